@@ -4,9 +4,9 @@ import { defineConfig } from "vitest/config";
 export default defineConfig({
   plugins: [
     {
-      // Prompts are Markdown files that the source imports as text, as in the bundle.
-      name: "markdown-as-text",
-      load: (id) => (id.endsWith(".md") ? `export default ${JSON.stringify(readFileSync(id, "utf8"))}` : undefined),
+      // The source imports prompts and migrations as text, as the bundler does.
+      name: "files-as-text",
+      load: (id) => (/\.(md|sql)$/.test(id) ? `export default ${JSON.stringify(readFileSync(id, "utf8"))}` : undefined),
     },
   ],
   test: {

@@ -1,0 +1,138 @@
+import type { ChannelName } from "../config/schema.ts";
+
+/** Where a reply goes. */
+export interface Address {
+  channel: ChannelName | "cli";
+  /** The platform's id of the chat, or `@<user id>` for the direct chat with someone who has not written yet. */
+  chat: string;
+  /** A Telegram topic. A Discord thread is a chat of its own. */
+  thread?: string;
+  group: boolean;
+}
+
+export interface Sender {
+  id: string;
+  name: string;
+  username?: string;
+}
+
+/** A file that came with a message. It is downloaded only once its sender has been admitted. */
+export interface Attachment {
+  kind: "photo" | "voice" | "file";
+  name: string;
+  size?: number;
+  /** Whatever the channel needs to download it, also after a restart. Never a secret. */
+  source: string;
+}
+
+/** One message from a person, as plain data. */
+export interface Input {
+  /** The same when the platform offers the message again, and unique within the channel. */
+  id: string;
+  address: Address;
+  sender: Sender;
+  /** Without the mention of the bot, and with `/cmd@botname` as `/cmd`. */
+  text: string;
+  /** Whether it is meant for the bot: a direct message, a mention, a reply to the bot or a command. */
+  addressed: boolean;
+  quoted?: { from: string; text: string };
+  forwardedFrom?: string;
+  attachments: Attachment[];
+  /** More may follow at once: it is one of an album, or as long as the platform lets a message be. */
+  partial?: boolean;
+}
+
+export interface Button {
+  label: string;
+  /** At most 64 bytes, which come back in `Listener.press`. */
+  data: string;
+}
+
+/** As much of a reply as fits in one message, in the platform's markup and, should that be rejected, without. */
+export interface Part {
+  formatted?: string;
+  plain: string;
+}
+
+export interface OutgoingFile {
+  name: string;
+  bytes: Uint8Array;
+}
+
+export interface MenuEntry {
+  name: string;
+  description: string;
+}
+
+/** What a channel reports to. */
+export interface Listener {
+  /** Stores the message. When it throws, the platform must not be told that the message arrived. */
+  receive(input: Input): void;
+  /** A button was pressed. Returns the words to show to whoever pressed it. */
+  press(sender: Sender, data: string): string;
+  /** A poll or a heartbeat completed. */
+  alive(): void;
+  /** Positions that the channel wants to keep across restarts. */
+  cursors(): Record<string, string>;
+  saveCursor(key: string, value: string): void;
+}
+
+/** Transport and formatting. Every call has a deadline, makes one attempt, and fails with a `ChannelError`. */
+export interface Channel {
+  name: ChannelName;
+  limits: {
+    /** Calls per second over all chats. */
+    perSecond: number;
+    /** The least time between two updates of a reply that is being streamed. */
+    updateMs: { direct: number; group: number };
+    /** How long the typing sign lasts. */
+    typingMs: number;
+    downloadBytes: number;
+    uploadBytes: number;
+  };
+  /** Receives until the signal aborts. Rejects when the connection is lost, and may then be called again. */
+  listen(listener: Listener, signal: AbortSignal): Promise<void>;
+  /** Always the same parts for the same Markdown. */
+  render(markdown: string): Part[];
+  /** Returns the message's id. `nonce` (at most 25 characters) is the same each time that this send is repeated. */
+  send(address: Address, part: Part, options: { nonce: string; buttons?: Button[] }): Promise<string>;
+  sendFile(address: Address, file: OutgoingFile, nonce: string): Promise<void>;
+  /** An edit that changes nothing succeeds. */
+  edit(address: Address, messageId: string, part: Part): Promise<void>;
+  remove(address: Address, messageId: string): Promise<void>;
+  /** Shows text in a direct chat until the next send replaces it, on a platform that can. */
+  draft?(address: Address, draftId: number, part: Part): Promise<void>;
+  typing(address: Address): Promise<void>;
+  download(attachment: Attachment, signal: AbortSignal): Promise<Buffer>;
+  /** Shows as many of the commands as the platform allows, the first ones first. */
+  setMenu(entries: MenuEntry[]): Promise<void>;
+}
+
+export type ChannelFault =
+  /** Worth another attempt: the network, a deadline, a server error. */
+  | "transient"
+  /** A rate limit, with `retryAfterMs`. */
+  | "limited"
+  /** The platform will never take this call: bad markup, a chat or message that is gone, a user who blocked the bot. */
+  | "rejected"
+  /** Another program is receiving for this bot. */
+  | "conflict"
+  /** Nothing works until the owner fixes the token or a setting. */
+  | "setup";
+
+/** The message is one plain sentence with the cause and, where there is one, the fix. */
+export class ChannelError extends Error {
+  readonly fault: ChannelFault;
+  readonly retryAfterMs: number | undefined;
+
+  constructor(fault: ChannelFault, message: string, retryAfterMs?: number) {
+    super(message);
+    this.fault = fault;
+    this.retryAfterMs = retryAfterMs;
+  }
+}
+
+/** The conversation that is held at an address: `telegram:1001`, or `telegram:-100:topic:7`. */
+export function conversationAt({ channel, chat, thread }: Address): string {
+  return thread ? `${channel}:${chat}:topic:${thread}` : `${channel}:${chat}`;
+}

@@ -1,0 +1,62 @@
+import type { Address, Button, Input, OutgoingFile, Sender } from "../channels/channel.ts";
+import type { Audience } from "../sandbox/policy.ts";
+
+/** On whose behalf something is done, and where its result goes. A job or a task inherits it, and never widens it. */
+export interface Origin {
+  conversation: string;
+  audience: Audience;
+  address: Address;
+  sender: Sender;
+  byOwner: boolean;
+}
+
+/** Everything that the assistant is asked to do goes through the inbox as one of these. */
+export type Work = { origin: Origin } & (
+  | { kind: "message"; input: Input }
+  | { kind: "command"; name: string; args: string }
+  /** A run of a scheduled job. `run` is the schedule's own record of it. */
+  | { kind: "job"; job: string; run: number; label: string; text: string; skill?: string }
+  | { kind: "heartbeat"; text: string }
+  /** A subagent's task, and then its report to the conversation that asked. */
+  | { kind: "task"; id: string; label: string; text: string }
+  | { kind: "report"; text: string }
+  /** Saves what is worth keeping from a part of the conversation that is leaving the context. */
+  | { kind: "memory"; text: string }
+  /** Enters the history with no model call: something that was sent to the chat from outside it. */
+  | { kind: "note"; text: string }
+);
+
+/** Something for a chat: Markdown, or a file. */
+export interface Reply {
+  text: string;
+  file?: OutgoingFile;
+  buttons?: Button[];
+}
+
+/** These commands change the conversation, so they wait their turn in it. The others answer at once. */
+const ORDERED_COMMANDS = new Set(["new", "model"]);
+
+/**
+ * Work in one lane runs in order, and lanes run side by side. A lane is also the id of the history that its turns
+ * keep: the conversation itself, or a fresh one beside it, after a `#`.
+ */
+export function laneOf(work: Work): string {
+  const { conversation } = work.origin;
+  switch (work.kind) {
+    case "command":
+      return ORDERED_COMMANDS.has(work.name) ? conversation : `${conversation}#commands`;
+    case "job":
+      return `${conversation}#job-${work.job}`;
+    case "task":
+      return `${conversation}#task-${work.id}`;
+    case "heartbeat":
+    case "memory":
+      return `${conversation}#${work.kind}`;
+    default:
+      return conversation;
+  }
+}
+
+export function isBackground(work: Work): boolean {
+  return work.kind === "job" || work.kind === "task" || work.kind === "heartbeat" || work.kind === "memory";
+}

@@ -1,0 +1,85 @@
+import { readFileSync } from "node:fs";
+import { dirname } from "node:path";
+import { parse, printParseErrorCode, type ParseError } from "jsonc-parser";
+import { describeError, isMissing, UsageError } from "../errors.ts";
+import { decodeText } from "../text/decode.ts";
+import { normalize, type Findings } from "./normalize.ts";
+import { configPath, expandPath, locate, type Paths } from "./paths.ts";
+import { configSchema, type Settings } from "./schema.ts";
+
+export interface Config extends Settings {
+  paths: Paths;
+  findings: Findings;
+  /** The environment that nanobot was started in. */
+  env: NodeJS.ProcessEnv;
+}
+
+export interface ConfigOptions {
+  config?: string;
+  workspace?: string;
+  /** The terminal's current folder. The gateway has none. */
+  cwd?: string;
+}
+
+export function loadConfig(options: ConfigOptions, env: NodeJS.ProcessEnv = process.env): Config {
+  const file = configPath(options.config);
+  const text = readConfigText(file);
+  if (text === undefined && options.config !== undefined) {
+    throw new UsageError(`There is no config at ${file}. Check the path, or run: nanobot onboard --config ${file}`);
+  }
+  const [settings, findings] = parseSettings(text ?? "", file, env);
+  const { workspace: configured, timezone } = settings.agents.defaults;
+  if (timezone) process.env.TZ = timezone;
+  const workspace = options.workspace
+    ? expandPath(options.workspace)
+    : configured && expandPath(configured, dirname(file));
+  return { ...settings, paths: locate(file, workspace, options.cwd), findings, env };
+}
+
+/** The file's text, or undefined when there is no such file. */
+export function readConfigText(file: string): string | undefined {
+  try {
+    return decodeText(readFileSync(file));
+  } catch (error) {
+    if (isMissing(error)) return undefined;
+    throw new UsageError(`Cannot read the config ${file}: ${describeError(error)}`);
+  }
+}
+
+export function parseSettings(text: string, file: string, env: NodeJS.ProcessEnv): [Settings, Findings] {
+  const [normal, findings] = normalize(parseJson(text, file), configSchema, env);
+  const result = configSchema.safeParse(normal, { jitless: true });
+  const issues = result.error?.issues.map(({ path, message }) => `${path.join(".") || "the file"}: ${message}`) ?? [];
+  const errors = [...findings.errors, ...issues];
+  if (!result.success || errors.length > 0) throw new UsageError([`Fix the config ${file}:`, ...errors].join("\n  "));
+  return [result.data, findings];
+}
+
+function parseJson(text: string, file: string): unknown {
+  const errors: ParseError[] = [];
+  const value: unknown = parse(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
+  const [first] = errors;
+  if (!first) return value ?? {};
+  const lines = text.slice(0, first.offset).split("\n");
+  const cause = /[“”‘’']/.test(text.slice(first.offset, first.offset + first.length))
+    ? 'JSON needs straight double quotes (")'
+    : printParseErrorCode(first.error)
+        .replace(/\B[A-Z]/g, " $&")
+        .toLowerCase();
+  throw new UsageError(
+    `Fix the config ${file}, line ${lines.length}, column ${(lines.at(-1) ?? "").length + 1}: ${cause}.`,
+  );
+}
+
+/** A path that the config names: `~` is the home folder, and a relative one starts at the config's folder. */
+export function configuredPath(config: Config, path: string): string {
+  return expandPath(path, dirname(config.paths.config));
+}
+
+/** The sentence that tells the user where a missing credential goes. */
+export function whereToPut(config: Config, key: string): string {
+  const variable = config.findings.unsetVariables[key];
+  return variable
+    ? `${key} refers to \${${variable}}, which is not set: export it`
+    : `Set ${key} in ${config.paths.config}`;
+}

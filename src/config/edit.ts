@@ -1,0 +1,32 @@
+import { mkdirSync } from "node:fs";
+import { dirname } from "node:path";
+import { applyEdits, findNodeAtLocation, modify, parseTree } from "jsonc-parser";
+import writeFileAtomic from "write-file-atomic";
+import { parseSettings, readConfigText } from "./config.ts";
+import { foldKey } from "./python-keys.ts";
+
+/**
+ * Sets keys, given as `{"channels.telegram.enabled": true}`. Comments, `${VAR}`, unknown keys and the user's own
+ * spelling of a key all stay, and a file that would not load afterwards is not written.
+ */
+export function editConfig(file: string, changes: Record<string, unknown>): void {
+  let text = readConfigText(file) ?? "{}\n";
+  for (const [key, value] of Object.entries(changes)) {
+    const formattingOptions = { insertSpaces: true, tabSize: 2 };
+    text = applyEdits(text, modify(text, asSpelled(text, key.split(".")), value, { formattingOptions }));
+  }
+  parseSettings(text, file, process.env);
+  mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
+  writeFileAtomic.sync(file, text, { mode: 0o600 });
+}
+
+function asSpelled(text: string, keys: string[]): string[] {
+  const root = parseTree(text);
+  const path: string[] = [];
+  for (const key of keys) {
+    const siblings = (root && findNodeAtLocation(root, path))?.children ?? [];
+    const names = siblings.map((property) => String(property.children?.[0]?.value));
+    path.push(names.find((name) => foldKey(name) === foldKey(key)) ?? key);
+  }
+  return path;
+}

@@ -1,0 +1,86 @@
+// Keys of Python nanobot that have no meaning here. Its default config is full of them and must load quietly.
+
+const ANY = Symbol("whatever its value");
+
+/** By path, with `*` for a name of the user's choosing: the value that Python nanobot writes by default. */
+const DEFAULTS: Record<string, unknown> = {
+  "agents.defaults.contextBlockLimit": null,
+  "agents.defaults.temperature": 0.1,
+  "agents.defaults.maxConcurrentSubagents": 1,
+  "agents.defaults.failOnToolError": true,
+  "agents.defaults.providerRetryMode": "standard",
+  "agents.defaults.toolHintMaxLength": 40,
+  "agents.defaults.timezoneMode": ANY,
+  "agents.defaults.botName": "nanobot",
+  "agents.defaults.botIcon": "🐈",
+  "agents.defaults.unifiedSession": false,
+  "agents.defaults.idleCompactAfterMinutes": 15,
+  "agents.defaults.idleCompactCheckIntervalSeconds": 60,
+  "agents.defaults.consolidationRatio": 0.5,
+  "agents.defaults.dream": { enabled: true, intervalH: 2 },
+  "modelPresets.*.label": ANY,
+  "modelPresets.*.temperature": 0.1,
+  "providers.*.apiType": "auto",
+  "providers.*.extraQuery": null,
+  "providers.*.thinkingStyle": null,
+  "providers.*.region": null,
+  "providers.*.profile": null,
+  "channels.sendProgress": true,
+  "channels.sendToolHints": true,
+  "channels.showReasoning": true,
+  "channels.extractDocumentText": true,
+  "channels.sendMaxRetries": 3,
+  "channels.transcriptionProvider": "groq",
+  "channels.transcriptionLanguage": null,
+  "transcription.enabled": true,
+  "transcription.maxDurationSec": 120,
+  "transcription.maxUploadMb": 25,
+  api: { host: "127.0.0.1", port: 8900, timeout: 120 },
+  "gateway.restartMode": "auto",
+  "gateway.heartbeat.keepRecentMessages": 8,
+  "tools.web.proxy": null,
+  "tools.web.userAgent": null,
+  "tools.web.search.maxResults": 5,
+  "tools.web.search.timeout": 30,
+  "tools.web.fetch": { useJinaReader: true },
+  "tools.cliApps": { enable: true, installTimeout: 300, runTimeout: 60, catalogTtlSeconds: 3600 },
+  "tools.my": { enable: true, allowSet: false },
+  "tools.maxSessionMessagesPerMinute": 6,
+  "tools.restrictToWorkspace": ANY,
+  "tools.webuiAllowLocalServiceAccess": true,
+  "tools.webuiAllowRemotePackageInstall": false,
+  "tools.mcpServers.*.type": ANY,
+};
+
+/** Whole features, which matter only when they are switched on. */
+const FEATURES = [
+  "tools.imageGeneration",
+  ..."dingtalk email feishu matrix mattermost mochat msteams napcat qq signal slack websocket wecom weixin whatsapp"
+    .split(" ")
+    .map((name) => `channels.${name}`),
+];
+
+/** One spelling for `allowFrom`, `allow_from` and `AllowFrom`. */
+export function foldKey(key: string): string {
+  return key.replace(/[_-]/g, "").toLowerCase();
+}
+
+export function isRecord(value: unknown): value is Record<string, unknown> {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+/** Whether a key is Python nanobot's and, if so, whether the user has asked for something with it. */
+export function pythonKey(pattern: string, value: unknown): "idle" | "used" | undefined {
+  const matches = (known: string): boolean => foldKey(known) === foldKey(pattern);
+  if (FEATURES.some(matches)) return isRecord(value) && value.enabled === true ? "used" : "idle";
+  const known = Object.keys(DEFAULTS).find(matches);
+  return known === undefined ? undefined : isDefault(value, DEFAULTS[known]) ? "idle" : "used";
+}
+
+function isDefault(value: unknown, standard: unknown): boolean {
+  if (!isRecord(value) || !isRecord(standard)) return standard === ANY || value === standard || !value;
+  return Object.entries(value).every(([key, inner]) => {
+    const known = Object.keys(standard).find((name) => foldKey(name) === foldKey(key));
+    return isDefault(inner, known && standard[known]);
+  });
+}

@@ -1,0 +1,168 @@
+import * as z from "zod";
+
+// A number may arrive as text, from `${VAR}` or from quotes typed round it.
+const numeric = <T extends z.ZodNumber>(schema: T): z.ZodType<number> =>
+  z.preprocess((value) => (typeof value === "string" && value.trim() ? Number(value) : value), schema);
+const count = numeric(z.int().positive());
+const seconds = numeric(z.number().positive().max(2_000_000));
+const dollars = numeric(z.number().nonnegative());
+
+const names = z.array(z.string()).default([]);
+const table = z.record(z.string(), z.coerce.string());
+const url = z.url({ protocol: /^https?$/, error: "must be an http:// or https:// address" });
+
+const id = z.union([z.string(), z.int()], { error: "must be an id or a user name, in quotes" });
+const ids = z.array(id.transform((value) => String(value).trim())).default([]);
+
+const patterns = z.array(z.string().refine(isPattern, "is not a valid regular expression")).default([]);
+
+function isPattern(source: string): boolean {
+  try {
+    return Boolean(new RegExp(source));
+  } catch {
+    return false;
+  }
+}
+
+function isTimeZone(zone: string): boolean {
+  try {
+    // The list is quick to ask, but lacks aliases such as Asia/Kolkata.
+    const listed = zone === "UTC" || Intl.supportedValuesOf("timeZone").includes(zone);
+    return listed || new Intl.DateTimeFormat("en", { timeZone: zone }).resolvedOptions().timeZone !== "";
+  } catch {
+    return false;
+  }
+}
+
+const tuning = {
+  provider: z.string().optional(),
+  maxTokens: count.optional(),
+  contextWindowTokens: count.optional(),
+  reasoningEffort: z.enum(["none", "minimal", "low", "medium", "high", "xhigh", "max", "adaptive"]).optional(),
+};
+
+/** Dollars per million tokens. */
+const price = z.object({
+  input: dollars,
+  output: dollars,
+  cacheRead: dollars.optional(),
+  cacheWrite: dollars.optional(),
+});
+
+const preset = z.object({ model: z.string(), ...tuning, price: price.optional() });
+
+const defaults = z.object({
+  workspace: z.string().optional(),
+  model: z.string().default("anthropic/claude-sonnet-5-6"),
+  ...tuning,
+  modelPreset: z.string().optional(),
+  fallbackModels: z.array(z.union([z.string(), preset])).default([]),
+  backgroundModel: z.string().optional(),
+  maxToolIterations: count.default(60),
+  maxToolResultChars: numeric(z.int().min(1000)).default(16_000),
+  timezone: z.string().refine(isTimeZone, "is not an IANA time zone, such as Europe/Berlin").optional(),
+  disabledSkills: names,
+  dailyBudgetUsd: dollars.default(20),
+  guestBudgetShare: numeric(z.number().min(0).max(1)).default(0.25),
+});
+
+const provider = z.object({
+  apiKey: z.string().optional(),
+  apiBase: url.optional(),
+  extraHeaders: table.optional(),
+  extraBody: z.record(z.string(), z.unknown()).optional(),
+  proxy: url.optional(),
+  idleTimeoutS: seconds.optional(),
+  timeoutS: seconds.optional(),
+  retryDelayS: seconds.optional(),
+});
+
+const channel = {
+  enabled: z.boolean().default(false),
+  token: z.string().optional(),
+  allowFrom: ids,
+  groupPolicy: z.enum(["mention", "open"]).default("mention"),
+  streaming: z.boolean().default(true),
+  proxy: url.optional(),
+  apiRoot: url.optional(),
+};
+
+const exec = z.object({
+  enable: z.boolean().default(true),
+  timeout: seconds.default(60),
+  pathPrepend: z.string().optional(),
+  pathAppend: z.string().optional(),
+  allowedEnvKeys: names,
+  denyPatterns: patterns,
+  allowPatterns: patterns,
+  sandbox: z
+    .preprocess((value) => (value === "bwrap" ? "auto" : value), z.enum(["auto", "ask", "off"]))
+    .default("auto"),
+  sandboxRoBinds: names,
+  sandboxRwBinds: names,
+  network: z.boolean().default(true),
+  guests: z.boolean().default(false),
+});
+
+const search = z.object({ provider: z.string().optional(), apiKey: z.string().optional(), baseUrl: url.optional() });
+
+const mcpServer = z.object({
+  description: z.string().optional(),
+  command: z.string().optional(),
+  args: names,
+  env: table.default({}),
+  cwd: z.string().optional(),
+  url: url.optional(),
+  headers: table.default({}),
+  toolTimeout: seconds.default(30),
+  enabledTools: z.array(z.string()).default(["*"]),
+  guests: z.boolean().default(false),
+});
+
+export const configSchema = z.object({
+  agents: z.object({ defaults: defaults.prefault({}) }).prefault({}),
+  modelPresets: z.record(z.string(), preset).default({}),
+  providers: z.record(z.string(), provider).default({}),
+  channels: z
+    .object({
+      telegram: z.object(channel).prefault({}),
+      discord: z.object({ ...channel, allowChannels: ids }).prefault({}),
+    })
+    .prefault({}),
+  skills: z
+    .object({
+      extraDirs: names,
+      summaryTokens: count.default(6000),
+      entries: z.record(z.string(), z.object({ env: table.default({}) })).default({}),
+    })
+    .prefault({}),
+  tools: z
+    .object({
+      exec: exec.prefault({}),
+      file: z.object({ enable: z.boolean().default(true) }).prefault({}),
+      web: z.object({ enable: z.boolean().default(true), search: search.prefault({}) }).prefault({}),
+      ssrfWhitelist: names,
+      mcpServers: z.record(z.string(), mcpServer).default({}),
+    })
+    .prefault({}),
+  gateway: z
+    .object({
+      host: z.string().default("127.0.0.1"),
+      port: numeric(z.int().min(0).max(65_535)).default(18_790),
+      heartbeat: z.object({ enabled: z.boolean().default(true), intervalS: seconds.default(1800) }).prefault({}),
+    })
+    .prefault({}),
+  transcription: z
+    .object({ provider: z.string().optional(), model: z.string().optional(), language: z.string().optional() })
+    .prefault({}),
+});
+
+export type Settings = z.output<typeof configSchema>;
+export type Preset = z.output<typeof preset>;
+export type Price = z.output<typeof price>;
+export type ProviderSettings = z.output<typeof provider>;
+export type ExecSettings = z.output<typeof exec>;
+export type McpServerSettings = z.output<typeof mcpServer>;
+export type ChannelName = keyof Settings["channels"];
+
+export const CHANNEL_NAMES: ChannelName[] = ["telegram", "discord"];

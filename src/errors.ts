@@ -1,0 +1,17 @@
+/** A wrong command line or config: the program exits with 2. The message names the cause and the fix. */
+export class UsageError extends Error {}
+
+export function describeError(error: unknown): string {
+  if (error instanceof AggregateError && !error.message) return describeError(error.errors[0]);
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** The code of a system error, such as ENOENT. */
+export function errorCode(error: unknown): string | undefined {
+  return error instanceof Error && "code" in error && typeof error.code === "string" ? error.code : undefined;
+}
+
+export function isMissing(error: unknown): boolean {
+  const code = errorCode(error);
+  return code === "ENOENT" || code === "ENOTDIR";
+}

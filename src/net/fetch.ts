@@ -1,0 +1,66 @@
+import http from "node:http";
+import { Readable } from "node:stream";
+
+export type Fetch = (url: string | URL | Request, init?: RequestInit) => Promise<Response>;
+
+export interface Route {
+  /** An http:// or https:// proxy to tunnel through. */
+  proxy?: string;
+  /** Decides which address a host name leads to, at the moment of connecting. */
+  lookup?: http.RequestOptions["lookup"];
+}
+
+/**
+ * `fetch` over node:http, for every request that nanobot makes: the built-in one costs 70 ms and 30 MB to start, and
+ * takes no proxy. It follows no redirect, so a key never travels further than the host that it was meant for.
+ */
+export function createFetch({ proxy, lookup }: Route = {}): Fetch {
+  let tunnel: Promise<http.Agent> | undefined;
+  return async (target, init = {}) => {
+    const url = new URL(target instanceof Request ? target.url : target);
+    const { request } = url.protocol === "https:" ? await import("node:https") : http;
+    if (proxy) tunnel ??= import("./tunnel.ts").then(({ tunnelThrough }) => tunnelThrough(proxy));
+    const headers = new Headers(init.headers);
+    const body = await serialise(init.body, headers);
+    const options = {
+      method: init.method,
+      headers: Object.fromEntries(headers),
+      signal: init.signal ?? undefined,
+      // A pooled connection would skip the lookup.
+      agent: (await tunnel) ?? (lookup ? false : undefined),
+      lookup,
+    };
+    const response = await new Promise<http.IncomingMessage>((resolve, reject) => {
+      request(url, options, resolve).on("error", reject).end(body);
+    });
+    return toResponse(response);
+  };
+}
+
+async function serialise(body: RequestInit["body"], headers: Headers): Promise<string | Uint8Array | undefined> {
+  if (body == null || typeof body === "string" || body instanceof Uint8Array) return body ?? undefined;
+  const encoded = new Response(body);
+  const type = encoded.headers.get("content-type");
+  if (type && !headers.has("content-type")) headers.set("content-type", type);
+  return new Uint8Array(await encoded.arrayBuffer());
+}
+
+function toResponse(message: http.IncomingMessage): Response {
+  const status = message.statusCode ?? 502;
+  const headers = Object.entries(message.headers).map(([name, value]): [string, string] => [name, String(value)]);
+  const empty = status === 204 || status === 205 || status === 304;
+  if (empty) message.resume();
+  return new Response(empty ? null : Readable.toWeb(message), { status, statusText: message.statusMessage, headers });
+}
+
+/** The body, or an error as soon as it passes `maxBytes`. */
+export async function readBody(body: AsyncIterable<Uint8Array> | null, maxBytes: number): Promise<Buffer> {
+  const chunks: Uint8Array[] = [];
+  let size = 0;
+  for await (const chunk of body ?? []) {
+    size += chunk.length;
+    if (size > maxBytes) throw new Error(`it is larger than the limit of ${Math.round(maxBytes / 2 ** 20)} MB`);
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks);
+}

@@ -1,0 +1,134 @@
+// The daemon's own reading and writing in folders that the agent can change, under the policy of the sandbox.
+import { randomUUID } from "node:crypto";
+import fs from "node:fs";
+import { basename, dirname, join, sep } from "node:path";
+import { expandPath, isWithin, realPath } from "../config/paths.ts";
+import { describeError, isMissing } from "../errors.ts";
+import { decodeText } from "../text/decode.ts";
+import { permits, type Access, type Policy } from "./policy.ts";
+
+const { O_RDONLY, O_NOFOLLOW, O_NONBLOCK, O_DIRECTORY } = fs.constants;
+
+export class AccessDenied extends Error {}
+
+/** The real path behind one that the model gave, if the policy allows that access to it. */
+export function resolvePath(policy: Policy, given: string, access: Access): string {
+  const path = realPath(asCommandsSeeIt(policy, expandPath(given, policy.cwd)));
+  if (permits(policy, path, access)) return path;
+  const key = access === "read" ? "sandboxRoBinds" : "sandboxRwBinds";
+  const fix =
+    policy.audience !== "private" || policy.hidden.some((folder) => isWithin(path, folder))
+      ? "It is closed to this conversation."
+      : `The owner can allow it by adding its folder to tools.exec.${key} in the config.`;
+  throw new AccessDenied(`Access denied: ${given} is outside the folders that you may ${access}. ${fix}`);
+}
+
+/** Commands have a /tmp of their own. A path under it means theirs, unless it names something in the machine's. */
+function asCommandsSeeIt(policy: Policy, path: string): string {
+  const [, top, first] = path.split(sep);
+  if (top !== "tmp" || !first || permits(policy, path, "read")) return path;
+  const theirs = join(policy.tmp, path.slice("/tmp".length));
+  return fs.existsSync(theirs) || !fs.existsSync(join("/tmp", first)) ? theirs : path;
+}
+
+/**
+ * Runs `use` with a name for the folder that stays true while it runs. Between the check of a path and its use, a
+ * command in another chat could swap a folder on the way for a link; on Linux an open descriptor rules that out.
+ */
+function inFolder<T>(folder: string, use: (pinned: string) => T): T {
+  if (process.platform !== "linux") return use(folder);
+  const fd = fs.openSync(folder, O_RDONLY | O_DIRECTORY);
+  const pinned = `/proc/self/fd/${fd}`;
+  try {
+    if (fs.readlinkSync(pinned) !== folder) throw new AccessDenied(`${folder} was replaced by a link.`);
+    return use(pinned);
+  } catch (error) {
+    if (error instanceof Error) error.message = describeError(error).replaceAll(pinned, folder);
+    throw error;
+  } finally {
+    fs.closeSync(fd);
+  }
+}
+
+export interface OpenFile {
+  fd: number;
+  size: number;
+}
+
+/** Opens a regular file by a path that has been resolved and checked. A pipe would block the daemon for good. */
+export function withFile<T>(path: string, use: (file: OpenFile) => T): T {
+  const file = openFile(path);
+  try {
+    return use(file);
+  } finally {
+    fs.closeSync(file.fd);
+  }
+}
+
+/** As `withFile`, for a caller that closes the descriptor itself. */
+export function openFile(path: string): OpenFile {
+  const open = (folder: string): number =>
+    fs.openSync(join(folder, basename(path)), O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
+  const fd = inFolder(dirname(path), open);
+  const stats = fs.fstatSync(fd);
+  if (stats.isFile()) return { fd, size: stats.size };
+  fs.closeSync(fd);
+  throw new Error(`${path} is ${stats.isDirectory() ? "a folder" : "not a regular file"}.`);
+}
+
+/** The content at a path that has been resolved and checked. */
+export function readResolved(path: string, maxBytes: number): Buffer {
+  return withFile(path, ({ fd, size }) => {
+    if (size <= maxBytes) return fs.readFileSync(fd);
+    throw new Error(`${path} is too large: ${formatSize(size)}, and the limit is ${formatSize(maxBytes)}.`);
+  });
+}
+
+export function readBytes(policy: Policy, path: string, maxBytes: number): Buffer {
+  return readResolved(resolvePath(policy, path, "read"), maxBytes);
+}
+
+/** The text of a file, or undefined when there is none. */
+export function readText(policy: Policy, path: string, maxBytes: number): string | undefined {
+  try {
+    return decodeText(readBytes(policy, path, maxBytes));
+  } catch (error) {
+    if (isMissing(error)) return undefined;
+    throw error;
+  }
+}
+
+/** Replaces a file in one step, keeping its mode, and makes the folders that it needs. Returns its real path. */
+export function writeBytes(policy: Policy, given: string, content: string | Uint8Array, mode?: number): string {
+  const path = resolvePath(policy, given, "write");
+  makeFolder(dirname(path));
+  inFolder(dirname(path), (folder) => {
+    const target = join(folder, basename(path));
+    const existing = fs.lstatSync(target, { throwIfNoEntry: false });
+    if (existing && !existing.isFile()) throw new Error(`${path} is not a regular file.`);
+    const draft = join(folder, `.nanobot-${randomUUID()}`);
+    try {
+      fs.writeFileSync(draft, content, { flag: "wx", flush: true, mode: mode ?? existing?.mode });
+      fs.renameSync(draft, target);
+    } finally {
+      fs.rmSync(draft, { force: true });
+    }
+  });
+  return path;
+}
+
+function makeFolder(folder: string): void {
+  if (fs.existsSync(folder)) return;
+  makeFolder(dirname(folder));
+  inFolder(dirname(folder), (parent) => fs.mkdirSync(join(parent, basename(folder)), { recursive: true }));
+}
+
+/** The entries of a folder whose path has been resolved and checked, by name. */
+export function listResolved(folder: string): fs.Dirent[] {
+  const entries = inFolder(folder, (pinned) => fs.readdirSync(pinned, { withFileTypes: true }));
+  return entries.toSorted((a, b) => (a.name < b.name ? -1 : 1));
+}
+
+export function formatSize(bytes: number): string {
+  return bytes < 2 ** 20 ? `${Math.ceil(bytes / 1024)} KB` : `${Number((bytes / 2 ** 20).toFixed(1))} MB`;
+}

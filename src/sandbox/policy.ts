@@ -1,0 +1,77 @@
+import { dirname, join, sep } from "node:path";
+import { configuredPath, type Config } from "../config/config.ts";
+import { configPath, isWithin, realPath } from "../config/paths.ts";
+
+/** Who a turn is for. The owner's direct chats and the terminal are private; each guest and each group is apart. */
+export type Audience = "private" | `guest:${string}` | `group:${string}`;
+
+/**
+ * What a turn may reach. The sandbox enforces it for commands, and `files.ts` for the daemon itself. Paths are real
+ * ones. Within `hidden`, only a longer path of the other lists is open.
+ */
+export interface Policy {
+  audience: Audience;
+  /** The audience's own folder, with its memory and downloads: the workspace, for the owner. */
+  folder: string;
+  cwd: string;
+  /** The lasting HOME and the temp folder that commands get. */
+  home: string;
+  tmp: string;
+  writable: string[];
+  readable: string[];
+  /** Readable but for dotfiles, where a skill keeps its owner's secrets. */
+  shared: string[];
+  hidden: string[];
+  network: boolean;
+}
+
+/** `skillFolders` are the real folders of the skills that this audience sees. */
+export function policyFor(config: Config, audience: Audience, skillFolders: string[] = []): Policy {
+  const { paths } = config;
+  const { sandboxRoBinds, sandboxRwBinds, network } = config.tools.exec;
+  const own = join(paths.state, "audiences", audience.replace(/[^\w-]/g, "_"));
+  const [home, tmp] = [join(own, "home"), join(own, "tmp")];
+  const databaseFiles = ["", "-wal", "-shm"].map((suffix) => paths.database + suffix);
+  const hidden = [realPath(dirname(configPath())), paths.config, paths.state, ...databaseFiles];
+
+  if (audience !== "private") {
+    const folder = join(own, "files");
+    const reach = { writable: [folder, home, tmp], readable: [], shared: skillFolders };
+    return { audience, folder, cwd: folder, home, tmp, ...reach, hidden: [...hidden, paths.workspace], network };
+  }
+  const writable = [paths.workspace, ...(paths.project ? [paths.project] : []), home, tmp];
+  // A bind inside a writable folder adds nothing, and the agent could swap it for a link to anywhere.
+  const binds = (configured: string[], open: string[]): string[] =>
+    configured
+      .map((path) => configuredPath(config, path))
+      .filter((path) => !open.some((folder) => path !== folder && isWithin(path, folder) && !isShut(path, folder)))
+      .map(realPath);
+  const isShut = (path: string, folder: string): boolean =>
+    hidden.some((shut) => isWithin(path, shut) && isWithin(shut, folder));
+  const open = [...writable, ...sandboxRwBinds.map((path) => configuredPath(config, path))];
+  return {
+    audience,
+    folder: paths.workspace,
+    cwd: paths.project ?? paths.workspace,
+    home,
+    tmp,
+    writable: [...writable, ...binds(sandboxRwBinds, open)],
+    readable: [...skillFolders, ...binds(sandboxRoBinds, open)],
+    shared: [],
+    hidden,
+    network,
+  };
+}
+
+export type Access = "read" | "write";
+
+/** Whether the policy allows that access to a path whose links have been resolved. */
+export function permits(policy: Policy, path: string, access: Access): boolean {
+  const depth = (folders: string[]): number =>
+    folders.reduce((deepest, folder) => (isWithin(path, folder) ? Math.max(deepest, folder.length) : deepest), -1);
+  const hidden = depth(policy.hidden);
+  if (depth(policy.writable) > hidden) return true;
+  if (access === "write") return false;
+  const shared = depth(policy.shared);
+  return depth(policy.readable) > hidden || (shared > hidden && !path.slice(shared).includes(`${sep}.`));
+}

@@ -1,0 +1,78 @@
+export type SkillSource = "workspace" | "project" | "home" | "extra" | "builtin";
+export type SkillStatus = "ready" | "unavailable" | "disabled" | "shadowed" | "invalid";
+
+/** Something wrong with a SKILL.md. Only an error keeps the skill from loading. */
+export interface Problem {
+  level: "error" | "warning";
+  /** Names the cause and the fix. */
+  message: string;
+  line?: number;
+}
+
+export interface Requirements {
+  bins?: string[];
+  /** One of these is enough. */
+  anyBins?: string[];
+  env?: string[];
+  os?: string[];
+}
+
+/** What a SKILL.md says about itself. It is cached as JSON, so what a file does not say is absent. */
+export interface Manifest {
+  /** The frontmatter's `name`. */
+  alias?: string;
+  /** On one line, with `when_to_use` added. Empty only when the skill is invalid. */
+  description: string;
+  version?: string;
+  author?: string;
+  tags?: string[];
+  argumentHint?: string;
+  allowedTools?: string[];
+  /** The body goes into every prompt. */
+  always?: true;
+  /** `disable-model-invocation`: only the user can call it. */
+  userOnly?: true;
+  /** `user-invocable: false`: only the model can load it. */
+  modelOnly?: true;
+  requires?: Requirements;
+  /** Ways to get a missing program, to show and never to run. */
+  install?: string[];
+  problems?: Problem[];
+}
+
+export interface Skill extends Manifest {
+  /** Its folder's name. */
+  name: string;
+  /** The SKILL.md, by the path that the model is told. */
+  path: string;
+  /** The skill's folder and its SKILL.md, with links resolved. */
+  folder: string;
+  file: string;
+  /** The folder that it was found under. */
+  root: string;
+  source: SkillSource;
+  /** Changes whenever the SKILL.md does. */
+  stamp: string;
+  status: SkillStatus;
+  /** Why it is not ready, each with its fix. */
+  reasons: string[];
+}
+
+/** Every skill that an audience can see at one moment. While nothing changes, each turn gets the same object. */
+export interface SkillSet {
+  /** By priority, then by name, whatever their status. */
+  all: Skill[];
+  /** Those that the model may be told about: ready or unavailable, and not for the user only. */
+  offered: Skill[];
+  /** The skill that a folder name or a frontmatter name stands for, in any letter case, with `_` for `-`. */
+  find(name: string): Skill | undefined;
+  /** The skill whose SKILL.md this real path is. */
+  at(file: string): Skill | undefined;
+  /** Real folders that must be readable for these skills to work. */
+  folders: string[];
+  /** What kept a folder from being searched in full. */
+  warnings: string[];
+}
+
+/** How a skill's body came into a turn. */
+export type Via = "read_file" | "skill" | "command" | "mention" | "job";

@@ -1,0 +1,19 @@
+import { distance } from "fastest-levenshtein";
+
+/** The name that `typed` is probably a slip for. */
+export function closest(typed: string, names: Iterable<string>): string | undefined {
+  let best: string | undefined;
+  let bound = typed.length < 5 ? 1 : typed.length < 12 ? 2 : 3;
+  for (const name of names) {
+    if (Math.abs(name.length - typed.length) > bound) continue;
+    const edits = distance(typed.toLowerCase(), name.toLowerCase());
+    if (edits <= bound) [best, bound] = [name, edits - 1];
+  }
+  return best;
+}
+
+/** A sentence to end an error with, or nothing. */
+export function didYouMean(typed: string, names: Iterable<string>): string {
+  const name = closest(typed, names);
+  return name ? ` Did you mean ${name}?` : "";
+}

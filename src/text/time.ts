@@ -1,0 +1,19 @@
+// Loading the config sets the process's time zone, so local time is the user's. Intl would cost 25 ms and 8 MB.
+
+const WEEKDAYS = ["Sun", "Mon", "Tue", "Wed", "Thu", "Fri", "Sat"];
+
+/** `2027-01-02 09:30` */
+export function localTime(at: number): string {
+  const shifted = new Date(at - new Date(at).getTimezoneOffset() * 60_000);
+  return shifted.toISOString().slice(0, 16).replace("T", " ");
+}
+
+/** `Sat 2027-01-02 09:30 UTC+0100` */
+export function fullTime(at: number): string {
+  const date = new Date(at);
+  return `${WEEKDAYS[date.getDay()]} ${localTime(at)} UTC${date.toTimeString().slice(12, 17)}`;
+}
+
+export function startOfDay(at: number): number {
+  return new Date(at).setHours(0, 0, 0, 0);
+}

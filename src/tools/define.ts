@@ -1,0 +1,81 @@
+import * as z from "zod";
+import type { Content } from "../agent/messages.ts";
+import type { ToolSpec } from "../agent/tool.ts";
+import type { Reply, Work } from "../chat/work.ts";
+import type { Policy } from "../sandbox/policy.ts";
+import type { Skill, SkillSet, Via } from "../skills/skill.ts";
+
+/** The turn that a tool is called in. What outlasts a turn, such as the store, a tool is given when it is made. */
+export interface Scope {
+  work: Work;
+  policy: Policy;
+  skills: SkillSet;
+  /** Records the load, and returns what the model is to read. */
+  loadSkill(skill: Skill, via: Via): Promise<string>;
+  /** The skills whose instructions this conversation has been given. */
+  loadedSkills(): Skill[];
+  /** Sends to the chat that the work came from. */
+  post(reply: Reply): void;
+  submit(work: Work): void;
+  /** Asks the owner whether a command may run unconfined. */
+  approve(command: string, signal: AbortSignal): Promise<boolean>;
+}
+
+/** Text is capped at `maxToolResultChars`. Blocks are passed on whole, for a tool that keeps to a limit of its own. */
+export type Output = string | Content[];
+
+export interface ToolDefinition {
+  spec: ToolSpec;
+  readOnly: boolean;
+  run(input: unknown, scope: Scope, signal: AbortSignal): Promise<Output>;
+}
+
+export function defineTool<Shape extends z.ZodRawShape>(tool: {
+  name: string;
+  description: string;
+  parameters: Shape;
+  readOnly?: boolean;
+  run(input: z.output<z.ZodObject<Shape>>, scope: Scope, signal: AbortSignal): Output | Promise<Output>;
+}): ToolDefinition {
+  const { name, description, readOnly = false } = tool;
+  const schema = z.object(tool.parameters);
+  const { $schema: _dialect, ...parameters } = z.toJSONSchema(schema, { io: "input", override: dropBounds });
+  return {
+    spec: { name, description, parameters },
+    readOnly,
+    async run(input, scope, signal) {
+      const parsed = schema.safeParse(tidy(input, parameters.properties ?? {}), { jitless: true });
+      if (parsed.success) return tool.run(parsed.data, scope, signal);
+      const faults = parsed.error.issues.map(({ path, message }) => `${path.join(".") || "arguments"}: ${message}`);
+      throw new Error(`Invalid arguments for ${name}. ${faults.join("; ")}`);
+    },
+  };
+}
+
+/** Providers reject some of these keywords, and each costs tokens in every request. The check still applies them. */
+function dropBounds({ jsonSchema }: { jsonSchema: Record<string, unknown> }): void {
+  for (const keyword of [
+    "minimum",
+    "maximum",
+    "exclusiveMinimum",
+    "minLength",
+    "maxLength",
+    "maxItems",
+    "propertyNames",
+  ]) {
+    delete jsonSchema[keyword];
+  }
+}
+
+/** Models write null for an argument that they leave out, and small ones put numbers in quotes. */
+function tidy(input: unknown, properties: Record<string, boolean | { type?: unknown }>): unknown {
+  if (typeof input !== "object" || input === null) return input;
+  const given = Object.entries(input).filter(([, value]) => value !== null);
+  return Object.fromEntries(
+    given.map(([key, value]: [string, unknown]) => {
+      const property = properties[key];
+      const quoted = typeof value === "string" && typeof property === "object" && property.type !== "string";
+      return [key, quoted && /^(-?(0|[1-9]\d*)(\.\d+)?|true|false)$/.test(value) ? JSON.parse(value) : value];
+    }),
+  );
+}
