@@ -147,6 +147,7 @@ export async function startAnthropic(options: AnthropicOptions = {}) {
   const cache = createCache();
   let serial = 0;
   let revokedUpTo = 0;
+  let paused = 0;
 
   /**
    * Checks each thinking block, and returns the signer of the next. A signature names the prompt before it and the
@@ -197,8 +198,6 @@ export async function startAnthropic(options: AnthropicOptions = {}) {
     const cached = marks.at(-1)?.end ?? 0;
     return { input: total - cached, cacheRead, cacheWrite: cached - cacheRead };
   }
-
-  let paused = 0;
 
   function accept(request: Incoming): Accepted<AnthropicBody> {
     demand(request.body.length <= 32 * 2 ** 20, "Request exceeds the maximum size", 413);

@@ -20,7 +20,8 @@ export interface RunOptions {
 
 export interface Result {
   code: number | null;
-  signal: NodeJS.Signals | null;
+  /** Present if a signal ended the process. */
+  signal?: NodeJS.Signals;
   stdout: string;
   stderr: string;
 }
@@ -41,7 +42,7 @@ function launch(command: string[], cwd: string, env: Env, input: string | undefi
   child.stdin?.on("error", () => {}).end(input);
   const exited = new Promise<Result>((done, failed) => {
     child.on("error", failed).on("close", (code, signal) => {
-      done((result = { code, signal, ...output }));
+      done((result = { code, ...(signal && { signal }), stdout: output.stdout, stderr: output.stderr }));
       changed();
     });
   });
