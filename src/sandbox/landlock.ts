@@ -1,0 +1,46 @@
+// Landlock needs no privileges, but can only allow: the command sees the machine's file system, mostly closed.
+import { accessSync, constants } from "node:fs";
+import { isWithin } from "../config/paths.ts";
+import { entriesOf, follow, isProgram } from "./disk.ts";
+import type { Access } from "./policy.ts";
+import type { Launcher } from "./sandbox.ts";
+import { restrictCalls } from "./seccomp.ts";
+import type { Layer } from "./view.ts";
+
+const DEVICES = ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"];
+
+export async function landlock(agentFolders: string[]): Promise<Launcher | undefined> {
+  // The package is optional.
+  const addon = await import("@deepseek-ai/node-addon-system/landlock-run").catch(() => undefined);
+  const program = addon && follow(addon.launcherPath(), agentFolders)?.real;
+  const restrict = restrictCalls(agentFolders);
+  if (!program || !isProgram(program) || !restrict) return undefined;
+  return ({ layers }, { network }) => {
+    const readOnly = ["/proc", ...grants(layers, "read")];
+    const readWrite = [...DEVICES.filter(isReadable), ...grants(layers, "write")];
+    return [...restrict(network), program, ...addon.grantArgs({ readOnly, readWrite }), "--"];
+  };
+}
+
+/** A folder with a closed path inside is granted entry by entry, so it cannot itself be listed or added to. */
+function grants(layers: Layer[], access: Access): string[] {
+  const holes = layers
+    .filter((layer) => layer.access === "none" && (layer.over === "write" || isReadable(layer.path)))
+    .map(({ path }) => path);
+  function around(path: string): string[] {
+    if (holes.includes(path)) return [];
+    if (!holes.some((hole) => isWithin(hole, path))) return [path];
+    // A grant on a link would open what it points to.
+    return entriesOf(path).flatMap(([child, entry]) => (entry.isSymbolicLink() ? [] : around(child)));
+  }
+  return layers.filter((layer) => layer.access === access).flatMap(({ path }) => around(path));
+}
+
+function isReadable(path: string): boolean {
+  try {
+    accessSync(path, constants.R_OK);
+    return true;
+  } catch {
+    return false;
+  }
+}

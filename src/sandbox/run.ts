@@ -1,0 +1,132 @@
+import { spawn } from "node:child_process";
+import { randomInt } from "node:crypto";
+import { constants } from "node:os";
+import type { Duplex } from "node:stream";
+
+export interface CommandResult {
+  output: string;
+  end: { kind: "exit"; code: number } | { kind: "signal"; signal: string } | { kind: "timeout" };
+}
+
+const HEAD_BYTES = 16 * 2 ** 20;
+const TAIL_BYTES = 2 ** 20;
+/** How long to wait for the end of the output, which never comes if a process that got away holds the pipe. */
+const DRAIN_MS = 1000;
+/** Landlock's launcher says this before every command on Linux older than 6.10. */
+const LAUNCHER_NOTICE = /^landlock-run: partial enforcement.*\n/;
+
+/**
+ * The shell that runs a command and cleans up after it. It acts when we close its stdin and then descriptor 3, which
+ * the system does for us if we are killed.
+ *
+ * The command is marked with a unique limit on resident memory. Linux ignores that limit but shows it in /proc, and
+ * every descendant inherits it, also one that leaves the session or clears its environment.
+ *
+ * `cat` is there to give the command a real pipe: Node's are sockets, on which `> /dev/stderr` fails.
+ */
+const supervisor = (mark: number): string => `
+trap '' HUP INT PIPE TERM
+exec 4<&0 </dev/null
+{
+  read -r _ <&4
+  killed=
+  while marked=$(command -p grep -l '^Max resident set  *${mark * 1024} ' /proc/[0-9]*/limits)
+    [ "$marked" != "$killed" ]
+  do
+    for file in $marked; do file=\${file#/proc/}; kill -KILL "\${file%/limits}"; done
+    killed=$marked
+  done
+  kill -TERM 0
+  exec >&-
+  read -r _ <&3
+  kill -KILL 0
+} &
+{
+  (ulimit -S -m ${mark} 2>/dev/null; trap - HUP INT PIPE TERM; exec "$@" 2>&1 3>&- 4>&-)
+  echo "status $?" >&3
+} 2>&3 | command -p cat`;
+
+/** Runs a command with no input and no terminal, and ends every process that it started. */
+export async function runCommand(
+  argv: string[],
+  options: { cwd: string; env: Record<string, string>; timeoutMs: number; signal: AbortSignal },
+): Promise<CommandResult> {
+  const { cwd, env, timeoutMs, signal } = options;
+  signal.throwIfAborted();
+  const child = spawn("/bin/sh", ["-c", supervisor(randomInt(2 ** 40, 2 ** 41)), "sh", ...argv], {
+    cwd,
+    env,
+    detached: true,
+    stdio: ["pipe", "pipe", "ignore", "pipe"],
+  });
+  await new Promise((started, failed) => child.once("spawn", started).once("error", failed));
+  // oxlint-disable-next-line typescript/no-unsafe-type-assertion -- Node's types do not follow `stdio` past three.
+  const [stdin, stdout, , control] = child.stdio as unknown as [Duplex, Duplex, null, Duplex];
+  const output = collectOutput();
+  const drained = new Promise((resolve) => stdout.on("data", output.add).once("close", resolve));
+
+  const end = await new Promise<CommandResult["end"] | undefined>((resolve) => {
+    const deadline = setTimeout(finish, timeoutMs, { kind: "timeout" });
+    function finish(how?: CommandResult["end"]): void {
+      clearTimeout(deadline);
+      signal.removeEventListener("abort", abort);
+      resolve(how);
+    }
+    const abort = (): void => finish();
+    signal.addEventListener("abort", abort);
+    if (signal.aborted) abort();
+    let report = "";
+    control.on("data", (text: Buffer) => {
+      const reported = parseReport((report += text.toString()));
+      if (reported) finish(reported);
+    });
+    child.once("exit", (_code, killedBy) => killedBy && finish({ kind: "signal", signal: killedBy }));
+  });
+
+  stdin.destroy();
+  if (!end) control.destroy();
+  // The extra turn of the event loop reads what arrived while we were busy.
+  const patience = setTimeout(() => setImmediate(() => stdout.destroy()), DRAIN_MS);
+  await drained;
+  clearTimeout(patience);
+  control.destroy();
+  child.unref();
+  if (!end) throw signal.reason;
+  return { output: output.text().replace(LAUNCHER_NOTICE, ""), end };
+}
+
+/** A shell gives 128 + n for both `exit` and signal n, but remarks on the signal first ("Killed"). */
+function parseReport(report: string): CommandResult["end"] | undefined {
+  const match = /status (\d+)\n$/.exec(report);
+  if (!match) return undefined;
+  const code = Number(match[1]);
+  const signal = Object.entries(constants.signals).find(([, number]) => number === code - 128)?.[0];
+  return signal && match.index > 0 ? { kind: "signal", signal } : { kind: "exit", code };
+}
+
+/** Keeps the head and the tail in one buffer, so that memory does not depend on the number of chunks. */
+function collectOutput(): { add: (chunk: Buffer) => void; text: () => string } {
+  let buffer = Buffer.alloc(0);
+  let length = 0;
+  let dropped = 0;
+  function dropMiddle(): void {
+    const excess = length - HEAD_BYTES - TAIL_BYTES;
+    if (excess <= 0) return;
+    buffer.copyWithin(HEAD_BYTES, HEAD_BYTES + excess, length);
+    length -= excess;
+    dropped += excess;
+  }
+  return {
+    add(chunk) {
+      if (length > HEAD_BYTES + 4 * TAIL_BYTES) dropMiddle();
+      if (length + chunk.length > buffer.length) buffer = Buffer.concat([buffer], (length + chunk.length) * 2);
+      length += chunk.copy(buffer, length);
+    },
+    text() {
+      dropMiddle();
+      if (dropped === 0) return buffer.toString("utf8", 0, length);
+      const [head, tail] = [buffer.toString("utf8", 0, HEAD_BYTES), buffer.toString("utf8", HEAD_BYTES, length)];
+      return `${head}\n[${dropped} bytes of output were dropped here]\n${tail}`;
+    },
+  };
+}

@@ -1,0 +1,91 @@
+// The file system as a command sees it: the policy, the system and the toolchains as one list for any sandbox.
+import { dirname } from "node:path";
+import { findUnder, follow, inspect, isWithinAny, type Link } from "./disk.ts";
+import { permits, type Access, type Policy } from "./policy.ts";
+import { SYSTEM_PATHS, systemSecrets } from "./system.ts";
+import { toolchains } from "./toolchains.ts";
+
+/** The access to a path and to all under it, but for deeper layers. */
+export interface Layer {
+  path: string;
+  access: Access | "none";
+  /** The access that the path would have without this layer, which is never the same. */
+  over: Access | "none";
+  kind: "folder" | "file" | "missing";
+}
+
+export interface View {
+  /** Parents come before their children. */
+  layers: Layer[];
+  /** Links in closed folders by which open paths are known, such as /bin. */
+  links: Link[];
+  /** Writable folders that must not be renamed, as a closed path within would move out from under its layer. */
+  pinned: string[];
+}
+
+interface Machine {
+  /** The user's own home folder. */
+  home: string;
+  path: string;
+  /** Where the owner's agent can write, whichever audience the view is for. */
+  agentFolders: string[];
+}
+
+export function viewOf(policy: Policy, { home, path, agentFolders }: Machine): View {
+  const system = SYSTEM_PATHS.flatMap((given) => follow(given, []) ?? []);
+  const systemPaths = system.map(({ real }) => real);
+  const tools = toolchains(path, home, systemPaths, [...agentFolders, ...policy.writable, ...policy.hidden]);
+  const open = new Set([...systemPaths, ...tools.open]);
+  const secrets = [...systemSecrets(), ...tools.closed].flatMap((given) => follow(given, [])?.real ?? []);
+  // Some services have their home under /opt or /usr.
+  const closed = new Set([...secrets.filter((real) => !open.has(real)), home]);
+
+  function accessTo(place: string): Layer["access"] {
+    if (permits(policy, place, "write")) return "write";
+    if (permits(policy, place, "read")) return "read";
+    if (isWithinAny(place, policy.hidden) || isWithinAny(place, policy.shared)) return "none";
+    const nearest = [place, ...ancestors(place)].find((folder) => closed.has(folder) || open.has(folder));
+    return nearest && !closed.has(nearest) ? "read" : "none";
+  }
+
+  // The policy's paths were real when it was made. One that is now reached by a link has been tampered with.
+  const granted = [...policy.writable, ...policy.readable, ...policy.shared].filter(
+    (folder) => follow(folder, [])?.real === folder,
+  );
+  const dotfiles = policy.shared
+    .filter((folder) => granted.includes(folder))
+    .flatMap((folder) => findUnder(folder, (_path, name) => name.startsWith(".")));
+
+  const layers = new Map<string, Layer>();
+  const around = (place: string): Layer["access"] =>
+    ancestors(place)
+      .map((folder) => layers.get(folder))
+      .find(Boolean)?.access ?? "none";
+  for (const place of [...new Set([...open, ...closed, ...granted, ...dotfiles, ...policy.hidden])].toSorted()) {
+    const [access, over] = [accessTo(place), around(place)];
+    if (access !== over) layers.set(place, { path: place, access, over, kind: kindOf(place) });
+  }
+
+  const links = new Map([...system, tools].flatMap((found) => found.links).map((link) => [link.path, link]));
+  const pinned = [...layers.values()]
+    .filter(({ over }) => over === "write")
+    .flatMap((layer) => ancestors(layer.path))
+    .filter((folder) => !layers.has(folder) && around(folder) === "write");
+  return {
+    layers: [...layers.values()],
+    links: [...links.values()].filter((link) => around(link.path) === "none"),
+    pinned: [...new Set(pinned)],
+  };
+}
+
+/** The nearest comes first. */
+function ancestors(path: string): string[] {
+  const parent = dirname(path);
+  return parent === path ? [] : [parent, ...ancestors(parent)];
+}
+
+function kindOf(path: string): Layer["kind"] {
+  const stats = inspect(path);
+  if (!stats) return "missing";
+  return stats.isDirectory() ? "folder" : "file";
+}
