@@ -1,5 +1,11 @@
+// The messages that a skill is for: those that its author wrote down, and those that led to its use.
+import { statSync } from "node:fs";
 import { join } from "node:path";
 import { describeError } from "../errors.ts";
+import type { Audience } from "../sandbox/policy.ts";
+import type { Database } from "../store/database.ts";
+import { loadsStamp, recentRequests } from "../store/skill-index.ts";
+import { terms } from "../text/terms.ts";
 import { readResource } from "./read.ts";
 import type { Skill } from "./skill.ts";
 
@@ -35,4 +41,63 @@ export function readTriggerCases(skill: Skill): TriggerCase[] {
     }
     return { query, shouldTrigger };
   });
+}
+
+/** Changes whenever the examples file does. Empty when there is none to read. */
+export function examplesStamp(skill: Skill): string {
+  try {
+    const stats = statSync(`${skill.folder}/${EXAMPLES_FILE}`, { throwIfNoEntry: false });
+    return stats ? `${stats.ino}:${stats.size}:${stats.mtimeMs}:${stats.ctimeMs}` : "";
+  } catch {
+    return "";
+  }
+}
+
+const MOST = { perSkill: 20, inAll: 2000, characters: 400 };
+const MAX_WRITTEN = 100;
+
+/** A message as it is indexed: the terms of its opening, joined by spaces. */
+export function toExample(message: string): string {
+  return terms(message.slice(0, MOST.characters)).join(" ");
+}
+
+export function writtenExamples(skill: Skill): string[] {
+  const cases = readTriggerCases(skill).filter(({ shouldTrigger }) => shouldTrigger);
+  return [...new Set(cases.slice(0, MAX_WRITTEN).map(({ query }) => toExample(query)))].filter(Boolean);
+}
+
+/** The examples that one audience's requests make. */
+export interface Learned {
+  bySkill: Map<string, Set<string>>;
+  /** How many terms each skill has. */
+  sizes: Map<string, number>;
+  /** For each term, the name of a skill once per use. */
+  byTerm: Map<string, string[]>;
+}
+
+// Only the latest audience is kept, so that memory does not grow with the number of chats.
+const latest = new WeakMap<Database, { key: string; learned: Learned }>();
+
+export function learnedExamples(db: Database, audience: Audience, without: string): Learned {
+  const learned: Learned = { bySkill: new Map(), sizes: new Map(), byTerm: new Map() };
+  const stamp = loadsStamp(db, audience);
+  if (!stamp) return learned;
+  const key = JSON.stringify([audience, stamp, without]);
+  const known = latest.get(db);
+  if (known?.key === key) return known.learned;
+
+  for (const { skill, request } of recentRequests(db, audience, MOST)) {
+    const example = toExample(request);
+    const examples = learned.bySkill.get(skill) ?? new Set();
+    if (!example || example === without || examples.has(example)) continue;
+    learned.bySkill.set(skill, examples.add(example));
+    for (const term of example.split(" ")) {
+      const users = learned.byTerm.get(term) ?? [];
+      users.push(skill);
+      learned.byTerm.set(term, users);
+      learned.sizes.set(skill, (learned.sizes.get(skill) ?? 0) + 1);
+    }
+  }
+  latest.set(db, { key, learned });
+  return learned;
 }
