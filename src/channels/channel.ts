@@ -108,6 +108,15 @@ export interface Channel {
   setMenu(entries: MenuEntry[]): Promise<void>;
 }
 
+/** What a platform says of a token that it accepts. */
+export interface BotCheck {
+  username: string;
+  /** Opens a chat with the bot, or invites it to a server. */
+  link: string;
+  /** Settings on the platform that the owner should change, one sentence each. */
+  advice: string[];
+}
+
 export type ChannelFault =
   /** Worth another attempt: the network, a deadline, a server error. */
   | "transient"

@@ -1,0 +1,112 @@
+import {
+  type APIApplication,
+  ApplicationFlags,
+  ButtonStyle,
+  ComponentType,
+  PermissionFlagsBits,
+  Routes,
+} from "discord.js";
+import type { Logger } from "../../log.ts";
+import { clip } from "../../text/clip.ts";
+import type { Address, BotCheck, Button, Channel, Part } from "../channel.ts";
+import { downloadFile } from "../download.ts";
+import { splitReply } from "../markdown/split.ts";
+import { NO_INTENT } from "./gateway.ts";
+import { slashCommands } from "./interactions.ts";
+import { receiver } from "./listen.ts";
+import { DISCORD_MARKDOWN } from "./markdown.ts";
+import { connect, type DiscordSettings, QUIET } from "./rest.ts";
+
+const LIMITS: Channel["limits"] = {
+  perSecond: 45,
+  updateMs: { direct: 1200, group: 1200 },
+  typingMs: 10_000,
+  downloadBytes: 20 * 2 ** 20,
+  uploadBytes: 20 * 2 ** 20,
+};
+const BUTTONS_IN_ROW = 5;
+
+const { ViewChannel, SendMessages, SendMessagesInThreads, ReadMessageHistory, AttachFiles } = PermissionFlagsBits;
+const PERMISSIONS = ViewChannel | SendMessages | SendMessagesInThreads | ReadMessageHistory | AttachFiles;
+
+const contentOf = ({ formatted, plain }: Part): object => ({ ...QUIET, content: formatted ?? plain });
+
+/** Given a nonce that it saw in the last few minutes, Discord returns the first message and posts no second. */
+const once = (nonce: string): object => ({ nonce, enforce_nonce: true });
+
+function rowsOf(buttons: Button[]): object[] {
+  return Array.from({ length: Math.ceil(buttons.length / BUTTONS_IN_ROW) }, (_, row) => ({
+    type: ComponentType.ActionRow,
+    components: buttons.slice(row * BUTTONS_IN_ROW, (row + 1) * BUTTONS_IN_ROW).map(({ label, data }) => ({
+      type: ComponentType.Button,
+      style: ButtonStyle.Secondary,
+      label: clip(label, 80),
+      custom_id: data,
+    })),
+  }));
+}
+
+export function openDiscord(settings: DiscordSettings, log: Logger): Channel {
+  const { call, fetch } = connect(settings);
+  if (settings.proxy) {
+    log.warn({}, "Discord's requests and downloads use the proxy, but discord.js opens its gateway socket directly");
+  }
+
+  const directChats = new Map<string, string>();
+  async function chatOf({ chat }: Address): Promise<string> {
+    if (!chat.startsWith("@")) return chat;
+    const body = { recipient_id: chat.slice(1) };
+    const id = directChats.get(chat) ?? (await call<{ id: string }>("post", Routes.userChannels(), { body })).id;
+    directChats.set(chat, id);
+    return id;
+  }
+
+  return {
+    name: "discord",
+    limits: LIMITS,
+    listen: receiver(settings, call, log),
+    render: (markdown) => splitReply(markdown, DISCORD_MARKDOWN),
+
+    async send(address, part, { nonce, buttons = [] }) {
+      const body = { ...contentOf(part), ...once(nonce), components: rowsOf(buttons) };
+      return (await call<{ id: string }>("post", Routes.channelMessages(await chatOf(address)), { body })).id;
+    },
+
+    async sendFile(address, { name, bytes }, nonce) {
+      const request = { body: { ...QUIET, ...once(nonce) }, files: [{ name, data: bytes }] };
+      await call("post", Routes.channelMessages(await chatOf(address)), request);
+    },
+
+    async edit(address, messageId, part) {
+      await call("patch", Routes.channelMessage(await chatOf(address), messageId), { body: contentOf(part) });
+    },
+
+    async remove(address, messageId) {
+      await call("delete", Routes.channelMessage(await chatOf(address), messageId));
+    },
+
+    async typing(address) {
+      await call("post", Routes.channelTyping(await chatOf(address)));
+    },
+
+    download: ({ source }, signal) => downloadFile(fetch, source, LIMITS.downloadBytes, signal),
+
+    async setMenu(entries) {
+      const { id } = await call<APIApplication>("get", Routes.currentApplication());
+      await call("put", Routes.applicationCommands(id), { body: slashCommands(entries) });
+    },
+  };
+}
+
+/** It does not log in, so a running gateway is left undisturbed. */
+export async function checkDiscord(settings: DiscordSettings): Promise<BotCheck> {
+  const { call } = connect(settings);
+  const { id, name, bot, flags } = await call<APIApplication>("get", Routes.currentApplication());
+  const readsMessages =
+    flags & (ApplicationFlags.GatewayMessageContent | ApplicationFlags.GatewayMessageContentLimited);
+  return {
+    username: bot?.username ?? name,
+    link: `https://discord.com/oauth2/authorize?client_id=${id}&scope=bot+applications.commands&permissions=${PERMISSIONS}`,
+    advice: readsMessages ? [] : [NO_INTENT],
+  };
+}

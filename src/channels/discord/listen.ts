@@ -1,0 +1,109 @@
+import { once } from "node:events";
+import {
+  type APIChannel,
+  type APIInteraction,
+  type APIMessage,
+  ChannelType,
+  Events,
+  GatewayDispatchEvents,
+  InteractionResponseType,
+  MessageFlags,
+  Routes,
+} from "discord.js";
+import { describeError } from "../../errors.ts";
+import type { Logger } from "../../log.ts";
+import { clip } from "../../text/clip.ts";
+import { type Channel, ChannelError, type Input, type Listener } from "../channel.ts";
+import { awaitLogin, createClient } from "./gateway.ts";
+import { openInbox } from "./inbox.ts";
+import { toInput } from "./input.ts";
+import { interact } from "./interactions.ts";
+import { MAX_TEXT } from "./markdown.ts";
+import { type Call, type DiscordSettings, QUIET } from "./rest.ts";
+
+const THREADS = [ChannelType.PublicThread, ChannelType.PrivateThread, ChannelType.AnnouncementThread];
+
+/** Any other channel's parent is its category. */
+function threadParent(channel: Partial<APIChannel> | undefined): string | null | undefined {
+  return channel?.type !== undefined && THREADS.includes(channel.type) && "parent_id" in channel
+    ? channel.parent_id
+    : undefined;
+}
+
+export function receiver(settings: DiscordSettings, call: Call, log: Logger): Channel["listen"] {
+  const { allowChannels, groupPolicy, token } = settings;
+  const allows = (guild: string | undefined, chat: string, parent?: string | null): boolean =>
+    !guild || !allowChannels.length || allowChannels.some((id) => id === chat || id === parent);
+
+  function answer(interaction: APIInteraction, listener: Listener): void {
+    const { id, token: ticket, guild_id: guild, channel } = interaction;
+    const words = interact(interaction, listener, allows(guild, channel?.id ?? "", threadParent(channel)));
+    if (words === undefined) return;
+    // Only its author sees the echo: a stranger must not be able to make the bot say things in public.
+    const data = { ...QUIET, content: clip(words, MAX_TEXT) || "Done.", flags: QUIET.flags | MessageFlags.Ephemeral };
+    const body = { type: InteractionResponseType.ChannelMessageWithSource, data };
+    call("post", Routes.interactionCallback(id, ticket), { body, auth: false }).catch((error: unknown) =>
+      log.warn({ cause: describeError(error) }, "A Discord interaction went unacknowledged"),
+    );
+  }
+
+  /** Runs until `stop` aborts. Whatever goes wrong aborts it, with the error as the reason. */
+  async function run(listener: Listener, stop: AbortController): Promise<void> {
+    const guarded =
+      <T>(handle: (event: T) => void) =>
+      (event: T): void => {
+        try {
+          if (!stop.signal.aborted) handle(event);
+        } catch (error) {
+          stop.abort(error);
+        }
+      };
+
+    function read(message: APIMessage & { guild_id?: string }, fetched?: APIChannel): Input | undefined {
+      const me = client.user?.id ?? "";
+      const guild = fetched && "guild_id" in fetched ? fetched.guild_id : message.guild_id;
+      const cached = client.channels.cache.get(message.channel_id);
+      const parent = cached?.isThread() ? cached.parentId : threadParent(fetched);
+      if (!allows(guild, message.channel_id, parent)) return undefined;
+      const role = client.guilds.cache.get(guild ?? "")?.roles.cache.find(({ tags }) => tags?.botId === me);
+      return toInput(message, { me, group: guild !== undefined, role: role?.id });
+    }
+
+    const info = await awaitLogin(call, log, stop.signal);
+    stop.signal.throwIfAborted();
+    const matters = ({ addressed }: Input): boolean => addressed || groupPolicy === "open";
+    const inbox = openInbox(listener, { call, read, matters }, stop.signal);
+    const client = createClient(
+      info,
+      stop,
+      guarded<void>(() => listener.alive()),
+    );
+    client.ws.on(
+      GatewayDispatchEvents.Ready,
+      guarded(() => inbox.hold()),
+    );
+    client.ws.on(
+      GatewayDispatchEvents.MessageCreate,
+      guarded((message: APIMessage) => inbox.live(message)),
+    );
+    client.ws.on(
+      GatewayDispatchEvents.InteractionCreate,
+      guarded((event: APIInteraction) => answer(event, listener)),
+    );
+    // By now the servers' roles and threads are known.
+    client.on(Events.ShardReady, () => void inbox.catchUp().catch((error: unknown) => stop.abort(error)));
+    await client.login(token).catch((error: unknown) => {
+      throw new ChannelError("transient", `The login to Discord failed (${describeError(error)}).`);
+    });
+  }
+
+  return async (listener, signal) => {
+    if (signal.aborted) return;
+    const stop = new AbortController();
+    const stopped = once(stop.signal, "abort");
+    signal.addEventListener("abort", () => stop.abort(), { signal: stop.signal });
+    run(listener, stop).catch((error: unknown) => stop.abort(error));
+    await stopped;
+    if (!signal.aborted) throw stop.signal.reason;
+  };
+}

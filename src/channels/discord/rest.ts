@@ -1,0 +1,63 @@
+import { DiscordAPIError, HTTPError, type InternalRequest, RateLimitError, REST, type RESTOptions } from "discord.js";
+import type { Settings } from "../../config/schema.ts";
+import { describeError } from "../../errors.ts";
+import { createFetch, type Fetch } from "../../net/fetch.ts";
+import { oneLine } from "../../text/clip.ts";
+import { ChannelError } from "../channel.ts";
+
+export type DiscordSettings = Settings["channels"]["discord"] & { token: string };
+
+const REQUEST_MS = 20_000;
+const UPLOAD_MS = 300_000;
+
+export const BAD_TOKEN =
+  "Discord does not accept the bot's token: at https://discord.com/developers/applications choose Bot, then Reset Token, and put the new one in channels.discord.token.";
+
+/** Every message goes out with these: it pings nobody, and Discord fetches none of its links for an embed. */
+export const QUIET = { allowed_mentions: { parse: [] }, flags: 1 << 2 };
+
+/** One attempt at a REST call. It fails with a `ChannelError`. */
+export type Call = <T>(
+  method: "get" | "post" | "put" | "patch" | "delete",
+  route: `/${string}`,
+  request?: Pick<InternalRequest, "body" | "files" | "query" | "auth">,
+) => Promise<T>;
+
+export function connect({ token, proxy, apiRoot }: DiscordSettings): { call: Call; fetch: Fetch } {
+  const fetch = createFetch({ proxy });
+  const rest = new REST({
+    api: (apiRoot ?? "https://discord.com/api").replace(/\/+$/, ""),
+    makeRequest: fetch as RESTOptions["makeRequest"],
+    timeout: UPLOAD_MS,
+    // The outbox decides when to try again, and drops progress that has gone stale.
+    retries: 0,
+    rejectOnRateLimit: () => true,
+  });
+  const call: Call = async <T>(...[method, route, request]: Parameters<Call>) => {
+    // Unlike the client's own timeout, this covers its queue and the reading of the answer.
+    const signal = AbortSignal.timeout(request?.files ? UPLOAD_MS : REQUEST_MS);
+    try {
+      // The client forgets its token after a 401.
+      return (await rest.setToken(token.replace(/^Bot /i, ""))[method](route, { ...request, signal })) as T;
+    } catch (error) {
+      throw signal.aborted ? new ChannelError("transient", "Discord did not answer in time.") : explain(error);
+    }
+  };
+  return { call, fetch };
+}
+
+function explain(error: unknown): ChannelError {
+  if (error instanceof RateLimitError) {
+    const pauseMs = Math.ceil(Math.max(error.retryAfter, error.timeToReset));
+    return new ChannelError("limited", `Discord asks for a pause of ${Math.round(pauseMs / 1000)} s.`, pauseMs);
+  }
+  if (error instanceof DiscordAPIError) {
+    if (error.status === 401) return new ChannelError("setup", BAD_TOKEN);
+    const fix = error.status === 403 ? ": check the bot's permissions in that channel" : "";
+    return new ChannelError("rejected", `Discord refused the request (${oneLine(error.message)})${fix}.`);
+  }
+  if (error instanceof HTTPError) {
+    return new ChannelError("transient", `Discord has a fault of its own (HTTP ${error.status}).`);
+  }
+  return new ChannelError("transient", `Discord could not be reached (${describeError(error)}).`);
+}

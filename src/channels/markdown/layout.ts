@@ -1,0 +1,85 @@
+import type { MarkedToken, Token, Tokens } from "marked";
+import { spansOf } from "./inline.ts";
+import { known, lex } from "./lex.ts";
+import type { Line, Span } from "./line.ts";
+import { tableLines } from "./table.ts";
+
+/** How a platform marks a list's items. */
+export interface ListStyle {
+  bullet: string;
+  indent: (marker: string) => string;
+}
+
+export function layOut(markdown: string, list: ListStyle): Line[] {
+  const lines = blocks(lex(markdown), list, true);
+  // Markup with nothing in it, such as a lone "#", is shown as it was typed.
+  return lines.length ? lines : broken([{ text: markdown.trim() }]);
+}
+
+function blocks(tokens: Token[], list: ListStyle, spaced: boolean): Line[] {
+  return known(tokens).flatMap((token) =>
+    block(token, list).map((line, index) => (index ? line : { ...line, gap: spaced })),
+  );
+}
+
+function block(token: MarkedToken, list: ListStyle): Line[] {
+  switch (token.type) {
+    case "space":
+    case "checkbox":
+      return [];
+    case "heading":
+      return broken(spansOf(token.tokens)).map((line) => ({ ...line, heading: token.depth }));
+    case "paragraph":
+    case "text":
+      return broken(token.tokens ? spansOf(token.tokens) : [{ text: token.text }]);
+    case "code":
+      return codeLines(token);
+    case "blockquote":
+      return blocks(token.tokens, list, true).map((line) => ({ ...line, quoted: true }));
+    case "list":
+      return token.items.flatMap((item, index) => {
+        const marker = token.ordered ? `${Number(token.start) + index}. ` : `${list.bullet} `;
+        return itemLines(item, marker, list).map((line, at) => (at ? line : { ...line, gap: token.loose }));
+      });
+    case "table":
+      return tableLines(token);
+    case "hr":
+      return [{ spans: [{ text: "──────────" }] }];
+    default:
+      return broken([{ text: token.raw }]);
+  }
+}
+
+function codeLines({ text, lang = "" }: Tokens.Code): Line[] {
+  const fence = { language: /^[\w+#.-]{1,30}(?!\S)/.exec(lang)?.[0] ?? "" };
+  // What follows the language is often a file's name.
+  const caption = broken([{ text: lang.slice(fence.language.length).trim() }]);
+  const code = text.trim() ? text.split("\n") : [];
+  return [...caption, ...code.map((line) => ({ spans: [{ text: line }], fence }))];
+}
+
+function itemLines(item: Tokens.ListItem, marker: string, list: ListStyle): Line[] {
+  const lines = blocks(item.tokens, list, false);
+  const isProse = (line: Line): boolean => !line.fence && !line.quoted;
+  if (!lines[0] || !isProse(lines[0])) lines.unshift({ spans: [] });
+  const box = item.task ? (item.checked ? "☑ " : "☐ ") : "";
+  return lines.map((line, index) => {
+    const lead = { text: index ? list.indent(marker) : marker + box };
+    if (!isProse(line)) return line;
+    // A heading has to start its line.
+    const spans = line.heading ? line.spans.map((span) => ({ ...span, bold: true })) : line.spans;
+    return { spans: [lead, ...spans], gap: line.gap };
+  });
+}
+
+/** A line for each line of the text: in a chat, a line break is meant as one. */
+function broken(spans: Span[]): Line[] {
+  const lines: Span[][] = [[]];
+  for (const span of spans) {
+    for (const [index, text] of span.text.split("\n").entries()) {
+      if (index) lines.push([]);
+      if (text) lines.at(-1)?.push({ ...span, text });
+    }
+  }
+  return lines.filter(({ length }) => length).map((line) => ({ spans: line }));
+}

@@ -1,0 +1,80 @@
+import { getDefaults, Lexer, type MarkedToken, type Token, Tokenizer, type Tokens } from "marked";
+
+// marked recurses once per level of nesting, and searches ahead from each mark. These bounds keep it linear: what lies
+// deeper stays as it was typed, and a longer paragraph is read in pieces.
+const MAX_DEPTH = 10;
+const MAX_MARKS = 200;
+const MAX_INLINE = 5000;
+const MAX_COLUMNS = 40;
+
+/** Leaves out the rules that would make words vanish in a chat. */
+class ChatTokenizer extends Tokenizer {
+  override html(): undefined {}
+  override tag(): undefined {}
+  override def(): undefined {}
+  override reflink(): undefined {}
+  override lheading(): undefined {}
+
+  /** marked drops the cells that a row has too many of, so such a table stays text. */
+  override table(source: string): Tokens.Table | undefined {
+    const rows = this.rules.block.table.exec(source)?.[0].trim().split("\n") ?? [];
+    const [columns = 0, ...others] = rows.map(
+      (row) =>
+        row
+          .trim()
+          .replace(/^\||\|$/g, "")
+          .split(/(?<!\\)\|/).length,
+    );
+    return columns <= MAX_COLUMNS && others.every((cells) => cells <= columns) ? super.table(source) : undefined;
+  }
+}
+
+class BoundedLexer extends Lexer {
+  #depth = 0;
+
+  override blockTokens<T extends Token[]>(source: string, tokens?: T, clipped?: boolean): T {
+    const into = tokens ?? [];
+    return this.#descend(source, into, () => super.blockTokens(source, into, clipped)) as T;
+  }
+
+  override inlineTokens(source: string, tokens: Token[] = []): Token[] {
+    if (source.length <= MAX_INLINE && source.split(/[*_~`[(<\\]/, MAX_MARKS).length < MAX_MARKS) {
+      return this.#descend(source, tokens, () => super.inlineTokens(source, tokens));
+    }
+    const seam = seamOf(source);
+    if (!seam) return asText(source, tokens);
+    this.inlineTokens(source.slice(0, seam), tokens);
+    return this.inlineTokens(source.slice(seam), tokens);
+  }
+
+  #descend(source: string, tokens: Token[], read: () => Token[]): Token[] {
+    if (this.#depth >= MAX_DEPTH) return asText(source, tokens);
+    this.#depth++;
+    const found = read();
+    this.#depth--;
+    return found;
+  }
+}
+
+function asText(source: string, tokens: Token[]): Token[] {
+  tokens.push({ type: "text", raw: source, text: source });
+  return tokens;
+}
+
+/** The place near the middle that is least likely to be inside a style, or 0. */
+function seamOf(source: string): number {
+  for (const separator of ["\n", ". ", "。", ", ", " "]) {
+    const at = source.lastIndexOf(separator, source.length * 0.75);
+    if (at > source.length / 4) return at + separator.length;
+  }
+  return 0;
+}
+
+export function lex(markdown: string): MarkedToken[] {
+  return known(new BoundedLexer({ ...getDefaults(), tokenizer: new ChatTokenizer() }).lex(markdown));
+}
+
+/** marked's types allow for the tokens of extensions, and we have none. */
+export function known(tokens: Token[]): MarkedToken[] {
+  return tokens as MarkedToken[];
+}

@@ -1,0 +1,53 @@
+import type { Tokens } from "marked";
+import { widthOf } from "./graphemes.ts";
+import { spansOf } from "./inline.ts";
+import { type Line, type Span, textOf } from "./line.ts";
+
+/** Past this many columns of text, a grid wraps on most screens and is no longer one. */
+const GRID_WIDTH = 56;
+
+/** Neither platform draws tables. A narrow one becomes a grid in a code block, and a wide one a record per row. */
+export function tableLines({ header, rows, align }: Tokens.Table): Line[] {
+  const cells = [header, ...rows].map((row) =>
+    row.map(({ tokens }) => spansOf(tokens).map((span) => (span.code ? span : withoutBreaks(span)))),
+  );
+  return grid(cells, align) ?? records(cells);
+}
+
+function withoutBreaks(span: Span): Span {
+  return { ...span, text: span.text.replace(/<br ?\/?>/gi, " ") };
+}
+
+function grid(cells: Span[][][], align: Tokens.Table["align"]): Line[] | undefined {
+  const rows = cells.map((row) => row.map(textOf));
+  const hasLink = cells.flat(2).some(({ link, bare }) => link ?? bare);
+  if (hasLink || rows.flat().some(({ length }) => length > 2 * GRID_WIDTH)) return undefined;
+  const widths = align.map((_, column) => rows.reduce((most, row) => Math.max(most, widthOf(row[column] ?? "")), 1));
+  const rule = widths.map((width) => "-".repeat(width)).join("-+-");
+  if (rule.length > GRID_WIDTH) return undefined;
+  const pad = (text: string, column: number): string => {
+    const room = " ".repeat((widths[column] ?? 0) - widthOf(text));
+    return align[column] === "right" ? room + text : text + room;
+  };
+  const fence = { language: "" };
+  const texts = rows.map((row) => row.map(pad).join(" | ").trimEnd());
+  return texts.toSpliced(1, 0, rule).map((text) => ({ spans: [{ text }], fence }));
+}
+
+function records([header = [], ...rows]: Span[][][]): Line[] {
+  const bold = (spans: Span[]): Span[] => spans.map((span) => ({ ...span, bold: true }));
+  // Headers are said again in each record, unless there is none or they would drown it.
+  if (!rows.length || header.some((cell) => textOf(cell).length > GRID_WIDTH)) {
+    return [header.map(bold), ...rows].map((row) => ({
+      spans: row.flatMap((cell, column) => (column ? [{ text: " | " }, ...cell] : cell)),
+    }));
+  }
+  return rows.flatMap((row, index) =>
+    row.flatMap((cell, column): Line[] => {
+      const name = header[column] ?? [];
+      if (index && column && !cell.length) return [];
+      const spans = name.length ? [...name, { text: ": " }, ...cell] : cell;
+      return [column ? { spans } : { spans: bold(spans), gap: true }];
+    }),
+  );
+}

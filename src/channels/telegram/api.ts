@@ -1,0 +1,65 @@
+// grammY's web build is the same client without node-fetch, and a bundler can drop the parts that we never call.
+import { Api, GrammyError, HttpError } from "grammy/web";
+import type { Settings } from "../../config/schema.ts";
+import { describeError } from "../../errors.ts";
+import { createFetch, type Fetch } from "../../net/fetch.ts";
+import { ChannelError } from "../channel.ts";
+
+export type TelegramSettings = Settings["channels"]["telegram"] & { token: string };
+
+export const POLL_SECONDS = 25;
+const DEADLINE_SECONDS = { request: 20, poll: POLL_SECONDS + 10, upload: 300 };
+
+/** One attempt at a Bot API call. It fails with a `ChannelError` that never holds the token. */
+export type Call = <T>(work: (api: Api) => Promise<T>, kind?: keyof typeof DEADLINE_SECONDS) => Promise<T>;
+
+export function connect({ token, proxy, apiRoot }: TelegramSettings): { call: Call; fetch: Fetch; filesUrl: string } {
+  const root = (apiRoot ?? "https://api.telegram.org").replace(/\/+$/, "");
+  const fetch = createFetch({ proxy });
+  const call: Call = async (work, kind = "request") => {
+    try {
+      return await work(new Api(token, { apiRoot: root, fetch, timeoutSeconds: DEADLINE_SECONDS[kind] }));
+    } catch (error) {
+      const { fault, message, retryAfterMs } = explain(error);
+      throw new ChannelError(fault, message.replaceAll(token, "<token>"), retryAfterMs);
+    }
+  };
+  return { call, fetch, filesUrl: `${root}/file/bot${token}` };
+}
+
+/** grammY declares the signal of the polyfill that its Node build uses. */
+export function apiSignal(signal: AbortSignal): Parameters<Api["getMe"]>[0] {
+  return signal as Parameters<Api["getMe"]>[0];
+}
+
+function explain(error: unknown): ChannelError {
+  if (!(error instanceof GrammyError)) {
+    const cause = error instanceof HttpError ? error.error : error;
+    const words = cause instanceof SyntaxError ? "the answer was not the Bot API's" : describeError(cause);
+    return new ChannelError("transient", `Telegram could not be reached (${words}).`);
+  }
+  const { error_code: status, description = "no reason given", parameters, method } = error;
+  // An older Bot API server has no drafts, and answers as it does to a malformed token.
+  if (status === 401 || (status === 404 && method !== "sendMessageDraft")) {
+    return new ChannelError(
+      "setup",
+      "Telegram does not accept the bot's token: copy it again from @BotFather into channels.telegram.token.",
+    );
+  }
+  if (status === 409) {
+    return new ChannelError(
+      "conflict",
+      description.includes("webhook")
+        ? "A webhook takes this Telegram bot's messages: open https://api.telegram.org/bot<token>/deleteWebhook to remove it, or make another bot with @BotFather."
+        : "Another program is receiving this Telegram bot's messages: stop it, or make another bot with @BotFather.",
+    );
+  }
+  if (status === 429) {
+    const seconds = parameters.retry_after ?? 1;
+    return new ChannelError("limited", `Telegram asks for a pause of ${seconds} s.`, seconds * 1000);
+  }
+  if (status < 500) {
+    return new ChannelError("rejected", `Telegram refused the request (${description.replace("Bad Request: ", "")}).`);
+  }
+  return new ChannelError("transient", `Telegram has a fault of its own (${description}).`);
+}

@@ -1,0 +1,46 @@
+import type { CallbackQuery, User } from "grammy/types";
+import { describeError } from "../../errors.ts";
+import type { Logger } from "../../log.ts";
+import { clip } from "../../text/clip.ts";
+import type { Channel, Listener } from "../channel.ts";
+import { apiSignal, type Call, POLL_SECONDS } from "./api.ts";
+import { toInput, toSender } from "./input.ts";
+
+/** grammY's own loops acknowledge an update whether or not it was stored, so this one is ours. */
+export function poller(call: Call, log: Logger): Channel["listen"] {
+  /** Asking for this update tells Telegram to forget those before it. */
+  let offset: number | undefined;
+
+  function answer({ id, from, data = "" }: CallbackQuery, listener: Listener): void {
+    const text = clip(listener.press(toSender(from), data), 200);
+    call((api) => api.answerCallbackQuery(id, { text })).catch((error: unknown) =>
+      log.debug({ cause: describeError(error) }, "A Telegram button press went unanswered"),
+    );
+  }
+
+  async function poll(listener: Listener, me: User, timeout: number, signal: AbortSignal): Promise<void> {
+    const updates = await call(
+      (api) => api.getUpdates({ offset, timeout, allowed_updates: ["message", "callback_query"] }, apiSignal(signal)),
+      "poll",
+    );
+    // After an idle week the ids start again anywhere, and an old offset would acknowledge updates unseen.
+    offset = undefined;
+    for (const { update_id: id, message, callback_query: press } of updates) {
+      const input = message && toInput(message, me);
+      if (input) listener.receive(input);
+      if (press) answer(press, listener);
+      offset = id + 1;
+    }
+    listener.alive();
+  }
+
+  return async (listener, signal) => {
+    try {
+      const me = await call((api) => api.getMe(apiSignal(signal)));
+      // The first poll does not wait, so that health is known at once.
+      for (let timeout = 0; !signal.aborted; timeout = POLL_SECONDS) await poll(listener, me, timeout, signal);
+    } catch (error) {
+      if (!signal.aborted) throw error;
+    }
+  };
+}

@@ -1,0 +1,110 @@
+import { InputFile } from "grammy/web";
+import type { Logger } from "../../log.ts";
+import { type Address, type BotCheck, type Channel, ChannelError, type Part } from "../channel.ts";
+import { downloadFile } from "../download.ts";
+import { splitReply } from "../markdown/split.ts";
+import { fitMenu } from "../menu.ts";
+import { apiSignal, connect, type TelegramSettings } from "./api.ts";
+import { TELEGRAM_HTML, withoutMentions } from "./html.ts";
+import { poller } from "./poll.ts";
+
+const LIMITS: Channel["limits"] = {
+  perSecond: 30,
+  updateMs: { direct: 1000, group: 3000 },
+  typingMs: 5000,
+  downloadBytes: 20 * 2 ** 20,
+  uploadBytes: 50 * 2 ** 20,
+};
+const MAX_PHOTO_BYTES = 10 * 2 ** 20;
+
+/** For a preview, Telegram would fetch a URL that the model chose. */
+const NO_PREVIEW = { link_preview_options: { is_disabled: true } };
+
+// The direct chat with a user has the user's id.
+const chatOf = ({ chat }: Address): number => Number(chat.replace(/^@/, ""));
+const topicOf = ({ thread }: Address): { message_thread_id?: number } =>
+  thread ? { message_thread_id: Number(thread) } : {};
+const textOf = ({ formatted, plain }: Part): string => formatted ?? withoutMentions(plain);
+const modeOf = ({ formatted }: Part): { parse_mode?: "HTML" } =>
+  formatted === undefined ? {} : { parse_mode: "HTML" };
+
+function isRejection(error: unknown, reason = ""): boolean {
+  return error instanceof ChannelError && error.fault === "rejected" && error.message.includes(reason);
+}
+
+export function openTelegram(settings: TelegramSettings, log: Logger): Channel {
+  const { call, fetch, filesUrl } = connect(settings);
+  return {
+    name: "telegram",
+    limits: LIMITS,
+    listen: poller(call, log),
+    render: (markdown) => splitReply(markdown, TELEGRAM_HTML),
+
+    async send(address, part, { buttons }) {
+      const row = buttons?.map(({ label, data }) => ({ text: label, callback_data: data }));
+      const keyboard = row?.length ? { reply_markup: { inline_keyboard: [row] } } : {};
+      const options = { ...topicOf(address), ...modeOf(part), ...NO_PREVIEW, ...keyboard };
+      const sent = await call((api) => api.sendMessage(chatOf(address), textOf(part), options));
+      return String(sent.message_id);
+    },
+
+    async sendFile(address, { name, bytes }) {
+      // grammY writes the name into a header as it is.
+      const file = (): InputFile => new InputFile(bytes, name.replace(/[\p{Cc}";\\]/gu, "_"));
+      if (/\.(jpe?g|png|webp)$/i.test(name) && bytes.length <= MAX_PHOTO_BYTES) {
+        try {
+          await call((api) => api.sendPhoto(chatOf(address), file(), topicOf(address)), "upload");
+          return;
+        } catch (error) {
+          // A picture that is too long or too large for a photo can still be a document.
+          if (!isRejection(error)) throw error;
+        }
+      }
+      await call((api) => api.sendDocument(chatOf(address), file(), topicOf(address)), "upload");
+    },
+
+    async edit(address, messageId, part) {
+      const options = { ...modeOf(part), ...NO_PREVIEW };
+      try {
+        await call((api) => api.editMessageText(chatOf(address), Number(messageId), textOf(part), options));
+      } catch (error) {
+        if (!isRejection(error, "message is not modified")) throw error;
+      }
+    },
+
+    async remove(address, messageId) {
+      await call((api) => api.deleteMessage(chatOf(address), Number(messageId)));
+    },
+
+    async draft(address, draftId, part) {
+      const options = { ...topicOf(address), ...modeOf(part) };
+      await call((api) => api.sendMessageDraft(chatOf(address), draftId, textOf(part), options));
+    },
+
+    async typing(address) {
+      await call((api) => api.sendChatAction(chatOf(address), "typing", topicOf(address)));
+    },
+
+    async download({ source }, signal) {
+      const { file_path: path } = await call((api) => api.getFile(source, apiSignal(signal)));
+      return downloadFile(fetch, `${filesUrl}/${path}`, LIMITS.downloadBytes, signal);
+    },
+
+    async setMenu(entries) {
+      const commands = fitMenu(entries, "_", 256).map(({ name, description }) => ({ command: name, description }));
+      await call((api) => api.setMyCommands(commands));
+    },
+  };
+}
+
+/** It does not poll, so a running gateway is left undisturbed. */
+export async function checkTelegram(settings: TelegramSettings): Promise<BotCheck> {
+  const me = await connect(settings).call((api) => api.getMe());
+  const privacy =
+    "Privacy mode is on, so in groups the bot gets only commands and replies, not mentions: send /setprivacy to @BotFather, choose Disable, and add the bot to the group again.";
+  return {
+    username: me.username,
+    link: `https://t.me/${me.username}`,
+    advice: me.can_join_groups && !me.can_read_all_group_messages ? [privacy] : [],
+  };
+}
