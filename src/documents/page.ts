@@ -1,0 +1,29 @@
+import { parseHTML } from "linkedom";
+import { oneLine } from "../text/clip.ts";
+
+interface PageNode {
+  textContent: string;
+  remove(): void;
+  after(text: string): void;
+}
+
+interface Page {
+  documentElement: PageNode;
+  querySelectorAll(selector: string): PageNode[];
+}
+
+/** A page may leave out `<html>` and `<body>`, which the parser does not supply. */
+export function parsePage(html: string): Page {
+  const body = /<body[\s>]/i.test(html) ? html : `<body>${html.replace(/<(!doctype|\/?html)\b[^<>]*>/gi, "")}</body>`;
+  const whole = /<html[\s>]/i.test(body) ? body : `<html>${body.replace(/<!doctype[^<>]*>/i, "")}</html>`;
+  return (parseHTML(whole) as { document: Page }).document;
+}
+
+/** All of a page's text, a line for each block. Far cheaper than finding its main content. */
+export function pageText(html: string): string {
+  const page = parsePage(html);
+  for (const node of page.querySelectorAll("script,style,template,svg")) node.remove();
+  for (const node of page.querySelectorAll("title,p,div,br,li,dt,dd,tr,h1,h2,h3,h4,h5,h6,pre")) node.after("\n");
+  for (const node of page.querySelectorAll("td,th")) node.after(" | ");
+  return page.documentElement.textContent.split("\n").map(oneLine).filter(Boolean).join("\n");
+}

@@ -1,0 +1,44 @@
+/** What a name points at. `tool` may end in `*`, and is only that for a whole server. */
+export interface Reference {
+  server: string;
+  tool: string;
+}
+
+/** The one name by which the model knows a tool. */
+export function toolName(server: string, tool: string): string {
+  return `mcp_${server}_${tool}`;
+}
+
+/** Other programs rewrite a name's punctuation, and people its letter case. */
+function loose(name: string): string {
+  return name.replace(/[^\p{L}\p{N}*]/gu, "_").toLowerCase();
+}
+
+export function matches(pattern: string, name: string): boolean {
+  return pattern.endsWith("*") ? name.startsWith(pattern.slice(0, -1)) : name === pattern;
+}
+
+export function matchesLoosely(pattern: string, name: string): boolean {
+  return matches(loose(pattern), loose(name));
+}
+
+/** Every way to read a name. There can be several: with servers `git` and `git_hub`, `mcp_git_hub_log` fits both. */
+export function references(name: string, servers: string[]): Reference[] {
+  const [, separator, rest = ""] = /^mcp(__?)(.+)$/i.exec(name) ?? [];
+  return servers.flatMap((server) => {
+    if (name === server || (separator && matchesLoosely(rest, server))) return [{ server, tool: "*" }];
+    const prefix = server + separator;
+    const inside = separator && loose(rest).startsWith(loose(prefix));
+    return inside ? [{ server, tool: rest.slice(prefix.length) || "*" }] : [];
+  });
+}
+
+/** The servers that a skill's `allowed-tools` names, and that are not configured. */
+export function missingServers(allowedTools: string[], configured: string[]): string[] {
+  const missing = allowedTools.flatMap((name) => {
+    const [, separator, rest = ""] = /^mcp(__?)(.+)$/i.exec(name) ?? [];
+    if (!separator || references(name, configured).length > 0) return [];
+    return rest.split(separator)[0]?.replace(/\*$/, "") || [];
+  });
+  return [...new Set(missing)];
+}
