@@ -40,6 +40,15 @@ export function isWithinAny(path: string, folders: string[]): boolean {
   return folders.some((folder) => isWithin(path, folder));
 }
 
+export function isReadable(path: string): boolean {
+  try {
+    fs.accessSync(path, fs.constants.R_OK);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
 export function isProgram(path: string): boolean {
   const stats = inspect(path);
   return stats !== undefined && stats.isFile() && (stats.mode & 0o111) !== 0;

@@ -1,7 +1,6 @@
 // Landlock needs no privileges, but can only allow: the command sees the machine's file system, mostly closed.
-import { accessSync, constants } from "node:fs";
 import { isWithin } from "../config/paths.ts";
-import { entriesOf, follow, isProgram } from "./disk.ts";
+import { entriesOf, follow, isProgram, isReadable } from "./disk.ts";
 import type { Access } from "./policy.ts";
 import type { Launcher } from "./sandbox.ts";
 import { restrictCalls } from "./seccomp.ts";
@@ -25,7 +24,7 @@ export async function landlock(agentFolders: string[]): Promise<Launcher | undef
 /** A folder with a closed path inside is granted entry by entry, so it cannot itself be listed or added to. */
 function grants(layers: Layer[], access: Access): string[] {
   const holes = layers
-    .filter((layer) => layer.access === "none" && (layer.over === "write" || isReadable(layer.path)))
+    .filter((layer) => layer.access === "none" && (layer.kind !== "missing" || layer.over === "write"))
     .map(({ path }) => path);
   function around(path: string): string[] {
     if (holes.includes(path)) return [];
@@ -34,13 +33,4 @@ function grants(layers: Layer[], access: Access): string[] {
     return entriesOf(path).flatMap(([child, entry]) => (entry.isSymbolicLink() ? [] : around(child)));
   }
   return layers.filter((layer) => layer.access === access).flatMap(({ path }) => around(path));
-}
-
-function isReadable(path: string): boolean {
-  try {
-    accessSync(path, constants.R_OK);
-    return true;
-  } catch {
-    return false;
-  }
 }

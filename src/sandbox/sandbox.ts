@@ -72,7 +72,7 @@ async function confines(launcher: Launcher, network: boolean): Promise<boolean> 
     const policy: Policy = { audience: "private", folder: own, cwd: own, home: own, tmp: own, ...reach };
     const view = viewOf(policy, { home: scratch, path: "", agentFolders: [] });
     const script = 'echo > written && ! read -r _ < "$0" && echo confined';
-    const [program = "", ...args] = [...launcher(view, policy), "/bin/sh", "-c", script, canary];
+    const [program, ...args] = [...launcher(view, policy), "/bin/sh", "-c", script, canary];
     return await new Promise((resolve) => {
       const options = { cwd: own, env: {}, timeout: PROBE_TIMEOUT_MS };
       execFile(program, args, options, (_error, stdout) => resolve(stdout === "confined\n"));

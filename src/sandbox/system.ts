@@ -1,6 +1,6 @@
 // The parts of the operating system that every command may read.
 import { join } from "node:path";
-import { entriesOf, findUnder, follow, inspect, isProgram } from "./disk.ts";
+import { entriesOf, findUnder, follow, inspect, isProgram, isReadable } from "./disk.ts";
 
 export { toolchainEnv } from "./toolchains.ts";
 
@@ -30,7 +30,7 @@ export function systemSecrets(): string[] {
   const hostKeys = entriesOf("/etc/ssh").flatMap(([path]) => (path.endsWith("_key") ? [path] : []));
   const settings = process.getuid?.() === 0 ? ["/etc", "/usr/local/etc"] : [];
   const restricted = settings.flatMap((folder) => findUnder(folder, (path) => !((inspect(path)?.mode ?? 0) & 0o004)));
-  return [...SECRETS, ...hostKeys, ...restricted];
+  return [...SECRETS, ...hostKeys, ...restricted].filter(isReadable);
 }
 
 const PROGRAM_FOLDERS = words("/usr/bin /bin /usr/local/bin /run/current-system/sw/bin /home/linuxbrew/.linuxbrew/bin");

@@ -1,5 +1,5 @@
 // What the programs on PATH need in order to run, without the credentials that lie beside them.
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync, statSync } from "node:fs";
 import { basename, delimiter, dirname, isAbsolute, join, relative } from "node:path";
 import { isWithin } from "../config/paths.ts";
 import { entriesOf, follow, isProgram, isWithinAny, type Link } from "./disk.ts";
@@ -33,7 +33,7 @@ function rustup(cargo: string): Needs {
 function mise(root: string): Needs {
   // The config chooses the versions, but can also hold variables and tokens.
   const config = join(root, "../../../.config/mise/config.toml");
-  if (!existsSync(config) || /\benv\b|token/i.test(readFileSync(config, "utf8"))) {
+  if (!existsSync(config) || !statSync(config).isFile() || /\benv\b|token/i.test(readFileSync(config, "utf8"))) {
     return { folders: [root], env: { MISE_DATA_DIR: root } };
   }
   return { folders: [root, config], env: { MISE_DATA_DIR: root, MISE_GLOBAL_CONFIG_FILE: config } };
