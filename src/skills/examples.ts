@@ -53,7 +53,7 @@ export function examplesStamp(skill: Skill): string {
   }
 }
 
-const MOST = { perSkill: 20, inAll: 2000, characters: 400 };
+const MOST = { perSkill: 20, inAll: 1000, characters: 400 };
 const MAX_WRITTEN = 100;
 
 /** A message as it is indexed: the terms of its opening, joined by spaces. */
@@ -75,16 +75,18 @@ export interface Learned {
   byTerm: Map<string, string[]>;
 }
 
-// Only the latest audience is kept, so that memory does not grow with the number of chats.
-const latest = new WeakMap<Database, { key: string; learned: Learned }>();
+const latest = new WeakMap<Database, { audience: Audience; key: string; learned: Learned }[]>();
+/** Memory must not grow with the number of chats. */
+const AUDIENCES_KEPT = 8;
 
 export function learnedExamples(db: Database, audience: Audience, without: string): Learned {
   const learned: Learned = { bySkill: new Map(), sizes: new Map(), byTerm: new Map() };
   const stamp = loadsStamp(db, audience);
   if (!stamp) return learned;
   const key = JSON.stringify([audience, stamp, without]);
-  const known = latest.get(db);
-  if (known?.key === key) return known.learned;
+  const kept = latest.get(db) ?? [];
+  const known = kept.find((item) => item.key === key);
+  if (known) return known.learned;
 
   for (const { skill, request } of recentRequests(db, audience, MOST)) {
     const example = toExample(request);
@@ -98,6 +100,7 @@ export function learnedExamples(db: Database, audience: Audience, without: strin
       learned.sizes.set(skill, (learned.sizes.get(skill) ?? 0) + 1);
     }
   }
-  latest.set(db, { key, learned });
+  const others = kept.filter((item) => item.audience !== audience);
+  latest.set(db, [{ audience, key, learned }, ...others].slice(0, AUDIENCES_KEPT));
   return learned;
 }

@@ -26,12 +26,11 @@ export async function rankSkills(
   const learned = learnedExamples(db, options.audience, without);
   const scores = score(catalog, learned, queryTerms(query), without);
 
-  const wanted = Math.max(options.limit, POOL);
-  const lowest = Math.max(scores.toSorted().at(-wanted) ?? 0, Number.MIN_VALUE);
+  const lowest = scores.toSorted().at(-Math.max(options.limit, POOL)) ?? 0;
   const best: (Match & { at: number })[] = [];
   skills.forEach((skill, at) => {
     const found = scores[at] ?? 0;
-    if (found >= lowest) best.push({ skill, score: found, at });
+    if (found > 0 && found >= lowest) best.push({ skill, score: found, at });
   });
   const pool = best.sort(byScore).splice(0, POOL);
   const subjects = pool.map(({ skill, at }) => {
@@ -113,8 +112,12 @@ const saturate = (count: number): number => count / (count + SATURATION);
 
 /** 1 for a field of average length among the skills that have it. */
 function lengthFactor(sizes: Float64Array, dilution: number): Float64Array {
-  const present = sizes.filter((size) => size > 0);
-  const average = present.reduce((sum, size) => sum + size, 0) / present.length || 1;
+  let [total, present] = [0, 0];
+  for (const size of sizes) {
+    total += size;
+    present += Math.sign(size);
+  }
+  const average = total / present || 1;
   return sizes.map((size) => 1 - dilution + (dilution * size) / average);
 }
 
@@ -171,7 +174,7 @@ interface Catalog {
 }
 
 const catalogs = new WeakMap<Skill[], Catalog>();
-const BATCH = 100;
+const BATCH = 64;
 
 async function openCatalog(db: Database, skills: Skill[]): Promise<Catalog> {
   const known = catalogs.get(skills);
@@ -209,7 +212,8 @@ async function eachBatch<T>(items: T[], work: (batch: T[]) => void): Promise<voi
 
 /** Raise this when a skill's terms would come out differently, and every store indexes its skills anew. */
 const INDEX_VERSION = 1;
-const MAX_BODY = 16_000;
+const MAX_TEXT = 4000;
+const OPENING = 2000;
 
 function refresh({ db, skills, entries, byId }: Catalog, places: number[]): void {
   const batch = places.flatMap((at) => skills[at] ?? []);
@@ -217,7 +221,7 @@ function refresh({ db, skills, entries, byId }: Catalog, places: number[]): void
   const stale = batch.flatMap((skill, at) => {
     const stamp = `${INDEX_VERSION} ${skill.stamp} ${examplesStamp(skill)}`;
     if (found[at]?.stamp === stamp) return [];
-    const body = readable(() => terms(readBody(skill).slice(0, MAX_BODY)));
+    const body = readable(() => bodyTerms(readBody(skill)));
     const examples = readable(() => writtenExamples(skill));
     return { file: skill.file, name: skill.name, stamp, head: headTerms(skill), body, examples };
   });
@@ -231,7 +235,13 @@ function refresh({ db, skills, entries, byId }: Catalog, places: number[]): void
 }
 
 function headTerms({ name, alias, description, tags = [] }: Skill): string[] {
-  return [...new Set(terms(`${name} ${alias ?? ""}`)), ...terms(`${tags.join(" ")} ${description}`.slice(0, MAX_BODY))];
+  return [...new Set(terms(`${name} ${alias ?? ""}`)), ...terms(`${tags.join(" ")} ${description}`.slice(0, MAX_TEXT))];
+}
+
+/** The opening and the headings say what a body is for. The rest is procedure, and would be most of the cost. */
+function bodyTerms(body: string): string[] {
+  const headings = body.slice(OPENING).match(/^##+ .*/gm) ?? [];
+  return terms([body.slice(0, OPENING), ...headings].join("\n").slice(0, MAX_TEXT));
 }
 
 /** A skill with a broken file is still found by the rest. The doctor is the one to report it. */

@@ -48,7 +48,7 @@ export function findEntries(db: Database, skills: Identity[]): (Entry | null)[] 
 export function saveEntries(db: Database, skills: SkillTerms[]): void {
   const rows = skills.map((skill) => {
     const fields = [skill.head, skill.body, skill.examples.flatMap((example) => example.split(" "))];
-    return { ...skill, sizes: fields.map((terms) => terms.length), tokens: fields.map(tokensOf).join("") };
+    return { ...skill, sizes: fields.map((terms) => terms.length), tokens: fields.map(tokensOf).join(" ") };
   });
   db.transaction(() => {
     const ids = rows.map(({ file, name, stamp, sizes, examples }) =>
@@ -72,9 +72,7 @@ export function saveEntries(db: Database, skills: SkillTerms[]): void {
 function tokensOf(terms: string[], field: number): string {
   const counts = new Map<string, number>();
   for (const term of terms) counts.set(term, (counts.get(term) ?? 0) + 1);
-  let tokens = "";
-  for (const [term, count] of counts) tokens += `${term}_${field}_${count} `;
-  return tokens;
+  return Array.from(counts, ([term, count]) => `${term}_${field}_${count}`).join(" ");
 }
 
 /** The indexed skills other than these. */

@@ -24,10 +24,23 @@ const MAX_WORD = 64;
 /** The words by which a text is found: stems in lower case without accents, in order and with repeats. */
 export function terms(text: string): string[] {
   const found: string[] = [];
-  // Most text is ASCII, and Unicode's classes are slow both to compile and to match.
   for (const run of text.match(/[A-Za-z\d\x80-\uffff]+/g) ?? []) {
-    for (const term of NOT_ASCII.test(run) ? unicodeTerms(run) : wordTerms(run)) found.push(term);
+    for (const term of remembered.get(run) ?? remember(run)) found.push(term);
   }
+  return found;
+}
+
+// Stemming is most of the cost, and most words are repeats.
+const remembered = new Map<string, string[]>();
+const MAX_REMEMBERED = 40_000;
+/** V8 keeps a longer substring as a view, which would hold its whole text in memory. */
+const MAX_REMEMBERED_RUN = 12;
+
+function remember(run: string): string[] {
+  // Most text is ASCII, and Unicode's classes are slow both to compile and to match.
+  const found = NOT_ASCII.test(run) ? unicodeTerms(run) : wordTerms(run);
+  if (remembered.size >= MAX_REMEMBERED) remembered.clear();
+  if (run.length <= MAX_REMEMBERED_RUN) remembered.set(run, found);
   return found;
 }
 
@@ -61,23 +74,12 @@ function characterTerms(run: string): string[] {
   return found;
 }
 
-// Stemming is most of the cost, and most words are repeats.
-const remembered = new Map<string, string[]>();
-const MAX_REMEMBERED = 20_000;
-/** V8 keeps a longer substring as a view, which would hold its whole text in memory. */
-const MAX_REMEMBERED_WORD = 12;
-
 /** "GitHub" is found by "github", and also by "git" and "hub". */
 function wordTerms(word: string): string[] {
-  const known = remembered.get(word);
-  if (known) return known;
   if (!word || word.length > MAX_WORD) return [];
   const parts = word.split(CASE_CHANGE);
-  const stems = (parts.length > 1 ? [word, ...parts] : parts)
+  return (parts.length > 1 ? [word, ...parts] : parts)
     .map((part) => part.toLowerCase())
     .filter((part) => !STOP_WORDS.has(part))
     .map(stemmer);
-  if (remembered.size >= MAX_REMEMBERED) remembered.clear();
-  if (word.length <= MAX_REMEMBERED_WORD) remembered.set(word, stems);
-  return stems;
 }
