@@ -17,6 +17,8 @@ export const BOB: User = { id: "800000000000000002", username: "bob" };
 export interface DiscordOptions extends Partial<GatewaySettings> {
   /** How long an interaction waits for its callback. Discord's is 3,000; the default is no limit, as tests are untimed. */
   interactionMs?: number;
+  /** How many of the day's 1,000 identifies were left at the start. */
+  logins?: number;
   /** A header that the test's proxy adds. REST requests without it are refused. */
   proxyHeader?: string;
   /** False keeps no calls and only the last 100 messages of a channel, for long runs. */
@@ -31,6 +33,7 @@ export async function startDiscord(options: DiscordOptions = {}) {
     heartbeatAcks: true,
     heartbeatMs: 41_250,
     interactionMs: Infinity,
+    logins: 1000,
     retain: true,
     ...options,
   };
@@ -86,9 +89,19 @@ export async function startDiscord(options: DiscordOptions = {}) {
     return found.data;
   }
 
-  const session_start_limit = { total: 1000, remaining: 1000, reset_after: 86_400_000, max_concurrency: 1 };
+  function getGateway() {
+    const remaining = settings.logins - gateway.counts.identifies;
+    const session_start_limit = { total: 1000, remaining, reset_after: 86_400_000, max_concurrency: 1 };
+    return { url: socketUrl, shards: 1, session_start_limit };
+  }
+
+  function getApplication() {
+    return { id: BOT.id, name: BOT.username, bot: BOT, flags: settings.messageContent ? 1 << 19 : 0 };
+  }
+
   const routes = [
-    ["getGateway", "GET /gateway/bot", () => ({ url: socketUrl, shards: 1, session_start_limit })] satisfies Route,
+    ["getGateway", "GET /gateway/bot", getGateway] satisfies Route,
+    ["getApplication", "GET /applications/@me", getApplication] satisfies Route,
     ["download", "GET /attachments/:channel/:message/:file/.*", download] satisfies Route,
     ...restRoutes(world, gateway, settings),
   ].map(([name, path, work]) => ({ name, work, pattern: new RegExp(`^${path.replace(/:(\w+)/g, "(?<$1>[^/]+)")}$`) }));

@@ -18,6 +18,8 @@ export interface TelegramOptions {
   formatting?: boolean;
   /** True answers 429 past 30 sends and edits in a second. */
   rateLimit?: boolean;
+  /** True reports privacy mode as on. Group messages are delivered all the same. */
+  privacy?: boolean;
   /** True makes polls fail with 409 until the webhook is deleted. */
   webhook?: boolean;
   /** A header that the test's proxy adds. Requests without it are refused. */
@@ -108,7 +110,7 @@ export async function startTelegram(options: TelegramOptions = {}) {
 
   const methods: Record<string, Method> = {
     ...chatMethods(bot, rooms, settings),
-    getMe: () => ({ ...bot, can_join_groups: true, can_read_all_group_messages: true }),
+    getMe: () => ({ ...bot, can_join_groups: true, can_read_all_group_messages: !settings.privacy }),
     getMyCommands: () => state.commands,
     deleteWebhook({ drop_pending_updates }) {
       settings.webhook = false;

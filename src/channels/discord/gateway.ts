@@ -22,7 +22,7 @@ export const NO_INTENT =
 const { Guilds, GuildMessages, DirectMessages, MessageContent } = GatewayIntentBits;
 
 /** Discord ends a healthy connection every few hours. A second loss this soon is a fault. */
-const STEADY_MS = 60_000;
+const STEADY_MS = 300_000;
 const SCARCE_LOGINS = 200;
 
 /** Discord resets the token of a bot that uses up its day's logins, as a crash loop would. The last are spread out. */
@@ -68,7 +68,7 @@ export function createClient(info: APIGatewayBotInfo, stop: AbortController, ali
   }
 
   const buildStrategy: WebSocketOptions["buildStrategy"] = (manager) => {
-    const { retrieveSessionInfo: session } = manager.options;
+    const session = manager.options.retrieveSessionInfo.bind(manager.options);
     // Each dial starts by asking for the session.
     manager.options.retrieveSessionInfo = (shard) => (stop.signal.aborted ? new Promise(() => {}) : session(shard));
     manager.fetchGatewayInformation = async () => info;

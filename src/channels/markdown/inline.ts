@@ -1,6 +1,6 @@
 import type { MarkedToken, Token } from "marked";
 import { known } from "./lex.ts";
-import { type Span, textOf } from "./line.ts";
+import { runs, type Span, textOf } from "./line.ts";
 
 type Style = Omit<Span, "text">;
 
@@ -9,21 +9,29 @@ const STYLE_OF = { strong: "bold", em: "italic", del: "strike" } as const;
 /** An address that both platforms will link, and that leaves room for its words in a message. */
 const LINKABLE = /^(?=.{1,500}$)https?:\/\/[\w-]+(\.[\w-]+)+(:\d+)?([/?#]\S*)?$/i;
 
-export function spansOf(tokens: Token[], style: Style = {}): Span[] {
+/** Neighbours in one style are joined, so that escaping sees what a reader will. */
+export function spansOf(tokens: Token[]): Span[] {
+  const styleOf = ({ bold, italic, strike, code, bare, link }: Span): string =>
+    [bold, italic, strike, code, bare, link].join();
+  return runs(styled(tokens, {}), styleOf).map((run) => ({ ...run[0], text: textOf(run) }));
+}
+
+function styled(tokens: Token[], style: Style): Span[] {
   return known(tokens).flatMap((token, index): Span[] => {
     switch (token.type) {
       case "strong":
       case "em":
       case "del":
         if (isAccidental(token, tokens[index - 1], tokens[index + 1])) return [{ ...style, text: token.raw }];
-        return spansOf(token.tokens, { ...style, [STYLE_OF[token.type]]: true });
+        return styled(token.tokens, { ...style, [STYLE_OF[token.type]]: true });
       case "codespan":
         return [{ ...style, code: true, text: token.text }];
       case "link":
       case "image":
-        if (/^<?https?:/i.test(token.raw)) return [{ ...style, bare: true, text: token.raw.replace(/^<(.*)>$/, "$1") }];
+        if (/^<?(https?:|www\.)/i.test(token.raw))
+          return [{ ...style, bare: true, text: token.raw.replace(/^<(.*)>$/, "$1") }];
         if (!/^!?\[/.test(token.raw)) return [{ ...style, text: token.raw }];
-        return linked(spansOf(token.tokens, style), token.href, token.title, style);
+        return linked(styled(token.tokens, style), token.href, token.title, style);
       case "escape":
         return [{ ...style, text: token.text }];
       case "br":

@@ -15,6 +15,12 @@ class ChatTokenizer extends Tokenizer {
   override reflink(): undefined {}
   override lheading(): undefined {}
 
+  /** An underscore at the end of a URL is part of it, as in a video's id. */
+  override url(source: string): Tokens.Link | undefined {
+    const link = super.url(source);
+    return link && { ...link, raw: link.raw + (/^_+/.exec(source.slice(link.raw.length))?.[0] ?? "") };
+  }
+
   /** marked drops the cells that a row has too many of, so such a table stays text. */
   override table(source: string): Tokens.Table | undefined {
     const rows = this.rules.block.table.exec(source)?.[0].trim().split("\n") ?? [];

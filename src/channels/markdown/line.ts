@@ -27,7 +27,7 @@ export function textOf(spans: Span[]): string {
 }
 
 /** Neighbours that have the same key, together. */
-function runs<T>(items: T[], key: (item: T) => unknown): [T, ...T[]][] {
+export function runs<T>(items: T[], key: (item: T) => unknown): [T, ...T[]][] {
   const found: [T, ...T[]][] = [];
   for (const item of items) {
     const run = found.at(-1);

@@ -46,13 +46,13 @@ function lengthOf(lines: Line[]): number {
   return lines.reduce((sum, { spans }) => spans.reduce((n, { text }) => n + text.length, sum + 1), -1);
 }
 
-/** The largest count up to `max` that passes. It tries small counts first, so the cost follows the answer. */
+/** A count that passes, within 3% of the largest. It tries small ones first, so the cost follows the answer. */
 function most(max: number, passes: (count: number) => boolean): number {
   let good = 0;
   let bad = 1;
   while (bad <= max && passes(bad)) [good, bad] = [bad, bad * 2];
   bad = Math.min(bad, max + 1);
-  while (bad - good > 1) {
+  while (bad - good > 1 + good / 32) {
     const middle = (good + bad) >> 1;
     if (passes(middle)) good = middle;
     else bad = middle;

@@ -33,12 +33,13 @@ export function apiSignal(signal: AbortSignal): Parameters<Api["getMe"]>[0] {
 }
 
 function explain(error: unknown): ChannelError {
-  if (!(error instanceof GrammyError)) {
+  // A proxy may answer with JSON of its own.
+  if (!(error instanceof GrammyError) || !error.description) {
     const cause = error instanceof HttpError ? error.error : error;
     const words = cause instanceof SyntaxError ? "the answer was not the Bot API's" : describeError(cause);
     return new ChannelError("transient", `Telegram could not be reached (${words}).`);
   }
-  const { error_code: status, description = "no reason given", parameters, method } = error;
+  const { error_code: status, description, parameters, method } = error;
   // An older Bot API server has no drafts, and answers as it does to a malformed token.
   if (status === 401 || (status === 404 && method !== "sendMessageDraft")) {
     return new ChannelError(

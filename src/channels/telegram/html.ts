@@ -10,7 +10,7 @@ const TAGS = { bold: "b", italic: "i", strike: "s" };
 
 /** A name may go on in the next span, so an @ at the end counts too. */
 const MENTION = /((?<![a-z\d])@(?:\w+|$))/i;
-const URL_OR_MENTION = /(https?:\/\/[\w.-]+\.[a-z]{2,}\/[\w/@.%~=?&#+-]*)|(?<![a-z\d])@(?=\w|$)/gi;
+const URL_OR_MENTION = /(\b(?:https?:\/\/|www\.)[\w.-]+\.[a-z]{2,}(?::\d+)?[/?#][!#-;=?-~]*)|(?<![a-z\d])@(?=\w|$)/gi;
 
 function escape(text: string): string {
   return text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");

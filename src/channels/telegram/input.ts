@@ -72,7 +72,7 @@ function spoken(message: Message, me: User): Words {
 
 /** The message in words, with the addresses that its links hide. `replace` may give other words for an entity. */
 function textOf(message: Message, replace?: (entity: MessageEntity, words: string) => string | undefined): string {
-  const source = message.text ?? message.caption ?? richText(message.rich_message);
+  const source = message.text || message.caption || richText(message.rich_message);
   let text = "";
   let done = 0;
   for (const entity of message.entities ?? message.caption_entities ?? []) {
