@@ -14,8 +14,10 @@ interface Page {
 
 /** A page may leave out `<html>` and `<body>`, which the parser does not supply. */
 export function parsePage(html: string): Page {
-  const body = /<body[\s>]/i.test(html) ? html : `<body>${html.replace(/<(!doctype|\/?html)\b[^<>]*>/gi, "")}</body>`;
-  const whole = /<html[\s>]/i.test(body) ? body : `<html>${body.replace(/<!doctype[^<>]*>/i, "")}</html>`;
+  const inner = html.replace(/<(!doctype|\/?html)\b[^<>]*>/gi, "");
+  const [title = ""] = /<title>[^<]*<\/title>/i.exec(inner) ?? [];
+  const parts = /<body[\s>]/i.test(inner) ? inner : `<head>${title}</head><body>${inner.replace(title, "")}</body>`;
+  const whole = `<html>${parts}</html>`;
   return (parseHTML(whole) as { document: Page }).document;
 }
 

@@ -1,25 +1,30 @@
-import { strFromU8, unzipSync } from "fflate";
+import { strFromU8, strToU8, unzipSync, zipSync } from "fflate";
 import readXlsxFile from "read-excel-file/universal";
 
 const DAY_S = 86_400;
-const UNCALCULATED = "Some formulas show as empty cells: the file was saved without their results.";
 
 export async function xlsxText(bytes: Uint8Array): Promise<string> {
-  const sheets = await readXlsxFile(new Uint8Array(bytes).buffer, { trim: false });
+  const files = unzipSync(bytes, { filter: ({ name }) => /\.(xml|rels)$/i.test(name) });
+  for (const [name, xml] of Object.entries(files)) {
+    if (name.startsWith("xl/worksheets/")) files[name] = strToU8(spellOut(strFromU8(xml)));
+  }
+  // Packed without compression: the library inflates large sheets in a worker, whose code does not survive bundling.
+  const sheets = await readXlsxFile(zipSync(files, { level: 0 }).buffer, { trim: false });
   // Excel stores a time or a duration as that long after the workbook's day zero.
-  const from1904 = mentions(bytes, "xl/workbook", /date1904="(1|true)"/);
+  const from1904 = /date1904="(1|true)"/.test(strFromU8(files["xl/workbook.xml"] ?? new Uint8Array()));
   const dayZero = (from1904 ? Date.UTC(1904, 0, 1) : Date.UTC(1899, 11, 30)) / 1000;
   const parts = sheets.map(({ sheet, data }) => {
     const lines = data.map((row) => row.map((cell) => quote(cellText(cell, dayZero))).join(","));
     return `--- Sheet: ${sheet} ---\n${lines.join("\n") || "(empty)"}`;
   });
-  const uncalculated = mentions(bytes, "xl/worksheets/", /(?<!t="str")><f>[^<]*<\/f>(<v ?\/>|<v><\/v>)?<\/c>/);
-  return [...(uncalculated ? [UNCALCULATED] : []), ...parts].join("\n\n");
+  return parts.join("\n\n");
 }
 
-function mentions(archive: Uint8Array, prefix: string, pattern: RegExp): boolean {
-  const files = unzipSync(archive, { filter: ({ name }) => name.startsWith(prefix) && name.endsWith(".xml") });
-  return Object.values(files).some((xml) => pattern.test(strFromU8(xml)));
+/** The library reads an error such as #N/A, and a formula saved without its result, as empty. They become text. */
+function spellOut(sheet: string): string {
+  return sheet
+    .replace(/(<c [^<>]*)t="e"/g, '$1t="str"')
+    .replace(/<c (r="\w+"(?: s="\d+")?)><f>([^<]*)<\/f>(?:<v ?\/>|<v><\/v>)?<\/c>/g, '<c $1 t="str"><v>=$2</v></c>');
 }
 
 function cellText(cell: unknown, dayZero: number): string {
