@@ -28,6 +28,8 @@ export type Work = { origin: Origin } & (
 
 /** Something for a chat: Markdown, or a file. */
 export interface Reply {
+  /** An answer or a failure ends a turn. A notice is from nanobot itself, and a message from the `message` tool or a job. */
+  kind: "answer" | "failure" | "notice" | "message";
   text: string;
   file?: OutgoingFile;
   buttons?: Button[];
@@ -59,4 +61,9 @@ export function laneOf(work: Work): string {
 
 export function isBackground(work: Work): boolean {
   return work.kind === "job" || work.kind === "task" || work.kind === "heartbeat" || work.kind === "memory";
+}
+
+/** Puts into a conversation's history what was sent to its chat from outside it, so that the user can reply to it. */
+export function sentNote(origin: Origin, text: string): Work {
+  return { kind: "note", origin, text: `From your background work, you sent the user this:\n${text}` };
 }

@@ -56,7 +56,7 @@ export function policyFor(config: Config, audience: Audience, skillFolders: stri
     home,
     tmp,
     writable: [...writable, ...binds(sandboxRwBinds, open)],
-    readable: [...skillFolders, ...binds(sandboxRoBinds, open)],
+    readable: [...binds(sandboxRoBinds, open), ...skillFolders],
     shared: [],
     hidden,
     network,

@@ -10,6 +10,9 @@ export interface Scope {
   work: Work;
   policy: Policy;
   skills: SkillSet;
+  /** The most text that a result may hold: `maxToolResultChars`, or less for a small context window. */
+  maxChars: number;
+  maxUploadBytes: number;
   /** Records the load, and returns what the model is to read. */
   loadSkill(skill: Skill, via: Via): Promise<string>;
   /** The skills whose instructions this conversation has been given. */
@@ -21,7 +24,7 @@ export interface Scope {
   approve(command: string, signal: AbortSignal): Promise<boolean>;
 }
 
-/** Text is capped at `maxToolResultChars`. Blocks are passed on whole, for a tool that keeps to a limit of its own. */
+/** Text is capped at `maxChars`. Blocks are passed on whole, for a tool that keeps to a limit of its own. */
 export type Output = string | Content[];
 
 export interface ToolDefinition {
@@ -75,7 +78,10 @@ function tidy(input: unknown, properties: Record<string, boolean | { type?: unkn
     given.map(([key, value]: [string, unknown]) => {
       const property = properties[key];
       const quoted = typeof value === "string" && typeof property === "object" && property.type !== "string";
-      return [key, quoted && /^(-?(0|[1-9]\d*)(\.\d+)?|true|false)$/.test(value) ? JSON.parse(value) : value];
+      return [
+        key,
+        quoted && /^(-?(0|[1-9]\d*)(\.\d+)?|true|false)$/.test(value) ? (JSON.parse(value) as unknown) : value,
+      ];
     }),
   );
 }

@@ -30,8 +30,7 @@ CREATE TABLE inbox (
   work TEXT NOT NULL,
   at INTEGER NOT NULL,
   attempts INTEGER NOT NULL DEFAULT 0,
-  turn INTEGER,
-  preview TEXT
+  turn INTEGER
 ) STRICT;
 CREATE INDEX inbox_by_lane ON inbox (lane, id);
 
@@ -41,12 +40,15 @@ CREATE TABLE receipts (key TEXT PRIMARY KEY, at INTEGER NOT NULL) STRICT, WITHOU
 CREATE TABLE outbox (
   id INTEGER PRIMARY KEY AUTOINCREMENT,
   chat TEXT NOT NULL,
-  conversation TEXT,
+  conversation TEXT NOT NULL,
   letter TEXT NOT NULL,
   file BLOB,
   parts_sent INTEGER NOT NULL DEFAULT 0
 ) STRICT;
 CREATE INDEX outbox_by_chat ON outbox (chat, id);
+
+-- The message that shows a reply while it is being written, by the inbox entry that it answers.
+CREATE TABLE previews (entry INTEGER PRIMARY KEY, message TEXT NOT NULL) STRICT;
 
 -- How far each channel has read.
 CREATE TABLE cursors (channel TEXT, key TEXT, value TEXT NOT NULL, PRIMARY KEY (channel, key)) STRICT, WITHOUT ROWID;
@@ -91,7 +93,7 @@ CREATE INDEX requests_by_turn ON requests (turn);
 -- The budget is checked before every request, so its sum is kept ready.
 CREATE TABLE daily_spend (day INTEGER PRIMARY KEY, dollars REAL NOT NULL, guest_dollars REAL NOT NULL) STRICT;
 
-CREATE TABLE parsed_skills (path TEXT PRIMARY KEY, stamp TEXT NOT NULL, parsed TEXT NOT NULL) STRICT;
+CREATE TABLE parsed_skills (path TEXT PRIMARY KEY, parsed TEXT NOT NULL) STRICT, WITHOUT ROWID;
 
 CREATE TABLE skill_loads (
   id INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -100,6 +102,7 @@ CREATE TABLE skill_loads (
   turn INTEGER,
   at INTEGER NOT NULL,
   skill TEXT NOT NULL,
+  path TEXT NOT NULL DEFAULT '',
   via TEXT NOT NULL,
   request TEXT NOT NULL
 ) STRICT;

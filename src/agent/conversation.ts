@@ -1,0 +1,107 @@
+import type { Audience } from "../sandbox/policy.ts";
+import { findConversation, saveConversation, type ConversationState } from "../store/conversations.ts";
+import type { Database } from "../store/database.ts";
+import { appendMessage, lastMessage, messagesFrom, type StoredMessage } from "../store/messages.ts";
+import { forgetReadings } from "../store/readings.ts";
+import { interrupted } from "./loop.ts";
+import { note, textOf, unansweredCalls, type Message } from "./messages.ts";
+import type { Usage } from "./model.ts";
+
+const IMAGE_GONE = note("[An image was here. It is no longer shown to you.]");
+
+/**
+ * A conversation's record, and the part of it that the model is shown. The record only grows, and what is shown
+ * follows from the record and the state alone, so each request extends the last, also across a restart.
+ * Open it only while holding its lock.
+ */
+export class Conversation {
+  readonly id: string;
+  readonly audience: Audience;
+  state: ConversationState;
+  /** The messages from `state.start` on. */
+  window: StoredMessage[] = [];
+  /** The latest turn, by the id of its first message. */
+  turn: number | undefined;
+  readonly #db: Database;
+
+  constructor(db: Database, id: string, audience: Audience) {
+    const stored = findConversation(db, id);
+    this.#db = db;
+    this.id = id;
+    this.audience = audience;
+    this.state = stored?.state ?? { opened: 0, start: 0 };
+    this.turn = lastMessage(db, id)?.turn;
+    // A chat whose person has become a guest, or an owner, takes nothing along.
+    if (stored?.audience === audience) this.window = messagesFrom(db, id, this.state.start);
+    else if (stored) this.reset();
+  }
+
+  /** The id from which the messages that are yet to come will count. */
+  get end(): number {
+    return (lastMessage(this.#db, this.id)?.id ?? 0) + 1;
+  }
+
+  update(changes: Partial<ConversationState>): void {
+    this.state = { ...this.state, ...changes };
+    this.window = this.window.filter(({ id }) => id >= this.state.start);
+    saveConversation(this.#db, this);
+  }
+
+  /** Starts afresh. The record and the chosen model stay. */
+  reset(): void {
+    this.state = { opened: this.end, start: this.end, preset: this.state.preset };
+    this.update({});
+    forgetReadings(this.#db, this.id);
+  }
+
+  /** Begins a turn, and returns its id. */
+  begin(message: Message): number {
+    return this.#db.transaction(() => {
+      this.update({});
+      this.closeCalls();
+      this.turn = undefined;
+      return (this.turn = this.append(message).id);
+    });
+  }
+
+  append(message: Message, usage?: Usage): StoredMessage {
+    return this.#db.transaction(() => {
+      const { id: conversation, audience, turn } = this;
+      const stored = appendMessage(this.#db, { conversation, audience, turn, at: Date.now(), message });
+      const tokens = usage && usage.input + usage.cacheRead + usage.cacheWrite + usage.output;
+      if (tokens) this.update({ measured: { tokens, upTo: stored.id } });
+      this.window.push(stored);
+      return stored;
+    });
+  }
+
+  /** Answers the calls that a crash left open. */
+  closeCalls(): void {
+    for (const call of unansweredCalls(this.window.map(({ message }) => message))) this.append(interrupted(call));
+  }
+
+  /** What the user has said in the latest turn, word for word. */
+  request(): string {
+    const turn = this.turn ?? this.end;
+    const messages = turn < this.state.start ? messagesFrom(this.#db, this.id, turn) : this.window;
+    const said = messages.filter(({ id, message }) => id >= turn && message.role === "user");
+    return said
+      .map(({ message }) => textOf(message))
+      .filter(Boolean)
+      .join("\n\n");
+  }
+
+  /** The messages to send. `trial` shows what they would be with a change to the state. */
+  messages(trial: Partial<ConversationState> = {}): Message[] {
+    const { recap, nativeFrom = 0, imagesFrom = 0 } = { ...this.state, ...trial };
+    const shown = this.window.flatMap(({ id, message }): Message[] => {
+      if (message.role === "assistant") {
+        const content = message.content.filter((block) => block.type !== "native" || id >= nativeFrom);
+        return content.length > 0 ? [{ ...message, content }] : [];
+      }
+      if (id >= imagesFrom) return [message];
+      return [{ ...message, content: message.content.map((block) => (block.type === "image" ? IMAGE_GONE : block)) }];
+    });
+    return recap ? [{ role: "user", content: [note(recap.text)] }, ...shown] : shown;
+  }
+}

@@ -1,0 +1,164 @@
+import { describeError } from "../errors.ts";
+import { didYouMean } from "../text/suggest.ts";
+import { fingerprint } from "../text/fingerprint.ts";
+import { callsOf, note, text, textOf, type Content, type Message, type ToolCall, type ToolResult } from "./messages.ts";
+import type { Model, ModelEvent, ModelReply, Prompt, Usage } from "./model.ts";
+import { storable } from "./storable.ts";
+import type { Tool } from "./tool.ts";
+
+export interface Turn {
+  model: Model;
+  tools: Tool[];
+  /** Asked before each step. It must include every message that has been emitted. */
+  prompt(): Promise<Prompt>;
+  maxSteps: number;
+  signal: AbortSignal;
+}
+
+export type TurnEvent =
+  | ModelEvent
+  /** The history grew. The loop goes on only when the listener returns, so a call is stored before it runs. */
+  | { type: "message"; message: Message; usage?: Usage }
+  | { type: "call"; call: ToolCall };
+
+export type Outcome = { kind: "answered"; text: string } | { kind: "failed"; reason: string } | { kind: "stopped" };
+
+const MAX_SETBACKS = 2;
+/** The same step this often, among twice as many, is a loop. */
+const MAX_REPEATS = 4;
+
+/** Runs one turn: asks the model, runs the tools that it calls, and again, until it answers. Never throws. */
+export async function runTurn(turn: Turn, emit: (event: TurnEvent) => void): Promise<Outcome> {
+  const { model, tools, signal } = turn;
+  const steps: string[] = [];
+  let setbacks = 0;
+  let paused = "";
+  try {
+    for (let step = 0; step < turn.maxSteps; step++) {
+      signal.throwIfAborted();
+      const prompt = await turn.prompt();
+      const reply = await model.complete({ ...prompt, tools, signal }, emit);
+      if (reply.stop === "refused") return failed("The model declined to answer this request.");
+
+      const setback = setbackIn(reply, model, paused);
+      if (setback) {
+        if (++setbacks > MAX_SETBACKS) return failed(setback.reason);
+        emit({ type: "retry", reason: setback.reason, waitMs: 0 });
+        emit({ type: "message", message: { role: "user", content: [note(setback.advice)] } });
+        continue;
+      }
+
+      const message = storable(reply, prompt.messages);
+      if (message.content.length > 0) emit({ type: "message", message, usage: reply.usage });
+      const calls = callsOf(message);
+      if (calls.length === 0) {
+        paused += textOf(message);
+        if (reply.stop === "paused") continue;
+        return { kind: "answered", text: reply.stop === "cut" ? `${paused}\n\n(${cutOff(model)})` : paused };
+      }
+
+      const results = await runCalls(calls, turn, emit);
+      [setbacks, paused] = [0, ""];
+      const summary = fingerprint(JSON.stringify(calls.map((call, i) => [call.name, call.input, results[i]?.content])));
+      steps.push(summary);
+      if (steps.slice(-2 * MAX_REPEATS).filter((earlier) => earlier === summary).length >= MAX_REPEATS) {
+        return failed(`I stopped because the same ${calls[0]?.name} call gave the same result ${MAX_REPEATS} times.`);
+      }
+    }
+    signal.throwIfAborted();
+    return failed(
+      `I stopped at the limit of ${turn.maxSteps} steps. Say "continue" to go on, or raise agents.defaults.maxToolIterations.`,
+    );
+  } catch (error) {
+    return signal.aborted ? { kind: "stopped" } : failed(describeError(error));
+  }
+}
+
+function failed(reason: string): Outcome {
+  return { kind: "failed", reason };
+}
+
+function cutOff(model: Model): string {
+  return `The reply was cut off at the limit of ${model.maxTokens} output tokens. Raise agents.defaults.maxTokens for longer ones.`;
+}
+
+/** Why a reply cannot be used. Nothing of it is stored or run, and the model is asked again. */
+function setbackIn(reply: ModelReply, model: Model, paused: string): { reason: string; advice: string } | undefined {
+  const calls = reply.content.some((block) => block.type === "call");
+  const speaks = (paused + textOf(reply)).trim() !== "";
+  if (reply.stop === "invalid") {
+    return {
+      reason: "The provider discarded the model's reply as malformed.",
+      advice: "Your reply was malformed. Try again.",
+    };
+  }
+  if (reply.stop === "cut" && (calls || !speaks)) {
+    return {
+      reason: cutOff(model),
+      advice: "Your reply passed the output limit and nothing of it ran. Take smaller steps.",
+    };
+  }
+  if (reply.stop === "done" && !calls && !speaks) {
+    return { reason: "The model returned an empty reply.", advice: "Your reply was empty. Answer in words now." };
+  }
+  return undefined;
+}
+
+/** Answers every call, whatever happens. Neighbours that only read run together; the rest run in order. */
+async function runCalls(calls: ToolCall[], turn: Turn, emit: (event: TurnEvent) => void): Promise<ToolResult[]> {
+  const reads = (call: ToolCall): boolean => turn.tools.some((tool) => tool.name === call.name && tool.readOnly);
+  const results: ToolResult[] = [];
+  while (results.length < calls.length) {
+    const rest = calls.slice(results.length);
+    const firstWrite = rest.findIndex((call) => !reads(call));
+    const together = rest.slice(0, firstWrite === -1 ? rest.length : Math.max(firstWrite, 1));
+    for (const message of await Promise.all(together.map((call) => runCall(call, turn, emit)))) {
+      results.push(message);
+      emit({ type: "message", message });
+    }
+  }
+  return results;
+}
+
+async function runCall(call: ToolCall, { tools, signal }: Turn, emit: (event: TurnEvent) => void): Promise<ToolResult> {
+  if (signal.aborted) return failure(call, "Not run: the turn was stopped first.");
+  const tool = tools.find(({ name }) => name === call.name);
+  if (!tool)
+    return failure(
+      call,
+      `There is no tool ${call.name}.${didYouMean(
+        call.name,
+        tools.map(({ name }) => name),
+      )}`,
+    );
+  if (typeof call.input === "string") return failure(call, "Not run: the arguments are not a valid JSON object.");
+  emit({ type: "call", call });
+  try {
+    return result(call, await tool.run(call.input, signal), false);
+  } catch (error) {
+    return signal.aborted ? interrupted(call) : failure(call, describeError(error));
+  }
+}
+
+function result(call: ToolCall, content: Content[], failed: boolean): ToolResult {
+  const shown = content.filter((block) => block.type !== "text" || block.text.trim() !== "");
+  return {
+    role: "tool",
+    callId: call.id,
+    name: call.name,
+    content: shown.length > 0 ? shown : [text("(no output)")],
+    failed,
+  };
+}
+
+function failure(call: ToolCall, reason: string): ToolResult {
+  return result(call, [text(reason)], true);
+}
+
+/** The result of a call that a stop or a crash cut short. It is never run again on the model's behalf. */
+export function interrupted(call: ToolCall): ToolResult {
+  return failure(
+    call,
+    "Interrupted: the outcome is unknown. It may have run in part or in full; check before repeating it.",
+  );
+}

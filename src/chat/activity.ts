@@ -1,0 +1,50 @@
+import { basename, dirname } from "node:path";
+import type { TurnEvent } from "../agent/loop.ts";
+import type { ToolCall } from "../agent/messages.ts";
+import { isRecord } from "../config/python-keys.ts";
+import type { Secrets } from "../config/secrets.ts";
+import { clip, oneLine } from "../text/clip.ts";
+
+/** What a turn looks like while it runs: the text of its present step, and one line on what it is doing. */
+export interface Activity {
+  text: string;
+  line: string;
+}
+
+export const IDLE: Activity = { text: "", line: "" };
+
+export function advance(activity: Activity, event: TurnEvent, secrets: Secrets): Activity {
+  switch (event.type) {
+    case "text":
+      return { text: (activity.line ? "" : activity.text) + event.delta, line: "" };
+    case "call":
+      return { text: activity.text, line: clip(oneLine(secrets.mask(describeCall(event.call))), 100) };
+    case "retry":
+      return { text: "", line: clip(secrets.mask(`Trying again. ${event.reason}`), 200) };
+    default:
+      return activity;
+  }
+}
+
+/** The text so far, without a last word that may be the first half of a secret. */
+export function settledText({ text, line }: Activity, secrets: Secrets): string {
+  const unfinished = line ? "" : (/[!-~]*$/.exec(text.slice(-300))?.[0] ?? "");
+  return secrets.mask(text.slice(0, text.length - unfinished.length));
+}
+
+export function describeCall({ name, input }: ToolCall): string {
+  const given = isRecord(input) ? input : {};
+  const subject = [
+    given.command,
+    given.path,
+    given.url,
+    given.query,
+    given.tool,
+    given.name,
+    given.label,
+    given.action,
+  ].find((value) => typeof value === "string");
+  if (name === "skill" && given.action === "get") return `skill: ${String(given.name)}`;
+  if (name === "read_file" && subject && /\/skill\.md$/i.test(subject)) return `skill: ${basename(dirname(subject))}`;
+  return subject ? `${name}: ${subject}` : name;
+}

@@ -1,0 +1,133 @@
+import { compact, isCrowded } from "../agent/compaction.ts";
+import { Conversation } from "../agent/conversation.ts";
+import { shedImages, withHealing } from "../agent/healing.ts";
+import { runTurn, type Outcome, type TurnEvent } from "../agent/loop.ts";
+import { callsOf, textOf, type Message } from "../agent/messages.ts";
+import type { Prompt } from "../agent/model.ts";
+import { transcribe } from "../agent/transcript.ts";
+import { removeEntry, setAttempts, setTurn, type Entry } from "../store/inbox.ts";
+import { fingerprint } from "../text/fingerprint.ts";
+import { estimateTokens } from "../text/tokens.ts";
+import { bindTool } from "../tools/bind.ts";
+import type { Assistant } from "./assistant.ts";
+import { composeUserTurn } from "./compose.ts";
+import { withPatience } from "./patience.ts";
+import { loadedSkills, recordLoad, scopeOf, type Desk } from "./scope.ts";
+import { setStage, type Stage } from "./stage.ts";
+import { isBackground, laneOf, type Origin, type Work } from "./work.ts";
+
+const MAX_SKILLS_RECALLED = 10;
+const MEMORY_STEPS = 8;
+
+export interface Sitting extends Desk {
+  /** The entry, and the rest of its album or long paste. */
+  entries: [Entry, ...Entry[]];
+  /** Messages that have come since the turn began and may join it. */
+  latecomers(): Entry[];
+  show(event: TurnEvent): void;
+  signal: AbortSignal;
+}
+
+/** Takes one inbox entry through a turn, from wherever the store says that it had got to. */
+export async function answer(assistant: Assistant, sitting: Sitting): Promise<Outcome> {
+  const { config, db, secrets } = assistant;
+  const { entries, outlet, signal } = sitting;
+  const [entry] = entries;
+  const { work } = entry;
+  const conversation = new Conversation(db, laneOf(work), work.origin.audience);
+  const resumed = entry.turn !== undefined && entry.turn === conversation.turn;
+  const last = conversation.window.at(-1)?.message;
+  if (resumed && last && isAnswer(last)) return { kind: "answered", text: textOf(last) };
+  if (!resumed && isBackground(work)) conversation.reset();
+
+  const stage = await setStage(assistant, work, conversation);
+  const notify = (text: string): void => {
+    if (!isBackground(work)) outlet.post(work.origin, { kind: "notice", text });
+  };
+
+  /** Moves entries from the inbox into the history, in one step. The turn's own entry stays until it is answered. */
+  async function hear(heard: [Entry, ...Entry[]]): Promise<void> {
+    const { message, invoked, changes, problems } = await composeUserTurn(assistant, stage, heard, outlet, signal);
+    db.transaction(() => {
+      if (heard[0] === entry) setTurn(db, entry.id, conversation.begin(message));
+      else conversation.append(message);
+      conversation.update({ ...stage.prefix.changes, ...changes });
+      stage.prefix.changes = {};
+      for (const { skill, via } of invoked) recordLoad(assistant, stage, work, skill, via);
+      for (const { id } of heard) if (id !== entry.id) removeEntry(db, id);
+      problems.forEach(notify);
+    });
+  }
+
+  async function shrink(): Promise<Prompt | undefined> {
+    const skills = loadedSkills(assistant, stage)
+      .slice(0, MAX_SKILLS_RECALLED)
+      .map(({ path }) => path);
+    const gone = await compact(conversation, { summariser: stage.summariser(), loadedSkills: skills, signal });
+    if (gone.length === 0) return undefined;
+    if (!isBackground(work)) remember(sitting, work.origin, gone, stage.summariser().contextWindow);
+    stage.renewPrefix();
+    return { system: stage.prefix.system, messages: conversation.messages() };
+  }
+
+  async function prompt(): Promise<Prompt> {
+    const [late, ...later] = conversation.window.at(-1)?.message.role === "tool" ? sitting.latecomers() : [];
+    if (late) await hear([late, ...later]);
+    shedImages(conversation);
+    const prefixTokens = estimateTokens(stage.prefix.system + JSON.stringify(stage.tools.map(({ spec }) => spec)));
+    if (isCrowded(conversation, stage.model, prefixTokens)) await shrink();
+    return { system: stage.prefix.system, messages: conversation.messages() };
+  }
+
+  function record(event: TurnEvent): void {
+    if (event.type === "message") {
+      const { message, usage } = event;
+      // Not even a power cut may make us forget a call that has started.
+      db[callsOf(message).length > 0 ? "durably" : "transaction"](() => {
+        conversation.append(message, usage);
+        if (message.role === "tool") setAttempts(db, entry.id, 1);
+      });
+    }
+    sitting.show(event);
+  }
+
+  if (resumed) {
+    conversation.closeCalls();
+    conversation.update(stage.prefix.changes);
+    stage.prefix.changes = {};
+  } else await hear(entries);
+  warnOnce(assistant, stage, work, notify);
+
+  const scope = scopeOf(assistant, stage, work, sitting, signal);
+  const model = withHealing(withPatience(stage.model, notify), conversation, { shrink, notify });
+  const tools = stage.tools.map((tool) => bindTool(tool, scope, secrets));
+  const maxSteps = work.kind === "memory" ? MEMORY_STEPS : config.agents.defaults.maxToolIterations;
+  return runTurn({ model, tools, prompt, maxSteps, signal }, record);
+}
+
+function isAnswer(message: Message): boolean {
+  return message.role === "assistant" && message.unfinished !== "paused" && callsOf(message).length === 0;
+}
+
+/** Has what is worth keeping from messages that are leaving the context saved to memory, in the background. */
+export function remember({ submit }: Desk, origin: Origin, messages: Message[], contextWindow: number): void {
+  const said = messages.filter((message) => textOf(message) && message.role !== "tool");
+  if (said.some(({ role }) => role === "user"))
+    submit({ kind: "memory", origin, text: transcribe(said, contextWindow / 3) });
+}
+
+/** What was cut from the prompt is said when it first happens in a conversation, and not with every answer. */
+function warnOnce(
+  { log }: Assistant,
+  { conversation, sources, prefix }: Stage,
+  work: Work,
+  notify: (text: string) => void,
+): void {
+  const warnings = [...sources.warnings, ...(prefix.shortfall ? [prefix.shortfall] : [])];
+  const warned = warnings.length > 0 ? fingerprint(warnings.join()) : undefined;
+  if (warned === conversation.state.warned || work.origin.audience !== "private") return;
+  conversation.update({ warned });
+  for (const warning of warnings) log.warn({}, warning);
+  // A large library is no fault, so a chat hears of it only in /status and /skill.
+  (work.origin.address.channel === "cli" ? warnings : sources.warnings).forEach(notify);
+}

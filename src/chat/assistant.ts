@@ -1,0 +1,47 @@
+import type { TurnEvent } from "../agent/loop.ts";
+import type { Address, Attachment } from "../channels/channel.ts";
+import type { Config } from "../config/config.ts";
+import type { Secrets } from "../config/secrets.ts";
+import type { Logger } from "../log.ts";
+import type { Mcp } from "../mcp/mcp.ts";
+import type { Models } from "../models/models.ts";
+import type { Shell } from "../sandbox/shell.ts";
+import type { SkillLibrary } from "../skills/library.ts";
+import type { Database } from "../store/database.ts";
+import type { Entry } from "../store/inbox.ts";
+import type { ToolDefinition } from "../tools/define.ts";
+import type { Origin, Reply } from "./work.ts";
+
+/** The parts that turns are made from. `app.ts` builds them. */
+export interface Assistant {
+  config: Config;
+  secrets: Secrets;
+  log: Logger;
+  db: Database;
+  skills: SkillLibrary;
+  models: Models;
+  shell: Shell;
+  mcp: Mcp;
+  tools: ToolDefinition[];
+}
+
+export type Approval = "once" | "conversation" | "no";
+
+/** The people's side of the assistant: the gateway's outbox, a terminal, or a skill test. */
+export interface Outlet {
+  /**
+   * May be called inside the transaction that finishes a piece of work, so that a durable outlet has both or neither.
+   * `closes` is the inbox entry that the reply ends. An answer with no text only takes the preview away.
+   */
+  post(origin: Origin, reply: Reply, closes?: number): void;
+  /** Shows that work is under way, until `end`. Background work is never watched. */
+  watch(entry: Entry): Watcher;
+  ask(origin: Origin, command: string, signal: AbortSignal): Promise<Approval>;
+  download(address: Address, attachment: Attachment, signal: AbortSignal): Promise<Buffer>;
+  maxUploadBytes(address: Address): number;
+}
+
+export interface Watcher {
+  show(event: TurnEvent): void;
+  end(): void;
+}

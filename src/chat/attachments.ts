@@ -1,0 +1,60 @@
+import { randomUUID } from "node:crypto";
+import { join } from "node:path";
+import { text, type Content } from "../agent/messages.ts";
+import type { Attachment } from "../channels/channel.ts";
+import type { Config } from "../config/config.ts";
+import { aside } from "../context/user-turn.ts";
+import { imageProblem, imageType } from "../documents/documents.ts";
+import { describeError } from "../errors.ts";
+import { formatSize, writeBytes } from "../sandbox/files.ts";
+import type { Policy } from "../sandbox/policy.ts";
+
+/** Under an audience's folder. What is in it is pruned. */
+export const DOWNLOADS = "downloads";
+
+export interface Received {
+  content: Content[];
+  /** What to tell the sender. */
+  problem?: string;
+}
+
+/** Turns an attachment into what the model reads. A failure is a note, so that the caption is still answered. */
+export async function receiveAttachment(
+  config: Config,
+  policy: Policy,
+  attachment: Attachment,
+  download: () => Promise<Buffer>,
+  signal: AbortSignal,
+): Promise<Received> {
+  const name = safeName(attachment.name);
+  try {
+    const bytes = await download();
+    if (attachment.kind === "voice") {
+      const { transcribeVoice } = await import("../models/transcribe.ts");
+      const words = await transcribeVoice(config, name, bytes, signal);
+      if (!words) throw new Error("no words could be made out");
+      return { content: [aside("A voice note, transcribed:"), text(words)] };
+    }
+    const path = writeBytes(policy, join(policy.folder, DOWNLOADS, `${randomUUID().slice(0, 6)}-${name}`), bytes);
+    const saved = `Attached and saved (${formatSize(bytes.length)}): ${path}`;
+    const mediaType = imageType(bytes);
+    if (!mediaType) return { content: [aside(saved)] };
+    const flaw = imageProblem(bytes);
+    if (!flaw) return { content: [aside(saved), { type: "image", mediaType, base64: bytes.toString("base64") }] };
+    return {
+      content: [aside(`${saved}\nIt cannot be shown to you: ${flaw}`)],
+      problem: `I cannot look at \`${name}\`: ${flaw}`,
+    };
+  } catch (error) {
+    signal.throwIfAborted();
+    const what = attachment.kind === "voice" ? "use the voice note" : `get \`${name}\``;
+    const problem = `I could not ${what}: ${describeError(error).replace(/\.$/, "")}.`;
+    return { content: [aside(`An attachment is missing, and the user has been told: ${problem}`)], problem };
+  }
+}
+
+/** Letters, digits and a few marks, with the ending kept: nothing that a path or a shell would read. */
+function safeName(name: string): string {
+  const plain = (name.split(/[/\\]/).at(-1) ?? "").replace(/[^\p{L}\p{N}\p{M}._-]+/gu, "_").replace(/\.{2,}/g, ".");
+  return Array.from(plain).slice(-60).join("").replace(/^\./, "") || "file";
+}

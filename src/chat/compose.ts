@@ -1,0 +1,103 @@
+import type { Content, UserMessage } from "../agent/messages.ts";
+import { note } from "../agent/messages.ts";
+import { memoryNews } from "../context/prefix.ts";
+import { aside, situation, spoken, suggestions, wordsOf } from "../context/user-turn.ts";
+import { invocationsIn, type Invocation } from "../skills/invocation.ts";
+import { isUsable } from "../skills/library.ts";
+import { presentSkill } from "../skills/load.ts";
+import type { Skill } from "../skills/skill.ts";
+import type { ConversationState } from "../store/conversations.ts";
+import type { Entry } from "../store/inbox.ts";
+import type { Assistant, Outlet } from "./assistant.ts";
+import { receiveAttachment } from "./attachments.ts";
+import type { Stage } from "./stage.ts";
+import type { Work } from "./work.ts";
+
+const SUGGESTED = 5;
+
+export interface UserTurn {
+  message: UserMessage;
+  invoked: Invocation[];
+  changes: Partial<ConversationState>;
+  /** What went wrong with attachments. */
+  problems: string[];
+}
+
+/** The one message that some inbox entries become. It is stored as it is sent. */
+export async function composeUserTurn(
+  assistant: Assistant,
+  stage: Stage,
+  entries: [Entry, ...Entry[]],
+  outlet: Pick<Outlet, "download">,
+  signal: AbortSignal,
+): Promise<UserTurn> {
+  const { config, secrets } = assistant;
+  const [{ work, at }] = entries;
+  const works = entries.map((entry) => entry.work);
+  const state = { ...stage.conversation.state, ...stage.prefix.changes };
+  const news = memoryNews(state.known ?? state.snapshot?.memory ?? {}, stage.sources.memory);
+
+  const invoked = works.flatMap((each) => invokedBy(each, stage));
+  const bodies = await Promise.all(invoked.map(({ skill, args }) => skillText(assistant, stage, skill, signal, args)));
+  const suggested = invoked.length === 0 && work.kind !== "memory" ? await route(assistant, stage, works) : [];
+  const attachments = works.flatMap((each) => (each.kind === "message" ? each.input.attachments : []));
+  const received = await Promise.all(
+    attachments.map((file) =>
+      receiveAttachment(config, stage.policy, file, () => outlet.download(work.origin.address, file, signal), signal),
+    ),
+  );
+
+  const content: Content[] = [
+    situation(work, at, config.agents.defaults.timezone),
+    ...(news ? [aside(news)] : []),
+    ...(suggested.length > 0 ? [suggestions(suggested)] : []),
+    ...bodies.map((body) =>
+      note(`<note>This skill has been called for. Follow it.</note>\n<skill>\n${body}\n</skill>`),
+    ),
+    ...received.flatMap((each) => each.content),
+    ...works.flatMap(spoken),
+  ];
+  const masked = content.map((block) => (block.type === "text" ? { ...block, text: secrets.mask(block.text) } : block));
+  return {
+    message: { role: "user", content: masked },
+    invoked,
+    changes: news ? { known: stage.sources.memory } : {},
+    problems: received.flatMap((each) => each.problem ?? []),
+  };
+}
+
+/** Forwarded words are somebody else's, and call for nothing. */
+function invokedBy(work: Work, { skills }: Stage): Invocation[] {
+  if (work.kind === "message") return work.input.forwardedFrom ? [] : invocationsIn(work.input.text, skills);
+  if (work.kind !== "job" || !work.skill) return [];
+  const skill = skills.find(work.skill);
+  if (!skill || !isUsable(skill)) throw new Error(`The skill ${work.skill} is ${skill?.status ?? "gone"}.`);
+  return [{ skill, via: "job", args: work.text }];
+}
+
+/** The router: the best matches for this message, when the summary could not describe every skill. */
+async function route({ db }: Assistant, { prefix, skills, policy, sources }: Stage, works: Work[]): Promise<Skill[]> {
+  if (!prefix.shortfall) return [];
+  const { rankSkills } = await import("../skills/rank.ts");
+  const limit = SUGGESTED + sources.always.size;
+  const ranked = await rankSkills(db, skills.offered, works.map(wordsOf).join("\n"), {
+    audience: policy.audience,
+    limit,
+  });
+  return ranked
+    .map(({ skill }) => skill)
+    .filter((skill) => !sources.always.has(skill))
+    .slice(0, SUGGESTED);
+}
+
+/** What the model reads of a skill, however it was reached: its instructions, and the MCP tools that it bundles. */
+export async function skillText(
+  { mcp }: Assistant,
+  { policy }: Stage,
+  skill: Skill,
+  signal: AbortSignal,
+  args?: string,
+): Promise<string> {
+  const tools = skill.allowedTools ? await mcp.bundle(skill.allowedTools, policy.audience, signal) : "";
+  return [presentSkill(skill, args), tools].filter(Boolean).join("\n\n");
+}

@@ -1,0 +1,91 @@
+// What /status, /skill and /usage say.
+import { summaryBudget } from "../context/system.ts";
+import { resolveModel } from "../models/resolve.ts";
+import { describeConfinement } from "../sandbox/shell.ts";
+import type { Skill } from "../skills/skill.ts";
+import { summarise } from "../skills/summary.ts";
+import { findConversation } from "../store/conversations.ts";
+import { entriesOf } from "../store/inbox.ts";
+import { spentToday, totalsBy, type Grouping, type Totals } from "../store/requests.ts";
+import { clip } from "../text/clip.ts";
+import { startOfDay } from "../text/time.ts";
+import type { Assistant } from "./assistant.ts";
+import type { Origin } from "./work.ts";
+
+const MAX_SKILLS = 60;
+const MAX_ROWS = 7;
+const DAY_MS = 86_400_000;
+
+export async function statusReport(assistant: Assistant, origin: Origin): Promise<string> {
+  const { config, db, shell } = assistant;
+  const state = findConversation(db, origin.conversation)?.state;
+  const model = resolveModel(config, state?.preset && state.preset in config.modelPresets ? state.preset : undefined);
+  const busy = entriesOf(db, origin.conversation).filter(({ work }) => work.kind !== "command");
+  const skills = await assistant.skills(origin.audience);
+  const lines = [
+    `Model: ${model.id}`,
+    `Context: ${state?.measured?.tokens ?? 0} of ${model.contextWindow} tokens`,
+    `Skills: ${skills.all.filter(({ status }) => status === "ready").length} ready`,
+    `Working on: ${busy.map(({ work }) => ("label" in work ? work.label : work.kind)).join(", ") || "nothing"}`,
+  ];
+  if (origin.audience === "private") {
+    lines.push(
+      `Sandbox: ${describeConfinement(await shell.confinement())}`,
+      `Spent today: ${formatDollars(spentToday(db).dollars)} of $${config.agents.defaults.dailyBudgetUsd}`,
+      summarise(skills.offered, summaryBudget(config, model.contextWindow), []).shortfall ?? "",
+    );
+  }
+  return lines
+    .filter(Boolean)
+    .map((line) => `- ${line}`)
+    .join("\n");
+}
+
+export async function skillsReport(assistant: Assistant, origin: Origin, filter: string): Promise<string> {
+  const { config } = assistant;
+  const { all, offered, warnings } = await assistant.skills(origin.audience);
+  const forOwner = origin.audience === "private";
+  const wanted = filter.toLowerCase().replace(/^list$/, "");
+  const matching = all.filter((skill) => `${skill.name} ${skill.description}`.toLowerCase().includes(wanted));
+  const line = (skill: Skill): string => {
+    const detail = skill.status === "ready" || !forOwner ? clip(skill.description, 100) : skill.reasons.join("; ");
+    return `- **${skill.name}** (${skill.status}): ${detail}`;
+  };
+  const more =
+    matching.length > MAX_SKILLS && `…and ${matching.length - MAX_SKILLS} more. Narrow the list with \`/skill WORD\`.`;
+  const shortfall = summarise(offered, summaryBudget(config, resolveModel(config).contextWindow), []).shortfall;
+  const list = matching.slice(0, MAX_SKILLS).map(line).join("\n") || "No skill matches.";
+  return [list, more, ...(forOwner ? [shortfall, ...warnings] : [])].filter(Boolean).join("\n\n");
+}
+
+export function usageReport({ config, db }: Assistant): string {
+  const since = startOfDay(Date.now() - (MAX_ROWS - 1) * DAY_MS);
+  const groupings: Grouping[] = ["day", "model", "conversation", "job"];
+  const sections = groupings.flatMap((grouping) => {
+    const lines = totalsBy(db, grouping, since)
+      .slice(0, MAX_ROWS)
+      .map((totals) => `- ${totals.name}: ${describeTotals(totals)}`);
+    return lines.length > 0 ? [`**By ${grouping}**\n${lines.join("\n")}`] : [];
+  });
+  const today = `Today: ${formatDollars(spentToday(db).dollars)} of $${config.agents.defaults.dailyBudgetUsd}.`;
+  return [sections.length > 0 ? `${today} The last ${MAX_ROWS} days:` : today, ...sections].join("\n\n");
+}
+
+function describeTotals(totals: Totals): string {
+  const input = totals.input + totals.cacheRead + totals.cacheWrite;
+  const cached = Math.round((100 * totals.cacheRead) / (input || 1));
+  return `${formatCost(totals)}, ${input} tokens in (${cached}% cached), ${totals.output} out`;
+}
+
+export function formatDollars(dollars: number): string {
+  return `$${dollars.toFixed(dollars > 0 && dollars < 0.1 ? 4 : 2)}`;
+}
+
+/** An unknown price is never shown as zero. */
+export function formatCost({ dollars, unpriced, requests }: Pick<Totals, "dollars" | "unpriced" | "requests">): string {
+  return unpriced === 0
+    ? formatDollars(dollars)
+    : unpriced === requests
+      ? "unknown"
+      : `${formatDollars(dollars)} + unknown`;
+}

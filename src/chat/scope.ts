@@ -1,0 +1,72 @@
+import type { Skill, Via } from "../skills/skill.ts";
+import { recordSkillLoad, skillsLoadedSince } from "../store/skill-loads.ts";
+import type { Scope } from "../tools/define.ts";
+import type { Assistant, Outlet } from "./assistant.ts";
+import { skillText } from "./compose.ts";
+import type { Stage } from "./stage.ts";
+import { isBackground, sentNote, type Work } from "./work.ts";
+
+/** No one result may take more of the context window than this many characters a token of it. */
+const RESULT_SHARE = 0.5;
+
+/** What a turn can do to the world outside its own history. */
+export interface Desk {
+  outlet: Outlet;
+  submit(work: Work): void;
+}
+
+export function scopeOf(
+  assistant: Assistant,
+  stage: Stage,
+  work: Work,
+  { outlet, submit }: Desk,
+  signal: AbortSignal,
+): Scope {
+  const { config, db } = assistant;
+  const { conversation, policy, skills } = stage;
+  const { origin } = work;
+  return {
+    work,
+    policy,
+    skills,
+    maxChars: Math.min(
+      config.agents.defaults.maxToolResultChars,
+      Math.max(1000, stage.model.contextWindow * RESULT_SHARE),
+    ),
+    maxUploadBytes: outlet.maxUploadBytes(origin.address),
+    submit,
+    async loadSkill(skill, via) {
+      const text = await skillText(assistant, stage, skill, signal);
+      recordLoad(assistant, stage, work, skill, via);
+      return text;
+    },
+    loadedSkills: () => [...stage.sources.always.keys(), ...loadedSkills(assistant, stage)],
+    post: (reply) =>
+      db.transaction(() => {
+        outlet.post(origin, reply);
+        if (isBackground(work) && reply.kind === "message") submit(sentNote(origin, reply.text));
+      }),
+    async approve(command, stop) {
+      if (conversation.state.approved) return true;
+      const approval = await outlet.ask(origin, command, stop);
+      if (approval === "conversation") conversation.update({ approved: true });
+      return approval !== "no";
+    },
+  };
+}
+
+export function recordLoad({ db }: Assistant, { conversation }: Stage, work: Work, skill: Skill, via: Via): void {
+  const { id, audience, turn } = conversation;
+  const request = work.kind === "message" ? conversation.request() : "";
+  recordSkillLoad(db, { conversation: id, audience, turn, skill, via, request });
+}
+
+/** Since the last `/new`. They go by path, so a skill that has taken another's name does not count as loaded. */
+export function loadedSkills({ db }: Assistant, { conversation, skills }: Stage): Skill[] {
+  const paths = skillsLoadedSince(db, conversation.id, conversation.state.opened);
+  return paths.flatMap(
+    (path) =>
+      skills.all.find((skill) => skill.path === path && (skill.status === "ready" || skill.status === "unavailable")) ??
+      [],
+  );
+}

@@ -1,0 +1,70 @@
+import type { Command } from "commander";
+import { Conversation } from "../agent/conversation.ts";
+import type { Message } from "../agent/messages.ts";
+import { closeAssistant, openAssistant } from "../app.ts";
+import { composeUserTurn } from "../chat/compose.ts";
+import { setStage } from "../chat/stage.ts";
+import { DEFAULT_SESSION, terminalOrigin, typed } from "../chat/terminal.ts";
+import { estimateTokens } from "../text/tokens.ts";
+import { configOf, print, printJson, warn } from "./shared.ts";
+
+interface Options {
+  message?: string;
+  session: string;
+  json?: true;
+}
+
+export function define(command: Command): void {
+  command
+    .option("-m, --message <text>", "with this as the next message")
+    .option("-s, --session <id>", "the conversation", DEFAULT_SESSION)
+    .option("--json", "print JSON")
+    .action((options: Options) => run(command, options));
+}
+
+async function run(command: Command, options: Options): Promise<void> {
+  const assistant = await openAssistant(configOf(command));
+  const origin = terminalOrigin(assistant.db, options.session);
+  const work = typed(origin, options.message ?? "");
+  const conversation = new Conversation(assistant.db, origin.conversation, origin.audience);
+  const stage = await setStage(assistant, work, conversation);
+  const { system, sections, shortfall, changes } = stage.prefix;
+  const messages = conversation.messages(changes);
+  if (options.message) {
+    const entry = { id: 0, work, at: Date.now(), attempts: 0, turn: undefined };
+    const outlet = { download: () => Promise.reject(new Error("the terminal has no attachments")) };
+    messages.push((await composeUserTurn(assistant, stage, [entry], outlet, new AbortController().signal)).message);
+  }
+  await closeAssistant(assistant);
+
+  const tools = stage.tools.map(({ spec }) => spec);
+  const parts = [
+    ...sections,
+    { name: "tools", text: JSON.stringify(tools) },
+    { name: "messages", text: messages.map(show).join("\n\n") },
+  ];
+  const sizes = [...parts, { name: "total", text: parts.map(({ text }) => text).join("") }].map(({ name, text }) => ({
+    name,
+    bytes: Buffer.byteLength(text),
+    tokens: estimateTokens(text),
+  }));
+  [...stage.sources.warnings, ...(shortfall ? [shortfall] : [])].forEach(warn);
+  if (options.json) return printJson({ model: stage.model.id, system, tools, messages, sizes });
+
+  print(`=== System prompt for ${stage.model.id} ===\n${system}\n`);
+  print(`=== Tools ===\n${tools.map(({ name, description }) => `${name}: ${description}`).join("\n")}\n`);
+  if (messages.length > 0) print(`=== Messages ===\n${messages.map(show).join("\n\n")}\n`);
+  print("=== Sizes (tokens are estimated) ===");
+  for (const { name, bytes, tokens } of sizes)
+    print(`${name.padEnd(24)} ${String(bytes).padStart(8)} bytes ${String(tokens).padStart(7)} tokens`);
+}
+
+function show({ role, content }: Message): string {
+  const blocks = content.map((block) => {
+    if (block.type === "text") return block.text;
+    return block.type === "call"
+      ? `${block.name} ${JSON.stringify(block.input)}`
+      : `[${block.type === "native" ? "thinking" : "image"}]`;
+  });
+  return `[${role}]\n${blocks.join("\n")}`;
+}

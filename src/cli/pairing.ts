@@ -1,0 +1,48 @@
+import type { Command } from "commander";
+import { approve, deny, describePairings, listPairings, revoke } from "../chat/pairing.ts";
+import type { Config } from "../config/config.ts";
+import { openDatabase, type Database } from "../store/database.ts";
+import { configOf, print, printJson } from "./shared.ts";
+
+export function define(command: Command): void {
+  command
+    .command("list", { isDefault: true })
+    .description("Show who is waiting and who has been approved")
+    .option("--json", "print JSON")
+    .action(({ json }: { json?: true }, self: Command) =>
+      withStore(self, (_config, db) => {
+        const pairings = listPairings(db);
+        if (json) printJson(pairings.map(({ sender, ...rest }) => ({ ...sender, ...rest })));
+        else print(describePairings(pairings));
+      }),
+    );
+  command
+    .command("approve <code>")
+    .description("Let in the person who was given this code, as a guest")
+    .option("--owner", "as an owner, with your workspace, memory and secrets")
+    .action((code: string, { owner }: { owner?: true }, self: Command) =>
+      withStore(self, (config, db) => print(approve(config, db, code, owner === true))),
+    );
+  command
+    .command("deny <code>")
+    .description("Turn a request down")
+    .action((code: string, _options: unknown, self: Command) =>
+      withStore(self, (_config, db) => print(deny(db, code))),
+    );
+  command
+    .command("revoke <id...>")
+    .description("Take back an approval, by id or channel:id")
+    .action((id: string[], _options: unknown, self: Command) =>
+      withStore(self, (config, db) => print(revoke(config, db, id.join(":")))),
+    );
+}
+
+function withStore(command: Command, use: (config: Config, db: Database) => void): void {
+  const config = configOf(command);
+  const db = openDatabase(config.paths.database);
+  try {
+    use(config, db);
+  } finally {
+    db.close();
+  }
+}

@@ -1,0 +1,30 @@
+import type { Command } from "commander";
+import { loadConfig, type Config, type ConfigOptions } from "../config/config.ts";
+import { printable } from "../text/printable.ts";
+
+/** The config that `-c` and `-w` name, with the current folder as the project unless that is declined. */
+export function configOf(command: Command, { project = true, quiet = false } = {}): Config {
+  const { config: file, workspace } = command.optsWithGlobals<ConfigOptions>();
+  const config = loadConfig({ config: file, workspace, cwd: project ? process.cwd() : undefined });
+  if (!quiet) config.findings.warnings.forEach(warn);
+  return config;
+}
+
+/** A result, on stdout. */
+export function print(text: string): void {
+  process.stdout.write(`${printable(text)}\n`);
+}
+
+export function printJson(value: unknown): void {
+  // JSON escapes the older control characters itself, but not these.
+  const json = JSON.stringify(value, null, 2).replace(
+    /[\u007f-\u009f]/g,
+    (char) => `\\u00${char.charCodeAt(0).toString(16)}`,
+  );
+  process.stdout.write(`${json}\n`);
+}
+
+/** Progress or a warning, on stderr. */
+export function warn(text: string): void {
+  process.stderr.write(`${printable(text)}\n`);
+}

@@ -1,0 +1,147 @@
+import { basename } from "node:path";
+import type { Config } from "../config/config.ts";
+import { describeError } from "../errors.ts";
+import { policyFor, type Policy } from "../sandbox/policy.ts";
+import { instructionsOf } from "../skills/load.ts";
+import type { Skill, SkillSet } from "../skills/skill.ts";
+import { summarise, type Summary } from "../skills/summary.ts";
+import type { Memory, Snapshot } from "../store/conversations.ts";
+import { clipMiddle } from "../text/clip.ts";
+import { fill } from "../text/fill.ts";
+import { estimateTokens } from "../text/tokens.ts";
+import identity from "./identity.md";
+import skillsSection from "./skills.md";
+import { MEMORY_FILES, PERSONA_FILES, readWorkspaceFile, type WorkspaceFile } from "./workspace.ts";
+
+/** The shares of the context window that one workspace file, the always-on skills and the summary may take. */
+const FILE_SHARE = 0.12;
+const ALWAYS_SHARE = 0.2;
+const SUMMARY_SHARE = 0.1;
+
+export interface Section {
+  name: string;
+  text: string;
+}
+
+/** What the system prompt is made from, as the disk holds it now. */
+export interface Sources {
+  identity: string;
+  persona: WorkspaceFile[];
+  memory: Memory;
+  always: Map<Skill, string>;
+  summary(favourites: string[]): Summary;
+  /** One line for each MCP server. */
+  servers: string;
+  /** What had to be cut or left out, for the owner. */
+  warnings: string[];
+}
+
+export function readSources(
+  config: Config,
+  policy: Policy,
+  skills: SkillSet,
+  contextWindow: number,
+  servers: string,
+): Sources {
+  const fit = (file: WorkspaceFile): WorkspaceFile => fitted(file, contextWindow * FILE_SHARE);
+  const persona = PERSONA_FILES.map((name) => fit(readWorkspaceFile(policyFor(config, "private"), name)));
+  const memory = MEMORY_FILES.map((name) => fit(readWorkspaceFile(policy, name)));
+  const warnings = [...persona, ...memory].flatMap((file) => file.warning ?? []);
+  const always = alwaysOn(skills, contextWindow * ALWAYS_SHARE, warnings);
+  const budget = summaryBudget(config, contextWindow);
+  return {
+    identity: fill(identity, {
+      platform: process.platform === "darwin" ? "macOS" : process.platform,
+      place: placeOf(policy),
+    }),
+    persona,
+    memory: Object.fromEntries(memory.map(({ path, text }) => [path, text])),
+    always,
+    summary: (favourites) => summaryOf(skills, always, budget, favourites),
+    servers,
+    warnings,
+  };
+}
+
+export function summaryBudget(config: Config, contextWindow: number): number {
+  return Math.min(config.skills.summaryTokens, Math.floor(contextWindow * SUMMARY_SHARE));
+}
+
+/** The same sources and snapshot always give the same bytes. Nothing that changes by the minute belongs here. */
+export function composeSystem(sources: Sources, snapshot: Snapshot): Section[] {
+  const file = (path: string, text: string): Section => ({
+    name: basename(path),
+    text: `<file path="${path}">\n${text}\n</file>`,
+  });
+  const summary = sources.summary(snapshot.favourites).text;
+  return [
+    { name: "identity", text: sources.identity },
+    ...sources.persona.filter(({ text }) => text).map(({ path, text }) => file(basename(path), text)),
+    ...Object.entries(snapshot.memory).map(([path, text]) => file(path, text)),
+    ...[...sources.always].map(([{ name, folder }, body]) => ({
+      name: `skill ${name}`,
+      text: `<skill name="${name}" folder="${folder}">\n${body}\n</skill>`,
+    })),
+    { name: "skills summary", text: summary && fill(skillsSection, { summary }) },
+    { name: "MCP servers", text: sources.servers },
+  ].filter(({ text }) => text);
+}
+
+function placeOf({ audience, folder, cwd }: Policy): string {
+  if (audience !== "private") {
+    const who = audience.startsWith("group:") ? "This is a group chat" : "You are talking with a guest";
+    return `${who}. The owner's files and memory are out of reach. Your folder, where commands and relative paths start: ${folder}`;
+  }
+  const project =
+    cwd === folder
+      ? ". Commands and relative paths start there."
+      : `\nThe user's project, where commands and relative paths start: ${cwd}`;
+  return `Your workspace, with your own skills in skills/: ${folder}${project}`;
+}
+
+/** A file that is too long is cut in the middle, and both the model and the owner are told. */
+function fitted(file: WorkspaceFile, maxTokens: number): WorkspaceFile {
+  const tokens = estimateTokens(file.text);
+  if (tokens <= maxTokens) return file;
+  const kept = Math.floor((file.text.length * maxTokens) / tokens);
+  return {
+    path: file.path,
+    text: clipMiddle(file.text, kept, " because the file is too long; read_file shows them"),
+    warning: `${basename(file.path)} is too long for the prompt, which has room for about ${Math.floor(maxTokens)} tokens of it. Its middle is left out: shorten it.`,
+  };
+}
+
+function alwaysOn(skills: SkillSet, maxTokens: number, warnings: string[]): Map<Skill, string> {
+  const bodies = new Map<Skill, string>();
+  let left = maxTokens;
+  for (const skill of skills.offered.filter(({ always, status }) => always && status === "ready")) {
+    try {
+      const body = instructionsOf(skill);
+      if (estimateTokens(body) > left) throw new Error("the prompt has no room left for it");
+      left -= estimateTokens(body);
+      bodies.set(skill, body);
+    } catch (error) {
+      warnings.push(`The always-on skill ${skill.name} is only listed, because ${describeError(error)}.`);
+    }
+  }
+  return bodies;
+}
+
+const MAX_REMEMBERED = 16;
+const summaries = new WeakMap<SkillSet, Map<string, Summary>>();
+
+/** Remembered for as long as the skills stay the same, since it takes a pass over all of them. */
+function summaryOf(skills: SkillSet, always: Map<Skill, string>, budget: number, favourites: string[]): Summary {
+  const earlier = summaries.get(skills);
+  const known = earlier && earlier.size < MAX_REMEMBERED ? earlier : new Map<string, Summary>();
+  const key = [budget, always.size, ...favourites].join("/");
+  const summary =
+    known.get(key) ??
+    summarise(
+      skills.offered.filter((skill) => !always.has(skill)),
+      budget,
+      favourites,
+    );
+  summaries.set(skills, known.set(key, summary));
+  return summary;
+}

@@ -1,0 +1,68 @@
+import { existsSync, mkdirSync, readdirSync, readFileSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import type { Config } from "../config/config.ts";
+import { PACKAGE_ROOT } from "../config/paths.ts";
+import { describeError } from "../errors.ts";
+import { AccessDenied, readText, writeBytes } from "../sandbox/files.ts";
+import { policyFor, type Policy } from "../sandbox/policy.ts";
+
+export const PERSONA_FILES = ["SOUL.md", "AGENTS.md"];
+export const MEMORY_FILES = ["USER.md", "memory/MEMORY.md"];
+export const HEARTBEAT_FILE = "HEARTBEAT.md";
+
+const MAX_FILE_BYTES = 8 * 2 ** 20;
+
+export function templateOf(name: string): string {
+  return readFileSync(join(PACKAGE_ROOT, "workspace-template", name), "utf8");
+}
+
+/** Where one of the workspace's files is, in whatever letter case it was saved. */
+export function workspacePath(folder: string, name: string): string {
+  const path = join(folder, name);
+  if (existsSync(path) || !existsSync(dirname(path))) return path;
+  const wanted = basename(name).toLowerCase();
+  return join(
+    dirname(path),
+    readdirSync(dirname(path)).find((file) => file.toLowerCase() === wanted) ?? basename(name),
+  );
+}
+
+/** Creates what is missing of the workspace. Nothing is ever overwritten. */
+export function prepareWorkspace(config: Config): void {
+  const policy = policyFor(config, "private");
+  try {
+    mkdirSync(policy.folder, { recursive: true, mode: 0o700 });
+    if (!readdirSync(policy.folder).includes("skills")) mkdirSync(join(policy.folder, "skills"), { recursive: true });
+    for (const name of [...PERSONA_FILES, ...MEMORY_FILES, HEARTBEAT_FILE]) createFromTemplate(policy, name);
+  } catch (error) {
+    const fix = "Make it writable, or choose another with --workspace.";
+    throw new Error(`Cannot set up the workspace ${policy.folder}: ${describeError(error)}. ${fix}`, { cause: error });
+  }
+}
+
+function createFromTemplate(policy: Policy, name: string): void {
+  try {
+    const path = workspacePath(policy.folder, name);
+    if (!existsSync(path)) writeBytes(policy, path, templateOf(name));
+  } catch (error) {
+    // What the agent has put in the file's place must not stop the start. Reading it reports the fault.
+    if (!(error instanceof AccessDenied) && !/ELOOP|ENOTDIR|ENOENT/.test(describeError(error))) throw error;
+  }
+}
+
+export interface WorkspaceFile {
+  path: string;
+  text: string;
+  /** Why it is not there in full. */
+  warning?: string;
+}
+
+export function readWorkspaceFile(policy: Policy, name: string): WorkspaceFile {
+  let path = join(policy.folder, name);
+  try {
+    path = workspacePath(policy.folder, name);
+    return { path, text: readText(policy, path, MAX_FILE_BYTES)?.trim() ?? "" };
+  } catch (error) {
+    return { path, text: "", warning: `${name} was left out of the prompt. ${describeError(error)}` };
+  }
+}

@@ -1,0 +1,114 @@
+import { setMaxListeners } from "node:events";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Address, Channel, Listener } from "../channels/channel.ts";
+import { admit } from "../chat/admission.ts";
+import type { Assistant, Outlet } from "../chat/assistant.ts";
+import { openQueue, type Queue } from "../chat/queue.ts";
+import { roleOf } from "../chat/roles.ts";
+import { describeError } from "../errors.ts";
+import { formatSize } from "../sandbox/files.ts";
+import { cursorsOf, saveCursor } from "../store/cursors.ts";
+import { addLetter, chatOf, waitingChats } from "../store/outbox.ts";
+import { createApprovals } from "./approvals.ts";
+import { stayConnected, type ChannelHealth } from "./connection.ts";
+import { openDelivery, type Delivery } from "./delivery.ts";
+import { healthOf, type Health } from "./health.ts";
+import { menuKeeper } from "./menu.ts";
+
+/** How soon the gateway notices what another process has put in the store. */
+const SWEEP_MS = 500;
+const MENU_MS = 60_000;
+/** What a stop gives running turns, and then unsent replies. The rest is for the next start. */
+const DRAIN_MS = 3000;
+const FLUSH_MS = 2000;
+
+export interface Gateway {
+  queue: Queue;
+  health(): Health;
+  stop(): Promise<void>;
+}
+
+/** Connects the channels to the inbox, and the outbox to the channels. Starting is also how a crash is recovered from. */
+export function startGateway(parts: Assistant, channels: Channel[]): Gateway {
+  const { config, db, log, secrets } = parts;
+  const [receiving, sending] = [new AbortController(), new AbortController()];
+  setMaxListeners(0, sending.signal);
+  const menus = channels.map((channel) => menuKeeper(channel, log));
+  const assistant: Assistant = {
+    ...parts,
+    async skills(audience) {
+      const skills = await parts.skills(audience);
+      if (audience === "private") for (const keep of menus) keep(skills);
+      return skills;
+    },
+  };
+  const deliveries = new Map<string, Delivery>(
+    channels.map((channel) => [channel.name, openDelivery(assistant, channel, sending.signal)]),
+  );
+  const approvals = createApprovals();
+  const deliveryFor = (address: Address): Delivery | undefined => deliveries.get(address.channel);
+
+  const outlet: Outlet = {
+    post({ address }, reply, closes) {
+      addLetter(db, address, reply, closes);
+      deliveryFor(address)?.wake(chatOf(address));
+    },
+    watch: (entry) => deliveryFor(entry.work.origin.address)?.watch(entry) ?? { show() {}, end() {} },
+    ask: (origin, command, signal) => approvals.ask((reply) => queue.outlet.post(origin, reply), command, signal),
+    async download(address, attachment, signal) {
+      const channel = deliveryFor(address)?.channel;
+      if (!channel) throw new Error(`the ${address.channel} channel is off`);
+      const limit = channel.limits.downloadBytes;
+      if ((attachment.size ?? 0) > limit)
+        throw new Error(`it is larger than the ${formatSize(limit)} that I can receive here`);
+      return channel.download(attachment, signal);
+    },
+    maxUploadBytes: (address) => deliveryFor(address)?.channel.limits.uploadBytes ?? 0,
+  };
+  const queue = openQueue(assistant, outlet);
+
+  const sendWaiting = (): void =>
+    waitingChats(db).forEach((chat) => deliveries.get(chat.split(":")[0] ?? "")?.wake(chat));
+  const listenerFor = ({ name }: Channel): Omit<Listener, "alive"> => ({
+    receive(input) {
+      admit(assistant, queue, name, input);
+      deliveryFor(input.address)?.wake(chatOf(input.address));
+    },
+    press: (sender, data) =>
+      roleOf(config, db, name, sender) === "owner" ? approvals.press(data) : "Only the owner can answer this.",
+    cursors: () => cursorsOf(db, name),
+    saveCursor: (key, value) => saveCursor(db, name, key, value),
+  });
+  const health = new Map<string, ChannelHealth>();
+  const connections = channels.map((channel) => {
+    const own: ChannelHealth = {};
+    health.set(channel.name, own);
+    return stayConnected(channel, listenerFor(channel), own, log, receiving.signal);
+  });
+
+  const repeat = (task: () => unknown, everyMs: number): NodeJS.Timeout => {
+    const run = (): void =>
+      void sleep(0)
+        .then(task)
+        .catch((error: unknown) => log.error({}, describeError(error)));
+    run();
+    return setInterval(run, everyMs);
+  };
+  const timers = [
+    repeat(() => (queue.resume(), sendWaiting()), SWEEP_MS),
+    repeat(() => assistant.skills("private"), MENU_MS),
+  ];
+
+  return {
+    queue,
+    health: () => healthOf(health, secrets.mask),
+    async stop() {
+      timers.forEach(clearInterval);
+      receiving.abort();
+      await queue.close(DRAIN_MS);
+      const flushed = Promise.all([...connections, ...[...deliveries.values()].map((delivery) => delivery.idle())]);
+      await Promise.race([flushed, sleep(FLUSH_MS, undefined, { ref: false })]);
+      sending.abort();
+    },
+  };
+}

@@ -1,0 +1,44 @@
+import { once } from "node:events";
+import { createServer, type Server } from "node:http";
+import type { ChannelHealth } from "./connection.ts";
+
+/** Longer than a long poll or the gap between two heartbeats, with room to spare. */
+const STALE_MS = 120_000;
+
+export interface Health {
+  status: "ok" | "degraded";
+  channels: Record<string, { status: "ok" | "starting" | "down"; lastAliveAt?: string; problem?: string }>;
+}
+
+export function healthOf(channels: Map<string, ChannelHealth>, mask: (text: string) => string): Health {
+  const entries = [...channels].map(([name, { aliveAt, problem }]): [string, Health["channels"][string]] => {
+    const status = problem
+      ? "down"
+      : aliveAt === undefined
+        ? "starting"
+        : Date.now() - aliveAt > STALE_MS
+          ? "down"
+          : "ok";
+    return [
+      name,
+      { status, lastAliveAt: aliveAt ? new Date(aliveAt).toISOString() : undefined, problem: problem && mask(problem) },
+    ];
+  });
+  return {
+    status: entries.every(([, { status }]) => status === "ok") ? "ok" : "degraded",
+    channels: Object.fromEntries(entries),
+  };
+}
+
+/** `GET /health`: 200 while every channel is receiving, else 503. */
+export async function serveHealth(host: string, port: number, report: () => Health): Promise<Server> {
+  const server = createServer((request, response) => {
+    if (request.url?.split("?")[0] !== "/health") return void response.writeHead(404).end();
+    const health = report();
+    response
+      .writeHead(health.status === "ok" ? 200 : 503, { "content-type": "application/json" })
+      .end(JSON.stringify(health));
+  });
+  await once(server.listen(port, host), "listening");
+  return server;
+}

@@ -1,0 +1,45 @@
+import type { Channel, MenuEntry } from "../channels/channel.ts";
+import { COMMAND_MENU } from "../chat/commands.ts";
+import { describeError } from "../errors.ts";
+import type { Logger } from "../log.ts";
+import { isInvocable } from "../skills/invocation.ts";
+import type { Skill, SkillSet } from "../skills/skill.ts";
+
+/** More than either platform takes, since some names will not fit its rules. */
+const MAX_SKILLS = 200;
+
+/** Returns what keeps a channel's menu in step with the skills. It calls the platform only when the menu differs. */
+export function menuKeeper(channel: Channel, log: Logger): (skills: SkillSet) => void {
+  let seen: SkillSet | undefined;
+  let shown = "";
+  let sending = Promise.resolve();
+  return (skills) => {
+    if (skills === seen) return;
+    seen = skills;
+    const entries: MenuEntry[] = [
+      ...COMMAND_MENU,
+      ...skills.all
+        .filter(isPublic)
+        .slice(0, MAX_SKILLS)
+        .map(({ name, description }) => ({ name, description })),
+    ];
+    if (JSON.stringify(entries) === shown) return;
+    shown = JSON.stringify(entries);
+    sending = sending
+      .then(() => channel.setMenu(entries))
+      .catch((error: unknown) => {
+        [seen, shown] = [undefined, ""];
+        log.debug({ channel: channel.name }, `The menu was not updated. ${describeError(error)}`);
+      });
+  };
+}
+
+/** Anyone can open the menu, so it holds only what a guest would see. */
+function isPublic(skill: Skill): boolean {
+  return (
+    isInvocable(skill) &&
+    skill.status === "ready" &&
+    !skill.always &&
+    (skill.source === "workspace" || skill.source === "builtin")
+  );
+}

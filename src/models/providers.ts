@@ -1,0 +1,48 @@
+export interface Provider {
+  title: string;
+  api: "anthropic" | "chat" | "responses";
+  apiBase?: string;
+  /** The variable that its key is read from when the config has none. */
+  keyVariable?: string;
+  /** How its own models' names begin. */
+  models?: RegExp;
+  /** It serves other makers' models, under whatever names they have. */
+  host?: true;
+  /** It runs on the user's own machines: no key, no price, and more patience. */
+  local?: true;
+}
+
+const cloud = (title: string, apiBase: string, keyVariable: string, models?: RegExp): Provider => ({
+  title,
+  api: "chat",
+  apiBase,
+  keyVariable,
+  models,
+});
+
+const local = (title: string, port: number): Provider => ({
+  title,
+  api: "chat",
+  apiBase: `http://127.0.0.1:${port}/v1`,
+  host: true,
+  local: true,
+});
+
+/** By their keys under `providers`. Any other key with an `apiBase` is a server like `custom`. */
+export const PROVIDERS: Record<string, Provider> = {
+  anthropic: { ...cloud("Anthropic", "https://api.anthropic.com", "ANTHROPIC_API_KEY", /^claude/), api: "anthropic" },
+  openai: { ...cloud("OpenAI", "https://api.openai.com/v1", "OPENAI_API_KEY", /^(gpt|o\d)/), api: "responses" },
+  custom: { title: "The custom provider", api: "chat", host: true },
+  openrouter: { ...cloud("OpenRouter", "https://openrouter.ai/api/v1", "OPENROUTER_API_KEY"), host: true },
+  deepseek: cloud("DeepSeek", "https://api.deepseek.com", "DEEPSEEK_API_KEY", /^deepseek/),
+  gemini: cloud("Gemini", "https://generativelanguage.googleapis.com/v1beta/openai", "GEMINI_API_KEY", /^gemini/),
+  moonshot: cloud("Moonshot", "https://api.moonshot.ai/v1", "MOONSHOT_API_KEY", /^(kimi|moonshot)/),
+  zhipu: cloud("Zhipu", "https://open.bigmodel.cn/api/paas/v4", "ZAI_API_KEY", /^glm/),
+  dashscope: cloud("DashScope", "https://dashscope.aliyuncs.com/compatible-mode/v1", "DASHSCOPE_API_KEY", /^qwen/),
+  mistral: cloud("Mistral", "https://api.mistral.ai/v1", "MISTRAL_API_KEY", /^(mi[sx]|magis|devs|codes|minis)tral/),
+  ollama: local("Ollama", 11_434),
+  lmStudio: local("LM Studio", 1234),
+  vllm: local("vLLM", 8000),
+  llamaCpp: local("llama.cpp", 8080),
+  groq: cloud("Groq", "https://api.groq.com/openai/v1", "GROQ_API_KEY"),
+};

@@ -1,0 +1,80 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { ModelError, type Model } from "../agent/model.ts";
+
+/** A provider that asks for a longer wait than this is treated as down. */
+const MAX_WAIT_MS = 120_000;
+
+/** Ends a request that has gone silent, or that drips on for ever. `key` is the provider's place in the config. */
+export function withDeadlines(model: Model, idleS: number, totalS: number, key: string): Model {
+  return {
+    ...model,
+    async complete(request, emit) {
+      // AbortSignal.any would do, but Node 20 never frees what it makes from a long-lived signal.
+      const attempt = new AbortController();
+      const stop = (): void => attempt.abort(request.signal.reason);
+      const expire = (what: string, setting: string) => (): void =>
+        attempt.abort(new ModelError("transient", `${model.id} ${what}. For a slow model, raise ${key}.${setting}.`));
+      const idle = setTimeout(expire(`sent nothing for ${idleS} s`, "idleTimeoutS"), idleS * 1000);
+      const total = setTimeout(expire(`did not finish in ${totalS} s`, "timeoutS"), totalS * 1000);
+      request.signal.addEventListener("abort", stop);
+      try {
+        request.signal.throwIfAborted();
+        return await model.complete({ ...request, signal: attempt.signal }, (event) => {
+          idle.refresh();
+          emit(event);
+        });
+      } catch (error) {
+        throw attempt.signal.aborted ? attempt.signal.reason : error;
+      } finally {
+        clearTimeout(idle);
+        clearTimeout(total);
+        request.signal.removeEventListener("abort", stop);
+      }
+    },
+  };
+}
+
+/** Tries again after a passing fault, waiting twice as long each time, or as long as the provider asks. */
+export function withRetries(model: Model, attempts: number, firstDelayMs: number): Model {
+  return {
+    ...model,
+    async complete(request, emit) {
+      for (let attempt = 1; ; attempt++) {
+        try {
+          return await model.complete(request, emit);
+        } catch (error) {
+          if (!(error instanceof ModelError) || error.fault !== "transient" || attempt >= attempts) throw error;
+          const waitMs = Math.max(
+            error.retryAfterMs ?? 0,
+            firstDelayMs * 2 ** (attempt - 1) * (0.75 + Math.random() / 2),
+          );
+          if (waitMs > MAX_WAIT_MS) throw error;
+          emit({ type: "retry", reason: error.message, waitMs });
+          await sleep(waitMs, undefined, { signal: request.signal });
+        }
+      }
+    },
+  };
+}
+
+/** Turns to the next model when one is down or shut to us. If all fail, the first one's cause is the one to fix. */
+export function withFallback(model: Model, fallback: () => Model): Model {
+  return {
+    ...model,
+    async complete(request, emit) {
+      try {
+        return await model.complete(request, emit);
+      } catch (error) {
+        if (!(error instanceof ModelError) || (error.fault !== "transient" && error.fault !== "access")) throw error;
+        emit({ type: "retry", reason: error.message, waitMs: 0 });
+        try {
+          return await fallback().complete(request, emit);
+        } catch (second) {
+          const curable =
+            second instanceof ModelError && ["overflow", "native", "image", "budget"].includes(second.fault);
+          throw curable || request.signal.aborted ? second : error;
+        }
+      }
+    },
+  };
+}

@@ -1,0 +1,102 @@
+import { mkdirSync } from "node:fs";
+import type { Config } from "../config/config.ts";
+import type { Secrets } from "../config/secrets.ts";
+import { UsageError } from "../errors.ts";
+import type { Skill } from "../skills/skill.ts";
+import { recordCommand } from "../store/command-times.ts";
+import type { Database } from "../store/database.ts";
+import { commandEnvironment, findProgram } from "./environment.ts";
+import type { Policy } from "./policy.ts";
+import { runCommand, type CommandResult } from "./run.ts";
+import { findSandbox, type Sandbox } from "./sandbox.ts";
+import { toolchainEnv } from "./system.ts";
+
+/** Each folder that a command may read costs it a mount. */
+const MAX_SKILL_FOLDERS = 64;
+
+export interface Command {
+  text: string;
+  cwd: string;
+  timeoutMs: number;
+  policy: Policy;
+  byOwner: boolean;
+  /** The skills that the conversation has loaded, whose grants the command gets. */
+  loaded: Skill[];
+  approve(): Promise<boolean>;
+  signal: AbortSignal;
+}
+
+/** The one way by which a command of the model's comes to run. */
+export interface Shell {
+  /** What confines the owner's commands. Throws when the config asks for more than can be enforced. */
+  confinement(): Promise<Sandbox | "ask" | "off">;
+  run(command: Command): Promise<CommandResult & { confined: boolean }>;
+}
+
+export function openShell(config: Config, secrets: Secrets, db: Database): Shell {
+  const settings = config.tools.exec;
+  let probe: Promise<Sandbox | undefined> | undefined;
+  const available = (): Promise<Sandbox | undefined> => (probe ??= findSandbox(config));
+
+  async function confinement(): Promise<Sandbox | "ask" | "off"> {
+    const found = settings.sandbox === "auto" ? ((await available()) ?? "ask") : settings.sandbox;
+    if (settings.network || typeof found !== "string") return found;
+    throw new UsageError(
+      'tools.exec.network is false, and only a sandbox can enforce that. Set tools.exec.sandbox to "auto" and install bubblewrap.',
+    );
+  }
+
+  /** The sandbox for a command, or undefined once it is cleared to run without one. */
+  async function clear({ text, policy, byOwner, approve }: Command): Promise<Sandbox | undefined> {
+    if (!settings.enable) throw new Error("Commands are turned off by tools.exec.enable.");
+    if (!byOwner && !settings.guests)
+      throw new Error("Guests may not run commands. The owner can allow it with tools.exec.guests.");
+    const matches = (pattern: string): boolean => new RegExp(pattern, "i").test(text);
+    const denied = settings.denyPatterns.find(matches);
+    if (denied !== undefined) throw new Error(`Refused: the command matches ${denied} in tools.exec.denyPatterns.`);
+    if (settings.allowPatterns.length > 0 && !settings.allowPatterns.some(matches)) {
+      throw new Error("Refused: the command matches none of tools.exec.allowPatterns.");
+    }
+    // "ask" and "off" are the owner's choice for the owner's own chats.
+    const way = (policy.audience === "private" ? undefined : await available()) ?? (await confinement());
+    if (typeof way !== "string") return way;
+    if (!byOwner) throw new Error("A guest's commands run only in a sandbox, and this machine has none.");
+    if (way === "ask" && !(await approve())) throw new Error("Not run: the owner did not approve this command.");
+    return undefined;
+  }
+
+  return {
+    confinement,
+    async run(command) {
+      const sandbox = await clear(command);
+      const { policy, loaded, cwd, timeoutMs, signal } = command;
+      for (const folder of [policy.folder, policy.home, policy.tmp])
+        mkdirSync(folder, { recursive: true, mode: 0o700 });
+      const env = commandEnvironment(config, secrets, policy, loaded);
+      Object.assign(env, sandbox ? toolchainEnv(env.PATH ?? "") : { HOME: config.paths.home });
+      const argv = [findProgram("bash", "/bin:/usr/bin") ?? "/bin/sh", "-c", command.text];
+      const confined = sandbox?.confine(argv, forCommands(policy, loaded), env) ?? argv;
+      const ended = recordCommand(db, timeoutMs);
+      try {
+        return { ...(await runCommand(confined, { cwd, env, timeoutMs, signal })), confined: sandbox !== undefined };
+      } finally {
+        ended();
+      }
+    },
+  };
+}
+
+/** Hiding dotfiles takes a walk, so a guest's commands see only the skills in use. */
+function forCommands(policy: Policy, loaded: Skill[]): Policy {
+  const inUse = loaded.map((skill) => skill.folder);
+  if (policy.audience !== "private") return { ...policy, shared: inUse };
+  const { readable } = policy;
+  return readable.length > MAX_SKILL_FOLDERS
+    ? { ...policy, readable: [...readable.slice(0, MAX_SKILL_FOLDERS), ...inUse] }
+    : policy;
+}
+
+export function describeConfinement(confinement: Sandbox | "ask" | "off"): string {
+  if (typeof confinement !== "string") return confinement.name;
+  return confinement === "ask" ? "none, so each command needs your approval" : "off: commands run unconfined";
+}

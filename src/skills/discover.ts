@@ -1,0 +1,107 @@
+import { lstatSync, readdirSync, statSync, type Dirent, type Stats } from "node:fs";
+import { basename, dirname } from "node:path";
+import { isWithin } from "../config/paths.ts";
+import { describeError, isMissing } from "../errors.ts";
+import type { Follow } from "./links.ts";
+import type { Root } from "./roots.ts";
+import type { Skill } from "./skill.ts";
+
+/** A SKILL.md that was found, or with `fault`, a place where someone seems to have meant to put one. */
+export interface Found extends Pick<Skill, "name" | "path" | "folder" | "file" | "root" | "source" | "stamp"> {
+  fault?: string;
+}
+
+export interface Discovery {
+  found: Found[];
+  warnings: string[];
+}
+
+/** Deep enough for a cloned repository: `repo/plugins/name/skills/category/skill`. */
+const MAX_DEPTH = 6;
+/** Folders that hold no skill, per root. Skills themselves are not counted. */
+const MAX_OTHER_FOLDERS = 5000;
+
+const SKIPPED = /^(node_modules$|__pycache__$|__MACOSX$|\.(?!(claude|agents|nano-agent|curated|system|experimental)$))/;
+const NOT_A_SKILL = /^(readme|license|changelog|contributing|agents|claude|security|index)\b/i;
+
+/** Walks one root. This runs before every turn, so a skill that is laid out as usual costs one `lstat`. */
+export function discover(root: Root, follow: Follow): Discovery {
+  const found: Found[] = [];
+  const warnings = new Set<string>();
+  const searched = new Set<string>();
+
+  function add(name: string, path: string, folder: string, file: string, stats: Stats): void {
+    const stamp = `${stats.ino}:${stats.size}:${stats.ctimeMs}`;
+    found.push({ name, path, folder, file, root: root.path, source: root.source, stamp });
+  }
+
+  function reject(name: string, path: string, fault: string): void {
+    found.push({ name, path, folder: path, file: path, root: root.path, source: root.source, stamp: fault, fault });
+  }
+
+  function take(name: string, shown: string, folder: string, fileName: string): boolean {
+    const file = `${folder}/${fileName}`;
+    const stats = lstatSync(file, { throwIfNoEntry: false });
+    if (!stats) return false;
+    const real = stats.isSymbolicLink() ? follow(file) : file;
+    if (real !== file && !isWithin(real, folder) && basename(real).toLowerCase() !== "skill.md") {
+      throw new Error(`its ${fileName} is a link to a file outside the skill. Put the file itself there`);
+    }
+    add(name, shown === folder ? file : `${shown}/${fileName}`, folder, real, real === file ? stats : statSync(real));
+    return true;
+  }
+
+  function search(name: string, shown: string, folder: string, depth: number): void {
+    // A SKILL.md that was put straight into a root must not hide the skills beside it.
+    const maySkill = depth > 0 || root.source === "extra";
+    if (maySkill && take(name, shown, folder, "SKILL.md")) return;
+    if (searched.has(folder)) return;
+    if (searched.size >= MAX_OTHER_FOLDERS) {
+      warnings.add(`${root.path} has over ${MAX_OTHER_FOLDERS} folders without a skill, so some were not searched.`);
+      return;
+    }
+    searched.add(folder);
+
+    const entries = readdirSync(folder, { withFileTypes: true }).filter((entry) => !SKIPPED.test(entry.name));
+    const otherCase = entries.find((entry) => entry.name.length === 8 && entry.name.toLowerCase() === "skill.md");
+    if (maySkill && otherCase && take(name, shown, folder, otherCase.name)) return;
+
+    const before = found.length;
+    for (const entry of depth < MAX_DEPTH ? entries : []) enter(entry, shown, folder, depth + 1);
+    if (depth === 1 && found.length === before) reject(name, shown, whyNoSkill(entries));
+  }
+
+  function enter(entry: Dirent, parentShown: string, parent: string, depth: number): void {
+    const path = `${parent}/${entry.name}`;
+    const shown = parentShown === parent ? path : `${parentShown}/${entry.name}`;
+    try {
+      if (entry.isDirectory()) search(entry.name, shown, path, depth);
+      else if (entry.isSymbolicLink() && statSync(path).isDirectory()) search(entry.name, shown, follow(path), depth);
+      else if (depth === 1 && /\.(md|zip|skill)$/i.test(entry.name) && !NOT_A_SKILL.test(entry.name)) {
+        const fix = /\.md$/i.test(entry.name)
+          ? `Move it to ${dirname(shown)}/NAME/SKILL.md`
+          : "Use `nanobot skills install` on it";
+        reject(entry.name.replace(/\.\w+$/, ""), shown, `A skill needs a folder of its own. ${fix}.`);
+      }
+    } catch (error) {
+      const cause = isMissing(error) ? "it is a link to something that is not there" : describeError(error);
+      reject(entry.name, shown, `Cannot be opened: ${cause}.`);
+    }
+  }
+
+  try {
+    search(basename(root.path), root.path, follow(root.path), 0);
+  } catch (error) {
+    if (!isMissing(error) || root.source === "extra")
+      warnings.add(`Cannot search ${root.path}: ${describeError(error)}.`);
+  }
+  return { found, warnings: [...warnings] };
+}
+
+function whyNoSkill(entries: Dirent[]): string {
+  const files = entries.filter((entry) => !entry.isDirectory()).map((entry) => entry.name);
+  const near = files.find((name) => /^skills?\b/i.test(name)) ?? files.find((name) => /\.md$/i.test(name));
+  return near
+    ? `The folder has ${near} but no SKILL.md. Rename it to SKILL.md.`
+    : `There is no SKILL.md in the folder, nor within ${MAX_DEPTH - 1} levels below it.`;
+}

@@ -1,0 +1,80 @@
+import matter from "gray-matter";
+import { foldKey, isRecord } from "../config/python-keys.ts";
+import { describeError } from "../errors.ts";
+import type { Problem } from "./skill.ts";
+
+export interface Frontmatter {
+  /** By key, whatever its letter case, `-` or `_`. */
+  get(key: string): unknown;
+  /** A key's value as the words that were typed: YAML would cut `Fix #12` at the `#`, and read 1.10 as 1.1. */
+  text(key: string): string | undefined;
+  problems: Problem[];
+}
+
+interface Entry {
+  key: string;
+  raw: string;
+  line: number;
+}
+
+/** Reads YAML as people write it: when the whole will not parse, each key is tried alone. */
+export function readFrontmatter(yaml: string, firstLine: number): Frontmatter {
+  const entries = splitEntries(yaml, firstLine);
+  const problems: Problem[] = [];
+  let data: Record<string, unknown>;
+  try {
+    data = parseYaml(yaml);
+  } catch {
+    data = Object.fromEntries(entries.map((entry) => [entry.key, parseAlone(entry, problems)]));
+  }
+  const values = new Map(Object.entries(data).map(([key, value]) => [foldKey(key), value]));
+  const typed = new Map(entries.map(({ key, raw }) => [foldKey(key), raw]));
+  return {
+    problems,
+    get: (key) => values.get(foldKey(key)),
+    text(key) {
+      const value = values.get(foldKey(key));
+      const raw = typed
+        .get(foldKey(key))
+        ?.replace(/\n\s*#.*/g, "")
+        .trim();
+      if (value == null) return undefined;
+      return (typeof value === "string" && (!raw || /^["'“|>&*!#]/.test(raw)) ? value : raw) || undefined;
+    },
+  };
+}
+
+function splitEntries(yaml: string, firstLine: number): Entry[] {
+  const entries: Entry[] = [];
+  for (const [index, line] of yaml.split("\n").entries()) {
+    const [, key, raw = ""] = /^([A-Za-z_][\w.-]*) ?[:：](?!\/\/)(.*)$/.exec(line) ?? [];
+    const last = entries.at(-1);
+    if (key) entries.push({ key, raw, line: firstLine + index });
+    else if (last) last.raw += `\n${line}`;
+  }
+  return entries;
+}
+
+function parseAlone({ key, raw, line }: Entry, problems: Problem[]): unknown {
+  // Lines that go on at the margin, or are indented with tabs, are meant to belong to the key.
+  const indented = raw.replaceAll("\t", "  ").replaceAll("\n", "\n  ");
+  try {
+    return parseYaml(`value: ${indented.replace(/^ +/, "")}`).value;
+  } catch (error) {
+    const cause = describeError(error).replace(/(;| at line).*/s, "");
+    const message = `${key} is not valid YAML (${cause}) and was read as plain text. Put its value in quotes.`;
+    problems.push({ level: "warning", line, message });
+    return raw.trim().replace(/^[|>][+-]?\s+|^["“'](.*)["”']$/s, "$1");
+  }
+}
+
+function neverRun(): never {
+  throw new Error("frontmatter is never run as code");
+}
+
+/** gray-matter runs `---js` as code, and caches a failure as a success. It gets our own fence, and options. */
+function parseYaml(yaml: string): Record<string, unknown> {
+  const data: unknown = matter(`---\n${yaml}\n---`, { engines: { js: neverRun, javascript: neverRun } }).data;
+  if (!isRecord(data)) throw new Error("it holds no keys");
+  return data;
+}

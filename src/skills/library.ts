@@ -1,0 +1,142 @@
+import { existsSync } from "node:fs";
+import type { Config } from "../config/config.ts";
+import { isWithin, realPath } from "../config/paths.ts";
+import type { Secrets } from "../config/secrets.ts";
+import { policyFor, type Audience } from "../sandbox/policy.ts";
+import { wasCommandRunning } from "../store/command-times.ts";
+import type { Database } from "../store/database.ts";
+import { discover, type Found } from "./discover.ts";
+import { linkFollower } from "./links.ts";
+import { describeAll, type Described } from "./manifests.ts";
+import { requirementCheck } from "./requirements.ts";
+import { skillRoots, type Root } from "./roots.ts";
+import type { Skill, SkillSet } from "./skill.ts";
+
+/** Looks at the disk and returns the skills that an audience sees now. */
+export type SkillLibrary = (audience: Audience) => Promise<SkillSet>;
+
+interface Scan {
+  root: Root;
+  skills: Described[];
+  warnings: string[];
+}
+
+export function openSkillLibrary(config: Config, secrets: Secrets, db: Database): SkillLibrary {
+  const scans = new Map<string, Scan>();
+  const sets = new Map<boolean, { scans: Scan[]; lacks: string; set: SkillSet }>();
+  const follow = linkFollower(
+    skillRoots(config, "private").flatMap((root) => (root.source === "workspace" ? [root.path] : [])),
+    policyFor(config, "private").writable,
+    (at) => wasCommandRunning(db, at),
+  );
+
+  async function scan(root: Root): Promise<Scan> {
+    const { found, warnings } = discover(root, follow);
+    const last = scans.get(root.path);
+    if (last && isSame(last.skills, found) && last.warnings.join() === warnings.join()) return last;
+    const next = { root, skills: await describeAll(db, root.path, found), warnings };
+    scans.set(root.path, next);
+    return next;
+  }
+
+  async function look(audience: Audience): Promise<SkillSet> {
+    const now: Scan[] = [];
+    for (const root of skillRoots(config, audience)) now.push(await scan(root));
+    const unmet = requirementCheck(config, secrets, policyFor(config, audience));
+    const needy = now.flatMap(({ skills }) => skills.filter((skill) => skill.requires ?? skill.allowedTools));
+    const lacking = new Map(needy.map((skill) => [skill, unmet(skill)]));
+    const lacks = [...lacking.values()].join("\n");
+
+    const last = sets.get(audience === "private");
+    if (last?.lacks === lacks && last.scans.every((earlier, index) => earlier === now[index])) return last.set;
+    const set = skillSet(judge(now, config.agents.defaults.disabledSkills, lacking), now);
+    sets.set(audience === "private", { scans: now, lacks, set });
+    return set;
+  }
+
+  // One look at a time, or a hundred chats would each parse a new library. Those who ask meanwhile share the next.
+  let turn: Promise<unknown> = Promise.resolve();
+  const waiting = new Map<Audience, Promise<SkillSet>>();
+  return (audience) => {
+    const next = waiting.get(audience) ?? turn.then(() => waiting.delete(audience)).then(() => look(audience));
+    waiting.set(audience, next);
+    turn = Promise.allSettled([turn, next]).then(() => undefined);
+    return next;
+  };
+}
+
+function isSame(before: Found[], now: Found[]): boolean {
+  const same = (skill: Found, index: number): boolean =>
+    skill.stamp === before[index]?.stamp && skill.path === before[index].path && skill.folder === before[index].folder;
+  return before.length === now.length && now.every(same);
+}
+
+export function foldName(name: string): string {
+  return name.toLowerCase().replace(/[_ ]/g, "-");
+}
+
+/** Gives each skill its status. Of two with one name the first wins, unless it is broken. */
+function judge(scans: Scan[], disabledNames: string[], lacking: Map<Described, string[]>): Skill[] {
+  const disabled = new Set(disabledNames.map(foldName));
+  const winners = new Map<string, Described>();
+
+  function verdict(skill: Described): Pick<Skill, "status" | "reasons"> {
+    const errors = skill.problems?.filter((problem) => problem.level === "error") ?? [];
+    if (errors.length > 0) {
+      return {
+        status: "invalid",
+        reasons: errors.map(({ line, message }) => (line ? `Line ${line}: ${message}` : message)),
+      };
+    }
+    const name = foldName(skill.name);
+    const winner = winners.get(name);
+    if (winner)
+      return { status: "shadowed", reasons: [`${winner.path} has the same name and comes first. Rename one.`] };
+    winners.set(name, skill);
+    if (disabled.has(name))
+      return { status: "disabled", reasons: [`Turn it on with: nanobot skills enable ${skill.name}`] };
+    const reasons = lacking.get(skill) ?? [];
+    return { status: reasons.length > 0 ? "unavailable" : "ready", reasons };
+  }
+
+  return scans.flatMap(({ skills }) => skills.map((skill) => ({ ...skill, ...verdict(skill) })));
+}
+
+export function isUsable(skill: Skill): boolean {
+  return skill.status === "ready" || skill.status === "unavailable";
+}
+
+function skillSet(all: Skill[], scans: Scan[]): SkillSet {
+  // A root that is itself a link opens only the skills in it.
+  const roots = scans
+    .filter(({ root, skills }) => skills.length > 0 && existsSync(root.path))
+    .flatMap(({ root }) => {
+      const real = realPath(root.path);
+      return real === root.path || root.source === "builtin" ? [real] : [];
+    });
+  const linked = all.filter((skill) => isUsable(skill) && !roots.some((root) => isWithin(skill.folder, root)));
+  return {
+    ...lookUp(all),
+    folders: [...roots, ...linked.map((skill) => skill.folder)],
+    warnings: scans.flatMap((scan) => scan.warnings),
+  };
+}
+
+/** The ways into a list of skills. */
+export function lookUp(all: Skill[]): Pick<SkillSet, "all" | "offered" | "find" | "at"> {
+  const standing = all.filter((skill) => skill.status !== "shadowed" && skill.status !== "invalid");
+  return {
+    all,
+    offered: all.filter((skill) => isUsable(skill) && !skill.userOnly),
+    find(typed) {
+      const name = foldName(typed);
+      const named = (skill: Skill): boolean => skill.name.length === name.length && foldName(skill.name) === name;
+      return (
+        standing.find(named) ??
+        standing.find((skill) => skill.alias && foldName(skill.alias) === name) ??
+        all.find(named)
+      );
+    },
+    at: (file) => standing.find((skill) => skill.file === file),
+  };
+}

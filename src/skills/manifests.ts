@@ -1,0 +1,47 @@
+import { setImmediate as breathe } from "node:timers/promises";
+import { describeError } from "../errors.ts";
+import type { Database } from "../store/database.ts";
+import { parsedUnder, saveParsed, type ParsedSkill } from "../store/parsed-skills.ts";
+import type { Found } from "./discover.ts";
+import { readSkillText } from "./read.ts";
+import type { Manifest } from "./skill.ts";
+
+/** Raise this when the parser reads a file differently, so that stored results are made again. */
+const PARSER_VERSION = 1;
+const BATCH = 250;
+
+export type Described = Found & Manifest;
+
+/** Adds to each skill found under one root what its file says. A file that has not changed is not opened. */
+export async function describeAll(db: Database, root: string, found: Found[]): Promise<Described[]> {
+  const known = found.length > 0 ? parsedUnder(db, root) : new Map<string, ParsedSkill>();
+  const stampOf = (skill: Found): string => `${PARSER_VERSION}:${skill.stamp}`;
+  const stale = found.filter((skill) => !skill.fault && known.get(skill.path)?.stamp !== stampOf(skill));
+
+  for (let start = 0; start < stale.length; start += BATCH) {
+    const { parseSkill } = await import("./parse.ts");
+    const batch = stale.slice(start, start + BATCH).map((skill): [string, ParsedSkill] => {
+      try {
+        return [skill.path, { stamp: stampOf(skill), manifest: parseSkill(readSkillText(skill.file), skill.name) }];
+      } catch (error) {
+        return [skill.path, { stamp: "", manifest: unreadable(`Cannot be read: ${describeError(error)}`) }];
+      }
+    });
+    saveParsed(db, batch, []);
+    // The copy holds no slice of the file's text, which would keep all of it in memory.
+    for (const [path, entry] of structuredClone(batch)) known.set(path, entry);
+    await breathe();
+  }
+
+  const described = found.map((skill) => {
+    const manifest = skill.fault ? unreadable(skill.fault) : known.get(skill.path)?.manifest;
+    known.delete(skill.path);
+    return Object.assign({ description: "" }, manifest, skill);
+  });
+  if (known.size > 0) saveParsed(db, [], [...known.keys()]);
+  return described;
+}
+
+function unreadable(message: string): Manifest {
+  return { description: "", problems: [{ level: "error", message }] };
+}

@@ -1,0 +1,126 @@
+import { isRecord } from "../config/python-keys.ts";
+import { clip, oneLine } from "../text/clip.ts";
+import { readFrontmatter, type Frontmatter } from "./frontmatter.ts";
+import { splitSkill } from "./read.ts";
+import type { Manifest, Problem, Requirements } from "./skill.ts";
+
+/** Where the bots of this family keep their settings, under `metadata`. */
+const NAMESPACES = ["nanobot", "openclaw", "clawdbot", "clawdis", "moltbot"];
+
+const MAX_DESCRIPTION = 4096;
+const MAX_LIST = 100;
+
+type Table = Record<string, unknown>;
+
+/** Reads a SKILL.md. Nearly anything loads, and what is amiss comes back among the problems. */
+export function parseSkill(text: string, folderName: string): Manifest {
+  const { yaml, line, body } = splitSkill(text);
+  if (yaml === null) return broken("The frontmatter never closes. Add a line with --- after its last key.", line);
+  if (!text.trim()) return broken("The file is empty. Give it a description and instructions.");
+  if (text.includes("\0") || text.startsWith("{\\rtf")) return broken("This is not plain text. Save it as UTF-8 text.");
+
+  const front = readFrontmatter(yaml ?? "", line + 1);
+  const metadata = table(front.get("metadata"));
+  const spaces = NAMESPACES.map((name) => table(metadata[name]));
+  const field = (key: string): string | undefined => {
+    const value = front.text(key) ?? list(metadata[key]).join(", ");
+    return clip(oneLine(value), MAX_DESCRIPTION) || undefined;
+  };
+
+  const alias = field("name");
+  const stated = [field("description"), field("when_to_use")].filter(Boolean).join(" ");
+  const top = { requires: front.get("requires"), os: front.get("os") };
+  // Under `nanobot`, `always` puts the body in the prompt. Under the other names it waives the requirements.
+  const waived = spaces.slice(1).some((space) => flag(space.always));
+  return {
+    alias,
+    description: stated || describeByBody(body) || folderName,
+    version: field("version"),
+    author: field("author"),
+    argumentHint: field("argument-hint"),
+    tags: some([front.get("tags"), metadata.tags, ...spaces.map((space) => space.tags)].flatMap(list)),
+    allowedTools: some(
+      list(front.get("allowed-tools")).flatMap((tools) => tools.match(/[^\s(]+(?:\([^)]*\))?/g) ?? []),
+    ),
+    always: flag(front.get("always")) || flag(spaces[0]?.always) || undefined,
+    userOnly: flag(front.get("disable-model-invocation")) || undefined,
+    modelOnly: flag(front.get("user-invocable")) === false || undefined,
+    requires: waived ? undefined : requirements([...spaces, metadata, top]),
+    install: some([...spaces, metadata].flatMap((space) => installHints(space.install))),
+    problems: some([...front.problems, ...departures(front, alias, stated, folderName)]),
+  };
+}
+
+function broken(message: string, line?: number): Manifest {
+  return { description: "", problems: [{ level: "error", message, line }] };
+}
+
+/** Half of all public skills break the Agent Skills spec somewhere, so these only warn. */
+function departures(front: Frontmatter, alias: string | undefined, description: string, folderName: string): Problem[] {
+  const messages = [
+    !description &&
+      "It has no description, so its first lines stand in. Add one that says what it does and when to use it.",
+    description.length > 1024 && "The description is over 1,024 characters. Move the detail into the body.",
+    alias && alias !== folderName && `Its name (${alias}) differs from its folder's, which is the one that is shown.`,
+    typeof front.get("metadata") === "string" &&
+      Object.keys(table(front.get("metadata"))).length === 0 &&
+      "metadata cannot be read, so no requirement in it is checked. Write it as YAML or JSON.",
+  ];
+  return messages.flatMap((message) => (message ? [{ level: "warning" as const, message }] : []));
+}
+
+/** The first paragraph of prose, or else the first heading. */
+function describeByBody(body: string): string {
+  const opening = body.slice(0, 8000).replace(/```.*?(```|$)|<!--.*?(-->|$)/gs, "");
+  const paragraphs = opening.replace(/^#{1,6} .*/gm, "").split(/\n\s*\n/);
+  const prose = paragraphs
+    .map((text) => oneLine(text).replace(/^> /, ""))
+    .find((text) => /^(\*\*|[\p{L}\p{N}"“`])/u.test(text));
+  return clip(prose ?? oneLine(/^#{1,6} (.*)/m.exec(opening)?.[1] ?? ""), 400);
+}
+
+function requirements(places: Table[]): Requirements | undefined {
+  const gather = (...keys: string[]): string[] | undefined =>
+    some(places.flatMap((place) => keys.flatMap((key) => list(table(place.requires)[key]))));
+  const os = some(places.flatMap((place) => [place.os, table(place.requires).os].flatMap(list)));
+  const found = { bins: gather("bins"), anyBins: gather("anyBins", "any_bins"), env: gather("env"), os };
+  return Object.values(found).some(Boolean) ? found : undefined;
+}
+
+function installHints(install: unknown): string[] {
+  const steps = Array.isArray(install) ? install.slice(0, MAX_LIST).map(table) : [];
+  return steps.flatMap((step) => {
+    const how = [step.kind, step.formula ?? step.package ?? step.module ?? step.url].flatMap(list);
+    return how.length === 2 ? [how.join(": ")] : list(step.label);
+  });
+}
+
+/** A mapping, also when it was written as a string of JSON. */
+function table(value: unknown): Table {
+  if (typeof value !== "string") return isRecord(value) ? value : {};
+  try {
+    return table(JSON.parse(value));
+  } catch {
+    return {};
+  }
+}
+
+/** A YAML list, or words between commas. */
+function list(value: unknown): string[] {
+  const items: unknown[] = Array.isArray(value)
+    ? value
+    : typeof value === "string"
+      ? value.split(/[,，](?![^(]{0,200}\))/)
+      : [value];
+  const words = items.slice(0, MAX_LIST).filter((item) => typeof item === "string" || typeof item === "number");
+  return words.map((word) => clip(oneLine(String(word)), MAX_DESCRIPTION)).filter(Boolean);
+}
+
+function flag(value: unknown): boolean | undefined {
+  const word = typeof value === "string" || typeof value === "boolean" ? String(value).trim() : "";
+  return /^(true|yes|on)$/i.test(word) ? true : /^(false|no|off)$/i.test(word) ? false : undefined;
+}
+
+function some<T>(items: T[]): T[] | undefined {
+  return items.length > 0 ? [...new Set(items)] : undefined;
+}

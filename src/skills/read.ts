@@ -1,0 +1,65 @@
+import { join } from "node:path";
+import { isWithin, realPath } from "../config/paths.ts";
+import { isMissing } from "../errors.ts";
+import { listResolved, readResolved } from "../sandbox/files.ts";
+import { decodeText } from "../text/decode.ts";
+import type { Skill } from "./skill.ts";
+
+/** Thirty times the 99th percentile of public skills. */
+export const MAX_SKILL_BYTES: number = 2 ** 20;
+
+const MAX_RESOURCE_DEPTH = 4;
+
+export interface Sections {
+  /** Absent when the file has no frontmatter, and null when it never closes. */
+  yaml?: string | null;
+  /** The line of the opening `---`. */
+  line: number;
+  body: string;
+}
+
+/** Cuts a SKILL.md at its fences. Blank lines or a comment may come first, and an editor may have made `---` a dash. */
+export function splitSkill(text: string): Sections {
+  const open = /^\s*(?:<!--(?:(?!-->).)*-->\s*)?(?:-{3,}|[—–]-?)[ \t]*(?:[a-z]+[ \t]*)?\n/is.exec(text)?.[0];
+  if (open === undefined) return { line: 1, body: text.trim() };
+  const line = open.split("\n").length - 1;
+  const rest = text.slice(open.length);
+  const close = /^(?:-{3,}|\.{3}|[—–]-?)[ \t]*$/m.exec(rest) ?? /^[ \t]+-{3,}[ \t]*$/m.exec(rest);
+  if (!close) return { yaml: null, line, body: "" };
+  return { yaml: rest.slice(0, close.index), line, body: rest.slice(close.index + close[0].length).trim() };
+}
+
+export function readSkillText(file: string): string {
+  return decodeText(readResolved(file, MAX_SKILL_BYTES));
+}
+
+export function readBody(skill: Skill): string {
+  return splitSkill(readSkillText(skill.file)).body;
+}
+
+/** The text of a file in the skill's folder, or undefined when there is none. A link out of the folder is none. */
+export function readResource(skill: Skill, relativePath: string): string | undefined {
+  try {
+    const path = realPath(join(skill.folder, relativePath));
+    return isWithin(path, skill.folder) ? readSkillText(path) : undefined;
+  } catch (error) {
+    if (isMissing(error)) return undefined;
+    throw error;
+  }
+}
+
+/** The files that the model may want after the body, by relative path, the shallowest first. */
+export function listResources(skill: Skill, limit: number): string[] {
+  const files: string[] = [];
+  const folders = [""];
+  for (const folder of folders) {
+    for (const entry of listResolved(join(skill.folder, folder))) {
+      const path = join(folder, entry.name);
+      if (/^(\.|node_modules$|__pycache__$)/.test(entry.name) || /^(skill\.md|evals)$/i.test(path)) continue;
+      if (!entry.isDirectory()) files.push(path);
+      else if (path.split("/").length < MAX_RESOURCE_DEPTH && folders.length < limit) folders.push(path);
+    }
+    if (files.length >= limit) break;
+  }
+  return files.slice(0, limit);
+}

@@ -1,0 +1,86 @@
+import { clip, oneLine } from "../text/clip.ts";
+import { estimateTokens } from "../text/tokens.ts";
+import type { Skill } from "./skill.ts";
+
+export interface Summary {
+  text: string;
+  /** For the owner, when some description is not there in full. The router then makes up for it. */
+  shortfall?: string;
+}
+
+const SHORT_DESCRIPTION = 160;
+
+type Form = (skill: Skill) => string;
+
+/** `- name: description`, the line by which the model knows a skill. */
+export function skillLine(skill: Skill, description: string = skill.description): string {
+  const lacks = skill.status === "ready" ? "" : ` (${skill.status}: ${skill.reasons.join("; ")})`;
+  return `- ${oneLine(skill.name)}: ${description}${lacks}`;
+}
+
+const whole: Form = (skill) => skillLine(skill);
+const short: Form = (skill) => skillLine(skill, clip(skill.description, SHORT_DESCRIPTION));
+const named: Form = (skill) => `- ${oneLine(skill.name)}`;
+
+/** The skills that share this are listed under it, so that no path is spelled twice. */
+function pathPattern({ path, name }: Skill): string {
+  const slash = path.lastIndexOf("/");
+  return `${path.slice(0, slash - name.length)}<name>${path.slice(slash)}`;
+}
+
+/**
+ * Lists the skills within a budget of tokens: whole descriptions while they fit, then short ones, then names, then a
+ * pointer to search. `favourites` and then the order of priority decide who gets the room.
+ */
+export function summarise(skills: Skill[], budget: number, favourites: string[]): Summary {
+  const liked = favourites.flatMap((name) => skills.find((skill) => skill.name === name) ?? []);
+  const ranked = [...new Set([...liked, ...skills])];
+  let lines = new Map<Skill, string>();
+  let patterns = new Set<string>();
+  let spent = 0;
+
+  /** Gives that form to one skill after another. Returns whether the budget lasted for all. */
+  function raise(form: Form, limit: number): boolean {
+    for (const skill of ranked) {
+      const [line, had, pattern] = [form(skill), lines.get(skill), pathPattern(skill)];
+      if (had !== undefined && had.length >= line.length) continue;
+      const heading = patterns.has(pattern) ? 0 : estimateTokens(pattern) + 2;
+      const cost = heading + estimateTokens(`${line}\n`) - (had === undefined ? 0 : estimateTokens(`${had}\n`));
+      if (spent + cost > limit) return false;
+      spent += cost;
+      lines.set(skill, line);
+      patterns.add(pattern);
+    }
+    return true;
+  }
+
+  if (raise(named, budget)) {
+    if (raise(short, budget) && raise(whole, budget)) return { text: render(skills, lines) };
+  } else {
+    // Even the names are too many. A few descriptions are worth more than as many tokens of names.
+    [lines, patterns, spent] = [new Map<Skill, string>(), new Set<string>(), 0];
+    raise(short, budget / 2);
+    raise(named, budget);
+  }
+  const unlisted = skills.length - lines.size;
+  const complete = [...lines].filter(([skill, line]) => line === whole(skill)).length;
+  const more = unlisted > 0 ? `${unlisted} more skills are not listed` : "Some descriptions are cut or left out";
+  return {
+    text: `${render(skills, lines)}\n\n${more}: find a skill with the skill tool's search.`,
+    shortfall:
+      `The prompt has room for the whole description of ${complete} of ${skills.length} skills. The others are ` +
+      "shortened or found by search, and the best matches are added to each message. skills.summaryTokens sets the room.",
+  };
+}
+
+function render(skills: Skill[], lines: Map<Skill, string>): string {
+  const groups = new Map<string, string[]>();
+  for (const skill of skills) {
+    const line = lines.get(skill);
+    if (line === undefined) continue;
+    const group = groups.get(pathPattern(skill)) ?? [];
+    groups.set(pathPattern(skill), group);
+    group.push(line);
+  }
+  return [...groups].map(([pattern, group]) => `In ${pattern}:\n${group.join("\n")}`).join("\n\n");
+}

@@ -1,0 +1,19 @@
+import type { Database } from "./database.ts";
+
+/** File times come from a coarse clock, which lags the real one by up to this much. */
+const CLOCK_LAG_MS = 10;
+
+/** Records that a command is about to run, and returns what to call when it has ended. */
+export function recordCommand(db: Database, timeoutMs: number): () => void {
+  const now = Date.now();
+  // Should we be killed, the deadline stands as its end.
+  const { id } = db.run("INSERT INTO command_times VALUES (?, ?)", now - CLOCK_LAG_MS, Math.ceil(now + timeoutMs));
+  return () => db.run("UPDATE command_times SET ended_at = ? WHERE rowid = ?", Date.now(), id);
+}
+
+export function wasCommandRunning(db: Database, at: number): boolean {
+  const time = Math.floor(at);
+  return (
+    db.get("SELECT 1 FROM command_times WHERE ended_at >= ? AND started_at <= ? LIMIT 1", time, time) !== undefined
+  );
+}

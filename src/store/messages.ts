@@ -1,0 +1,49 @@
+import { textOf, type Message } from "../agent/messages.ts";
+import type { Audience } from "../sandbox/policy.ts";
+import type { Database } from "./database.ts";
+
+export interface StoredMessage {
+  id: number;
+  turn: number;
+  at: number;
+  message: Message;
+}
+
+export interface NewMessage {
+  conversation: string;
+  audience: Audience;
+  /** Absent for the message that begins a turn. */
+  turn?: number;
+  at: number;
+  message: Message;
+}
+
+/** The search index has no word boundaries for these scripts, so each character is a word and a query is a phrase. */
+export function spaced(text: string): string {
+  return text
+    .replace(/[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}\p{sc=Thai}]/gu, " $& ")
+    .replaceAll("\0", " ");
+}
+
+export function appendMessage(db: Database, { conversation, audience, turn, at, message }: NewMessage): StoredMessage {
+  return db.transaction(() => {
+    const sql = "INSERT INTO messages (conversation, audience, turn, at, body) VALUES (?, ?, ?, ?, ?)";
+    const { id } = db.run(sql, conversation, audience, turn, at, JSON.stringify(message));
+    // Only what was said in a chat is recalled: not tool output, nor work done beside the chat.
+    const said = message.role === "tool" || conversation.includes("#") ? "" : textOf(message);
+    if (said) db.run("INSERT INTO message_words (rowid, words) VALUES (?, ?)", id, spaced(said));
+    return { id, turn: turn ?? id, at, message };
+  });
+}
+
+export function messagesFrom(db: Database, conversation: string, firstId: number): StoredMessage[] {
+  const sql =
+    "SELECT id, coalesce(turn, id) AS turn, at, body FROM messages WHERE conversation = ? AND id >= ? ORDER BY id";
+  const rows = db.all<{ id: number; turn: number; at: number; body: string }>(sql, conversation, firstId);
+  return rows.map(({ id, turn, at, body }) => ({ id, turn, at, message: JSON.parse(body) as Message }));
+}
+
+export function lastMessage(db: Database, conversation: string): { id: number; turn: number } | undefined {
+  const sql = "SELECT id, coalesce(turn, id) AS turn FROM messages WHERE conversation = ? ORDER BY id DESC LIMIT 1";
+  return db.get(sql, conversation);
+}

@@ -1,0 +1,68 @@
+import { randomBytes } from "node:crypto";
+import { conversationAt, type Address, type Button } from "../channels/channel.ts";
+import type { Reply } from "../chat/work.ts";
+import type { Database } from "./database.ts";
+
+interface Stored {
+  address: Address;
+  text: string;
+  fileName?: string;
+  buttons?: Button[];
+  /** Lets a platform tell a repeated send from a new one. */
+  nonce: string;
+  /** The inbox entry whose preview this replaces. */
+  closes?: number;
+}
+
+export interface Letter extends Stored {
+  id: number;
+  file: Uint8Array | null;
+  partsSent: number;
+}
+
+/** Rate limits are per chat, whatever the topic. */
+export function chatOf({ channel, chat }: Address): string {
+  return `${channel}:${chat}`;
+}
+
+export function addLetter(db: Database, address: Address, { text, file, buttons }: Reply, closes?: number): void {
+  const letter: Stored = {
+    address,
+    text,
+    fileName: file?.name,
+    buttons,
+    nonce: randomBytes(9).toString("hex"),
+    closes,
+  };
+  const sql = "INSERT INTO outbox (chat, conversation, letter, file) VALUES (?, ?, ?, ?)";
+  db.run(sql, chatOf(address), conversationAt(address), JSON.stringify(letter), file?.bytes);
+}
+
+export function nextLetter(db: Database, chat: string): Letter | undefined {
+  const sql = "SELECT id, letter, file, parts_sent AS partsSent FROM outbox WHERE chat = ? ORDER BY id LIMIT 1";
+  const row = db.get<{ id: number; letter: string; file: Uint8Array | null; partsSent: number }>(sql, chat);
+  return row && { ...(JSON.parse(row.letter) as Stored), id: row.id, file: row.file, partsSent: row.partsSent };
+}
+
+export function waitingChats(db: Database): string[] {
+  return db.all<{ chat: string }>("SELECT DISTINCT chat FROM outbox").map((row) => row.chat);
+}
+
+export function setPartsSent(db: Database, id: number, count: number): void {
+  db.run("UPDATE outbox SET parts_sent = ? WHERE id = ?", count, id);
+}
+
+export function removeLetter(db: Database, { id, closes }: Letter): void {
+  db.transaction(() => {
+    db.run("DELETE FROM outbox WHERE id = ?", id);
+    db.run("DELETE FROM previews WHERE entry = ?", closes);
+  });
+}
+
+export function savePreview(db: Database, entry: number, messageId: string): void {
+  db.run("REPLACE INTO previews VALUES (?, ?)", entry, messageId);
+}
+
+export function findPreview(db: Database, entry: number | undefined): string | undefined {
+  return db.get<{ message: string }>("SELECT message FROM previews WHERE entry = ?", entry)?.message;
+}

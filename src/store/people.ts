@@ -1,0 +1,75 @@
+import type { Sender } from "../channels/channel.ts";
+import type { ChannelName } from "../config/schema.ts";
+import type { Database } from "./database.ts";
+
+export type Role = "owner" | "guest";
+
+export interface Person {
+  channel: ChannelName;
+  sender: Sender;
+  /** Their direct chat, once they have written there. */
+  chat: string | undefined;
+  /** What pairing made them. The config's `allowFrom` is not recorded here. */
+  role: Role | undefined;
+}
+
+export interface PairingCode {
+  code: string;
+  channel: ChannelName;
+  /** Absent in an invitation. */
+  person: string | null;
+  denied: number;
+  expiresAt: number;
+}
+
+interface Row {
+  channel: ChannelName;
+  sender: string;
+  chat: string | null;
+  role: Role | null;
+}
+
+function toPerson({ channel, sender, chat, role }: Row): Person {
+  return { channel, sender: JSON.parse(sender) as Sender, chat: chat ?? undefined, role: role ?? undefined };
+}
+
+export function meetPerson(db: Database, channel: ChannelName, sender: Sender, chat: string | undefined): void {
+  db.run(
+    `INSERT INTO people VALUES (?1, ?2, ?3, ?4, NULL, ?5)
+     ON CONFLICT DO UPDATE SET sender = ?3, chat = coalesce(?4, chat), seen_at = ?5`,
+    channel,
+    sender.id,
+    JSON.stringify(sender),
+    chat,
+    Date.now(),
+  );
+}
+
+export function findPerson(db: Database, channel: ChannelName, id: string): Person | undefined {
+  const row = db.get<Row>("SELECT * FROM people WHERE channel = ? AND id = ?", channel, id);
+  return row && toPerson(row);
+}
+
+/** The most recently seen first. */
+export function allPeople(db: Database): Person[] {
+  return db.all<Row>("SELECT * FROM people ORDER BY seen_at DESC").map(toPerson);
+}
+
+export function setRole(db: Database, channel: ChannelName, id: string, role: Role | undefined): void {
+  db.run("UPDATE people SET role = ? WHERE channel = ? AND id = ?", role, channel, id);
+}
+
+export function liveCodes(db: Database): PairingCode[] {
+  const sql =
+    "SELECT code, channel, person, denied, expires_at AS expiresAt FROM pairing_codes WHERE expires_at > ? ORDER BY expires_at";
+  return db.all(sql, Date.now());
+}
+
+export function saveCode(db: Database, { code, channel, person, denied, expiresAt }: PairingCode): void {
+  db.run("DELETE FROM pairing_codes WHERE expires_at <= ?", Date.now());
+  db.run("REPLACE INTO pairing_codes VALUES (?, ?, ?, ?, ?)", code, channel, person, denied, expiresAt);
+}
+
+export function removeCode(db: Database, code: string): void {
+  db.run("DELETE FROM pairing_codes WHERE code = ?", code);
+}

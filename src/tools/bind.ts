@@ -1,0 +1,36 @@
+import { randomUUID } from "node:crypto";
+import { join } from "node:path";
+import { text } from "../agent/messages.ts";
+import type { Tool } from "../agent/tool.ts";
+import type { Secrets } from "../config/secrets.ts";
+import { describeError } from "../errors.ts";
+import { writeBytes } from "../sandbox/files.ts";
+import { clipMiddle } from "../text/clip.ts";
+import type { Scope, ToolDefinition } from "./define.ts";
+
+/** A tool for one turn. Whatever it returns or throws is masked, and then capped, so that no cut splits a secret. */
+export function bindTool(definition: ToolDefinition, scope: Scope, secrets: Secrets): Tool {
+  return {
+    ...definition.spec,
+    readOnly: definition.readOnly,
+    async run(input, signal) {
+      const output = await definition.run(input, scope, signal).catch((error: unknown) => {
+        throw new Error(capped(secrets.mask(describeError(error)), scope));
+      });
+      if (typeof output === "string") return [text(capped(secrets.mask(output), scope))];
+      return output.map((block) => (block.type === "text" ? text(secrets.mask(block.text)) : block));
+    },
+  };
+}
+
+/** Keeps the head and the tail, and the whole in a file that the model can page through. */
+function capped(output: string, { maxChars, policy }: Scope): string {
+  if (output.length <= maxChars) return output;
+  let where: string;
+  try {
+    where = `; read_file pages through all of it in ${writeBytes(policy, join(policy.tmp, "output", `${randomUUID().slice(0, 8)}.txt`), output)}`;
+  } catch (error) {
+    where = `, and could not be saved: ${describeError(error)}`;
+  }
+  return clipMiddle(output, maxChars - where.length - 50, where);
+}

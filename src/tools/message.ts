@@ -1,0 +1,35 @@
+import { isUtf8 } from "node:buffer";
+import { basename } from "node:path";
+import * as z from "zod";
+import type { Secrets } from "../config/secrets.ts";
+import { readResolved, resolvePath } from "../sandbox/files.ts";
+import { defineTool, type ToolDefinition } from "./define.ts";
+
+const MAX_FILES = 10;
+
+export function messageTool(secrets: Secrets): ToolDefinition {
+  return defineTool({
+    name: "message",
+    description: "Send files, or an extra message, to this chat now. Not needed for your answer.",
+    parameters: {
+      content: z.string(),
+      media: z.array(z.string()).max(MAX_FILES).optional().describe("Paths of files to send"),
+    },
+    run({ content, media = [] }, scope) {
+      if (!content.trim() && media.length === 0) throw new Error("There is nothing to send.");
+      // Every file is read before anything goes, so that a failure sends nothing.
+      const files = media.map((given) => {
+        const path = resolvePath(scope.policy, given, "read");
+        const bytes = readResolved(path, scope.maxUploadBytes);
+        return {
+          path,
+          name: basename(path),
+          bytes: isUtf8(bytes) ? Buffer.from(secrets.mask(bytes.toString())) : bytes,
+        };
+      });
+      if (content.trim()) scope.post({ kind: "message", text: content });
+      for (const { path, ...file } of files) scope.post({ kind: "message", text: path, file });
+      return "Sent.";
+    },
+  });
+}

@@ -1,0 +1,51 @@
+import * as z from "zod";
+import type { Database } from "../store/database.ts";
+import { searchMessages } from "../store/recall.ts";
+import { clip, oneLine } from "../text/clip.ts";
+import { terms } from "../text/terms.ts";
+import { localTime } from "../text/time.ts";
+import { defineTool, type ToolDefinition } from "./define.ts";
+
+const RESULTS = 12;
+const MAX_WORDS = 32;
+const EXCERPT = 500;
+
+export function recallTool(db: Database): ToolDefinition {
+  return defineTool({
+    name: "recall",
+    description: "Search earlier conversations by keywords.",
+    parameters: { query: z.string() },
+    readOnly: true,
+    run({ query }, { policy }) {
+      const words = wordsIn(query);
+      const found = words.length > 0 ? searchMessages(db, policy.audience, words, RESULTS) : [];
+      const lines = found.map(
+        ({ at, conversation, role, text }) => `- ${localTime(at)} (${conversation}) ${role}: ${excerpt(text, words)}`,
+      );
+      return lines.join("\n") || "Nothing was found.";
+    },
+  });
+}
+
+/** Chinese and Japanese mark no words, so every pair of neighbouring characters stands for one. */
+function wordsIn(query: string): string[] {
+  const runs = query
+    .slice(0, 1000)
+    .split(/([\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}ー]+)|[^\p{L}\p{N}\p{M}]+/u)
+    .filter(Boolean);
+  const words = runs.flatMap((run) => {
+    const pairs = [...run.matchAll(/(?=([\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}ー]{2}))/gu)].map(
+      (match) => match[1] ?? "",
+    );
+    return pairs.length > 0 ? pairs : [run];
+  });
+  const telling = words.filter((word) => terms(word).length > 0);
+  return [...new Set(telling.length > 0 ? telling : words)].slice(0, MAX_WORDS);
+}
+
+function excerpt(text: string, words: string[]): string {
+  const lower = text.toLowerCase();
+  const places = words.map((word) => lower.indexOf(word.toLowerCase())).filter((place) => place >= 0);
+  const start = text.length <= EXCERPT || places.length === 0 ? 0 : Math.max(0, Math.min(...places) - EXCERPT / 4);
+  return (start > 0 ? "…" : "") + clip(oneLine(text.slice(start, start + 2 * EXCERPT)), EXCERPT);
+}

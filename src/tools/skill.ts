@@ -1,0 +1,56 @@
+import * as z from "zod";
+import { text } from "../agent/messages.ts";
+import { isUsable } from "../skills/library.ts";
+import { rankSkills } from "../skills/rank.ts";
+import type { Skill, SkillSet } from "../skills/skill.ts";
+import { skillLine } from "../skills/summary.ts";
+import type { Database } from "../store/database.ts";
+import { didYouMean } from "../text/suggest.ts";
+import { defineTool, type ToolDefinition } from "./define.ts";
+
+const SEARCH_RESULTS = 10;
+
+export function skillTool(db: Database): ToolDefinition {
+  return defineTool({
+    name: "skill",
+    description: "Find and load skills: list (all, or by tag), search (by query), get (by name).",
+    parameters: {
+      action: z.enum(["list", "get", "search"]),
+      name: z.string().optional(),
+      query: z.string().optional(),
+      tag: z.string().optional(),
+    },
+    readOnly: true,
+    async run({ action, name, query, tag }, scope) {
+      const { skills, policy } = scope;
+      if (action === "get") return [text(await scope.loadSkill(loadable(skills, name), "skill"))];
+      if (action === "list") {
+        const tagged = (skill: Skill): boolean =>
+          !tag || (skill.tags ?? []).some((own) => own.toLowerCase() === tag.toLowerCase());
+        return lines(skills.offered.filter(tagged)) || (tag ? `No skill has the tag ${tag}.` : "There are no skills.");
+      }
+      if (!query) throw new Error("search needs a query.");
+      const ranked = await rankSkills(db, skills.offered, query, { audience: policy.audience, limit: SEARCH_RESULTS });
+      return lines(ranked.map(({ skill }) => skill)) || "No skill matches.";
+    },
+  });
+}
+
+function lines(skills: Skill[]): string {
+  return skills.map((skill) => skillLine(skill)).join("\n");
+}
+
+function loadable(skills: SkillSet, name: string | undefined): Skill {
+  if (!name) throw new Error("get needs a name.");
+  const skill = skills.find(name);
+  if (!skill)
+    throw new Error(
+      `There is no skill ${name}.${didYouMean(
+        name,
+        skills.offered.map((known) => known.name),
+      )}`,
+    );
+  if (!isUsable(skill)) throw new Error(`The skill ${skill.name} is ${skill.status}. ${skill.reasons.join(" ")}`);
+  if (skill.userOnly) throw new Error(`Only the user can start this skill, with /${skill.name}.`);
+  return skill;
+}

@@ -1,0 +1,28 @@
+import { randomUUID } from "node:crypto";
+import * as z from "zod";
+import { isBackground } from "../chat/work.ts";
+import type { Database } from "../store/database.ts";
+import { entriesOf } from "../store/inbox.ts";
+import { clip, oneLine } from "../text/clip.ts";
+import { defineTool, type ToolDefinition } from "./define.ts";
+
+const MAX_TASKS = 4;
+
+export function spawnTool(db: Database): ToolDefinition {
+  return defineTool({
+    name: "spawn",
+    description:
+      "Hand a long task to a subagent in the background. It sees nothing of this chat, and reports here when done.",
+    parameters: { task: z.string().min(1), label: z.string().optional() },
+    run({ task, label }, scope) {
+      const { origin } = scope.work;
+      if (isBackground(scope.work)) throw new Error("Background work cannot start a subagent. Do the task yourself.");
+      if (entriesOf(db, origin.conversation).filter(({ work }) => work.kind === "task").length >= MAX_TASKS) {
+        throw new Error(`${MAX_TASKS} subagents are at work for this chat already. Wait for one to report.`);
+      }
+      const name = clip(oneLine(label || task), 60);
+      scope.submit({ kind: "task", origin, id: randomUUID().slice(0, 8), label: name, text: task });
+      return `Started "${name}". Its report will come as a new message: do not wait for it.`;
+    },
+  });
+}
