@@ -1,0 +1,139 @@
+// Why a skill would not fire, as far as its own files and its status can tell.
+import { existsSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { describeError } from "../errors.ts";
+import { estimateTokens } from "../text/tokens.ts";
+import { readTriggerCases } from "./examples.ts";
+import { readSkillText } from "./read.ts";
+import type { Problem, Skill } from "./skill.ts";
+
+export type Step = "path" | "frontmatter" | "environment" | "question";
+
+export interface Finding {
+  step: Step;
+  /** An error keeps the skill, or a part of it, from working. */
+  level: "error" | "warning";
+  message: string;
+  fix: string;
+}
+
+/** What is wrong with a skill's path, frontmatter and environment, in that order. */
+export function diagnose(skill: Skill): Finding[] {
+  const problems = skill.problems ?? [];
+  if (isMisplaced(skill)) return problems.map((problem) => fromProblem("path", problem, skill));
+  const written = problems.map((problem) => fromProblem("frontmatter", problem, skill));
+  if (skill.status === "invalid") return written;
+  return [...standing(skill), ...written, ...wording(skill), ...lacks(skill), ...absentFiles(skill), ...evals(skill)];
+}
+
+/** Something that was meant as a skill and has no SKILL.md to read. */
+export function isMisplaced(skill: Skill): boolean {
+  return skill.file === skill.folder;
+}
+
+/** The parser's and the library's messages end with their fix. */
+function causeAndFix(text: string, otherwise: string): Pick<Finding, "message" | "fix"> {
+  const end = text.lastIndexOf(". ");
+  return end < 0 ? { message: text, fix: otherwise } : { message: text.slice(0, end + 1), fix: text.slice(end + 2) };
+}
+
+function fromProblem(step: Step, { level, message, line }: Problem, skill: Skill): Finding {
+  const otherwise = message.startsWith("Its name")
+    ? `Write "name: ${skill.name}", or rename the folder.`
+    : `Correct ${skill.path}.`;
+  return { step, level, ...causeAndFix(line ? `Line ${line}: ${message}` : message, otherwise) };
+}
+
+function standing({ status, reasons }: Skill): Finding[] {
+  const reason = reasons.join(" ");
+  if (status === "disabled") return [{ step: "path", level: "error", message: "It is disabled.", fix: reason }];
+  if (status !== "shadowed") return [];
+  return [{ step: "path", level: "error", ...causeAndFix(`It is shadowed: ${reason}`, "Rename one.") }];
+}
+
+/** In tokens: too short to say anything, and long enough to have said when in other words than these. */
+const DESCRIPTION = { least: 8, ample: 20 };
+const SAYS_WHEN =
+  /\b(when(ever)?|use (it |this )?(for|to|if)|if|triggers?|asks?|asked)\b|[当當时時问問]|用于|用於|とき|場合/i;
+
+function wording({ name, description, always, userOnly, modelOnly }: Skill): Finding[] {
+  const found = (message: string, fix: string): Finding[] => [{ step: "frontmatter", level: "warning", message, fix }];
+  const rewrite = 'Say what the skill does, then "Use when …" with the words that people would ask in.';
+  if (userOnly && modelOnly) {
+    const message = "Neither the model nor the user may start it.";
+    return [
+      { step: "frontmatter", level: "error", message, fix: "Remove disable-model-invocation or user-invocable." },
+    ];
+  }
+  if (always || userOnly) return [];
+  if (/\bTODO:/.test(description)) return found("The description still has a TODO.", rewrite);
+  const tokens = estimateTokens(description);
+  const thin = tokens < DESCRIPTION.least || (tokens < DESCRIPTION.ample && !SAYS_WHEN.test(description));
+  return thin ? found(`The description ("${description}") is too thin to say when to use ${name}.`, rewrite) : [];
+}
+
+function lacks(skill: Skill): Finding[] {
+  if (skill.status !== "unavailable") return [];
+  return skill.reasons.map((reason) => ({
+    step: "environment",
+    level: "error",
+    message: `It ${reason}.`,
+    fix: remedy(reason, skill),
+  }));
+}
+
+function remedy(reason: string, { name, source }: Skill): string {
+  const variable = /^needs (\S+) granted/.exec(reason)?.[1];
+  if (variable) {
+    const grant =
+      source === "project"
+        ? { tools: { exec: { allowedEnvKeys: [variable] } } }
+        : { skills: { entries: { [name]: { env: { [variable]: `\${${variable}}` } } } } };
+    return `Commands get only the variables that the config grants. Export it, and add ${JSON.stringify(grant).slice(1, -1)}`;
+  }
+  if (reason.startsWith("works only")) return "Run nanobot on that system, or correct os in the frontmatter.";
+  if (reason.startsWith("needs the MCP")) return "Add the server to the config, or take it out of allowed-tools.";
+  return "Install it, or add the folder that it is in to tools.exec.pathAppend in the config.";
+}
+
+const REFERENCE =
+  /(?:(?:\{baseDir\}|\$\{CLAUDE_SKILL_DIR\})\/|(?<![\w./~}>$-])(?:\.\/)?(?=(?:scripts|references|assets|templates)\/))([\p{L}\p{N}_./-]{1,200}\.[a-z]\w{0,7})(?![\w/*{<$-])/giu;
+/** Words after which a path is an illustration, or a file that is yet to be made. */
+const NOT_SHIPPED = /\b(e\.g\.|for example|such as|(create|save|write)s?( it| them)?( to| as| in)?)[\s:,`'"(]*$/i;
+const MAX_ABSENT = 20;
+
+function absentFiles(skill: Skill): Finding[] {
+  const step = "environment";
+  // A project's skill may well mean the project's own scripts.
+  const bases = skill.source === "project" ? [skill.folder, dirname(dirname(skill.root))] : [skill.folder];
+  const lines = new Map<string, number>();
+  try {
+    for (const [index, line] of readSkillText(skill.file).split("\n").entries()) {
+      for (const { 1: path = "", index: at } of line.matchAll(REFERENCE)) {
+        if (!lines.has(path) && !NOT_SHIPPED.test(line.slice(Math.max(0, at - 30), at))) lines.set(path, index + 1);
+      }
+    }
+  } catch (error) {
+    return [{ step, level: "error", message: describeError(error), fix: `Make ${skill.path} readable.` }];
+  }
+  return [...lines]
+    .filter(([path]) => !bases.some((base) => existsSync(join(base, path))))
+    .slice(0, MAX_ABSENT)
+    .map(([path, line]) => ({
+      step,
+      level: "error",
+      message: `Line ${line} refers to ${path}, which is not there.`,
+      fix: `Put the file at ${join(skill.folder, path)}, or correct the path.`,
+    }));
+}
+
+function evals(skill: Skill): Finding[] {
+  return [readTriggerCases].flatMap((read): Finding[] => {
+    try {
+      read(skill);
+      return [];
+    } catch (error) {
+      return [{ step: "environment", level: "error", ...causeAndFix(describeError(error), "Correct the file.") }];
+    }
+  });
+}
