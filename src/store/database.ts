@@ -6,9 +6,10 @@ import conversations from "./migrations/001-conversations.sql";
 import skillIndex from "./migrations/002-skill-index.sql";
 import jobs from "./migrations/003-jobs.sql";
 import versions from "./migrations/004-versions.sql";
+import imports from "./migrations/005-imports.sql";
 
 /** A released migration never changes: add the next number. */
-const MIGRATIONS = [conversations, skillIndex, jobs, versions];
+const MIGRATIONS = [conversations, skillIndex, jobs, versions, imports];
 
 export const IN_MEMORY = ":memory:";
 
