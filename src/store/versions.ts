@@ -1,0 +1,145 @@
+import type { Tree } from "../versions/tree.ts";
+import type { Database } from "./database.ts";
+
+/** Something whose states are kept: a skill's folder, or a persona or memory file. */
+export interface Subject {
+  path: string;
+  kind: "skill" | "file";
+  name: string;
+  /** That of its SKILL.md. Empty for a file, and for a skill that is no longer found. */
+  stamp: string;
+}
+
+export interface Version {
+  id: number;
+  path: string;
+  /** Counts from 1 for each subject, and is never given out twice. */
+  number: number;
+  at: number;
+  origin: string;
+  tree: Tree;
+}
+
+/** A path lies under a folder when it sorts between these. "0" is the character after "/". */
+const UNDER = "path > ?1 || '/' AND path < ?1 || '0'";
+
+export function findSubject(db: Database, path: string): (Subject & { signature: string }) | undefined {
+  return db.get("SELECT * FROM subjects WHERE path = ?", path);
+}
+
+export function saveSubject(db: Database, { path, kind, name, stamp }: Subject, signature: string): void {
+  const sql = "INSERT INTO subjects VALUES (?, ?, ?, ?4, ?5) ON CONFLICT DO UPDATE SET stamp = ?4, signature = ?5";
+  db.run(sql, path, kind, name, stamp, signature);
+}
+
+/** The skills under a folder that were there when last seen, each with its stamp. */
+export function skillStamps(db: Database, folder: string): Map<string, string> {
+  // One JSON text crosses from the driver several times faster than rows do.
+  const sql = `SELECT json_group_array(json_array(path, stamp)) AS pairs FROM subjects WHERE ${UNDER} AND stamp != ''`;
+  return new Map(JSON.parse(db.get<{ pairs: string }>(sql, folder)?.pairs ?? "[]") as [string, string][]);
+}
+
+/** Every skill with a history under a folder, those that are gone too. */
+export function keptSkills(db: Database, folder: string): Subject[] {
+  return db.all(`SELECT path, kind, name, stamp FROM subjects WHERE ${UNDER} AND kind = 'skill'`, folder);
+}
+
+function select(db: Database, clause: string, ...values: (string | number)[]): Version[] {
+  const sql = `SELECT id, path, number, at, origin, tree FROM versions ${clause}`;
+  const rows = db.all<Omit<Version, "tree"> & { tree: string }>(sql, ...values);
+  return rows.map((row) => ({ ...row, tree: JSON.parse(row.tree) as Tree }));
+}
+
+/** The newest first. */
+export function versionsOf(db: Database, path: string): Version[] {
+  return select(db, "WHERE path = ? ORDER BY number DESC", path);
+}
+
+export function latestVersion(db: Database, path: string, before = Number.MAX_SAFE_INTEGER): Version | undefined {
+  return select(db, "WHERE path = ? AND number < ? ORDER BY number DESC LIMIT 1", path, before)[0];
+}
+
+export function lastVersionId(db: Database): number {
+  return db.get<{ id: number | null }>("SELECT max(id) AS id FROM versions")?.id ?? 0;
+}
+
+export function versionsAfter(db: Database, id: number, origin: string): Version[] {
+  return select(db, "WHERE id > ? AND origin = ? ORDER BY id", id, origin);
+}
+
+export function setOrigin(db: Database, id: number, origin: string): void {
+  db.run("UPDATE versions SET origin = ? WHERE id = ?", origin, id);
+}
+
+export function markDraft(db: Database, id: number): void {
+  db.run("UPDATE versions SET draft = 1 WHERE id = ?", id);
+}
+
+export function contentOf(db: Database, hash: string): Uint8Array {
+  const row = db.get<{ bytes: Uint8Array }>("SELECT bytes FROM contents WHERE hash = ?", hash);
+  if (!row) throw new Error("That version has just been dropped to make room. Choose another.");
+  return row.bytes;
+}
+
+export function hasContent(db: Database, hash: string): boolean {
+  return db.get("SELECT 1 FROM content_uses WHERE hash = ?", hash) !== undefined;
+}
+
+/** Of all contents and all lists of files. */
+export function versionsSize(db: Database): number {
+  return db.get<{ bytes: number }>("SELECT bytes FROM versions_size")?.bytes ?? 0;
+}
+
+/** `contents` has those of the tree's files, by hash. Call it in a transaction. */
+export function addVersion(db: Database, version: Omit<Version, "id">, contents: Map<string, Uint8Array>): void {
+  const { path, number, at, origin, tree } = version;
+  const json = JSON.stringify(tree);
+  let size = json.length;
+  db.run(
+    "INSERT INTO versions (path, number, at, origin, tree) VALUES (?, ?, ?, ?, ?)",
+    path,
+    number,
+    at,
+    origin,
+    json,
+  );
+  for (const hash of hashesIn(tree)) {
+    if (db.run("UPDATE content_uses SET uses = uses + 1 WHERE hash = ?", hash).changes > 0) continue;
+    db.run("INSERT INTO content_uses VALUES (?, 1)", hash);
+    // The driver binds an empty array as NULL.
+    db.run("INSERT INTO contents VALUES (?, coalesce(?, x''))", hash, contents.get(hash));
+    size += contents.get(hash)?.length ?? 0;
+  }
+  db.run("UPDATE versions_size SET bytes = bytes + ?", size);
+}
+
+/** Drops a subject's versions beyond a count: drafts first, and then the oldest. */
+export function trimVersions(db: Database, path: string, count: number): void {
+  const surplus = "SELECT id FROM versions WHERE path = ? ORDER BY draft, number DESC LIMIT -1 OFFSET ?";
+  for (const version of select(db, `WHERE id IN (${surplus})`, path, count)) dropVersion(db, version);
+}
+
+/** Drops the oldest version that is not among the last two of its subject. Returns whether there was one. */
+export function dropOldestVersion(db: Database): boolean {
+  const later =
+    "SELECT count(*) FROM versions later WHERE later.path = versions.path AND later.number > versions.number";
+  const [oldest] = select(db, `WHERE (${later}) >= 2 ORDER BY draft DESC, id LIMIT 1`);
+  if (oldest) dropVersion(db, oldest);
+  return oldest !== undefined;
+}
+
+function dropVersion(db: Database, { id, tree }: Version): void {
+  let size = JSON.stringify(tree).length;
+  db.run("DELETE FROM versions WHERE id = ?", id);
+  for (const hash of hashesIn(tree)) {
+    db.run("UPDATE content_uses SET uses = uses - 1 WHERE hash = ?", hash);
+    if (db.run("DELETE FROM content_uses WHERE hash = ? AND uses = 0", hash).changes === 0) continue;
+    const sql = "DELETE FROM contents WHERE hash = ? RETURNING length(bytes) AS size";
+    size += db.get<{ size: number }>(sql, hash)?.size ?? 0;
+  }
+  db.run("UPDATE versions_size SET bytes = bytes - ?", size);
+}
+
+function hashesIn(tree: Tree): Set<string> {
+  return new Set(tree.flatMap((item) => (item.kind === "file" ? [item.hash] : [])));
+}

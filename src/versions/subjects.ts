@@ -1,0 +1,93 @@
+// What has versions, and how a user names it.
+import { basename, dirname, join, relative } from "node:path";
+import type { Config } from "../config/config.ts";
+import { isWithin } from "../config/paths.ts";
+import { MEMORY_FILES, PERSONA_FILES, workspacePath } from "../context/workspace.ts";
+import { UsageError } from "../errors.ts";
+import type { Found } from "../skills/discover.ts";
+import { foldName } from "../skills/library.ts";
+import { skillRoots } from "../skills/roots.ts";
+import type { Database } from "../store/database.ts";
+import { keptSkills, latestVersion, type Subject } from "../store/versions.ts";
+import { didYouMean } from "../text/suggest.ts";
+import { isBehindLink } from "./tree.ts";
+
+export function fileSubjects({ paths }: Config): Subject[] {
+  return [...PERSONA_FILES, ...MEMORY_FILES].map((name) => ({
+    path: join(paths.workspace, name),
+    kind: "file",
+    name: basename(name),
+    stamp: "",
+  }));
+}
+
+/** A file keeps one history, in whatever letter case it is saved. */
+export function placeOf({ path, kind, name }: Subject): string {
+  return kind === "file" && !isBehindLink(path) ? workspacePath(dirname(path), name) : path;
+}
+
+export function workspaceRoots(config: Config): string[] {
+  return skillRoots(config, "private").flatMap(({ path, source }) => (source === "workspace" ? [path] : []));
+}
+
+/** The workspace's own skills, by path. Of a linked one there is the link, and its target if that is in the workspace. */
+export function skillSubjects({ paths }: Config, skills: Found[]): Map<string, Subject> {
+  const subjects = new Map<string, Subject>();
+  const add = (path: string, { name, stamp }: Found): void => {
+    if (!subjects.has(path)) subjects.set(path, { path, kind: "skill", name, stamp });
+  };
+  const linked: [path: string, Found][] = [];
+  for (const skill of skills) {
+    if (skill.source !== "workspace") continue;
+    if (skill.path === skill.file && !skill.fault) add(skill.folder, skill);
+    else linked.push([skill.fault ? skill.path : dirname(skill.path), skill], [skill.folder, skill]);
+  }
+  for (const [path, skill] of linked) {
+    if (isWithin(dirname(path), paths.workspace) && !isBehindLink(path)) add(path, skill);
+  }
+  return subjects;
+}
+
+export function findFile(config: Config, typed: string): Subject {
+  const files = fileSubjects(config);
+  const wanted = `${basename(typed).toLowerCase().replace(/\.md$/, "")}.md`;
+  const file = files.find(({ name }) => name.toLowerCase() === wanted);
+  if (file) return file;
+  const names = files.map(({ name }) => name);
+  throw new UsageError(
+    `Versions are kept of ${names.join(", ")}, and not of ${typed}.${didYouMean(wanted, names)} ` +
+      "For a skill, use `nanobot skills history` or `nanobot skills rollback`.",
+  );
+}
+
+/**
+ * The skill that a name, or a path within the workspace, stands for. Of several with one name, a folder that is there
+ * comes before a link or one that is gone, and then the order of the roots decides.
+ */
+export function findSkill(db: Database, typed: string, config?: Config): Subject {
+  const workspace = config?.paths.workspace ?? "";
+  const kept = keptSkills(db, workspace);
+  const roots = config ? workspaceRoots(config) : [];
+  const wanted = foldName(typed.replace(/\/+$/, ""));
+  const ranked = kept
+    .filter(({ name, path }) => foldName(typed.includes("/") ? relative(workspace, path) : name) === wanted)
+    .map((subject) => {
+      const latest = latestVersion(db, subject.path);
+      return {
+        subject,
+        exact: Number(subject.name === typed),
+        there: Number(latest?.tree[0]?.kind === "folder"),
+        root: roots.findIndex((root) => isWithin(subject.path, root)),
+        id: latest?.id ?? 0,
+      };
+    })
+    .toSorted((a, b) => b.exact - a.exact || b.there - a.there || a.root - b.root || b.id - a.id);
+  if (ranked[0]) return ranked[0].subject;
+  const hint = didYouMean(
+    typed,
+    kept.map(({ name }) => name),
+  );
+  throw new Error(
+    `No versions of ${typed} are kept.${hint || " Only skills in the workspace have them, by folder name."}`,
+  );
+}

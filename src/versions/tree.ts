@@ -1,0 +1,138 @@
+// The state of a folder or a file, read from the disk without following any link.
+import { lstatSync, readdirSync, readlinkSync, type Stats } from "node:fs";
+import { dirname, join } from "node:path";
+import { realPath } from "../config/paths.ts";
+import { describeError, errorCode, isMissing } from "../errors.ts";
+import { formatSize, listResolved, readResolved } from "../sandbox/files.ts";
+import { fingerprint } from "../text/fingerprint.ts";
+
+/** `path` is relative, and empty for the subject itself. */
+export type Item = { path: string } & (
+  | { kind: "file"; mode: number; size: number; hash: string }
+  | { kind: "folder"; mode: number }
+  | { kind: "link"; target: string }
+  | { kind: "unkept"; reason: string }
+);
+
+/** Each folder comes before what is in it. Empty when nothing is there. */
+export type Tree = Item[];
+
+export interface Capture {
+  tree: Tree;
+  contents: Map<string, Uint8Array>;
+  /** What tools make and can make again. It is no part of the state, so running a script makes no new version. */
+  generated: string[];
+  /** Empty when a file is so fresh that another write could still leave its change time as it is. */
+  signature: string;
+}
+
+const MAX_FILE_BYTES = 8 * 2 ** 20;
+const MAX_TREE_BYTES = 32 * 2 ** 20;
+const MAX_ITEMS = 2000;
+const CLOCK_TICK_MS = 20;
+const GENERATED = /^(\.git|node_modules|__pycache__|\.?venv|\.pytest_cache|\.DS_Store)$/;
+
+interface Walk {
+  seen: { path: string; stats: Stats }[];
+  unkept: Item[];
+  generated: string[];
+}
+
+/** Breadth first, so that where a limit cuts in, the SKILL.md and its neighbours are in. */
+function walk(root: string, list: (folder: string) => string[]): Walk {
+  const found: Walk = { seen: [], unkept: [], generated: [] };
+  const visit = (path: string): void => {
+    try {
+      found.seen.push({ path, stats: lstatSync(path ? `${root}/${path}` : root) });
+    } catch (error) {
+      if (path || !isMissing(error)) found.unkept.push(unreadable(path, error));
+    }
+  };
+  visit("");
+  for (const { path, stats } of found.seen) {
+    if (!stats.isDirectory()) continue;
+    try {
+      let names = list(path ? `${root}/${path}` : root);
+      if (found.seen.length + names.length > MAX_ITEMS) {
+        found.unkept.push({ path: join(path, "*"), kind: "unkept", reason: `the skill has over ${MAX_ITEMS} files` });
+        names = names.filter((name) => name.toLowerCase() === "skill.md");
+      }
+      for (const name of names) {
+        const inner = path ? `${path}/${name}` : name;
+        if (GENERATED.test(name)) found.generated.push(inner);
+        else visit(inner);
+      }
+    } catch (error) {
+      found.unkept.push(unreadable(join(path, "*"), error));
+    }
+  }
+  return found;
+}
+
+function unreadable(path: string, error: unknown): Item {
+  return { path, kind: "unkept", reason: `it cannot be read (${errorCode(error) ?? describeError(error)})` };
+}
+
+function sign({ seen, unkept }: Walk): string {
+  const lines = seen.map(({ path, stats }) => `${path}/${stats.ino}:${stats.size}:${stats.ctimeMs}`);
+  return fingerprint(`${lines.join("/")}/${unkept.length}`);
+}
+
+/** Changes whenever anything in the tree does, and opens no file. */
+export function signatureOf(root: string): string {
+  return sign(walk(root, (folder) => readdirSync(folder).toSorted()));
+}
+
+export function isBehindLink(path: string): boolean {
+  try {
+    return realPath(dirname(path)) !== dirname(path);
+  } catch {
+    return true;
+  }
+}
+
+export function capture(root: string): Capture {
+  const contents = new Map<string, Uint8Array>();
+  if (isBehindLink(root)) return { tree: [], contents, generated: [], signature: "" };
+  const settled = Date.now() - CLOCK_TICK_MS;
+  const found = walk(root, (folder) => listResolved(folder).map(({ name }) => name));
+  let room = MAX_TREE_BYTES;
+
+  function read(path: string, stats: Stats): Item {
+    const unkept = (reason: string): Item => ({ path, kind: "unkept", reason });
+    const mode = stats.mode & 0o777;
+    if (stats.isDirectory()) return { path, kind: "folder", mode };
+    if (stats.isSymbolicLink()) return { path, kind: "link", target: readlinkSync(join(root, path)) };
+    if (!stats.isFile()) return unkept("it is not a regular file");
+    if (stats.size > MAX_FILE_BYTES) return unkept(`it is over ${formatSize(MAX_FILE_BYTES)}`);
+    if (stats.size > room && !isSkillFile(path)) return unkept(`the skill is over ${formatSize(MAX_TREE_BYTES)}`);
+    const bytes = readResolved(join(root, path), MAX_FILE_BYTES);
+    const hash = fingerprint(bytes);
+    room -= bytes.length;
+    contents.set(hash, bytes);
+    return { path, kind: "file", mode, size: bytes.length, hash };
+  }
+
+  const items = found.seen.map(({ path, stats }) => {
+    try {
+      return read(path, stats);
+    } catch (error) {
+      return unreadable(path, error);
+    }
+  });
+  const signature = found.seen.every(({ stats }) => stats.ctimeMs < settled) ? sign(found) : "";
+  return { tree: [...items, ...found.unkept], contents, generated: found.generated, signature };
+}
+
+export function isSkillFile(path: string): boolean {
+  return path.toLowerCase() === "skill.md";
+}
+
+export function isSameTree(a: Tree, b: Tree): boolean {
+  return JSON.stringify(a) === JSON.stringify(b);
+}
+
+/** A sentence for each thing that a tree lacks. */
+export function omissions(tree: Tree, name: string): string[] {
+  return tree.flatMap((item) => (item.kind === "unkept" ? `${item.path || name} is not kept: ${item.reason}.` : []));
+}
