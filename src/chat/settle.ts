@@ -1,30 +1,37 @@
 import type { Outcome } from "../agent/loop.ts";
+import { endHeartbeat, endRun } from "../schedule/results.ts";
+import { forgetReportedTask, settleTask } from "../schedule/subagents.ts";
 import type { Entry } from "../store/inbox.ts";
 import type { Assistant } from "./assistant.ts";
 import type { Desk } from "./scope.ts";
 
 /** Sends an outcome where it belongs. Runs in the transaction that takes the entry out of the inbox. */
-export function settle({ log }: Assistant, { outlet, submit }: Desk, { id, work }: Entry, outcome: Outcome): void {
+export function settle(assistant: Assistant, desk: Desk, { id, work }: Entry, outcome: Outcome): void {
+  const { db, log } = assistant;
   const { origin } = work;
-  const text = outcome.kind === "answered" ? outcome.text : outcome.kind === "failed" ? outcome.reason : "";
-  log[outcome.kind === "failed" ? "warn" : "info"](
-    { conversation: origin.conversation, work: work.kind, ...(outcome.kind === "failed" && { reason: text }) },
+  const failed = outcome.kind === "failed";
+  const text = outcome.kind === "answered" ? outcome.text : failed ? outcome.reason : "";
+  log[failed ? "warn" : "info"](
+    { conversation: origin.conversation, work: work.kind, ...(failed && { reason: text }) },
     outcome.kind,
   );
+  const reply = (words: string): void =>
+    desk.outlet.post(origin, { kind: failed ? "failure" : "answer", text: words }, id);
   switch (work.kind) {
     case "message":
     case "command":
+      return reply(text);
     case "report":
-      return outlet.post(origin, { kind: outcome.kind === "failed" ? "failure" : "answer", text }, id);
+      forgetReportedTask(db, work);
+      if (!failed) return reply(text);
+      // The model cannot pass the report on, so the user gets it as it is.
+      return reply(work.text.endsWith(text) ? work.text : `${work.text}\n\n${text}`);
     case "task":
-      if (outcome.kind === "stopped") return;
-      return submit({
-        kind: "report",
-        origin,
-        text: `The task "${work.label}" ${outcome.kind === "failed" ? "failed" : "is done"}:\n${text}`,
-      });
+      return settleTask(db, desk, work, outcome);
     case "job":
+      return endRun(assistant, desk, origin, work.run, outcome);
     case "heartbeat":
+      return endHeartbeat(assistant, desk, origin, outcome);
     case "memory":
     case "note":
       return;

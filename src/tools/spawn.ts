@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import * as z from "zod";
-import { isBackground } from "../chat/work.ts";
+import { isBackground, type Work } from "../chat/work.ts";
+import { trackTask } from "../schedule/subagents.ts";
 import type { Database } from "../store/database.ts";
 import { entriesOf } from "../store/inbox.ts";
 import { clip, oneLine } from "../text/clip.ts";
@@ -16,12 +17,17 @@ export function spawnTool(db: Database): ToolDefinition {
     parameters: { task: z.string().min(1), label: z.string().optional() },
     run({ task, label }, scope) {
       const { origin } = scope.work;
-      if (isBackground(scope.work)) throw new Error("Background work cannot start a subagent. Do the task yourself.");
+      // Were a report to start the next subagent, the chain could go on with nobody asking.
+      if (isBackground(scope.work) || scope.work.kind === "report") {
+        throw new Error("Only a user's message can start a subagent. Do the task yourself.");
+      }
       if (entriesOf(db, origin.conversation).filter(({ work }) => work.kind === "task").length >= MAX_TASKS) {
         throw new Error(`${MAX_TASKS} subagents are at work for this chat already. Wait for one to report.`);
       }
       const name = clip(oneLine(label || task), 60);
-      scope.submit({ kind: "task", origin, id: randomUUID().slice(0, 8), label: name, text: task });
+      const work: Work = { kind: "task", origin, id: randomUUID().slice(0, 8), label: name, text: task };
+      trackTask(db, work);
+      scope.submit(work);
       return `Started "${name}". Its report will come as a new message: do not wait for it.`;
     },
   });

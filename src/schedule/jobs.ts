@@ -1,0 +1,102 @@
+import { randomBytes } from "node:crypto";
+import type { Origin } from "../chat/work.ts";
+import type { Config } from "../config/config.ts";
+import { UsageError } from "../errors.ts";
+import type { Database } from "../store/database.ts";
+import { listJobs, saveJob, type Job } from "../store/jobs.ts";
+import { clip, oneLine } from "../text/clip.ts";
+import { didYouMean } from "../text/suggest.ts";
+import { calendarOf, dueTimes, parseTiming, type When } from "./timing.ts";
+import { wallTime } from "./zone.ts";
+
+const MAX_TEXT = 16_000;
+const MAX_JOBS = 500;
+const MAX_GUEST_JOBS = 10;
+const MIN_GUEST_MINUTES = 15;
+
+export interface JobRequest extends When, Pick<Job, "message" | "origin" | "skill" | "check" | "paused"> {
+  /** The start of the message by default. */
+  name?: string;
+  kind?: Job["kind"];
+  /** The config's by default, or else the host's. */
+  zone?: string;
+}
+
+/** Checks a job and stores it. What is wrong with it is thrown as a UsageError. */
+export async function addJob(config: Config, db: Database, request: JobRequest, now = Date.now()): Promise<Job> {
+  const job = await planJob(config, request, now);
+  storeJob(db, job);
+  return job;
+}
+
+/** The job that a request describes, not yet stored. */
+export async function planJob(config: Config, request: JobRequest, now: number): Promise<Job> {
+  const { kind = "task", skill, check, origin, paused } = request;
+  const message = request.message.trim() || (skill ? `Use the skill ${skill}.` : "");
+  if (!message) throw new UsageError("A job needs a message: the text to send, or the task to do.");
+  if (Math.max(message.length, check?.command.length ?? 0) > MAX_TEXT) {
+    throw new UsageError(`A job's text has at most ${MAX_TEXT} characters. Put the rest in a file or a skill.`);
+  }
+  if (skill && kind === "reminder") throw new UsageError("A reminder runs no skill. Make it a task.");
+  const zone = zoneOf(config, request.zone);
+  const timing = parseTiming(request, zone, now);
+  if (check && timing.kind === "at") throw new UsageError("A check looks for changes, so its job has to repeat.");
+
+  const calendar = await calendarOf({ timing, zone });
+  if (!origin.byOwner) {
+    const times = dueTimes(calendar, now, Infinity, 60);
+    if (times.some((at, index) => (times[index + 1] ?? Infinity) - at < MIN_GUEST_MINUTES * 60_000)) {
+      throw new UsageError(`A guest's job runs at most every ${MIN_GUEST_MINUTES} minutes.`);
+    }
+  }
+  const name = clip(oneLine(request.name ?? "") || oneLine(message), 60);
+  const dueAt = paused ? undefined : calendar(now);
+  const id = randomBytes(4).toString("hex");
+  return { id, name, kind, message, timing, zone, skill, check, origin, dueAt, paused, failures: 0 };
+}
+
+/** Stores a new job, if its creator may have one more. */
+export function storeJob(db: Database, job: Job): void {
+  const { byOwner, sender } = job.origin;
+  const limit = byOwner ? MAX_JOBS : MAX_GUEST_JOBS;
+  db.transaction(() => {
+    const own = listJobs(db).filter(({ origin }) => (byOwner ? origin.byOwner : origin.sender.id === sender.id));
+    if (own.length >= limit) throw new UsageError(`You have ${limit} jobs, which is the limit. Remove one first.`);
+    saveJob(db, job);
+  });
+}
+
+function zoneOf(config: Config, given: string | undefined): string {
+  const zone = given?.trim() || config.agents.defaults.timezone || Intl.DateTimeFormat().resolvedOptions().timeZone;
+  try {
+    wallTime(zone, 0);
+    return zone;
+  } catch {
+    const hint = didYouMean(zone, Intl.supportedValuesOf("timeZone"));
+    throw new UsageError(`"${clip(zone, 60)}" is not an IANA time zone, such as Europe/Berlin.${hint}`);
+  }
+}
+
+/** The one job that an id or a name stands for. */
+export function pickJob(jobs: Job[], wanted: string): Job {
+  const key = wanted.trim().toLowerCase();
+  const byId = jobs.filter(({ id }) => id === key);
+  const found = byId.length > 0 ? byId : jobs.filter(({ name }) => name.toLowerCase() === key);
+  if (!found[0]) throw new Error(`There is no job "${clip(wanted, 60)}". The list shows each job's id.`);
+  if (found[1]) throw new Error(`Several jobs have that name. Give an id: ${found.map(({ id }) => id).join(", ")}.`);
+  return found[0];
+}
+
+export function mayRemove({ byOwner, sender }: Origin, { origin }: Job): boolean {
+  return byOwner || (!origin.byOwner && origin.sender.id === sender.id);
+}
+
+export function pausedJob(job: Job, reason: string): Job {
+  return { ...job, paused: reason, dueAt: undefined };
+}
+
+/** Plans it afresh. A one-off job whose time has passed is due at once. */
+export async function resumedJob(job: Job, now: number): Promise<Job> {
+  const dueAt = job.timing.kind === "at" ? job.timing.at : (await calendarOf(job))(now);
+  return { ...job, paused: undefined, failures: 0, dueAt };
+}

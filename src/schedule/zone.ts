@@ -1,0 +1,33 @@
+// A wall time is what a zone's clocks show, counted as if it were UTC.
+
+export const HOUR = 3_600_000;
+export const DAY = 24 * HOUR;
+
+const formats = new Map<string, Intl.DateTimeFormat>();
+
+/** `+01:00` or `-0330` in milliseconds. Text with no such ending, such as `Z`, is 0. */
+export function parseOffset(text: string): number {
+  const [, sign = "+", hours = 0, minutes = 0] = /([+-])(\d\d):?(\d\d)?$/.exec(text) ?? [];
+  return (sign === "-" ? -60_000 : 60_000) * (Number(hours) * 60 + Number(minutes));
+}
+
+/** Throws for an unknown zone. */
+export function wallTime(zone: string, at: number): number {
+  const format = formats.get(zone) ?? new Intl.DateTimeFormat("en", { timeZone: zone, timeZoneName: "longOffset" });
+  formats.set(zone, format);
+  return at + parseOffset(format.format(at));
+}
+
+/** A time that the clocks show twice is its first showing. One that they skip comes as much later as they jumped. */
+export function instantOf(zone: string, wall: number): number {
+  const byOffsetAt = (at: number): number => wall - (wallTime(zone, at) - at);
+  const [before, after] = [byOffsetAt(wall - DAY), byOffsetAt(wall + DAY)];
+  return wallTime(zone, before) !== wall && wallTime(zone, after) === wall ? after : before;
+}
+
+/** `Sat 2027-01-02 09:30 (Europe/Berlin)` */
+export function timeIn(zone: string, at: number): string {
+  const wall = new Date(wallTime(zone, at));
+  const stamp = wall.toISOString().slice(0, 19).replace("T", " ").replace(/:00$/, "");
+  return `${wall.toUTCString().slice(0, 3)} ${stamp} (${zone})`;
+}
