@@ -1,0 +1,100 @@
+// Keeps the stored index in step with a list of skills.
+import { existsSync } from "node:fs";
+import { setImmediate } from "node:timers/promises";
+import type { Database } from "../store/database.ts";
+import * as index from "../store/skill-index.ts";
+import { terms } from "../text/terms.ts";
+import { examplesStamp, writtenExamples } from "./examples.ts";
+import { readBody } from "./read.ts";
+import type { Skill } from "./skill.ts";
+
+/** One list of skills with its entries in the index. The maps give places in the list. */
+export interface Catalog {
+  db: Database;
+  skills: Skill[];
+  entries: (index.Entry | null)[];
+  byId: Map<number, number>;
+  byName: Map<string, number>;
+  /** The places in batches, those with examples first, in the order in which they are checked for changes. */
+  rounds: number[][];
+}
+
+const catalogs = new WeakMap<Skill[], Catalog>();
+const BATCH = 64;
+
+export async function openCatalog(db: Database, skills: Skill[]): Promise<Catalog> {
+  const known = catalogs.get(skills);
+  if (known?.db === db) {
+    // An examples file can change while the list does not. The first batch is checked each time, the others in turn.
+    known.rounds.push(...known.rounds.splice(1, 1));
+    refresh(known, known.rounds.slice(0, 2).flat());
+    return known;
+  }
+
+  const byName = new Map(skills.map(({ name }, at) => [name, at] as const).reverse());
+  const catalog: Catalog = { db, skills, entries: skills.map(() => null), byId: new Map(), byName, rounds: [] };
+  const places = [...skills.keys()];
+  await eachBatch(places, (batch) => refresh(catalog, batch));
+  await eachBatch(index.otherEntries(db, [...catalog.byId.keys()]), (others) => {
+    const gone = others.filter(({ file }) => !existsSync(file)).map(({ id }) => id);
+    if (gone.length > 0) index.deleteEntries(db, gone);
+  });
+  const hasExamples = (at: number): number => Math.sign(catalog.entries[at]?.sizes[2] ?? 0);
+  catalog.rounds = batches(places.sort((a, b) => hasExamples(b) - hasExamples(a)));
+  catalogs.set(skills, catalog);
+  return catalog;
+}
+
+function batches<T>(items: T[]): T[][] {
+  return Array.from({ length: Math.ceil(items.length / BATCH) }, (_, at) => items.slice(at * BATCH, (at + 1) * BATCH));
+}
+
+async function eachBatch<T>(items: T[], work: (batch: T[]) => void): Promise<void> {
+  for (const [at, batch] of batches(items).entries()) {
+    if (at > 0) await setImmediate();
+    work(batch);
+  }
+}
+
+/** Raise this when a skill's terms would come out differently, and every store indexes its skills anew. */
+const INDEX_VERSION = 1;
+const MAX_TEXT = 4000;
+const OPENING = 2000;
+
+function refresh({ db, skills, entries, byId }: Catalog, places: number[]): void {
+  const batch = places.flatMap((at) => skills[at] ?? []);
+  const found = index.findEntries(db, batch);
+  const stale = batch.flatMap((skill, at) => {
+    const stamp = `${INDEX_VERSION} ${skill.stamp} ${examplesStamp(skill)}`;
+    if (found[at]?.stamp === stamp) return [];
+    const body = readable(() => bodyTerms(readBody(skill)));
+    const examples = readable(() => writtenExamples(skill));
+    return { file: skill.file, name: skill.name, stamp, head: headTerms(skill), body, examples };
+  });
+  if (stale.length > 0) index.saveEntries(db, stale);
+  const current = stale.length > 0 ? index.findEntries(db, batch) : found;
+  places.forEach((place, at) => {
+    const entry = current[at] ?? null;
+    entries[place] = entry;
+    if (entry && !byId.has(entry.id)) byId.set(entry.id, place);
+  });
+}
+
+export function headTerms({ name, alias, description, tags = [] }: Skill): string[] {
+  return [...new Set(terms(`${name} ${alias ?? ""}`)), ...terms(`${tags.join(" ")} ${description}`.slice(0, MAX_TEXT))];
+}
+
+/** The opening and the headings say what a body is for. The rest is procedure, and would be most of the cost. */
+function bodyTerms(body: string): string[] {
+  const headings = body.slice(OPENING).match(/^##+ .*/gm) ?? [];
+  return terms([body.slice(0, OPENING), ...headings].join("\n").slice(0, MAX_TEXT));
+}
+
+/** A skill with a broken file is still found by the rest. The doctor is the one to report it. */
+function readable(read: () => string[]): string[] {
+  try {
+    return read();
+  } catch {
+    return [];
+  }
+}

@@ -1,0 +1,122 @@
+// A skill's cases, in the formats of agentskills.io.
+import { isAbsolute, join, normalize } from "node:path";
+import * as z from "zod";
+import { isWithin, realPath } from "../../config/paths.ts";
+import { describeError, isMissing } from "../../errors.ts";
+import { EXAMPLES_FILE, readTriggerCases, type TriggerCase } from "../examples.ts";
+import { readResource } from "../read.ts";
+import type { Skill } from "../skill.ts";
+import { readCopy, type Files } from "./files.ts";
+
+export const TASKS_FILE = "evals/evals.json";
+
+/** Holds when the answer or a command matches the pattern, or the file exists. */
+export type Check = { answer: string } | { command: string } | { file: string };
+
+export interface TaskCase {
+  id: string;
+  prompt: string;
+  expected: string;
+  assertions: string[];
+  checks: Check[];
+  /** By their places in the working folder. */
+  files: Files;
+}
+
+export interface Cases {
+  triggers: TriggerCase[];
+  tasks: TaskCase[];
+}
+
+export const words: z.ZodString = z.string("needs some text").trim().min(1, "needs some text");
+
+const pattern = words.superRefine((source, context) => {
+  try {
+    new RegExp(source);
+  } catch (error) {
+    context.addIssue({ code: "custom", message: describeError(error), continue: true });
+  }
+});
+
+const check = z.union(
+  [z.strictObject({ answer: pattern }), z.strictObject({ command: pattern }), z.strictObject({ file: words })],
+  'write {"answer": PATTERN}, {"command": PATTERN} or {"file": PATH}',
+);
+
+const task = z.object({
+  id: z.union([z.string(), z.number()]).optional(),
+  prompt: words,
+  expected_output: z.string().trim().default(""),
+  files: z.array(words).default([]),
+  assertions: z.array(words).default([]),
+  /** What some other tools call assertions. */
+  expectations: z.array(words).default([]),
+  checks: z.array(check).default([]),
+});
+
+const tasksFile = z.object({ evals: z.array(task, "needs a list of cases") }, 'write {"evals": [cases]}');
+
+export function readCases(skill: Skill): Cases {
+  const triggers = readTriggerCases(skill);
+  try {
+    return { triggers, tasks: readTasks(skill) };
+  } catch (error) {
+    throw new Error(`${join(skill.folder, TASKS_FILE)}: ${describeError(error)}`, { cause: error });
+  }
+}
+
+function readTasks(skill: Skill): TaskCase[] {
+  const text = readResource(skill, TASKS_FILE)?.trim();
+  if (!text) return [];
+  return parseJson(text, tasksFile).evals.map((written, at) => {
+    const { prompt, checks, expected_output: expected } = written;
+    const id = String(written.id ?? at + 1);
+    const assertions = [...written.assertions, ...written.expectations];
+    if (assertions.length + checks.length === 0) {
+      if (!expected) throw new Error(`case ${id} cannot fail. Give it "assertions", "checks" or "expected_output".`);
+      assertions.push(`The result is as expected: ${expected}`);
+    }
+    const files: Files = new Map();
+    for (const given of written.files) {
+      const place = placeOf(normalize(given), prompt);
+      if (files.has(place)) throw new Error(`case ${id} has two files for the place ${place}. Rename one.`);
+      files.set(place, readInput(skill, given, id));
+    }
+    const unnamed = [...files.keys()].filter((place) => !prompt.includes(place));
+    const attached = unnamed.length > 0 ? `\n\nFiles in the working folder: ${unnamed.join(", ")}` : "";
+    return { id, prompt: prompt + attached, expected, assertions, checks, files };
+  });
+}
+
+/** `evals/files/a.csv` becomes `a.csv`, unless the prompt calls it by its whole path. */
+function placeOf(path: string, prompt: string): string {
+  return prompt.includes(path) ? path : path.replace(/^evals\/(files\/)?/, "");
+}
+
+function readInput({ folder }: Skill, given: string, id: string): ReturnType<typeof readCopy> {
+  const refusal = (cause: string): Error => new Error(`the file ${given} of case ${id} ${cause}.`);
+  const path = realPath(join(folder, given));
+  if (isAbsolute(given) || normalize(given).startsWith("../") || !isWithin(path, folder)) {
+    throw refusal("is outside the skill's folder. Put it in evals/files/");
+  }
+  if ([TASKS_FILE, EXAMPLES_FILE].some((file) => path === join(folder, file))) throw refusal("holds the answers");
+  try {
+    return readCopy(path);
+  } catch (error) {
+    throw isMissing(error) ? refusal("does not exist. Its path starts at the skill's folder") : error;
+  }
+}
+
+/** Throws with the place of the first thing that is amiss. */
+export function parseJson<T>(text: string, schema: z.ZodType<T>): T {
+  let value: unknown;
+  try {
+    value = JSON.parse(text);
+  } catch (error) {
+    throw new Error(`it is not valid JSON (${describeError(error)}).`, { cause: error });
+  }
+  const { data, error } = schema.safeParse(value, { jitless: true });
+  if (!error) return data;
+  const [first] = error.issues;
+  throw new Error(`${[z.core.toDotPath(first?.path ?? []), first?.message].filter(Boolean).join(": ")}.`);
+}

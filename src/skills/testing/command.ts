@@ -1,0 +1,155 @@
+// `nanobot skills test`
+import { setMaxListeners } from "node:events";
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { print, printJson, warn } from "../../cli/shared.ts";
+import type { Config } from "../../config/config.ts";
+import { UsageError } from "../../errors.ts";
+import { overBudget } from "../../models/budget.ts";
+import { requireAccess, resolveModel } from "../../models/resolve.ts";
+import { didYouMean } from "../../text/suggest.ts";
+import { EDITED, keepSkills } from "../../versions/keep.ts";
+import { EXAMPLES_FILE } from "../examples.ts";
+import { isUsable } from "../library.ts";
+import type { Skill, SkillSet } from "../skill.ts";
+import { openBench, type Bench } from "./bench.ts";
+import { TASKS_FILE } from "./cases.ts";
+import { builtInAdvice, generateCases } from "./generate.ts";
+import { openProgress, type Progress } from "./progress.ts";
+import { describeDrafts, describeResult, describeSpend, describeTotals, describeTuning } from "./report.ts";
+import { earlierSide, sideWithout, type Side } from "./sides.ts";
+import { testSkill, type SkillResult } from "./test.ts";
+import { tuneSkill } from "./tune.ts";
+
+export interface TestOptions {
+  runs?: string;
+  concurrency?: string;
+  against?: string;
+  generate?: true;
+  tune?: true;
+  yes?: true;
+  json?: true;
+}
+
+const MAX_RUNS = 100;
+const MAX_CONCURRENCY = 32;
+
+interface Job {
+  bench: Bench;
+  runs: number;
+  options: TestOptions;
+  progress: Progress;
+  /** Prints for a reader, and nothing with --json. */
+  say(text: string): void;
+}
+
+export async function runTests(config: Config, name: string | undefined, options: TestOptions): Promise<void> {
+  const [mode, other] = (["against", "generate", "tune"] as const).filter((key) => options[key] !== undefined);
+  if (other) throw new UsageError(`Use --${mode} and --${other} one at a time.`);
+  if (mode && !name) throw new UsageError(`--${mode} needs a skill: nanobot skills test NAME --${mode}`);
+  const runs = count("--runs", options.runs ?? (mode ? "3" : "1"), MAX_RUNS);
+  const concurrency = count("--concurrency", options.concurrency ?? "4", MAX_CONCURRENCY);
+  const model = resolveModel(config);
+  requireAccess(config, model.endpoint);
+
+  const control = new AbortController();
+  const { signal } = control;
+  setMaxListeners(0, signal);
+  for (const event of ["SIGINT", "SIGTERM"]) process.once(event, () => control.abort());
+  const progress = openProgress(process.stderr);
+  const bench = await openBench(config, { concurrency, approved: !!options.yes, signal, progress: progress.show });
+  function say(text: string): void {
+    progress.clear();
+    if (!options.json) print(`${text}\n`);
+  }
+
+  try {
+    keepSkills(config, bench.real.db, EDITED);
+    const refusal = overBudget(config, bench.real.db, false);
+    if (refusal) throw new Error(refusal);
+    const job = { bench, runs, options, progress, say };
+    const skill = name === undefined ? undefined : chosen(bench.library, name);
+    const act = options.generate ? generate : options.tune ? tune : undefined;
+    const outcome = await (act && skill ? act(job, skill) : test(job, skill));
+    if (options.json) printJson({ model: model.id, runs, ...outcome, spend: bench.spend });
+    else print(`${model.id}: ${describeSpend(bench.spend)}`);
+  } catch (error) {
+    progress.clear();
+    if (!signal.aborted) throw error;
+    warn(`Interrupted after ${describeSpend(bench.spend)}.`);
+    process.exitCode = 130;
+  } finally {
+    control.abort();
+    await bench.close();
+    progress.clear();
+  }
+}
+
+function count(flag: string, typed: string, most: number): number {
+  if (/^[1-9]\d*$/.test(typed) && Number(typed) <= most) return Number(typed);
+  throw new UsageError(`${flag} takes a whole number from 1 to ${most}.`);
+}
+
+function chosen(library: SkillSet, name: string): Skill {
+  const skill = library.find(name);
+  const names = library.all.map((known) => known.name);
+  if (!skill) throw new UsageError(`There is no skill ${name}.${didYouMean(name, names)}`);
+  if (!isUsable(skill)) throw new Error(`The skill ${skill.name} is ${skill.status}. ${skill.reasons.join(" ")}`);
+  return skill;
+}
+
+async function test({ bench, runs, options, say }: Job, named: Skill | undefined): Promise<object> {
+  const hasCases = ({ folder }: Skill): boolean =>
+    [EXAMPLES_FILE, TASKS_FILE].some((file) => existsSync(join(folder, file)));
+  const skills = named ? [named] : bench.library.all.filter((skill) => isUsable(skill) && hasCases(skill));
+  const results: SkillResult[] = [];
+  for (const skill of skills) {
+    const result = await testSkill(bench, skill, runs, otherSide(bench, skill, options.against));
+    results.push(result);
+    say(describeResult(result, runs));
+  }
+  if (!named) say(describeTotals(results));
+  // To have tested nothing is no pass.
+  const tested = results.filter(({ status }) => status !== "untested");
+  if (tested.length === 0 || tested.some(({ status }) => status !== "pass")) process.exitCode = 1;
+  return { skills: results };
+}
+
+function otherSide(bench: Bench, skill: Skill, against: string | undefined): Side | undefined {
+  if (against === undefined) return undefined;
+  return against.toLowerCase() === "none" ? sideWithout(bench, skill) : earlierSide(bench, skill, against);
+}
+
+async function generate({ bench, say }: Job, skill: Skill): Promise<object> {
+  const drafted = await generateCases(bench, skill);
+  keepSkills(bench.real.config, bench.real.db, "skills test --generate");
+  say(describeDrafts(drafted));
+  return drafted;
+}
+
+async function tune(job: Job, skill: Skill): Promise<object> {
+  const { bench, runs, options, progress, say } = job;
+  const { write, ...tuning } = await tuneSkill(bench, skill, runs);
+  say(describeTuning(tuning, write !== undefined, runs));
+  progress.clear();
+  if (!write) return { ...tuning, won: false, written: false };
+
+  const written = skill.source !== "builtin" && (options.yes ?? (await confirm(`Write it to ${skill.file}?`)));
+  if (written) {
+    write();
+    keepSkills(bench.real.config, bench.real.db, "skills test --tune");
+    const undo = skill.source === "workspace" ? ` Undo it with: nanobot skills rollback ${skill.name}` : "";
+    say(`Wrote the description to ${skill.file}.${undo}`);
+  } else {
+    say(
+      `Not written. ${skill.source === "builtin" ? builtInAdvice(bench, skill) : "Paste it in, or tune with --yes."}`,
+    );
+  }
+  return { ...tuning, won: true, written };
+}
+
+async function confirm(message: string): Promise<boolean> {
+  if (!process.stdin.isTTY || !process.stderr.isTTY) return false;
+  const prompts = await import("@clack/prompts");
+  return (await prompts.confirm({ message, initialValue: false, output: process.stderr })) === true;
+}

@@ -1,0 +1,89 @@
+// Has the model draft cases, and adds them after those that the skill has.
+import { join } from "node:path";
+import * as z from "zod";
+import { UsageError } from "../../errors.ts";
+import { clipMiddle, oneLine } from "../../text/clip.ts";
+import { EXAMPLES_FILE } from "../examples.ts";
+import { rankSkills } from "../rank.ts";
+import { readBody, readResource } from "../read.ts";
+import type { Skill } from "../skill.ts";
+import { skillLine } from "../summary.ts";
+import { askForJson, type Bench } from "./bench.ts";
+import { readCases, TASKS_FILE, words } from "./cases.ts";
+import { writeInSkill } from "./files.ts";
+import system from "./generate.md";
+import { currentSide } from "./sides.ts";
+import { whyNoTriggers } from "./suite.ts";
+
+const NEIGHBOURS = 8;
+const MAX_BODY = 16_000;
+
+const schema = z.object({
+  triggers: z.array(z.object({ query: words, should_trigger: z.boolean() })),
+  tasks: z.array(
+    z.object({ prompt: words, expected_output: z.string().optional(), assertions: z.array(words).min(1) }),
+  ),
+});
+
+export interface Drafted {
+  skill: string;
+  triggers: number;
+  tasks: number;
+  files: string[];
+}
+
+/** A skill as a model needs it to write about it: with the skills that it is most easily mistaken for. */
+export async function portray({ real, library }: Bench, skill: Skill): Promise<string> {
+  const ranked = await rankSkills(real.db, library.offered, skill.description, {
+    audience: "private",
+    limit: NEIGHBOURS,
+  });
+  const neighbours = ranked.filter((match) => match.skill !== skill).map((match) => skillLine(match.skill));
+  return [
+    `<skill>\n${skillLine(skill)}\n\n${clipMiddle(readBody(skill), MAX_BODY)}\n</skill>`,
+    `<neighbours>\n${neighbours.join("\n")}\n</neighbours>`,
+  ].join("\n\n");
+}
+
+export function builtInAdvice({ real }: Bench, { name, folder }: Skill): string {
+  const own = join(real.config.paths.workspace, "skills", name);
+  return `${name} is built in, and an upgrade would undo a change. Copy ${folder} to ${own} and change that.`;
+}
+
+export async function generateCases(bench: Bench, skill: Skill): Promise<Drafted> {
+  if (skill.source === "builtin") throw new UsageError(builtInAdvice(bench, skill));
+  const existing = (): string[] => {
+    const { triggers, tasks } = readCases(skill);
+    return [...triggers.map(({ query }) => query), ...tasks.map(({ prompt }) => prompt)].map(oneLine);
+  };
+  const question = `${await portray(bench, skill)}\n\n<existing>\n${clipMiddle(existing().join("\n"), MAX_BODY)}\n</existing>`;
+  const draft = await askForJson(bench, skill, { system, question, schema });
+
+  // The files are read again, since the user may have saved a case while the model wrote.
+  const known = existing();
+  const fresh = <T>(drafts: T[], wording: (draft: T) => string): (T & { origin: "model" })[] => {
+    const taken = new Set(known.map((text) => text.toLowerCase()));
+    return drafts.flatMap((each) => {
+      const key = oneLine(wording(each)).toLowerCase();
+      return taken.size < taken.add(key).size ? [{ ...each, origin: "model" as const }] : [];
+    });
+  };
+  const triggers = whyNoTriggers(bench, currentSide(bench, skill)) ? [] : fresh(draft.triggers, ({ query }) => query);
+  const tasks = fresh(draft.tasks, ({ prompt }) => prompt);
+
+  const files: string[] = [];
+  function extend<T>(file: string, empty: T, change: (written: T) => T): void {
+    const text = readResource(skill, file)?.trim();
+    const [path, changed] = [join(skill.folder, file), change(text ? (JSON.parse(text) as T) : empty)];
+    writeInSkill(bench.real.config, skill, path, `${JSON.stringify(changed, null, 2)}\n`);
+    files.push(path);
+  }
+  if (triggers.length > 0) extend<object[]>(EXAMPLES_FILE, [], (written) => [...written, ...triggers]);
+  if (tasks.length > 0) {
+    extend(TASKS_FILE, { skill_name: skill.name, evals: new Array<{ id?: unknown }>() }, (written) => {
+      const last = Math.max(written.evals.length, ...written.evals.map(({ id }) => Number(id) || 0));
+      return { ...written, evals: [...written.evals, ...tasks.map((task, at) => ({ id: last + at + 1, ...task }))] };
+    });
+  }
+  return { skill: skill.name, triggers: triggers.length, tasks: tasks.length, files };
+}

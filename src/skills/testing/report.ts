@@ -1,0 +1,134 @@
+// Results in words and tables.
+import { formatDollars } from "../../chat/reports.ts";
+import { clip, oneLine } from "../../text/clip.ts";
+import type { Spend } from "./bench.ts";
+import type { Drafted } from "./generate.ts";
+import type { Difference, Score } from "./scores.ts";
+import type { CaseResult, Run } from "./suite.ts";
+import type { SideResult, SkillResult } from "./test.ts";
+import type { Tuning } from "./tune.ts";
+
+const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;
+const percent = (share: number | null): string => (share === null ? "n/a" : `${Math.round(share * 100)}%`);
+const passes = ({ passed, judged, passRate }: Score): string => `${passed}/${judged} (${percent(passRate)})`;
+
+function table(rows: string[][]): string[] {
+  const width = (column: number): number => Math.max(...rows.map((row) => row[column]?.length ?? 0));
+  const widths = rows[0]?.map((_, column) => width(column)) ?? [];
+  return rows.map((row) => `  ${row.map((cell, column) => cell.padEnd(widths[column] ?? 0)).join("  ")}`.trimEnd());
+}
+
+export function describeSpend({ requests, tokens, dollars }: Spend): string {
+  const cost = dollars === null ? "price unknown" : formatDollars(dollars);
+  return `${counted(requests, "request")}, ${counted(tokens, "token")}, ${cost}`;
+}
+
+export function describeResult({ skill, notes, current, against, difference }: SkillResult, runs: number): string {
+  const head = [skill, ...notes.map((note) => `  ${note}`)];
+  if (!current) return head.join("\n");
+  const sides = against ? [current, against] : [current];
+  const [titles = "", ...rows] = table([
+    ["case", ...(against ? sides.map(({ label }) => label) : ["result"]), "message"],
+    ...current.cases.map((each, at) => [
+      each.kind === "task" ? `task ${oneLine(each.id)}` : each.shouldTrigger ? "load" : "no load",
+      ...sides.map(({ cases }) => (cases[at] ? outcome(cases[at]) : "")),
+      clip(oneLine(each.prompt), 70),
+    ]),
+  ]);
+  const details = (at: number): string[] => [
+    ...new Set(current.cases[at]?.runs.flatMap(reasons)),
+    ...new Set(
+      against?.cases[at]?.runs.flatMap(({ status, reason }) =>
+        status === "error" ? `${against.label}: ${reason}` : [],
+      ),
+    ),
+  ];
+  const body = rows.flatMap((row, at) => [row, ...details(at).map((line) => `      ${clip(oneLine(line), 400)}`)]);
+  const figures =
+    against && difference
+      ? [...comparison(current, against), `  ${weigh(difference, against.label, runs)}`]
+      : summary(current);
+  return [...head, titles, ...body, "", ...figures].join("\n");
+}
+
+function outcome({ status, runs }: CaseResult): string {
+  const word = status === "pass" ? status : status.toUpperCase();
+  return runs.length > 1 ? `${word} ${runs.filter((run) => run.status === "pass").length}/${runs.length}` : word;
+}
+
+function reasons({ reason, findings = [] }: Run): string[] {
+  const failed = findings.filter(({ passed }) => !passed);
+  const lines = failed.map(({ claim, reason: why, evidence }) =>
+    [`Not true: ${claim}`, why, evidence && `"${evidence}"`].filter(Boolean).join(" | "),
+  );
+  return reason ? [reason, ...lines] : lines;
+}
+
+function summary(side: SideResult): string[] {
+  const { cases, precision, recall, errors } = side;
+  const winners = Object.entries(side.wonInstead).map(([name, times]) => `${name} (${times})`);
+  const passed = cases.filter(({ status }) => status === "pass").length;
+  return [
+    `${passed} of ${counted(cases.length, "case")} passed.${errors > 0 ? ` ${counted(errors, "run")} ended in an error.` : ""}`,
+    cases.some(({ kind }) => kind === "trigger") && `Precision ${percent(precision)}, recall ${percent(recall)}.`,
+    winners.length > 0 && `Won instead: ${winners.join(", ")}.`,
+  ].flatMap((line) => (line ? `  ${line}` : []));
+}
+
+function comparison(...sides: SideResult[]): string[] {
+  const row = (title: string, cell: (side: SideResult) => string): string[] => [title, ...sides.map(cell)];
+  const triggers = sides.some(({ cases }) => cases.some(({ kind }) => kind === "trigger"));
+  return table([
+    row("", ({ label }) => label),
+    row("runs passed", passes),
+    ...(triggers ? (["precision", "recall"] as const).map((key) => row(key, (side) => percent(side[key]))) : []),
+    ...(sides.some(({ errors }) => errors > 0) ? [row("errors", ({ errors }) => String(errors))] : []),
+    row("tokens a run", ({ tokensPerRun }) => tokensPerRun?.toFixed(0) ?? "n/a"),
+    row("seconds a run", ({ msPerRun }) => (msPerRun === null ? "n/a" : (msPerRun / 1000).toFixed(1))),
+  ]);
+}
+
+function weigh({ p, verdict }: Difference, other: string, runs: number): string {
+  const odds = p < 0.001 ? "p < 0.001" : `p = ${p.toFixed(3)}`;
+  if (verdict === "unknown") return "No case was judged on both sides, so they cannot be compared.";
+  if (verdict !== "noise") return `On these cases it is ${verdict} than ${other}, by more than noise (${odds}).`;
+  return `At ${counted(runs, "run")} a case, any difference may be noise (${odds}). More runs or cases can show a smaller one.`;
+}
+
+export function describeTotals(results: SkillResult[]): string {
+  if (results.length === 0) return "No skill has cases. Draft some with: nanobot skills test NAME --generate";
+  const titles = { pass: "Passed", fail: "Failed", error: "Had errors", untested: "Not tested" };
+  const lines = Object.entries(titles).flatMap(([status, title]) => {
+    const names = results.filter((result) => result.status === status).map(({ skill }) => skill);
+    return names.length > 0 ? `${title}: ${names.join(", ")}` : [];
+  });
+  return lines.join("\n");
+}
+
+export function describeDrafts({ skill, triggers, tasks, files }: Drafted): string {
+  if (files.length === 0) return `The model drafted no case that ${skill} does not have.`;
+  return [
+    `Added ${counted(triggers, "trigger case")} and ${counted(tasks, "task case")}, each marked "origin": "model":`,
+    ...files.map((file) => `  ${file}`),
+    `Read them, since a model can be wrong about what should pass. Then run: nanobot skills test ${skill}`,
+  ].join("\n");
+}
+
+export function describeTuning({ skill, current, proposed, difference }: Tuning, won: boolean, runs: number): string {
+  if (!proposed || !difference)
+    return `Every trigger case of ${skill} passes, so there is nothing to tune. Add harder ones.`;
+  return [
+    `Current:  ${current.description}`,
+    `Proposed: ${proposed.description}`,
+    "",
+    ...table([
+      ["runs passed", "current", "proposed"],
+      ["shown cases", passes(current.shown), passes(proposed.shown)],
+      ["held-out cases", passes(current.heldOut), passes(proposed.heldOut)],
+    ]),
+    "",
+    won
+      ? `The proposal wins on the held-out cases. ${weigh(difference, "the current one", runs)}`
+      : "The description stays: a proposal must win on the held-out cases, and not lose on the others.",
+  ].join("\n");
+}
