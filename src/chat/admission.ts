@@ -39,7 +39,9 @@ export function admit(assistant: Assistant, queue: Queue, channel: ChannelName, 
 
 /** The mention is in only the first photo of an album, and in only the first part of a long paste. */
 function isForUs({ config, db }: Assistant, channel: ChannelName, input: Input): boolean {
-  if (input.addressed || config.channels[channel].groupPolicy === "open") return true;
+  if (input.addressed) return true;
+  // An open group's messages are all for us, but for another bot's commands.
+  if (config.channels[channel].groupPolicy === "open") return !/^\/\w+@\w/.test(input.text);
   const last = lastEntry(db, conversationAt(input.address));
   return last?.work.origin.sender.id === input.sender.id && awaitsMore(last, Date.now());
 }

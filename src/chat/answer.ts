@@ -47,7 +47,14 @@ export async function answer(assistant: Assistant, sitting: Sitting): Promise<Ou
 
   /** Moves entries from the inbox into the history, in one step. The turn's own entry stays until it is answered. */
   async function hear(heard: [Entry, ...Entry[]]): Promise<void> {
-    const { message, invoked, changes, problems } = await composeUserTurn(assistant, stage, heard, outlet, signal);
+    const { message, invoked, changes, problems, empty } = await composeUserTurn(
+      assistant,
+      stage,
+      heard,
+      outlet,
+      signal,
+    );
+    if (empty && heard[0] === entry) throw new Error(problems.join("\n"));
     db.transaction(() => {
       if (heard[0] === entry) setTurn(db, entry.id, conversation.begin(message));
       else conversation.append(message);

@@ -16,6 +16,8 @@ export interface Received {
   content: Content[];
   /** What to tell the sender. */
   problem?: string;
+  /** Nothing of it arrived. */
+  lost?: true;
 }
 
 /** Turns an attachment into what the model reads. A failure is a note, so that the caption is still answered. */
@@ -49,7 +51,11 @@ export async function receiveAttachment(
     signal.throwIfAborted();
     const what = attachment.kind === "voice" ? "use the voice note" : `get \`${name}\``;
     const problem = `I could not ${what}: ${describeError(error).replace(/\.$/, "")}.`;
-    return { content: [aside(`An attachment is missing, and the user has been told: ${problem}`)], problem };
+    return {
+      content: [aside(`An attachment is missing, and the user has been told: ${problem}`)],
+      problem,
+      lost: true,
+    };
   }
 }
 

@@ -21,6 +21,8 @@ export interface UserTurn {
   changes: Partial<ConversationState>;
   /** What went wrong with attachments. */
   problems: string[];
+  /** The problems are all that is left of it. */
+  empty: boolean;
 }
 
 /** The one message that some inbox entries become. It is stored as it is sent. */
@@ -47,6 +49,9 @@ export async function composeUserTurn(
     ),
   );
 
+  const problems = received.flatMap((each) => each.problem ?? []);
+  const wordless = works.every((each) => !wordsOf(each).trim());
+
   const content: Content[] = [
     situation(work, at, config.agents.defaults.timezone),
     ...(news ? [aside(news)] : []),
@@ -62,7 +67,8 @@ export async function composeUserTurn(
     message: { role: "user", content: masked },
     invoked,
     changes: news ? { known: stage.sources.memory } : {},
-    problems: received.flatMap((each) => each.problem ?? []),
+    problems,
+    empty: wordless && problems.length > 0 && received.every(({ lost }) => lost),
   };
 }
 

@@ -4,14 +4,15 @@ import { Conversation } from "../agent/conversation.ts";
 import type { Outcome } from "../agent/loop.ts";
 import { situation, spoken } from "../context/user-turn.ts";
 import { describeError } from "../errors.ts";
+import { newsOfLostTasks } from "../schedule/subagents.ts";
 import { addEntry, entriesOf, entryAfter, removeEntry, setAttempts, waitingLanes, type Entry } from "../store/inbox.ts";
-import { lock } from "../store/lock.ts";
+import { lock, tryLock, type Release } from "../store/lock.ts";
 import { answer } from "./answer.ts";
 import type { Assistant, Outlet, Watcher } from "./assistant.ts";
 import { runChatCommand, unknownCommand } from "./commands.ts";
 import type { Desk } from "./scope.ts";
 import { settle } from "./settle.ts";
-import { isBackground, laneOf, type Origin, type Work } from "./work.ts";
+import { isBackground, laneOf, type Origin } from "./work.ts";
 
 const MAX_TURNS = 128;
 const MAX_BACKGROUND_TURNS = 8;
@@ -101,8 +102,7 @@ export function openQueue(assistant: Assistant, unmasked: Outlet): Queue {
     const entries = await gather(lane, entry, signal);
     const run = async (): Promise<Outcome> => {
       signal.throwIfAborted();
-      // A terminal may be in the same conversation as the gateway.
-      const release = await lock(config.paths.state, lane, signal);
+      const release = tryLock(config.paths.state, lane) ?? (await waitForLock(lane, signal));
       try {
         setAttempts(db, entry.id, entry.attempts + 1);
         return await perform(lane, entries, watcher, signal);
@@ -115,6 +115,12 @@ export function openQueue(assistant: Assistant, unmasked: Outlet): Queue {
     return limits[entry.attempts >= MAX_ATTEMPTS - 2 ? "suspect" : isBackground(entry.work) ? "background" : "chat"](
       run,
     );
+  }
+
+  /** A terminal may be in the same conversation as the gateway. */
+  function waitForLock(lane: string, signal: AbortSignal): Promise<Release> {
+    log.info({ conversation: lane }, "Waiting for another process's turn to end");
+    return lock(config.paths.state, lane, signal);
   }
 
   async function perform(
@@ -173,6 +179,7 @@ export function openQueue(assistant: Assistant, unmasked: Outlet): Queue {
   const queue: Queue = {
     outlet,
     submit(next) {
+      newsOfLostTasks(assistant, next).forEach(queue.submit);
       addEntry(db, next);
       wake(laneOf(next));
     },

@@ -30,7 +30,8 @@ export function normalize(raw: unknown, schema: z.ZodType, env: NodeJS.ProcessEn
   function visit(value: unknown, wrapped: unknown, path: string, pattern: string): unknown {
     const type = unwrap(wrapped);
     if (typeof value === "string") return expand(value, path);
-    if (Array.isArray(value)) return value.map((item) => (item === "" ? item : visit(item, undefined, path, pattern)));
+    if (Array.isArray(value))
+      return value.map((item: unknown) => (item === "" ? item : visit(item, undefined, path, pattern)));
     if (!isRecord(value)) return value ?? undefined;
 
     const shape: Record<string, unknown> | undefined = type instanceof z.ZodObject ? type.shape : undefined;
@@ -47,6 +48,8 @@ export function normalize(raw: unknown, schema: z.ZodType, env: NodeJS.ProcessEn
       if (result.has(key)) findings.errors.push(`${dotted(path, key)} is set twice, in two spellings. Remove one.`);
       result.set(key, normal);
     }
+    // Python nanobot writes this pair when the user has chosen no zone, and then takes the machine's.
+    if (value.timezoneMode === "auto" && value.timezone === "UTC") result.delete("timezone");
     return Object.fromEntries(result);
   }
 

@@ -11,7 +11,9 @@ const names = z.array(z.string()).default([]);
 const table = z.record(z.string(), z.coerce.string());
 const url = z.url({ protocol: /^https?$/, error: "must be an http:// or https:// address" });
 
-const id = z.union([z.string(), z.int()], { error: "must be an id or a user name, in quotes" });
+// A Discord id is too long for a JSON number, which would round it to somebody else's.
+const IN_QUOTES = "must be an id or a user name, in quotes";
+const id = z.union([z.string(), z.int(IN_QUOTES)], IN_QUOTES);
 const ids = z.array(id.transform((value) => String(value).trim())).default([]);
 
 const patterns = z.array(z.string().refine(isPattern, "is not a valid regular expression")).default([]);

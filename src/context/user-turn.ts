@@ -21,7 +21,7 @@ export function aside(words: string): Text {
   return note(`<note>${disarmed(words)}</note>`);
 }
 
-function disarmed(words: string): string {
+export function disarmed(words: string): string {
   return words.replace(/<(\/?note>)/gi, "‹$1");
 }
 

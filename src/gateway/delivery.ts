@@ -80,15 +80,27 @@ export function openDelivery(assistant: Assistant, channel: Channel, signal: Abo
     return rejection && part.formatted !== undefined ? call(letter, () => put({ plain: part.plain })) : rejection;
   }
 
+  /** The preview becomes the reply's first part, or else goes. Returns whether that part is now shown. */
+  async function replacePreview(letter: Letter, first: Part | undefined): Promise<boolean> {
+    const { address } = letter;
+    const preview = findPreview(db, letter.closes);
+    if (!preview) return false;
+    let { message } = preview;
+    const put = async (form: Part): Promise<void> => {
+      // If a crash hid whether the preview arrived, a send with its nonce finds it where the platform can.
+      message ??= await channel.send(address, form, { nonce: preview.nonce });
+      await channel.edit(address, message, form);
+    };
+    if (first && !(await inAnyForm(letter, first, put))) return true;
+    const stale = message;
+    if (stale) await call(letter, () => channel.remove(address, stale));
+    return false;
+  }
+
   async function sendText(letter: Letter): Promise<void> {
     const { address, nonce } = letter;
     const parts = letter.text.trim() ? channel.render(letter.text) : [];
-    const preview = letter.partsSent === 0 ? findPreview(db, letter.closes) : undefined;
-    const [first] = parts;
-    // The preview becomes the reply's first part, or else goes.
-    const edited =
-      preview && first && !(await inAnyForm(letter, first, (form) => channel.edit(address, preview, form)));
-    if (preview && !edited) await call(letter, () => channel.remove(address, preview));
+    const edited = letter.partsSent === 0 && (await replacePreview(letter, parts[0]));
 
     for (const [index, part] of parts.entries()) {
       if (index < letter.partsSent) continue;

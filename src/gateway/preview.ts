@@ -3,7 +3,7 @@ import { advance, IDLE, settledText } from "../chat/activity.ts";
 import type { Assistant, Watcher } from "../chat/assistant.ts";
 import { describeError } from "../errors.ts";
 import type { Entry } from "../store/inbox.ts";
-import { chatOf, findPreview, savePreview } from "../store/outbox.ts";
+import { chatOf, findPreview, newNonce, savePreview } from "../store/outbox.ts";
 import type { Pacer } from "./pacer.ts";
 
 /** A reply that is ready sooner than this is simply sent. */
@@ -39,9 +39,10 @@ export function startPreview(
 
   async function show(part: Part): Promise<void> {
     if (channel.draft && !address.group) return channel.draft(address, entry.id, part);
-    const message = findPreview(db, entry.id);
+    const { nonce, message } = findPreview(db, entry.id) ?? { nonce: newNonce(), message: null };
     if (message) return channel.edit(address, message, part);
-    savePreview(db, entry.id, await channel.send(address, part, { nonce: `p${entry.at.toString(36)}-${entry.id}` }));
+    savePreview(db, entry.id, { nonce, message });
+    savePreview(db, entry.id, { nonce, message: await channel.send(address, part, { nonce }) });
   }
 
   function update(): void {

@@ -35,7 +35,7 @@ function asCommandsSeeIt(policy: Policy, path: string): string {
  * Runs `use` with a name for the folder that stays true while it runs. Between the check of a path and its use, a
  * command in another chat could swap a folder on the way for a link; on Linux an open descriptor rules that out.
  */
-function inFolder<T>(folder: string, use: (pinned: string) => T): T {
+export function inFolder<T>(folder: string, use: (pinned: string) => T): T {
   if (process.platform !== "linux") return use(folder);
   const fd = fs.openSync(folder, O_RDONLY | O_DIRECTORY);
   const pinned = `/proc/self/fd/${fd}`;
@@ -108,13 +108,25 @@ export function writeBytes(policy: Policy, given: string, content: string | Uint
     if (existing && !existing.isFile()) throw new Error(`${path} is not a regular file.`);
     const draft = join(folder, `.nanobot-${randomUUID()}`);
     try {
-      fs.writeFileSync(draft, content, { flag: "wx", flush: true, mode: mode ?? existing?.mode });
+      writeNew(draft, content, mode ?? existing?.mode);
       fs.renameSync(draft, target);
     } finally {
       fs.rmSync(draft, { force: true });
     }
   });
   return path;
+}
+
+function writeNew(path: string, content: string | Uint8Array, mode: number | undefined): void {
+  const fd = fs.openSync(path, "wx", mode);
+  try {
+    // The umask applies to a new file, and must not change an old one's mode.
+    if (mode !== undefined) fs.fchmodSync(fd, mode & 0o777);
+    fs.writeFileSync(fd, content);
+    fs.fsyncSync(fd);
+  } finally {
+    fs.closeSync(fd);
+  }
 }
 
 function makeFolder(folder: string): void {

@@ -1,6 +1,6 @@
 import { dirname, join, sep } from "node:path";
 import { configuredPath, type Config } from "../config/config.ts";
-import { configPath, isWithin, realPath } from "../config/paths.ts";
+import { configPath, isWithin, PACKAGE_ROOT, realPath } from "../config/paths.ts";
 
 /** Who a turn is for. The owner's direct chats and the terminal are private; each guest and each group is apart. */
 export type Audience = "private" | `guest:${string}` | `group:${string}`;
@@ -63,6 +63,11 @@ export function policyFor(config: Config, audience: Audience, skillFolders: stri
   };
 }
 
+/** Never writable, even when the terminal's project is nanobot's own checkout: the daemon runs these unconfined. */
+export const OWN_CODE: string[] = ["dist", "node_modules", "builtin-skills", "workspace-template"].map((folder) =>
+  join(PACKAGE_ROOT, folder),
+);
+
 export type Access = "read" | "write";
 
 /** Whether the policy allows that access to a path whose links have been resolved. */
@@ -70,7 +75,7 @@ export function permits(policy: Policy, path: string, access: Access): boolean {
   const depth = (folders: string[]): number =>
     folders.reduce((deepest, folder) => (isWithin(path, folder) ? Math.max(deepest, folder.length) : deepest), -1);
   const hidden = depth(policy.hidden);
-  if (depth(policy.writable) > hidden) return true;
+  if (depth(policy.writable) > hidden) return access === "read" || depth(OWN_CODE) < 0;
   if (access === "write") return false;
   const shared = depth(policy.shared);
   return depth(policy.readable) > hidden || (shared > hidden && !path.slice(shared).includes(`${sep}.`));

@@ -1,7 +1,7 @@
 // The file system as a command sees it: the policy, the system and the toolchains as one list for any sandbox.
 import { dirname } from "node:path";
 import { findUnder, follow, inspect, isWithinAny, type Link } from "./disk.ts";
-import { permits, type Access, type Policy } from "./policy.ts";
+import { OWN_CODE, permits, type Access, type Policy } from "./policy.ts";
 import { SYSTEM_PATHS, systemSecrets } from "./system.ts";
 import { toolchains } from "./toolchains.ts";
 
@@ -56,12 +56,16 @@ export function viewOf(policy: Policy, { home, path, agentFolders }: Machine): V
     .filter((folder) => granted.includes(folder))
     .flatMap((folder) => findUnder(folder, (_path, name) => name.startsWith(".")));
 
+  const ownCode = OWN_CODE.filter((folder) => isWithinAny(folder, policy.writable) && inspect(folder)?.isDirectory());
+
   const layers = new Map<string, Layer>();
   const around = (place: string): Layer["access"] =>
     ancestors(place)
       .map((folder) => layers.get(folder))
       .find(Boolean)?.access ?? "none";
-  for (const place of [...new Set([...open, ...closed, ...granted, ...dotfiles, ...policy.hidden])].toSorted()) {
+  for (const place of [
+    ...new Set([...open, ...closed, ...granted, ...dotfiles, ...ownCode, ...policy.hidden]),
+  ].toSorted()) {
     const [access, over] = [accessTo(place), around(place)];
     if (access !== over) layers.set(place, { path: place, access, over, kind: kindOf(place) });
   }

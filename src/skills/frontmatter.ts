@@ -18,7 +18,9 @@ interface Entry {
 }
 
 /** Reads YAML as people write it: when the whole will not parse, each key is tried alone. */
-export function readFrontmatter(yaml: string, firstLine: number): Frontmatter {
+export function readFrontmatter(source: string, firstLine: number): Frontmatter {
+  // YAML indents with spaces alone. Editors write tabs, and a web page gives no-break spaces.
+  const yaml = source.replace(/^[ \t\u00a0]+/gm, (indent) => indent.replaceAll("\t", "  ").replaceAll("\u00a0", " "));
   const entries = splitEntries(yaml, firstLine);
   const problems: Problem[] = [];
   let data: Record<string, unknown>;
@@ -56,8 +58,8 @@ function splitEntries(yaml: string, firstLine: number): Entry[] {
 }
 
 function parseAlone({ key, raw, line }: Entry, problems: Problem[]): unknown {
-  // Lines that go on at the margin, or are indented with tabs, are meant to belong to the key.
-  const indented = raw.replaceAll("\t", "  ").replaceAll("\n", "\n  ");
+  // Lines that go on at the margin are meant to belong to the key.
+  const indented = raw.replaceAll("\n", "\n  ");
   try {
     return parseYaml(`value: ${indented.replace(/^ +/, "")}`).value;
   } catch (error) {

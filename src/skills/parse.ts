@@ -1,4 +1,4 @@
-import { isRecord } from "../config/python-keys.ts";
+import { foldKey, isRecord } from "../config/python-keys.ts";
 import { clip, oneLine } from "../text/clip.ts";
 import { readFrontmatter, type Frontmatter } from "./frontmatter.ts";
 import { splitSkill } from "./read.ts";
@@ -23,7 +23,7 @@ export function parseSkill(text: string, folderName: string): Manifest {
   const metadata = table(front.get("metadata"));
   const spaces = NAMESPACES.map((name) => table(metadata[name]));
   const field = (key: string): string | undefined => {
-    const value = front.text(key) ?? list(metadata[key]).join(", ");
+    const value = front.text(key) ?? list(metadata[foldKey(key)]).join(", ");
     return clip(oneLine(value), MAX_DESCRIPTION) || undefined;
   };
 
@@ -45,7 +45,7 @@ export function parseSkill(text: string, folderName: string): Manifest {
     always: flag(front.get("always")) || flag(spaces[0]?.always) || undefined,
     userOnly: flag(front.get("disable-model-invocation")) || undefined,
     modelOnly: flag(front.get("user-invocable")) === false || undefined,
-    requires: waived ? undefined : requirements([...spaces, metadata, top]),
+    requires: waived ? undefined : requirements([...Object.values(metadata).map(table), metadata, top]),
     install: some([...spaces, metadata].flatMap((space) => installHints(space.install))),
     problems: some([...front.problems, ...departures(front, alias, stated, folderName)]),
   };
@@ -69,21 +69,22 @@ function departures(front: Frontmatter, alias: string | undefined, description: 
   return messages.flatMap((message) => (message ? [{ level: "warning" as const, message }] : []));
 }
 
-/** The first paragraph of prose, or else the first heading. */
+/** A line that calls itself the description, or the first paragraph of prose, or else the first heading. */
 function describeByBody(body: string): string {
   const opening = body.slice(0, 8000).replace(/```.*?(```|$)|<!--.*?(-->|$)/gs, "");
+  const labelled = /^\W{0,4}description\W{0,2}:\W{0,2} +(.+)/im.exec(opening)?.[1];
   const paragraphs = opening.replace(/^#{1,6} .*/gm, "").split(/\n\s*\n/);
   const prose = paragraphs
     .map((text) => oneLine(text).replace(/^> /, ""))
     .find((text) => /^(\*\*|[\p{L}\p{N}"“`])/u.test(text));
-  return clip(prose ?? oneLine(/^#{1,6} (.*)/m.exec(opening)?.[1] ?? ""), 400);
+  return clip(labelled ?? prose ?? oneLine(/^#{1,6} (.*)/m.exec(opening)?.[1] ?? ""), 400);
 }
 
 function requirements(places: Table[]): Requirements | undefined {
-  const gather = (...keys: string[]): string[] | undefined =>
-    some(places.flatMap((place) => keys.flatMap((key) => list(table(place.requires)[key]))));
+  const gather = (key: string): string[] | undefined =>
+    some(places.flatMap((place) => list(table(place.requires)[key])));
   const os = some(places.flatMap((place) => [place.os, table(place.requires).os].flatMap(list)));
-  const found = { bins: gather("bins"), anyBins: gather("anyBins", "any_bins"), env: gather("env"), os };
+  const found = { bins: gather("bins"), anyBins: gather("anybins"), env: gather("env"), os };
   return Object.values(found).some(Boolean) ? found : undefined;
 }
 
@@ -95,11 +96,17 @@ function installHints(install: unknown): string[] {
   });
 }
 
-/** A mapping, also when it was written as a string of JSON. */
+/** A mapping with its keys folded, also when it was written as a string of JSON. */
 function table(value: unknown): Table {
-  if (typeof value !== "string") return isRecord(value) ? value : {};
+  if (typeof value !== "string") {
+    return Object.fromEntries(
+      Object.entries(isRecord(value) ? value : {}).map(([key, inner]) => [foldKey(key), inner]),
+    );
+  }
+  // Inline JSON often lacks its last braces.
+  const missing = Math.max(0, value.split("{").length - value.split("}").length);
   try {
-    return table(JSON.parse(value));
+    return value.trimStart().startsWith("{") ? table(JSON.parse(value + "}".repeat(missing))) : {};
   } catch {
     return {};
   }

@@ -5,6 +5,8 @@ export function cursorsOf(db: Database, channel: string): Record<string, string>
   return Object.fromEntries(rows.map(({ key, value }) => [key, value]));
 }
 
+/** An empty value forgets the key. */
 export function saveCursor(db: Database, channel: string, key: string, value: string): void {
-  db.run("REPLACE INTO cursors VALUES (?, ?, ?)", channel, key, value);
+  if (value) db.run("REPLACE INTO cursors VALUES (?, ?, ?)", channel, key, value);
+  else db.run("DELETE FROM cursors WHERE channel = ? AND key = ?", channel, key);
 }

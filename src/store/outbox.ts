@@ -31,7 +31,7 @@ export function addLetter(db: Database, address: Address, { text, file, buttons 
     text,
     fileName: file?.name,
     buttons,
-    nonce: randomBytes(9).toString("hex"),
+    nonce: newNonce(),
     closes,
   };
   const sql = "INSERT INTO outbox (chat, conversation, letter, file) VALUES (?, ?, ?, ?)";
@@ -59,10 +59,19 @@ export function removeLetter(db: Database, { id, closes }: Letter): void {
   });
 }
 
-export function savePreview(db: Database, entry: number, messageId: string): void {
-  db.run("REPLACE INTO previews VALUES (?, ?)", entry, messageId);
+export interface StoredPreview {
+  nonce: string;
+  message: string | null;
 }
 
-export function findPreview(db: Database, entry: number | undefined): string | undefined {
-  return db.get<{ message: string }>("SELECT message FROM previews WHERE entry = ?", entry)?.message;
+export function savePreview(db: Database, entry: number, { nonce, message }: StoredPreview): void {
+  db.run("REPLACE INTO previews VALUES (?, ?, ?)", entry, nonce, message);
+}
+
+export function findPreview(db: Database, entry: number | undefined): StoredPreview | undefined {
+  return db.get("SELECT nonce, message FROM previews WHERE entry = ?", entry);
+}
+
+export function newNonce(): string {
+  return randomBytes(9).toString("hex");
 }

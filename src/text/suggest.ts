@@ -6,10 +6,17 @@ export function closest(typed: string, names: Iterable<string>): string | undefi
   let bound = typed.length < 5 ? 1 : typed.length < 12 ? 2 : 3;
   for (const name of names) {
     if (Math.abs(name.length - typed.length) > bound) continue;
-    const edits = distance(typed.toLowerCase(), name.toLowerCase());
+    const [a, b] = [typed.toLowerCase(), name.toLowerCase()];
+    const apart = distance(a, b);
+    // Two letters that changed places are one slip.
+    const edits = apart === 2 && letters(a) === letters(b) ? 1 : apart;
     if (edits <= bound) [best, bound] = [name, edits - 1];
   }
   return best;
+}
+
+function letters(word: string): string {
+  return word.split("").toSorted().join("");
 }
 
 /** A sentence to end an error with, or nothing. */

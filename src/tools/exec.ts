@@ -68,7 +68,7 @@ function sandboxHint(policy: Policy, command: string, output: string): string {
   if (DENIED.test(tail) || (ABSENT.test(tail) && /(^|[\s"'=])(~|\$HOME|\/|\.\.)/.test(command))) {
     const keys = "The owner can open a folder with tools.exec.sandboxRoBinds or sandboxRwBinds.";
     hints.push(
-      `Commands run in a sandbox, with a HOME of its own. ${policy.audience === "private" ? keys : ""}`.trim(),
+      `Commands run in a sandbox, with a HOME and a $TMPDIR of its own. ${policy.audience === "private" ? keys : ""}`.trim(),
     );
   }
   if (!policy.network) hints.push("The network is off: tools.exec.network is false.");

@@ -42,7 +42,7 @@ export function readFileTool(db: Database): ToolDefinition {
       return { type: "image", mediaType, base64: bytes.toString("base64") };
     }
     if (isDocument(path, start))
-      return page([Buffer.from(await documentText(path, readResolved(path, MAX_DOCUMENT_BYTES)))]);
+      return page([Buffer.from(await documentText(path, readResolved(path, MAX_DOCUMENT_BYTES), signal))]);
     if (decodeText(start).includes("\0"))
       throw new Error(`${path} is not text (${formatSize(size)}). Use exec to look into it.`);
     if (size > MAX_STREAMED_BYTES)

@@ -1,4 +1,4 @@
-import { spawn, spawnSync } from "node:child_process";
+import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdirSync, rmSync, symlinkSync } from "node:fs";
 import { createServer } from "node:http";
@@ -11,17 +11,10 @@ import { runCommand } from "../../src/sandbox/run.ts";
 import { findSandbox } from "../../src/sandbox/sandbox.ts";
 import { toolchainEnv } from "../../src/sandbox/system.ts";
 import { createHome, type Home } from "../fakes/home.ts";
+import { available, works } from "./available.ts";
 import { PATIENTLY, sleeper } from "./processes.ts";
 
 const CANARY = "canary-7f3a";
-const works = (...argv: string[]) => spawnSync(argv[0], argv.slice(1)).status === 0;
-
-// Asked of the machine, not of our probe: a broken probe must fail these tests, not skip them.
-const addon = await import("@deepseek-ai/node-addon-system/landlock-run").catch(() => undefined);
-const available = {
-  bubblewrap: works("bwrap", "--unshare-all", "--ro-bind", "/", "/", "--proc", "/proc", "true"),
-  Landlock: addon !== undefined && addon.probe() !== "unusable" && works("perl", "-e", "1"),
-};
 
 let home: Home;
 beforeEach(() => {

@@ -47,8 +47,9 @@ CREATE TABLE outbox (
 ) STRICT;
 CREATE INDEX outbox_by_chat ON outbox (chat, id);
 
--- The message that shows a reply while it is being written, by the inbox entry that it answers.
-CREATE TABLE previews (entry INTEGER PRIMARY KEY, message TEXT NOT NULL) STRICT;
+-- The message that shows a reply while it is being written, by the inbox entry that it answers. `message` is NULL
+-- until the platform has said that it took it.
+CREATE TABLE previews (entry INTEGER PRIMARY KEY, nonce TEXT NOT NULL, message TEXT) STRICT;
 
 -- How far each channel has read.
 CREATE TABLE cursors (channel TEXT, key TEXT, value TEXT NOT NULL, PRIMARY KEY (channel, key)) STRICT, WITHOUT ROWID;
