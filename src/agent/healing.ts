@@ -28,6 +28,7 @@ export function withHealing(model: Model, conversation: Conversation, remedies: 
           // A repair is kept only now that it has proved to be the cure.
           if (repair.nativeFrom) conversation.update(repair);
           if (repair.imagesFrom) remedies.notify("The model would not take an image, so I went on without it.");
+          if (reply.notice) remedies.notify(reply.notice);
           return reply;
         } catch (error) {
           if (!(error instanceof ModelError)) throw error;

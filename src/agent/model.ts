@@ -24,6 +24,10 @@ export interface ModelReply {
   /** `done` also covers a reply with tool calls. `invalid` is one that the provider itself disowns. */
   stop: "done" | "paused" | "cut" | "refused" | "invalid";
   usage: Usage;
+  /** The cost, where the provider states it. */
+  dollars?: number;
+  /** Something about the request that the user should hear. */
+  notice?: string;
 }
 
 export type ModelEvent =

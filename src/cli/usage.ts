@@ -1,3 +1,98 @@
-import type { Command } from "commander";
+import { InvalidArgumentError, Option, type Command } from "commander";
+import { formatCost } from "../chat/reports.ts";
+import { unknownPrice } from "../models/budget.ts";
+import { openDatabase } from "../store/database.ts";
+import { totalsBy, type Grouping, type Totals } from "../store/requests.ts";
+import { clip, oneLine } from "../text/clip.ts";
+import { startOfDay } from "../text/time.ts";
+import { configOf, print, printJson } from "./shared.ts";
 
-export function define(_command: Command): void {}
+const GROUPINGS: Grouping[] = ["day", "model", "conversation", "job"];
+const BAR_WIDTH = 16;
+const MAX_NAME = 40;
+/** Of a grouping that was not asked for by name. */
+const MAX_ROWS = 10;
+
+interface Options {
+  by?: Grouping;
+  days: number;
+  json?: true;
+}
+
+export function define(command: Command): void {
+  command
+    .addOption(new Option("--by <grouping>", "show only this grouping, in full").choices(GROUPINGS))
+    .option("--days <n>", "how many days, today included", parseDays, 7)
+    .option("--json", "print JSON")
+    .action((options: Options) => run(command, options));
+}
+
+function parseDays(value: string): number {
+  if (!/^[1-9]\d{0,4}$/.test(value)) throw new InvalidArgumentError("Give a whole number from 1 to 99999.");
+  return Number(value);
+}
+
+function run(command: Command, { by, days, json }: Options): void {
+  const config = configOf(command);
+  const budget = config.agents.defaults.dailyBudgetUsd;
+  const since = startOfDay(new Date().setDate(new Date().getDate() - days + 1));
+  const db = openDatabase(config.paths.database);
+  const groups = (by ? [by] : GROUPINGS).map((grouping) => ({ grouping, rows: totalsBy(db, grouping, since) }));
+  const [today = { dollars: 0, unpriced: 0, requests: 0 }] = totalsBy(db, "day", startOfDay(Date.now()));
+  const models = totalsBy(db, "model", since);
+  db.close();
+
+  if (json) {
+    const entries = groups.map(({ grouping, rows }) => [grouping, rows.map(toJson)]);
+    return printJson({ days, dailyBudgetUsd: budget, ...Object.fromEntries(entries) });
+  }
+  const unpriced = models.filter((model) => model.unpriced > 0).map(({ name }) => name);
+  const sections = [
+    `Today: ${formatCost(today)} of $${budget}.`,
+    models.length === 0 && `No requests in the last ${days === 1 ? "day" : `${days} days`}.`,
+    ...groups.map(({ grouping, rows }) => rows.length > 0 && chart(grouping, rows, !by && grouping !== "day")),
+    unpriced.length > 0 && unknownPrice(unpriced),
+  ];
+  print(sections.filter(Boolean).join("\n\n"));
+}
+
+function toJson(totals: Totals): object {
+  return { ...totals, dollars: totals.unpriced === totals.requests ? null : Number(totals.dollars.toFixed(6)) };
+}
+
+const inputOf = ({ input, cacheRead, cacheWrite }: Totals): number => input + cacheRead + cacheWrite;
+
+/** The bars show dollars, or tokens where nothing had a cost. */
+function chart(grouping: Grouping, all: Totals[], brief: boolean): string {
+  const rows = brief ? all.slice(0, MAX_ROWS) : all;
+  const priced = rows.some(({ dollars }) => dollars > 0);
+  const size = (row: Totals): number => (priced ? row.dollars : inputOf(row) + row.output);
+  const largest = rows.reduce((most, row) => Math.max(most, size(row)), 0);
+  const table = [
+    [`By ${grouping}`, "Requests", "In", "Cached", "Out", "Cost"],
+    ...rows.map((row) => [
+      clip(oneLine(row.name), MAX_NAME),
+      String(row.requests),
+      abbreviate(inputOf(row)),
+      `${Math.round((100 * row.cacheRead) / (inputOf(row) || 1))}%`,
+      abbreviate(row.output),
+      formatCost(row),
+    ]),
+  ];
+  const bars = ["", ...rows.map((row) => "█".repeat(Math.ceil((size(row) / (largest || 1)) * BAR_WIDTH)))];
+  const widths = table.reduce<number[]>(
+    (most, cells) => cells.map((cell, i) => Math.max(cell.length, most[i] ?? 0)),
+    [],
+  );
+  const lines = table.map((cells, line) => {
+    const padded = cells.map((cell, i) => cell[i === 0 ? "padEnd" : "padStart"](widths[i] ?? 0));
+    return [...padded, bars[line]].join("  ").trimEnd();
+  });
+  if (all.length > rows.length) lines.push(`…and ${all.length - rows.length} more: nanobot usage --by ${grouping}`);
+  return lines.join("\n");
+}
+
+function abbreviate(tokens: number): string {
+  if (tokens < 10_000) return String(tokens);
+  return tokens < 999_500 ? `${Math.round(tokens / 1000)}k` : `${(tokens / 1e6).toFixed(1)}M`;
+}

@@ -14,7 +14,7 @@ import {
 import { parseArguments } from "../agent/storable.ts";
 import { createFetch } from "../net/fetch.ts";
 import { brokenConnection, overflow, toModelError } from "./faults.ts";
-import { PROVIDERS } from "./providers.ts";
+import { credentials, rootOf } from "./http.ts";
 import type { ModelSpec } from "./resolve.ts";
 
 const CACHED = { cache_control: { type: "ephemeral" } } as const;
@@ -27,14 +27,12 @@ const STOPS: Record<string, ModelReply["stop"]> = {
 };
 
 export function connect(spec: ModelSpec): Model["complete"] {
-  const { apiKey = "none", apiBase = "", extraHeaders, proxy } = spec.endpoint;
-  const baseURL = apiBase.replace(/(\/v1)?\/*$/, "");
+  const { key, apiKey = "none", proxy } = spec.endpoint;
   const messages = new Messages(
     new BaseAnthropic({
       apiKey,
-      baseURL,
-      // Compatible servers may know only the older header.
-      defaultHeaders: { ...(baseURL !== PROVIDERS.anthropic?.apiBase && { "x-api-key": apiKey }), ...extraHeaders },
+      baseURL: rootOf(spec.endpoint),
+      defaultHeaders: { ...(key !== "anthropic" && withoutInheritedHeaders()), ...credentials(spec.endpoint) },
       fetch: createFetch({ proxy }),
       // Retries and deadlines are the same for every provider, and so are not the SDK's.
       maxRetries: 0,
@@ -53,6 +51,12 @@ export function connect(spec: ModelSpec): Model["complete"] {
       throw toModelError(spec, { status, headers, message: apiMessage ?? "", code: `${type} ${errorCode}` });
     }
   };
+}
+
+/** The SDK adds the headers of this variable to every request, and they may hold a key. A null takes one away. */
+function withoutInheritedHeaders(): Record<string, null> {
+  const names = process.env.ANTHROPIC_CUSTOM_HEADERS?.match(/^[^:\n]+(?=:)/gm) ?? [];
+  return Object.fromEntries(names.map((name) => [name.trim(), null]));
 }
 
 function toParams(spec: ModelSpec, { system, messages, tools }: ModelRequest): Api.MessageCreateParamsStreaming {

@@ -1,8 +1,12 @@
-import { ModelError, type Model } from "../agent/model.ts";
+import { tokensIn } from "../agent/compaction.ts";
+import { ModelError, type Model, type ModelReply, type ModelRequest, type Usage } from "../agent/model.ts";
 import type { Config } from "../config/config.ts";
 import type { Database } from "../store/database.ts";
-import { recordRequest, spentToday, type Account } from "../store/requests.ts";
+import { recordRequest, spentToday, usedUnpriced, type Account } from "../store/requests.ts";
+import { estimateTokens } from "../text/tokens.ts";
 import { costOf, type ListPrice } from "./prices.ts";
+
+const WEEK_MS = 7 * 86_400_000;
 
 /** Books each request, and sends none once the day's money is spent. */
 export function withBudget(
@@ -19,17 +23,25 @@ export function withBudget(
       if (refusal) throw new ModelError("budget", refusal);
       const started = performance.now();
       const reply = await model.complete(request, emit);
-      const { usage } = reply;
-      recordRequest(db, {
-        ...account(),
-        model: model.id,
-        usage,
-        dollars: costOf(usage, price),
-        ms: performance.now() - started,
-      });
-      return reply;
+      const usage = Object.values(reply.usage).some(Boolean) ? reply.usage : estimateUsage(request, reply);
+      const dollars = costOf(usage, price) ?? reply.dollars;
+      const booked = account();
+      const ownerListens = !booked.byGuest && booked.job === undefined;
+      const news = dollars === undefined && ownerListens && !usedUnpriced(db, model.id, Date.now() - WEEK_MS);
+      recordRequest(db, { ...booked, model: model.id, usage, dollars, ms: performance.now() - started });
+      return news ? { ...reply, notice: unknownPrice([model.id]) } : reply;
     },
   };
+}
+
+/** A server that reports no tokens must not slip past the budget. */
+function estimateUsage({ system, tools, messages }: ModelRequest, { content }: ModelReply): Usage {
+  const input = estimateTokens(system + JSON.stringify(tools)) + tokensIn(messages);
+  return { input, output: tokensIn([{ role: "assistant", content }]), cacheRead: 0, cacheWrite: 0 };
+}
+
+export function unknownPrice(models: string[]): string {
+  return `The price of ${models.join(" and ")} is unknown, so dailyBudgetUsd does not limit it. Use it through a preset with a price: modelPresets.NAME.price.`;
 }
 
 /** Why no request may be sent now, if so. A guest is not told the owner's figures. */

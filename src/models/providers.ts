@@ -1,3 +1,24 @@
+/** How a server departs from plain Chat Completions. */
+export interface Quirks {
+  /** The limit on output goes by the name `max_completion_tokens`. */
+  completionTokens?: boolean;
+  /** It takes tools only with `reasoning_effort: "none"`. */
+  toolsWithoutReasoning?: boolean;
+  /** Every assistant message needs `reasoning_content`. This stands in where the model left none. */
+  standInReasoning?: string;
+  /** A step's first call needs a thought signature, or the words that excuse it. */
+  signedCalls?: boolean;
+  /** The id of a call has nine letters and digits. */
+  shortIds?: boolean;
+  /** The id of one of its own calls may come back only with the reasoning that led to it. */
+  boundIds?: boolean;
+  /** Only the assistant may speak after a tool result. */
+  strictTurns?: boolean;
+  /** It caches only up to a mark. */
+  cacheMarks?: boolean;
+  noStreamOptions?: boolean;
+}
+
 export interface Provider {
   title: string;
   api: "anthropic" | "chat" | "responses";
@@ -10,6 +31,11 @@ export interface Provider {
   host?: true;
   /** It runs on the user's own machines: no key, no price, and more patience. */
   local?: true;
+  quirks?: Quirks;
+  /** Its list of models is open to all, so a key is tried on this path. */
+  keyPath?: string;
+  /** It cuts a long prompt without an error. This variable of the server's sets where. */
+  windowVariable?: string;
 }
 
 const cloud = (title: string, apiBase: string, keyVariable: string, models?: RegExp): Provider => ({
@@ -33,14 +59,31 @@ export const PROVIDERS: Record<string, Provider> = {
   anthropic: { ...cloud("Anthropic", "https://api.anthropic.com", "ANTHROPIC_API_KEY", /^claude/), api: "anthropic" },
   openai: { ...cloud("OpenAI", "https://api.openai.com/v1", "OPENAI_API_KEY", /^(gpt|o\d)/), api: "responses" },
   custom: { title: "The custom provider", api: "chat", host: true },
-  openrouter: { ...cloud("OpenRouter", "https://openrouter.ai/api/v1", "OPENROUTER_API_KEY"), host: true },
-  deepseek: cloud("DeepSeek", "https://api.deepseek.com", "DEEPSEEK_API_KEY", /^deepseek/),
-  gemini: cloud("Gemini", "https://generativelanguage.googleapis.com/v1beta/openai", "GEMINI_API_KEY", /^gemini/),
-  moonshot: cloud("Moonshot", "https://api.moonshot.ai/v1", "MOONSHOT_API_KEY", /^(kimi|moonshot)/),
+  openrouter: {
+    ...cloud("OpenRouter", "https://openrouter.ai/api/v1", "OPENROUTER_API_KEY"),
+    host: true,
+    quirks: { boundIds: true },
+    keyPath: "/key",
+  },
+  deepseek: {
+    ...cloud("DeepSeek", "https://api.deepseek.com", "DEEPSEEK_API_KEY", /^deepseek/),
+    quirks: { standInReasoning: "" },
+  },
+  gemini: {
+    ...cloud("Gemini", "https://generativelanguage.googleapis.com/v1beta/openai", "GEMINI_API_KEY", /^gemini/),
+    quirks: { signedCalls: true },
+  },
+  moonshot: {
+    ...cloud("Moonshot", "https://api.moonshot.ai/v1", "MOONSHOT_API_KEY", /^(kimi|moonshot)/),
+    quirks: { standInReasoning: " " },
+  },
   zhipu: cloud("Zhipu", "https://open.bigmodel.cn/api/paas/v4", "ZAI_API_KEY", /^glm/),
   dashscope: cloud("DashScope", "https://dashscope.aliyuncs.com/compatible-mode/v1", "DASHSCOPE_API_KEY", /^qwen/),
-  mistral: cloud("Mistral", "https://api.mistral.ai/v1", "MISTRAL_API_KEY", /^(mi[sx]|magis|devs|codes|minis)tral/),
-  ollama: local("Ollama", 11_434),
+  mistral: {
+    ...cloud("Mistral", "https://api.mistral.ai/v1", "MISTRAL_API_KEY", /^(mi[sx]|magis|devs|codes|minis)tral/),
+    quirks: { shortIds: true, strictTurns: true },
+  },
+  ollama: { ...local("Ollama", 11_434), windowVariable: "OLLAMA_CONTEXT_LENGTH" },
   lmStudio: local("LM Studio", 1234),
   vllm: local("vLLM", 8000),
   llamaCpp: local("llama.cpp", 8080),

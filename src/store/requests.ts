@@ -59,7 +59,7 @@ export function totalsBy(db: Database, grouping: Grouping, since: number): Total
   return db.all(
     `SELECT ${GROUPINGS[grouping]} AS name, count(*) AS requests, sum(input) AS input, sum(output) AS output,
        sum(cache_read) AS cacheRead, sum(cache_write) AS cacheWrite, total(dollars) AS dollars, sum(dollars IS NULL) AS unpriced
-     FROM requests WHERE at >= ? AND name IS NOT NULL GROUP BY name ORDER BY ${grouping === "day" ? "name" : "dollars DESC, name"}`,
+     FROM requests WHERE at >= ? AND name IS NOT NULL GROUP BY name ORDER BY ${grouping === "day" ? "name" : "dollars DESC, requests DESC, name"}`,
     since,
   );
 }
@@ -67,4 +67,11 @@ export function totalsBy(db: Database, grouping: Grouping, since: number): Total
 export function spentToday(db: Database): { dollars: number; guestDollars: number } {
   const sql = "SELECT dollars, guest_dollars AS guestDollars FROM daily_spend WHERE day = ?";
   return db.get(sql, startOfDay(Date.now())) ?? { dollars: 0, guestDollars: 0 };
+}
+
+/** Whether the owner has chatted with this model at an unknown price. */
+export function usedUnpriced(db: Database, model: string, since: number): boolean {
+  const sql = `SELECT 1 FROM requests WHERE at >= ? AND model = ? AND dollars IS NULL AND job IS NULL AND NOT by_guest
+               ORDER BY at DESC LIMIT 1`;
+  return db.get(sql, since, model) !== undefined;
 }

@@ -68,6 +68,14 @@ export function readChat(body: OpenAIBody, quirks: Quirks, seals: Seals) {
       checkFields(message, "role content name refusal tool_calls tool_call_id", `${path}.`);
       for (const call of calls ?? []) checkFields(call, "id type function", `${path}.tool_calls.`);
     }
+    if (quirks.mistralOrder) {
+      for (const call of calls ?? [])
+        demand(
+          /^[a-z\d]{9}$/i.test(call.id),
+          `Tool call id was ${call.id} but must be a-z, A-Z, 0-9, with a length of 9.`,
+        );
+      demand(role !== "user" || messages[index - 1]?.role !== "tool", "Unexpected role 'user' after role 'tool'");
+    }
     const content = readContent(message.content, role === "user" ? ["text", "image_url"] : ["text"]);
     if (role === "assistant") {
       demand(calls?.length !== 0, `Invalid '${path}.tool_calls': empty array.`);
@@ -135,10 +143,14 @@ export function chatWire(body: OpenAIBody, quirks: Quirks, seals: Seals, reply: 
     end(stop) {
       flush();
       emit({}, quirks.missingIndex && stop === "tool_use" ? "stop" : (FINISH[stop] ?? stop));
-      if (body.stream_options?.include_usage) {
+      if (body.stream_options?.include_usage && !quirks.noUsage) {
         const prompt_tokens = usage.input + usage.cacheRead + usage.cacheWrite;
         const counts = { prompt_tokens, completion_tokens: usage.output, total_tokens: prompt_tokens + usage.output };
-        send({ ...head, choices: [], usage: { ...counts, prompt_tokens_details: { cached_tokens: usage.cacheRead } } });
+        send({
+          ...head,
+          choices: [],
+          usage: { ...counts, cost: quirks.cost, prompt_tokens_details: { cached_tokens: usage.cacheRead } },
+        });
       }
       send("data: [DONE]");
     },

@@ -26,6 +26,12 @@ export interface Quirks {
   comments?: boolean;
   /** OpenRouter: `reasoning_details` must come back with the calls that it led to. */
   reasoningDetails?: boolean;
+  /** Mistral: an id has nine letters and digits, and no user message follows a tool result. */
+  mistralOrder?: boolean;
+  /** OpenRouter: the dollars that each request is said to cost. */
+  cost?: number;
+  /** Reports no tokens. */
+  noUsage?: boolean;
   /** llama.cpp's own error for a full context. */
   llamaOverflow?: boolean;
 }

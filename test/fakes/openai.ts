@@ -35,7 +35,7 @@ export const QUIRKS = {
   moonshot: { chatOnly: true, reasoningContent: "non-empty" },
   gemini: { chatOnly: true, missingIndex: true, thoughtSignatures: true },
   zhipu: { chatOnly: true, repeatedIds: true },
-  mistral: { chatOnly: true, rejectUnknownFields: true, maxTokensOnly: true },
+  mistral: { chatOnly: true, rejectUnknownFields: true, maxTokensOnly: true, mistralOrder: true },
   openrouter: { comments: true, reasoningDetails: true },
   llamacpp: { chatOnly: true, llamaOverflow: true },
 } satisfies Record<string, Quirks>;

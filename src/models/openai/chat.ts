@@ -1,1 +1,153 @@
-export { connect } from "../anthropic.ts";
+// Chat Completions, which nearly every provider and local server speaks, each a little differently.
+import type { ChatCompletionChunk } from "openai/resources/chat/completions/completions";
+import type { CompletionUsage } from "openai/resources/completions";
+import type { AssistantMessage } from "../../agent/messages.ts";
+import type { Model, ModelEvent, ModelReply, ModelRequest } from "../../agent/model.ts";
+import { parseArguments } from "../../agent/storable.ts";
+import { estimateTokens } from "../../text/tokens.ts";
+import { brokenConnection, overflow, toModelError } from "../faults.ts";
+import type { ModelSpec } from "../resolve.ts";
+import { toParams, type Reasoning } from "./chat-request.ts";
+import { lessonIn, quirksOf } from "./quirks.ts";
+import { openStream, toUsage } from "./stream.ts";
+import { afterUnopenedThought, ThinkFilter } from "./think.ts";
+
+/** OpenAI's chunk, with what other providers add to it or leave out. */
+interface Chunk {
+  choices?: { delta?: Delta; finish_reason?: string | null; usage?: Counts }[];
+  usage?: Counts | null;
+}
+
+type Counts = CompletionUsage & { cached_tokens?: number; prompt_cache_hit_tokens?: number; cost?: number };
+type CallDelta = Partial<ChatCompletionChunk.Choice.Delta.ToolCall> & { extra_content?: unknown };
+type Detail = { type?: string; index?: number; text?: string; summary?: string };
+
+interface Delta {
+  /** Mistral's reasoning models send a list. */
+  content?: string | { type: string; text?: string }[] | null;
+  refusal?: string | null;
+  tool_calls?: CallDelta[] | null;
+  reasoning_content?: string | null;
+  reasoning_details?: Detail[] | null;
+}
+
+interface Call {
+  index: number | undefined;
+  id: string;
+  name: string;
+  json: string;
+  extra: unknown;
+}
+
+const STOPS: Record<string, ModelReply["stop"]> = {
+  length: "cut",
+  model_length: "cut",
+  content_filter: "refused",
+  sensitive: "refused",
+};
+const BROKEN = new Set(["error", "network_error", "insufficient_system_resource"]);
+
+export function connect(spec: ModelSpec): Model["complete"] {
+  const send = openStream<Chunk>(spec, "/chat/completions");
+  let quirks = quirksOf(spec);
+  let warned = false;
+  return async (request, emit) => {
+    for (;;) {
+      const assumed = quirks;
+      const answer = await send(toParams(spec, assumed, request), request.signal);
+      if (!answer.failure) {
+        const reply = await collect(spec, answer.events, emit);
+        const notice = warned ? undefined : truncation(spec, request, reply);
+        warned ||= notice !== undefined;
+        return { ...reply, notice };
+      }
+      const lesson = lessonIn(answer.failure, assumed);
+      if (!lesson) throw toModelError(spec, answer.failure);
+      quirks = { ...quirks, ...lesson };
+    }
+  };
+}
+
+async function collect(
+  spec: ModelSpec,
+  chunks: AsyncIterable<Chunk>,
+  emit: (event: ModelEvent) => void,
+): Promise<ModelReply> {
+  const filter = new ThinkFilter();
+  const calls: Call[] = [];
+  const details: Detail[] = [];
+  let [words, thought, finish, refused] = ["", "", "", false];
+  let counts: Counts | undefined;
+
+  for await (const chunk of chunks) {
+    const { delta, finish_reason: reason, usage } = chunk.choices?.[0] ?? {};
+    counts = chunk.usage ?? usage ?? counts;
+    finish = reason || finish;
+    refused ||= Boolean(delta?.refusal);
+    thought += delta?.reasoning_content ?? "";
+    for (const detail of delta?.reasoning_details ?? []) addDetail(details, detail);
+    for (const piece of delta?.tool_calls ?? []) addCall(calls, piece);
+    const content = delta?.content ?? "";
+    const shown = filter.push(typeof content === "string" ? content : content.map(({ text }) => text ?? "").join(""));
+    words += shown;
+    emit(shown ? { type: "text", delta: shown } : { type: "thinking" });
+  }
+  if (!finish || BROKEN.has(finish)) throw brokenConnection(spec);
+  if (finish === "model_context_window_exceeded") throw overflow(spec);
+  words += filter.end();
+
+  const reasoning: Reasoning = {
+    ...(thought && { reasoning_content: thought.toWellFormed() }),
+    ...(details.length > 0 && { reasoning_details: details }),
+    ...(calls.some(({ extra }) => extra) && { extras: calls.map(({ extra }) => extra) }),
+  };
+  const content: AssistantMessage["content"] = [
+    ...(Object.keys(reasoning).length > 0 ? [{ type: "native" as const, model: spec.id, block: reasoning }] : []),
+    { type: "text", text: spec.endpoint.host ? afterUnopenedThought(words) : words },
+    ...calls.map(({ id, name, json }) => ({ type: "call" as const, id, name, input: parseArguments(json) })),
+  ];
+  const cache = counts?.prompt_tokens_details ?? {
+    cached_tokens: counts?.cached_tokens ?? counts?.prompt_cache_hit_tokens,
+  };
+  // Gemini counts its thinking only in the total.
+  const output = Math.max(counts?.completion_tokens ?? 0, (counts?.total_tokens ?? 0) - (counts?.prompt_tokens ?? 0));
+  return {
+    content,
+    stop: refused ? "refused" : /malformed/i.test(finish) ? "invalid" : (STOPS[finish] ?? "done"),
+    usage: toUsage(counts?.prompt_tokens, output, cache),
+    dollars: typeof counts?.cost === "number" ? counts.cost : undefined,
+  };
+}
+
+/** Pieces join by their index. Where that is missing or always the same, a name with a new id begins a call. */
+function addCall(calls: Call[], { index, id, function: piece, extra_content: extra }: CallDelta): void {
+  let call = calls.findLast((open) => index == null || open.index === index);
+  if (!call || (piece?.name && call.name && (index == null || (id && id !== call.id)))) {
+    calls.push((call = { index, id: "", name: "", json: "", extra }));
+  }
+  call.id ||= id ?? "";
+  call.name ||= piece?.name ?? "";
+  call.extra ??= extra;
+  // llama.cpp has been known to send an object.
+  const json: unknown = piece?.arguments ?? "";
+  call.json += typeof json === "string" ? json : JSON.stringify(json);
+}
+
+/** A thought comes in pieces, and its signature holds only for the whole. */
+function addDetail(details: Detail[], piece: Detail): void {
+  const last = details.at(-1);
+  const field = piece.type === "reasoning.text" ? "text" : piece.type === "reasoning.summary" ? "summary" : undefined;
+  if (!field || !last || last.type !== piece.type || last.index !== piece.index) return void details.push(piece);
+  const given = Object.fromEntries(Object.entries(piece).filter(([, value]) => value));
+  Object.assign(last, given, { [field]: (last[field] ?? "") + (piece[field] ?? "") });
+}
+
+/** A server that drops the start of a long prompt gives itself away by counting far fewer tokens than were sent. */
+function truncation(spec: ModelSpec, { system, tools, messages }: ModelRequest, reply: ModelReply): string | undefined {
+  const { title, windowVariable } = spec.endpoint;
+  const read = reply.usage.input + reply.usage.cacheRead;
+  if (!windowVariable || read === 0) return undefined;
+  const words = messages.flatMap(({ content }) => content.map((block) => (block.type === "text" ? block.text : "")));
+  if (read > estimateTokens(system + JSON.stringify(tools) + words.join("")) * 0.6) return undefined;
+  return `${title} read only ${read} tokens of a longer prompt. Start it with ${windowVariable}=${spec.contextWindow}, or lower contextWindowTokens.`;
+}
