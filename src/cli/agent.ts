@@ -1,52 +1,155 @@
+import { isatty } from "node:tty";
 import type { Command } from "commander";
 import { closeAssistant, openAssistant } from "../app.ts";
-import type { Outlet } from "../chat/assistant.ts";
+import { readPiped } from "../channels/terminal/piped.ts";
+import { canDraw, terminalOutlet, type View, wordsOf } from "../channels/terminal/view.ts";
+import type { Assistant, Outlet } from "../chat/assistant.ts";
 import { openQueue } from "../chat/queue.ts";
 import { DEFAULT_SESSION, terminalOrigin, typed } from "../chat/terminal.ts";
-import { requireAccess, resolveModel } from "../models/resolve.ts";
+import type { Origin } from "../chat/work.ts";
+import type { Config } from "../config/config.ts";
+import { UsageError } from "../errors.ts";
+import { endpoints, requireAccess, resolveModel, type ModelSpec } from "../models/resolve.ts";
+import { findConversation } from "../store/conversations.ts";
 import { useOwnInbox } from "../store/inbox.ts";
-import { configOf, print, warn } from "./shared.ts";
+import { clip, oneLine } from "../text/clip.ts";
+import { configOf, print, printJson, warn } from "./shared.ts";
 
 interface Options {
-  message: string;
+  message?: string;
   session: string;
+  markdown: boolean;
   logs?: true;
+  json?: true;
   yes?: true;
 }
 
+const EXAMPLES = `
+Examples:
+  nanobot agent                                 chat
+  nanobot agent -m "What is the weather in Oslo?"
+  cat notes.txt | nanobot agent -m "summarise"
+
+Exit codes: 0 answered, 1 failed, 2 wrong usage or config, 130 interrupted.`;
+
 export function define(command: Command): void {
   command
-    .requiredOption("-m, --message <text>", "ask this, print the answer and exit")
+    .option("-m, --message <text>", "ask this, with any piped input, print the answer and exit")
     .option("-s, --session <id>", "the conversation", DEFAULT_SESSION)
+    .option("--no-markdown", "show replies as they are written")
     .option("--logs", "show logs on stderr")
+    .option("--json", "print the answer, skills, tool calls and cost as JSON")
     .option("--yes", "approve every command that needs approval")
+    .addHelpText("after", EXAMPLES)
     .action((options: Options) => run(command, options));
 }
 
 async function run(command: Command, options: Options): Promise<void> {
-  const config = configOf(command);
-  const assistant = await openAssistant(config, options.logs ? "debug" : "silent");
-  useOwnInbox(assistant.db);
-  const origin = terminalOrigin(assistant.db, options.session);
-  const work = typed(origin, options.message);
-  if (work.kind === "message") requireAccess(config, resolveModel(config).endpoint);
+  let config = configOf(command);
+  const interactive = options.message === undefined && isatty(0);
+  if (interactive && (options.json || !canDraw(process.stdout)))
+    throw new UsageError(
+      'Give a message with -m "…" or on stdin. The chat needs a terminal to draw on, and no --json.',
+    );
+  if (interactive && !endpoints(config).some(({ inConfig, apiKey }) => inConfig || apiKey)) {
+    await (await import("../setup/wizard.ts")).offerSetup(config);
+    config = configOf(command, { quiet: true });
+  }
+  const message = interactive ? undefined : await messageOf(options);
 
-  const outlet: Outlet = {
-    post(_origin, { kind, text }) {
-      if (kind === "failure") process.exitCode = 1;
-      if (text) (kind === "failure" || kind === "notice" ? warn : print)(text);
-    },
-    watch: () => ({ show() {}, end() {} }),
-    ask: async () => (options.yes ? "once" : "no"),
-    download: () => Promise.reject(new Error("the terminal has no attachments")),
-    maxUploadBytes: () => 50 * 2 ** 20,
+  const assistant = await openAssistant(config, options.logs ? "debug" : "silent");
+  try {
+    useOwnInbox(assistant.db);
+    const origin = terminalOrigin(assistant.db, options.session);
+    await (message === undefined ? converse(assistant, origin, options) : askOnce(assistant, origin, message, options));
+  } finally {
+    await closeAssistant(assistant);
+  }
+}
+
+async function messageOf({ message = "" }: Options): Promise<string> {
+  const piped = await readPiped(message.trim() !== "", warn);
+  const text = [message, piped].filter((part) => part.trim()).join("\n\n");
+  if (!text) throw new UsageError('The message is empty. Give one with -m "…" or on stdin.');
+  return text;
+}
+
+function modelOf({ config, db }: Assistant, origin: Origin): ModelSpec {
+  const preset = findConversation(db, origin.conversation)?.state.preset;
+  return resolveModel(config, preset && preset in config.modelPresets ? preset : undefined);
+}
+
+/** Aborts when the process is asked to end. A second request ends it on the spot. */
+function interruption(): AbortSignal {
+  const control = new AbortController();
+  for (const name of ["SIGINT", "SIGTERM", "SIGHUP"])
+    process.on(name, () => {
+      process.exitCode = 130;
+      if (control.signal.aborted) process.exit();
+      control.abort();
+    });
+  return control.signal;
+}
+
+async function converse(assistant: Assistant, origin: Origin, { markdown, yes }: Options): Promise<void> {
+  const { chat } = await import("../channels/terminal/chat.ts");
+  const greeting = greetingOf(assistant.config, modelOf(assistant, origin), origin);
+  await chat(assistant, origin, { greeting, markdown, yes: yes ?? false, signal: interruption() });
+}
+
+function greetingOf({ paths }: Config, model: ModelSpec, { conversation }: Origin): string {
+  const place = ["nanobot", model.id, conversation, paths.project].filter(Boolean).join(" · ");
+  return `${place}\n/help lists commands, Tab completes them, Ctrl-C stops a turn, Ctrl-D leaves.`;
+}
+
+async function askOnce(assistant: Assistant, origin: Origin, message: string, options: Options): Promise<void> {
+  const work = typed(origin, message);
+  if (work.kind === "message") requireAccess(assistant.config, modelOf(assistant, origin).endpoint);
+  const interrupted = interruption();
+  const view = await viewFor(assistant, origin, options, interrupted);
+  let prompt: Promise<Outlet["ask"]> | undefined;
+  const post: Outlet["post"] = (to, reply, closes) => {
+    if (reply.kind === "failure") process.exitCode ??= 1;
+    if (reply.kind !== "answer") warn(wordsOf(reply));
+    if (reply.kind === "answer" || options.json) view.post(to, reply, closes);
   };
-  const queue = openQueue(assistant, outlet);
-  process.once("SIGINT", () => {
-    process.exitCode = 130;
+  const ask: Outlet["ask"] = async (from, command, signal) => {
+    if (options.yes) return "once";
+    if (isatty(0) && isatty(2)) return (await (prompt ??= promptFor(assistant, view)))(from, command, signal);
+    const shown = clip(oneLine(assistant.secrets.mask(command)), 200);
+    post(from, { kind: "notice", text: `Not run: ${shown}\nIt needs approval. Pass --yes to approve every command.` });
+    return "no";
+  };
+  const queue = openQueue(assistant, terminalOutlet({ ...view, post }, ask));
+  const stop = (): void => {
+    queue.stop(origin);
     void queue.close(0);
-  });
-  queue.submit(work);
-  await queue.idle();
-  await closeAssistant(assistant);
+  };
+  try {
+    queue.submit(work);
+    if (interrupted.aborted) stop();
+    interrupted.addEventListener("abort", stop);
+    await queue.idle();
+  } finally {
+    interrupted.removeEventListener("abort", stop);
+    view.close();
+  }
+}
+
+/** Text that is piped on loads nothing that draws. */
+async function viewFor(assistant: Assistant, origin: Origin, options: Options, stopped: AbortSignal): Promise<View> {
+  if (options.json)
+    return (await import("../channels/terminal/json.ts")).jsonView(assistant, origin, printJson, stopped);
+  if (canDraw(process.stdout))
+    return (await import("../channels/terminal/display.ts")).openDisplay(assistant.secrets, options.markdown);
+  return {
+    post: (_origin, { text }) => (text ? print(text) : undefined),
+    watch: () => ({ show() {}, end() {} }),
+    close() {},
+  };
+}
+
+async function promptFor({ secrets }: Assistant, { pausing = (work) => work() }: View): Promise<Outlet["ask"]> {
+  const { askOwner, questionOnStderr } = await import("../channels/terminal/approval.ts");
+  return askOwner(secrets, (question, signal) => pausing(() => questionOnStderr(question, signal)));
 }

@@ -1,3 +1,108 @@
-import type { Command } from "commander";
+import { isatty } from "node:tty";
+import { Command } from "commander";
+import { type Config, type ConfigOptions, loadConfig } from "../config/config.ts";
+import { CHANNEL_NAMES, type ChannelName } from "../config/schema.ts";
+import { describeError, UsageError } from "../errors.ts";
+import { listModels } from "../models/check.ts";
+import { type Endpoint, requireAccess, resolveModel } from "../models/resolve.ts";
+import { gatewayState } from "../setup/channels.ts";
+import { commandFor } from "../setup/finding.ts";
+import {
+  endpointOf,
+  hiding,
+  obviousModel,
+  pairingSteps,
+  prepareHome,
+  setChannel,
+  setModel,
+  usableModel,
+} from "../setup/steps.ts";
+import { print, warn } from "./shared.ts";
 
-export function define(_command: Command): void {}
+type Options = Partial<
+  Record<"provider" | "apiKey" | "apiBase" | "model" | `${ChannelName}${"Token" | "ApiRoot"}`, string>
+>;
+
+const MAX_LISTED = 20;
+
+const EXAMPLES = `
+With no flags it asks. A key or token is checked before it is saved, and '\${VAR}' is saved as it is.
+
+Examples:
+  nanobot onboard --api-key '\${ANTHROPIC_API_KEY}' --telegram-token '\${BOT_TOKEN}'
+  nanobot onboard --provider ollama --model qwen3:8b`;
+
+export function define(command: Command): void {
+  command
+    .option("--provider <name>", "anthropic, openai, openrouter, ollama, custom, …")
+    .option("--api-key <key>", "the provider's key")
+    .option("--api-base <url>", "the provider's address")
+    .option("--model <name>", "the model");
+  for (const name of CHANNEL_NAMES)
+    command
+      .option(`--${name}-token <token>`, "the bot's token")
+      .option(`--${name}-api-root <url>`, "the address of its API");
+  command.addHelpText("after", EXAMPLES).action(() => run(command));
+}
+
+async function run(command: Command): Promise<void> {
+  const { config: file, workspace, ...options } = command.optsWithGlobals<Options & ConfigOptions>();
+  const [empty] = Object.entries(options).find(([, value]) => !value.trim()) ?? [];
+  if (empty) throw new UsageError(`--${empty.replace(/[A-Z]/g, "-$&").toLowerCase()} is empty. Is its variable set?`);
+  const config = prepareHome({ config: file, workspace });
+  config.findings.warnings.forEach(warn);
+  if (Object.keys(options).length > 0 || !isatty(0) || !isatty(1)) return followFlags(config, options);
+  if (!(await (await import("../setup/wizard.ts")).runWizard(config))) return;
+  const gateway = new Command().setOptionValue("config", file);
+  (await import("./gateway.ts")).define(gateway);
+  await gateway.parseAsync([], { from: "user" });
+}
+
+/** A step that fails does not hold up the others. */
+async function followFlags(config: Config, options: Options): Promise<void> {
+  const attempt = (step: Promise<void>): Promise<void> =>
+    step.catch((error: unknown) => {
+      warn(`Not saved: ${describeError(error)}`);
+      process.exitCode = error instanceof UsageError ? 2 : 1;
+    });
+  if (options.provider ?? options.apiKey ?? options.apiBase ?? options.model) await attempt(modelStep(config, options));
+  for (const name of CHANNEL_NAMES) {
+    const choice = { token: options[`${name}Token`]?.trim(), apiRoot: options[`${name}ApiRoot`] };
+    const again = Object.keys(options).length === 0 && config.channels[name].enabled;
+    if (choice.token ?? choice.apiRoot ?? again)
+      await attempt(
+        setChannel(config, name, choice).then((bot) => {
+          print([`The ${name} token is @${bot.username}'s.`, ...pairingSteps(config, name, bot)].join("\n"));
+        }),
+      );
+  }
+  print(`Config: ${config.paths.config}\nWorkspace: ${config.paths.workspace}`);
+  if (!process.exitCode) print(await nextStep(loadConfig({ config: config.paths.config })));
+}
+
+async function modelStep(config: Config, { provider, apiKey, apiBase, model }: Options): Promise<void> {
+  const choice = { provider: provider ?? resolveModel(config, model).endpoint.key, apiKey: apiKey?.trim(), apiBase };
+  const endpoint = endpointOf(config, choice);
+  requireAccess(config, endpoint);
+  const spec = await setModel(
+    config,
+    choice,
+    model ?? obviousModel(config, endpoint) ?? (await onlyModel(config, endpoint)),
+  );
+  print(`${spec.id} works.`);
+}
+
+async function onlyModel(config: Config, endpoint: Endpoint): Promise<string> {
+  const names = await hiding(endpoint.apiKey, listModels(config, endpoint));
+  if (names.length === 1 && names[0]) return names[0];
+  throw new UsageError(
+    `Choose a model with --model. ${endpoint.title} has: ${names.slice(0, MAX_LISTED).join(", ") || "none"}.`,
+  );
+}
+
+async function nextStep(config: Config): Promise<string> {
+  if (!usableModel(config))
+    return `Next, set up a model: ${commandFor(config, "onboard --provider NAME --api-key KEY")}`;
+  if ((await gatewayState(config)).running) return "Next, restart the gateway, so that it reads the config again.";
+  return `Next: ${commandFor(config, CHANNEL_NAMES.some((name) => config.channels[name].enabled) ? "gateway" : "agent")}`;
+}

@@ -1,3 +1,57 @@
+import { existsSync } from "node:fs";
 import type { Command } from "commander";
+import { fold, paint, type Row } from "../channels/terminal/rows.ts";
+import { canDraw } from "../channels/terminal/view.ts";
+import type { Config } from "../config/config.ts";
+import { findSecrets } from "../config/secrets.ts";
+import type { Finding } from "../setup/finding.ts";
+import { type Database, IN_MEMORY, openDatabase } from "../store/database.ts";
+import { configOf, printJson } from "./shared.ts";
 
-export function define(_command: Command): void {}
+type Examination = (config: Config, db: Database, live: boolean) => Promise<Finding[]>;
+
+const MARKS = { ok: "✓", warning: "!", error: "✗" };
+const INDENT = 13;
+
+export function define(command: Command): void {
+  defineReport(command, async (...given) => (await import("../setup/checks.ts")).examineAll(...given));
+}
+
+/** Makes a command print findings, and fail if one of them is an error. */
+export function defineReport(command: Command, examination: Examination): void {
+  command
+    .option("--check", "also try each key and token")
+    .option("--json", "print JSON")
+    .action(async ({ check = false, json }: { check?: boolean; json?: true }) => {
+      const config = configOf(command, { quiet: true });
+      const { mask } = findSecrets(config);
+      // Looking creates no database.
+      const db = openDatabase(existsSync(config.paths.database) ? config.paths.database : IN_MEMORY);
+      const found = await examination(config, db, check).finally(() => db.close());
+      const findings = found.map(({ name, summary, problems }) => ({
+        name,
+        status: statusOf(problems),
+        summary: mask(summary),
+        problems: problems.map(({ level, message }) => ({ level, message: mask(message) })),
+      }));
+      if (findings.some(({ status }) => status === "error")) process.exitCode = 1;
+      if (json) printJson(findings);
+      else findings.forEach(show);
+    });
+}
+
+function statusOf(problems: Finding["problems"]): keyof typeof MARKS {
+  return problems.some(({ level }) => level === "error") ? "error" : problems.length > 0 ? "warning" : "ok";
+}
+
+function show({ name, summary, problems }: Finding): void {
+  const status = statusOf(problems);
+  const title = { text: `${MARKS[status]} ${name}`.padEnd(INDENT), bold: true, alarm: status === "error" };
+  const rows: Row[] = [
+    [title, { text: summary }],
+    ...problems.map(({ level, message }) => [{ text: "".padEnd(INDENT) }, { text: message, alarm: level === "error" }]),
+  ];
+  const { stdout, env } = process;
+  for (const row of canDraw(stdout) ? rows.flatMap((long) => fold(long, stdout.columns || 80, INDENT)) : rows)
+    stdout.write(`${paint(row, canDraw(stdout) && !env.NO_COLOR)}\n`);
+}

@@ -1,0 +1,49 @@
+import { createInterface } from "node:readline/promises";
+import pLimit from "p-limit";
+import type { Approval, Outlet } from "../../chat/assistant.ts";
+import type { Secrets } from "../../config/secrets.ts";
+
+const WAIT_MS = 5 * 60_000;
+const ANSWERS: [RegExp, Approval][] = [
+  [/^y(es)?$/i, "once"],
+  [/^a(lways)?$/i, "conversation"],
+];
+
+/** Shows a question and resolves with the line typed, or with nothing when the signal ends the wait. */
+export type Question = (question: string, signal: AbortSignal) => Promise<string>;
+
+/** Asks about one command at a time. No answer means no. */
+export function askOwner(secrets: Secrets, question: Question): Outlet["ask"] {
+  const inTurn = pLimit(1);
+  return (_origin, command, signal) =>
+    inTurn(async () => {
+      if (signal.aborted) return "no";
+      const late = new AbortController();
+      const timer = setTimeout(() => late.abort(), WAIT_MS);
+      const typed = await question(wording(secrets.mask(command)), AbortSignal.any([signal, late.signal]));
+      clearTimeout(timer);
+      return ANSWERS.find(([pattern]) => pattern.test(typed.trim()))?.[1] ?? "no";
+    });
+}
+
+/** What cannot be seen is spelled out, not dropped, and the lines are counted in case some have scrolled away. */
+function wording(command: string): string {
+  const lines = command
+    .replace(/[^\P{Cc}\n\t]|\p{Cf}/gu, (char) => `\\u{${char.codePointAt(0)?.toString(16)}}`)
+    .split("\n");
+  return [
+    ...lines.map((line) => `  │ ${line}`),
+    `Run ${lines.length > 1 ? `these ${lines.length} lines` : "this"} outside a sandbox?`,
+    "y: once, a: always in this conversation, n: no",
+  ].join("\n");
+}
+
+/** For a one-shot, where nothing else reads the keyboard. */
+export const questionOnStderr: Question = async (question, signal) => {
+  process.stderr.write(`${question}\n`);
+  const lines = createInterface({ input: process.stdin, output: process.stderr, terminal: false });
+  const ended = new Promise<string>((resolve) => lines.once("close", () => resolve("")));
+  const typed = await Promise.race([lines.question("[y/a/N] ", { signal }).catch(() => ""), ended]);
+  lines.close();
+  return typed;
+};

@@ -1,0 +1,64 @@
+/** A block that grows past this is settled in parts, and no more than twice this is ever drawn afresh. */
+const MAX_OPEN = 2000;
+
+const FENCE = /^(\s*)(`{3,}(?=[^`]*$)|~{3,})(.*)$/s;
+
+/** Markdown that can be rendered alone. */
+export interface Block {
+  text: string;
+  /** It goes on from the block before, with no empty line between. */
+  continues: boolean;
+}
+
+/** Cuts a reply into blocks while it streams, so that each is rendered for good only once. */
+export interface Blocks {
+  /** Returns the blocks that later text can no longer change. */
+  add(delta: string): Block[];
+  /** The block that is still growing. */
+  open(): Block;
+  /** Its end, if it is long. */
+  preview(): Block;
+}
+
+/** Without `markdown`, the blocks joined are the text itself. */
+export function splitBlocks(markdown: boolean): Blocks {
+  let [lines, line] = ["", ""];
+  let fence: { marks: string; nested: boolean } | undefined;
+  let [afterGap, continues] = [false, false];
+
+  function take(next: string): Block[] {
+    const [, indent, marks, info] = (markdown && FENCE.exec(next)) || [];
+    const closes = fence && marks?.startsWith(fence.marks) && !info?.trim();
+    const flush = /^\S/.test(next);
+    const starts = !fence && afterGap && flush;
+    const divisible = fence ? !fence.nested && !closes : flush && !(markdown && next.includes("|"));
+    const settled: Block[] = [];
+    if (lines.trim() && (starts || (lines.length > MAX_OPEN && divisible))) {
+      settled.push({ text: lines + (fence?.marks ?? ""), continues });
+      [lines, continues] = [fence ? `${fence.marks}\n` : "", !starts || !markdown];
+    }
+    if (closes) fence = undefined;
+    else if (marks) fence ??= { marks, nested: indent !== "" };
+    lines += next;
+    afterGap = !next.trim();
+    return settled;
+  }
+
+  return {
+    add: (delta) =>
+      delta.split(/(?<=\n)/).flatMap((piece) => {
+        line += piece;
+        if (!piece.endsWith("\n")) return [];
+        const whole = line;
+        line = "";
+        return take(whole);
+      }),
+    open: () => ({ text: lines + line, continues }),
+    preview() {
+      const text = lines.slice(-2 * MAX_OPEN) + line.slice(-2 * MAX_OPEN);
+      // Where it was cut there may be the second half of a secret.
+      const cut = lines.length + line.length > 2 * MAX_OPEN;
+      return { text: cut ? text.slice(-2 * MAX_OPEN).replace(/^[!-~]{1,300}/, "") : text, continues };
+    },
+  };
+}

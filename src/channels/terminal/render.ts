@@ -1,0 +1,73 @@
+import type { Tokens } from "marked";
+import { spansOf } from "../markdown/inline.ts";
+import { layOut, type ListStyle } from "../markdown/layout.ts";
+import { lex } from "../markdown/lex.ts";
+import { type Line, runs, type Span, textOf } from "../markdown/line.ts";
+import { fold, type Row, rowWidth } from "./rows.ts";
+
+const LIST: ListStyle = { bullet: "•", indent: (marker) => " ".repeat(marker.length) };
+const LIST_LEAD = /^ *(• |\d+\. )?([☐☑] )?/;
+/** A table whose columns would have to be narrower than this becomes a record per row. */
+const MIN_COLUMN = 8;
+
+/** Markdown as rows for a window of that width. Code is left for the terminal to wrap, so that it can be copied. */
+export function render(markdown: string, width: number): Row[] {
+  return lex(markdown)
+    .filter(({ raw }) => raw.trim())
+    .flatMap((token, index) => [
+      ...(index ? [[]] : []),
+      ...((token.type === "table" && grid(token, width)) ||
+        layOut(token.raw, LIST).flatMap((line, at) => [...(at && line.gap ? [[]] : []), ...lineRows(line, width)])),
+    ]);
+}
+
+function lineRows({ spans, fence, heading, quoted }: Line, width: number): Row[] {
+  const styled = withAddresses(spans).map((span) => (heading ? { ...span, bold: true } : span));
+  const rows = fence
+    ? [[{ text: `  ${textOf(spans)}`, code: true }]]
+    : fold(styled, width - (quoted ? 2 : 0), LIST_LEAD.exec(textOf(spans))?.[0].length);
+  return quoted ? rows.map((row) => [{ text: "│ ", dim: true }, ...row]) : rows;
+}
+
+/** Where a link leads is always in sight. */
+function withAddresses(spans: Span[]): Row {
+  return runs(spans, ({ link }) => link).flatMap((run): Row => {
+    const { link } = run[0];
+    return link ? [...run, { text: " " }, { text: `(${link})`, bare: true, dim: true }] : run;
+  });
+}
+
+function grid({ header, rows, align }: Tokens.Table, width: number): Row[] | undefined {
+  const cells = [header, ...rows].map((row, index) =>
+    row.map(({ tokens }) =>
+      withAddresses(spansOf(tokens)).map((span) => ({
+        ...span,
+        text: span.code ? span.text : span.text.replace(/<br ?\/?>/gi, " "),
+        bold: span.bold ?? index === 0,
+        bare: false,
+      })),
+    ),
+  );
+  const wanted = align.map((_, column) => cells.reduce((most, row) => Math.max(most, rowWidth(row[column] ?? [])), 1));
+  const total = (limit: number): number => wanted.reduce((sum, size) => sum + Math.min(size, limit) + 3, -3);
+  let limit = width;
+  while (limit >= MIN_COLUMN && total(limit) > width) limit--;
+  if (limit < MIN_COLUMN) return undefined;
+  const widths = wanted.map((size) => Math.min(size, limit));
+
+  function draw(row: Row[]): Row[] {
+    const folded = widths.map((size, column) => fold(row[column] ?? [], size));
+    return Array.from({ length: Math.max(...folded.map(({ length }) => length)) }, (_, line) =>
+      widths.flatMap((size, column): Row => {
+        const cell = folded[column]?.[line] ?? [];
+        const room = { text: " ".repeat(Math.max(0, size - rowWidth(cell))) };
+        return [
+          { text: column ? " │ " : "", dim: true },
+          ...(align[column] === "right" ? [room, ...cell] : [...cell, room]),
+        ];
+      }),
+    );
+  }
+  const [head = [], ...body] = cells.map(draw);
+  return [...head, [{ text: widths.map((size) => "─".repeat(size)).join("─┼─"), dim: true }], ...body.flat()];
+}

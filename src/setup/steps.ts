@@ -1,0 +1,147 @@
+// What onboarding does, whether prompts or flags drive it. Each step saves only what it has seen working.
+import type { BotCheck } from "../channels/channel.ts";
+import { invite } from "../chat/pairing.ts";
+import { type Config, type ConfigOptions, loadConfig, parseSettings, readConfigText } from "../config/config.ts";
+import { editConfig } from "../config/edit.ts";
+import { configPath, expandPath, locate } from "../config/paths.ts";
+import { type ChannelName, configSchema, type Settings } from "../config/schema.ts";
+import { prepareWorkspace } from "../context/workspace.ts";
+import { describeError, UsageError } from "../errors.ts";
+import { checkModel } from "../models/check.ts";
+import { type Endpoint, findEndpoint, requireAccess, resolveModel, type ModelSpec } from "../models/resolve.ts";
+import { openDatabase } from "../store/database.ts";
+import { askPlatform, countOwners } from "./channels.ts";
+
+/** Values are as typed, so they may be `${VAR}`. What is absent stays as it is. */
+export interface ProviderChoice {
+  provider: string;
+  apiKey?: string;
+  apiBase?: string;
+}
+
+export interface ChannelChoice {
+  token?: string;
+  apiRoot?: string;
+}
+
+/** Creates the config and the workspace where they are missing, and remembers a workspace that was named. */
+export function prepareHome(options: ConfigOptions): Config {
+  const file = configPath(options.config);
+  const workspace = options.workspace && expandPath(options.workspace, process.cwd());
+  if (workspace) locate(file, workspace, undefined);
+  if (workspace || readConfigText(file) === undefined) editConfig(file, given("agents.defaults", { workspace }));
+  const config = loadConfig({ config: file });
+  prepareWorkspace(config);
+  return config;
+}
+
+function given(section: string, values: Record<string, string | boolean | undefined>): Record<string, unknown> {
+  return Object.fromEntries(
+    Object.entries(values).flatMap(([key, value]) => (value ? [[`${section}.${key}`, value]] : [])),
+  );
+}
+
+/** Typed values as the config would read them. */
+function read(config: Config, typed: object): Settings {
+  const [settings, { unsetVariables }] = parseSettings(JSON.stringify(typed), "that you gave", config.env);
+  const [unset] = Object.values(unsetVariables);
+  if (unset) throw new UsageError(`\${${unset}} is not set. Export ${unset}, or give the value itself.`);
+  return settings;
+}
+
+function requireOneWord(secret: string | undefined): void {
+  if (secret && /[^!-~]/.test(secret))
+    throw new UsageError("A key or token has no spaces or unusual characters. Copy it again.");
+}
+
+export function endpointOf(config: Config, { provider, apiKey, apiBase }: ProviderChoice): Endpoint {
+  const endpoint = findEndpoint(config, provider);
+  const typed = read(config, { providers: { [endpoint.key]: { apiKey, apiBase } } }).providers[endpoint.key] ?? {};
+  requireOneWord(typed.apiKey);
+  return { ...endpoint, ...typed, inConfig: endpoint.inConfig || Object.keys(typed).length > 0 };
+}
+
+function unlessMisconfigured<T>(find: () => T): T | undefined {
+  try {
+    return find();
+  } catch (error) {
+    if (error instanceof UsageError) return undefined;
+    throw error;
+  }
+}
+
+export function currentModel(config: Config): ModelSpec | undefined {
+  return unlessMisconfigured(() => resolveModel(config));
+}
+
+/** The current model, if it has the key and the address that it needs. */
+export function usableModel(config: Config): ModelSpec | undefined {
+  const spec = currentModel(config);
+  return spec && unlessMisconfigured(() => (requireAccess(config, spec.endpoint), spec));
+}
+
+/** The model to use with a provider when the user names none. */
+export function obviousModel(config: Config, { key }: Endpoint): string | undefined {
+  const current = currentModel(config);
+  if (current?.endpoint.key === key) return current.name;
+  return key === "anthropic" ? configSchema.parse({}).agents.defaults.model : undefined;
+}
+
+/** A provider may repeat the key in its refusal, and the key is not yet one of the known secrets. */
+export function hiding<T>(secret: string | undefined, attempt: Promise<T>): Promise<T> {
+  return attempt.catch((error: unknown) => {
+    throw new Error(
+      secret && secret.length > 6 ? describeError(error).replaceAll(secret, "[secret]") : describeError(error),
+    );
+  });
+}
+
+export async function setModel(config: Config, choice: ProviderChoice, model: string): Promise<ModelSpec> {
+  const endpoint = endpointOf(config, choice);
+  const spec = { ...resolveModel(config, { model, provider: endpoint.key }), endpoint };
+  await hiding(endpoint.apiKey, checkModel(config, spec));
+
+  const changes = given(`providers.${endpoint.key}`, { apiKey: choice.apiKey, apiBase: choice.apiBase });
+  const { agents, modelPresets } = config;
+  // A preset that is in use belongs to /model too, so it is left as it is and no longer chosen.
+  const [section, present] = modelPresets.default
+    ? ["modelPresets.default", modelPresets.default]
+    : ["agents.defaults", agents.defaults];
+  if (currentModel(config)?.id !== spec.id) {
+    Object.assign(changes, given(section, { model: spec.id, provider: present.provider && endpoint.key }));
+    if (agents.defaults.modelPreset) changes["agents.defaults.modelPreset"] = undefined;
+  }
+  editConfig(config.paths.config, changes);
+  return spec;
+}
+
+export async function setChannel(config: Config, name: ChannelName, choice: ChannelChoice): Promise<BotCheck> {
+  const typed = read(config, { channels: { [name]: choice } }).channels[name];
+  const saved = config.channels[name];
+  const token = typed.token ?? saved.token;
+  if (!token) throw new UsageError(`Give the bot's token with --${name}-token.`);
+  requireOneWord(token.replace(/^Bot /i, ""));
+  const bot = await hiding(token, askPlatform(config, name, { token, apiRoot: typed.apiRoot ?? saved.apiRoot }));
+  editConfig(config.paths.config, given(`channels.${name}`, { enabled: true, ...choice }));
+  return bot;
+}
+
+/** What is left for the user to do on the platform. Someone is invited only while the channel has no owner. */
+export function pairingSteps(config: Config, name: ChannelName, { username, link, advice }: BotCheck): string[] {
+  const db = openDatabase(config.paths.database);
+  const code = countOwners(config, db, name) === 0 ? invite(db, name) : undefined;
+  db.close();
+  const caution = "It works once, for an hour, and makes its sender the bot's owner.";
+  if (name === "telegram")
+    return [
+      code
+        ? `With the gateway running, open this link and press Start:\n${link}?start=${code}\n${caution}`
+        : `Your chat: ${link}`,
+      ...advice,
+    ];
+  return [
+    ...(advice.length > 0 ? advice : ["Message Content Intent is on, as the bot needs."]),
+    `Add the bot to a server of yours:\n${link}`,
+    ...(code ? [`With the gateway running, send ${username} this code as a direct message:\n${code}\n${caution}`] : []),
+  ];
+}
