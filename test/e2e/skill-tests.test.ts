@@ -1,7 +1,8 @@
 import { mkdirSync, readdirSync } from "node:fs";
-import { dirname } from "node:path";
+import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
 import { openDatabase } from "../../src/store/database.ts";
+import { repo } from "../fakes/home.ts";
 import { call, fail, hang, together } from "../fakes/script.ts";
 import { terminalWorld } from "./world.ts";
 
@@ -244,7 +245,7 @@ test("with no name every skill with cases is tested, each as it can be reached",
     stdout: expect.stringMatching(/not valid JSON[^]*Passed: tides\nHad errors: broken/),
   });
   expect(empty).toMatchObject({ code: 1, stdout: expect.stringContaining("forecast has no cases") });
-  expect(typo).toMatchObject({ code: 2, stderr: expect.stringContaining("Did you mean tides?") });
+  expect(typo).toMatchObject({ code: 1, stderr: expect.stringContaining("Did you mean tides?") });
   expect(zero).toMatchObject({ code: 2, stderr: expect.stringContaining("from 1 to 100") });
 });
 
@@ -301,4 +302,19 @@ test("--tune keeps a description only when it wins on cases that it was not show
   expect(home.read(file)).toBe(skill);
   expect(await tune("--yes")).toContain("nanobot skills rollback tides");
   expect(home.read(file)).toBe(skill.replace("Water.", '"surf"'));
+});
+
+test("a built-in skill is tuned on paper only", async () => {
+  const { model, home, json } = await world();
+  const read = (path) => home.read(join(repo, "builtin-skills/weather", path));
+  const before = read("SKILL.md");
+  const wanted = JSON.parse(read("evals/eval_queries.json")).filter((each) => each.should_trigger);
+  model.respond((request) => {
+    if (request.tools.length === 0) return JSON.stringify({ description: "Perfect" });
+    const fits =
+      request.system.includes("- weather: Perfect") && wanted.some(({ query }) => asked(request).endsWith(query));
+    return fits ? load("weather") : "No.";
+  });
+  expect(await json("weather", "--tune", "--runs", "1", "--yes")).toMatchObject({ won: true, written: false });
+  expect(read("SKILL.md")).toBe(before);
 });

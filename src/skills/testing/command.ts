@@ -3,11 +3,11 @@ import { setMaxListeners } from "node:events";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { print, printJson, warn } from "../../cli/shared.ts";
+import { skillNamed } from "../../cli/skills/open.ts";
 import type { Config } from "../../config/config.ts";
 import { UsageError } from "../../errors.ts";
 import { overBudget } from "../../models/budget.ts";
 import { requireAccess, resolveModel } from "../../models/resolve.ts";
-import { didYouMean } from "../../text/suggest.ts";
 import { EDITED, keepSkills } from "../../versions/keep.ts";
 import { EXAMPLES_FILE } from "../examples.ts";
 import { isUsable } from "../library.ts";
@@ -91,9 +91,7 @@ function count(flag: string, typed: string, most: number): number {
 }
 
 function chosen(library: SkillSet, name: string): Skill {
-  const skill = library.find(name);
-  const names = library.all.map((known) => known.name);
-  if (!skill) throw new UsageError(`There is no skill ${name}.${didYouMean(name, names)}`);
+  const skill = skillNamed(library, name);
   if (!isUsable(skill)) throw new Error(`The skill ${skill.name} is ${skill.status}. ${skill.reasons.join(" ")}`);
   return skill;
 }

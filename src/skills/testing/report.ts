@@ -1,5 +1,6 @@
 // Results in words and tables.
 import { formatDollars } from "../../chat/reports.ts";
+import { counted } from "../../cli/skills/open.ts";
 import { clip, oneLine } from "../../text/clip.ts";
 import type { Spend } from "./bench.ts";
 import type { Drafted } from "./generate.ts";
@@ -8,7 +9,6 @@ import type { CaseResult, Run } from "./suite.ts";
 import type { SideResult, SkillResult } from "./test.ts";
 import type { Tuning } from "./tune.ts";
 
-const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;
 const percent = (share: number | null): string => (share === null ? "n/a" : `${Math.round(share * 100)}%`);
 const passes = ({ passed, judged, passRate }: Score): string => `${passed}/${judged} (${percent(passRate)})`;
 
