@@ -7,7 +7,7 @@ import { filesOf, findSources, finishedKey } from "./sources.ts";
 
 /** A sentence, when Python nanobot's data lies beside the config and has not been imported. No data file is read. */
 export function pendingImport({ paths }: Config, db: Database): string | undefined {
-  const home = dirname(paths.database);
+  const home = dirname(paths.config);
   const finished = findImported(db, finishedKey(home));
   const isNew = (file: string): boolean => Math.floor(inspect(file)?.mtimeMs ?? 0) > (finished ?? -1);
   if (!filesOf(findSources(home, paths.workspace)).some(isNew)) return undefined;

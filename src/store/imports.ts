@@ -1,12 +1,12 @@
 import type { Audience } from "../sandbox/policy.ts";
 import type { Database } from "./database.ts";
 
-/** Where imported messages go when their chat has gone on here. The trigger `claim_imported_chat` knows this name. */
+/** Where imported messages go when their chat has gone on here. */
 export function archiveOf(conversation: string): string {
   return `python:${conversation}`;
 }
 
-/** The audience of a chat whose person is not known yet. The trigger knows this name too. */
+/** The audience of a chat whose person is not known yet. */
 export function unclaimed(conversation: string): Audience {
   return `guest:unclaimed:${conversation}`;
 }
@@ -17,6 +17,15 @@ export function findImported(db: Database, key: string): number | undefined {
 
 export function markImported(db: Database, key: string, value = 0): void {
   db.run("REPLACE INTO imported VALUES (?, ?)", key, value);
+}
+
+export function forgetImported(db: Database, key: string): void {
+  db.run("DELETE FROM imported WHERE key = ?", key);
+}
+
+export function changeAudience(db: Database, conversation: string, from: Audience, to: Audience): void {
+  db.run("UPDATE messages SET audience = ? WHERE conversation = ? AND audience = ?", to, conversation, from);
+  db.run("UPDATE conversations SET audience = ? WHERE id = ? AND audience = ?", to, conversation, from);
 }
 
 export function dateConversation(db: Database, id: string, at: number): void {

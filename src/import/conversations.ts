@@ -1,0 +1,150 @@
+import { statSync } from "node:fs";
+import { basename } from "node:path";
+import { tokensIn } from "../agent/compaction.ts";
+import { text } from "../agent/messages.ts";
+import { findConversation, saveConversation, type ConversationRow } from "../store/conversations.ts";
+import { archiveOf, dateConversation, findImported, markImported, unclaimed } from "../store/imports.ts";
+import { lock, type Release } from "../store/lock.ts";
+import { appendMessage, lastMessage, messagesFrom } from "../store/messages.ts";
+import { clip } from "../text/clip.ts";
+import { fingerprint } from "../text/fingerprint.ts";
+import { findChat, type Chat } from "./chats.ts";
+import { awaitClaim } from "./claim.ts";
+import { fieldsOf, readBatches, stringOf, timeOf, type Fields } from "./files.ts";
+import type { Run } from "./run.ts";
+import { openStepper, type Step, type Stepper } from "./steps.ts";
+
+/** The model is shown this much of an imported conversation, or a fifth of a smaller context window. */
+const SHOWN_TOKENS = 12_000;
+const MAX_SUMMARY = 4000;
+const MOVED =
+  "This conversation began in Python nanobot, which had other tools. The recall tool can search all of it, also what is not shown here.";
+
+/** One file of a session. Its first line says which. */
+export async function importSession(run: Run, file: string): Promise<void> {
+  const { config, report, mask } = run;
+  let session: { chat: Chat; stepper: Stepper; summary: string; release: Release } | undefined;
+  try {
+    for await (const lines of readBatches(run, file)) {
+      if (!session && lines[0]) {
+        const head = lines[0]._type === "metadata" ? lines[0] : {};
+        const key = stringOf(head.key) || keyInName(file);
+        const chat = findChat(run, key);
+        if (typeof chat === "string") return void report.left.push({ what: `The conversation ${key}`, why: chat });
+        const isPrivate = chat.audience === "private";
+        const stepper = openStepper({
+          conversation: chat.conversation,
+          isPrivate,
+          began: timeOf(head.created_at) ?? Math.floor(statSync(file).mtimeMs),
+          maxResultChars: config.agents.defaults.maxToolResultChars,
+          mask,
+        });
+        const release = await lock(config.paths.state, chat.conversation, run.signal);
+        session = { chat, stepper, summary: isPrivate ? mask(summaryIn(head)) : "", release };
+      }
+      if (session) store(run, session.chat, session.stepper.read(lines), session.summary);
+    }
+    if (!session) return;
+    store(run, session.chat, session.stepper.end(), session.summary);
+    for (const [why, count] of session.stepper.passed)
+      report.left.push({ what: `${count} of the messages of ${session.chat.conversation}`, why });
+  } finally {
+    session?.release();
+  }
+}
+
+/** Newer names are the key in base64url, and older ones have `_` for `:`. */
+function keyInName(file: string): string {
+  const name = basename(file, ".jsonl");
+  const decoded = Buffer.from(name, "base64url").toString();
+  return /^[a-z]+:[ -~]+$/.test(decoded) ? decoded : name.replace("_", ":").replace(/_(topic|thread)_/, ":$1:");
+}
+
+function summaryIn(head: Fields): string {
+  const summary = fieldsOf(head.metadata)._last_summary;
+  return stringOf(summary) || stringOf(fieldsOf(summary).text);
+}
+
+/** The conversation itself while it holds only what was imported. Once it has gone on here, its archive. */
+function destination({ db }: Run, { conversation, audience }: Chat): ConversationRow {
+  const fresh = { audience, state: { opened: 0, start: 0 } };
+  const here = findConversation(db, conversation);
+  if (!here) return { id: conversation, ...fresh };
+  const imported = findImported(db, `end:${conversation}`);
+  const untouched = imported !== undefined && imported === lastMessage(db, conversation)?.id && !here.state.opened;
+  if (untouched && here.audience === audience) return here;
+  const archive = findConversation(db, archiveOf(conversation));
+  if (archive?.audience === audience) return archive;
+  const start = (lastMessage(db, archiveOf(conversation))?.id ?? 0) + 1;
+  return { id: archiveOf(conversation), audience, state: { opened: start, start } };
+}
+
+/** Adds the steps that are new. After each call the conversation is fit to go on, so a kill loses nothing. */
+function store(run: Run, chat: Chat, steps: Step[], summary: string): void {
+  const { config, db, report } = run;
+  db.transaction(() => {
+    const fresh = steps.filter(({ key }) => findImported(db, key) === undefined);
+    const count = (some: Step[]): number => some.reduce((sum, { messages }) => sum + messages.length, 0);
+    report.alreadyHere += count(steps) - count(fresh);
+    for (const { key } of fresh) markImported(db, key);
+    const latest = fresh.findLast(({ messages }) => messages.length > 0);
+    if (!latest) return;
+
+    const row = destination(run, chat);
+    const { id: conversation, audience } = row;
+    saveConversation(db, row);
+    if (audience === unclaimed(chat.conversation)) awaitClaim(db, chat.conversation);
+    let { turn, id: end = 0 }: { turn?: number; id?: number } = lastMessage(db, conversation) ?? {};
+    for (const { at, messages } of fresh) {
+      for (const message of messages) {
+        const within = message.role === "user" ? undefined : turn;
+        ({ turn, id: end } = appendMessage(db, { conversation, audience, turn: within, at, message }));
+      }
+    }
+    markImported(db, `end:${conversation}`, end);
+
+    let room = Math.min(SHOWN_TOKENS, (config.agents.defaults.contextWindowTokens ?? Infinity) / 5);
+    let start = end + 1;
+    for (const { id, message } of messagesFrom(db, conversation, row.state.start).toReversed()) {
+      if ((room -= tokensIn([message])) < 0) break;
+      if (message.role !== "tool") start = id;
+    }
+    // The recap also gives a user's turn to a window that begins with a reply.
+    const known = clip(summary, MAX_SUMMARY).toWellFormed();
+    const recap = { summary: known, said: [], text: known ? `${MOVED}\n\nSummary:\n${known}` : MOVED };
+    saveConversation(db, { ...row, state: { ...row.state, start, recap } });
+    dateConversation(db, conversation, latest.at);
+
+    const entry = report.conversations.find(({ id }) => id === conversation);
+    if (entry) entry.messages += count(fresh);
+    else report.conversations.push({ id: conversation, audience, messages: count(fresh) });
+  });
+}
+
+/** Summaries of earlier chats. They are part of the owner's memory, so only the owner can recall them. */
+export async function importHistory(run: Run, file: string): Promise<void> {
+  const { db, report } = run;
+  const conversation = archiveOf("history");
+  const undated = Math.floor(statSync(file).mtimeMs);
+  for await (const lines of readBatches(run, file)) {
+    db.transaction(() => {
+      for (const { timestamp, content } of lines.filter((line) => stringOf(line.content).trim())) {
+        const key = fingerprint(JSON.stringify([conversation, timestamp, content]));
+        if (findImported(db, key) !== undefined) {
+          report.alreadyHere++;
+          continue;
+        }
+        const at = timeOf(timestamp) ?? undated;
+        // They are for searching, so the model is shown none.
+        const show = (start: number): void =>
+          saveConversation(db, { id: conversation, audience: "private", state: { opened: start, start } });
+        show(0);
+        const message = { role: "assistant" as const, content: [text(run.mask(stringOf(content)))] };
+        show(appendMessage(db, { conversation, audience: "private", at, message }).id + 1);
+        dateConversation(db, conversation, at);
+        markImported(db, key);
+        report.notes++;
+      }
+    });
+  }
+}
