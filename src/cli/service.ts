@@ -1,3 +1,53 @@
+import { realpathSync } from "node:fs";
 import type { Command } from "commander";
+import { whereToPut, type ConfigOptions } from "../config/config.ts";
+import { CHANNEL_NAMES } from "../config/schema.ts";
+import { UsageError } from "../errors.ts";
+import { requireAccess, resolveModel } from "../models/resolve.ts";
+import { configOf, print, warn } from "./shared.ts";
 
-export function defineService(_gateway: Command): void {}
+export function defineService(gateway: Command): void {
+  gateway
+    .command("install-service")
+    .description("Start the gateway now and at each login, with systemd or launchd")
+    .option("--dry-run", "print the service's file, and change nothing")
+    .action(({ dryRun }: { dryRun?: true }, command: Command) => install(command, Boolean(dryRun)));
+  gateway
+    .command("uninstall-service")
+    .description("Stop that service and remove it")
+    .action((_options: unknown, command: Command) => uninstall(command));
+}
+
+async function install(command: Command, dryRun: boolean): Promise<void> {
+  const { installService, planService } = await import("../service/service.ts");
+  const config = configOf(command, { project: false });
+  const workspace = command.optsWithGlobals<ConfigOptions>().workspace ? ["--workspace", config.paths.workspace] : [];
+  const plan = planService(config, [process.execPath, realpathSync(process.argv[1] ?? ""), "gateway", ...workspace]);
+  const names = Object.keys(plan.variables).join(", ");
+  const kept = `${names}: ${dryRun ? "would be " : ""}copied from this shell to ${plan.variablesFile}, which only you can read.`;
+  if (dryRun) {
+    warn(`Would write ${plan.file}`);
+    if (names) warn(kept);
+    return print(plan.text.trimEnd());
+  }
+
+  // A service that cannot start would say so only in its log.
+  requireAccess(config, resolveModel(config).endpoint);
+  const mute = CHANNEL_NAMES.find((name) => config.channels[name].enabled && !config.channels[name].token);
+  if (mute) throw new UsageError(`channels.${mute} has no token. ${whereToPut(config, `channels.${mute}.token`)}.`);
+  installService(config, plan);
+  print(`Started the service ${plan.name} (${plan.file}).`);
+  if (names) print(`${kept} When one changes, install the service again.`);
+  plan.advice.forEach(print);
+}
+
+async function uninstall(command: Command): Promise<void> {
+  const { planService, uninstallService } = await import("../service/service.ts");
+  const config = configOf(command, { project: false });
+  const plan = planService(config, []);
+  print(
+    uninstallService(config, plan)
+      ? `Stopped and removed the service ${plan.name}. Conversations and settings are kept.`
+      : `No service is installed for ${config.paths.config}.`,
+  );
+}
