@@ -3,8 +3,77 @@ import { defineStats } from "./skills/stats.ts";
 import { defineTest } from "./skills/test.ts";
 import { defineVersions } from "./skills/versions.ts";
 
-export function define(command: Command): void {
-  defineTest(command);
-  defineVersions(command);
-  defineStats(command);
+/** An action whose code loads on use. It is given the command, and takes its arguments and options from there. */
+function lazy<Name extends string>(
+  load: () => Promise<Record<NoInfer<Name>, (command: Command) => Promise<void>>>,
+  name: Name,
+) {
+  return async function (this: Command): Promise<void> {
+    await (await load())[name](this);
+  };
+}
+
+export function define(skills: Command): void {
+  skills
+    .command("list")
+    .description("List every skill, with its status")
+    .option("--json", "print JSON")
+    .action(lazy(() => import("./skills/browse.ts"), "list"));
+  skills
+    .command("show <name>")
+    .description("Show a skill's details and instructions")
+    .option("--json", "print JSON")
+    .action(lazy(() => import("./skills/browse.ts"), "show"));
+  skills
+    .command("search <words...>")
+    .description("Find the skills that best match some words")
+    .option("-n, --limit <count>", "how many to show", "10")
+    .option("--json", "print JSON")
+    .action(lazy(() => import("./skills/browse.ts"), "search"));
+  skills
+    .command("new <name>")
+    .description("Start a skill in the workspace")
+    .option("-d, --description <text>", "what it does, and when to use it")
+    .action(lazy(() => import("./skills/new.ts"), "create"));
+  skills
+    .command("install <source>")
+    .description("Install from a folder, an archive, a git URL, owner/repo or a GitHub tree URL")
+    .option(
+      "-s, --skill <name>",
+      "which of several, by name or folder; can be repeated",
+      (name: string, names?: string[]) => [...(names ?? []), name],
+    )
+    .option("--all", "every skill in the source")
+    .option("--name <name>", "install it under another name")
+    .option("--force", "replace a skill of the same name")
+    .option("-y, --yes", "do not ask")
+    .action(lazy(() => import("./skills/install.ts"), "install"));
+  skills
+    .command("update [names...]")
+    .description("Update installed skills from their sources: those named, or all")
+    .option("--force", "overwrite local changes that are in the way")
+    .option("-y, --yes", "do not ask")
+    .action(lazy(() => import("./skills/update.ts"), "update"));
+  skills
+    .command("remove <names...>")
+    .description("Remove skills from the workspace")
+    .option("-y, --yes", "do not ask, even when it cannot be undone")
+    .action(lazy(() => import("./skills/remove.ts"), "remove"));
+  skills
+    .command("enable <names...>")
+    .description("Turn skills back on")
+    .action(lazy(() => import("./skills/toggle.ts"), "enable"));
+  skills
+    .command("disable <names...>")
+    .description("Turn skills off, and keep their files")
+    .action(lazy(() => import("./skills/toggle.ts"), "disable"));
+  skills
+    .command("doctor [name]")
+    .description("Say why a skill does not fire, or check them all")
+    .option("-m, --message <question>", "a message that should lead to it")
+    .option("--json", "print JSON")
+    .action(lazy(() => import("./skills/doctor.ts"), "doctor"));
+  defineTest(skills);
+  defineVersions(skills);
+  defineStats(skills);
 }

@@ -3,9 +3,9 @@ import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describeError } from "../errors.ts";
 import { estimateTokens } from "../text/tokens.ts";
-import { readTriggerCases } from "./examples.ts";
 import { readSkillText } from "./read.ts";
 import type { Problem, Skill } from "./skill.ts";
+import { readCases } from "./testing/cases.ts";
 
 export type Step = "path" | "frontmatter" | "environment" | "question";
 
@@ -128,12 +128,11 @@ function absentFiles(skill: Skill): Finding[] {
 }
 
 function evals(skill: Skill): Finding[] {
-  return [readTriggerCases].flatMap((read): Finding[] => {
-    try {
-      read(skill);
-      return [];
-    } catch (error) {
-      return [{ step: "environment", level: "error", ...causeAndFix(describeError(error), "Correct the file.") }];
-    }
-  });
+  try {
+    readCases(skill);
+    return [];
+  } catch (error) {
+    const fix = "Correct the file, or `nanobot skills test` cannot use it.";
+    return [{ step: "environment", level: "error", ...causeAndFix(describeError(error), fix) }];
+  }
 }

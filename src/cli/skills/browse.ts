@@ -1,0 +1,99 @@
+import type { Command } from "commander";
+import type { Config } from "../../config/config.ts";
+import { UsageError } from "../../errors.ts";
+import { describeSource } from "../../skills/install/source.ts";
+import { listResources, readBody } from "../../skills/read.ts";
+import type { Skill } from "../../skills/skill.ts";
+import { clip, oneLine } from "../../text/clip.ts";
+import { print, printJson, warn } from "../shared.ts";
+import { announced, details, needsOf, promptView, skillNamed, someOf, withSkills } from "./open.ts";
+
+const MAX_NAME_WIDTH = 32;
+const MAX_FILES = 1000;
+
+type Listed = Pick<Skill, "name" | "description" | "path" | "source" | "status" | "reasons">;
+
+function listed({ name, description, path, source, status, reasons }: Skill): Listed {
+  return { name, description, path, source, status, reasons };
+}
+
+/** One line a skill, and under one that is not ready, why. Only a terminal has its descriptions cut. */
+function table(skills: Skill[]): string {
+  const width = Math.min(
+    MAX_NAME_WIDTH,
+    skills.reduce((widest, { name }) => Math.max(widest, name.length), 0),
+  );
+  const lines = skills.flatMap(({ name, status, source, description, path, reasons }) => {
+    const start = `${oneLine(name).padEnd(width)}  ${status.padEnd(11)}  ${source.padEnd(9)}  `;
+    const room = Math.max(30, (process.stdout.columns || Infinity) - start.length - 1);
+    const about = status === "invalid" || status === "shadowed" ? oneLine(path) : clip(description, room);
+    return [start + about, ...reasons.map((reason) => `${" ".repeat(width + 2)}${oneLine(reason)}`)];
+  });
+  return lines.join("\n");
+}
+
+export function list(command: Command): Promise<void> {
+  return withSkills(command, (skills, assistant) => {
+    if (command.opts().json) printJson(skills.all.map(listed));
+    else print(table(skills.all));
+    promptView(assistant, skills).warnings.forEach(warn);
+  });
+}
+
+export function search(command: Command): Promise<void> {
+  const options = command.opts<{ limit: string; json?: true }>();
+  const limit = Number(options.limit);
+  if (!Number.isInteger(limit) || limit < 1) throw new UsageError("--limit needs a whole number, 1 or more.");
+  return withSkills(command, async (skills, { db }) => {
+    const { rankSkills } = await import("../../skills/rank.ts");
+    // The owner also finds what the model is not told of.
+    const field = skills.all.filter(({ status }) => status !== "invalid" && status !== "shadowed");
+    const ranking = rankSkills(db, field, command.args.join(" "), { audience: "private", limit });
+    const matches = await announced("Indexing new and changed skills…", ranking);
+    if (options.json) printJson(matches.map(({ skill, score }) => ({ ...listed(skill), score })));
+    else if (matches.length > 0) print(table(matches.map(({ skill }) => skill)));
+    else warn("No skill matches.");
+  });
+}
+
+export function show(command: Command): Promise<void> {
+  return withSkills(command, async (skills, { config, secrets }) => {
+    const skill = skillNamed(skills, command.args[0] ?? "");
+    const loads = skill.status !== "invalid";
+    const files = loads ? listResources(skill, MAX_FILES) : [];
+    const body = loads ? secrets.mask(readBody(skill)) : "";
+    const installed = await installedFrom(config, skill);
+    const { version, author, tags, requires, folder } = skill;
+    if (command.opts().json) {
+      return printJson({ ...listed(skill), folder, version, author, tags, requires, installed, files, body });
+    }
+    const about = details({
+      Description: skill.description,
+      Status: [skill.status, ...skill.reasons].join("\n"),
+      Path: `${skill.path} (${skill.source})`,
+      From: installed && [installed.source, installed.commit].filter(Boolean).join(" at "),
+      Version: version,
+      Author: author,
+      Tags: tags?.join(", "),
+      Needs: needsOf(skill),
+      Use: loads && useOf(skill),
+      Files: someOf(files),
+      Warnings: loads && skill.problems?.map(({ message }) => message).join("\n"),
+    });
+    print(`${skill.name}\n${about}\n\n${body}`.trimEnd());
+  });
+}
+
+function useOf({ name, always, userOnly, modelOnly, argumentHint = "" }: Skill): string {
+  const byModel = always ? "always on" : "chosen by the model";
+  return [!userOnly && byModel, !modelOnly && `/${name} ${argumentHint}`.trim()].filter(Boolean).join(", or ");
+}
+
+async function installedFrom(
+  config: Config,
+  { name, path }: Skill,
+): Promise<{ source: string; commit?: string; at: string } | undefined> {
+  const { readRecord } = await import("../../skills/install/records.ts");
+  const record = path.startsWith(`${config.paths.workspace}/skills/${name}/`) ? readRecord(config, name) : undefined;
+  return record && { source: describeSource(record.source), commit: record.commit, at: record.installedAt };
+}

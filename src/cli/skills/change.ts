@@ -1,0 +1,105 @@
+// What the commands that change the workspace's skills have in common: one at a time, asked for, and kept as versions.
+import { mkdirSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { setImmediate as breathe } from "node:timers/promises";
+import type { Command } from "commander";
+import type { Assistant } from "../../chat/assistant.ts";
+import { describeError, UsageError } from "../../errors.ts";
+import type { SkillSet } from "../../skills/skill.ts";
+import { lock } from "../../store/lock.ts";
+import { EDITED, keepSkills } from "../../versions/keep.ts";
+import { capture, omissions } from "../../versions/tree.ts";
+import { warn } from "../shared.ts";
+import { announced, withSkills } from "./open.ts";
+
+export interface Workshop extends Assistant {
+  /** The skills as they were before the change. */
+  before: SkillSet;
+  /** A folder out of the agent's reach, which is gone afterwards. */
+  scratch: string;
+  signal: AbortSignal;
+  /** Runs the change between two looks at the versions, so that it can be undone. */
+  keeping(origin: string, change: () => Promise<void>): Promise<void>;
+  /** Throws unless the owner agrees, at the terminal or with --yes. */
+  confirm(question: string): Promise<void>;
+  /** One skill's failure is reported, and does not stop the others. */
+  forEach<T extends { name: string }>(items: T[], verb: string, work: (item: T) => void | Promise<void>): Promise<void>;
+}
+
+/** The owner said no. */
+export class Declined extends Error {}
+
+const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
+
+export const hasTerminal = (): boolean => process.stdin.isTTY && process.stderr.isTTY;
+
+export function changeSkills(command: Command, use: (workshop: Workshop) => Promise<void>): Promise<void> {
+  return withSkills(command, async (before, assistant) => {
+    const { config, db } = assistant;
+    const interrupt = new AbortController();
+    const { signal } = interrupt;
+    const stop = (): void => interrupt.abort();
+    const scratch = join(config.paths.state, "installing");
+    const release = await announced(
+      "Waiting for another skills command to end…",
+      lock(config.paths.state, "skills", signal),
+    );
+    for (const name of SIGNALS) process.on(name, stop);
+    try {
+      // A run that was killed outright has left its own.
+      rmSync(scratch, { recursive: true, force: true });
+      mkdirSync(scratch, { recursive: true, mode: 0o700 });
+      await use({
+        ...assistant,
+        before,
+        scratch,
+        signal,
+        async keeping(origin, change) {
+          keepSkills(config, db, EDITED);
+          await change().finally(() => keepSkills(config, db, origin));
+        },
+        async confirm(message) {
+          if (command.opts().yes) return;
+          if (!hasTerminal())
+            throw new UsageError("Nothing was changed: there is no terminal to ask on. To agree, add --yes.");
+          const { confirm } = await import("@clack/prompts");
+          const answer = await confirm({ message, initialValue: false, output: process.stderr, signal });
+          if (answer === false) throw new Declined("Nothing was changed.");
+          if (answer !== true) stop();
+          signal.throwIfAborted();
+        },
+        async forEach(items, verb, work) {
+          for (const item of items) {
+            await breathe();
+            signal.throwIfAborted();
+            try {
+              await work(item);
+            } catch (error) {
+              signal.throwIfAborted();
+              warn(`Cannot ${verb} ${item.name}. ${describeError(error)}`);
+              process.exitCode = 1;
+            }
+          }
+        },
+      });
+    } catch (error) {
+      if (!signal.aborted && !(error instanceof Declined)) throw error;
+      warn(signal.aborted ? "Interrupted." : describeError(error));
+      process.exitCode = signal.aborted ? 130 : 1;
+    } finally {
+      rmSync(scratch, { recursive: true, force: true });
+      release();
+      for (const name of SIGNALS) process.off(name, stop);
+    }
+  });
+}
+
+/** A sentence for each thing in a skill's folder that a rollback could not bring back. */
+export function unrecoverable(place: string, name: string): string[] {
+  const { tree, generated } = capture(place);
+  const repositories = generated.filter((path) => path.endsWith(".git"));
+  return [
+    ...omissions(tree, name),
+    ...repositories.map((path) => `${path} is not kept: it is a repository's history.`),
+  ];
+}

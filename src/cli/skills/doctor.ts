@@ -1,0 +1,137 @@
+import type { Command } from "commander";
+import type { Assistant } from "../../chat/assistant.ts";
+import { diagnose, isMisplaced, type Finding, type Step } from "../../skills/doctor.ts";
+import { diagnoseMissing } from "../../skills/doctor-missing.ts";
+import { LEADERS, standingFor, type Standing } from "../../skills/doctor-question.ts";
+import { foldName } from "../../skills/library.ts";
+import { rankSkills } from "../../skills/rank.ts";
+import type { Skill, SkillSet } from "../../skills/skill.ts";
+import { setImmediate as breathe } from "node:timers/promises";
+import { print, printJson, warn } from "../shared.ts";
+import { announced, counted, promptView, someOf, withSkills } from "./open.ts";
+
+interface Options {
+  message?: string;
+  json?: true;
+}
+
+interface Report {
+  name: string;
+  path?: string;
+  findings: Finding[];
+  question?: Pick<Standing, "rank" | "of" | "above">;
+}
+
+const MAX_SHOWN = 25;
+const BATCH = 250;
+const INDEXING = "Indexing new and changed skills…";
+
+const hasError = ({ findings }: Report): boolean => findings.some(({ level }) => level === "error");
+const describe = ({ level, message, fix }: Finding): string => `   ${level}: ${message}\n   Fix: ${fix}`;
+
+export function doctor(command: Command): Promise<void> {
+  const [name] = command.args;
+  const options = command.opts<Options>();
+  return withSkills(command, async (skills, assistant) => {
+    const reports = name
+      ? [await checkOne(assistant, skills, name, options)]
+      : await checkAll(assistant, skills, options);
+    if (options.json) printJson(reports);
+    if (reports.some(hasError)) process.exitCode = 1;
+  });
+}
+
+async function checkOne(
+  assistant: Assistant,
+  skills: SkillSet,
+  name: string,
+  { message, json }: Options,
+): Promise<Report> {
+  const skill = skills.find(name);
+  if (!skill) {
+    const findings = diagnoseMissing(assistant.config, skills, name);
+    if (!json) print([name, "1. Path", ...findings.map(describe)].join("\n"));
+    return { name, findings };
+  }
+  const loads = skill.status !== "invalid";
+  const { summary } = promptView(assistant, skills);
+  const standing =
+    loads && message
+      ? await announced(INDEXING, standingFor(assistant.db, skills, summary, skill, message))
+      : undefined;
+  const findings = [...diagnose(skill), ...namesakes(skills, skill), ...(standing?.findings ?? [])];
+
+  const unchecked = "not checked, since the skill does not load";
+  const steps: [Step, string, string][] = [
+    ["path", "1. Path", "ok"],
+    ["frontmatter", "2. Frontmatter", isMisplaced(skill) ? unchecked : "ok"],
+    ["environment", "3. Environment", loads ? "ok" : unchecked],
+    [
+      "question",
+      "4. Question",
+      standing ? `ok. ${standing.note}` : loads ? 'none given. Add -m "a question" to see how it ranks.' : unchecked,
+    ],
+  ];
+  const lines = steps.flatMap(([step, title, otherwise]) => {
+    const own = findings.filter((finding) => finding.step === step);
+    return own.length > 0 ? [title, ...own.map(describe)] : [`${title}: ${otherwise}`];
+  });
+  if (!json) print([`${skill.name} (${skill.path})`, ...lines].join("\n"));
+  const question = standing && { rank: standing.rank, of: standing.of, above: standing.above };
+  return { name: skill.name, path: skill.path, findings, question };
+}
+
+/** The copy that the user is editing may not be the one that is used. */
+function namesakes(skills: SkillSet, skill: Skill): Finding[] {
+  const others = skills.all.filter(
+    (other) => other !== skill && other.source !== "builtin" && foldName(other.name) === foldName(skill.name),
+  );
+  return others.flatMap((other) =>
+    diagnose(other)
+      .filter(({ step, level }) => level === "error" && (other.status === "invalid" || step === "path"))
+      .map((finding) => ({
+        ...finding,
+        level: other.status === "invalid" ? "error" : "warning",
+        message: `The copy at ${other.path} is not used. ${finding.message}`,
+      })),
+  );
+}
+
+async function checkAll(assistant: Assistant, skills: SkillSet, { message, json }: Options): Promise<Report[]> {
+  const reports = await announced(`Checking ${skills.all.length} skills…`, diagnoseAll(skills.all));
+  promptView(assistant, skills).warnings.forEach(warn);
+  if (json) return reports;
+
+  const broken = reports.filter(hasError);
+  const doubtful = reports.filter((report) => report.findings.length > 0 && !hasError(report));
+  const faulty = [...broken, ...doubtful];
+  for (const { name, path, findings } of faulty.slice(0, MAX_SHOWN))
+    print(`${name} (${path})\n${findings.map(describe).join("\n")}\n`);
+  if (faulty.length > MAX_SHOWN) {
+    print(`Not shown: ${someOf(faulty.slice(MAX_SHOWN).map(({ name }) => name))}. Name one, or use --json for all.\n`);
+  }
+  print(
+    `${counted(reports.length, "skill")}: ${reports.length - faulty.length} fine, ${doubtful.length} with warnings, ${broken.length} with errors.`,
+  );
+  if (message) {
+    const ranking = rankSkills(assistant.db, skills.offered, message, { audience: "private", limit: LEADERS });
+    const best = (await announced(INDEXING, ranking)).map(({ skill }, at) => `${at + 1}. ${skill.name}`);
+    print(
+      best.length > 0
+        ? `\nThe best matches for the question:\n${best.join("\n")}`
+        : "\nNo skill shares a word with the question.",
+    );
+  }
+  return reports;
+}
+
+async function diagnoseAll(skills: Skill[]): Promise<Report[]> {
+  const reports: Report[] = [];
+  for (const skill of skills) {
+    // A skill that was turned off or overridden, or a built-in one that was never set up, is no failure of the whole.
+    const isIdle = skill.status === "disabled" || skill.status === "shadowed" || skill.source === "builtin";
+    const findings = diagnose(skill).map((finding): Finding => (isIdle ? { ...finding, level: "warning" } : finding));
+    if (reports.push({ name: skill.name, path: skill.path, findings }) % BATCH === 0) await breathe();
+  }
+  return reports;
+}

@@ -1,0 +1,113 @@
+import type { Command } from "commander";
+import { UsageError } from "../../errors.ts";
+import { inspect } from "../../sandbox/disk.ts";
+import { contentsOf, isSkillName, offersIn, type Contents, type Offer } from "../../skills/install/contents.ts";
+import { fetchSource } from "../../skills/install/fetch.ts";
+import { recordOf, saveRecord } from "../../skills/install/records.ts";
+import { placeFor, replaceFolder } from "../../skills/install/shelf.ts";
+import { describeSource, parseSource } from "../../skills/install/source.ts";
+import { meter, SOURCE_LIMIT } from "../../skills/install/tree.ts";
+import { foldName } from "../../skills/library.ts";
+import { clip, oneLine } from "../../text/clip.ts";
+import { printable } from "../../text/printable.ts";
+import { didYouMean } from "../../text/suggest.ts";
+import { print, warn } from "../shared.ts";
+import { changeSkills, Declined, hasTerminal, unrecoverable } from "./change.ts";
+import { counted, someOf } from "./open.ts";
+import { preview } from "./preview.ts";
+
+interface Options {
+  skill?: string[];
+  all?: true;
+  name?: string;
+  force?: true;
+}
+
+export function install(command: Command): Promise<void> {
+  const options = command.opts<Options>();
+  const given = parseSource(command.args[0] ?? "");
+  if (options.name !== undefined && !isSkillName(options.name)) {
+    throw new UsageError("--name takes up to 64 letters, digits and hyphens.");
+  }
+  return changeSkills(command, async (workshop) => {
+    const { config, before, scratch, signal, confirm, keeping, forEach } = workshop;
+    warn(`Reading ${describeSource(given)}…`);
+    const fetched = await fetchSource(given, scratch, signal);
+    const from = describeSource(fetched.source, fetched.tree.commit);
+    const offers = await offersIn(fetched);
+    if (offers.length === 0) {
+      throw new Error(
+        `There is no SKILL.md in ${fetched.within ? `${fetched.within} of ` : ""}${from}, so it holds no skill.`,
+      );
+    }
+    const chosen = await choose(offers, options);
+    if (options.name && chosen.length > 1) throw new UsageError("--name is for one skill. Choose it with --skill.");
+
+    const plans = new Map<string, Offer & { contents: Contents; place: string }>();
+    const count = meter("What was chosen", SOURCE_LIMIT);
+    const named = chosen.map((offer) => ({ ...offer, name: options.name ?? offer.name }));
+    await forEach(named, "install", async (offer) => {
+      const { name, folder } = offer;
+      const place = placeFor(config, name);
+      if (plans.has(foldName(name)))
+        throw new Error(`Two have that name. For this one, use --skill ${folder} --name OTHER.`);
+      if (inspect(place) && !options.force) {
+        throw new Error(
+          `${place} is already there. Use \`nanobot skills update\`, --force to replace it, or --name OTHER.`,
+        );
+      }
+      const contents = await contentsOf(fetched, offer);
+      for (const item of contents.values()) count("bytes" in item ? item.bytes.length : 0);
+      const replaced = inspect(place) ? [place, ...unrecoverable(place, name)].join("\n") : undefined;
+      print(
+        `${preview(workshop, offer, contents, { From: from, Replaces: replaced, "Same name": !replaced && before.find(name)?.path })}\n`,
+      );
+      plans.set(foldName(name), { ...offer, contents, place });
+    });
+    if (plans.size === 0) return;
+
+    await confirm(`Install ${someOf([...plans.values()].map(({ name }) => name))}?`);
+    await keeping(`install from ${from}`, () =>
+      forEach([...plans.values()], "install", ({ name, folder, contents, place }) => {
+        const undo = inspect(place) ? "rollback" : "remove";
+        if (inspect(place) && !options.force) throw new Error(`${place} has appeared meanwhile.`);
+        replaceFolder(place, contents, scratch);
+        saveRecord(config, name, recordOf(fetched, folder, contents));
+        print(`Installed ${name} in ${place}. To undo: nanobot skills ${undo} ${name}`);
+      }),
+    );
+  });
+}
+
+async function choose(offers: Offer[], { skill: wanted, all }: Options): Promise<Offer[]> {
+  const names = offers.map(({ name }) => name);
+  if (wanted) {
+    const found = wanted.map((typed) => {
+      const isCalled = (name = ""): boolean => foldName(name) === foldName(typed);
+      const offer =
+        offers.find(({ folder }) => folder === typed.replace(/\/$/, "")) ??
+        offers.find(({ name }) => isCalled(name)) ??
+        offers.find(({ manifest }) => isCalled(manifest.alias));
+      if (offer) return offer;
+      throw new UsageError(
+        `The source has no skill ${typed}.${didYouMean(typed, names) || ` It has: ${someOf(names)}.`}`,
+      );
+    });
+    return [...new Set(found)];
+  }
+  if (all || offers.length === 1) return offers;
+
+  const hint = ({ manifest }: Offer): string => printable(clip(oneLine(manifest.description), 80));
+  if (!hasTerminal()) {
+    print(offers.map((offer) => `${offer.name}: ${hint(offer)}`).join("\n"));
+    throw new UsageError(`The source has ${counted(offers.length, "skill")}. Choose with --skill NAME, or take --all.`);
+  }
+  const { multiselect } = await import("@clack/prompts");
+  const picked = await multiselect({
+    message: "Which skills? Space selects, and Enter goes on.",
+    options: offers.map((offer) => ({ value: offer, label: offer.name, hint: hint(offer) })),
+    output: process.stderr,
+  });
+  if (!Array.isArray(picked)) throw new Declined("Nothing was changed.");
+  return picked;
+}

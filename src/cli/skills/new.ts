@@ -1,0 +1,23 @@
+import type { Command } from "commander";
+import { inspect } from "../../sandbox/disk.ts";
+import { forgetRecord } from "../../skills/install/records.ts";
+import { placeFor, replaceFolder } from "../../skills/install/shelf.ts";
+import { scaffold } from "../../skills/scaffold.ts";
+import { print } from "../shared.ts";
+import { changeSkills } from "./change.ts";
+
+export function create(command: Command): Promise<void> {
+  const [name = ""] = command.args;
+  const contents = scaffold(name, command.opts<{ description?: string }>().description);
+  return changeSkills(command, async ({ config, before, scratch, keeping }) => {
+    const place = placeFor(config, name);
+    if (inspect(place)) throw new Error(`${place} is already there. Edit it, or choose another name.`);
+    await keeping("new", async () => replaceFolder(place, contents, scratch));
+    forgetRecord(config, name);
+    print(`Created ${place}/SKILL.md, with tests in evals/.`);
+    const hidden = before.find(name);
+    if (hidden) print(`It takes the place of ${hidden.path}.`);
+    print(`Fill in each TODO, then check it: nanobot skills doctor ${name} -m "a question"`);
+    print(`To undo: nanobot skills remove ${name}`);
+  });
+}

@@ -1,0 +1,47 @@
+import { policyFor } from "../../sandbox/policy.ts";
+import { formatSize } from "../../sandbox/files.ts";
+import { foldName } from "../../skills/library.ts";
+import type { Contents, Offer } from "../../skills/install/contents.ts";
+import { risksIn } from "../../skills/install/risks.ts";
+import { requirementCheck } from "../../skills/requirements.ts";
+import { clip, oneLine } from "../../text/clip.ts";
+import type { Workshop } from "./change.ts";
+import { counted, details, needsOf, someOf } from "./open.ts";
+
+const MAX_RISKS = 50;
+
+/** What the owner should know of a skill before agreeing to it. */
+export function preview(
+  { config, secrets }: Workshop,
+  { name, manifest }: Offer,
+  contents: Contents,
+  more: Record<string, string | false | undefined>,
+): string {
+  const files = [...contents].flatMap(([path, item]) => ("bytes" in item ? { path: oneLine(path), ...item } : []));
+  const size = formatSize(files.reduce((sum, { bytes }) => sum + bytes.length, 0));
+  const scripts = files.filter(({ path, mode }) => mode & 0o100 || path.startsWith("scripts/"));
+  const unmet = requirementCheck(config, secrets, policyFor(config, "private"));
+  const isDisabled = config.agents.defaults.disabledSkills.map(foldName).includes(foldName(name));
+  const about = details({
+    Description: clip(manifest.description, 1024),
+    Files: `${counted(files.length, "file")}, ${size}`,
+    Scripts: someOf(scripts.map(({ path }) => path)),
+    Needs: needsOf(manifest) || "nothing that it declares",
+    "Not ready": unmet({ ...manifest, name, source: "workspace" }).join("\n"),
+    "Is given": Object.keys(config.skills.entries[name]?.env ?? {}).join(", "),
+    "Always on": manifest.always && "its instructions go into every prompt",
+    Disabled: isDisabled && `until you run: nanobot skills enable ${name}`,
+    ...more,
+  });
+  return [`${name}${manifest.version ? ` ${manifest.version}` : ""}`, about, ...warnings(contents)].join("\n");
+}
+
+function warnings(contents: Contents): string[] {
+  const risks = risksIn(contents);
+  if (risks.length === 0) return [];
+  return [
+    "  Warning: it downloads or decodes something and runs it, as malware does. Read before you agree:",
+    ...risks.slice(0, MAX_RISKS).map(({ path, line, text }) => `    ${oneLine(path)}:${line}: ${text}`),
+    ...(risks.length > MAX_RISKS ? [`    and ${counted(risks.length - MAX_RISKS, "more line")}`] : []),
+  ];
+}

@@ -1,0 +1,116 @@
+import type { Command } from "commander";
+import { inspect } from "../../sandbox/disk.ts";
+import { contentsOf, differences, hashesOf, offersIn, type Contents } from "../../skills/install/contents.ts";
+import { fetchSource } from "../../skills/install/fetch.ts";
+import type { Fetched } from "../../skills/install/git.ts";
+import { mergeUpdate, type Merge } from "../../skills/install/merge.ts";
+import { installedNames, readRecord, recordOf, saveRecord, type InstallRecord } from "../../skills/install/records.ts";
+import { contentsAt, placeFor, replaceFolder } from "../../skills/install/shelf.ts";
+import { describeSource, type Source } from "../../skills/install/source.ts";
+import { foldName } from "../../skills/library.ts";
+import { oneLine } from "../../text/clip.ts";
+import { capture } from "../../versions/tree.ts";
+import { print, warn } from "../shared.ts";
+import { changeSkills, unrecoverable, type Workshop } from "./change.ts";
+import { skillNamed, someOf } from "./open.ts";
+import { preview } from "./preview.ts";
+
+interface Plan {
+  name: string;
+  old: InstallRecord;
+  next: InstallRecord;
+  upstream: Contents;
+}
+
+const paths = (list: string[]): string => oneLine(someOf(list));
+
+export function update(command: Command): Promise<void> {
+  const force = command.opts().force === true;
+  return changeSkills(command, async (workshop) => {
+    const { config, before, scratch, signal, confirm, keeping, forEach } = workshop;
+    const installed = installedNames(config).filter((name) => inspect(placeFor(config, name)));
+    const named = command.args.map(
+      (typed) => installed.find((name) => foldName(name) === foldName(typed)) ?? skillNamed(before, typed).name,
+    );
+    const names = named.length > 0 ? [...new Set(named)] : installed;
+    if (names.length === 0)
+      return print("No skill was installed with `nanobot skills install`, so there is none to update.");
+
+    const sources = new Map<string, Promise<Fetched>>();
+    function fetchOnce(source: Source): Promise<Fetched> {
+      const key = JSON.stringify(source);
+      if (!sources.has(key)) warn(`Reading ${describeSource(source)}…`);
+      const fetched = sources.get(key) ?? fetchSource(source, scratch, signal);
+      sources.set(key, fetched);
+      return fetched;
+    }
+
+    const plans: Plan[] = [];
+    await forEach(
+      names.map((name) => ({ name })),
+      "update",
+      async ({ name }) => {
+        const old = installed.includes(name) ? readRecord(config, name) : undefined;
+        if (!old) throw new Error("It did not come by `nanobot skills install`, so its source is not known.");
+        const plan = await planUpdate(workshop, name, old, await fetchOnce(old.source), force);
+        if (plan) plans.push(plan);
+      },
+    );
+    if (plans.length === 0) return;
+
+    await confirm(`Update ${someOf(plans.map(({ name }) => name))}?`);
+    await keeping("update", () =>
+      forEach(plans, "update", async (plan) => {
+        // The folder may have changed while the question stood.
+        const { contents, carried } = await mergeAt(placeFor(config, plan.name), plan, force);
+        replaceFolder(placeFor(config, plan.name), contents, scratch, carried);
+        saveRecord(config, plan.name, plan.next);
+        print(`Updated ${plan.name}. To undo: nanobot skills rollback ${plan.name}`);
+      }),
+    );
+  });
+}
+
+async function planUpdate(
+  workshop: Workshop,
+  name: string,
+  old: InstallRecord,
+  fetched: Fetched,
+  force: boolean,
+): Promise<Plan | undefined> {
+  const offer =
+    (await offersIn({ ...fetched, within: old.folder })).find(({ folder }) => folder === old.folder) ??
+    (await offersIn(fetched)).find((moved) => moved.name === (old.folder.split("/").at(-1) || name));
+  if (!offer) throw new Error(`It is no longer in ${describeSource(old.source)}. Your copy stays as it is.`);
+  const upstream = await contentsOf(fetched, offer);
+  const changed = differences(new Map(old.hashes), hashesOf(upstream));
+  const plan = { name, old, upstream, next: recordOf(fetched, offer.folder, upstream) };
+  const place = placeFor(workshop.config, name);
+  if (changed.length === 0) {
+    const { kept, lost } = await mergeAt(place, plan, true);
+    const edited = paths([...kept, ...lost]);
+    print(`${name} is up to date${edited && `, with local changes to ${edited}`}.`);
+    return undefined;
+  }
+  const { kept, lost } = await mergeAt(place, plan, force);
+  const more = {
+    From: describeSource(old.source, fetched.tree.commit),
+    Changes: paths(changed),
+    Keeps: kept.length > 0 && `your local changes to ${paths(kept)}`,
+    Overwrites: lost.length > 0 && [`your local changes to ${paths(lost)}`, ...unrecoverable(place, name)].join("\n"),
+  };
+  print(`${preview(workshop, { ...offer, name }, upstream, more)}\n`);
+  return plan;
+}
+
+async function mergeAt(place: string, { old, upstream }: Plan, force: boolean): Promise<Merge & { carried: string[] }> {
+  // Such as packages that were installed for its scripts, or a repository of the owner's.
+  const shipped = [...upstream.keys(), ...old.hashes.map(([path]) => path)];
+  const carried = capture(place).generated.filter((made) => !shipped.some((path) => `${path}/`.startsWith(`${made}/`)));
+  const merge = mergeUpdate(new Map(old.hashes), await contentsAt(place, carried), upstream);
+  if (merge.lost.length === 0 || force) return { ...merge, carried };
+  throw new Error(
+    `It would overwrite your local changes to ${paths(merge.lost)}. ` +
+      "Add --force to let it: your version then stays in `nanobot skills history`.",
+  );
+}

@@ -1,0 +1,68 @@
+// The doctor's last step: whether the model can see a skill, and how the skill ranks for one message.
+import type { Database } from "../store/database.ts";
+import type { Finding } from "./doctor.ts";
+import { EXAMPLES_FILE } from "./examples.ts";
+import { invocationsIn } from "./invocation.ts";
+import { rankSkills } from "./rank.ts";
+import type { Skill, SkillSet } from "./skill.ts";
+import { skillLine, type Summary } from "./summary.ts";
+
+/** How many matches the router adds to a message. */
+export const LEADERS = 5;
+
+export interface Standing {
+  /** From 1. Null when it shares no word with the question. */
+  rank: number | null;
+  of: number;
+  /** The best of the skills that outrank it. */
+  above: string[];
+  note: string;
+  findings: Finding[];
+}
+
+export async function standingFor(
+  db: Database,
+  skills: SkillSet,
+  summary: Summary,
+  skill: Skill,
+  question: string,
+): Promise<Standing> {
+  // One that is disabled or shadowed is ranked as it would be once that is mended.
+  const field = skills.offered.includes(skill) ? skills.offered : [skill, ...skills.offered];
+  const ranked = await rankSkills(db, field, question, { audience: "private", limit: field.length });
+  const at = ranked.findIndex((match) => match.skill === skill);
+  const above = ranked.slice(0, at < 0 ? LEADERS : Math.min(at, LEADERS)).map((match) => match.skill.name);
+  const place = { rank: at < 0 ? null : at + 1, of: field.length, above };
+  const fine = (note: string): Standing => ({ ...place, note, findings: [] });
+  const faulty = (level: Finding["level"], message: string, fix: string): Standing => ({
+    ...place,
+    note: "",
+    findings: [{ step: "question", level, message, fix }],
+  });
+
+  if (invocationsIn(question, skills).some((call) => call.skill === skill))
+    return fine("The message calls it by name.");
+  if (skill.userOnly) {
+    return faulty(
+      "error",
+      "The model is never told of it.",
+      `Type /${skill.name}, or remove disable-model-invocation.`,
+    );
+  }
+  if (skill.always) return fine("It is always on, whatever the question.");
+
+  const isCut = summary.shortfall !== undefined && field === skills.offered && !summary.text.includes(skillLine(skill));
+  const isSuggested = at >= 0 && at < LEADERS;
+  const sight = !isCut
+    ? ""
+    : ` The prompt has no room for its whole description, ${isSuggested ? "but it is" : "and it is not"} among the matches that are added to this message.`;
+  if (at === 0) return fine(`It ranks 1 of ${field.length}.${sight}`);
+  const rivals = above.length > 0 ? ` Above it: ${above.join(", ")}${at > LEADERS ? " and more" : ""}.` : "";
+  const rank =
+    at < 0 ? "It does not rank: it shares no word with the question." : `It ranks ${at + 1} of ${field.length}.`;
+  return faulty(
+    isCut && !isSuggested ? "error" : "warning",
+    rank + rivals + sight,
+    `Put the question's words into its description, and the question into its ${EXAMPLES_FILE}.`,
+  );
+}
