@@ -76,9 +76,9 @@ export function openQueue(assistant: Assistant, unmasked: Outlet): Queue {
         control.signal.aborted ? { kind: "stopped" } : { kind: "failed", reason: describeError(error) },
       );
       watcher?.end();
-      if (outcome.kind === "stopped" && control.signal.reason === SHUTDOWN)
-        return setAttempts(db, entry.id, entry.attempts);
-      finish(entry, outcome);
+      const interrupted = outcome.kind === "stopped" && control.signal.reason === SHUTDOWN;
+      if (interrupted) setAttempts(db, entry.id, entry.attempts);
+      else finish(entry, outcome);
     } finally {
       watcher?.end();
       running.delete(entry.id);
@@ -87,8 +87,7 @@ export function openQueue(assistant: Assistant, unmasked: Outlet): Queue {
 
   function finish(entry: Entry, outcome: Outcome): void {
     db.transaction(() => {
-      removeEntry(db, entry.id);
-      settle(assistant, queue, entry, outcome);
+      if (removeEntry(db, entry.id) || outcome.kind !== "stopped") settle(assistant, queue, entry, outcome);
     });
   }
 
@@ -104,7 +103,8 @@ export function openQueue(assistant: Assistant, unmasked: Outlet): Queue {
       signal.throwIfAborted();
       const release = tryLock(config.paths.state, lane) ?? (await waitForLock(lane, signal));
       try {
-        setAttempts(db, entry.id, entry.attempts + 1);
+        // Its conversation may have been deleted while it waited.
+        if (!setAttempts(db, entry.id, entry.attempts + 1)) return { kind: "stopped" };
         return await perform(lane, entries, watcher, signal);
       } finally {
         release();

@@ -2,12 +2,12 @@ import * as z from "zod";
 
 // A number may arrive as text, from `${VAR}` or from quotes typed round it.
 const numeric = <T extends z.ZodNumber>(schema: T): z.ZodType<number> =>
-  z.preprocess((value) => (typeof value === "string" && value.trim() ? Number(value) : value), schema);
+  z.preprocess((value) => (typeof value === "string" && /^\s*[\d.]+\s*$/.test(value) ? Number(value) : value), schema);
 const count = numeric(z.int().positive());
 const seconds = numeric(z.number().positive().max(2_000_000));
 const dollars = numeric(z.number().nonnegative());
 
-const names = z.array(z.string()).default([]);
+const names = z.array(z.string().trim()).default([]);
 const table = z.record(z.string(), z.coerce.string());
 const url = z.url({ protocol: /^https?$/, error: "must be an http:// or https:// address" });
 
@@ -111,7 +111,7 @@ const search = z.object({ provider: z.string().optional(), apiKey: z.string().op
 const mcpServer = z.object({
   description: z.string().optional(),
   command: z.string().optional(),
-  args: names,
+  args: z.array(z.string()).default([]),
   env: table.default({}),
   cwd: z.string().optional(),
   url: url.optional(),

@@ -5,6 +5,7 @@ import type { Secrets } from "../config/secrets.ts";
 import { policyFor, type Audience } from "../sandbox/policy.ts";
 import { wasCommandRunning } from "../store/command-times.ts";
 import type { Database } from "../store/database.ts";
+import { didYouMean } from "../text/suggest.ts";
 import { discover, type Found } from "./discover.ts";
 import { linkFollower } from "./links.ts";
 import { describeAll, type Described } from "./manifests.ts";
@@ -49,7 +50,8 @@ export function openSkillLibrary(config: Config, secrets: Secrets, db: Database)
 
     const last = sets.get(audience === "private");
     if (last?.lacks === lacks && last.scans.every((earlier, index) => earlier === now[index])) return last.set;
-    const set = skillSet(judge(now, config.agents.defaults.disabledSkills, lacking), now);
+    const { disabledSkills } = config.agents.defaults;
+    const set = skillSet(judge(now, disabledSkills, lacking), now, disabledSkills);
     sets.set(audience === "private", { scans: now, lacks, set });
     return set;
   }
@@ -72,7 +74,7 @@ function isSame(before: Found[], now: Found[]): boolean {
 }
 
 export function foldName(name: string): string {
-  return name.toLowerCase().replace(/[_ ]/g, "-");
+  return name.normalize("NFKC").trim().toLowerCase().replace(/[_ ]/g, "-");
 }
 
 /** Gives each skill its status. Of two with one name the first wins, unless it is broken. */
@@ -106,7 +108,7 @@ export function isUsable(skill: Skill): boolean {
   return skill.status === "ready" || skill.status === "unavailable";
 }
 
-function skillSet(all: Skill[], scans: Scan[]): SkillSet {
+function skillSet(all: Skill[], scans: Scan[], disabled: string[]): SkillSet {
   // A root that is itself a link opens only the skills in it.
   const roots = scans
     .filter(({ root, skills }) => skills.length > 0 && existsSync(root.path))
@@ -115,10 +117,19 @@ function skillSet(all: Skill[], scans: Scan[]): SkillSet {
       return real === root.path || root.source === "builtin" ? [real] : [];
     });
   const linked = all.filter((skill) => isUsable(skill) && !roots.some((root) => isWithin(skill.folder, root)));
+  const misnamed = disabled
+    .filter((name) => !all.some((skill) => foldName(skill.name) === foldName(name)))
+    .map(
+      (name) =>
+        `disabledSkills names "${name}", which is no skill's folder.${didYouMean(
+          name,
+          all.map((skill) => skill.name),
+        )}`,
+    );
   return {
     ...lookUp(all),
     folders: [...roots, ...linked.map((skill) => skill.folder)],
-    warnings: scans.flatMap((scan) => scan.warnings),
+    warnings: [...scans.flatMap((scan) => scan.warnings), ...misnamed],
   };
 }
 
@@ -130,7 +141,7 @@ export function lookUp(all: Skill[]): Pick<SkillSet, "all" | "offered" | "find" 
     offered: all.filter((skill) => isUsable(skill) && !skill.userOnly),
     find(typed) {
       const name = foldName(typed);
-      const named = (skill: Skill): boolean => skill.name.length === name.length && foldName(skill.name) === name;
+      const named = (skill: Skill): boolean => foldName(skill.name) === name;
       return (
         standing.find(named) ??
         standing.find((skill) => skill.alias && foldName(skill.alias) === name) ??

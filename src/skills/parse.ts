@@ -1,3 +1,4 @@
+import { stripVTControlCharacters } from "node:util";
 import { foldKey, isRecord } from "../config/python-keys.ts";
 import { clip, oneLine } from "../text/clip.ts";
 import { readFrontmatter, type Frontmatter } from "./frontmatter.ts";
@@ -24,7 +25,7 @@ export function parseSkill(text: string, folderName: string): Manifest {
   const spaces = NAMESPACES.map((name) => table(metadata[name]));
   const field = (key: string): string | undefined => {
     const value = front.text(key) ?? list(metadata[foldKey(key)]).join(", ");
-    return clip(oneLine(value), MAX_DESCRIPTION) || undefined;
+    return clip(oneLine(stripVTControlCharacters(value)), MAX_DESCRIPTION) || undefined;
   };
 
   const alias = field("name");

@@ -61,16 +61,18 @@ export function countWaiting(db: Database, lane: string): number {
   return db.get<{ count: number }>("SELECT count(*) AS count FROM inbox WHERE lane = ?", lane)?.count ?? 0;
 }
 
-export function setAttempts(db: Database, id: number, attempts: number): void {
-  db.run("UPDATE inbox SET attempts = ? WHERE id = ?", attempts, id);
+/** Returns whether the entry is still there. */
+export function setAttempts(db: Database, id: number, attempts: number): boolean {
+  return db.run("UPDATE inbox SET attempts = ? WHERE id = ?", attempts, id).changes > 0;
 }
 
 export function setTurn(db: Database, id: number, turn: number): void {
   db.run("UPDATE inbox SET turn = ? WHERE id = ?", turn, id);
 }
 
-export function removeEntry(db: Database, id: number): void {
-  db.run("DELETE FROM inbox WHERE id = ?", id);
+/** Returns whether the entry was there. */
+export function removeEntry(db: Database, id: number): boolean {
+  return db.run("DELETE FROM inbox WHERE id = ?", id).changes > 0;
 }
 
 /** Whether this is the first time that the key is seen. */

@@ -45,7 +45,7 @@ test("the first of several with one name wins, in the order of the roots, and th
 });
 
 test("skills are found as people lay them out, and each mistake is listed with its fix", async () => {
-  const { home, assistant } = await scratchAssistant({ agents: { defaults: { disabledSkills: ["Off"] } } });
+  const { home, assistant } = await scratchAssistant({ agents: { defaults: { disabledSkills: [" Off ", "lowr"] } } });
   const files = {
     "category/deep/SKILL.md": skill("D", "name: other-name"),
     "repo/.claude/skills/cloned/SKILL.md": skill("D"),
@@ -86,6 +86,7 @@ test("skills are found as people lay them out, and each mistake is listed with i
     ["cloned", "ready", ""],
     ["unclosed", "invalid", expect.stringContaining("Line 1: The frontmatter never closes")],
   ]);
+  expect(skills.warnings).toEqual([`disabledSkills names "lowr", which is no skill's folder. Did you mean lower?`]);
   expect([skills.find("Other_Name")?.name, skills.find("nothing")]).toEqual(["deep", undefined]);
 });
 
