@@ -1,3 +1,175 @@
-import type { Command } from "commander";
+import { InvalidArgumentError, Option, type Command } from "commander";
+import { DEFAULT_SESSION, terminalOrigin } from "../chat/terminal.ts";
+import type { Origin } from "../chat/work.ts";
+import type { Config } from "../config/config.ts";
+import { CHANNEL_NAMES, type ChannelName } from "../config/schema.ts";
+import { findSecrets } from "../config/secrets.ts";
+import { UsageError } from "../errors.ts";
+import { checkNeedsApproval } from "../schedule/check.ts";
+import { confirmation, describeJob, describeTiming } from "../schedule/describe.ts";
+import { namedChat } from "../schedule/destination.ts";
+import { addJob, pausedJob, pickJob, resumedJob, skillForJob } from "../schedule/jobs.ts";
+import { parseSpan } from "../schedule/timing.ts";
+import { openSkillLibrary } from "../skills/library.ts";
+import { openDatabase, type Database } from "../store/database.ts";
+import { listJobs, removeJob, runsOf, saveJob, type Job } from "../store/jobs.ts";
+import { configOf, print, printJson, warn } from "./shared.ts";
 
-export function define(_command: Command): void {}
+interface AddOptions {
+  message?: string;
+  name?: string;
+  at?: string;
+  every?: number;
+  cron?: string;
+  tz?: string;
+  kind: Job["kind"];
+  skill?: string;
+  check?: string;
+  channel?: ChannelName;
+  to?: string;
+  yes?: true;
+}
+
+export function define(command: Command): void {
+  command
+    .command("list", { isDefault: true })
+    .description("Show every job, with its next and its last run")
+    .option("--json", "print JSON, with the latest runs")
+    // Python nanobot hides paused jobs without it.
+    .addOption(new Option("-a, --all").hideHelp())
+    .action(({ json }: { json?: true }, self: Command) => withStore(self, (_config, db) => list(db, json)));
+  command
+    .command("add")
+    .description("Schedule a task or a reminder")
+    .option("-m, --message <text>", "the task to do, or the reminder's text")
+    .option("-n, --name <name>", "its name in the list")
+    .option("--at <time>", "once: YYYY-MM-DDTHH:MM, HH:MM or +20m")
+    .option("-e, --every <interval>", "repeatedly: seconds, or 30m, 2h, 1d", parseInterval)
+    .option("--cron <expression>", 'by the calendar, such as "0 8 * * 1-5"')
+    .option("--tz <zone>", "an IANA time zone (default: the config's, or this machine's)")
+    .addOption(new Option("--kind <kind>", "a reminder needs no model").choices(["task", "reminder"]).default("task"))
+    .option("--skill <name>", "a skill for the task to follow")
+    .option("--check <command>", "act only when this command's output changes")
+    .addOption(new Option("--channel <name>", "the channel of --to").choices(CHANNEL_NAMES))
+    .option("--to <id>", "a person or a group to deliver to (default: your direct chat)")
+    .option("--yes", "let the check run although there is no sandbox")
+    .addOption(new Option("-d, --deliver").hideHelp())
+    .action((options: AddOptions, self: Command) => withStore(self, (config, db) => add(config, db, options)));
+
+  const onJob = (
+    name: string,
+    description: string,
+    act: (config: Config, db: Database, job: Job, options: { yes?: true }) => void | Promise<void>,
+  ): Command =>
+    command
+      .command(name)
+      .description(description)
+      .argument("<job>", "its id or name")
+      .action((wanted: string, options: { yes?: true }, self: Command) =>
+        withStore(self, (config, db) => act(config, db, pickJob(listJobs(db), wanted), options)),
+      );
+  onJob("remove", "Delete a job", (_config, db, job) => {
+    removeJob(db, job.id);
+    print(`Removed ${describeJob({ ...job, dueAt: undefined })}`);
+  });
+  onJob("enable", "Resume a paused job", async (config, db, job) => {
+    const resumed = job.paused ? await resumedJob(job, Date.now()) : job;
+    if (job.paused) saveJob(db, resumed);
+    print(`Enabled ${confirmation(config, db, resumed)}`);
+  });
+  onJob("disable", "Pause a job", (_config, db, job) => {
+    const paused = pausedJob(job, "It was disabled by hand.");
+    saveJob(db, paused);
+    print(`Disabled ${describeJob(paused)}`);
+  });
+  onJob("run", "Run a job now, and print its result", run)
+    .option("--yes", "with no gateway running, approve every command that needs approval")
+    .addOption(new Option("-f, --force").hideHelp());
+}
+
+function parseInterval(text: string): number {
+  const span = parseSpan(/^\d+$/.test(text) ? `${text}s` : text);
+  if (span) return span / 1000;
+  throw new InvalidArgumentError("An interval is a number of seconds, or like 30m, 2h or 1d.");
+}
+
+/** A job runs in the gateway, which has no project folder. */
+async function withStore(command: Command, use: (config: Config, db: Database) => void | Promise<void>): Promise<void> {
+  const config = configOf(command, { project: false });
+  const db = openDatabase(config.paths.database);
+  try {
+    await use(config, db);
+  } finally {
+    db.close();
+  }
+}
+
+function list(db: Database, json: boolean | undefined): void {
+  const jobs = listJobs(db);
+  if (!json) {
+    const entries = jobs.map((job) => `${describeJob(job)}\n  Chat: ${job.origin.conversation}`);
+    return print(entries.join("\n\n") || "There are no jobs. Ask the bot for a reminder, or run: nanobot cron add");
+  }
+  const iso = (at: number | undefined): string | null => (at === undefined ? null : new Date(at).toISOString());
+  const plain = ({ id, name, kind, message, timing, zone, skill, check, origin, dueAt, paused }: Job): object => ({
+    id,
+    name,
+    kind,
+    message,
+    schedule: describeTiming(timing),
+    zone,
+    skill,
+    check: check?.command,
+    conversation: origin.conversation,
+    enabled: paused === undefined,
+    paused,
+    nextRun: iso(dueAt),
+    runs: runsOf(db, id).map(
+      ({ status, dueAt: due, startedAt, late = false, missed, interrupted = false, result }) => ({
+        status,
+        due: iso(due),
+        started: iso(startedAt),
+        late,
+        missed,
+        interrupted,
+        result,
+      }),
+    ),
+  });
+  printJson(jobs.map(plain));
+}
+
+function chosenOrigin(config: Config, db: Database, { channel, to }: AddOptions): Origin {
+  const terminal = terminalOrigin(db, DEFAULT_SESSION);
+  if (channel && to) return namedChat(config, db, channel, to, terminal.sender);
+  if (channel || to) throw new UsageError("--channel and --to go together. With neither, it goes to your direct chat.");
+  return terminal;
+}
+
+async function add(config: Config, db: Database, options: AddOptions): Promise<void> {
+  const { kind, name, message = "", at, every: everySeconds, cron, tz: zone, check: command } = options;
+  const origin = chosenOrigin(config, db, options);
+  const skills = openSkillLibrary(config, findSecrets(config), db);
+  const skill = options.skill ? skillForJob(await skills(origin.audience), options.skill) : undefined;
+  const check = command ? { command, approved: await checkNeedsApproval(config, db, origin) } : undefined;
+  if (check?.approved && !options.yes) {
+    throw new UsageError("The check would run with no sandbox, at every run of the job. Add --yes to allow that.");
+  }
+  const job = await addJob(config, db, { origin, kind, name, message, at, everySeconds, cron, zone, skill, check });
+  print(`Added ${confirmation(config, db, job)}`);
+}
+
+async function run(config: Config, db: Database, job: Job, { yes }: { yes?: true }): Promise<void> {
+  const [{ openAssistant }, { runByHand }] = await Promise.all([import("../app.ts"), import("../schedule/by-hand.ts")]);
+  const assistant = await openAssistant(config, "silent", db);
+  const control = new AbortController();
+  process.once("SIGINT", () => control.abort());
+  const terminal = { say: warn, yes: yes === true, signal: control.signal };
+  const ended = await runByHand(assistant, job, terminal).finally(assistant.mcp.close);
+  if (control.signal.aborted) process.exitCode = 130;
+  else if (!ended) warn("The job was removed during its run.");
+  else if (ended.status === "done") print(ended.result ?? "");
+  else if (ended.status === "unchanged") warn("The check's output has not changed, so there was nothing to do.");
+  else if (ended.status === "running") throw new Error("The gateway stopped. It finishes the run at its next start.");
+  else throw new Error(ended.result ?? "The run was stopped.");
+}

@@ -2,6 +2,8 @@ import { randomBytes } from "node:crypto";
 import type { Origin } from "../chat/work.ts";
 import type { Config } from "../config/config.ts";
 import { UsageError } from "../errors.ts";
+import { isUsable } from "../skills/library.ts";
+import type { SkillSet } from "../skills/skill.ts";
 import type { Database } from "../store/database.ts";
 import { listJobs, saveJob, type Job } from "../store/jobs.ts";
 import { clip, oneLine } from "../text/clip.ts";
@@ -99,4 +101,13 @@ export function pausedJob(job: Job, reason: string): Job {
 export async function resumedJob(job: Job, now: number): Promise<Job> {
   const dueAt = job.timing.kind === "at" ? job.timing.at : (await calendarOf(job))(now);
   return { ...job, paused: undefined, failures: 0, dueAt };
+}
+
+/** The name under which a job finds the skill that was typed. */
+export function skillForJob(skills: SkillSet, typed: string): string {
+  const skill = skills.find(typed);
+  if (skill && isUsable(skill)) return skill.name;
+  if (skill) throw new UsageError(`The skill ${skill.name} is ${skill.status}. ${skill.reasons.join(" ")}`.trim());
+  const names = skills.offered.map(({ name }) => name);
+  throw new UsageError(`There is no skill ${clip(typed, 60)}.${didYouMean(typed, names)}`);
 }

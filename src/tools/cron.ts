@@ -1,7 +1,76 @@
+import * as z from "zod";
+import { isBackground } from "../chat/work.ts";
 import type { Config } from "../config/config.ts";
+import { checkNeedsApproval } from "../schedule/check.ts";
+import { confirmation, describeJob } from "../schedule/describe.ts";
+import { mayRemove, pickJob, planJob, skillForJob, storeJob } from "../schedule/jobs.ts";
 import type { Database } from "../store/database.ts";
-import { defineTool, type ToolDefinition } from "./define.ts";
+import { listJobs, removeJob, type Job } from "../store/jobs.ts";
+import { defineTool, type Scope, type ToolDefinition } from "./define.ts";
 
-export function cronTool(_config: Config, _db: Database): ToolDefinition {
-  return defineTool({ name: "cron", description: "Not built yet.", parameters: {}, run: () => "Not built yet." });
+const words = z.string().trim().optional();
+const parameters = {
+  action: z.enum(["add", "list", "remove"]),
+  kind: z
+    .enum(["task", "reminder"])
+    .optional()
+    .describe("reminder sends message as it is; task (default) has you do it"),
+  name: words,
+  message: words.describe("A task sees nothing of this chat"),
+  at: words.describe("YYYY-MM-DDTHH:MM, or from now: +20m"),
+  every_seconds: z.number().optional(),
+  cron_expr: words,
+  tz: words.describe("IANA zone, if not the user's"),
+  skill: words,
+  check: words.describe("Shell command: act only when its output changes"),
+  job_id: words,
+};
+
+type Input = z.output<z.ZodObject<typeof parameters>>;
+
+export function cronTool(config: Config, db: Database): ToolDefinition {
+  const jobsOf = ({ work }: Scope): Job[] =>
+    listJobs(db).filter(({ origin }) => origin.audience === work.origin.audience);
+
+  async function add(input: Input, scope: Scope, signal: AbortSignal): Promise<string> {
+    const { origin } = scope.work;
+    if (isBackground(scope.work)) throw new Error("Background work cannot add jobs. Do the task now.");
+    const { kind, name, message = "", at, every_seconds: everySeconds, cron_expr: cron, tz: zone } = input;
+    const skill = input.skill ? skillForJob(scope.skills, input.skill) : undefined;
+    const check = input.check ? { command: input.check, approved: false } : undefined;
+    const request = { origin, kind, name, message, at, everySeconds, cron, zone, skill, check };
+    const job = await planJob(config, request, Date.now());
+    if (check && (await checkNeedsApproval(config, db, origin))) {
+      const approved = await scope.approve(`# At every run of a scheduled job:\n${check.command}`, signal);
+      if (!approved) throw new Error("Not added: the check has no sandbox, and the owner did not approve it.");
+      job.check = { ...check, approved };
+    }
+    storeJob(db, job);
+    return `Added ${confirmation(config, db, job)}\nTell the user the next run, its zone, and anything in its way.`;
+  }
+
+  function remove({ job_id: id, name }: Input, scope: Scope): string {
+    const { work } = scope;
+    const wanted = id || name;
+    if (!wanted) throw new Error("Give the job_id of the job to remove.");
+    const job = pickJob(jobsOf(scope), wanted);
+    if (!mayRemove(work.origin, job)) throw new Error("Only the owner can remove a job that someone else made.");
+    if (isBackground(work) && !(work.kind === "job" && work.job === job.id)) {
+      throw new Error("Background work can remove no job but its own.");
+    }
+    removeJob(db, job.id);
+    return `Removed ${job.id} ${JSON.stringify(job.name)}.`;
+  }
+
+  return defineTool({
+    name: "cron",
+    description:
+      "Schedule reminders and tasks for this chat. To add, give message and one of at, every_seconds, cron_expr.",
+    parameters,
+    run(input, scope, signal) {
+      if (input.action === "add") return add(input, scope, signal);
+      if (input.action === "remove") return remove(input, scope);
+      return jobsOf(scope).map(describeJob).join("\n") || "There are no jobs.";
+    },
+  });
 }

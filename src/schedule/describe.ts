@@ -1,0 +1,61 @@
+import type { Origin } from "../chat/work.ts";
+import type { Config } from "../config/config.ts";
+import type { Database } from "../store/database.ts";
+import type { Job, Run, Timing } from "../store/jobs.ts";
+import { isGatewayRunning } from "../store/lock.ts";
+import { clip, oneLine } from "../text/clip.ts";
+import { destinationOf, isChannelOff } from "./destination.ts";
+import { timeIn } from "./zone.ts";
+
+const UNITS = { d: 86_400, h: 3600, min: 60 };
+
+export function describeTiming(timing: Timing): string {
+  if (timing.kind !== "every") return timing.kind === "at" ? "once" : `cron ${timing.expression}`;
+  const [unit, size] = Object.entries(UNITS).find(([, seconds]) => timing.seconds % seconds === 0) ?? ["s", 1];
+  return `every ${timing.seconds / size} ${unit}`;
+}
+
+function describeRun({ status, startedAt, late, missed, interrupted, result }: Run, zone: string): string {
+  const facts = [status, late && "late", missed > 0 && `${missed} missed`, interrupted && "interrupted"];
+  return `${timeIn(zone, startedAt)}, ${facts.filter(Boolean).join(", ")}${result ? `: ${brief(result)}` : ""}`;
+}
+
+function brief(text: string): string {
+  return clip(oneLine(text), 200);
+}
+
+export function describeJob(job: Job): string {
+  const { id, name, kind, timing, zone, message, skill, check, dueAt, paused, last } = job;
+  const lines = [
+    `${id} ${JSON.stringify(name)}: ${kind}, ${describeTiming(timing)}`,
+    message !== name && `Message: ${brief(message)}`,
+    skill && `Skill: ${skill}`,
+    check && `Check: ${brief(check.command)}`,
+    paused && `Paused: ${brief(paused)}`,
+    dueAt !== undefined && `Next run: ${timeIn(zone, dueAt)}`,
+    last && `Last run: ${describeRun(last, zone)}`,
+  ];
+  return lines.filter(Boolean).join("\n  ");
+}
+
+/** The job, where its results go, and what is in their way. */
+export function confirmation(config: Config, db: Database, job: Job): string {
+  const origin = destinationOf(config, db, job);
+  const lines = [
+    describeJob(job),
+    "refusal" in origin ? `It cannot run. ${origin.refusal}` : describeDelivery(config, origin),
+    !isGatewayRunning(config.paths.state) &&
+      "No gateway is running, so nothing will run or deliver it until you start one: nanobot gateway",
+  ];
+  return lines.filter(Boolean).join("\n");
+}
+
+function describeDelivery(config: Config, origin: Origin): string {
+  const { channel, group } = origin.address;
+  if (channel === "cli") {
+    return "There is no chat to deliver it to, so its result shows only in `nanobot cron list` and in the terminal's conversation. To set up a chat, run: nanobot onboard";
+  }
+  if (isChannelOff(config, origin)) return `The ${channel} channel is off, so it waits until that is enabled.`;
+  const whose = group ? "group" : origin.byOwner ? "owner's direct chat" : "guest's direct chat";
+  return `It is delivered to the ${whose} ${origin.conversation}.`;
+}

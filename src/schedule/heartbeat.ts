@@ -1,0 +1,61 @@
+import type { Assistant } from "../chat/assistant.ts";
+import { ownerOrigin } from "../chat/roles.ts";
+import type { Desk } from "../chat/scope.ts";
+import { laneOf, type Work } from "../chat/work.ts";
+import { HEARTBEAT_FILE, readWorkspaceFile } from "../context/workspace.ts";
+import { overBudget } from "../models/budget.ts";
+import { policyFor } from "../sandbox/policy.ts";
+import { readPulse, updatePulse } from "../store/heartbeat.ts";
+import { countWaiting } from "../store/inbox.ts";
+import { tasksIn } from "./heartbeat-tasks.ts";
+import { MAX_FAILURES, tellOfBudget } from "./results.ts";
+import { DAY } from "./zone.ts";
+
+const MAX_TASKS_CHARS = 20_000;
+
+/** Returns what works through HEARTBEAT.md if a beat is due at a time. */
+export function heartbeat(assistant: Assistant, desk: Desk): (now: number) => void {
+  const { config, db, log } = assistant;
+  const { enabled, intervalS } = config.gateway.heartbeat;
+  const interval = Math.ceil(intervalS * 1000);
+  let { dueAt } = readPulse(db);
+  let tried: { at: number; text: string } | undefined;
+  let warned: string | undefined;
+
+  function warnOnce(problem: string): void {
+    if (problem !== warned) log.warn({}, `The heartbeat does not run. ${problem}`);
+    warned = problem;
+  }
+
+  function beat(now: number): void {
+    const file = readWorkspaceFile(policyFor(config, "private"), HEARTBEAT_FILE);
+    if (file.warning) return warnOnce(file.warning);
+    const text = tasksIn(file.text);
+    if (!text) return;
+    const origin = ownerOrigin(config, db);
+    if (!origin) return warnOnce("It has no owner's chat to report to. Write to the bot, or run: nanobot onboard");
+    if (text.length > MAX_TASKS_CHARS) {
+      const problem = `${HEARTBEAT_FILE} holds more than ${MAX_TASKS_CHARS} characters of tasks. Move the detail into skills.`;
+      if (problem !== warned) desk.outlet.post(origin, { kind: "notice", text: `I skip the heartbeat: ${problem}` });
+      return warnOnce(problem);
+    }
+    warned = undefined;
+    const work: Work = { kind: "heartbeat", origin, text };
+    if (countWaiting(db, laneOf(work)) > 0) return;
+    if (readPulse(db).failures >= MAX_FAILURES && tried?.text === text && Math.abs(now - tried.at) < DAY) return;
+    const refusal = overBudget(config, db, false);
+    if (refusal) return tellOfBudget(assistant, desk, origin, refusal);
+    tried = { at: now, text };
+    desk.submit(work);
+  }
+
+  return (now) => {
+    // A beat further off than the interval was planned by another clock, or with a longer interval.
+    if (!enabled || (now < dueAt && dueAt <= now + interval)) return;
+    db.transaction(() => {
+      updatePulse(db, { dueAt: now + interval });
+      if (dueAt !== 0 && dueAt <= now) beat(now);
+    });
+    dueAt = now + interval;
+  };
+}

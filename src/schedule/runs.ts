@@ -1,0 +1,75 @@
+import type { Assistant } from "../chat/assistant.ts";
+import type { Desk } from "../chat/scope.ts";
+import type { Origin } from "../chat/work.ts";
+import { describeError } from "../errors.ts";
+import type { Database } from "../store/database.ts";
+import { entryAfter, waitingLanes } from "../store/inbox.ts";
+import { findJob, runsThatAre, saveRun, type Job, type Run } from "../store/jobs.ts";
+import { hasChanged, runCheck, withSighting } from "./check.ts";
+import { endRun } from "./results.ts";
+import { timeIn } from "./zone.ts";
+
+/** Takes runs as far as the inbox, or to their end when they need no model. */
+export interface Runner {
+  isRunning(job: Job): boolean;
+  /** Call it in the transaction that records the run. Only a check goes on after it. */
+  start(job: Job, origin: Origin, run: Run): void;
+  /** Resolves when no check is running. */
+  idle(): Promise<void>;
+}
+
+export function openRunner(assistant: Assistant, desk: Desk, signal: AbortSignal): Runner {
+  const { db, log } = assistant;
+  const checks = new Map<string, Promise<void>>();
+
+  function act(job: Job, origin: Origin, run: Run, text: string): void {
+    if (job.kind === "reminder") return endRun(assistant, desk, origin, run.id, { kind: "answered", text });
+    const late = run.late && run.dueAt ? `\n\n(This run is late. It was due ${timeIn(job.zone, run.dueAt)}.)` : "";
+    const { id, name: label, skill } = job;
+    desk.submit({ kind: "job", origin, job: id, run: run.id, label, skill, text: text + late });
+  }
+
+  async function look(job: Job, check: NonNullable<Job["check"]>, origin: Origin, run: Run): Promise<void> {
+    // The caller's transaction ends first.
+    await Promise.resolve();
+    const seen = await runCheck(assistant, check, job.skill, origin, signal).catch(describeError);
+    if (signal.aborted || !findJob(db, job.id)) return;
+    db.transaction(() => {
+      if (typeof seen === "string") return endRun(assistant, desk, origin, run.id, { kind: "failed", reason: seen });
+      if (!hasChanged(job, seen)) return endRun(assistant, desk, origin, run.id, { kind: "unchanged" });
+      // It becomes the job's own only once it has been acted on, so a failed run loses no change.
+      saveRun(db, { ...run, seen });
+      act(job, origin, run, withSighting(job, seen));
+    });
+  }
+
+  return {
+    isRunning: ({ id }) => checks.has(id) || runInInbox(db, id) !== undefined,
+    start(job, origin, run) {
+      if (!job.check) return act(job, origin, run, job.message);
+      const looking = look(job, job.check, origin, run)
+        .catch((error: unknown) => log.error({ job: job.id }, describeError(error)))
+        .finally(() => checks.delete(job.id));
+      checks.set(job.id, looking);
+    },
+    async idle() {
+      await Promise.all(checks.values());
+    },
+  };
+}
+
+/** A job has a lane to itself, beside whichever conversation it delivers to. */
+function runInInbox(db: Database, job: string): number | undefined {
+  const lane = waitingLanes(db).find((each) => each.endsWith(`#job-${job}`));
+  const work = lane === undefined ? undefined : entryAfter(db, lane, 0)?.work;
+  return work?.kind === "job" ? work.run : undefined;
+}
+
+/** Marks the runs that an earlier process left. The queue takes up those in the inbox where they stopped. */
+export function markInterrupted(db: Database): void {
+  db.transaction(() => {
+    for (const run of runsThatAre(db, "running")) {
+      saveRun(db, { ...run, interrupted: true, status: runInInbox(db, run.job) === run.id ? "running" : "stopped" });
+    }
+  });
+}
