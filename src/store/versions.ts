@@ -44,6 +44,10 @@ export function keptSkills(db: Database, folder: string): Subject[] {
   return db.all(`SELECT path, kind, name, stamp FROM subjects WHERE ${UNDER} AND kind = 'skill'`, folder);
 }
 
+export function hasNamesake(db: Database, { name, path }: Subject): boolean {
+  return db.get("SELECT 1 FROM subjects WHERE name = ? AND path != ? LIMIT 1", name, path) !== undefined;
+}
+
 function select(db: Database, clause: string, ...values: (string | number)[]): Version[] {
   const sql = `SELECT id, path, number, at, origin, tree FROM versions ${clause}`;
   const rows = db.all<Omit<Version, "tree"> & { tree: string }>(sql, ...values);

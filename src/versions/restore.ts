@@ -1,9 +1,7 @@
 import { randomUUID } from "node:crypto";
-import { chmodSync, lstatSync, mkdirSync, readdirSync, realpathSync, renameSync, rmSync, symlinkSync } from "node:fs";
+import fs from "node:fs";
 import { dirname, join } from "node:path";
 import { describeError } from "../errors.ts";
-import { writeBytes } from "../sandbox/files.ts";
-import type { Policy } from "../sandbox/policy.ts";
 import { parseSkill } from "../skills/parse.ts";
 import { recordCommand } from "../store/command-times.ts";
 import type { Database } from "../store/database.ts";
@@ -11,7 +9,8 @@ import { contentOf, latestVersion, versionsOf, type Subject, type Version } from
 import { decodeText } from "../text/decode.ts";
 import { EDITED, keep } from "./keep.ts";
 import { findSkill, placeOf } from "./subjects.ts";
-import { capture, isBehindLink, isSameTree, isSkillFile, omissions, type Item, type Tree } from "./tree.ts";
+import { discard, swap, writeTree } from "./swap.ts";
+import { isBehindLink, isSameTree, isSkillFile, omissions } from "./tree.ts";
 
 const MAX_RESTORE_MS = 60_000;
 
@@ -26,9 +25,13 @@ export function labelOf(db: Database, version: Version): string {
   return `version ${version.number}${declared ? ` (${declared})` : ""}`;
 }
 
-/** By its number, or else the latest with that frontmatter version. The one before the latest by default. */
+/**
+ * By its number, or else the latest with that frontmatter version. The one before the latest by default.
+ * Version 0 is the time before the subject was there.
+ */
 export function chooseVersion(db: Database, subject: Subject, wanted: string | undefined): Version {
   const versions = versionsOf(db, subject.path);
+  if (wanted === "0") return { id: 0, path: subject.path, number: 0, at: 0, origin: "", tree: [] };
   const bare = (text: string | undefined): string | undefined => text?.trim().replace(/^v/i, "");
   const chosen =
     wanted === undefined
@@ -60,9 +63,9 @@ export function checkoutSkill(
       `The ${label} of ${subject.name} ${state}. Choose another from \`nanobot skills history ${name}\`.`,
     );
   }
-  mkdirSync(folder, { recursive: true });
-  if (readdirSync(folder).length > 0) throw new Error(`${folder} is not empty.`);
-  asAgent(db, () => writeTree(db, chosen.tree, realpathSync.native(folder)));
+  fs.mkdirSync(folder, { recursive: true });
+  if (fs.readdirSync(folder).length > 0) throw new Error(`${folder} is not empty.`);
+  asAgent(db, () => writeTree(db, chosen.tree, fs.realpathSync.native(folder)));
   return { label };
 }
 
@@ -87,7 +90,7 @@ export function rollBack(db: Database, subject: Subject, wanted: string | undefi
   if (isBehindLink(place))
     throw new Error(`${dirname(place)} leads through a link, and nothing is written through one.`);
 
-  mkdirSync(dirname(place), { recursive: true });
+  fs.mkdirSync(dirname(place), { recursive: true });
   // The dot hides it from the search for skills, and beside the subject a rename cannot cross file systems.
   const hidden = join(dirname(place), `.rollback-${randomUUID().slice(0, 8)}`);
   const [draft, aside] = [`${hidden}-new`, hidden];
@@ -116,80 +119,4 @@ function asAgent(db: Database, work: () => void): void {
   } finally {
     ended();
   }
-}
-
-/** Links are made last, so that nothing is written through one. */
-function writeTree(db: Database, tree: Tree, root: string): void {
-  const policy = confinedTo(root);
-  for (const item of tree) {
-    const path = join(root, item.path);
-    if (item.kind === "folder") mkdirSync(path, { recursive: true });
-    if (item.kind === "file") writeBytes(policy, path, contentOf(db, item.hash), item.mode);
-    // The umask has its say in a new file's mode.
-    if (item.kind === "file") chmodSync(path, item.mode);
-  }
-  for (const item of tree.toReversed()) {
-    if (item.kind === "link") symlinkSync(item.target, join(root, item.path));
-    if (item.kind === "folder") chmodSync(join(root, item.path), item.mode);
-  }
-}
-
-function confinedTo(folder: string): Policy {
-  const places = { folder, cwd: folder, home: folder, tmp: folder };
-  return { audience: "private", ...places, writable: [folder], readable: [], shared: [], hidden: [], network: false };
-}
-
-/** Returns whether all that is left in `aside` is in the kept tree, and so may be deleted. */
-function swap(place: string, draft: string, aside: string, kept: Tree): boolean {
-  const isWhole = (tree: Tree): boolean => tree.every(({ kind }) => kind !== "unkept");
-  if (isFile(place) && isFile(draft) && isWhole(kept) && isSameTree(capture(place).tree, kept)) {
-    renameSync(draft, place);
-    return true;
-  }
-  if (exists(place)) renameSync(place, aside);
-  try {
-    if (exists(draft)) renameSync(draft, place);
-  } catch (error) {
-    if (exists(aside)) renameSync(aside, place);
-    throw error;
-  }
-  const { tree, generated } = capture(aside);
-  const saved = new Set(kept.filter(({ kind }) => kind !== "unkept").map((item) => JSON.stringify(item)));
-  const isLoose = (item: Item): boolean => item.kind !== "folder" && !saved.has(JSON.stringify(item));
-  // A cache of the scripts that have just been replaced is of no use.
-  const loose = [
-    ...generated.filter((path) => !path.endsWith("__pycache__")),
-    ...tree.filter(isLoose).map(({ path }) => path),
-  ];
-  return loose.filter((path) => !carryOver(aside, place, path)).length === 0;
-}
-
-/** Moves something that is in no version into the restored folder, unless its place there is taken. */
-function carryOver(aside: string, place: string, path: string): boolean {
-  const target = join(place, path);
-  try {
-    if (!exists(place) || isBehindLink(target) || exists(target) || !exists(join(aside, path))) return false;
-    mkdirSync(dirname(target), { recursive: true });
-    renameSync(join(aside, path), target);
-    return true;
-  } catch {
-    return false;
-  }
-}
-
-function discard(path: string): boolean {
-  try {
-    rmSync(path, { recursive: true, force: true });
-    return true;
-  } catch {
-    return false;
-  }
-}
-
-function exists(path: string): boolean {
-  return lstatSync(path, { throwIfNoEntry: false }) !== undefined;
-}
-
-function isFile(path: string): boolean {
-  return lstatSync(path, { throwIfNoEntry: false })?.isFile() === true;
 }

@@ -1,9 +1,9 @@
 // The state of a folder or a file, read from the disk without following any link.
 import { lstatSync, readdirSync, readlinkSync, type Stats } from "node:fs";
-import { dirname, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { realPath } from "../config/paths.ts";
 import { describeError, errorCode, isMissing } from "../errors.ts";
-import { formatSize, listResolved, readResolved } from "../sandbox/files.ts";
+import { formatSize, inFolder, listResolved, readResolved } from "../sandbox/files.ts";
 import { fingerprint } from "../text/fingerprint.ts";
 
 /** `path` is relative, and empty for the subject itself. */
@@ -25,6 +25,9 @@ export interface Capture {
   /** Empty when a file is so fresh that another write could still leave its change time as it is. */
   signature: string;
 }
+
+/** In the path of what is not kept, this stands for all in that folder that the tree does not list. */
+export const REST = "*";
 
 const MAX_FILE_BYTES = 8 * 2 ** 20;
 const MAX_TREE_BYTES = 32 * 2 ** 20;
@@ -54,7 +57,7 @@ function walk(root: string, list: (folder: string) => string[]): Walk {
     try {
       let names = list(path ? `${root}/${path}` : root);
       if (found.seen.length + names.length > MAX_ITEMS) {
-        found.unkept.push({ path: join(path, "*"), kind: "unkept", reason: `the skill has over ${MAX_ITEMS} files` });
+        found.unkept.push({ path: join(path, REST), kind: "unkept", reason: `the skill has over ${MAX_ITEMS} files` });
         names = names.filter((name) => name.toLowerCase() === "skill.md");
       }
       for (const name of names) {
@@ -63,7 +66,7 @@ function walk(root: string, list: (folder: string) => string[]): Walk {
         else visit(inner);
       }
     } catch (error) {
-      found.unkept.push(unreadable(join(path, "*"), error));
+      found.unkept.push(unreadable(join(path, REST), error));
     }
   }
   return found;
@@ -102,7 +105,7 @@ export function capture(root: string): Capture {
     const unkept = (reason: string): Item => ({ path, kind: "unkept", reason });
     const mode = stats.mode & 0o777;
     if (stats.isDirectory()) return { path, kind: "folder", mode };
-    if (stats.isSymbolicLink()) return { path, kind: "link", target: readlinkSync(join(root, path)) };
+    if (stats.isSymbolicLink()) return { path, kind: "link", target: readLink(join(root, path)) };
     if (!stats.isFile()) return unkept("it is not a regular file");
     if (stats.size > MAX_FILE_BYTES) return unkept(`it is over ${formatSize(MAX_FILE_BYTES)}`);
     if (stats.size > room && !isSkillFile(path)) return unkept(`the skill is over ${formatSize(MAX_TREE_BYTES)}`);
@@ -122,6 +125,10 @@ export function capture(root: string): Capture {
   });
   const signature = found.seen.every(({ stats }) => stats.ctimeMs < settled) ? sign(found) : "";
   return { tree: [...items, ...found.unkept], contents, generated: found.generated, signature };
+}
+
+function readLink(path: string): string {
+  return inFolder(dirname(path), (folder) => readlinkSync(join(folder, basename(path))));
 }
 
 export function isSkillFile(path: string): boolean {

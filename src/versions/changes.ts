@@ -1,0 +1,29 @@
+import { clip, oneLine } from "../text/clip.ts";
+import type { Item, Tree } from "./tree.ts";
+
+const MAX_NAMED = 4;
+
+export interface Change {
+  path: string;
+  before: Item | undefined;
+  after: Item | undefined;
+}
+
+/** What differs between two states. A folder that comes or goes with its files is told by them. */
+export function changesBetween(before: Tree, after: Tree): Change[] {
+  const [old, now] = [before, after].map((tree) => new Map(tree.map((item) => [item.path, item])));
+  const all = [...new Set([...after, ...before].map(({ path }) => path))]
+    .map((path) => ({ path, before: old?.get(path), after: now?.get(path) }))
+    .filter((change) => JSON.stringify(change.before) !== JSON.stringify(change.after));
+  const telling = all.filter((change) => [change.before, change.after].some((item) => item && item.kind !== "folder"));
+  return telling.length > 0 ? telling : all;
+}
+
+/** `changed SKILL.md, added scripts/run.py` */
+export function describeChanges(changes: Change[], name: string, quote = (path: string): string => path): string {
+  const named = changes.slice(0, MAX_NAMED).map(({ path, before, after }) => {
+    const verb = !before ? "added" : after ? "changed" : "removed";
+    return `${verb} ${quote(clip(oneLine(path || name), 60))}`;
+  });
+  return named.join(", ") + (changes.length > MAX_NAMED ? ` and ${changes.length - MAX_NAMED} more` : "");
+}

@@ -1,0 +1,97 @@
+// What `history` and `rollback` do and print, for a skill and for a file alike.
+import type { Command } from "commander";
+import { columns, withStore } from "../cli/listing.ts";
+import { print, printJson, warn } from "../cli/shared.ts";
+import type { Config } from "../config/config.ts";
+import { findSecrets } from "../config/secrets.ts";
+import type { Database } from "../store/database.ts";
+import { latestVersion, versionsOf, type Subject, type Version } from "../store/versions.ts";
+import { localTime } from "../text/time.ts";
+import { changesBetween, describeChanges } from "./changes.ts";
+import { diffTrees } from "./diff.ts";
+import { EDITED, keep, keepSkills } from "./keep.ts";
+import { chooseVersion, declaredVersion, labelOf, rollBack } from "./restore.ts";
+import { rollbackCommand, findFile, findSkill } from "./subjects.ts";
+import { omissions } from "./tree.ts";
+
+type Use = (config: Config, db: Database, subject: Subject) => void;
+
+/** The command's first argument names the subject, whose present state is kept before anything else. */
+function withSubject(command: Command, kind: Subject["kind"], use: Use): Promise<void> {
+  const [name = ""] = command.args;
+  return withStore(command, (config, db) => {
+    if (kind === "skill") keepSkills(config, db, EDITED);
+    const subject = kind === "skill" ? findSkill(db, name, config) : findFile(config, name);
+    keep(db, [subject], EDITED);
+    use(config, db, subject);
+  });
+}
+
+export function showHistory(command: Command, kind: Subject["kind"]): Promise<void> {
+  const [, first, second] = command.args;
+  const options = command.opts<{ json?: true; diff?: true }>();
+  return withSubject(command, kind, (config, db, subject) => {
+    const { mask } = findSecrets(config);
+    const diff = (from: Version | undefined, to: Version): string =>
+      mask(diffTrees(db, from?.tree ?? [], to.tree, subject.name));
+
+    if (first !== undefined) {
+      const to = chooseVersion(db, subject, second ?? first);
+      const from =
+        second === undefined ? latestVersion(db, subject.path, to.number) : chooseVersion(db, subject, first);
+      if (options.json) return printJson({ from: from?.number ?? 0, to: to.number, diff: diff(from, to) });
+      return print(diff(from, to) || "They are the same.");
+    }
+
+    const versions = versionsOf(db, subject.path);
+    const rows = versions.map((version, at) => ({
+      ...summarise(db, subject, version, versions[at + 1]),
+      diff: options.diff && diff(versions[at + 1], version),
+    }));
+    if (options.json) return printJson(rows);
+    if (rows.length === 0) return print(`There is no ${subject.name} yet.`);
+    const cells = rows.map(({ number, version, time, origin, changes }) => {
+      const declared = kind === "skill" ? [version ?? "-"] : [];
+      return [number, ...declared, localTime(Date.parse(time)), origin, changes];
+    });
+    print(columns(["#", ...(kind === "skill" ? ["VERSION"] : []), "TIME", "ORIGIN", "CHANGES"], cells));
+    for (const row of rows) if (row.diff) print(`\n=== Version ${row.number} ===\n${row.diff}`);
+    rows[0]?.notKept.forEach(warn);
+  });
+}
+
+interface Summary {
+  number: number;
+  /** From the frontmatter. */
+  version: string | null;
+  time: string;
+  origin: string;
+  removed: boolean;
+  changes: string;
+  notKept: string[];
+}
+
+function summarise(db: Database, { name }: Subject, version: Version, earlier: Version | undefined): Summary {
+  const { number, at, origin, tree } = version;
+  const removed = tree.length === 0;
+  const described = earlier || number === 1 ? describeChanges(changesBetween(earlier?.tree ?? [], tree), name) : "";
+  return {
+    number,
+    version: declaredVersion(db, version) ?? null,
+    time: new Date(at).toISOString(),
+    origin: number === 1 && origin === EDITED ? "first seen" : origin,
+    removed,
+    changes: removed ? "removed" : described,
+    notKept: omissions(tree, name),
+  };
+}
+
+export function runRollback(command: Command, kind: Subject["kind"]): Promise<void> {
+  return withSubject(command, kind, (config, db, subject) => {
+    const { from, to, changed, warnings } = rollBack(db, subject, command.args[1]);
+    warnings.forEach(warn);
+    if (!changed) return print(`${subject.name} is already as in ${labelOf(db, to)}.`);
+    const done = to.tree.length > 0 ? `Restored ${subject.name} to ${labelOf(db, to)}` : `Removed ${subject.name}`;
+    print(`${done}. Undo: ${rollbackCommand(config, db, subject, from.number)}`);
+  });
+}

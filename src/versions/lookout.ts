@@ -1,0 +1,111 @@
+// Keeps up with the skills' folders while walking as few of them as it can.
+import { lstatSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { setImmediate as breathe } from "node:timers/promises";
+import type { Config } from "../config/config.ts";
+import { isWithin } from "../config/paths.ts";
+import type { SkillSet } from "../skills/skill.ts";
+import type { Database } from "../store/database.ts";
+import { skillStamps, type Subject } from "../store/versions.ts";
+import { departed, EDITED, keep, keepBatch } from "./keep.ts";
+import { fileSubjects, skillSubjects, workspaceRoots } from "./subjects.ts";
+
+/** Up to this many skills, every folder is walked every time. */
+export const SMALL_LIBRARY = 50;
+/** In a larger one, each turn walks this many more, or as many as it has the time for. */
+const SHARE = { folders: 25, ms: 2 };
+/** The longest that one look spends on a flood of new states. The rest wait for the next. */
+const CATCH_UP_MS = 500;
+
+export class Lookout {
+  /** The skills of the latest set, by path. It is replaced, and never changed. */
+  listed: Map<string, Subject> = new Map();
+  readonly files: Subject[];
+  readonly #config: Config;
+  readonly #db: Database;
+  readonly #roots: string[];
+  readonly #sets = new WeakSet<SkillSet>();
+  /** What is still to be read, the most urgent last. Undefined before the first look. */
+  #backlog: Subject[] | undefined;
+  /** A one-shot has no earlier turn to go on from, so the share starts anywhere. */
+  #cursor = Math.floor(Math.random() * 2 ** 30);
+  #rota: Subject[] = [];
+
+  constructor(config: Config, db: Database) {
+    this.#config = config;
+    this.#db = db;
+    this.#roots = workspaceRoots(config);
+    this.files = fileSubjects(config);
+  }
+
+  /** Keeps the skills that have come or gone, or whose SKILL.md has changed. */
+  async catchUp(set: SkillSet): Promise<void> {
+    if (!this.#sets.has(set)) this.#list(set);
+    const end = performance.now() + CATCH_UP_MS;
+    while (this.#backlog?.length && performance.now() < end) {
+      keepBatch(this.#db, this.#backlog, EDITED);
+      if (this.#backlog.length > 0) await breathe();
+    }
+  }
+
+  #list(set: SkillSet): void {
+    const stamps = this.#backlog
+      ? new Map(this.#rota.map(({ path, stamp }) => [path, stamp]))
+      : skillStamps(this.#db, this.#config.paths.workspace);
+    const listed = skillSubjects(this.#config, set.all);
+    const rota = [...listed.values()];
+    const changed = rota.filter(({ path, stamp }) => stamps.get(path) !== stamp);
+    const waiting = this.#backlog?.filter(({ path, stamp }) => (listed.get(path)?.stamp ?? "") === stamp) ?? [];
+    this.#backlog = [
+      ...waiting,
+      ...changed.filter(({ path }) => !stamps.has(path)).toReversed(),
+      ...changed.filter(({ path }) => stamps.has(path)),
+      ...departed(stamps.keys(), listed),
+    ];
+    [this.listed, this.#rota] = [listed, rota];
+    this.#sets.add(set);
+  }
+
+  /** Keeps the persona and memory files, and looks for changes beside the SKILL.md files. */
+  patrol(): void {
+    keep(this.#db, this.everyday(), EDITED);
+    if (this.#rota.length <= SMALL_LIBRARY) return;
+    const end = performance.now() + SHARE.ms;
+    for (let walked = 0; walked < SHARE.folders && performance.now() < end; walked++) {
+      const at = this.#cursor++ % this.#rota.length;
+      keep(this.#db, this.#rota.slice(at, at + 1), EDITED);
+    }
+  }
+
+  /** What is cheap enough to check at every step. */
+  everyday(): Subject[] {
+    return this.#rota.length <= SMALL_LIBRARY ? [...this.files, ...this.#rota] : this.files;
+  }
+
+  /** The skill that a path lies in. */
+  around(path: string): Subject | undefined {
+    if (!isWithin(dirname(path), this.#config.paths.workspace)) return undefined;
+    return this.listed.get(path) ?? this.around(dirname(path));
+  }
+
+  named(word: string): Subject[] {
+    return this.#roots.flatMap((root) => this.listed.get(join(root, word)) ?? []);
+  }
+
+  isAmongSkills(path: string): boolean {
+    return this.#roots.some((root) => isWithin(path, root));
+  }
+
+  /** Changes when a folder is added to a root, or taken from it. */
+  rootsStamp(): string {
+    return this.#roots
+      .map((root) => {
+        try {
+          return lstatSync(root, { throwIfNoEntry: false })?.ctimeMs;
+        } catch {
+          return undefined;
+        }
+      })
+      .join();
+  }
+}
