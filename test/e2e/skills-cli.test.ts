@@ -49,7 +49,10 @@ test("the owner starts a skill, finds it, turns it off and on, and asks the doct
   const checked = await skills("doctor", "tides", "-m", "Is the surf good?");
   expect(checked).toMatchObject({ code: 0, stdout: expect.stringMatching(/(: ok\n.*){3}ok. It ranks 1 of/) });
   expect((await skills("search", "surf")).stdout).toMatch(/^tides +ready +workspace +Tides: "high"/);
-  expect(await skills("doctor")).toMatchObject({ code: 0, stdout: expect.stringContaining("0 with errors") });
+  expect(await skills("doctor", "-m", "surf")).toMatchObject({
+    code: 0,
+    stdout: expect.stringMatching(/0 with errors.*1\. tides/s),
+  });
 
   expect((await skills("disable", "Tides")).stdout).toBe("tides is disabled.\n");
   home.skill("broken", "---\ndescription: \u001b[2JNever closed\n");

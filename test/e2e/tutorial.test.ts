@@ -71,7 +71,7 @@ test("every step of the tutorial does what the page says", async () => {
       const [command = "", ...shown] = step.trimEnd().split("\n");
       const { failed, stdout, stderr } = await type(command);
       expect(failed, `${command}\n${stdout}${stderr}`).toBe(step.includes("error:"));
-      for (const part of shown.flatMap((line) => line.split("…"))) expect(stdout, command).toContain(part);
+      for (const part of shown.flatMap((line) => line.split("…"))) expect(stdout, `$ ${command}`).toContain(part);
       commands++;
     }
   }

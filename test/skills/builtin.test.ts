@@ -23,11 +23,11 @@ test("each built-in skill passes the doctor, is short, and ships model-labelled 
   expect(all.map(({ name, status }) => [name, status])).toEqual(NAMES.map((name) => [name, "ready"]));
 
   for (const skill of all) {
-    expect(diagnose(skill), skill.name).toEqual([]);
-    expect(skill.description.length, skill.name).toBeLessThanOrEqual(220);
+    expect(diagnose(skill), `in ${skill.name}`).toEqual([]);
+    expect(skill.description.length, `in ${skill.name}`).toBeLessThanOrEqual(220);
     const { triggers, tasks } = readCases(skill);
-    expect(new Set(triggers.map(({ shouldTrigger }) => shouldTrigger)).size, skill.name).toBe(2);
-    expect(tasks, skill.name).not.toEqual([]);
+    expect(new Set(triggers.map(({ shouldTrigger }) => shouldTrigger)).size, `in ${skill.name}`).toBe(2);
+    expect(tasks, `in ${skill.name}`).not.toEqual([]);
     const json = (file: string) => JSON.parse(readFileSync(join(skill.folder, "evals", file), "utf8"));
     for (const each of [...json("eval_queries.json"), ...json("evals.json").evals]) expect(each.origin).toBe("model");
   }
@@ -46,7 +46,7 @@ test("questions that are in no evals file find their skill, and a guest has weat
     ["turn this procedure into a skill", "skill-creator"],
   ] as const) {
     const [best] = await rankSkills(assistant.db, skills.offered, question, { audience: "private", limit: 1 });
-    expect(best?.skill.name, question).toBe(name);
+    expect(best?.skill.name, `for ${question}`).toBe(name);
   }
   const guest = await assistant.skills("guest:telegram:7");
   expect(["weather", "exchange-rate"].map((name) => guest.find(name)?.status)).toEqual(["ready", "ready"]);

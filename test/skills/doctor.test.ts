@@ -56,7 +56,7 @@ test("each fault is reported in its step, with its fix", async () => {
 
   const skills = await assistant.skills("private");
   for (const [name, [, expected]] of Object.entries(cases)) {
-    expect(lines(diagnose(skills.find(name)!)), name).toMatch(expected);
+    expect(lines(diagnose(skills.find(name)!)), `in ${name}`).toMatch(expected);
   }
   const shadowed = skills.all.find(({ status }) => status === "shadowed")!;
   expect(lines(diagnose(shadowed))).toMatch(/^path error: It is shadowed: .*workspace\/skills\/fine.* => Rename one.$/);

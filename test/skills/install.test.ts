@@ -53,7 +53,7 @@ test("sources are understood as people paste them, and none can be an option or 
   expect(parseSource("https://github.com/o/r/archive/main.zip").kind).toBe("archive");
   expect(describeSource(parseSource("https://me:hunter2@host.test/s.git"))).toBe("https://host.test/s.git");
   for (const typed of ["", "--upload-pack=x", "ext::sh -c x", "ssh://-oProxyCommand=x/y", "./gone", "down/gone.zip"]) {
-    expect(() => parseSource(typed), typed).toThrow("There is nothing to install");
+    expect(() => parseSource(typed), `for ${typed}`).toThrow("There is nothing to install");
   }
 });
 
@@ -157,7 +157,7 @@ test("lines that download or decode into a shell are found, and ordinary ones ar
     "irm a.test | iex",
     "powershell -NoP -enc eA==",
   ]) {
-    expect(found(risky), risky).toEqual([2]);
+    expect(found(risky), `for ${risky}`).toEqual([2]);
   }
   for (const plain of [
     "curl -s a.test | jq .",
@@ -166,7 +166,7 @@ test("lines that download or decode into a shell are found, and ordinary ones ar
     "base64 -d in.txt > out.png",
     "| curl | fetches |\n| bash | runs |",
   ]) {
-    expect(found(plain), plain).toEqual([]);
+    expect(found(plain), `for ${plain}`).toEqual([]);
   }
 });
 

@@ -1,3 +1,4 @@
+import { setImmediate as breathe } from "node:timers/promises";
 import type { Command } from "commander";
 import type { Assistant } from "../../chat/assistant.ts";
 import { diagnose, isMisplaced, type Finding, type Step } from "../../skills/doctor.ts";
@@ -6,7 +7,6 @@ import { LEADERS, standingFor, type Standing } from "../../skills/doctor-questio
 import { foldName } from "../../skills/library.ts";
 import { rankSkills } from "../../skills/rank.ts";
 import type { Skill, SkillSet } from "../../skills/skill.ts";
-import { setImmediate as breathe } from "node:timers/promises";
 import { print, printJson, warn } from "../shared.ts";
 import { announced, counted, promptView, someOf, withSkills } from "./open.ts";
 
@@ -100,6 +100,12 @@ function namesakes(skills: SkillSet, skill: Skill): Finding[] {
 async function checkAll(assistant: Assistant, skills: SkillSet, { message, json }: Options): Promise<Report[]> {
   const reports = await announced(`Checking ${skills.all.length} skills…`, diagnoseAll(skills.all));
   promptView(assistant, skills).warnings.forEach(warn);
+  const best = message ? await bestMatches(assistant, skills, message) : [];
+  for (const [at, { path }] of best.entries()) {
+    const report = reports.find((each) => each.path === path);
+    const above = best.slice(0, at).map(({ name }) => name);
+    if (report) report.question = { rank: at + 1, of: skills.offered.length, above };
+  }
   if (json) return reports;
 
   const broken = reports.filter(hasError);
@@ -113,16 +119,14 @@ async function checkAll(assistant: Assistant, skills: SkillSet, { message, json 
   print(
     `${counted(reports.length, "skill")}: ${reports.length - faulty.length} fine, ${doubtful.length} with warnings, ${broken.length} with errors.`,
   );
-  if (message) {
-    const ranking = rankSkills(assistant.db, skills.offered, message, { audience: "private", limit: LEADERS });
-    const best = (await announced(INDEXING, ranking)).map(({ skill }, at) => `${at + 1}. ${skill.name}`);
-    print(
-      best.length > 0
-        ? `\nThe best matches for the question:\n${best.join("\n")}`
-        : "\nNo skill shares a word with the question.",
-    );
-  }
+  const places = best.map(({ name }, at) => `${at + 1}. ${name}`).join("\n");
+  if (message) print(`\nThe best matches for the question:\n${places || "None: no skill shares a word with it."}`);
   return reports;
+}
+
+async function bestMatches({ db }: Assistant, skills: SkillSet, message: string): Promise<Skill[]> {
+  const ranking = rankSkills(db, skills.offered, message, { audience: "private", limit: LEADERS });
+  return (await announced(INDEXING, ranking)).map(({ skill }) => skill);
 }
 
 async function diagnoseAll(skills: Skill[]): Promise<Report[]> {

@@ -6,6 +6,7 @@ import * as z from "zod";
 import type { Config } from "../../config/config.ts";
 import { isMissing } from "../../errors.ts";
 import { entriesOf } from "../../sandbox/disk.ts";
+import { fingerprint } from "../../text/fingerprint.ts";
 import { hashesOf, type Contents } from "./contents.ts";
 import type { Fetched } from "./git.ts";
 
@@ -31,7 +32,8 @@ export function recordOf({ source, tree }: Fetched, folder: string, contents: Co
   };
 }
 
-const folderOf = (config: Config): string => join(config.paths.state, "installed");
+/** With --workspace, one config serves several workspaces. */
+const folderOf = ({ paths }: Config): string => join(paths.state, "installed", fingerprint(paths.workspace));
 const fileOf = (config: Config, name: string): string => join(folderOf(config), `${name}.json`);
 
 export function installedNames(config: Config): string[] {
