@@ -24,6 +24,8 @@ const { metafile } = await build({
   external: Object.keys({ ...dependencies, ...optionalDependencies }),
   alias: { "jsonc-parser": "jsonc-parser/lib/esm/main.js" },
   banner: { js: 'import{createRequire as __require}from"node:module";const require=__require(import.meta.url);' },
+  // write-file-atomic names its temporary files after this.
+  define: { __filename: "import.meta.url" },
   metafile: true,
   logLevel: "error",
 });

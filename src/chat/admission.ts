@@ -1,5 +1,6 @@
 import { conversationAt, type Input } from "../channels/channel.ts";
 import type { ChannelName } from "../config/schema.ts";
+import { claimImported } from "../import/claim.ts";
 import { countWaiting, lastEntry, takeReceipt } from "../store/inbox.ts";
 import { meetPerson } from "../store/people.ts";
 import type { Assistant } from "./assistant.ts";
@@ -29,6 +30,7 @@ export function admit(assistant: Assistant, queue: Queue, channel: ChannelName, 
     }
     if (!address.group) meetPerson(db, channel, sender, address.chat);
     const work = toWork(originOf(address, sender, role), input);
+    claimImported(db, work.origin);
     if (countWaiting(db, laneOf(work)) < MAX_WAITING) return queue.submit(work);
     if (takeReceipt(db, `full:${laneOf(work)}:${Math.floor(Date.now() / 60_000)}`)) {
       const text = `${MAX_WAITING} messages are waiting here, so I am not taking more. Send the rest later, or /stop.`;

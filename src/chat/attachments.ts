@@ -37,7 +37,7 @@ export async function receiveAttachment(
       if (!words) throw new Error("no words could be made out");
       return { content: [aside("A voice note, transcribed:"), text(words)] };
     }
-    const path = writeBytes(policy, join(policy.folder, DOWNLOADS, `${randomUUID().slice(0, 6)}-${name}`), bytes);
+    const path = writeBytes(policy, join(policy.folder, DOWNLOADS, `d0${randomUUID().slice(0, 6)}-${name}`), bytes);
     const saved = `Attached and saved (${formatSize(bytes.length)}): ${path}`;
     const mediaType = imageType(bytes);
     if (!mediaType) return { content: [aside(saved)] };

@@ -13,7 +13,7 @@ import { receiveAttachment } from "./attachments.ts";
 import type { Stage } from "./stage.ts";
 import type { Work } from "./work.ts";
 
-const SUGGESTED = 5;
+export const SUGGESTED = 5;
 
 export interface UserTurn {
   message: UserMessage;

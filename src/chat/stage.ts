@@ -11,7 +11,7 @@ import type { ToolDefinition } from "../tools/define.ts";
 import type { Assistant } from "./assistant.ts";
 import { isBackground, type Work } from "./work.ts";
 
-const FAVOURITES = 20;
+export const FAVOURITES = 20;
 const MEMORY_TOOLS = new Set(["read_file", "write_file", "edit_file"]);
 
 /** What is settled when a turn starts and holds to its end. Setting it writes nothing to the conversation. */

@@ -9,6 +9,8 @@ import { configSchema, type Settings } from "./schema.ts";
 
 export interface Config extends Settings {
   paths: Paths;
+  /** The file as it was read, if there is one. */
+  text: string | undefined;
   findings: Findings;
   /** The environment that nanobot was started in. */
   env: NodeJS.ProcessEnv;
@@ -33,7 +35,7 @@ export function loadConfig(options: ConfigOptions, env: NodeJS.ProcessEnv = proc
   const workspace = options.workspace
     ? expandPath(options.workspace)
     : configured && expandPath(configured, dirname(file));
-  return { ...settings, paths: locate(file, workspace, options.cwd), findings, env };
+  return { ...settings, paths: locate(file, workspace, options.cwd), text, findings, env };
 }
 
 /** The file's text, or undefined when there is no such file. */

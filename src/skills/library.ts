@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import type { Config } from "../config/config.ts";
+import { followDisabledSkills } from "../config/disabled-skills.ts";
 import { isWithin, realPath } from "../config/paths.ts";
 import type { Secrets } from "../config/secrets.ts";
 import { policyFor, type Audience } from "../sandbox/policy.ts";
@@ -24,7 +25,8 @@ interface Scan {
 
 export function openSkillLibrary(config: Config, secrets: Secrets, db: Database): SkillLibrary {
   const scans = new Map<string, Scan>();
-  const sets = new Map<boolean, { scans: Scan[]; lacks: string; set: SkillSet }>();
+  const sets = new Map<boolean, { scans: Scan[]; verdicts: string; set: SkillSet }>();
+  const disabled = followDisabledSkills(config);
   const follow = linkFollower(
     skillRoots(config, "private").flatMap((root) => (root.source === "workspace" ? [root.path] : [])),
     policyFor(config, "private").writable,
@@ -46,13 +48,13 @@ export function openSkillLibrary(config: Config, secrets: Secrets, db: Database)
     const unmet = requirementCheck(config, secrets, policyFor(config, audience));
     const needy = now.flatMap(({ skills }) => skills.filter((skill) => skill.requires ?? skill.allowedTools));
     const lacking = new Map(needy.map((skill) => [skill, unmet(skill)]));
-    const lacks = [...lacking.values()].join("\n");
+    const disabledSkills = disabled();
+    const verdicts = JSON.stringify([disabledSkills, ...lacking.values()]);
 
     const last = sets.get(audience === "private");
-    if (last?.lacks === lacks && last.scans.every((earlier, index) => earlier === now[index])) return last.set;
-    const { disabledSkills } = config.agents.defaults;
+    if (last?.verdicts === verdicts && last.scans.every((earlier, index) => earlier === now[index])) return last.set;
     const set = skillSet(judge(now, disabledSkills, lacking), now, disabledSkills);
-    sets.set(audience === "private", { scans: now, lacks, set });
+    sets.set(audience === "private", { scans: now, verdicts, set });
     return set;
   }
 

@@ -216,7 +216,7 @@ test("documents are saved under safe names, files go back, and what is too large
   );
   chat.document("../../$(boom) 报告.txt", "plums", { caption: "read it" });
   await chat.sees("It says plums");
-  expect(readdirSync(`${home.workspace}/downloads`)).toEqual([expect.stringMatching(/^\w{6}-_boom_报告\.txt$/)]);
+  expect(readdirSync(`${home.workspace}/downloads`)).toEqual([expect.stringMatching(/^\w+-_boom_报告\.txt$/)]);
   expect(chat.messages[1].file?.data.toString()).toBe("plums");
 
   chat.document("film.mp4", "x", { caption: "what now?", size: 30 * 2 ** 20 });

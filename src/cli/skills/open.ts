@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import { closeAssistant, openAssistant } from "../../app.ts";
 import type { Assistant } from "../../chat/assistant.ts";
+import { FAVOURITES } from "../../chat/stage.ts";
 import { readSources } from "../../context/system.ts";
 import { resolveModel } from "../../models/resolve.ts";
 import { policyFor } from "../../sandbox/policy.ts";
@@ -12,7 +13,6 @@ import { didYouMean } from "../../text/suggest.ts";
 import { configOf, warn } from "../shared.ts";
 
 const PATIENCE_MS = 1000;
-const FAVOURITES = 20;
 
 /** Runs a command with the skills as the owner's next message would find them. */
 export async function withSkills(

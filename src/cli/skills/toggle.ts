@@ -1,7 +1,6 @@
 import type { Command } from "commander";
 import { editConfig } from "../../config/edit.ts";
 import { foldName } from "../../skills/library.ts";
-import { isGatewayRunning } from "../../store/lock.ts";
 import { print } from "../shared.ts";
 import { skillNamed, withSkills } from "./open.ts";
 
@@ -22,7 +21,5 @@ function toggle(command: Command, state: "enabled" | "disabled"): Promise<void> 
         : [...before, ...new Set(names.filter((name) => !has(before, name)))];
     if (after.length !== before.length) editConfig(config.paths.config, { "agents.defaults.disabledSkills": after });
     for (const name of names) print(`${name} is ${has(before, name) === has(after, name) ? "already " : ""}${state}.`);
-    if (after.length !== before.length && isGatewayRunning(config.paths.state))
-      print("Restart the gateway for this to count there.");
   });
 }
