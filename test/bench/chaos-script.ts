@@ -17,6 +17,8 @@ export interface Task {
   lines: number;
   /** How long the model takes over its answer. */
   streamMs: number;
+  /** Asked again, the model answers at once, so that no new preview covers up one that a kill left. */
+  quickerAgain?: boolean;
 }
 
 const NAMES = /task-\d+/g;
@@ -44,6 +46,7 @@ export function perform({ messages }: ModelRequest, tasks: Map<string, Task>): R
   const done = asked.map((name) => tasks.get(name)!);
   const deltas = done.flatMap(linesOf).map((line) => `${line}, with enough words to fill a row.\n\n`);
   const streamMs = Math.max(...done.map((task) => task.streamMs));
+  for (const task of done) task.streamMs = task.quickerAgain ? 0 : task.streamMs;
   return say(streamMs > 0 ? slowly(deltas, streamMs) : deltas);
 }
 

@@ -48,21 +48,21 @@ async function torment(rig: Rig, random: Random, kills: number, report: Report):
   let unanswered: Task[] = [];
   let onEvent: (moment: Moment) => void = () => {};
 
-  function ask(chat: Chat, streamMs = random.pick([0, 0, 200, 700])): void {
-    const task = { name: `task-${++report.messages}`, chat, lines: random.pick([1, 1, 5, 100]), streamMs };
-    tasks.set(task.name, task);
+  function ask(chat: Chat, streamMs = random.pick([0, 0, 200, 700]), lines = random.pick([1, 1, 5, 100])): void {
+    const name = `task-${++report.messages}`;
+    const task = { name, chat, lines, streamMs, quickerAgain: random.below(3) > 0 };
+    tasks.set(name, task);
     unanswered.push(task);
-    chat.send(`Please do ${task.name}.`);
+    chat.send(`Please do ${name}.`);
   }
 
   // A fault that never strikes is a way to hear of a call before it takes effect.
-  const overhear = (fake: Rig["telegram"] | Rig["discord"], method: string, hear: (params: object) => void) =>
-    fake.inject(method, { when: (params: object) => (hear(params), false) });
-  const isPreview = (params: object) => "nonce" in params && String(params.nonce).startsWith("p");
+  const overhear = (fake: Rig["telegram"] | Rig["discord"], method: string, hear: () => void) =>
+    fake.inject(method, { when: () => (hear(), false) });
   overhear(telegram, "sendMessage", () => onEvent("send"));
   overhear(telegram, "editMessageText", () => onEvent("send"));
   overhear(discord, "editMessage", () => onEvent("send"));
-  overhear(discord, "createMessage", (params) => onEvent(isPreview(params) ? "preview" : "send"));
+  overhear(discord, "createMessage", () => onEvent("send"));
   model.respond((request) => {
     onEvent("model");
     for (const { text, isError } of request.lastToolResults)
@@ -87,13 +87,14 @@ async function torment(rig: Rig, random: Random, kills: number, report: Report):
     const delayMs = moment === "any time" ? random.below(1200) : random.pick([0, 0, 1, 3, 10]);
     const kill = () => void victim.kill("SIGKILL");
     onEvent = (event) => {
-      if (event !== moment && !(moment === "preview" && event === "send")) return;
+      if (event !== (moment === "preview" ? "send" : moment)) return;
       onEvent = () => {};
       if (delayMs) void sleep(delayMs).then(kill);
       else kill();
     };
     // The first makes sure that the moment comes.
-    if (moment === "preview") ask(chats["Discord channel"], 700);
+    if (moment === "preview")
+      ask(random.pick([chats["Discord channel"], chats["Discord direct"], chats["Telegram group"]]), 700, 5);
     else ask(chats[moment === "update" || random.below(2) ? "Telegram direct" : "Discord direct"]);
     for (let more = moment === "preview" ? 0 : random.below(3); more > 0; more--)
       ask(random.pick(Object.values(chats)));

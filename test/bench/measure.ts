@@ -44,6 +44,8 @@ async function bareNode(): Promise<number> {
 export async function timeEach(runs: number, samplers: (() => Promise<number>)[]) {
   const bare: number[] = [];
   const samples = samplers.map((): number[] => []);
+  // What can be timed only once still needs a steady N.
+  while (bare.length + runs < 3) bare.push(await bareNode());
   for (let run = 0; run < runs; run++) {
     bare.push(await bareNode());
     for (const [index, sample] of samplers.entries()) samples[index]!.push(await sample());
