@@ -22,7 +22,9 @@ export function settle(assistant: Assistant, desk: Desk, { id, work }: Entry, ou
     case "command":
       return reply(text);
     case "report":
-      forgetReportedTask(db, work);
+      // The subagent's work is kept, although the user wants no answer now.
+      if (outcome.kind === "stopped") desk.submit({ ...work, kind: "note" });
+      else forgetReportedTask(db, work);
       if (!failed) return reply(text);
       // The model cannot pass the report on, so the user gets it as it is.
       return reply(work.text.endsWith(text) ? work.text : `${work.text}\n\n${text}`);
@@ -32,8 +34,9 @@ export function settle(assistant: Assistant, desk: Desk, { id, work }: Entry, ou
       return endRun(assistant, desk, origin, work.run, outcome);
     case "heartbeat":
       return endHeartbeat(assistant, desk, origin, outcome);
-    case "memory":
     case "note":
+      return forgetReportedTask(db, work);
+    case "memory":
       return;
   }
 }

@@ -2,7 +2,6 @@ const HEADING = /^ {0,3}(#{2,6}|#(?=\s|$))\s*(.*)/;
 const UNDERLINE = /^ {0,3}(=+|-{2,})$/;
 const FINISHED = /^[^\p{L}]*(completed?|done|finished|archived?)( tasks)?[^\p{L}]*$/iu;
 const TICKED = /^(\s*)(?:[-*+•]|\d+[.)])? ?\[[x✓✔]\]/i;
-const NO_WORDS = /^[\s\d\p{P}`=+~>|]*$/u;
 /** The lines with which Python nanobot's templates explain themselves. */
 const PREAMBLE = /^\s*(this file is checked |add tasks below |if this file has no tasks )/i;
 
@@ -15,6 +14,7 @@ function withoutComments(text: string): string {
 /** What is left to do in HEARTBEAT.md, under its headings. Empty when nothing is. */
 export function tasksIn(markdown: string): string {
   const lines = withoutComments(markdown)
+    .replace(/\p{Zs}/gu, " ")
     .split("\n")
     .map((line) => line.trimEnd());
   const kept: string[] = [];
@@ -27,7 +27,7 @@ export function tasksIn(markdown: string): string {
     if (!fenced && line && line.search(/\S/) <= ticked) ticked = TICKED.exec(line)?.[1]?.length ?? Infinity;
     if (/^\s*(```|~~~)[^`]*$/.test(line)) fenced = !fenced;
     if (finished < Infinity || ticked < Infinity || PREAMBLE.test(line)) continue;
-    hasTask ||= !heading && !NO_WORDS.test(line);
+    hasTask ||= !heading && /\p{L}/u.test(line);
     if (line || kept.at(-1)) kept.push(line);
   }
   return hasTask ? kept.join("\n").trim() : "";

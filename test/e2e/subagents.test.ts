@@ -63,7 +63,7 @@ test("four subagents work for a chat at most, and /stop ends them", async () => 
   await Promise.all([chat.sees("Stopped 4"), model.until(() => seen().every(({ state }) => state === "aborted"))]);
   chat.send("Any news?");
   await chat.sees("They were stopped");
-  expect(model.requests.at(-1).text).toContain('The user stopped the task "sheep"');
+  expect(model.requests.at(-1).text).toContain('The task "sheep" was interrupted by the user');
   expect(model.requests.filter(isReport)).toEqual([]);
 });
 

@@ -19,6 +19,7 @@ const PYTHON = [
 describe("HEARTBEAT.md", () => {
   test.each([
     ...PYTHON,
+    PYTHON[0].replaceAll(" ", "\u00a0"),
     templateOf("HEARTBEAT.md"),
     "",
     "# Tasks\n- [ ]\n* \n1.\n---\n```\n```",

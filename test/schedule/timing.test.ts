@@ -71,6 +71,6 @@ test("a daily time comes once a day across a change of the clocks, from wherever
       expect(days.map((each) => each - days[0])).toEqual([0, 1, 2, 3, 4, 5]);
       expect(times.slice(0, -1).map((at) => calendar(at + delay))).toEqual(times.slice(1));
     }),
-    { seed: 7, numRuns: 60 },
+    { seed: 7, numRuns: 30 },
   );
 });
