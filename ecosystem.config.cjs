@@ -1,6 +1,6 @@
 // pm2 start ecosystem.config.cjs
 // For a second bot: NANOBOT_CONFIG=~/work/config.json pm2 start ecosystem.config.cjs
-const { join, resolve } = require("node:path");
+const { resolve } = require("node:path");
 
 const config = process.env.NANOBOT_CONFIG && resolve(process.env.NANOBOT_CONFIG);
 
@@ -8,7 +8,11 @@ module.exports = {
   apps: [
     {
       name: config ? `nanobot${config.replace(/\.json$/, "").replace(/[^\p{L}\p{N}_]/gu, "-")}` : "nanobot",
-      script: join(__dirname, "dist", "nanobot.js"),
+      // pm2 takes a script whose path has a space for a shell command, so this one is relative.
+      cwd: __dirname,
+      script: "dist/nanobot.js",
+      // pm2's wrapper for Node would keep a gateway that has failed to start alive, and call it online.
+      interpreter: "none",
       args: config ? ["gateway", "--config", config] : ["gateway"],
       // A bot's token can be polled by only one process.
       exec_mode: "fork",
