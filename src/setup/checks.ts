@@ -110,7 +110,7 @@ async function skillsCheck(config: Config, db: Database, problems: Problem[]): P
   const window = currentModel(config)?.contextWindow ?? USUAL_WINDOW;
   const sources = readSources(config, policyFor(config, "private", skills.folders), skills, window, "");
   const broken = skills.all
-    .filter(({ status }) => status === "invalid" || status === "unavailable")
+    .filter(({ status, source }) => status === "invalid" || (status === "unavailable" && source !== "builtin"))
     .map(({ name, status, reasons }) => `${name} is ${status}: ${clip(reasons.join("; "), 200)}`);
   const notes = [
     ...few(broken, commandFor(config, "skills doctor")),

@@ -119,7 +119,7 @@ async function askForName(config: Config, endpoint: Endpoint): Promise<string> {
     const chosen = await typed(autocomplete({ message: "Which model?", options, initialValue, maxItems: 8 }));
     if (chosen) return chosen;
   }
-  const name = await typed(text({ message: "The model's name (Enter goes back)" }));
+  const name = await typed(text({ message: "The model's name (empty goes back)", initialValue: obvious }));
   if (name) return name;
   throw new Error("No model was chosen.");
 }

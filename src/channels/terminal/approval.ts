@@ -1,3 +1,4 @@
+import { once } from "node:events";
 import { createInterface } from "node:readline/promises";
 import pLimit from "p-limit";
 import type { Approval, Outlet } from "../../chat/assistant.ts";
@@ -7,10 +8,15 @@ const WAIT_MS = 5 * 60_000;
 const ANSWERS: [RegExp, Approval][] = [
   [/^y(es)?$/i, "once"],
   [/^a(lways)?$/i, "conversation"],
+  [/^(no?)?$/i, "no"],
 ];
 
 /** Shows a question and resolves with the line typed, or with nothing when the signal ends the wait. */
 export type Question = (question: string, signal: AbortSignal) => Promise<string>;
+
+export function approvalIn(typed: string): Approval | undefined {
+  return ANSWERS.find(([pattern]) => pattern.test(typed.trim()))?.[1];
+}
 
 /** Asks about one command at a time. No answer means no. */
 export function askOwner(secrets: Secrets, question: Question): Outlet["ask"] {
@@ -22,7 +28,7 @@ export function askOwner(secrets: Secrets, question: Question): Outlet["ask"] {
       const timer = setTimeout(() => late.abort(), WAIT_MS);
       const typed = await question(wording(secrets.mask(command)), AbortSignal.any([signal, late.signal]));
       clearTimeout(timer);
-      return ANSWERS.find(([pattern]) => pattern.test(typed.trim()))?.[1] ?? "no";
+      return approvalIn(typed) ?? "no";
     });
 }
 
@@ -42,8 +48,9 @@ function wording(command: string): string {
 export const questionOnStderr: Question = async (question, signal) => {
   process.stderr.write(`${question}\n`);
   const lines = createInterface({ input: process.stdin, output: process.stderr, terminal: false });
-  const ended = new Promise<string>((resolve) => lines.once("close", () => resolve("")));
-  const typed = await Promise.race([lines.question("[y/a/N] ", { signal }).catch(() => ""), ended]);
+  const ended = once(lines, "close").then(() => undefined);
+  const typed = await Promise.race([lines.question("[y/a/N] ", { signal }).catch(() => undefined), ended]);
   lines.close();
-  return typed;
+  if (typed === undefined) process.stderr.write("\n");
+  return typed ?? "";
 };

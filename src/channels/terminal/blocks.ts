@@ -33,7 +33,7 @@ export function splitBlocks(markdown: boolean): Blocks {
     const starts = !fence && afterGap && flush;
     const divisible = fence ? !fence.nested && !closes : flush && !(markdown && next.includes("|"));
     const settled: Block[] = [];
-    if (lines.trim() && (starts || (lines.length > MAX_OPEN && divisible))) {
+    if ((starts || (lines.length > MAX_OPEN && divisible)) && lines.trim()) {
       settled.push({ text: lines + (fence?.marks ?? ""), continues });
       [lines, continues] = [fence ? `${fence.marks}\n` : "", !starts || !markdown];
     }

@@ -5,7 +5,7 @@ import { typed } from "../../chat/terminal.ts";
 import type { Origin } from "../../chat/work.ts";
 import { describeError } from "../../errors.ts";
 import { entriesOf } from "../../store/inbox.ts";
-import { askOwner, type Question } from "./approval.ts";
+import { approvalIn, askOwner, type Question } from "./approval.ts";
 import { complete } from "./complete.ts";
 import { openDisplay } from "./display.ts";
 import { type Editor, openEditor } from "./editor.ts";
@@ -55,7 +55,10 @@ export async function chat(assistant: Assistant, origin: Origin, options: ChatOp
         signal.addEventListener("abort", () => answer(""));
       });
       asking = undefined;
-      screen.print(rowsOf(`[y/a/N] ${reply}`));
+      const approval = approvalIn(reply);
+      // Anything else is the rest of a message that the question interrupted.
+      if (!approval) draft.insert(reply);
+      screen.print(rowsOf(`[y/a/N] ${(approval && reply) || "n"}`));
       return reply;
     });
   const queue = openQueue(

@@ -1,4 +1,5 @@
 import type { TurnEvent } from "../../agent/loop.ts";
+import type { Message } from "../../agent/messages.ts";
 import { advance, IDLE, settledText } from "../../chat/activity.ts";
 import type { Secrets } from "../../config/secrets.ts";
 import { oneLine } from "../../text/clip.ts";
@@ -26,7 +27,7 @@ export function openDisplay(secrets: Secrets, markdown: boolean, input?: () => F
   const screen = openScreen(frame);
   let blocks = splitBlocks(markdown);
   /** The turn that is running or ran last, with its text since its last tool call. */
-  let turn = { entry: 0, said: "", line: "", calling: false, since: 0 };
+  let turn = { entry: 0, said: "", line: "", call: "", since: 0 };
   let spinner: NodeJS.Timeout | undefined;
   let paused = false;
   let last: "nothing" | "call" | "paragraph" = "nothing";
@@ -53,12 +54,13 @@ export function openDisplay(secrets: Secrets, markdown: boolean, input?: () => F
   }
 
   /** A call leaves its line behind when it is over. */
-  function endCall(): void {
-    if (turn.calling) {
-      paragraph([clipped(`· ${turn.line}`)], last === "call");
+  function endCall(result?: Message): void {
+    if (turn.call) {
+      const failed = result?.role === "tool" && result.callId === turn.call && result.failed;
+      paragraph([clipped(`${failed ? "✗" : "·"} ${turn.line}`)], last === "call");
       last = "call";
     }
-    Object.assign(turn, { line: "", calling: false });
+    Object.assign(turn, { line: "", call: "" });
   }
 
   function clipped(text: string): Row {
@@ -88,7 +90,7 @@ export function openDisplay(secrets: Secrets, markdown: boolean, input?: () => F
 
   function show(event: TurnEvent): void {
     if (event.type === "thinking") return;
-    endCall();
+    endCall(event.type === "message" ? event.message : undefined);
     if (event.type === "text") {
       // Before masking, or a control character could hide a secret from it.
       const delta = printable(event.delta);
@@ -99,7 +101,12 @@ export function openDisplay(secrets: Secrets, markdown: boolean, input?: () => F
       if (event.type === "retry" && turn.said.length > blocks.open().text.length) say("That reply broke off.");
       blocks = splitBlocks(markdown);
       const line = oneLine(advance(IDLE, event, secrets).line);
-      Object.assign(turn, { said: "", line, calling: event.type === "call", since: performance.now() });
+      Object.assign(turn, {
+        said: "",
+        line,
+        call: event.type === "call" ? event.call.id : "",
+        since: performance.now(),
+      });
     }
     screen.refresh();
   }
@@ -110,7 +117,7 @@ export function openDisplay(secrets: Secrets, markdown: boolean, input?: () => F
     paragraph,
     close: screen.close,
     watch({ id }) {
-      turn = { entry: id, said: "", line: "", calling: false, since: performance.now() };
+      turn = { entry: id, said: "", line: "", call: "", since: performance.now() };
       const timer = (spinner = setInterval(() => paused || screen.refresh(), SPIN_MS));
       screen.refresh();
       return {
