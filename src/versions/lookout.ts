@@ -1,6 +1,6 @@
 // Keeps up with the skills' folders while walking as few of them as it can.
 import { lstatSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { setImmediate as breathe } from "node:timers/promises";
 import type { Config } from "../config/config.ts";
 import { isWithin } from "../config/paths.ts";
@@ -9,6 +9,7 @@ import type { Database } from "../store/database.ts";
 import { skillStamps, type Subject } from "../store/versions.ts";
 import { departed, EDITED, keep, keepBatch } from "./keep.ts";
 import { fileSubjects, skillSubjects, workspaceRoots } from "./subjects.ts";
+import { isSkillFile } from "./tree.ts";
 
 /** Up to this many skills, every folder is walked every time. */
 export const SMALL_LIBRARY = 50;
@@ -86,6 +87,15 @@ export class Lookout {
   around(path: string): Subject | undefined {
     if (!isWithin(dirname(path), this.#config.paths.workspace)) return undefined;
     return this.listed.get(path) ?? this.around(dirname(path));
+  }
+
+  /** As `around`, or else the folder that would become a skill if this path were written. It may hold files already. */
+  claiming(path: string): Subject | undefined {
+    const folder = dirname(path);
+    const isNew = isSkillFile(basename(path)) && this.isAmongSkills(dirname(folder));
+    return (
+      this.around(path) ?? (isNew ? { path: folder, kind: "skill", name: basename(folder), stamp: "" } : undefined)
+    );
   }
 
   named(word: string): Subject[] {

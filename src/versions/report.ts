@@ -66,6 +66,7 @@ export function reportChanges(assistant: Assistant, scope: Scope, made: Version[
 
 function isRoutine({ kind, name }: Subject, { before, last }: Trail): boolean {
   if (kind === "skill" || PERSONA_FILES.includes(name)) return false;
+  if (last.tree[0]?.kind === "unkept") return true;
   const size = (tree: Tree = []): number => (tree[0]?.kind === "file" ? tree[0].size : 0);
   return size(before?.tree) < NOTABLE_MEMORY_BYTES || size(last.tree) * 2 > size(before?.tree);
 }

@@ -33,11 +33,11 @@ export function chooseVersion(db: Database, subject: Subject, wanted: string | u
   const versions = versionsOf(db, subject.path);
   if (wanted === "0") return { id: 0, path: subject.path, number: 0, at: 0, origin: "", tree: [] };
   const bare = (text: string | undefined): string | undefined => text?.trim().replace(/^v/i, "");
-  const chosen =
-    wanted === undefined
-      ? versions[1]
-      : (versions.find(({ number }) => String(number) === wanted.trim()) ??
-        versions.find((version) => bare(declaredVersion(db, version)) === bare(wanted)));
+  // A number that has been dropped must not come to mean another version.
+  const isNumber = /^\d+$/.test(wanted ?? "") && Number(wanted) <= (versions[0]?.number ?? 0);
+  const matches = (version: Version): boolean =>
+    isNumber ? version.number === Number(wanted) : bare(declaredVersion(db, version)) === bare(wanted);
+  const chosen = wanted === undefined ? versions[1] : versions.find(matches);
   if (chosen) return chosen;
   if (wanted === undefined)
     throw new Error(`${subject.name} has no earlier version: it has not changed since it was first seen.`);

@@ -126,7 +126,7 @@ function reachOfEdit(lookout: Lookout, input: Record<string, unknown>, { policy 
   const files = lookout.files.filter((file) => placeOf(file).toLowerCase() === path.toLowerCase());
   const searches = lookout.isAmongSkills(path) || lookout.around(path) !== undefined;
   if (files.length === 0 && !searches) return undefined;
-  return { subjects: () => [...files, ...[lookout.around(path) ?? []].flat()], searches, strays: false };
+  return { subjects: () => [...files, ...[lookout.claiming(path) ?? []].flat()], searches, strays: false };
 }
 
 /** A command can do anything. In a large library, its words and the loaded skills say where to look. */
@@ -143,7 +143,7 @@ function reachOfCommand(lookout: Lookout, input: Record<string, unknown>, scope:
     ...new Set([
       ...lookout.everyday(),
       ...loaded.flatMap(({ folder }) => lookout.around(folder) ?? []),
-      ...words.flatMap(({ word, path }) => lookout.around(path) ?? lookout.named(word.split("/")[0] ?? "")),
+      ...words.flatMap(({ word, path }) => lookout.claiming(path) ?? lookout.named(word.split("/")[0] ?? "")),
     ]),
   ];
   return { subjects, searches: scope.skills.all.length <= 2 * SMALL_LIBRARY || words.some(isVague), strays: true };
