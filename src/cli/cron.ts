@@ -11,9 +11,10 @@ import { namedChat } from "../schedule/destination.ts";
 import { addJob, pausedJob, pickJob, resumedJob, skillForJob } from "../schedule/jobs.ts";
 import { parseSpan } from "../schedule/timing.ts";
 import { openSkillLibrary } from "../skills/library.ts";
-import { openDatabase, type Database } from "../store/database.ts";
+import type { Database } from "../store/database.ts";
 import { listJobs, removeJob, runsOf, saveJob, type Job } from "../store/jobs.ts";
-import { configOf, print, printJson, warn } from "./shared.ts";
+import { withStore } from "./listing.ts";
+import { print, printJson, warn } from "./shared.ts";
 
 interface AddOptions {
   message?: string;
@@ -94,20 +95,14 @@ function parseInterval(text: string): number {
 }
 
 /** A job runs in the gateway, which has no project folder. */
-async function withStore(command: Command, use: (config: Config, db: Database) => void | Promise<void>): Promise<void> {
-  const config = configOf(command, { project: false });
-  const db = openDatabase(config.paths.database);
-  try {
-    await use(config, db);
-  } finally {
-    db.close();
-  }
+function withoutProject(config: Config): Config {
+  return { ...config, paths: { ...config.paths, project: undefined } };
 }
 
 function list(db: Database, json: boolean | undefined): void {
   const jobs = listJobs(db);
   if (!json) {
-    const entries = jobs.map((job) => `${describeJob(job)}\n  Chat: ${job.origin.conversation}`);
+    const entries = jobs.map((job) => `${describeJob(job)}\n  Belongs to: ${job.origin.conversation}`);
     return print(entries.join("\n\n") || "There are no jobs. Ask the bot for a reminder, or run: nanobot cron add");
   }
   const iso = (at: number | undefined): string | null => (at === undefined ? null : new Date(at).toISOString());
@@ -149,7 +144,7 @@ function chosenOrigin(config: Config, db: Database, { channel, to }: AddOptions)
 async function add(config: Config, db: Database, options: AddOptions): Promise<void> {
   const { kind, name, message = "", at, every: everySeconds, cron, tz: zone, check: command } = options;
   const origin = chosenOrigin(config, db, options);
-  const skills = openSkillLibrary(config, findSecrets(config), db);
+  const skills = openSkillLibrary(withoutProject(config), findSecrets(config), db);
   const skill = options.skill ? skillForJob(await skills(origin.audience), options.skill) : undefined;
   const check = command ? { command, approved: await checkNeedsApproval(config, db, origin) } : undefined;
   if (check?.approved && !options.yes) {
@@ -161,7 +156,7 @@ async function add(config: Config, db: Database, options: AddOptions): Promise<v
 
 async function run(config: Config, db: Database, job: Job, { yes }: { yes?: true }): Promise<void> {
   const [{ openAssistant }, { runByHand }] = await Promise.all([import("../app.ts"), import("../schedule/by-hand.ts")]);
-  const assistant = await openAssistant(config, "silent", db);
+  const assistant = await openAssistant(withoutProject(config), "silent", db);
   const control = new AbortController();
   process.once("SIGINT", () => control.abort());
   const terminal = { say: warn, yes: yes === true, signal: control.signal };

@@ -111,6 +111,18 @@ test("the command line confirms, pauses, resumes, removes, and refuses with the 
   expect(await jobs(home)).toEqual([]);
 });
 
+test("cron run works in the workspace, as the gateway would, and runs a check", async () => {
+  const { home } = await terminalWorld();
+  const cwd = dirname(home.write("project/README.md", ""));
+  await home.run(["cron", "add", "--kind", "reminder", "-m", "Here", "--every", "1h", "--check", "pwd", "--yes"]);
+  expect((await home.run(["cron", "run", "here"], { cwd })).stdout).toContain(home.workspace);
+  expect(await home.run(["cron", "run", "here"])).toMatchObject({
+    code: 0,
+    stdout: "",
+    stderr: expect.stringContaining("not changed"),
+  });
+});
+
 test("the calendar library loads only for a cron expression", async () => {
   const { model, home, ask, gateway } = await terminalWorld();
   // V8 lists every script that a process has run in its coverage report.
