@@ -8,6 +8,7 @@ import { note, textOf, unansweredCalls, type Message } from "./messages.ts";
 import type { Usage } from "./model.ts";
 
 const IMAGE_GONE = note("[An image was here. It is no longer shown to you.]");
+const WITHDRAWN = note("[Left out.]");
 
 /**
  * A conversation's record, and the part of it that the model is shown. The record only grows, and what is shown
@@ -32,7 +33,7 @@ export class Conversation {
     this.state = stored?.state ?? { opened: 0, start: 0 };
     this.turn = lastMessage(db, id)?.turn;
     // A chat whose person has become a guest, or an owner, takes nothing along.
-    if (stored?.audience === audience) this.window = messagesFrom(db, id, this.state.start);
+    if (stored?.audience === audience) for (const kept of messagesFrom(db, id, this.state.start)) this.#show(kept);
     else if (stored) this.reset();
   }
 
@@ -70,9 +71,18 @@ export class Conversation {
       const stored = appendMessage(this.#db, { conversation, audience, turn, at: Date.now(), message });
       const tokens = usage && usage.input + usage.cacheRead + usage.cacheWrite + usage.output;
       if (tokens) this.update({ measured: { tokens, upTo: stored.id } });
-      this.window.push(stored);
+      this.#show(stored);
       return stored;
     });
+  }
+
+  #show(stored: StoredMessage): void {
+    if (stored.message.role === "user" && stored.message.withdraws) {
+      const lastReply = this.window.findLastIndex(({ message }) => message.role === "assistant");
+      for (const refused of this.window.slice(lastReply + 1))
+        refused.message = { ...refused.message, content: [WITHDRAWN] };
+    }
+    this.window.push(stored);
   }
 
   /** Answers the calls that a crash left open. */

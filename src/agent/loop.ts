@@ -2,7 +2,7 @@ import { describeError } from "../errors.ts";
 import { didYouMean } from "../text/suggest.ts";
 import { fingerprint } from "../text/fingerprint.ts";
 import { callsOf, note, text, textOf, type Content, type Message, type ToolCall, type ToolResult } from "./messages.ts";
-import type { Model, ModelEvent, ModelReply, Prompt, Usage } from "./model.ts";
+import { ModelError, type Model, type ModelEvent, type ModelReply, type Prompt, type Usage } from "./model.ts";
 import { storable } from "./storable.ts";
 import type { Tool } from "./tool.ts";
 
@@ -27,6 +27,13 @@ const MAX_SETBACKS = 2;
 /** The same step this often, among twice as many, is a loop. */
 const MAX_REPEATS = 4;
 
+/** Left in the history, whatever was refused would have every later request refused too. */
+const WITHDRAWAL: Message = {
+  role: "user",
+  content: [note("The provider declined the last request, and the user was told. What it declined is left out.")],
+  withdraws: true,
+};
+
 /** Runs one turn: asks the model, runs the tools that it calls, and again, until it answers. Never throws. */
 export async function runTurn(turn: Turn, emit: (event: TurnEvent) => void): Promise<Outcome> {
   const { model, tools, signal } = turn;
@@ -37,8 +44,14 @@ export async function runTurn(turn: Turn, emit: (event: TurnEvent) => void): Pro
     for (let step = 0; step < turn.maxSteps; step++) {
       signal.throwIfAborted();
       const prompt = await turn.prompt();
-      const reply = await model.complete({ ...prompt, tools, signal }, emit);
-      if (reply.stop === "refused") return failed("The model declined to answer this request.");
+      const reply = await model.complete({ ...prompt, tools, signal }, emit).catch((error: unknown) => {
+        if (error instanceof ModelError && error.fault === "filtered") emit({ type: "message", message: WITHDRAWAL });
+        throw error;
+      });
+      if (reply.stop === "refused") {
+        emit({ type: "message", message: WITHDRAWAL });
+        return failed("The model declined to answer this request.");
+      }
 
       const setback = setbackIn(reply, model, paused);
       if (setback) {

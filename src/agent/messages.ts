@@ -32,6 +32,8 @@ export type Content = Text | Image;
 export interface UserMessage {
   role: "user";
   content: Content[];
+  /** The provider refused what has come since the model last spoke, so that is not shown to it again. */
+  withdraws?: true;
 }
 
 export interface AssistantMessage {

@@ -53,6 +53,8 @@ export type ModelFault =
   /** The provider rejects a native block, or an image, in the history. */
   | "native"
   | "image"
+  /** Its content filter turns the request down. */
+  | "filtered"
   /** It rejects the request for some other reason. */
   | "rejected"
   /** The key, the account or the model's name is wrong. */

@@ -21,6 +21,8 @@ const IMAGE = /image|media.processing|vision|multimodal/i;
 // Some providers answer these with 400.
 const BAD_KEY = /api.key.(not.valid|invalid|expired)|(invalid|incorrect|pass a valid).api.key/i;
 const NO_MODEL = /model.not.(found|exist)|(invalid|unknown|not a valid).model/i;
+const FILTERED =
+  /content.(exists.risk|filter|policy|management)|inappropriate content|data.?inspection|high risk|敏感/i;
 const UNPAID = /credit balance|insufficient.(quota|balance|credit)/i;
 
 /** Turns any provider's failure into a fault that the wrappers can act on, and a sentence for the user. */
@@ -40,6 +42,7 @@ export function toModelError(spec: Target, { status, message, code = "", headers
   if (status === 429 || status === 408 || status === 409) {
     return new ModelError("transient", `${title} is limiting requests (${detail}).`, retryAfter(headers));
   }
+  if (FILTERED.test(clues)) return new ModelError("filtered", `${title} declined the content (${detail}).`);
   if (status === 413 || OVERFLOW.test(clues)) return overflow(spec);
   if (IMAGE.test(clues) && !NATIVE.test(clues) && status !== undefined) {
     return new ModelError("image", `${title} did not accept an image (${detail}).`);

@@ -87,5 +87,5 @@ export const PROVIDERS: Record<string, Provider> = {
   lmStudio: local("LM Studio", 1234),
   vllm: local("vLLM", 8000),
   llamaCpp: local("llama.cpp", 8080),
-  groq: cloud("Groq", "https://api.groq.com/openai/v1", "GROQ_API_KEY"),
+  groq: cloud("Groq", "https://api.groq.com/openai/v1", "GROQ_API_KEY", /^openai\/gpt-oss/),
 };

@@ -25,6 +25,9 @@ export interface ModelSpec {
   price: ListPrice | undefined;
 }
 
+/** These begin with their maker's name, but only hosts know them. */
+const HOSTED_NAME = /^(openai\/gpt-oss|anthropic\/claude.*\d\.\d)/;
+
 const fold = (name: string): string => foldKey(name).replaceAll(".", "");
 
 /** Every provider that we know or that the config names. A key is only ever read for its own provider. */
@@ -97,11 +100,13 @@ function presetFor({ agents, modelPresets }: Config, choice: string | Preset | u
 function chooseEndpoint(config: Config, { provider, model }: Preset): Endpoint {
   if (provider && provider !== "auto") return findEndpoint(config, provider);
   const all = endpoints(config);
+  const configured = all.filter((endpoint) => endpoint.inConfig);
+  const host = configured.find((endpoint) => endpoint.host ?? endpoint.models?.test(model));
+  if (host && HOSTED_NAME.test(model)) return host;
   const prefixed = all.find(({ key }) => model.includes("/") && fold(key) === fold(model.split("/")[0] ?? ""));
   if (prefixed && (prefixed.inConfig || prefixed.apiKey || prefixed.host)) return prefixed;
   // A name with a tag, such as qwen3:8b, is a local one, whoever made the model.
   const maker = prefixed ?? all.find(({ models }) => !model.includes(":") && models?.test(model.toLowerCase()));
-  const configured = all.filter((endpoint) => endpoint.inConfig);
   const chosen =
     (maker?.inConfig ? maker : undefined) ??
     configured.find((endpoint) => endpoint.host) ??

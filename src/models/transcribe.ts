@@ -1,6 +1,7 @@
 import type { Config } from "../config/config.ts";
 import { isRecord } from "../config/python-keys.ts";
 import { createFetch } from "../net/fetch.ts";
+import { credentials, rootOf } from "./http.ts";
 import { findEndpoint, requireAccess } from "./resolve.ts";
 
 const DEADLINE_MS = 120_000;
@@ -25,15 +26,12 @@ export async function transcribeVoice(
   form.set("file", new Blob([bytes]), name.replace(/\.(oga|opus)$/, ".ogg"));
   form.set("model", model ?? (endpoint.key === "groq" ? "whisper-large-v3" : "whisper-1"));
   if (language) form.set("language", language);
-  const response = await createFetch({ proxy: endpoint.proxy })(
-    `${endpoint.apiBase?.replace(/\/$/, "")}/audio/transcriptions`,
-    {
-      method: "POST",
-      headers: { ...(endpoint.apiKey && { authorization: `Bearer ${endpoint.apiKey}` }), ...endpoint.extraHeaders },
-      body: form,
-      signal: AbortSignal.any([signal, AbortSignal.timeout(DEADLINE_MS)]),
-    },
-  );
+  const response = await createFetch({ proxy: endpoint.proxy })(`${rootOf(endpoint)}/audio/transcriptions`, {
+    method: "POST",
+    headers: credentials(endpoint),
+    body: form,
+    signal: AbortSignal.any([signal, AbortSignal.timeout(DEADLINE_MS)]),
+  });
   const result: unknown = await response.json().catch(() => undefined);
   if (response.ok && isRecord(result) && typeof result.text === "string") return result.text.trim();
   const cause = isRecord(result) && isRecord(result.error) ? `: ${String(result.error.message)}` : "";
