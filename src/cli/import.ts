@@ -88,6 +88,9 @@ function describe({ from, conversations, jobs, people, notes, alreadyHere, left 
       left.map(({ what, why }) => `${what}: ${why}`),
     ),
     ...(alreadyHere > 0 ? [`\n${counted(alreadyHere, "item")} had been imported before.`] : []),
+    ...(people.some(({ role }) => role === "guest")
+      ? ["\nA guest has none of your workspace or memory. If these people are all you, add --owner."]
+      : []),
     ...(jobs.length > 0 ? ["\nStop Python nanobot before you start the gateway, or both will run these jobs."] : []),
   ].join("\n");
 }

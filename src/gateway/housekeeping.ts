@@ -30,8 +30,8 @@ const RECEIPTS = 7 * DAY;
 const IDLE = 30 * DAY;
 const MAX_LOG_BYTES = 50 * 2 ** 20;
 
-/** The owner may keep files of their own in the workspace's downloads/, also under a date such as `240115-`. */
-const RECEIVED = /^(?=\d*[a-f])(?=[a-f]*\d)[\da-f]{6,8}-/;
+/** How an attachment's name begins. The owner may keep files of their own in the workspace's downloads/. */
+const RECEIVED = /^d0[\da-f]{6}-/;
 
 /** Prunes what would otherwise grow for ever. Within a day of the last time it costs one query. */
 export function keepHouse(config: Config, db: Database): void {

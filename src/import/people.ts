@@ -1,6 +1,9 @@
-import { roleOf } from "../chat/roles.ts";
-import { CHANNEL_NAMES } from "../config/schema.ts";
-import { findImported, markImported } from "../store/imports.ts";
+import type { Sender } from "../channels/channel.ts";
+import { directAddress, originOf, roleOf } from "../chat/roles.ts";
+import { CHANNEL_NAMES, type ChannelName } from "../config/schema.ts";
+import type { Database } from "../store/database.ts";
+import { changeAudience, conversationsOf, findImported, markImported } from "../store/imports.ts";
+import { listJobs, saveJob } from "../store/jobs.ts";
 import { findPerson, meetPerson, setRole, type Role } from "../store/people.ts";
 import { fieldsOf, readJson, stringOf } from "./files.ts";
 import type { Run } from "./run.ts";
@@ -34,5 +37,18 @@ function importPerson({ config, db, report }: Run, name: string, entry: string, 
   }
   if (!person) meetPerson(db, channel, sender, undefined);
   setRole(db, channel, id, role);
+  if (person?.role) promote(db, channel, sender);
   report.people.push({ channel, id, role: roleOf(config, db, channel, sender) ?? role });
+}
+
+/** An owner who first came over as a guest keeps their imported chat, and their jobs. */
+function promote(db: Database, channel: ChannelName, sender: Sender): void {
+  const { audience } = originOf(directAddress(channel, sender.id, undefined), sender, "guest");
+  for (const id of conversationsOf(db, audience))
+    if (findImported(db, `end:${id}`) !== undefined) changeAudience(db, id, audience, "private");
+  for (const job of listJobs(db)) {
+    const { address, sender: maker } = job.origin;
+    if (address.channel === channel && maker.id === sender.id)
+      saveJob(db, { ...job, origin: originOf(address, maker, "owner") });
+  }
 }

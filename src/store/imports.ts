@@ -28,6 +28,10 @@ export function changeAudience(db: Database, conversation: string, from: Audienc
   db.run("UPDATE conversations SET audience = ? WHERE id = ? AND audience = ?", to, conversation, from);
 }
 
+export function conversationsOf(db: Database, audience: Audience): string[] {
+  return db.all<{ id: string }>("SELECT id FROM conversations WHERE audience = ?", audience).map(({ id }) => id);
+}
+
 export function dateConversation(db: Database, id: string, at: number): void {
   db.run("UPDATE conversations SET updated_at = ? WHERE id = ?", at, id);
 }
