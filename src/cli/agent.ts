@@ -13,6 +13,7 @@ import { endpoints, requireAccess, resolveModel, type ModelSpec } from "../model
 import { findConversation } from "../store/conversations.ts";
 import { useOwnInbox } from "../store/inbox.ts";
 import { clip, oneLine } from "../text/clip.ts";
+import { printable } from "../text/printable.ts";
 import { configOf, print, printJson, warn } from "./shared.ts";
 
 interface Options {
@@ -143,7 +144,8 @@ async function viewFor(assistant: Assistant, origin: Origin, options: Options, s
   if (canDraw(process.stdout))
     return (await import("../channels/terminal/display.ts")).openDisplay(assistant.secrets, options.markdown);
   return {
-    post: (_origin, { text }) => (text ? print(text) : undefined),
+    // Dropping a control character could join the two halves of a secret.
+    post: (_origin, { text }) => (text ? print(assistant.secrets.mask(printable(text))) : undefined),
     watch: () => ({ show() {}, end() {} }),
     close() {},
   };

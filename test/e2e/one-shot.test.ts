@@ -19,11 +19,15 @@ test("stdout is the answer and nothing else, and a failure goes to stderr", asyn
   const { model, ask } = await terminalWorld();
   model.reply(
     together(say("Let me see."), call("message", { content: "One moment" })),
-    say("**42**\x1b[2J"),
+    say(`**42**\x1b[2J ${model.env.ANTHROPIC_API_KEY.replace("-", "-\x07")}`),
     fail(401),
   );
 
-  expect(await ask("What is it?")).toEqual({ code: 0, stdout: "**42**[2J\n", stderr: "One moment\n" });
+  expect(await ask("What is it?")).toEqual({
+    code: 0,
+    stdout: "**42**[2J [secret:ANTHROPIC_API_KEY]\n",
+    stderr: "One moment\n",
+  });
   expect(await ask("Again")).toEqual({ code: 1, stdout: "", stderr: expect.stringContaining("401") });
 });
 

@@ -52,7 +52,10 @@ export function atTerminal(home: Home, args: string[], { columns = 100, env = {}
   const exited = new Promise<number | null>((done, failed) => {
     child.on("error", failed).on("close", (code) => ((over = true), changed(), done(code)));
   });
-  onTestFinished(async () => void (child.stdin.end(), await exited));
+  onTestFinished(async () => {
+    child.stdin.end();
+    await exited;
+  });
 
   const sees = (pattern: string | RegExp) =>
     until(() => {
