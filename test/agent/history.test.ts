@@ -26,7 +26,7 @@ const words = fc.constantFrom(...Object.keys(TEXTS));
 const toolCall = fc.record({
   name: fc.constantFrom("emit", "emit", "emit", "no such/tool", ""),
   id: fc.constantFrom(undefined, undefined, "same", "functions.emit:0", ""),
-  does: fc.constantFrom("print", "print", "throw", "image", "stop", "garble"),
+  does: fc.constantFrom("print", "print", "throw", "image", "stop", "crash", "garble"),
   words,
 });
 const step = fc.record({
@@ -89,6 +89,7 @@ test("whatever has happened to a conversation, its next request is valid", { tim
       async run(input, _scope, signal) {
         const { does, words } = input as Record<string, string>;
         if (does === "stop") stop();
+        if (does === "crash") fate.writes = -1;
         signal.throwIfAborted();
         if (does === "throw") throw new Error(TEXTS[words]);
         return does === "image"
@@ -97,6 +98,16 @@ test("whatever has happened to a conversation, its next request is valid", { tim
       },
     };
     const bot = await startBot(home, { tools: [emit], store: (db) => mortal(db, fate) });
+
+    async function crashed(): Promise<boolean> {
+      const error = await bot
+        .queue()
+        .idle()
+        .catch((error) => error);
+      fate.writes = Infinity;
+      if (error && error.message !== "killed") throw error;
+      return Boolean(error);
+    }
 
     function respond(request): Reply | string {
       if (isMemorySave(request)) return "Nothing to save.";
@@ -126,19 +137,11 @@ test("whatever has happened to a conversation, its next request is valid", { tim
           turn = { ...action, steps: [...action.steps] };
           bot.send(TEXTS[action.words], { photo: action.photo ? png() : undefined });
           fate.writes = action.crashAt ?? Infinity;
-          const crashed = await bot
-            .queue()
-            .idle()
-            .then(
-              () => false,
-              (error) => error.message === "killed" || Promise.reject(error),
-            );
-          fate.writes = Infinity;
-          if (!crashed) continue;
-          seen.crashes++;
-          if (!action.resumes) stop();
-          await bot.restart();
-          await bot.queue().idle();
+          while (await crashed()) {
+            seen.crashes++;
+            if (!action.resumes) stop();
+            await bot.restart();
+          }
         }
       }
       turn.steps = [];

@@ -220,14 +220,9 @@ test("empty replies are given their true cause and are not stored; a job that is
   await chat.sees("agents.defaults.maxTokens");
   expect(model.requests.at(-1)!.messages.map(({ role }) => role)).toEqual(["user"]);
 
-  model.reply(
-    call("cron", { action: "add", name: "digest", message: "Write it", every_seconds: 86_400 }),
-    "Scheduled.",
-  );
+  model.reply(call("cron", { action: "add", name: "digest", message: "Write it", at: "+1s" }), "Scheduled.");
   model.respond(() => fail(400, "No such luck"));
   chat.send("Three");
-  await chat.sees("Scheduled.");
-  await home.run(["cron", "run", "digest"]);
   await chat.sees("No such luck");
   chat.send("/status");
   await chat.sees("Working on");
