@@ -1,6 +1,6 @@
 import { describeError } from "../errors.ts";
-import { didYouMean } from "../text/suggest.ts";
 import { fingerprint } from "../text/fingerprint.ts";
+import { didYouMean } from "../text/suggest.ts";
 import { callsOf, note, text, textOf, type Content, type Message, type ToolCall, type ToolResult } from "./messages.ts";
 import { ModelError, type Model, type ModelEvent, type ModelReply, type Prompt, type Usage } from "./model.ts";
 import { storable } from "./storable.ts";

@@ -1,9 +1,9 @@
 import { basename, dirname } from "node:path";
 import type { TurnEvent } from "../agent/loop.ts";
 import type { ToolCall } from "../agent/messages.ts";
-import { isRecord } from "../config/python-keys.ts";
 import type { Secrets } from "../config/secrets.ts";
 import { clip, oneLine } from "../text/clip.ts";
+import { isRecord } from "../text/keys.ts";
 
 /** What a turn looks like while it runs: the text of its present step, and one line on what it is doing. */
 export interface Activity {
@@ -24,12 +24,6 @@ export function advance(activity: Activity, event: TurnEvent, secrets: Secrets):
     default:
       return activity;
   }
-}
-
-/** The text so far, without a last word that may be the first half of a secret. */
-export function settledText({ text, line }: Activity, secrets: Secrets): string {
-  const unfinished = line ? "" : (/[!-~]*$/.exec(text.slice(-300))?.[0] ?? "");
-  return secrets.mask(text.slice(0, text.length - unfinished.length));
 }
 
 export function describeCall({ name, input }: ToolCall): string {

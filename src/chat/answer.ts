@@ -11,6 +11,7 @@ import { estimateTokens } from "../text/tokens.ts";
 import { bindTool } from "../tools/bind.ts";
 import type { Assistant } from "./assistant.ts";
 import { composeUserTurn } from "./compose.ts";
+import { maskedEvents } from "./masked-events.ts";
 import { withPatience } from "./patience.ts";
 import { loadedSkills, recordLoad, scopeOf, type Desk } from "./scope.ts";
 import { setStage, type Stage } from "./stage.ts";
@@ -86,6 +87,7 @@ export async function answer(assistant: Assistant, sitting: Sitting): Promise<Ou
     return { system: stage.prefix.system, messages: conversation.messages() };
   }
 
+  const show = maskedEvents(secrets, sitting.show);
   function record(event: TurnEvent): void {
     if (event.type === "message") {
       const { message, usage } = event;
@@ -95,7 +97,7 @@ export async function answer(assistant: Assistant, sitting: Sitting): Promise<Ou
         if (message.role === "tool") setAttempts(db, entry.id, 1);
       });
     }
-    sitting.show(event);
+    show(event);
   }
 
   if (resumed) {

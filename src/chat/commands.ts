@@ -2,11 +2,11 @@ import { Conversation } from "../agent/conversation.ts";
 import type { Input, MenuEntry } from "../channels/channel.ts";
 import { resolveModel } from "../models/resolve.ts";
 import { isInvocable, parseSlash } from "../skills/invocation.ts";
-import { findConversation } from "../store/conversations.ts";
 import { closest, didYouMean } from "../text/suggest.ts";
 import { remember } from "./answer.ts";
 import type { Assistant } from "./assistant.ts";
 import { approve, deny, describePairings, listPairings, revoke } from "./pairing.ts";
+import { presetOf } from "./preset.ts";
 import type { Queue } from "./queue.ts";
 import { skillsReport, statusReport, usageReport } from "./reports.ts";
 import type { Origin, Work } from "./work.ts";
@@ -127,7 +127,7 @@ function switchModel({ assistant: { config, db }, origin, args }: Call): string 
   const names = [...new Set(["default", ...Object.keys(config.modelPresets)])];
   const idOf = (name: string): string => resolveModel(config, name === "default" ? undefined : name).id;
   if (!args) {
-    const current = findConversation(db, origin.conversation)?.state.preset ?? "default";
+    const current = presetOf(config, db, origin.conversation) ?? "default";
     const lines = names.map((name) => `- ${name}: ${idOf(name)}${name === current ? " (in use)" : ""}`);
     return `${lines.join("\n")}\n\n${names.length > 1 ? "Switch with `/model NAME`." : "Add others under modelPresets in the config."}`;
   }

@@ -10,11 +10,13 @@ import { lock, tryLock, type Release } from "../store/lock.ts";
 import { answer } from "./answer.ts";
 import type { Assistant, Outlet, Watcher } from "./assistant.ts";
 import { runChatCommand, unknownCommand } from "./commands.ts";
+import { lapsed } from "./roles.ts";
 import type { Desk } from "./scope.ts";
 import { settle } from "./settle.ts";
 import { isBackground, laneOf, type Origin } from "./work.ts";
 
 const MAX_TURNS = 128;
+/** For subagents, and as many again for jobs and the like, which subagents must not make late. */
 const MAX_BACKGROUND_TURNS = 8;
 /** Work that was running at this many crashes, and got no further, is set aside. */
 const MAX_ATTEMPTS = 5;
@@ -44,7 +46,12 @@ export function openQueue(assistant: Assistant, unmasked: Outlet): Queue {
   };
   const lanes = new Map<string, Promise<void>>();
   const running = new Map<number, AbortController>();
-  const limits = { chat: pLimit(MAX_TURNS), background: pLimit(MAX_BACKGROUND_TURNS), suspect: pLimit(1) };
+  const limits = {
+    chat: pLimit(MAX_TURNS),
+    task: pLimit(MAX_BACKGROUND_TURNS),
+    background: pLimit(MAX_BACKGROUND_TURNS),
+    suspect: pLimit(1),
+  };
   let closing = false;
   let fault: unknown;
 
@@ -98,6 +105,8 @@ export function openQueue(assistant: Assistant, unmasked: Outlet): Queue {
     signal: AbortSignal,
   ): Promise<Outcome> {
     if (entry.attempts >= MAX_ATTEMPTS) return { kind: "failed", reason: SET_ASIDE };
+    const refusal = lapsed(config, db, entry.work.origin);
+    if (refusal) return { kind: "failed", reason: refusal };
     const entries = await gather(lane, entry, signal);
     const run = async (): Promise<Outcome> => {
       signal.throwIfAborted();
@@ -112,9 +121,8 @@ export function openQueue(assistant: Assistant, unmasked: Outlet): Queue {
     };
     if (entry.work.kind === "command") return run();
     // What has seen several crashes runs alone, so that the one to blame does not take the others with it.
-    return limits[entry.attempts >= MAX_ATTEMPTS - 2 ? "suspect" : isBackground(entry.work) ? "background" : "chat"](
-      run,
-    );
+    if (entry.attempts >= MAX_ATTEMPTS - 2) return limits.suspect(run);
+    return limits[entry.work.kind === "task" ? "task" : isBackground(entry.work) ? "background" : "chat"](run);
   }
 
   /** A terminal may be in the same conversation as the gateway. */

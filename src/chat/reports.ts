@@ -1,3 +1,4 @@
+import type { Config } from "../config/config.ts";
 // What /status, /skill and /usage say.
 import { summaryBudget } from "../context/system.ts";
 import { resolveModel } from "../models/resolve.ts";
@@ -5,11 +6,13 @@ import { describeConfinement } from "../sandbox/shell.ts";
 import type { Skill } from "../skills/skill.ts";
 import { summarise } from "../skills/summary.ts";
 import { findConversation } from "../store/conversations.ts";
+import type { Database } from "../store/database.ts";
 import { entriesOf } from "../store/inbox.ts";
-import { spentToday, totalsBy, type Grouping, type Totals } from "../store/requests.ts";
+import { totalsBy, type Grouping, type Totals } from "../store/requests.ts";
 import { clip } from "../text/clip.ts";
 import { startOfDay } from "../text/time.ts";
 import type { Assistant } from "./assistant.ts";
+import { presetOf } from "./preset.ts";
 import type { Origin } from "./work.ts";
 
 const MAX_SKILLS = 60;
@@ -19,7 +22,7 @@ const DAY_MS = 86_400_000;
 export async function statusReport(assistant: Assistant, origin: Origin): Promise<string> {
   const { config, db, shell } = assistant;
   const state = findConversation(db, origin.conversation)?.state;
-  const model = resolveModel(config, state?.preset && state.preset in config.modelPresets ? state.preset : undefined);
+  const model = resolveModel(config, presetOf(config, db, origin.conversation));
   const busy = entriesOf(db, origin.conversation).filter(({ work }) => work.kind !== "command");
   const skills = await assistant.skills(origin.audience);
   const lines = [
@@ -31,7 +34,7 @@ export async function statusReport(assistant: Assistant, origin: Origin): Promis
   if (origin.audience === "private") {
     lines.push(
       `Sandbox: ${describeConfinement(await shell.confinement())}`,
-      `Spent today: ${formatDollars(spentToday(db).dollars)} of $${config.agents.defaults.dailyBudgetUsd}`,
+      `Spent today: ${describeSpend(config, db)}`,
       summarise(skills.offered, summaryBudget(config, model.contextWindow), []).shortfall ?? "",
     );
   }
@@ -67,8 +70,14 @@ export function usageReport({ config, db }: Assistant): string {
       .map((totals) => `- ${totals.name}: ${describeTotals(totals)}`);
     return lines.length > 0 ? [`**By ${grouping}**\n${lines.join("\n")}`] : [];
   });
-  const today = `Today: ${formatDollars(spentToday(db).dollars)} of $${config.agents.defaults.dailyBudgetUsd}.`;
+  const today = `Today: ${describeSpend(config, db)}.`;
   return [sections.length > 0 ? `${today} The last ${MAX_ROWS} days:` : today, ...sections].join("\n\n");
+}
+
+/** `$0.42 of $20` */
+export function describeSpend(config: Config, db: Database): string {
+  const [today] = totalsBy(db, "day", startOfDay(Date.now()));
+  return `${today ? formatCost(today) : formatDollars(0)} of $${config.agents.defaults.dailyBudgetUsd}`;
 }
 
 function describeTotals(totals: Totals): string {

@@ -5,6 +5,9 @@ import type { Database } from "../store/database.ts";
 import { allPeople, findPerson, type Role } from "../store/people.ts";
 import type { Origin } from "./work.ts";
 
+/** Whoever is at the terminal is the owner. */
+export const TERMINAL: Sender = { id: "terminal", name: "owner" };
+
 /** An entry is an id or a user name, or `id|name` as Python nanobot writes it. A name of digits never passes for an id. */
 function isListed(entry: string, { id, username }: Sender): boolean {
   const [first = ""] = entry.split("|");
@@ -17,6 +20,13 @@ export function roleOf(config: Config, db: Database, channel: Address["channel"]
   const { allowFrom } = config.channels[channel];
   if (allowFrom.some((entry) => isListed(entry, sender))) return "owner";
   return findPerson(db, channel, sender.id)?.role ?? (allowFrom.includes("*") ? "guest" : undefined);
+}
+
+/** Why work may no longer be done for the person who asked for it, if so. */
+export function lapsed(config: Config, db: Database, { address, sender, byOwner }: Origin): string | undefined {
+  const role = sender.id === TERMINAL.id ? "owner" : roleOf(config, db, address.channel, sender);
+  if (!role) return "The person who asked for it is no longer let in.";
+  return byOwner && role !== "owner" ? "The person who asked for it is no longer an owner." : undefined;
 }
 
 export function originOf(address: Address, sender: Sender, role: Role): Origin {

@@ -4,11 +4,11 @@ import { choosePrefix, type Prefix } from "../context/prefix.ts";
 import { readSources, type Sources } from "../context/system.ts";
 import { policyFor, type Policy } from "../sandbox/policy.ts";
 import type { SkillSet } from "../skills/skill.ts";
-import { findConversation } from "../store/conversations.ts";
 import type { Account } from "../store/requests.ts";
 import { mostUsedSkills } from "../store/skill-loads.ts";
 import type { ToolDefinition } from "../tools/define.ts";
 import type { Assistant } from "./assistant.ts";
+import { presetOf } from "./preset.ts";
 import { isBackground, type Work } from "./work.ts";
 
 export const FAVOURITES = 20;
@@ -42,8 +42,7 @@ export async function setStage(assistant: Assistant, work: Work, conversation: C
     job,
     byGuest: !byOwner,
   });
-  const preset = findConversation(db, work.origin.conversation)?.state.preset;
-  const chosen = preset !== undefined && preset in config.modelPresets ? preset : undefined;
+  const chosen = presetOf(config, db, work.origin.conversation);
   const humble = config.agents.defaults.backgroundModel ?? chosen;
   const name = work.kind === "heartbeat" || work.kind === "memory" ? humble : chosen;
   const model = models({ name, account, optional: work.kind === "memory" });

@@ -3,18 +3,19 @@ import { UsageError } from "../errors.ts";
 import { findConversation } from "../store/conversations.ts";
 import type { Database } from "../store/database.ts";
 import { toWork } from "./commands.ts";
+import { TERMINAL } from "./roles.ts";
 import type { Origin, Work } from "./work.ts";
 
 export const DEFAULT_SESSION = "cli:direct";
 
-/** Whoever is at the terminal is the owner. In a guest's or a group's conversation they keep to its audience. */
+/** In a guest's or a group's conversation, the terminal keeps to its audience. */
 export function terminalOrigin(db: Database, session: string): Origin {
   if (!/^[^#\p{Cc}]{1,200}$/u.test(session)) throw new UsageError("A session's id has 1 to 200 characters, and no #.");
   return {
     conversation: session,
     audience: findConversation(db, session)?.audience ?? "private",
     address: { channel: "cli", chat: session, group: false },
-    sender: { id: "terminal", name: "owner" },
+    sender: TERMINAL,
     byOwner: true,
   };
 }

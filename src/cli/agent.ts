@@ -4,13 +4,14 @@ import { closeAssistant, openAssistant } from "../app.ts";
 import { readPiped } from "../channels/terminal/piped.ts";
 import { canDraw, terminalOutlet, type View, wordsOf } from "../channels/terminal/view.ts";
 import type { Assistant, Outlet } from "../chat/assistant.ts";
+import { presetOf } from "../chat/preset.ts";
 import { openQueue } from "../chat/queue.ts";
 import { DEFAULT_SESSION, terminalOrigin, typed } from "../chat/terminal.ts";
 import type { Origin } from "../chat/work.ts";
 import type { Config } from "../config/config.ts";
 import { UsageError } from "../errors.ts";
+import { keepHouse } from "../gateway/housekeeping.ts";
 import { endpoints, requireAccess, resolveModel, type ModelSpec } from "../models/resolve.ts";
-import { findConversation } from "../store/conversations.ts";
 import { useOwnInbox } from "../store/inbox.ts";
 import { clip, oneLine } from "../text/clip.ts";
 import { printable } from "../text/printable.ts";
@@ -63,6 +64,7 @@ async function run(command: Command, options: Options): Promise<void> {
     useOwnInbox(assistant.db);
     const origin = terminalOrigin(assistant.db, options.session);
     await (message === undefined ? converse(assistant, origin, options) : askOnce(assistant, origin, message, options));
+    keepHouse(config, assistant.db);
   } finally {
     await closeAssistant(assistant);
   }
@@ -76,8 +78,7 @@ async function messageOf({ message = "" }: Options): Promise<string> {
 }
 
 function modelOf({ config, db }: Assistant, origin: Origin): ModelSpec {
-  const preset = findConversation(db, origin.conversation)?.state.preset;
-  return resolveModel(config, preset && preset in config.modelPresets ? preset : undefined);
+  return resolveModel(config, presetOf(config, db, origin.conversation));
 }
 
 /** Aborts when the process is asked to end. A second request ends it on the spot. */

@@ -4,6 +4,7 @@ import { importFromPython, rehearseImport } from "../import/import.ts";
 import type { Report } from "../import/run.ts";
 import { unclaimed } from "../store/imports.ts";
 import { clip, oneLine } from "../text/clip.ts";
+import { counted } from "../text/counted.ts";
 import { configOf, print, printJson, warn } from "./shared.ts";
 
 interface Options {
@@ -93,8 +94,4 @@ function describe({ from, conversations, jobs, people, notes, alreadyHere, left 
       : []),
     ...(jobs.length > 0 ? ["\nStop Python nanobot before you start the gateway, or both will run these jobs."] : []),
   ].join("\n");
-}
-
-function counted(count: number, noun: string): string {
-  return `${count} ${noun}${count === 1 ? "" : "s"}`;
 }

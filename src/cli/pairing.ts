@@ -1,8 +1,7 @@
 import type { Command } from "commander";
 import { approve, deny, describePairings, listPairings, revoke } from "../chat/pairing.ts";
-import type { Config } from "../config/config.ts";
-import { openDatabase, type Database } from "../store/database.ts";
-import { configOf, print, printJson } from "./shared.ts";
+import { withStore } from "./listing.ts";
+import { print, printJson } from "./shared.ts";
 
 export function define(command: Command): void {
   command
@@ -35,14 +34,4 @@ export function define(command: Command): void {
     .action((id: string[], _options: unknown, self: Command) =>
       withStore(self, (config, db) => print(revoke(config, db, id.join(":")))),
     );
-}
-
-function withStore(command: Command, use: (config: Config, db: Database) => void): void {
-  const config = configOf(command);
-  const db = openDatabase(config.paths.database);
-  try {
-    use(config, db);
-  } finally {
-    db.close();
-  }
 }

@@ -2,8 +2,8 @@ import { mkdirSync } from "node:fs";
 import { dirname } from "node:path";
 import { applyEdits, findNodeAtLocation, modify, parseTree } from "jsonc-parser";
 import writeFileAtomic from "write-file-atomic";
+import { foldKey } from "../text/keys.ts";
 import { parseSettings, readConfigText } from "./config.ts";
-import { foldKey } from "./python-keys.ts";
 
 /**
  * Sets keys, given as `{"channels.telegram.enabled": true}`. Comments, `${VAR}`, unknown keys and the user's own

@@ -1,6 +1,7 @@
 import * as z from "zod";
+import { foldKey, isRecord } from "../text/keys.ts";
 import { closest } from "../text/suggest.ts";
-import { foldKey, isRecord, pythonKey } from "./python-keys.ts";
+import { pythonKey } from "./python-keys.ts";
 
 export interface Findings {
   /** Faults that stop the start. */

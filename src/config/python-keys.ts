@@ -1,4 +1,5 @@
 // Keys of Python nanobot that have no meaning here. Its default config is full of them and must load quietly.
+import { foldKey, isRecord } from "../text/keys.ts";
 
 const ANY = Symbol("whatever its value");
 
@@ -59,15 +60,6 @@ const FEATURES = [
     .split(" ")
     .map((name) => `channels.${name}`),
 ];
-
-/** One spelling for `allowFrom`, `allow_from` and `AllowFrom`. */
-export function foldKey(key: string): string {
-  return key.replace(/[_-]/g, "").toLowerCase();
-}
-
-export function isRecord(value: unknown): value is Record<string, unknown> {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
-}
 
 /** Whether a key is Python nanobot's and, if so, whether the user has asked for something with it. */
 export function pythonKey(pattern: string, value: unknown): "idle" | "used" | undefined {

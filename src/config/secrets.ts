@@ -3,6 +3,8 @@ import type { Config } from "./config.ts";
 /** The one mechanism that keeps known secret values out of prompts, tool results, replies, logs and errors. */
 export interface Secrets {
   mask(text: string): string;
+  /** How much of a text that is still growing can be masked now, whatever follows. */
+  settled(text: string): number;
   /** Puts back the values that `original` holds, so that saving an edited file never replaces one by its mask. */
   restore(text: string, original: string): string;
   /** Whether a value is one of the bot's own keys or tokens, which no command may be given. */
@@ -32,8 +34,17 @@ export function findSecrets(config: Config): Secrets {
   }
   // The longest first, in case one secret holds another.
   const pairs = [...masks].toSorted(([a], [b]) => b.length - a.length);
+  const longest = pairs[0]?.[0].length ?? 0;
   return {
     mask: (text) => pairs.reduce((result, [value, mask]) => result.replaceAll(value, () => mask), text),
+    settled(text) {
+      let cut = text.length;
+      for (let at = text.length - 1; at >= 0 && at > cut - longest; at--) {
+        const rest = text.slice(at, at + longest);
+        if (pairs.some(([value]) => at + value.length > cut && value.startsWith(rest.slice(0, value.length)))) cut = at;
+      }
+      return cut;
+    },
     restore: (text, original) =>
       pairs
         .filter(([value]) => original.includes(value))

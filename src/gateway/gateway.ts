@@ -13,11 +13,13 @@ import { createApprovals } from "./approvals.ts";
 import { stayConnected, type ChannelHealth } from "./connection.ts";
 import { openDelivery, type Delivery } from "./delivery.ts";
 import { healthOf, type Health } from "./health.ts";
+import { keepHouse } from "./housekeeping.ts";
 import { menuKeeper } from "./menu.ts";
 
 /** How soon the gateway notices what another process has put in the store. */
 const SWEEP_MS = 500;
 const MENU_MS = 60_000;
+const HOUSEKEEPING_MS = 60 * 60_000;
 /** What a stop gives running turns, and then unsent replies. The rest is for the next start. */
 const DRAIN_MS = 3000;
 const FLUSH_MS = 2000;
@@ -50,6 +52,8 @@ export function startGateway(parts: Assistant, channels: Channel[]): Gateway {
 
   const outlet: Outlet = {
     post({ address }, reply, closes) {
+      // A job from the terminal has no chat until an owner has one.
+      if (address.channel === "cli") return;
       addLetter(db, address, reply, closes);
       deliveryFor(address)?.wake(chatOf(address));
     },
@@ -97,6 +101,7 @@ export function startGateway(parts: Assistant, channels: Channel[]): Gateway {
   const timers = [
     repeat(() => (queue.resume(), sendWaiting()), SWEEP_MS),
     repeat(() => assistant.skills("private"), MENU_MS),
+    repeat(() => keepHouse(config, db), HOUSEKEEPING_MS),
   ];
 
   return {

@@ -1,5 +1,5 @@
 import { ChannelError, type Channel, type Part } from "../channels/channel.ts";
-import { advance, IDLE, settledText } from "../chat/activity.ts";
+import { advance, IDLE } from "../chat/activity.ts";
 import type { Assistant, Watcher } from "../chat/assistant.ts";
 import { describeError } from "../errors.ts";
 import type { Entry } from "../store/inbox.ts";
@@ -50,7 +50,7 @@ export function startPreview(
       channel.draft && !address.group && shown !== IDLE && performance.now() - shownAt > DRAFT_REFRESH_MS;
     if (!streaming || inFlight || (activity === shown && !expiring)) return;
     const line = activity.line && `⏳ \`${activity.line.replaceAll("`", "'")}\``;
-    const markdown = `${settledText(activity, secrets)}\n\n${line}`.trim();
+    const markdown = `${activity.text}\n\n${line}`.trim();
     if (!markdown) return;
     const gapMs = channel.limits.updateMs[address.group ? "group" : "direct"];
     inFlight = pacer

@@ -1,8 +1,8 @@
 // Reading Python nanobot's files. Some lie in the workspace, where the agent may have put a link or a pipe.
 import { createReadStream } from "node:fs";
-import { isRecord } from "../config/python-keys.ts";
 import { openFile, readResolved } from "../sandbox/files.ts";
 import { decodeText } from "../text/decode.ts";
+import { isRecord } from "../text/keys.ts";
 import type { Run } from "./run.ts";
 
 const MAX_JSON_BYTES = 64 * 2 ** 20;

@@ -1,7 +1,6 @@
 import { BaseAnthropic } from "@anthropic-ai/sdk/client";
 import { APIError } from "@anthropic-ai/sdk/core/error";
 import type * as Api from "@anthropic-ai/sdk/resources/messages/messages";
-import { Messages } from "@anthropic-ai/sdk/resources/messages/messages";
 import type { AssistantMessage, Content, Message } from "../agent/messages.ts";
 import {
   ModelError,
@@ -28,22 +27,26 @@ const STOPS: Record<string, ModelReply["stop"]> = {
 
 export function connect(spec: ModelSpec): Model["complete"] {
   const { key, apiKey = "none", proxy } = spec.endpoint;
-  const messages = new Messages(
-    new BaseAnthropic({
-      apiKey,
-      baseURL: rootOf(spec.endpoint),
-      defaultHeaders: { ...(key !== "anthropic" && withoutInheritedHeaders()), ...credentials(spec.endpoint) },
-      fetch: createFetch({ proxy }),
-      // Retries and deadlines are the same for every provider, and so are not the SDK's.
-      maxRetries: 0,
-      timeout: 2 ** 31 - 1,
-      streamIdleTimeout: null,
-      logLevel: "off",
-    }),
-  );
+  const client = new BaseAnthropic({
+    apiKey,
+    baseURL: rootOf(spec.endpoint),
+    defaultHeaders: { ...(key !== "anthropic" && withoutInheritedHeaders()), ...credentials(spec.endpoint) },
+    fetch: createFetch({ proxy }),
+    // Retries and deadlines are the same for every provider, and so are not the SDK's.
+    maxRetries: 0,
+    timeout: 2 ** 31 - 1,
+    streamIdleTimeout: null,
+    logLevel: "off",
+  });
   return async (request, emit) => {
     try {
-      return await collect(spec, await messages.create(toParams(spec, request), { signal: request.signal }), emit);
+      // `messages.create` makes this same call, after printing a notice about an old model into our logs each time.
+      const options = { body: toParams(spec, request), stream: true, signal: request.signal };
+      return await collect(
+        spec,
+        await client.post<AsyncIterable<Api.RawMessageStreamEvent>>("/v1/messages", options),
+        emit,
+      );
     } catch (error) {
       if (error instanceof ModelError) throw error;
       if (!(error instanceof APIError) || !(error.status ?? error.type)) throw brokenConnection(spec, error);

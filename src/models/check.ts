@@ -2,10 +2,10 @@
 import { text } from "../agent/messages.ts";
 import { ModelError } from "../agent/model.ts";
 import type { Config } from "../config/config.ts";
-import { isRecord } from "../config/python-keys.ts";
 import { findSecrets } from "../config/secrets.ts";
 import { describeError } from "../errors.ts";
 import { createFetch } from "../net/fetch.ts";
+import { isRecord } from "../text/keys.ts";
 import { didYouMean } from "../text/suggest.ts";
 import { brokenConnection, toModelError } from "./faults.ts";
 import { credentials, failureOf, isAbsent, rootOf } from "./http.ts";

@@ -1,4 +1,4 @@
-import { isRecord } from "../config/python-keys.ts";
+import { isRecord } from "../text/keys.ts";
 import type { Failure } from "./faults.ts";
 import { PROVIDERS } from "./providers.ts";
 import type { Endpoint } from "./resolve.ts";

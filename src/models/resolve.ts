@@ -1,7 +1,7 @@
 import { whereToPut, type Config } from "../config/config.ts";
-import { foldKey } from "../config/python-keys.ts";
 import type { Preset, ProviderSettings } from "../config/schema.ts";
 import { UsageError } from "../errors.ts";
+import { foldKey } from "../text/keys.ts";
 import { didYouMean } from "../text/suggest.ts";
 import { FREE, listPrice, type ListPrice } from "./prices.ts";
 import { PROVIDERS, type Provider } from "./providers.ts";

@@ -1,6 +1,6 @@
 import type { Config } from "../config/config.ts";
-import { isRecord } from "../config/python-keys.ts";
 import { createFetch } from "../net/fetch.ts";
+import { isRecord } from "../text/keys.ts";
 import { credentials, rootOf } from "./http.ts";
 import { findEndpoint, requireAccess } from "./resolve.ts";
 

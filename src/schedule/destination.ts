@@ -1,5 +1,5 @@
 import type { Sender } from "../channels/channel.ts";
-import { directAddress, originOf, ownerOrigin, roleOf } from "../chat/roles.ts";
+import { directAddress, lapsed, originOf, ownerOrigin, roleOf } from "../chat/roles.ts";
 import type { Origin } from "../chat/work.ts";
 import type { Config } from "../config/config.ts";
 import type { ChannelName } from "../config/schema.ts";
@@ -13,12 +13,11 @@ export function destinationOf(config: Config, db: Database, job: Job): Origin | 
   const { origin } = job;
   const { address, audience, sender, byOwner } = origin;
   if (address.channel === "cli") return (audience === "private" && ownerOrigin(config, db)) || origin;
-  const role = sender.id === "terminal" ? "owner" : roleOf(config, db, address.channel, sender);
-  if (!role) return { refusal: "The person who made it is no longer let in." };
-  if (byOwner && role !== "owner") return { refusal: "The person who made it is no longer an owner." };
-  if (byOwner || role === "guest" || address.group) return origin;
+  const refusal = lapsed(config, db, origin);
+  if (refusal) return { refusal };
+  if (byOwner || address.group || roleOf(config, db, address.channel, sender) === "guest") return origin;
   // The guest's chat has become private. Only a plain text may follow it there, as it gains no access.
-  if (job.kind === "reminder" && !job.check) return originOf(address, sender, role);
+  if (job.kind === "reminder" && !job.check) return originOf(address, sender, "owner");
   return { refusal: "It was made by a guest who is now an owner, and has to be added again." };
 }
 

@@ -1,6 +1,6 @@
+import { callsOf, type Message, type ToolCall } from "../agent/messages.ts";
 // What happened in a turn, from the record alone.
 import { describeCall } from "../chat/activity.ts";
-import { callsOf, type Message, type ToolCall } from "../agent/messages.ts";
 import { formatCost } from "../chat/reports.ts";
 import type { Via } from "../skills/skill.ts";
 import type { Database } from "../store/database.ts";

@@ -1,6 +1,6 @@
 // What `status` looks at. It changes no setting and sends no request unless asked to.
 import { accessSync, constants, existsSync, statSync } from "node:fs";
-import { formatDollars } from "../chat/reports.ts";
+import { describeSpend } from "../chat/reports.ts";
 import type { Config } from "../config/config.ts";
 import { CHANNEL_NAMES } from "../config/schema.ts";
 import { findSecrets } from "../config/secrets.ts";
@@ -15,7 +15,6 @@ import { describeConfinement, openShell } from "../sandbox/shell.ts";
 import { openSkillLibrary } from "../skills/library.ts";
 import type { Database } from "../store/database.ts";
 import { listJobs } from "../store/jobs.ts";
-import { spentToday } from "../store/requests.ts";
 import { clip, oneLine } from "../text/clip.ts";
 import { localTime } from "../text/time.ts";
 import { examineChannels, type GatewayState, gatewayState } from "./channels.ts";
@@ -164,5 +163,5 @@ function gatewayCheck(config: Config, { running, health }: GatewayState, problem
 function spendCheck(config: Config, db: Database, problems: Problem[]): string {
   const refusal = overBudget(config, db, false);
   if (refusal) problems.push(error(refusal));
-  return `${formatDollars(spentToday(db).dollars)} of $${config.agents.defaults.dailyBudgetUsd} today`;
+  return `${describeSpend(config, db)} today`;
 }

@@ -1,6 +1,6 @@
 import matter from "gray-matter";
-import { foldKey, isRecord } from "../config/python-keys.ts";
 import { describeError } from "../errors.ts";
+import { foldKey, isRecord } from "../text/keys.ts";
 import type { Problem } from "./skill.ts";
 
 export interface Frontmatter {

@@ -1,6 +1,6 @@
 import { stripVTControlCharacters } from "node:util";
-import { foldKey, isRecord } from "../config/python-keys.ts";
 import { clip, oneLine } from "../text/clip.ts";
+import { foldKey, isRecord } from "../text/keys.ts";
 import { readFrontmatter, type Frontmatter } from "./frontmatter.ts";
 import { splitSkill } from "./read.ts";
 import type { Manifest, Problem, Requirements } from "./skill.ts";

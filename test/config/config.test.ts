@@ -1,5 +1,6 @@
 import { statSync, symlinkSync } from "node:fs";
 import { expect, test } from "vitest";
+import { maskedEvents } from "../../src/chat/masked-events.ts";
 import { loadConfig } from "../../src/config/config.ts";
 import { editConfig } from "../../src/config/edit.ts";
 import { findSecrets } from "../../src/config/secrets.ts";
@@ -108,6 +109,19 @@ test("the current folder is the project, unless it holds or lies in what must st
     (cwd) => loadConfig({ cwd: home.path(cwd) }).paths.project,
   );
   expect(projects).toEqual([home.path("app"), undefined, undefined, undefined, undefined, undefined]);
+});
+
+test("a secret is masked in a stream, wherever the pieces are cut", () => {
+  const env = { PASSWORD: "two words\n密码 two", TOKEN: "two-two-two" };
+  const secrets = findSecrets(load({ skills: { entries: { trips: { env } } } }));
+  const text = `two ${env.PASSWORD}${env.TOKEN} and ${env.TOKEN} tw`;
+  for (let size = 1; size < text.length; size++) {
+    let shown = "";
+    const show = maskedEvents(secrets, (event) => (shown += event.type === "text" ? event.delta : ""));
+    for (let at = 0; at < text.length; at += size) show({ type: "text", delta: text.slice(at, at + size) });
+    show({ type: "message", message: { role: "assistant", content: [] } });
+    expect(shown).toBe("two [secret:PASSWORD][secret:TOKEN] and [secret:TOKEN] tw");
+  }
 });
 
 test("secrets are masked however they are quoted, and ordinary granted values are not", () => {

@@ -54,11 +54,6 @@ export function splitBlocks(markdown: boolean): Blocks {
         return take(whole);
       }),
     open: () => ({ text: lines + line, continues }),
-    preview() {
-      const text = lines.slice(-2 * MAX_OPEN) + line.slice(-2 * MAX_OPEN);
-      // Where it was cut there may be the second half of a secret.
-      const cut = lines.length + line.length > 2 * MAX_OPEN;
-      return { text: cut ? text.slice(-2 * MAX_OPEN).replace(/^[!-~]{1,300}/, "") : text, continues };
-    },
+    preview: () => ({ text: (lines.slice(-2 * MAX_OPEN) + line.slice(-2 * MAX_OPEN)).slice(-2 * MAX_OPEN), continues }),
   };
 }

@@ -1,6 +1,6 @@
 import type { TurnEvent } from "../../agent/loop.ts";
 import type { Message } from "../../agent/messages.ts";
-import { advance, IDLE, settledText } from "../../chat/activity.ts";
+import { advance, IDLE } from "../../chat/activity.ts";
 import type { Secrets } from "../../config/secrets.ts";
 import { oneLine } from "../../text/clip.ts";
 import { printable } from "../../text/printable.ts";
@@ -73,7 +73,7 @@ export function openDisplay(secrets: Secrets, markdown: boolean, input?: () => F
     const rows: Row[] = [];
     if (spinner && !paused) {
       const { text, continues } = blocks.preview();
-      const shown = settledText({ text, line: "" }, secrets);
+      const shown = secrets.mask(text);
       if (shown.trim()) rows.push(...gap(continues), ...rowsFor(shown).flatMap((row) => fold(row, screen.width)));
       const elapsed = performance.now() - turn.since;
       const seconds = elapsed >= 2000 ? `${Math.floor(elapsed / 1000)}s ` : "";
@@ -126,10 +126,7 @@ export function openDisplay(secrets: Secrets, markdown: boolean, input?: () => F
           clearInterval(timer);
           spinner = undefined;
           endCall();
-          // A turn that was stopped may have stopped in the middle of a secret.
-          const { text, continues } = blocks.open();
-          settle({ text: settledText({ text, line: "" }, secrets), continues });
-          blocks = splitBlocks(markdown);
+          endText();
           screen.refresh();
         },
       };

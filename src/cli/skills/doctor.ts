@@ -1,14 +1,15 @@
 import { setImmediate as breathe } from "node:timers/promises";
 import type { Command } from "commander";
 import type { Assistant } from "../../chat/assistant.ts";
-import { diagnose, isMisplaced, type Finding, type Step } from "../../skills/doctor.ts";
 import { diagnoseMissing } from "../../skills/doctor-missing.ts";
 import { LEADERS, standingFor, type Standing } from "../../skills/doctor-question.ts";
+import { diagnose, isMisplaced, type Finding, type Step } from "../../skills/doctor.ts";
 import { foldName } from "../../skills/library.ts";
 import { rankSkills } from "../../skills/rank.ts";
 import type { Skill, SkillSet } from "../../skills/skill.ts";
+import { counted } from "../../text/counted.ts";
 import { print, printJson, warn } from "../shared.ts";
-import { announced, counted, promptView, someOf, withSkills } from "./open.ts";
+import { announced, promptView, someOf, withSkills } from "./open.ts";
 
 interface Options {
   message?: string;

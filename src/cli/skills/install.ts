@@ -9,11 +9,12 @@ import { describeSource, parseSource } from "../../skills/install/source.ts";
 import { meter, SOURCE_LIMIT } from "../../skills/install/tree.ts";
 import { foldName } from "../../skills/library.ts";
 import { clip, oneLine } from "../../text/clip.ts";
+import { counted } from "../../text/counted.ts";
 import { printable } from "../../text/printable.ts";
 import { didYouMean } from "../../text/suggest.ts";
 import { print, warn } from "../shared.ts";
 import { changeSkills, Declined, hasTerminal, unrecoverable } from "./change.ts";
-import { counted, someOf } from "./open.ts";
+import { someOf } from "./open.ts";
 import { preview } from "./preview.ts";
 
 interface Options {

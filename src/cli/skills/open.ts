@@ -3,12 +3,12 @@ import { closeAssistant, openAssistant } from "../../app.ts";
 import type { Assistant } from "../../chat/assistant.ts";
 import { FAVOURITES } from "../../chat/stage.ts";
 import { readSources } from "../../context/system.ts";
+import { UsageError } from "../../errors.ts";
 import { resolveModel } from "../../models/resolve.ts";
 import { policyFor } from "../../sandbox/policy.ts";
 import type { Skill, SkillSet } from "../../skills/skill.ts";
 import type { Summary } from "../../skills/summary.ts";
 import { mostUsedSkills } from "../../store/skill-loads.ts";
-import { UsageError } from "../../errors.ts";
 import { didYouMean } from "../../text/suggest.ts";
 import { configOf, warn } from "../shared.ts";
 
@@ -66,10 +66,6 @@ export function details(rows: Record<string, string | false | undefined>): strin
     value ? [`  ${label.padEnd(13)}${value.replaceAll("\n", `\n${" ".repeat(15)}`)}`] : [],
   );
   return lines.join("\n");
-}
-
-export function counted(count: number, noun: string): string {
-  return `${count} ${noun}${count === 1 ? "" : "s"}`;
 }
 
 const MAX_NAMED = 20;

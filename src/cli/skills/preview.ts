@@ -1,12 +1,13 @@
-import { policyFor } from "../../sandbox/policy.ts";
 import { formatSize } from "../../sandbox/files.ts";
-import { foldName } from "../../skills/library.ts";
+import { policyFor } from "../../sandbox/policy.ts";
 import type { Contents, Offer } from "../../skills/install/contents.ts";
 import { risksIn } from "../../skills/install/risks.ts";
+import { foldName } from "../../skills/library.ts";
 import { requirementCheck } from "../../skills/requirements.ts";
 import { clip, oneLine } from "../../text/clip.ts";
+import { counted } from "../../text/counted.ts";
 import type { Workshop } from "./change.ts";
-import { counted, details, needsOf, someOf } from "./open.ts";
+import { details, needsOf, someOf } from "./open.ts";
 
 const MAX_RISKS = 50;
 

@@ -5,11 +5,12 @@ import { instructionsOf } from "../../skills/load.ts";
 import type { Skill, SkillSet } from "../../skills/skill.ts";
 import { skillUses, type SkillUse } from "../../store/skill-stats.ts";
 import { oneLine } from "../../text/clip.ts";
+import { counted } from "../../text/counted.ts";
 import { localTime } from "../../text/time.ts";
 import { estimateTokens } from "../../text/tokens.ts";
 import { columns } from "../listing.ts";
 import { print, printJson } from "../shared.ts";
-import { counted, promptView, withSkills } from "./open.ts";
+import { promptView, withSkills } from "./open.ts";
 
 const MAX_UNUSED = 30;
 

@@ -1,7 +1,7 @@
 // Results in words and tables.
 import { formatDollars } from "../../chat/reports.ts";
-import { counted } from "../../cli/skills/open.ts";
 import { clip, oneLine } from "../../text/clip.ts";
+import { counted } from "../../text/counted.ts";
 import type { Spend } from "./bench.ts";
 import type { Drafted } from "./generate.ts";
 import type { Difference, Score } from "./scores.ts";

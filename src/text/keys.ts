@@ -1,0 +1,10 @@
+// For reading what people and models write as JSON or YAML.
+
+export function isRecord(value: unknown): value is Record<string, unknown> {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+/** One spelling for `allowFrom`, `allow_from` and `AllowFrom`. */
+export function foldKey(key: string): string {
+  return key.replace(/[_-]/g, "").toLowerCase();
+}
