@@ -19,7 +19,9 @@ export function merge(base: Json, more: Json): Json {
 
 /** Closes a fake when the test ends. */
 export function closing<T extends { close(): unknown }>(fake: T): T {
-  onTestFinished(async () => void (await fake.close()));
+  onTestFinished(async () => {
+    await fake.close();
+  });
   return fake;
 }
 
