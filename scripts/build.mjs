@@ -1,37 +1,94 @@
-// Bundles src/ into dist/. Each command and each heavy library is a chunk that loads on first use.
+// Bundles src/ into dist/: the bin, the program that it starts, some libraries, and the reader of documents.
+import { execFileSync } from "node:child_process";
 import { chmodSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { build } from "esbuild";
 
 const outdir = process.env.NANOBOT_DIST ?? "dist";
 const { dependencies, optionalDependencies } = JSON.parse(readFileSync("package.json", "utf8"));
 
-rmSync(outdir, { recursive: true, force: true });
-const { metafile } = await build({
-  entryPoints: { nanobot: "src/main.ts" },
+const common = {
   outdir,
   bundle: true,
-  splitting: true,
-  format: "esm",
   platform: "node",
   target: "node20.19",
   minify: true,
-  // node-fetch, under grammy, recognises an AbortSignal by its class name.
+  // discord.js finds the limits of its caches by the names of classes.
   keepNames: true,
   legalComments: "none",
-  loader: { ".md": "text", ".sql": "text" },
-  // The packages that hold native code are the only ones installed beside the bundle.
+  // The packages that hold native code are the only ones installed beside the bundles.
   external: Object.keys({ ...dependencies, ...optionalDependencies }),
-  alias: { "jsonc-parser": "jsonc-parser/lib/esm/main.js" },
-  banner: { js: 'import{createRequire as __require}from"node:module";const require=__require(import.meta.url);' },
-  // write-file-atomic names its temporary files after this.
-  define: { __filename: "import.meta.url" },
   metafile: true,
   logLevel: "error",
+};
+
+rmSync(outdir, { recursive: true, force: true });
+
+// Large libraries that few runs need are files of their own, which cost nothing until they are imported.
+const APART = [
+  "discord.js",
+  "@modelcontextprotocol/client",
+  "@exodus/bytes/encoding.js",
+  "@clack/prompts",
+  "cron",
+  "tar",
+];
+const fileOf = (library) => `lib/${library.replace(/\W+/g, "-").replace(/^-/, "")}`;
+const libraries = await build({
+  ...common,
+  entryPoints: APART.map((library) => ({ in: library, out: fileOf(library) })),
+  format: "cjs",
+  // discord.js imports it, but makes its requests through our fetch.
+  alias: { undici: "./scripts/empty.cjs" },
 });
+const leaveApart = {
+  name: "leave-apart",
+  setup: ({ onResolve }) =>
+    onResolve({ filter: /^[^.]/ }, ({ path }) =>
+      APART.includes(path) ? { path: `./${fileOf(path)}.js`, external: true } : undefined,
+    ),
+};
+
+// One file, in which a module runs only when it is first imported. As chunks, finding and linking them took 70 ms.
+const program = await build({
+  ...common,
+  entryPoints: ["src/main.ts"],
+  entryNames: "main-[hash]",
+  format: "cjs",
+  supported: { "dynamic-import": false },
+  loader: { ".md": "text", ".sql": "text" },
+  alias: { "jsonc-parser": "jsonc-parser/lib/esm/main.js" },
+  plugins: [leaveApart],
+  define: { "import.meta.dirname": "__dirname" },
+  banner: { js: '(function (require, __filename, __dirname) {"use strict";' },
+  footer: { js: "})" },
+});
+const [bundle] = Object.keys(program.metafile.outputs);
+// The bin reads it as Latin-1, which is quicker and half the size in memory. esbuild leaves regular expressions as typed.
+const escape = (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`;
+writeFileSync(bundle, readFileSync(bundle, "utf8").replace(/[\u0080-\uffff]/g, escape));
+
+await build({
+  ...common,
+  entryPoints: { nanobot: "src/launch.ts" },
+  format: "cjs",
+  define: { BUNDLE: JSON.stringify(basename(bundle)) },
+});
+writeFileSync(join(outdir, "package.json"), '{ "type": "commonjs" }\n');
 chmodSync(join(outdir, "nanobot.js"), 0o755);
 
-const bundled = Object.keys(metafile.inputs).flatMap((file) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(file) ?? []);
+const reader = await build({
+  ...common,
+  entryPoints: ["src/documents/reader.ts"],
+  outdir: join(outdir, "reader"),
+  outExtension: { ".js": ".mjs" },
+  format: "esm",
+  splitting: true,
+  banner: { js: 'import{createRequire as __require}from"node:module";const require=__require(import.meta.url);' },
+});
+
+const inputs = [libraries, program, reader].flatMap(({ metafile }) => Object.keys(metafile.inputs));
+const bundled = inputs.flatMap((file) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(file) ?? []);
 const notices = [...new Set(bundled)].toSorted().map((folder) => {
   const { name, version, license } = JSON.parse(readFileSync(join(folder, "package.json"), "utf8"));
   const files = readdirSync(folder).filter((file) => /^(licen[cs]e|notice)/i.test(file));
@@ -40,3 +97,6 @@ const notices = [...new Set(bundled)].toSorted().map((folder) => {
   );
 });
 writeFileSync(join(outdir, "THIRD-PARTY-NOTICES.txt"), notices.join(`\n\n${"-".repeat(80)}\n\n`));
+
+// This shows that the bundle starts, and leaves the first cache of compiled code.
+execFileSync(process.execPath, [join(outdir, "nanobot.js"), "--version"], { env: {} });

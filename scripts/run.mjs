@@ -1,6 +1,6 @@
 // Runs a TypeScript program, which Node 20 cannot do by itself. Usage: node scripts/run.mjs ENTRY [ARGUMENTS]
 import { readFileSync, rmSync } from "node:fs";
-import { basename } from "node:path";
+import { basename, dirname } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { build } from "esbuild";
 
@@ -18,7 +18,9 @@ const keepPlaces = {
   name: "keep-places",
   setup: ({ onLoad }) =>
     onLoad({ filter: /\.ts$/ }, ({ path }) => ({
-      contents: readFileSync(path, "utf8").replaceAll("import.meta.url", JSON.stringify(pathToFileURL(path))),
+      contents: readFileSync(path, "utf8")
+        .replaceAll("import.meta.url", JSON.stringify(pathToFileURL(path)))
+        .replaceAll("import.meta.dirname", JSON.stringify(dirname(path))),
       loader: "ts",
     })),
 };

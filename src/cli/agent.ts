@@ -107,6 +107,8 @@ function greetingOf({ paths }: Config, model: ModelSpec, { conversation }: Origi
 async function askOnce(assistant: Assistant, origin: Origin, message: string, options: Options): Promise<void> {
   const work = typed(origin, message);
   if (work.kind === "message") requireAccess(assistant.config, modelOf(assistant, origin).endpoint);
+  // The probe runs beside the first request. A fault in it is told when a command needs the sandbox.
+  if (work.kind === "message" && assistant.config.tools.exec.enable) assistant.shell.confinement().catch(() => {});
   const interrupted = interruption();
   const view = await viewFor(assistant, origin, options, interrupted);
   let prompt: Promise<Outlet["ask"]> | undefined;

@@ -6,6 +6,7 @@ import { CHANNEL_NAMES } from "../config/schema.ts";
 import { describeError, UsageError } from "../errors.ts";
 import { startGateway } from "../gateway/gateway.ts";
 import { serveHealth } from "../gateway/health.ts";
+import { keepHeapSmall } from "../gateway/heap.ts";
 import type { Logger } from "../log.ts";
 import { requireAccess, resolveModel } from "../models/resolve.ts";
 import { startSchedule } from "../schedule/schedule.ts";
@@ -56,6 +57,7 @@ async function run(config: Config, options: Options): Promise<void> {
 
   const gateway = startGateway(assistant, await openChannels(config, log));
   const schedule = startSchedule(assistant, gateway.queue);
+  const restoreHeap = keepHeapSmall();
   const { host } = config.gateway;
   const port = options.port ?? config.gateway.port;
   const server = await serveHealth(host, port, gateway.health).catch((error: unknown) => {
@@ -68,6 +70,7 @@ async function run(config: Config, options: Options): Promise<void> {
   );
 
   await stopped;
+  restoreHeap();
   log.info({}, "gateway stopping");
   await Promise.all([schedule.stop(), gateway.stop()]);
   await closeAssistant(assistant);

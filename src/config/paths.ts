@@ -1,7 +1,6 @@
 import { existsSync, lstatSync, readlinkSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, join, resolve, sep } from "node:path";
-import { fileURLToPath } from "node:url";
 import { isMissing, UsageError } from "../errors.ts";
 
 /** Where one bot keeps its things. All are absolute, with links resolved. */
@@ -17,10 +16,10 @@ export interface Paths {
 }
 
 /** The installed package, which holds `builtin-skills` and `workspace-template`. */
-export const PACKAGE_ROOT: string = findPackage(dirname(fileURLToPath(import.meta.url)));
+export const PACKAGE_ROOT: string = findPackage(import.meta.dirname);
 
 function findPackage(folder: string): string {
-  return existsSync(join(folder, "package.json")) || folder === sep ? folder : findPackage(dirname(folder));
+  return existsSync(join(folder, "workspace-template")) || folder === sep ? folder : findPackage(dirname(folder));
 }
 
 export function isWithin(path: string, folder: string): boolean {

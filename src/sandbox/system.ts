@@ -25,8 +25,18 @@ const SECRETS = words(`
   /etc/shadow /etc/shadow- /etc/gshadow /etc/gshadow- /etc/ssl/private /etc/pki/tls/private /etc/krb5.keytab
   /etc/letsencrypt /opt/homebrew/var /usr/local/var`);
 
-/** What stays closed within the system. Root owns the machine's secrets, so it gets only what any user may read. */
+/** For root the search takes 5 ms, and a turn runs its commands in quick succession. */
+const FRESH_MS = 5000;
+let last = { at: -Infinity, secrets: [] as string[] };
+
+/** What stays closed within the system. */
 export function systemSecrets(): string[] {
+  if (performance.now() - last.at > FRESH_MS) last = { at: performance.now(), secrets: findSystemSecrets() };
+  return last.secrets;
+}
+
+/** Root owns the machine's secrets, so it gets only what any user may read. */
+function findSystemSecrets(): string[] {
   const hostKeys = entriesOf("/etc/ssh").flatMap(([path]) => (path.endsWith("_key") ? [path] : []));
   const settings = process.getuid?.() === 0 ? ["/etc", "/usr/local/etc"] : [];
   const restricted = settings.flatMap((folder) => findUnder(folder, (path) => !((inspect(path)?.mode ?? 0) & 0o004)));

@@ -1,5 +1,4 @@
 // The files were written by ReportLab, python-docx, openpyxl and Pillow.
-import "./from-source.ts";
 import { readFileSync } from "node:fs";
 import { strFromU8, strToU8, unzipSync, zipSync } from "fflate";
 import { describe, expect, test } from "vitest";

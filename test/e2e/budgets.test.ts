@@ -23,21 +23,20 @@ test('"hi" costs one request of at most 12 KB with every tool on, and at most 40
     expect(large.calls).toBe(1);
   }));
 
-test.for([
-  { channel: "telegram", library: "GrammyError" },
-  { channel: "discord", library: "DiscordAPIError" },
-])("a gateway for $channel loads no other channel's library", ({ channel, library }) =>
+test.for(["telegram", "discord"])("a gateway for %s runs no other channel's library", (channel) =>
   withRig({ channels: [channel] }, async ({ home, gateway, stop }) => {
-    // V8's coverage report names every script that was loaded.
+    // V8's coverage report names every script that was loaded, and counts the calls of its functions.
     home.env.NODE_V8_COVERAGE = home.path("coverage");
     await stop(await gateway());
 
-    const code = readdirSync(home.path("coverage"))
-      .flatMap((report) => JSON.parse(home.read(`coverage/${report}`)).result)
-      .filter(({ url }) => url.startsWith(pathToFileURL(dirname(home.bin)).href))
-      .map(({ url }) => readFileSync(new URL(url), "utf8"))
-      .join();
-    expect(["GrammyError", "DiscordAPIError"].filter((name) => code.includes(name))).toEqual([library]);
+    const scripts = readdirSync(home.path("coverage")).flatMap(
+      (report) => JSON.parse(home.read(`coverage/${report}`)).result,
+    );
+    const called = scripts.flatMap(({ functions }) => functions).filter(({ ranges }) => ranges[0].count > 0);
+    expect({
+      telegram: called.some(({ functionName }) => functionName === "getUpdates"),
+      discord: scripts.some(({ url }) => url.endsWith("lib/discord-js.js")),
+    }).toEqual({ telegram: channel === "telegram", discord: channel === "discord" });
   }),
 );
 

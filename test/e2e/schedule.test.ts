@@ -127,9 +127,8 @@ test("the calendar library loads only for a cron expression", async () => {
   const { model, home, ask, gateway } = await terminalWorld();
   // V8 lists every script that a process has run in its coverage report.
   home.env.NODE_V8_COVERAGE = home.path("coverage");
-  const dist = dirname(home.bin);
-  const chunk = readdirSync(dist).find((file) => readFileSync(join(dist, file), "utf8").includes("Too few fields"));
-  const loaded = () => readdirSync(home.path("coverage")).some((file) => home.read(`coverage/${file}`).includes(chunk));
+  const loaded = () =>
+    readdirSync(home.path("coverage")).some((file) => home.read(`coverage/${file}`).includes("lib/cron.js"));
 
   model.reply(call("cron", { action: "add", kind: "reminder", message: "Tea", every_seconds: 600 }), "Done");
   await ask("Remind me");

@@ -1,4 +1,3 @@
-import "../documents/from-source.ts";
 import { readFileSync } from "node:fs";
 import type { ServerResponse } from "node:http";
 import { brotliCompressSync, deflateSync, gzipSync } from "node:zlib";

@@ -1,6 +1,7 @@
 // A skill's cases, in the formats of agentskills.io.
 import { isAbsolute, join, normalize } from "node:path";
 import * as z from "zod";
+import { toDotPath } from "zod/v4/core";
 import { isWithin, realPath } from "../../config/paths.ts";
 import { describeError, isMissing } from "../../errors.ts";
 import { EXAMPLES_FILE, readTriggerCases, type TriggerCase } from "../examples.ts";
@@ -118,5 +119,5 @@ export function parseJson<T>(text: string, schema: z.ZodType<T>): T {
   const { data, error } = schema.safeParse(value, { jitless: true });
   if (!error) return data;
   const [first] = error.issues;
-  throw new Error(`${[z.core.toDotPath(first?.path ?? []), first?.message].filter(Boolean).join(": ")}.`);
+  throw new Error(`${[toDotPath(first?.path ?? []), first?.message].filter(Boolean).join(": ")}.`);
 }

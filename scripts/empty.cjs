@@ -1,0 +1,1 @@
+// Stands in for a package that is imported and never used.

@@ -1,0 +1,41 @@
+#!/usr/bin/env node
+// The bin. It runs the bundle of main.ts from V8's compiled code, which Node 20 does not keep by itself: compiling
+// afresh is a third of a one-shot's time. The cache lies beside the bundle, so whoever can write one can write both.
+import { readFileSync, renameSync, statSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { Script } from "node:vm";
+
+/** Holds a hash of the content, since V8 tells one script from another only by its length. Set by the build. */
+declare const BUNDLE: string;
+
+/** A cache holds the functions that have run so far, so it is brought up to date now and then. */
+const REFRESH_MS = 24 * 60 * 60_000;
+
+const bundle = join(__dirname, BUNDLE);
+const cacheFor = (command: string): string => `${bundle}.${process.version}.${command}.cache`;
+const own = cacheFor(process.argv.find((word) => word === "agent" || word === "gateway") ?? "other");
+// The build leaves a small one, which also serves an installation that its user cannot write to.
+const found = [own, cacheFor("other")].find((file) => statSync(file, { throwIfNoEntry: false }));
+
+const script = new Script(readFileSync(bundle, "latin1"), {
+  filename: bundle,
+  cachedData: found ? readFileSync(found) : undefined,
+});
+
+if (found !== own || script.cachedDataRejected || Date.now() - statSync(own).mtimeMs > REFRESH_MS) {
+  process.once("exit", (code) => {
+    try {
+      if (code !== 0 || (found && process.argv.includes("--help"))) return;
+      writeFileSync(`${own}.${process.pid}`, script.createCachedData(), { flush: true });
+      renameSync(`${own}.${process.pid}`, own);
+    } catch {
+      // The next start is slower, and that is all.
+    }
+  });
+}
+
+(script.runInThisContext() as (require: NodeJS.Require, file: string, folder: string) => void)(
+  require,
+  bundle,
+  __dirname,
+);
