@@ -35,6 +35,8 @@ export interface Manifest {
   /** `user-invocable: false`: only the model can load it. */
   modelOnly?: true;
   requires?: Requirements;
+  /** The variable that holds its key. */
+  primaryEnv?: string;
   /** Ways to get a missing program, to show and never to run. */
   install?: string[];
   problems?: Problem[];
@@ -54,6 +56,8 @@ export interface Skill extends Manifest {
   /** Changes whenever the SKILL.md does. */
   stamp: string;
   status: SkillStatus;
+  /** It lies deep in someone's collection and has taken another skill's name, so grants to that name are not for it. */
+  usurps?: true;
   /** Why it is not ready, each with its fix. */
   reasons: string[];
 }
