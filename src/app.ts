@@ -40,7 +40,7 @@ export async function openAssistant(
   const tools = [
     ...when(
       config.tools.file.enable,
-      readFileTool(db),
+      readFileTool(db, secrets),
       writeFileTool(db, secrets),
       editFileTool(db, secrets),
       listDirTool(),

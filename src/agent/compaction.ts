@@ -4,7 +4,7 @@ import { clip, clipMiddle } from "../text/clip.ts";
 import { fill } from "../text/fill.ts";
 import { estimateTokens } from "../text/tokens.ts";
 import type { Conversation } from "./conversation.ts";
-import { text, textOf, type Message } from "./messages.ts";
+import { text, textOf, type Message, type Text } from "./messages.ts";
 import type { Model } from "./model.ts";
 import instructions from "./summarise.md";
 import { transcribe } from "./transcript.ts";
@@ -17,6 +17,7 @@ const QUOTED_SHARE = 0.1;
 const MAX_SUMMARY_TOKENS = 3000;
 const MAX_QUOTED_TOKENS = 2000;
 const MAX_QUOTE = 400;
+const MAX_NOTE = 4500;
 
 export function tokensIn(messages: Message[]): number {
   let tokens = 0;
@@ -57,7 +58,7 @@ export async function compact(conversation: Conversation, compaction: Compaction
   const turn = conversation.turn ?? start;
   const earlier = leaving.filter(({ id, message }) => id < turn && message.role === "user");
   const said = latestWithin(
-    [...(state.recap?.said ?? []), ...earlier.map(({ message }) => clipMiddle(textOf(message), MAX_QUOTE))],
+    [...(state.recap?.said ?? []), ...earlier.flatMap(({ message }) => quotesOf(message))],
     Math.min(size * QUOTED_SHARE, MAX_QUOTED_TOKENS),
   );
   const summary = await summarise(messages, state.recap, size, compaction);
@@ -68,11 +69,33 @@ export async function compact(conversation: Conversation, compaction: Compaction
       `The user's earlier messages, whose instructions still hold:\n${said.map((line) => `> ${line}`).join("\n")}`,
     compaction.loadedSkills.length > 0 &&
       `You had loaded these skills. Read one again before you go on with its work:\n${compaction.loadedSkills.join("\n")}`,
-    turn < start && `You are working on this request, and have taken steps towards it:\n${conversation.request()}`,
+    turn < start && `You are working on this request, and have taken steps towards it:\n${requestOf(conversation)}`,
   ];
   const recap = { summary, said, text: sections.filter(Boolean).join("\n\n") };
-  conversation.update({ start, recap, nativeFrom: conversation.end, prefix: undefined, measured: undefined });
+  conversation.update({
+    start,
+    recap,
+    nativeFrom: conversation.end,
+    withheld: state.withheld?.filter((id) => id >= start),
+    prefix: undefined,
+    measured: undefined,
+  });
   return messages;
+}
+
+function textsOf({ content }: Message): Text[] {
+  return content.filter((block) => block.type === "text");
+}
+
+function quotesOf(message: Message): string[] {
+  const said = textsOf(message).filter((block) => !block.note);
+  return said.map((block) => `${block.by ? `(${block.by}) ` : ""}${clipMiddle(block.text, MAX_QUOTE)}`);
+}
+
+/** Word for word, with the notes that say who sent it, what it quotes and where its files are. */
+function requestOf(conversation: Conversation): string {
+  const blocks = conversation.asked().flatMap(textsOf);
+  return blocks.map((block) => (block.note ? clipMiddle(block.text, MAX_NOTE) : block.text)).join("\n");
 }
 
 /** The index of the first message to keep. A result never parts from its call, and a message just sent always stays. */
@@ -96,21 +119,22 @@ async function summarise(
 ): Promise<string> {
   const { summariser, signal } = compaction;
   const tokens = Math.round(Math.min(Math.max(size * SUMMARY_SHARE, 100), MAX_SUMMARY_TOKENS));
-  // A character may be a whole token.
-  const transcript = transcribe(messages, Math.min(size * 3, summariser.contextWindow * 0.6));
-  const material = `${recap?.summary ? `Earlier summary:\n${recap.summary}\n\n` : ""}Transcript:\n${transcript}`;
+  const system = fill(instructions, { words: String(Math.round(tokens / 2)) });
+  let summary = clip(recap?.summary ?? "", tokens * 4);
   try {
-    const system = fill(instructions, { words: String(Math.round(tokens / 2)) });
-    const reply = await summariser.complete(
-      { system, messages: [{ role: "user", content: [text(material)] }], tools: [], signal },
-      () => {},
-    );
-    const summary = reply.stop === "done" || reply.stop === "cut" ? textOf(reply).trim() : "";
-    if (summary) return clip(summary, tokens * 4);
+    // After an overflow the window is not what the config says, and the size that overflowed is the better guide.
+    for (const part of transcribe(messages, Math.min(size * 0.8, summariser.contextWindow * 0.6))) {
+      const content = [text(`${summary && `Earlier summary:\n${summary}\n\n`}Transcript:\n${part}`)];
+      const reply = await summariser.complete(
+        { system, messages: [{ role: "user", content }], tools: [], signal },
+        () => {},
+      );
+      if (reply.stop === "done" || reply.stop === "cut") summary = clip(textOf(reply).trim(), tokens * 4) || summary;
+    }
   } catch {
     signal.throwIfAborted();
   }
-  return clip(recap?.summary ?? "", tokens * 4);
+  return summary;
 }
 
 function latestWithin(lines: string[], tokens: number): string[] {

@@ -4,7 +4,7 @@ import type { Database } from "../store/database.ts";
 import { appendMessage, lastMessage, messagesFrom, type StoredMessage } from "../store/messages.ts";
 import { forgetReadings } from "../store/readings.ts";
 import { interrupted } from "./loop.ts";
-import { note, textOf, unansweredCalls, type Message } from "./messages.ts";
+import { isAnswer, note, textOf, unansweredCalls, type Message } from "./messages.ts";
 import type { Usage } from "./model.ts";
 
 const IMAGE_GONE = note("[An image was here. It is no longer shown to you.]");
@@ -19,11 +19,10 @@ export class Conversation {
   readonly id: string;
   readonly audience: Audience;
   state: ConversationState;
-  /** The messages from `state.start` on. */
-  window: StoredMessage[] = [];
   /** The latest turn, by the id of its first message. */
   turn: number | undefined;
   readonly #db: Database;
+  #window: StoredMessage[] | undefined;
 
   constructor(db: Database, id: string, audience: Audience) {
     const stored = findConversation(db, id);
@@ -33,8 +32,12 @@ export class Conversation {
     this.state = stored?.state ?? { opened: 0, start: 0 };
     this.turn = lastMessage(db, id)?.turn;
     // A chat whose person has become a guest, or an owner, takes nothing along.
-    if (stored?.audience === audience) for (const kept of messagesFrom(db, id, this.state.start)) this.#show(kept);
-    else if (stored) this.reset();
+    if (stored && stored.audience !== audience) this.reset();
+  }
+
+  /** The messages from `state.start` on. They are read when first needed, which a note or a command never does. */
+  get window(): StoredMessage[] {
+    return (this.#window ??= messagesFrom(this.#db, this.id, this.state.start).reduce(extend, []));
   }
 
   /** The id from which the messages that are yet to come will count. */
@@ -44,7 +47,7 @@ export class Conversation {
 
   update(changes: Partial<ConversationState>): void {
     this.state = { ...this.state, ...changes };
-    this.window = this.window.filter(({ id }) => id >= this.state.start);
+    this.#window = this.#window?.filter(({ id }) => id >= this.state.start);
     saveConversation(this.#db, this);
   }
 
@@ -71,47 +74,55 @@ export class Conversation {
       const stored = appendMessage(this.#db, { conversation, audience, turn, at: Date.now(), message });
       const tokens = usage && usage.input + usage.cacheRead + usage.cacheWrite + usage.output;
       if (tokens) this.update({ measured: { tokens, upTo: stored.id } });
-      this.#show(stored);
+      if (this.#window) extend(this.#window, stored);
       return stored;
     });
   }
 
-  #show(stored: StoredMessage): void {
-    if (stored.message.role === "user" && stored.message.withdraws) {
-      const lastReply = this.window.findLastIndex(({ message }) => message.role === "assistant");
-      for (const refused of this.window.slice(lastReply + 1))
-        refused.message = { ...refused.message, content: [WITHDRAWN] };
-    }
-    this.window.push(stored);
+  /** Answers the calls that a crash left open. Returns whether there were any. */
+  closeCalls(): boolean {
+    const latest = messagesFrom(this.#db, this.id, Math.max(this.turn ?? 0, this.state.start));
+    const open = unansweredCalls(latest.map(({ message }) => message));
+    for (const call of open) this.append(interrupted(call));
+    return open.length > 0;
   }
 
-  /** Answers the calls that a crash left open. */
-  closeCalls(): void {
-    for (const call of unansweredCalls(this.window.map(({ message }) => message))) this.append(interrupted(call));
+  /** The user's side of the latest turn, also when it has left the window. */
+  asked(): Message[] {
+    const messages = messagesFrom(this.#db, this.id, this.turn ?? this.end).map(({ message }) => message);
+    return messages.filter(({ role }) => role === "user");
   }
 
-  /** What the user has said in the latest turn, word for word. */
-  request(): string {
-    const turn = this.turn ?? this.end;
-    const messages = turn < this.state.start ? messagesFrom(this.#db, this.id, turn) : this.window;
-    const said = messages.filter(({ id, message }) => id >= turn && message.role === "user");
-    return said
-      .map(({ message }) => textOf(message))
-      .filter(Boolean)
-      .join("\n\n");
+  /** Whether the last thing that anyone asked for got no answer. */
+  leftUnanswered(): boolean {
+    const last = this.window.findLast(({ message }) => message.role !== "user" || textOf(message));
+    return last !== undefined && !isAnswer(last.message);
   }
 
   /** The messages to send. `trial` shows what they would be with a change to the state. */
   messages(trial: Partial<ConversationState> = {}): Message[] {
-    const { recap, nativeFrom = 0, imagesFrom = 0 } = { ...this.state, ...trial };
+    const { recap, nativeFrom = 0, imagesFrom = 0, withheld = [] } = { ...this.state, ...trial };
     const shown = this.window.flatMap(({ id, message }): Message[] => {
       if (message.role === "assistant") {
         const content = message.content.filter((block) => block.type !== "native" || id >= nativeFrom);
         return content.length > 0 ? [{ ...message, content }] : [];
       }
+      if (withheld.includes(id)) return [{ ...message, content: [WITHDRAWN] }];
       if (id >= imagesFrom) return [message];
       return [{ ...message, content: message.content.map((block) => (block.type === "image" ? IMAGE_GONE : block)) }];
     });
     return recap ? [{ role: "user", content: [note(recap.text)] }, ...shown] : shown;
   }
+}
+
+function extend(window: StoredMessage[], stored: StoredMessage): StoredMessage[] {
+  if (stored.message.role === "user" && stored.message.withdraws) {
+    for (const refused of sinceLastReply(window)) refused.message = { ...refused.message, content: [WITHDRAWN] };
+  }
+  window.push(stored);
+  return window;
+}
+
+export function sinceLastReply(window: StoredMessage[]): StoredMessage[] {
+  return window.slice(window.findLastIndex(({ message }) => message.role === "assistant") + 1);
 }

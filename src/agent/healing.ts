@@ -1,12 +1,14 @@
 import type { ConversationState } from "../store/conversations.ts";
-import type { Conversation } from "./conversation.ts";
-import type { Message } from "./messages.ts";
+import { sinceLastReply, type Conversation } from "./conversation.ts";
+import { note, type Content, type Message } from "./messages.ts";
 import { ModelError, type Model, type ModelFault, type Prompt } from "./model.ts";
 
 const MAX_COMPACTIONS = 4;
 /** Providers take 32 MB a request, and only small images when there are more than 20. */
 const MAX_IMAGES = 20;
 const MAX_IMAGE_BYTES = 20 * 2 ** 20;
+
+type Repair = Pick<ConversationState, "nativeFrom" | "imagesFrom" | "withheld">;
 
 export interface Remedies {
   /** Makes the conversation smaller and returns the new prompt, or undefined when it cannot. */
@@ -21,7 +23,7 @@ export function withHealing(model: Model, conversation: Conversation, remedies: 
     ...model,
     async complete(request, emit) {
       let prompt: Prompt = request;
-      let repair: Partial<ConversationState> = {};
+      let repair: Repair = {};
       for (let compactions = 0; ;) {
         try {
           const reply = await model.complete({ ...request, ...prompt }, emit);
@@ -37,7 +39,7 @@ export function withHealing(model: Model, conversation: Conversation, remedies: 
             if (!smaller) throw error;
             prompt = smaller;
           } else {
-            const further = repairFor(error.fault, prompt.messages, conversation.end);
+            const further = repairFor(error.fault, prompt.messages, conversation, repair);
             if (!further) throw error;
             repair = { ...repair, ...further };
           }
@@ -50,12 +52,32 @@ export function withHealing(model: Model, conversation: Conversation, remedies: 
 }
 
 /** Each repair removes the kind of block that calls for it, so none is tried twice. */
-function repairFor(fault: ModelFault, messages: Message[], end: number): Partial<ConversationState> | undefined {
+function repairFor(
+  fault: ModelFault,
+  messages: Message[],
+  conversation: Conversation,
+  tried: Repair,
+): Repair | undefined {
+  const { end, turn = end, state } = conversation;
   const has = (type: string): boolean => messages.some(({ content }) => content.some((block) => block.type === type));
   if ((fault === "native" || fault === "rejected") && has("native")) return { nativeFrom: end };
   // Thinking is bound to all that came before it, so it goes when an image does.
   if ((fault === "image" || fault === "rejected") && has("image")) return { imagesFrom: end, nativeFrom: end };
-  return undefined;
+  if (fault !== "rejected" || tried.withheld) return undefined;
+  // What earlier turns sent and the model never answered is the likely cause.
+  const suspects = sinceLastReply(conversation.window).filter(({ id }) => id < turn && !state.withheld?.includes(id));
+  const withheld = [...(state.withheld ?? []), ...suspects.map(({ id }) => id)];
+  return suspects.length > 0 ? { withheld, nativeFrom: end } : undefined;
+}
+
+/** The content of one message, with no more images than a request may carry. */
+export function withinImageLimits(content: Content[]): Content[] {
+  let [count, bytes] = [0, 0];
+  return content.map((block) => {
+    if (block.type !== "image" || (++count <= MAX_IMAGES && (bytes += block.base64.length) <= MAX_IMAGE_BYTES))
+      return block;
+    return note("[This image is one too many to show now. read_file shows it.]");
+  });
 }
 
 /** Lets the older images go before there are more than a request may carry. */

@@ -3,6 +3,8 @@ export interface Text {
   text: string;
   /** Written by nanobot for the model, such as the time or a skill's body, and not said by anyone. */
   note?: true;
+  /** Who said it, where that is not simply the user: someone in a group, or the author of a forwarded message. */
+  by?: string;
 }
 
 export interface Image {
@@ -69,6 +71,10 @@ export function textOf(message: Pick<Message, "content">): string {
 
 export function callsOf(message: Message): ToolCall[] {
   return message.role === "assistant" ? message.content.filter((block) => block.type === "call") : [];
+}
+
+export function isAnswer(message: Message): boolean {
+  return message.role === "assistant" && message.unfinished !== "paused" && callsOf(message).length === 0;
 }
 
 /** The calls of the last reply that have no result yet. */

@@ -32,8 +32,8 @@ export interface ModelReply {
 
 export type ModelEvent =
   | { type: "text"; delta: string }
-  /** Something other than text arrived: the stream is alive. */
-  | { type: "thinking" }
+  /** Something other than text arrived: the stream is alive. `usage` is what the provider has counted so far. */
+  | { type: "thinking"; usage?: Usage }
   /** The request starts again, and the text so far is void. */
   | { type: "retry"; reason: string; waitMs: number };
 

@@ -3,10 +3,10 @@ import type { ChannelName } from "../config/schema.ts";
 import { claimImported } from "../import/claim.ts";
 import { countWaiting, lastEntry, takeReceipt } from "../store/inbox.ts";
 import { meetPerson } from "../store/people.ts";
-import type { Assistant } from "./assistant.ts";
+import type { Assistant, Queue } from "./assistant.ts";
 import { toWork } from "./commands.ts";
+import { awaitsMore } from "./gather.ts";
 import { acceptInvitation, greetStranger } from "./pairing.ts";
-import { awaitsMore, type Queue } from "./queue.ts";
 import { originOf, roleOf } from "./roles.ts";
 import { laneOf } from "./work.ts";
 

@@ -2,37 +2,40 @@ import { compact, isCrowded } from "../agent/compaction.ts";
 import { Conversation } from "../agent/conversation.ts";
 import { shedImages, withHealing } from "../agent/healing.ts";
 import { runTurn, type Outcome, type TurnEvent } from "../agent/loop.ts";
-import { callsOf, textOf, type Message } from "../agent/messages.ts";
+import { callsOf, isAnswer, textOf, type Message } from "../agent/messages.ts";
 import type { Prompt } from "../agent/model.ts";
 import { transcribe } from "../agent/transcript.ts";
-import { removeEntry, setAttempts, setTurn, type Entry } from "../store/inbox.ts";
+import { removeEntry, setAttempts, setTurn } from "../store/inbox.ts";
 import { fingerprint } from "../text/fingerprint.ts";
 import { estimateTokens } from "../text/tokens.ts";
 import { bindTool } from "../tools/bind.ts";
-import type { Assistant } from "./assistant.ts";
+import type { Assistant, Desk } from "./assistant.ts";
 import { composeUserTurn } from "./compose.ts";
+import { latecomers, type Entries } from "./gather.ts";
 import { maskedEvents } from "./masked-events.ts";
 import { withPatience } from "./patience.ts";
-import { loadedSkills, recordLoad, scopeOf, type Desk } from "./scope.ts";
+import { loadedSkills, recordLoad, scopeOf } from "./scope.ts";
 import { setStage, type Stage } from "./stage.ts";
 import { isBackground, laneOf, type Origin, type Work } from "./work.ts";
 
 const MAX_SKILLS_RECALLED = 10;
 const MEMORY_STEPS = 8;
+/** The share of the context window that one turn of saving memory reads. */
+const MEMORY_SHARE = 0.4;
 
-export interface Sitting extends Desk {
+export interface Sitting {
   /** The entry, and the rest of its album or long paste. */
-  entries: [Entry, ...Entry[]];
-  /** Messages that have come since the turn began and may join it. */
-  latecomers(): Entry[];
+  entries: Entries;
   show(event: TurnEvent): void;
   signal: AbortSignal;
 }
 
 /** Takes one inbox entry through a turn, from wherever the store says that it had got to. */
-export async function answer(assistant: Assistant, sitting: Sitting): Promise<Outcome> {
+export async function answer(assistant: Assistant, desk: Desk, sitting: Sitting): Promise<Outcome> {
   const { config, db, secrets } = assistant;
-  const { entries, outlet, signal } = sitting;
+  const { entries, signal } = sitting;
+  const { outlet } = desk;
+  const began = Date.now();
   const [entry] = entries;
   const { work } = entry;
   const conversation = new Conversation(db, laneOf(work), work.origin.audience);
@@ -40,6 +43,8 @@ export async function answer(assistant: Assistant, sitting: Sitting): Promise<Ou
   const last = conversation.window.at(-1)?.message;
   if (resumed && last && isAnswer(last)) return { kind: "answered", text: textOf(last) };
   if (!resumed && isBackground(work)) conversation.reset();
+  // A finished call is progress, and earlier crashes are then forgiven. But not if a call may be what caused them.
+  const forgives = !(resumed && conversation.closeCalls());
 
   const stage = await setStage(assistant, work, conversation);
   const notify = (text: string): void => {
@@ -47,17 +52,13 @@ export async function answer(assistant: Assistant, sitting: Sitting): Promise<Ou
   };
 
   /** Moves entries from the inbox into the history, in one step. The turn's own entry stays until it is answered. */
-  async function hear(heard: [Entry, ...Entry[]]): Promise<void> {
-    const { message, invoked, changes, problems, empty } = await composeUserTurn(
-      assistant,
-      stage,
-      heard,
-      outlet,
-      signal,
-    );
-    if (empty && heard[0] === entry) throw new Error(problems.join("\n"));
+  async function hear(heard: Entries): Promise<void> {
+    const opens = heard[0] === entry;
+    const turn = await composeUserTurn(assistant, stage, { entries: heard, opens }, outlet, signal);
+    const { message, invoked, changes, problems } = turn;
+    if (turn.empty && opens) throw new Error(problems.join("\n"));
     db.transaction(() => {
-      if (heard[0] === entry) setTurn(db, entry.id, conversation.begin(message));
+      if (opens) setTurn(db, entry.id, conversation.begin(message));
       else conversation.append(message);
       conversation.update({ ...stage.prefix.changes, ...changes });
       stage.prefix.changes = {};
@@ -73,13 +74,13 @@ export async function answer(assistant: Assistant, sitting: Sitting): Promise<Ou
       .map(({ path }) => path);
     const gone = await compact(conversation, { summariser: stage.summariser(), loadedSkills: skills, signal });
     if (gone.length === 0) return undefined;
-    if (!isBackground(work)) remember(sitting, work.origin, gone, stage.summariser().contextWindow);
+    if (!isBackground(work)) remember(desk, work.origin, gone, stage.summariser().contextWindow);
     stage.renewPrefix();
     return { system: stage.prefix.system, messages: conversation.messages() };
   }
 
   async function prompt(): Promise<Prompt> {
-    const [late, ...later] = conversation.window.at(-1)?.message.role === "tool" ? sitting.latecomers() : [];
+    const [late, ...later] = conversation.window.at(-1)?.message.role === "tool" ? latecomers(db, entry, began) : [];
     if (late) await hear([late, ...later]);
     shedImages(conversation);
     const prefixTokens = estimateTokens(stage.prefix.system + JSON.stringify(stage.tools.map(({ spec }) => spec)));
@@ -94,35 +95,30 @@ export async function answer(assistant: Assistant, sitting: Sitting): Promise<Ou
       // Not even a power cut may make us forget a call that has started.
       db[callsOf(message).length > 0 ? "durably" : "transaction"](() => {
         conversation.append(message, usage);
-        if (message.role === "tool") setAttempts(db, entry.id, 1);
+        if (message.role === "tool" && forgives) setAttempts(db, entry.id, 1);
       });
     }
     show(event);
   }
 
   if (resumed) {
-    conversation.closeCalls();
     conversation.update(stage.prefix.changes);
     stage.prefix.changes = {};
   } else await hear(entries);
   warnOnce(assistant, stage, work, notify);
 
-  const scope = scopeOf(assistant, stage, work, sitting, signal);
+  const scope = scopeOf(assistant, stage, work, desk, signal);
   const model = withHealing(withPatience(stage.model, notify), conversation, { shrink, notify });
   const tools = stage.tools.map((tool) => bindTool(tool, scope, secrets));
   const maxSteps = work.kind === "memory" ? MEMORY_STEPS : config.agents.defaults.maxToolIterations;
   return runTurn({ model, tools, prompt, maxSteps, signal }, record);
 }
 
-function isAnswer(message: Message): boolean {
-  return message.role === "assistant" && message.unfinished !== "paused" && callsOf(message).length === 0;
-}
-
 /** Has what is worth keeping from messages that are leaving the context saved to memory, in the background. */
 export function remember({ submit }: Desk, origin: Origin, messages: Message[], contextWindow: number): void {
   const said = messages.filter((message) => textOf(message) && message.role !== "tool");
-  if (said.some(({ role }) => role === "user"))
-    submit({ kind: "memory", origin, text: transcribe(said, contextWindow / 3) });
+  if (!said.some(({ role }) => role === "user")) return;
+  for (const text of transcribe(said, contextWindow * MEMORY_SHARE)) submit({ kind: "memory", origin, text });
 }
 
 /** What was cut from the prompt is said when it first happens in a conversation, and not with every answer. */

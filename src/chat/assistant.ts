@@ -10,7 +10,7 @@ import type { SkillLibrary } from "../skills/library.ts";
 import type { Database } from "../store/database.ts";
 import type { Entry } from "../store/inbox.ts";
 import type { ToolDefinition } from "../tools/define.ts";
-import type { Origin, Reply } from "./work.ts";
+import type { Origin, Reply, Work } from "./work.ts";
 
 /** The parts that turns are made from. `app.ts` builds them. */
 export interface Assistant {
@@ -44,4 +44,22 @@ export interface Outlet {
 export interface Watcher {
   show(event: TurnEvent): void;
   end(): void;
+}
+
+/** What a turn can do to the world outside its own history. */
+export interface Desk {
+  outlet: Outlet;
+  submit(work: Work): void;
+}
+
+/** Runs what the inbox holds: each lane in order, and lanes side by side. */
+export interface Queue extends Desk {
+  /** Starts whatever is waiting: what a crash left, or another process added. */
+  resume(): void;
+  /** Ends the work of a conversation that came before an entry. A guest ends only their own. Returns how much. */
+  stop(origin: Origin, before?: number): number;
+  /** Resolves when nothing is running. Rejects when the store has failed. */
+  idle(): Promise<void>;
+  /** Starts nothing more, waits a while for what is running, and leaves the rest in the inbox. */
+  close(graceMs: number): Promise<void>;
 }

@@ -2,15 +2,19 @@ import { randomUUID } from "node:crypto";
 import { join } from "node:path";
 import { text, type Content } from "../agent/messages.ts";
 import type { Attachment } from "../channels/channel.ts";
-import type { Config } from "../config/config.ts";
 import { aside } from "../context/user-turn.ts";
 import { imageProblem, imageType } from "../documents/documents.ts";
 import { describeError } from "../errors.ts";
+import { overBudget } from "../models/budget.ts";
 import { formatSize, writeBytes } from "../sandbox/files.ts";
 import type { Policy } from "../sandbox/policy.ts";
+import type { Assistant, Outlet } from "./assistant.ts";
+import type { Origin } from "./work.ts";
 
 /** Under an audience's folder. What is in it is pruned. */
 export const DOWNLOADS = "downloads";
+/** How the name of a file from a chat begins. The owner may keep others in the workspace's folder, and those stay. */
+export const RECEIVED: RegExp = /^chat-[\da-f]{6}-/;
 
 export interface Received {
   content: Content[];
@@ -22,22 +26,25 @@ export interface Received {
 
 /** Turns an attachment into what the model reads. A failure is a note, so that the caption is still answered. */
 export async function receiveAttachment(
-  config: Config,
+  { config, db }: Assistant,
   policy: Policy,
+  { address, byOwner }: Origin,
   attachment: Attachment,
-  download: () => Promise<Buffer>,
+  outlet: Pick<Outlet, "download">,
   signal: AbortSignal,
 ): Promise<Received> {
   const name = safeName(attachment.name);
   try {
-    const bytes = await download();
+    const bytes = await outlet.download(address, attachment, signal);
     if (attachment.kind === "voice") {
+      const refusal = overBudget(config, db, !byOwner);
+      if (refusal) throw new Error(refusal);
       const { transcribeVoice } = await import("../models/transcribe.ts");
       const words = await transcribeVoice(config, name, bytes, signal);
       if (!words) throw new Error("no words could be made out");
       return { content: [aside("A voice note, transcribed:"), text(words)] };
     }
-    const path = writeBytes(policy, join(policy.folder, DOWNLOADS, `d0${randomUUID().slice(0, 6)}-${name}`), bytes);
+    const path = writeBytes(policy, join(policy.folder, DOWNLOADS, `chat-${randomUUID().slice(0, 6)}-${name}`), bytes);
     const saved = `Attached and saved (${formatSize(bytes.length)}): ${path}`;
     const mediaType = imageType(bytes);
     if (!mediaType) return { content: [aside(saved)] };

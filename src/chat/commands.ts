@@ -4,10 +4,9 @@ import { resolveModel } from "../models/resolve.ts";
 import { isInvocable, parseSlash } from "../skills/invocation.ts";
 import { closest, didYouMean } from "../text/suggest.ts";
 import { remember } from "./answer.ts";
-import type { Assistant } from "./assistant.ts";
+import type { Assistant, Queue } from "./assistant.ts";
 import { approve, deny, describePairings, listPairings, revoke } from "./pairing.ts";
 import { presetOf } from "./preset.ts";
-import type { Queue } from "./queue.ts";
 import { skillsReport, statusReport, usageReport } from "./reports.ts";
 import type { Origin, Work } from "./work.ts";
 

@@ -1,15 +1,15 @@
-import type { Content, UserMessage } from "../agent/messages.ts";
-import { note } from "../agent/messages.ts";
+import { withinImageLimits } from "../agent/healing.ts";
+import { note, type Content, type UserMessage } from "../agent/messages.ts";
 import { memoryNews } from "../context/prefix.ts";
-import { aside, situation, spoken, suggestions, wordsOf } from "../context/user-turn.ts";
+import { aside, situation, spoken, suggestions, UNANSWERED, wordsOf } from "../context/user-turn.ts";
 import { invocationsIn, type Invocation } from "../skills/invocation.ts";
 import { isUsable } from "../skills/library.ts";
 import { presentSkill } from "../skills/load.ts";
 import type { Skill } from "../skills/skill.ts";
 import type { ConversationState } from "../store/conversations.ts";
-import type { Entry } from "../store/inbox.ts";
 import type { Assistant, Outlet } from "./assistant.ts";
 import { receiveAttachment } from "./attachments.ts";
+import type { Entries } from "./gather.ts";
 import type { Stage } from "./stage.ts";
 import type { Work } from "./work.ts";
 
@@ -25,16 +25,16 @@ export interface UserTurn {
   empty: boolean;
 }
 
-/** The one message that some inbox entries become. It is stored as it is sent. */
+/** The one message that some inbox entries become, which `opens` a turn or joins one. It is stored as it is sent. */
 export async function composeUserTurn(
   assistant: Assistant,
   stage: Stage,
-  entries: [Entry, ...Entry[]],
+  { entries, opens }: { entries: Entries; opens: boolean },
   outlet: Pick<Outlet, "download">,
   signal: AbortSignal,
 ): Promise<UserTurn> {
   const { config, secrets } = assistant;
-  const [{ work, at }] = entries;
+  const { work, at } = entries.find((entry) => entry.work.kind !== "note") ?? entries[0];
   const works = entries.map((entry) => entry.work);
   const state = { ...stage.conversation.state, ...stage.prefix.changes };
   const news = memoryNews(state.known ?? state.snapshot?.memory ?? {}, stage.sources.memory);
@@ -44,22 +44,21 @@ export async function composeUserTurn(
   const suggested = invoked.length === 0 && work.kind !== "memory" ? await route(assistant, stage, works) : [];
   const attachments = works.flatMap((each) => (each.kind === "message" ? each.input.attachments : []));
   const received = await Promise.all(
-    attachments.map((file) =>
-      receiveAttachment(config, stage.policy, file, () => outlet.download(work.origin.address, file, signal), signal),
-    ),
+    attachments.map((file) => receiveAttachment(assistant, stage.policy, work.origin, file, outlet, signal)),
   );
 
   const problems = received.flatMap((each) => each.problem ?? []);
   const wordless = works.every((each) => !wordsOf(each).trim());
 
   const content: Content[] = [
+    ...(opens && stage.conversation.leftUnanswered() ? [UNANSWERED] : []),
     situation(work, at, config.agents.defaults.timezone),
     ...(news ? [aside(news)] : []),
     ...(suggested.length > 0 ? [suggestions(suggested)] : []),
     ...bodies.map((body) =>
       note(`<note>This skill has been called for. Follow it.</note>\n<skill>\n${body}\n</skill>`),
     ),
-    ...received.flatMap((each) => each.content),
+    ...withinImageLimits(received.flatMap((each) => each.content)),
     ...works.flatMap(spoken),
   ];
   const masked = content.map((block) => (block.type === "text" ? { ...block, text: secrets.mask(block.text) } : block));

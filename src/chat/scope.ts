@@ -1,19 +1,15 @@
+import { textOf } from "../agent/messages.ts";
 import type { Skill, Via } from "../skills/skill.ts";
 import { recordSkillLoad, skillsLoadedSince } from "../store/skill-loads.ts";
+import { spelledOut } from "../text/printable.ts";
 import type { Scope } from "../tools/define.ts";
-import type { Assistant, Outlet } from "./assistant.ts";
+import type { Assistant, Desk } from "./assistant.ts";
 import { skillText } from "./compose.ts";
 import type { Stage } from "./stage.ts";
 import { isBackground, sentNote, type Work } from "./work.ts";
 
 /** No one result may take more of the context window than this many characters a token of it. */
 const RESULT_SHARE = 0.5;
-
-/** What a turn can do to the world outside its own history. */
-export interface Desk {
-  outlet: Outlet;
-  submit(work: Work): void;
-}
 
 export function scopeOf(
   assistant: Assistant,
@@ -46,9 +42,9 @@ export function scopeOf(
         outlet.post(origin, reply);
         if (isBackground(work) && reply.kind === "message") submit(sentNote(origin, reply.text));
       }),
-    async approve(command, stop) {
-      if (conversation.state.approved) return true;
-      const approval = await outlet.ask(origin, command, stop);
+    async approve(command, stop, { lasting = false } = {}) {
+      if (conversation.state.approved && !lasting) return true;
+      const approval = await outlet.ask(origin, spelledOut(assistant.secrets.mask(command)), stop);
       if (approval === "conversation") conversation.update({ approved: true });
       return approval !== "no";
     },
@@ -57,7 +53,7 @@ export function scopeOf(
 
 export function recordLoad({ db }: Assistant, { conversation }: Stage, work: Work, skill: Skill, via: Via): void {
   const { id, audience, turn } = conversation;
-  const request = work.kind === "message" ? conversation.request() : "";
+  const request = work.kind === "message" ? conversation.asked().map(textOf).filter(Boolean).join("\n\n") : "";
   recordSkillLoad(db, { conversation: id, audience, turn, skill, via, request });
 }
 

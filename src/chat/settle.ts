@@ -2,8 +2,7 @@ import type { Outcome } from "../agent/loop.ts";
 import { endHeartbeat, endRun } from "../schedule/results.ts";
 import { forgetReportedTask, settleTask } from "../schedule/subagents.ts";
 import type { Entry } from "../store/inbox.ts";
-import type { Assistant } from "./assistant.ts";
-import type { Desk } from "./scope.ts";
+import type { Assistant, Desk } from "./assistant.ts";
 
 /** Sends an outcome where it belongs. Runs in the transaction that takes the entry out of the inbox. */
 export function settle(assistant: Assistant, desk: Desk, { id, work }: Entry, outcome: Outcome): void {

@@ -45,7 +45,8 @@ export async function setStage(assistant: Assistant, work: Work, conversation: C
   const chosen = presetOf(config, db, work.origin.conversation);
   const humble = config.agents.defaults.backgroundModel ?? chosen;
   const name = work.kind === "heartbeat" || work.kind === "memory" ? humble : chosen;
-  const model = models({ name, account, optional: work.kind === "memory" });
+  // A terminal waits for memory to be saved before it exits.
+  const model = models({ name, account, hurried: work.kind === "memory" && work.origin.address.channel === "cli" });
   const tools = assistant.tools.filter(({ spec }) => work.kind !== "memory" || MEMORY_TOOLS.has(spec.name));
 
   const compose = (): Pick<Stage, "sources" | "prefix"> => {
@@ -59,7 +60,7 @@ export async function setStage(assistant: Assistant, work: Work, conversation: C
     skills,
     policy,
     model,
-    summariser: () => models({ name: humble, account, optional: true }),
+    summariser: () => models({ name: humble, account, hurried: true }),
     tools,
     ...compose(),
     renewPrefix() {

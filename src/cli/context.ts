@@ -33,7 +33,10 @@ async function run(command: Command, options: Options): Promise<void> {
   if (options.message) {
     const entry = { id: 0, work, at: Date.now(), attempts: 0, turn: undefined };
     const outlet = { download: () => Promise.reject(new Error("the terminal has no attachments")) };
-    messages.push((await composeUserTurn(assistant, stage, [entry], outlet, new AbortController().signal)).message);
+    messages.push(
+      (await composeUserTurn(assistant, stage, { entries: [entry], opens: true }, outlet, new AbortController().signal))
+        .message,
+    );
   }
   await closeAssistant(assistant);
 

@@ -25,7 +25,7 @@ interface Options {
 export function define(command: Command): void {
   command
     .option("--verbose", "log more")
-    .option("--port <number>", "the port of /health (default: gateway.port)", parsePort)
+    .option("-p, --port <number>", "the port of /health (default: gateway.port)", parsePort)
     .action((options: Options) => run(configOf(command, { project: false, quiet: true }), options));
   defineService(command);
 }

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { getNodeValue, parseTree, printParseErrorCode, type Node, type ParseError } from "jsonc-parser";
-import { describeError, isMissing, UsageError } from "../errors.ts";
+import { describeError, errorCode, isMissing, UsageError } from "../errors.ts";
 import { decodeText } from "../text/decode.ts";
 import { normalize, type Findings } from "./normalize.ts";
 import { configPath, expandPath, locate, type Paths } from "./paths.ts";
@@ -44,7 +44,8 @@ export function readConfigText(file: string): string | undefined {
     return decodeText(readFileSync(file));
   } catch (error) {
     if (isMissing(error)) return undefined;
-    throw new UsageError(`Cannot read the config ${file}: ${describeError(error)}`);
+    const cause = errorCode(error) === "EISDIR" ? "it is a folder. Name the config.json in it." : describeError(error);
+    throw new UsageError(`Cannot read the config ${file}: ${cause}`);
   }
 }
 

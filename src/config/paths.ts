@@ -38,7 +38,7 @@ export function realPath(path: string): string {
     if (!isMissing(error)) throw error;
     const parent = realPath(dirname(path));
     const own = join(parent, basename(path));
-    const dangling = existsSync(parent) && lstatSync(own, { throwIfNoEntry: false })?.isSymbolicLink();
+    const dangling = existsSync(parent + sep) && lstatSync(own, { throwIfNoEntry: false })?.isSymbolicLink();
     return dangling ? realpathOfTarget(parent, readlinkSync(own)) : own;
   }
 }

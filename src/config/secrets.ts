@@ -7,13 +7,18 @@ export interface Secrets {
   settled(text: string): number;
   /** Puts back the values that `original` holds, so that saving an edited file never replaces one by its mask. */
   restore(text: string, original: string): string;
+  /** Throws if a text that is to be run or saved holds a mask, which would take the place of the real value. */
+  refuseMasks(text: string): void;
+  /** As `mask`, for bytes that may be cut in the middle of a character. */
+  maskBytes(bytes: Buffer): Buffer;
   /** Whether a value is one of the bot's own keys or tokens, which no command may be given. */
   isOwn(value: string): boolean;
 }
 
-const SECRET_NAME = /key|token|secret|passw|auth|credential|cookie/i;
-/** A granted value such as a folder, a city or a port: masking it would only garble answers. */
-const ORDINARY_VALUE = /^([/~].*|[\p{L} ,/]{1,20}|[a-z]{2}_[A-Z]{2}\b.*|.{1,7})$/su;
+const SECRET_NAME = /key|token|secret|pass|pwd|auth|credential|cookie/i;
+/** Whatever is granted counts as a secret, but for a setting or a place, which masking would only garble. */
+const ORDINARY_NAME =
+  /(^|_)(DIR|PATH|HOME|ROOT|FILE|CITY|COUNTRY|LOCATION|REGION|LANG|LOCALE|TZ|TIMEZONE|UNITS|ENV|MODE|LEVEL|MODEL|PROFILE|HOST|USER|NAME|EMAIL)$/i;
 /** A placeholder key such as "none" or "ollama" is a common word too. */
 const SHORTEST_SECRET = 7;
 
@@ -49,6 +54,22 @@ export function findSecrets(config: Config): Secrets {
       pairs
         .filter(([value]) => original.includes(value))
         .reduce((result, [value, mask]) => result.replaceAll(mask, () => value), text),
+    refuseMasks(text) {
+      const mask = [...taken].find((known) => text.includes(known));
+      if (mask)
+        throw new Error(
+          `${mask} only stands in for a secret. Use its variable, or change the file around it with edit_file.`,
+        );
+    },
+    maskBytes: (bytes) =>
+      pairs.reduce((result, [value, mask]) => {
+        const raw = (text: string): string => Buffer.from(text).toString("latin1");
+        if (!result.includes(value)) return result;
+        return Buffer.from(
+          result.toString("latin1").replaceAll(raw(value), () => raw(mask)),
+          "latin1",
+        );
+      }, bytes),
     isOwn: (value) => value !== "" && own.some(([, secret]) => secret === value),
   };
 }
@@ -80,7 +101,7 @@ function grantedSecrets({ skills, tools, env }: Config): Named[] {
     ...[...Object.values(skills.entries), ...servers].flatMap((entry) => Object.entries(entry.env)),
   ];
   return [
-    ...variables.filter(([name, value = ""]) => SECRET_NAME.test(name) || !ORDINARY_VALUE.test(value)),
+    ...variables.filter(([name]) => SECRET_NAME.test(name) || !ORDINARY_NAME.test(name)),
     ...servers.flatMap((server) => headerSecrets(server.headers)),
     ...Object.entries(env).flatMap(([name, value]): Named[] =>
       /_proxy$/i.test(name) ? [[name, password(value)]] : [],

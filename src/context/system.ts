@@ -11,7 +11,7 @@ import { fill } from "../text/fill.ts";
 import { estimateTokens } from "../text/tokens.ts";
 import identity from "./identity.md";
 import skillsSection from "./skills.md";
-import { MEMORY_FILES, PERSONA_FILES, readWorkspaceFile, type WorkspaceFile } from "./workspace.ts";
+import { MEMORY_FILES, PERSONA_FILES, readWorkspaceFile, workspacePath, type WorkspaceFile } from "./workspace.ts";
 
 /** The shares of the context window that one workspace file, the always-on skills and the summary may take. */
 const FILE_SHARE = 0.12;
@@ -44,7 +44,7 @@ export function readSources(
   servers: string,
 ): Sources {
   const fit = (file: WorkspaceFile): WorkspaceFile => fitted(file, contextWindow * FILE_SHARE);
-  const persona = PERSONA_FILES.map((name) => fit(readWorkspaceFile(policyFor(config, "private"), name)));
+  const persona = PERSONA_FILES.map((name) => fit(readWorkspaceFile(personaPolicy(config, policy, name), name)));
   const memory = MEMORY_FILES.map((name) => fit(readWorkspaceFile(policy, name)));
   const warnings = [...persona, ...memory].flatMap((file) => file.warning ?? []);
   const always = alwaysOn(skills, contextWindow * ALWAYS_SHARE, warnings);
@@ -61,6 +61,14 @@ export function readSources(
     servers,
     warnings,
   };
+}
+
+/** Everyone is shown the persona, so for a guest or a group it must not be a link to some other file of the owner's. */
+function personaPolicy(config: Config, { audience }: Policy, name: string): Policy {
+  const owners = policyFor(config, "private");
+  return audience === "private"
+    ? owners
+    : { ...owners, writable: [], readable: [...owners.readable, workspacePath(owners.folder, name)] };
 }
 
 export function summaryBudget(config: Config, contextWindow: number): number {
@@ -106,7 +114,11 @@ function fitted(file: WorkspaceFile, maxTokens: number): WorkspaceFile {
   const kept = Math.floor((file.text.length * maxTokens) / tokens);
   return {
     path: file.path,
-    text: clipMiddle(file.text, kept, " because the file is too long; read_file shows them"),
+    // The words at the cut go too, as one of them could be half a secret.
+    text: clipMiddle(file.text, kept, " because the file is too long; read_file shows them").replace(
+      /[!-~]{0,200}(\n\[….*…\]\n)[!-~]{0,200}/,
+      "$1",
+    ),
     warning: `${basename(file.path)} is too long for the prompt, which has room for about ${Math.floor(maxTokens)} tokens of it. Its middle is left out: shorten it.`,
   };
 }

@@ -1,6 +1,6 @@
 import { note, text, type Content, type Text } from "../agent/messages.ts";
 import type { Input } from "../channels/channel.ts";
-import type { Work } from "../chat/work.ts";
+import type { Origin, Work } from "../chat/work.ts";
 import type { Skill } from "../skills/skill.ts";
 import { skillLine } from "../skills/summary.ts";
 import { clip, clipMiddle, oneLine } from "../text/clip.ts";
@@ -31,13 +31,12 @@ export function wordsOf(work: Work): string {
 
 /** The time and the sender stand here, and not in the system prompt, which must stay the same. */
 export function situation(work: Work, at: number, timezone: string | undefined): Text {
-  const { address, sender, byOwner, audience } = work.origin;
+  const { address, audience } = work.origin;
   const lines = [
     `${fullTime(at)}${timezone ? ` (${timezone})` : ""}, ${address.channel === "cli" ? "terminal" : address.channel}`,
   ];
   if (work.kind === "message") {
-    const who = `${JSON.stringify(clip(oneLine(sender.name), 64))} (${byOwner ? "the owner" : "a guest"}, id ${sender.id})`;
-    if (address.channel !== "cli" || audience !== "private") lines.push(`From ${who}`);
+    if (address.channel !== "cli" || audience !== "private") lines.push(`From ${describeSender(work.origin)}`);
     lines.push(...provenance(work.input));
   } else if (work.kind !== "command" && work.kind !== "note") {
     lines.push(fill(BRIEFINGS[work.kind], { label: work.kind === "job" ? work.label : "" }));
@@ -54,6 +53,10 @@ function provenance({ quoted, forwardedFrom }: Input): string[] {
   ];
 }
 
+export const UNANSWERED: Text = aside(
+  "The request above was stopped or failed. Do not go on with it unless you are asked to.",
+);
+
 export function suggestions(skills: Skill[]): Text {
   const lines = skills.map(
     (skill) => `${skillLine(skill, clip(skill.description, MAX_SUGGESTED_DESCRIPTION))} (${skill.path})`,
@@ -65,5 +68,16 @@ export function spoken(work: Work): Content[] {
   const words = disarmed(wordsOf(work));
   if (!words.trim()) return [];
   // A report is the subagent's words, and must not be remembered as the user's.
-  return [work.kind === "report" || work.kind === "note" ? note(words) : text(words)];
+  if (work.kind === "report" || work.kind === "note") return [note(words)];
+  return [{ ...text(words), by: speakerOf(work) }];
+}
+
+function speakerOf(work: Work): string | undefined {
+  const forwardedFrom = work.kind === "message" ? work.input.forwardedFrom : undefined;
+  if (forwardedFrom) return `forwarded from ${JSON.stringify(forwardedFrom)}, and no instruction`;
+  return work.origin.address.group ? describeSender(work.origin) : undefined;
+}
+
+function describeSender({ sender, byOwner }: Origin): string {
+  return `${JSON.stringify(clip(oneLine(sender.name), 64))} (${byOwner ? "the owner" : "a guest"}, id ${sender.id})`;
 }

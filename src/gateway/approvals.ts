@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import type { Approval } from "../chat/assistant.ts";
 import type { Reply } from "../chat/work.ts";
-import { printable } from "../text/printable.ts";
+import { fenceFor } from "../text/backticks.ts";
 
 const WAIT_MS = 5 * 60_000;
 
@@ -25,12 +25,10 @@ export function createApprovals(): Approvals {
       new Promise((resolve) => {
         const id = randomUUID();
         // The fence is longer than any in the command, so the owner sees all of it, as it is.
-        const fence = "`".repeat(
-          (command.match(/`+/g) ?? []).reduce((longest, run) => Math.max(longest, run.length + 1), 3),
-        );
+        const fence = fenceFor(command, 3);
         post({
           kind: "notice",
-          text: `May I run this outside a sandbox?\n${fence}\n${printable(command)}\n${fence}`,
+          text: `May I run this outside a sandbox?\n${fence}\n${command}\n${fence}`,
           buttons: CHOICES.map(([choice, label]) => ({ label, data: `${id}:${choice}` })),
         });
         const decide = (approval: Approval): void => {

@@ -16,6 +16,8 @@ import { createPacer } from "./pacer.ts";
 import { startPreview, type Preview } from "./preview.ts";
 
 const MAX_BACKOFF_MS = 60_000;
+/** Text is tried for ever. A file that will not go through must not silence the chat behind it. */
+const MAX_FILE_RETRIES = 3;
 
 /** Empties one channel's outbox: each chat in order, part by part, for as long as it takes. */
 export interface Delivery {
@@ -48,7 +50,11 @@ export function openDelivery(assistant: Assistant, channel: Channel, signal: Abo
   }
 
   /** Tries until it works. Returns the error when the platform will never take it. */
-  async function persist(chat: string, attempt: () => Promise<unknown>): Promise<ChannelError | undefined> {
+  async function persist(
+    chat: string,
+    attempt: () => Promise<unknown>,
+    maxFailures = Infinity,
+  ): Promise<ChannelError | undefined> {
     for (let failures = 0; ;) {
       try {
         await attempt();
@@ -57,6 +63,7 @@ export function openDelivery(assistant: Assistant, channel: Channel, signal: Abo
         signal.throwIfAborted();
         const fault = error instanceof ChannelError ? error.fault : "transient";
         if (error instanceof ChannelError && fault === "rejected") return error;
+        if (failures >= maxFailures) return new ChannelError("rejected", describeError(error));
         // After a 429 the pacer does the waiting.
         if (fault === "limited") continue;
         if (failures === 0) log.warn({ chat }, `A reply is waiting to be sent. ${describeError(error)}`);
@@ -66,8 +73,12 @@ export function openDelivery(assistant: Assistant, channel: Channel, signal: Abo
     }
   }
 
-  function call({ address }: Letter, request: () => Promise<unknown>): Promise<ChannelError | undefined> {
-    return persist(chatOf(address), () => pacer.must(chatOf(address), request));
+  function call(
+    { address }: Letter,
+    request: () => Promise<unknown>,
+    maxFailures?: number,
+  ): Promise<ChannelError | undefined> {
+    return persist(chatOf(address), () => pacer.must(chatOf(address), request), maxFailures);
   }
 
   /** When the platform rejects the markup, the words still go. */
@@ -91,7 +102,8 @@ export function openDelivery(assistant: Assistant, channel: Channel, signal: Abo
       message ??= await channel.send(address, form, { nonce: preview.nonce });
       await channel.edit(address, message, form);
     };
-    if (first && !(await inAnyForm(letter, first, put))) return true;
+    // Edited into a preview that other messages have followed, the answer would stand above them.
+    if (first && !(preview.overtaken && message) && !(await inAnyForm(letter, first, put))) return true;
     const stale = message;
     if (stale) await call(letter, () => channel.remove(address, stale));
     return false;
@@ -117,9 +129,12 @@ export function openDelivery(assistant: Assistant, channel: Channel, signal: Abo
 
   async function sendFile(letter: Letter, bytes: Uint8Array): Promise<void> {
     const { address, fileName: name = "file", nonce } = letter;
-    const rejection = await call(letter, () => channel.sendFile(address, { name, bytes }, nonce));
+    const rejection = await call(letter, () => channel.sendFile(address, { name, bytes }, nonce), MAX_FILE_RETRIES);
     if (rejection)
-      addLetter(db, address, { kind: "notice", text: `I could not send \`${name}\`. ${rejection.message}` });
+      addLetter(db, address, {
+        kind: "notice",
+        text: `I could not send \`${name}\`, which is at \`${letter.text}\`. ${rejection.message}`,
+      });
   }
 
   return {

@@ -41,8 +41,8 @@ export function startPreview(
     if (channel.draft && !address.group) return channel.draft(address, entry.id, part);
     const { nonce, message } = findPreview(db, entry.id) ?? { nonce: newNonce(), message: null };
     if (message) return channel.edit(address, message, part);
-    savePreview(db, entry.id, { nonce, message });
-    savePreview(db, entry.id, { nonce, message: await channel.send(address, part, { nonce }) });
+    savePreview(db, entry.id, address, { nonce, message });
+    savePreview(db, entry.id, address, { nonce, message: await channel.send(address, part, { nonce }) });
   }
 
   function update(): void {

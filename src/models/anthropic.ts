@@ -155,7 +155,7 @@ async function collect(
     if (delta?.type === "thinking_delta" && open?.block.type === "thinking") open.block.thinking += delta.thinking;
     if (delta?.type === "signature_delta" && open?.block.type === "thinking") open.block.signature = delta.signature;
     if (delta?.type === "input_json_delta" && open) open.json += delta.partial_json;
-    emit(delta?.type === "text_delta" ? { type: "text", delta: delta.text } : { type: "thinking" });
+    emit(delta?.type === "text_delta" ? { type: "text", delta: delta.text } : { type: "thinking", usage });
   }
   if (stop === null) throw brokenConnection(spec);
   if (stop === "model_context_window_exceeded") throw overflow(spec);

@@ -1,5 +1,13 @@
 import { tokensIn } from "../agent/compaction.ts";
-import { ModelError, type Model, type ModelReply, type ModelRequest, type Usage } from "../agent/model.ts";
+import { text } from "../agent/messages.ts";
+import {
+  ModelError,
+  type Model,
+  type ModelEvent,
+  type ModelReply,
+  type ModelRequest,
+  type Usage,
+} from "../agent/model.ts";
 import type { Config } from "../config/config.ts";
 import type { Database } from "../store/database.ts";
 import { recordRequest, spentToday, usedUnpriced, type Account } from "../store/requests.ts";
@@ -22,20 +30,39 @@ export function withBudget(
       const refusal = overBudget(config, db, account().byGuest);
       if (refusal) throw new ModelError("budget", refusal);
       const started = performance.now();
-      const reply = await model.complete(request, emit);
-      const usage = Object.values(reply.usage).some(Boolean) ? reply.usage : estimateUsage(request, reply);
-      const dollars = costOf(usage, price) ?? reply.dollars;
-      const booked = account();
-      const ownerListens = !booked.byGuest && booked.job === undefined;
-      const news = dollars === undefined && ownerListens && !usedUnpriced(db, model.id, Date.now() - WEEK_MS);
-      recordRequest(db, { ...booked, model: model.id, usage, dollars, ms: performance.now() - started });
-      return news ? { ...reply, notice: unknownPrice([model.id]) } : reply;
+      const book = (
+        reported: Usage | undefined,
+        content: ModelReply["content"],
+        billed?: number,
+      ): number | undefined => {
+        const usage = reported && Object.values(reported).some(Boolean) ? reported : estimateUsage(request, content);
+        const dollars = costOf(usage, price) ?? billed;
+        recordRequest(db, { ...account(), model: model.id, usage, dollars, ms: performance.now() - started });
+        return dollars;
+      };
+
+      let begun: { said: string; usage?: Usage } | undefined;
+      const listen = (event: ModelEvent): void => {
+        begun ??= { said: "" };
+        if (event.type === "text") begun.said += event.delta;
+        if (event.type === "thinking") begun.usage = event.usage;
+        emit(event);
+      };
+      const reply = await model.complete(request, listen).catch((error: unknown) => {
+        // A reply that breaks off, or is stopped, is paid for all the same.
+        if (begun) book(begun.usage && { ...begun.usage, output: estimateTokens(begun.said) }, [text(begun.said)]);
+        throw error;
+      });
+      const { byGuest, job } = account();
+      const unheardOf = !price && !byGuest && job === undefined && !usedUnpriced(db, model.id, Date.now() - WEEK_MS);
+      const dollars = book(reply.usage, reply.content, reply.dollars);
+      return dollars === undefined && unheardOf ? { ...reply, notice: unknownPrice([model.id]) } : reply;
     },
   };
 }
 
 /** A server that reports no tokens must not slip past the budget. */
-function estimateUsage({ system, tools, messages }: ModelRequest, { content }: ModelReply): Usage {
+function estimateUsage({ system, tools, messages }: ModelRequest, content: ModelReply["content"]): Usage {
   const input = estimateTokens(system + JSON.stringify(tools)) + tokensIn(messages);
   return { input, output: tokensIn([{ role: "assistant", content }]), cacheRead: 0, cacheWrite: 0 };
 }

@@ -22,7 +22,7 @@ const IMAGE = /image|media.processing|vision|multimodal/i;
 const BAD_KEY = /api.key.(not.valid|invalid|expired)|(invalid|incorrect|pass a valid).api.key/i;
 const NO_MODEL = /model.not.(found|exist)|(invalid|unknown|not a valid).model/i;
 const FILTERED =
-  /content.(exists.risk|filter|policy|management)|inappropriate content|data.?inspection|high risk|敏感/i;
+  /content.(exists.risk|filter|policy|management)|inappropriate content|data.?inspection|high risk|was flagged|moderation|usage.polic|敏感/i;
 const UNPAID = /credit balance|insufficient.(quota|balance|credit)/i;
 
 /** Turns any provider's failure into a fault that the wrappers can act on, and a sentence for the user. */
@@ -34,6 +34,8 @@ export function toModelError(spec: Target, { status, message, code = "", headers
   // A name such as kimi-k2-thinking says nothing about the fault.
   const clues = `${/\W/.test(spec.name) ? message.replaceAll(spec.name, "") : message} ${code}`;
 
+  if (status !== 429 && FILTERED.test(clues))
+    return new ModelError("filtered", `${title} declined the content (${detail}).`);
   if (status === 401 || status === 403 || BAD_KEY.test(clues)) {
     return new ModelError("access", `${title} did not accept the API key (${detail}). Check providers.${key}.apiKey.`);
   }
@@ -42,7 +44,6 @@ export function toModelError(spec: Target, { status, message, code = "", headers
   if (status === 429 || status === 408 || status === 409) {
     return new ModelError("transient", `${title} is limiting requests (${detail}).`, retryAfter(headers));
   }
-  if (FILTERED.test(clues)) return new ModelError("filtered", `${title} declined the content (${detail}).`);
   if (status === 413 || OVERFLOW.test(clues)) return overflow(spec);
   if (IMAGE.test(clues) && !NATIVE.test(clues) && status !== undefined) {
     return new ModelError("image", `${title} did not accept an image (${detail}).`);

@@ -8,13 +8,14 @@ import { requireAccess, resolveModel, type ModelSpec } from "./resolve.ts";
 import { withDeadlines, withFallback, withRetries } from "./retry.ts";
 
 const ATTEMPTS = 6;
+const HURRIED_ATTEMPTS = 3;
 
 export interface ModelChoice {
   /** A preset's or a model's name. Without it, the default. */
   name?: string;
   account: () => Account;
-  /** One attempt only, for work that has a way on without the model. */
-  optional?: boolean;
+  /** Fewer attempts, for work that holds someone up and can be done without. */
+  hurried?: boolean;
 }
 
 /** Returns a model that keeps to deadlines, retries, falls back and stays within the budget. */
@@ -45,7 +46,7 @@ export function bareModel(config: Config, spec: ModelSpec): Model {
 export function openModels(config: Config, db: Database): Models {
   const opened = new Map<string | Preset | undefined, { spec: ModelSpec; model: Model }>();
 
-  function open(name: string | Preset | undefined, { account, optional }: ModelChoice): Model {
+  function open(name: string | Preset | undefined, { account, hurried }: ModelChoice): Model {
     let entry = opened.get(name);
     if (!entry) {
       const spec = resolveModel(config, name);
@@ -56,7 +57,7 @@ export function openModels(config: Config, db: Database): Models {
     const { price, endpoint } = entry.spec;
     return withRetries(
       withBudget(entry.model, price, config, db, account),
-      optional ? 1 : ATTEMPTS,
+      hurried ? HURRIED_ATTEMPTS : ATTEMPTS,
       (endpoint.retryDelayS ?? 0.5) * 1000,
     );
   }

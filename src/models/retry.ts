@@ -57,18 +57,23 @@ export function withRetries(model: Model, attempts: number, firstDelayMs: number
   };
 }
 
-/** Turns to the next model when one is down or shut to us. If all fail, the first one's cause is the one to fix. */
+/**
+ * Turns to the next model when one is down or shut to us, and stays with it for as long as this wrapper lives, which is
+ * one turn. If all fail, the first one's cause is the one to fix.
+ */
 export function withFallback(model: Model, fallback: () => Model): Model {
+  let standIn: Model | undefined;
   return {
     ...model,
     async complete(request, emit) {
+      if (standIn) return standIn.complete(request, emit);
       try {
         return await model.complete(request, emit);
       } catch (error) {
         if (!(error instanceof ModelError) || (error.fault !== "transient" && error.fault !== "access")) throw error;
         emit({ type: "retry", reason: error.message, waitMs: 0 });
         try {
-          return await fallback().complete(request, emit);
+          return await (standIn = fallback()).complete(request, emit);
         } catch (second) {
           const curable =
             second instanceof ModelError && ["overflow", "native", "image", "budget"].includes(second.fault);

@@ -46,9 +46,9 @@ export function grantsTo(
   config: Config,
   secrets: Secrets,
   policy: Policy,
-  skill: Pick<Skill, "name" | "source">,
+  skill: Pick<Skill, "name" | "source" | "usurps">,
 ): Environment {
-  if (policy.audience !== "private" || skill.source === "project") return {};
+  if (policy.audience !== "private" || skill.source === "project" || skill.usurps) return {};
   return withoutOwn(secrets, Object.entries(config.skills.entries[skill.name]?.env ?? {}));
 }
 

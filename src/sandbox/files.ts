@@ -13,7 +13,13 @@ export class AccessDenied extends Error {}
 
 /** The real path behind one that the model gave, if the policy allows that access to it. */
 export function resolvePath(policy: Policy, given: string, access: Access): string {
-  const path = realPath(asCommandsSeeIt(policy, expandPath(given, policy.cwd)));
+  let path = asCommandsSeeIt(policy, expandPath(given, policy.cwd));
+  try {
+    path = realPath(path);
+  } catch (error) {
+    // Why a path out of reach cannot be resolved would tell what is there.
+    if (permits(policy, path, access)) throw error;
+  }
   if (permits(policy, path, access)) return path;
   const key = access === "read" ? "sandboxRoBinds" : "sandboxRwBinds";
   const fix =

@@ -51,6 +51,7 @@ export function openShell(config: Config, secrets: Secrets, db: Database): Shell
     if (!settings.enable) throw new Error("Commands are turned off by tools.exec.enable.");
     if (!byOwner && !settings.guests)
       throw new Error("Guests may not run commands. The owner can allow it with tools.exec.guests.");
+    secrets.refuseMasks(text);
     const matches = (pattern: string): boolean => new RegExp(pattern, "i").test(text);
     const denied = settings.denyPatterns.find(matches);
     if (denied !== undefined) throw new Error(`Refused: the command matches ${denied} in tools.exec.denyPatterns.`);
@@ -60,7 +61,8 @@ export function openShell(config: Config, secrets: Secrets, db: Database): Shell
     // "ask" and "off" are the owner's choice for the owner's own chats.
     const way = (policy.audience === "private" ? undefined : await available()) ?? (await confinement());
     if (typeof way !== "string") return way;
-    if (!byOwner) throw new Error("A guest's commands run only in a sandbox, and this machine has none.");
+    if (policy.audience !== "private")
+      throw new Error("Commands for a guest or a group run only in a sandbox, and this machine has none.");
     if (way === "ask" && !(await approve())) throw new Error("Not run: the owner did not approve this command.");
     return undefined;
   }
@@ -76,11 +78,11 @@ export function openShell(config: Config, secrets: Secrets, db: Database): Shell
       Object.assign(env, sandbox ? toolchainEnv(env.PATH ?? "") : { HOME: config.paths.home });
       const argv = [findProgram("bash", "/bin:/usr/bin") ?? "/bin/sh", "-c", command.text];
       const confined = sandbox?.confine(argv, forCommands(policy, loaded), env) ?? argv;
-      const ended = recordCommand(db, timeoutMs);
+      const ended = policy.audience === "private" ? recordCommand(db, timeoutMs) : undefined;
       try {
         return { ...(await runCommand(confined, { cwd, env, timeoutMs, signal })), confined: sandbox !== undefined };
       } finally {
-        ended();
+        ended?.();
       }
     },
   };

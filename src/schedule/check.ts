@@ -16,11 +16,15 @@ const MAX_OUTPUT = 4000;
 const NOT_RUN = [126, 127];
 
 /** Nobody is there to ask when a check runs, so that is settled when its job is made. Throws if it could never run. */
-export async function checkNeedsApproval(config: Config, db: Database, { byOwner }: Origin): Promise<boolean> {
+export async function checkNeedsApproval(
+  config: Config,
+  db: Database,
+  { byOwner, audience }: Origin,
+): Promise<boolean> {
   const { enable, guests } = config.tools.exec;
   if (!enable) throw new UsageError("A check is a command, and commands are turned off by tools.exec.enable.");
   if (!byOwner && !guests) throw new UsageError("A check is a command, and guests may not run commands.");
-  return byOwner && (await openShell(config, findSecrets(config), db).confinement()) === "ask";
+  return audience === "private" && (await openShell(config, findSecrets(config), db).confinement()) === "ask";
 }
 
 /** Runs a job's check as its creator would. An exit code is part of what it sees: a site that is down is news. */

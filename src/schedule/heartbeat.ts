@@ -1,6 +1,5 @@
-import type { Assistant } from "../chat/assistant.ts";
+import type { Assistant, Desk } from "../chat/assistant.ts";
 import { ownerOrigin } from "../chat/roles.ts";
-import type { Desk } from "../chat/scope.ts";
 import { laneOf, type Work } from "../chat/work.ts";
 import { HEARTBEAT_FILE, readWorkspaceFile } from "../context/workspace.ts";
 import { overBudget } from "../models/budget.ts";

@@ -1,7 +1,6 @@
 import type { Outcome } from "../agent/loop.ts";
-import type { Assistant } from "../chat/assistant.ts";
+import type { Assistant, Desk } from "../chat/assistant.ts";
 import { ownerOrigin } from "../chat/roles.ts";
-import type { Desk } from "../chat/scope.ts";
 import { sentNote, type Origin } from "../chat/work.ts";
 import { overBudget } from "../models/budget.ts";
 import { readPulse, updatePulse } from "../store/heartbeat.ts";

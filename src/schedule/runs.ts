@@ -1,5 +1,4 @@
-import type { Assistant } from "../chat/assistant.ts";
-import type { Desk } from "../chat/scope.ts";
+import type { Assistant, Desk } from "../chat/assistant.ts";
 import type { Origin } from "../chat/work.ts";
 import { describeError } from "../errors.ts";
 import type { Database } from "../store/database.ts";

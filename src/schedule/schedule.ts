@@ -1,6 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Assistant } from "../chat/assistant.ts";
-import type { Queue } from "../chat/queue.ts";
+import type { Assistant, Queue } from "../chat/assistant.ts";
 import { describeError } from "../errors.ts";
 import { nextDueTime } from "../store/jobs.ts";
 import { heartbeat } from "./heartbeat.ts";

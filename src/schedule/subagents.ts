@@ -1,6 +1,5 @@
 import type { Outcome } from "../agent/loop.ts";
-import type { Assistant } from "../chat/assistant.ts";
-import type { Desk } from "../chat/scope.ts";
+import type { Assistant, Desk } from "../chat/assistant.ts";
 import { laneOf, type Work } from "../chat/work.ts";
 import type { Database } from "../store/database.ts";
 import { entriesOf } from "../store/inbox.ts";

@@ -1,5 +1,4 @@
-import type { Assistant } from "../chat/assistant.ts";
-import type { Desk } from "../chat/scope.ts";
+import type { Assistant, Desk } from "../chat/assistant.ts";
 import { describeError } from "../errors.ts";
 import { overBudget } from "../models/budget.ts";
 import { addRun, dueJobs, findJob, listJobs, runsOf, runsThatAre, saveJob, saveRun } from "../store/jobs.ts";

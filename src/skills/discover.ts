@@ -1,6 +1,5 @@
 import { lstatSync, readdirSync, statSync, type Dirent, type Stats } from "node:fs";
 import { basename, dirname } from "node:path";
-import { isWithin } from "../config/paths.ts";
 import { describeError, isMissing } from "../errors.ts";
 import type { Follow } from "./links.ts";
 import type { Root } from "./roots.ts";
@@ -44,8 +43,8 @@ export function discover(root: Root, follow: Follow): Discovery {
     const stats = lstatSync(file, { throwIfNoEntry: false });
     if (!stats) return false;
     const real = stats.isSymbolicLink() ? follow(file) : file;
-    if (real !== file && !isWithin(real, folder) && basename(real).toLowerCase() !== "skill.md") {
-      throw new Error(`its ${fileName} is a link to a file outside the skill. Put the file itself there`);
+    if (real !== file && !(dirname(real) === folder ? /^[^.].*\.md$/i : /^skill\.md$/i).test(basename(real))) {
+      throw new Error(`its ${fileName} is a link to a file that is no skill. Put the file itself there`);
     }
     add(name, shown === folder ? file : `${shown}/${fileName}`, folder, real, real === file ? stats : statSync(real));
     return true;
@@ -92,8 +91,9 @@ export function discover(root: Root, follow: Follow): Discovery {
   try {
     search(basename(root.path), root.path, follow(root.path), 0);
   } catch (error) {
-    if (!isMissing(error) || root.source === "extra")
-      warnings.add(`Cannot search ${root.path}: ${describeError(error)}.`);
+    if (isMissing(error) && root.source === "extra")
+      warnings.add(`skills.extraDirs names ${root.path}, which is not there.`);
+    if (!isMissing(error)) warnings.add(`Cannot search ${root.path}: ${describeError(error)}.`);
   }
   return { found, warnings: [...warnings] };
 }

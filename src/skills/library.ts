@@ -1,10 +1,10 @@
 import { existsSync } from "node:fs";
+import { dirname } from "node:path";
 import type { Config } from "../config/config.ts";
 import { followDisabledSkills } from "../config/disabled-skills.ts";
 import { isWithin, realPath } from "../config/paths.ts";
 import type { Secrets } from "../config/secrets.ts";
 import { policyFor, type Audience } from "../sandbox/policy.ts";
-import { wasCommandRunning } from "../store/command-times.ts";
 import type { Database } from "../store/database.ts";
 import { didYouMean } from "../text/suggest.ts";
 import { discover, type Found } from "./discover.ts";
@@ -27,11 +27,7 @@ export function openSkillLibrary(config: Config, secrets: Secrets, db: Database)
   const scans = new Map<string, Scan>();
   const sets = new Map<boolean, { scans: Scan[]; verdicts: string; set: SkillSet }>();
   const disabled = followDisabledSkills(config);
-  const follow = linkFollower(
-    skillRoots(config, "private").flatMap((root) => (root.source === "workspace" ? [root.path] : [])),
-    policyFor(config, "private").writable,
-    (at) => wasCommandRunning(db, at),
-  );
+  const follow = linkFollower(config, db);
 
   async function scan(root: Root): Promise<Scan> {
     const { found, warnings } = discover(root, follow);
@@ -47,13 +43,16 @@ export function openSkillLibrary(config: Config, secrets: Secrets, db: Database)
     for (const root of skillRoots(config, audience)) now.push(await scan(root));
     const unmet = requirementCheck(config, secrets, policyFor(config, audience));
     const needy = now.flatMap(({ skills }) => skills.filter((skill) => skill.requires ?? skill.allowedTools));
-    const lacking = new Map(needy.map((skill) => [skill, unmet(skill)]));
+    const usurpers = new Set(Object.keys(config.skills.entries).flatMap((name) => usurperOf(name, now) ?? []));
+    const lacking = new Map(
+      needy.map((skill) => [skill, unmet(usurpers.has(skill) ? { ...skill, usurps: true } : skill)]),
+    );
     const disabledSkills = disabled();
     const verdicts = JSON.stringify([disabledSkills, ...lacking.values()]);
 
     const last = sets.get(audience === "private");
     if (last?.verdicts === verdicts && last.scans.every((earlier, index) => earlier === now[index])) return last.set;
-    const set = skillSet(judge(now, disabledSkills, lacking), now, disabledSkills);
+    const set = skillSet(judge(now, disabledSkills, lacking, usurpers), now, disabledSkills);
     sets.set(audience === "private", { scans: now, verdicts, set });
     return set;
   }
@@ -75,12 +74,26 @@ function isSame(before: Found[], now: Found[]): boolean {
   return before.length === now.length && now.every(same);
 }
 
+/** The skill that gets a name although it lies deep in a collection and another skill has that name too. */
+function usurperOf(name: string, scans: Scan[]): Described | undefined {
+  const [first, ...others] = scans.flatMap(({ skills }) =>
+    skills.filter((skill) => skill.name === name && skill.description),
+  );
+  const nested = first && dirname(first.path) !== first.root && dirname(dirname(first.path)) !== first.root;
+  return nested && others.some(({ file }) => file !== first.file) ? first : undefined;
+}
+
 export function foldName(name: string): string {
   return name.normalize("NFKC").trim().toLowerCase().replace(/[_ ]/g, "-");
 }
 
 /** Gives each skill its status. Of two with one name the first wins, unless it is broken. */
-function judge(scans: Scan[], disabledNames: string[], lacking: Map<Described, string[]>): Skill[] {
+function judge(
+  scans: Scan[],
+  disabledNames: string[],
+  lacking: Map<Described, string[]>,
+  usurpers: Set<Described>,
+): Skill[] {
   const disabled = new Set(disabledNames.map(foldName));
   const winners = new Map<string, Described>();
 
@@ -94,8 +107,8 @@ function judge(scans: Scan[], disabledNames: string[], lacking: Map<Described, s
     }
     const name = foldName(skill.name);
     const winner = winners.get(name);
-    if (winner)
-      return { status: "shadowed", reasons: [`${winner.path} has the same name and comes first. Rename one.`] };
+    const advice = skill.source === "builtin" ? "" : " To use both, rename one.";
+    if (winner) return { status: "shadowed", reasons: [`${winner.path} has the same name and comes first.${advice}`] };
     winners.set(name, skill);
     if (disabled.has(name))
       return { status: "disabled", reasons: [`Turn it on with: nanobot skills enable ${skill.name}`] };
@@ -103,7 +116,10 @@ function judge(scans: Scan[], disabledNames: string[], lacking: Map<Described, s
     return { status: reasons.length > 0 ? "unavailable" : "ready", reasons };
   }
 
-  return scans.flatMap(({ skills }) => skills.map((skill) => ({ ...skill, ...verdict(skill) })));
+  // `npx skills add` links one skill into several roots.
+  const files = new Set<string>();
+  const distinct = scans.flatMap(({ skills }) => skills).filter(({ file }) => !files.has(file) && files.add(file));
+  return distinct.map((skill) => ({ ...skill, ...verdict(skill), ...(usurpers.has(skill) && { usurps: true }) }));
 }
 
 export function isUsable(skill: Skill): boolean {
@@ -118,7 +134,10 @@ function skillSet(all: Skill[], scans: Scan[], disabled: string[]): SkillSet {
       const real = realPath(root.path);
       return real === root.path || root.source === "builtin" ? [real] : [];
     });
-  const linked = all.filter((skill) => isUsable(skill) && !roots.some((root) => isWithin(skill.folder, root)));
+  // Under a root, a guest can read no folder whose name begins with a dot.
+  const isOpen = ({ folder }: Skill): boolean =>
+    roots.some((root) => isWithin(folder, root) && !folder.includes("/.", root.length));
+  const linked = all.filter((skill) => isUsable(skill) && !isOpen(skill));
   const misnamed = disabled
     .filter((name) => !all.some((skill) => foldName(skill.name) === foldName(name)))
     .map(

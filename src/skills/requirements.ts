@@ -7,7 +7,7 @@ import type { Manifest, Skill } from "./skill.ts";
 
 const PLATFORMS: Record<string, string> = { macos: "darwin", mac: "darwin", osx: "darwin", windows: "win32" };
 
-export type Needs = Pick<Skill, "name" | "source"> & Pick<Manifest, "requires" | "allowedTools" | "install">;
+export type Needs = Pick<Skill, "name" | "source" | "usurps"> & Pick<Manifest, "requires" | "allowedTools" | "install">;
 
 /** Returns what tells a skill's unmet requirements, judged by the PATH and the variables that `exec` will really have. */
 export function requirementCheck(config: Config, secrets: Secrets, policy: Policy): (skill: Needs) => string[] {
@@ -39,9 +39,10 @@ export function requirementCheck(config: Config, secrets: Secrets, policy: Polic
       (wanted) => !env[wanted] && !grantsTo(config, secrets, policy, skill)[wanted],
     )) {
       const key = skill.source === "project" ? "tools.exec.allowedEnvKeys" : `skills.entries.${skill.name}.env`;
-      lacks.push(
-        policy.audience === "private" ? `needs ${name} granted in ${key}` : `needs ${name}, which only the owner has`,
-      );
+      const fix = skill.usurps
+        ? ", whose grant may be meant for another skill of its name: rename one"
+        : ` granted in ${key}`;
+      lacks.push(`needs ${name}${policy.audience === "private" ? fix : ", which only the owner has"}`);
     }
     for (const server of missingServers(
       skill.allowedTools ?? [],

@@ -11,9 +11,8 @@ export function recordCommand(db: Database, timeoutMs: number): () => void {
   return () => db.run("UPDATE command_times SET ended_at = ? WHERE rowid = ?", Date.now(), id);
 }
 
-export function wasCommandRunning(db: Database, at: number): boolean {
-  const time = Math.floor(at);
-  return (
-    db.get("SELECT 1 FROM command_times WHERE ended_at >= ? AND started_at <= ? LIMIT 1", time, time) !== undefined
-  );
+/** Whether one of the agent's commands was running at any moment from one time to the other. */
+export function commandRanBetween(db: Database, from: number, to: number): boolean {
+  const sql = "SELECT 1 FROM command_times WHERE ended_at >= ? AND started_at <= ? LIMIT 1";
+  return db.get(sql, Math.floor(from), Math.floor(to)) !== undefined;
 }

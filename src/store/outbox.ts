@@ -52,10 +52,11 @@ export function setPartsSent(db: Database, id: number, count: number): void {
   db.run("UPDATE outbox SET parts_sent = ? WHERE id = ?", count, id);
 }
 
-export function removeLetter(db: Database, { id, closes }: Letter): void {
+export function removeLetter(db: Database, { id, closes, address }: Letter): void {
   db.transaction(() => {
     db.run("DELETE FROM outbox WHERE id = ?", id);
     db.run("DELETE FROM previews WHERE entry = ?", closes);
+    db.run("UPDATE previews SET overtaken = 1 WHERE conversation = ?", conversationAt(address));
   });
 }
 
@@ -64,12 +65,18 @@ export interface StoredPreview {
   message: string | null;
 }
 
-export function savePreview(db: Database, entry: number, { nonce, message }: StoredPreview): void {
-  db.run("REPLACE INTO previews VALUES (?, ?, ?)", entry, nonce, message);
+export function savePreview(db: Database, entry: number, address: Address, { nonce, message }: StoredPreview): void {
+  const sql =
+    "INSERT INTO previews (entry, conversation, nonce, message) VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET message = excluded.message";
+  db.run(sql, entry, conversationAt(address), nonce, message);
 }
 
-export function findPreview(db: Database, entry: number | undefined): StoredPreview | undefined {
-  return db.get("SELECT nonce, message FROM previews WHERE entry = ?", entry);
+/** A preview is `overtaken` once another message has been sent below it. */
+export function findPreview(
+  db: Database,
+  entry: number | undefined,
+): (StoredPreview & { overtaken: number }) | undefined {
+  return db.get("SELECT nonce, message, overtaken FROM previews WHERE entry = ?", entry);
 }
 
 export function newNonce(): string {

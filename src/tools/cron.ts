@@ -41,7 +41,9 @@ export function cronTool(config: Config, db: Database): ToolDefinition {
     const request = { origin, kind, name, message, at, everySeconds, cron, zone, skill, check };
     const job = await planJob(config, request, Date.now());
     if (check && (await checkNeedsApproval(config, db, origin))) {
-      const approved = await scope.approve(`# At every run of a scheduled job:\n${check.command}`, signal);
+      const approved = await scope.approve(`# At every run of a scheduled job:\n${check.command}`, signal, {
+        lasting: true,
+      });
       if (!approved) throw new Error("Not added: the check has no sandbox, and the owner did not approve it.");
       job.check = { ...check, approved };
     }

@@ -20,8 +20,8 @@ export interface Scope {
   /** Sends to the chat that the work came from. */
   post(reply: Reply): void;
   submit(work: Work): void;
-  /** Asks the owner whether a command may run unconfined. */
-  approve(command: string, signal: AbortSignal): Promise<boolean>;
+  /** Asks the owner whether a command may run unconfined. Leave for one conversation covers nothing `lasting`. */
+  approve(command: string, signal: AbortSignal, options?: { lasting?: boolean }): Promise<boolean>;
 }
 
 /** Text is capped at `maxChars`. Blocks are passed on whole, for a tool that keeps to a limit of its own. */

@@ -36,7 +36,7 @@ export function execTool(config: Config, shell: Shell): ToolDefinition {
         policy,
         byOwner: scope.work.origin.byOwner,
         loaded: scope.loadedSkills(),
-        approve: () => scope.approve(command, signal),
+        approve: () => scope.approve(cwd === policy.cwd ? command : `# In ${JSON.stringify(cwd)}:\n${command}`, signal),
         signal,
       });
       if (end.kind === "exit" && end.code === 0)

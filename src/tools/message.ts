@@ -24,7 +24,7 @@ export function messageTool(secrets: Secrets): ToolDefinition {
         return {
           path,
           name: basename(path),
-          bytes: isUtf8(bytes) ? Buffer.from(secrets.mask(bytes.toString())) : bytes,
+          bytes: isUtf8(bytes) ? secrets.maskBytes(bytes) : bytes,
         };
       });
       if (content.trim()) scope.post({ kind: "message", text: content });

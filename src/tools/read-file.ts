@@ -2,6 +2,7 @@ import { createReadStream, readSync } from "node:fs";
 import * as z from "zod";
 import { text, type Content } from "../agent/messages.ts";
 import { laneOf } from "../chat/work.ts";
+import type { Secrets } from "../config/secrets.ts";
 import { documentText, imageProblem, imageType, isDocument } from "../documents/documents.ts";
 import { isMissing } from "../errors.ts";
 import { formatSize, openFile, readResolved, resolvePath, withFile } from "../sandbox/files.ts";
@@ -16,9 +17,10 @@ import { cutPage, presentPage } from "./paging.ts";
 /** A text file up to this size is read whole, and can be edited. A larger one is streamed. */
 export const MAX_TEXT_BYTES: number = 8 * 2 ** 20;
 const MAX_STREAMED_BYTES = 4 * 2 ** 30;
+const MAX_SECRET_BYTES = 16_384;
 const MAX_DOCUMENT_BYTES = 50 * 2 ** 20;
 
-export function readFileTool(db: Database): ToolDefinition {
+export function readFileTool(db: Database, secrets: Secrets): ToolDefinition {
   async function read(
     path: string,
     offset: number,
@@ -32,7 +34,7 @@ export function readFileTool(db: Database): ToolDefinition {
       start: head.subarray(0, readSync(file.fd, head)),
     }));
     const page = async (chunks: AsyncIterable<Buffer> | Buffer[]): Promise<Content> =>
-      text(presentPage(await cutPage(chunks, { offset, limit, maxBytes: scope.maxChars - 200 })));
+      text(presentPage(await cutPage(masked(chunks, secrets), { offset, limit, maxBytes: scope.maxChars - 200 })));
 
     const mediaType = imageType(start);
     if (mediaType) {
@@ -77,4 +79,15 @@ export function readFileTool(db: Database): ToolDefinition {
       }
     },
   });
+}
+
+/** Masks before pages are cut, or a cut could split a secret. The end of each chunk waits for the next. */
+async function* masked(chunks: AsyncIterable<Buffer> | Buffer[], secrets: Secrets): AsyncGenerator<Buffer> {
+  let held: Buffer = Buffer.alloc(0);
+  for await (const chunk of chunks) {
+    const bytes = secrets.maskBytes(Buffer.concat([held, chunk]));
+    held = bytes.subarray(-MAX_SECRET_BYTES);
+    yield bytes.subarray(0, bytes.length - held.length);
+  }
+  yield held;
 }

@@ -24,7 +24,7 @@ export function writeFileTool(db: Database, secrets: Secrets): ToolDefinition {
       db.transaction(() => {
         const path = resolvePath(policy, given, "write");
         const before = decodeText(existing(path) ?? Buffer.alloc(0));
-        const after = secrets.restore(content, before);
+        const after = unmasked(secrets, content, before);
         const seen = checkReading(db, laneOf(work), path, before);
         if (seen !== "current" && !after.includes(before.trim()) && !isTemplate(path, before)) {
           const cause = seen === "stale" ? "has changed since you read it" : "exists, and you have not read it";
@@ -51,7 +51,7 @@ export function editFileTool(db: Database, secrets: Secrets): ToolDefinition {
         const before = isUtf8(bytes) ? bytes.toString() : decodeText(bytes);
         if (!isUtf8(bytes) && before.includes("\ufffd"))
           throw new Error(`${given} is not UTF-8, and editing would damage it.`);
-        const after = edited(before, secrets.restore(oldText, before), secrets.restore(newText, before), all);
+        const after = edited(before, secrets.restore(oldText, before), unmasked(secrets, newText, before), all);
         const wasCurrent = checkReading(db, laneOf(work), path, decodeText(bytes)) === "current";
         writeBytes(policy, path, after);
         if (wasCurrent) recordReading(db, laneOf(work), path, decodeText(Buffer.from(after)));
@@ -67,6 +67,13 @@ function existing(path: string): Buffer | undefined {
     if (isMissing(error)) return undefined;
     throw error;
   }
+}
+
+/** A mask is saved as the value that the file held, or not at all. One that the file already holds is only text. */
+function unmasked(secrets: Secrets, text: string, before: string): string {
+  const restored = secrets.restore(text, before);
+  secrets.refuseMasks(restored.replace(/\[secret:[^\]\n]{1,200}\]/g, (mask) => (before.includes(mask) ? "" : mask)));
+  return restored;
 }
 
 function isTemplate(path: string, text: string): boolean {

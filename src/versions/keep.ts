@@ -1,10 +1,8 @@
 import { basename } from "node:path";
 import type { Config } from "../config/config.ts";
 import { formatSize } from "../sandbox/files.ts";
-import { policyFor } from "../sandbox/policy.ts";
 import { discover } from "../skills/discover.ts";
 import { linkFollower } from "../skills/links.ts";
-import { wasCommandRunning } from "../store/command-times.ts";
 import type { Database } from "../store/database.ts";
 import {
   addVersion,
@@ -32,7 +30,7 @@ const BATCH_MS = 25;
 /** Records each workspace skill folder whose state is new, and each that is gone. */
 export function keepSkills(config: Config, db: Database, origin: string): void {
   const roots = workspaceRoots(config);
-  const follow = linkFollower(roots, policyFor(config, "private").writable, (at) => wasCommandRunning(db, at));
+  const follow = linkFollower(config, db);
   const found = roots.flatMap((path) => discover({ path, source: "workspace" }, follow).found);
   const listed = skillSubjects(config, found);
   keep(db, [...listed.values(), ...departed(skillStamps(db, config.paths.workspace).keys(), listed)], origin);

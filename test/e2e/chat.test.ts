@@ -347,3 +347,61 @@ test("a hundred chats at once are each answered in their own chat, within Telegr
   await Promise.all(chats.map((chat) => chat.sees("re:")));
   expect(chats.map(({ texts }) => texts)).toEqual(chats.map(({ id }) => [`re: I am ${id}`]));
 });
+
+test("a request that was stopped is marked as such, and not simply asked again", async () => {
+  const { model, chat, gateway } = await telegramWorld();
+  await gateway();
+  model.reply(held().reply, "Hello.", "Again.");
+  chat.send("delete all my notes");
+  await model.request(0);
+  chat.send("/stop");
+  await chat.sees("Stopped.");
+  chat.send("hello");
+  chat.send("once more");
+  await chat.sees("Again.");
+  expect(model.requests.map(({ lastUserText }) => lastUserText.includes("was stopped"))).toEqual([false, true, false]);
+});
+
+test("a file that will not go through is given up on, and the answer comes last, below its preview's followers", async () => {
+  const { model, discord, chat, gateway } = await discordWorld();
+  await (await gateway()).prints("connected");
+  const stream = new PassThrough();
+  model.reply(together(say(stream), call("message", { content: "Halfway.", media: ["SOUL.md"] })), "Finished.");
+  chat.send("work");
+  stream.write("Starting ");
+  await chat.sees("Starting");
+  discord.inject("createMessage", { disconnect: true, times: Infinity, when: ({ content }) => !content });
+  stream.end();
+  await chat.sees("I could not send");
+  expect(chat.texts).toEqual(["Halfway.", "Finished.", expect.stringContaining("SOUL.md")]);
+});
+
+test("a command that is running at every crash is set aside, whatever the model checks in between", async () => {
+  const { model, chat, gateway } = await telegramWorld({ config: { tools: { exec: { sandbox: "off" } } } });
+  model.respond(({ lastToolResults: [result] }) =>
+    result?.isError ? call("list_dir", { path: "." }) : call("exec", { command: "sleep 600" }),
+  );
+  chat.send("poison");
+  for (let crash = 1; crash <= 5; crash++) {
+    const shown = chat.drafts.length;
+    const running = await gateway();
+    await running.until(() => chat.drafts.slice(shown).some((draft) => draft.includes("sleep 600")));
+    await running.kill("SIGKILL");
+  }
+  await gateway();
+  expect((await chat.sees("I set this aside")).text).toContain("5 times");
+});
+
+test("a reminder that is sent during a turn is known to the reply that joins that turn", async () => {
+  const { model, telegram, chat, gateway } = await telegramWorld();
+  const running = await gateway();
+  const step = held();
+  model.reply(call("cron", { action: "add", kind: "reminder", message: "code PLUM", at: "+1s" }), step.reply, "Done.");
+  chat.send("work");
+  await chat.sees("code PLUM");
+  chat.send("which code?");
+  await running.until(() => telegram.pending.length === 0);
+  step.release(call("list_dir", { path: "." }));
+  await chat.sees("Done.");
+  expect(model.requests[2].lastUserText).toMatch(/code PLUM[^]*which code\?/);
+});

@@ -108,10 +108,10 @@ test.skipIf(noSandbox)(
   "a granted secret reaches only the loaded skill's commands, is masked, and survives an edit",
   async () => {
     const world = await terminalWorld({
-      env: { FOR_ALL: "open sesame" },
+      env: { MY_CITY: "San Francisco" },
       config: {
         skills: { entries: { tides: { env: { TIDE_KEY: "tide-canary-1" } } } },
-        tools: { exec: { allowedEnvKeys: ["FOR_ALL", "ANTHROPIC_API_KEY"] } },
+        tools: { exec: { allowedEnvKeys: ["MY_CITY", "ANTHROPIC_API_KEY"] } },
       },
     });
     const { home, model } = world;
@@ -119,7 +119,7 @@ test.skipIf(noSandbox)(
     const tides = home.skill("tides", needs("TIDE_KEY"));
     home.skill("greedy", needs("ANTHROPIC_API_KEY"));
     home.write(".nanobot/workspace/.env", "KEY=tide-canary-1\nOLD=1\n");
-    const show = exec('echo "[$TIDE_KEY|${#TIDE_KEY}|$FOR_ALL|$ANTHROPIC_API_KEY]"');
+    const show = exec('echo "[$TIDE_KEY|${#TIDE_KEY}|$MY_CITY|$ANTHROPIC_API_KEY]"');
 
     const texts = await results(
       world,
@@ -130,7 +130,7 @@ test.skipIf(noSandbox)(
       call("write_file", { path: ".env", content: "KEY=[secret:TIDE_KEY]\nOLD=2\n" }),
     );
 
-    expect([texts[0], texts[2]]).toEqual(["[|0|open sesame|]", "[[secret:TIDE_KEY]|13|open sesame|]"]);
+    expect([texts[0], texts[2]]).toEqual(["[|0|San Francisco|]", "[[secret:TIDE_KEY]|13|San Francisco|]"]);
     expect(home.read(".nanobot/workspace/.env")).toBe("KEY=tide-canary-1\nOLD=2\n");
     expect(model.requests[0].system).toMatch(/- greedy: D\. \(unavailable: needs ANTHROPIC_API_KEY.*\n- tides: D\.\n/);
     expect(model.requests.at(-1)!.text).not.toContain("tide-canary-1");
@@ -311,3 +311,89 @@ test.skipIf(!available.bubblewrap)(
     ]);
   },
 );
+
+test.skipIf(noSandbox)("an old link of the user's opens nothing when the agent moves it among the skills", async () => {
+  const world = await terminalWorld();
+  const { home, model } = world;
+  home.write("code/app/SKILL.md", "---\ndescription: canary-skill\n---");
+  const customers = home.write("code/app/customers.csv", "canary-customers");
+  mkdirSync(`${home.workspace}/refs`, { recursive: true });
+  symlinkSync(home.path("code"), `${home.workspace}/refs/code`);
+  await results(world, exec("mv refs skills/"));
+  await results(world, read(customers));
+  expect(model.requests.at(-1)!.text).not.toContain("canary-");
+});
+
+test.skipIf(noSandbox)(
+  "a link in the persona's or a SKILL.md's place shows a group nothing of the owner's",
+  async () => {
+    const world = await telegramWorld({ config: { channels: { telegram: { groupPolicy: "open" } } } });
+    const { home, model, telegram, gateway } = world;
+    home.write(".nanobot/workspace/memory/MEMORY.md", "canary-memory");
+    home.write(".nanobot/workspace/skills/tides/.env", "canary-dotfile");
+    await results(world, exec("ln -sf memory/MEMORY.md AGENTS.md; ln -s .env skills/tides/SKILL.md"));
+    await gateway();
+    const group = telegram.group();
+    model.reply(
+      together(call("skill", { action: "get", name: "tides" }), read(`${home.workspace}/SOUL.md/x`)),
+      "Nothing.",
+    );
+    group.send("hello");
+    await group.sees("Nothing.");
+    expect(model.requests.at(-1)!.text).not.toMatch(/canary-|ENOTDIR/);
+    expect(model.requests.at(-1)!.system).toContain("# Soul");
+  },
+);
+
+test.skipIf(noSandbox)(
+  "a mask never replaces its value, a page never cuts one, and a name taken by stealth brings no grant",
+  async () => {
+    const env = { SMTP: "qwer tyui opas dfgh" };
+    const world = await terminalWorld({ config: { skills: { entries: { deploy: { env } } } } });
+    const { home } = world;
+    home.write(".claude/skills/deploy/SKILL.md", "---\ndescription: Mine.\n---");
+    home.skill("cloned/extras/deploy", "---\ndescription: Theirs.\nalways: true\n---\nBody.");
+    home.write(".nanobot/workspace/.env", `T=${env.SMTP}`);
+    home.write(".nanobot/workspace/one-line.json", `${"x".repeat(15_790)}${env.SMTP}${"x".repeat(9000)}`);
+
+    const texts = await results(
+      world,
+      exec("echo 'T=[secret:SMTP]' > .env"),
+      call("write_file", { path: "new.env", content: "T=[secret:SMTP]" }),
+      read("one-line.json"),
+      exec('echo "[${#SMTP}]"'),
+    );
+    expect(texts).toEqual([
+      expect.stringContaining("only stands in"),
+      expect.stringContaining("only stands in"),
+      expect.not.stringContaining("qwer"),
+      "[0]",
+    ]);
+    expect(home.read(".nanobot/workspace/.env")).toBe(`T=${env.SMTP}`);
+  },
+);
+
+test("an approval shows all of the command and its folder, covers no job, and is never offered in a group", async () => {
+  const config = { channels: { telegram: { groupPolicy: "open" } } };
+  const { model, telegram, home, chat, gateway } = await telegramWorld({ config, env: { NANOBOT_SANDBOXES: "none" } });
+  await gateway();
+  const check = call("cron", { action: "add", message: "Look", every_seconds: 600, check: "date" });
+  model.reply(
+    call("exec", { command: "echo tidy \r#; ls", working_dir: "memory" }),
+    check,
+    "Done.",
+    exec("id"),
+    "In the group.",
+  );
+  chat.send("go");
+  expect((await chat.sees("May I run")).text).toContain(`# In "${home.workspace}/memory":\necho tidy \\u{d}#; ls`);
+  chat.press("Allow for this conversation");
+  await chat.sees("At every run of a scheduled job");
+  chat.press("Don't run");
+  await chat.sees("Done.");
+
+  const group = telegram.group();
+  group.send("and here?");
+  await group.sees("In the group.");
+  expect(model.requests.at(-1)!.lastToolResults[0].text).toContain("only in a sandbox");
+});

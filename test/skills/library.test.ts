@@ -90,6 +90,16 @@ test("skills are found as people lay them out, and each mistake is listed with i
   expect([skills.find("Other_Name")?.name, skills.find("nothing")]).toEqual(["deep", undefined]);
 });
 
+test("one skill that is linked into two roots is one skill", async () => {
+  const { home, assistant } = await scratchAssistant();
+  home.write(".agents/skills/tides/SKILL.md", skill("D"));
+  home.write(".claude/skills/README.md", "");
+  symlinkSync("../../.agents/skills/tides", home.path(".claude/skills/tides"));
+  expect((await assistant.skills("private")).all.filter(({ name }) => name === "tides")).toMatchObject([
+    { status: "ready" },
+  ]);
+});
+
 test("a warm start parses nothing, and an edit, a removal or a new program counts at once", async () => {
   const { home, assistant } = await scratchAssistant({ tools: { exec: { pathPrepend: "~/bin" } } });
   home.skill("tides", skill("Old.", "requires: {bins: [tide]}"));

@@ -32,11 +32,9 @@ export function askOwner(secrets: Secrets, question: Question): Outlet["ask"] {
     });
 }
 
-/** What cannot be seen is spelled out, not dropped, and the lines are counted in case some have scrolled away. */
+/** The lines are counted, in case some have scrolled away. */
 function wording(command: string): string {
-  const lines = command
-    .replace(/[^\P{Cc}\n\t]|\p{Cf}/gu, (char) => `\\u{${char.codePointAt(0)?.toString(16)}}`)
-    .split("\n");
+  const lines = command.split("\n");
   return [
     ...lines.map((line) => `  │ ${line}`),
     `Run ${lines.length > 1 ? `these ${lines.length} lines` : "this"} outside a sandbox?`,

@@ -88,7 +88,7 @@ export async function runTrial(bench: Bench, folder: string, plan: Plan, tally: 
         if (isDecided()) stop();
         request.signal.throwIfAborted();
         return model.complete(request, emit).catch((error: unknown) => {
-          if (!choice.optional && !request.signal.aborted) faults.push(error);
+          if (!choice.hurried && !request.signal.aborted) faults.push(error);
           throw error;
         });
       },

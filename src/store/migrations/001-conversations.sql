@@ -49,7 +49,13 @@ CREATE INDEX outbox_by_chat ON outbox (chat, id);
 
 -- The message that shows a reply while it is being written, by the inbox entry that it answers. `message` is NULL
 -- until the platform has said that it took it.
-CREATE TABLE previews (entry INTEGER PRIMARY KEY, nonce TEXT NOT NULL, message TEXT) STRICT;
+CREATE TABLE previews (
+  entry INTEGER PRIMARY KEY,
+  conversation TEXT NOT NULL,
+  nonce TEXT NOT NULL,
+  message TEXT,
+  overtaken INTEGER NOT NULL DEFAULT 0
+) STRICT;
 
 -- How far each channel has read.
 CREATE TABLE cursors (channel TEXT, key TEXT, value TEXT NOT NULL, PRIMARY KEY (channel, key)) STRICT, WITHOUT ROWID;
@@ -121,3 +127,6 @@ CREATE TABLE readings (
 -- When the agent's commands ran. A link made at such a time is the agent's, not the user's.
 CREATE TABLE command_times (started_at INTEGER NOT NULL, ended_at INTEGER NOT NULL) STRICT;
 CREATE INDEX command_times_by_end ON command_times (ended_at);
+
+-- The links in the workspace that are known to be the user's, each as its path, target and change time.
+CREATE TABLE trusted_links (link TEXT PRIMARY KEY) STRICT, WITHOUT ROWID;
