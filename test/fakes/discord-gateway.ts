@@ -33,7 +33,7 @@ interface Payload {
 export function startGateway(server: Server, settings: GatewaySettings, greeting: (id: string) => [string, object][]) {
   const sockets = new WebSocketServer({ server });
   const sessions = new Map<string, Session>();
-  const counts = { identifies: 0, resumes: 0, heartbeats: 0 };
+  const counts = { identifies: 0, resumes: 0, rejectedResumes: 0, heartbeats: 0 };
 
   function emit(session: Session, t: string, d: unknown) {
     const frame = { op: 0 as const, s: ++session.sequence, t, d };
@@ -67,7 +67,10 @@ export function startGateway(server: Server, settings: GatewaySettings, greeting
       return;
     }
     const session = sessions.get(d.session_id);
-    if (!session || !settings.resumes) return socket.send('{"op":9,"d":false}');
+    if (!session || !settings.resumes) {
+      counts.rejectedResumes++;
+      return socket.send('{"op":9,"d":false}');
+    }
     counts.resumes++;
     session.socket = socket;
     for (const frame of session.frames) if (frame.s > d.seq) socket.send(JSON.stringify(frame));

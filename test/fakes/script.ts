@@ -127,6 +127,9 @@ export interface ModelRequest<Body = unknown> extends View {
   state: "open" | "answered" | "aborted";
 }
 
+/** Says the user's own words back, without the notes that came with them. */
+export const echo = ({ lastUserText }: ModelRequest) => `re: ${lastUserText.split(/<\/note>\s*/).at(-1)}`;
+
 type Answer = Reply | string | Promise<Reply | string>;
 export type Responder<Body = unknown> = (request: ModelRequest<Body>) => Answer;
 export type Step<Body = unknown> = Answer | Responder<Body>;

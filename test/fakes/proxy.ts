@@ -1,0 +1,25 @@
+// A loopback proxy that marks each request in its tunnels, so that a fake can refuse those that went round it.
+import { request as forward } from "node:http";
+import type { Socket } from "node:net";
+import { serve } from "./server.ts";
+
+/** For a platform's `proxyHeader`. */
+export const PROXY_MARK = "x-through-proxy";
+
+export async function startMarkingProxy() {
+  const { server, url, close } = await serve(async ({ method, url: { pathname, search }, headers, body }, response) => {
+    const { port } = new URL(`http://${headers.host}`);
+    const target = { host: "127.0.0.1", port, method, path: pathname + search, agent: false };
+    const onward = forward({ ...target, headers: { ...headers, [PROXY_MARK]: "yes" } }, (answer) =>
+      answer.pipe(response.writeHead(answer.statusCode!, answer.headers)),
+    );
+    response.on("close", () => onward.destroy());
+    onward.on("error", () => response.destroy()).end(body);
+  });
+  // The fakes speak plain HTTP, so a tunnel can be read as one more connection.
+  server.on("connect", (_request, tunnel: Socket) => {
+    tunnel.write("HTTP/1.1 200 OK\r\n\r\n");
+    server.emit("connection", tunnel);
+  });
+  return { url, close };
+}
