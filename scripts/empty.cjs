@@ -1,1 +1,2 @@
 // Stands in for a package that is imported and never used.
+module.exports = {};

@@ -1,6 +1,6 @@
 import { existsSync, lstatSync, rmdirSync, rmSync, truncateSync, unlinkSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { DOWNLOADS } from "../chat/attachments.ts";
+import { DOWNLOADS, RECEIVED } from "../chat/attachments.ts";
 import type { Config } from "../config/config.ts";
 import { entriesOf, inspect } from "../sandbox/disk.ts";
 import { inFolder, listResolved } from "../sandbox/files.ts";
@@ -29,9 +29,6 @@ const IN_USE = HOUR;
 const RECEIPTS = 7 * DAY;
 const IDLE = 30 * DAY;
 const MAX_LOG_BYTES = 50 * 2 ** 20;
-
-/** How an attachment's name begins. The owner may keep files of their own in the workspace's downloads/. */
-const RECEIVED = /^d0[\da-f]{6}-/;
 
 /** Prunes what would otherwise grow for ever. Within a day of the last time it costs one query. */
 export function keepHouse(config: Config, db: Database): void {

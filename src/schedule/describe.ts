@@ -5,6 +5,8 @@ import type { Job, Run, Timing } from "../store/jobs.ts";
 import { isGatewayRunning } from "../store/lock.ts";
 import { clip, oneLine } from "../text/clip.ts";
 import { destinationOf, isChannelOff } from "./destination.ts";
+import type { NewJob } from "./jobs.ts";
+import { MAX_COUNTED } from "./timing.ts";
 import { timeIn } from "./zone.ts";
 
 const UNITS = { d: 86_400, h: 3600, min: 60 };
@@ -39,15 +41,23 @@ export function describeJob(job: Job): string {
 }
 
 /** The job, where its results go, and what is in their way. */
-export function confirmation(config: Config, db: Database, job: Job): string {
+export function confirmation(config: Config, db: Database, job: NewJob): string {
   const origin = destinationOf(config, db, job);
   const lines = [
     describeJob(job),
+    describeCost(job),
     "refusal" in origin ? `It cannot run. ${origin.refusal}` : describeDelivery(config, origin),
     !isGatewayRunning(config.paths.state) &&
       "No gateway is running, so nothing will run or deliver it until you start one: nanobot gateway",
   ];
   return lines.filter(Boolean).join("\n");
+}
+
+/** Only for a task that runs more often than hourly. */
+function describeCost({ runsADay = 0, timing, check }: NewJob): string | undefined {
+  if (runsADay <= 24) return undefined;
+  const count = `${runsADay.toLocaleString("en")}${timing.kind === "cron" && runsADay === MAX_COUNTED ? " or more" : ""}`;
+  return `That is ${count} runs a day. Each one ${check ? "that finds a change " : ""}asks the model, and counts towards the daily budget.`;
 }
 
 function describeDelivery(config: Config, origin: Origin): string {

@@ -8,7 +8,7 @@ import type { Database } from "../store/database.ts";
 import { listJobs, saveJob, type Job } from "../store/jobs.ts";
 import { clip, oneLine } from "../text/clip.ts";
 import { didYouMean } from "../text/suggest.ts";
-import { calendarOf, dueTimes, parseTiming, type When } from "./timing.ts";
+import { calendarOf, dueTimes, parseTiming, runsADay, type When } from "./timing.ts";
 import { wallTime } from "./zone.ts";
 
 const MAX_TEXT = 16_000;
@@ -24,11 +24,16 @@ export interface JobRequest extends When, Pick<Job, "message" | "origin" | "skil
   zone?: string;
 }
 
+export interface NewJob extends Job {
+  /** For a task, whose runs cost money. */
+  runsADay?: number;
+}
+
 /** Checks a job and stores it. What is wrong with it is thrown as a UsageError. */
-export async function addJob(config: Config, db: Database, request: JobRequest, now = Date.now()): Promise<Job> {
+export async function addJob(config: Config, db: Database, request: JobRequest, now = Date.now()): Promise<NewJob> {
   const job = await planJob(config, request, now);
   storeJob(db, job);
-  return job;
+  return { ...job, runsADay: job.kind === "task" ? await runsADay(job) : undefined };
 }
 
 /** The job that a request describes, not yet stored. */

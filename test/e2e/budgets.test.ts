@@ -1,7 +1,5 @@
 // Sizes and counts. Times belong to `npm run bench`.
-import { readdirSync, readFileSync } from "node:fs";
-import { dirname } from "node:path";
-import { pathToFileURL } from "node:url";
+import { readdirSync } from "node:fs";
 import { expect, test } from "vitest";
 import { writeSkills } from "../bench/corpus.ts";
 import { ALL_TOOLS, firstRequest } from "../bench/one-shot.ts";

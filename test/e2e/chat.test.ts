@@ -1,13 +1,11 @@
 import { existsSync, readdirSync } from "node:fs";
 import { PassThrough } from "node:stream";
 import { expect, test } from "vitest";
-import { call, fail, held, say, together } from "../fakes/anthropic.ts";
+import { call, echo, fail, held, say, together } from "../fakes/anthropic.ts";
 import { png } from "../fakes/images.ts";
 import { startOpenAI } from "../fakes/openai.ts";
 import { ALICE } from "../fakes/telegram.ts";
 import { closing, discordWorld, telegramWorld } from "./world.ts";
-
-const echo = ({ lastUserText }: { lastUserText: string }) => `re: ${lastUserText.split(/<\/note>\s*/).at(-1)}`;
 
 test("each chat is answered in order, and a slow one holds up no other", async () => {
   const { model, telegram, chat, gateway } = await telegramWorld();
@@ -216,7 +214,7 @@ test("documents are saved under safe names, files go back, and what is too large
   );
   chat.document("../../$(boom) 报告.txt", "plums", { caption: "read it" });
   await chat.sees("It says plums");
-  expect(readdirSync(`${home.workspace}/downloads`)).toEqual([expect.stringMatching(/^\w+-_boom_报告\.txt$/)]);
+  expect(readdirSync(`${home.workspace}/downloads`)).toEqual([expect.stringMatching(/^chat-\w+-_boom_报告\.txt$/)]);
   expect(chat.messages[1].file?.data.toString()).toBe("plums");
 
   chat.document("film.mp4", "x", { caption: "what now?", size: 30 * 2 ** 20 });

@@ -8,12 +8,13 @@ import { terminalOrigin } from "../../src/chat/terminal.ts";
 import { loadConfig } from "../../src/config/config.ts";
 import { keepHouse } from "../../src/gateway/housekeeping.ts";
 import { policyFor } from "../../src/sandbox/policy.ts";
-import { wasCommandRunning } from "../../src/store/command-times.ts";
+import { commandRanBetween } from "../../src/store/command-times.ts";
 import { openDatabase } from "../../src/store/database.ts";
 import { addEntry, takeReceipt, useOwnInbox } from "../../src/store/inbox.ts";
 import { tryLock } from "../../src/store/lock.ts";
 import { messagesFrom } from "../../src/store/messages.ts";
 import { checkReading, recordReading } from "../../src/store/readings.ts";
+import { OWNER } from "../agent/bot.ts";
 import { scratchHome } from "../assistant.ts";
 
 const DAY = 24 * 60 * 60_000;
@@ -36,7 +37,8 @@ function setUp() {
 test("temporary files last a week and downloads a month, and the owner's own files stay", async () => {
   const { home, config, keepAfter, owner, guest } = setUp();
   const attachment = { kind: "file", name: "a.txt", source: "" } as const;
-  await receiveAttachment(config, owner, attachment, async () => Buffer.from("x"), new AbortController().signal);
+  const outlet = { download: async () => Buffer.from("x") };
+  await receiveAttachment({ config } as never, owner, OWNER, attachment, outlet, new AbortController().signal);
   const own = ["240115-invoice.pdf", "facade-plan.pdf", "notes.txt"];
   for (const name of own) home.write(`${owner.folder}/downloads/${name}`, "mine");
   const [spilled, sent] = [`${owner.tmp}/output/a.txt`, `${guest.folder}/downloads/photo.jpg`];
@@ -117,7 +119,7 @@ test("no moment changes from the agent's to the user's, or back", () => {
   const { db, keepAfter } = setUp();
   for (const span of ["10,20", "10,20", "12,15", "18,25", "30,31"])
     db.exec(`INSERT INTO command_times VALUES (${span})`);
-  const verdicts = () => Array.from({ length: 40 }, (_, at) => wasCommandRunning(db, at));
+  const verdicts = () => Array.from({ length: 40 }, (_, at) => commandRanBetween(db, at, at));
   const before = verdicts();
   keepAfter(0);
   expect(verdicts()).toEqual(before);
