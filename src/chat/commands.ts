@@ -2,6 +2,7 @@ import { Conversation } from "../agent/conversation.ts";
 import type { Input, MenuEntry } from "../channels/channel.ts";
 import { resolveModel } from "../models/resolve.ts";
 import { isInvocable, parseSlash } from "../skills/invocation.ts";
+import { isUsable } from "../skills/library.ts";
 import { closest, didYouMean } from "../text/suggest.ts";
 import { remember } from "./answer.ts";
 import type { Assistant, Queue } from "./assistant.ts";
@@ -94,9 +95,7 @@ export async function unknownCommand(
   const skill = skills.find(slash.name);
   if (skill?.modelOnly) return `The skill ${skill.name} is not a command. Ask in your own words.`;
   if (skill)
-    return skill.status === "ready" || skill.status === "unavailable"
-      ? undefined
-      : `The skill ${skill.name} is ${skill.status}. ${skill.reasons.join(" ")}`;
+    return isUsable(skill) ? undefined : `The skill ${skill.name} is ${skill.status}. ${skill.reasons.join(" ")}`;
   const meant = closest(slash.name, [
     ...Object.keys(COMMANDS),
     ...skills.all.filter(isInvocable).map(({ name }) => name),

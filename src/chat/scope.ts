@@ -1,4 +1,5 @@
 import { textOf } from "../agent/messages.ts";
+import { isUsable } from "../skills/library.ts";
 import type { Skill, Via } from "../skills/skill.ts";
 import { recordSkillLoad, skillsLoadedSince } from "../store/skill-loads.ts";
 import { spelledOut } from "../text/printable.ts";
@@ -60,9 +61,5 @@ export function recordLoad({ db }: Assistant, { conversation }: Stage, work: Wor
 /** Since the last `/new`. They go by path, so a skill that has taken another's name does not count as loaded. */
 export function loadedSkills({ db }: Assistant, { conversation, skills }: Stage): Skill[] {
   const paths = skillsLoadedSince(db, conversation.id, conversation.state.opened);
-  return paths.flatMap(
-    (path) =>
-      skills.all.find((skill) => skill.path === path && (skill.status === "ready" || skill.status === "unavailable")) ??
-      [],
-  );
+  return paths.flatMap((path) => skills.all.find((skill) => skill.path === path && isUsable(skill)) ?? []);
 }

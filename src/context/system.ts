@@ -126,7 +126,7 @@ function fitted(file: WorkspaceFile, maxTokens: number): WorkspaceFile {
 function alwaysOn(skills: SkillSet, maxTokens: number, warnings: string[]): Map<Skill, string> {
   const bodies = new Map<Skill, string>();
   let left = maxTokens;
-  for (const skill of skills.offered.filter(({ always, status }) => always && status === "ready")) {
+  for (const skill of skills.always) {
     try {
       const body = instructionsOf(skill);
       if (estimateTokens(body) > left) throw new Error("the prompt has no room left for it");

@@ -33,11 +33,11 @@ export interface NewJob extends Job {
 export async function addJob(config: Config, db: Database, request: JobRequest, now = Date.now()): Promise<NewJob> {
   const job = await planJob(config, request, now);
   storeJob(db, job);
-  return { ...job, runsADay: job.kind === "task" ? await runsADay(job) : undefined };
+  return job;
 }
 
 /** The job that a request describes, not yet stored. */
-export async function planJob(config: Config, request: JobRequest, now: number): Promise<Job> {
+export async function planJob(config: Config, request: JobRequest, now: number): Promise<NewJob> {
   const { kind = "task", skill, check, origin, paused } = request;
   const message = request.message.trim() || (skill ? `Use the skill ${skill}.` : "");
   if (!message) throw new UsageError("A job needs a message: the text to send, or the task to do.");
@@ -59,11 +59,12 @@ export async function planJob(config: Config, request: JobRequest, now: number):
   const name = clip(oneLine(request.name ?? "") || oneLine(message), 60);
   const dueAt = paused ? undefined : calendar(now);
   const id = randomBytes(4).toString("hex");
-  return { id, name, kind, message, timing, zone, skill, check, origin, dueAt, paused, failures: 0 };
+  const job = { id, name, kind, message, timing, zone, skill, check, origin, dueAt, paused, failures: 0 };
+  return kind === "task" ? { ...job, runsADay: runsADay(job, calendar) } : job;
 }
 
 /** Stores a new job, if its creator may have one more. */
-export function storeJob(db: Database, job: Job): void {
+export function storeJob(db: Database, { runsADay: _runsADay, ...job }: NewJob): void {
   const { byOwner, sender } = job.origin;
   const limit = byOwner ? MAX_JOBS : MAX_GUEST_JOBS;
   db.transaction(() => {

@@ -97,8 +97,7 @@ export function dueTimes(calendar: Calendar, after: number, until: number, limit
 export const MAX_COUNTED = 300;
 
 /** How often a job is due in the day from its next run. */
-export async function runsADay(job: Pick<Job, "timing" | "zone" | "dueAt">): Promise<number> {
-  const { timing, dueAt } = job;
+export function runsADay({ timing, dueAt }: Pick<Job, "timing" | "dueAt">, calendar: Calendar): number {
   if (timing.kind === "every") return Math.ceil(DAY / 1000 / timing.seconds);
-  return dueAt === undefined ? 0 : 1 + dueTimes(await calendarOf(job), dueAt, dueAt + DAY - 1, MAX_COUNTED - 1).length;
+  return dueAt === undefined ? 0 : 1 + dueTimes(calendar, dueAt, dueAt + DAY - 1, MAX_COUNTED - 1).length;
 }

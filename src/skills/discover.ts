@@ -23,19 +23,28 @@ const MAX_OTHER_FOLDERS = 5000;
 const SKIPPED = /^(node_modules$|__pycache__$|__MACOSX$|\.(?!(claude|agents|nano-agent|curated|system|experimental)$))/;
 const NOT_A_SKILL = /^(readme|license|changelog|contributing|agents|claude|security|index)\b/i;
 
-/** Walks one root. This runs before every turn, so a skill that is laid out as usual costs one `lstat`. */
-export function discover(root: Root, follow: Follow): Discovery {
+/**
+ * Walks one root. This runs before every turn, so a skill that is laid out as usual costs one `lstat`, and what is
+ * just as it was in `earlier` comes back as the same object.
+ */
+export function discover(root: Root, follow: Follow, earlier: Found[] = []): Discovery {
   const found: Found[] = [];
   const warnings = new Set<string>();
   const searched = new Set<string>();
 
+  function keep(skill: Found): void {
+    const before = earlier[found.length];
+    const same = before?.stamp === skill.stamp && before.path === skill.path && before.folder === skill.folder;
+    found.push(same ? before : skill);
+  }
+
   function add(name: string, path: string, folder: string, file: string, stats: Stats): void {
     const stamp = `${stats.ino}:${stats.size}:${stats.ctimeMs}`;
-    found.push({ name, path, folder, file, root: root.path, source: root.source, stamp });
+    keep({ name, path, folder, file, root: root.path, source: root.source, stamp });
   }
 
   function reject(name: string, path: string, fault: string): void {
-    found.push({ name, path, folder: path, file: path, root: root.path, source: root.source, stamp: fault, fault });
+    keep({ name, path, folder: path, file: path, root: root.path, source: root.source, stamp: fault, fault });
   }
 
   function take(name: string, shown: string, folder: string, fileName: string): boolean {

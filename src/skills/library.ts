@@ -19,7 +19,10 @@ export type SkillLibrary = (audience: Audience) => Promise<SkillSet>;
 
 interface Scan {
   root: Root;
+  found: Found[];
   skills: Described[];
+  /** Those that have requirements. */
+  needy: Described[];
   warnings: string[];
 }
 
@@ -30,10 +33,17 @@ export function openSkillLibrary(config: Config, secrets: Secrets, db: Database)
   const follow = linkFollower(config, db);
 
   async function scan(root: Root): Promise<Scan> {
-    const { found, warnings } = discover(root, follow);
     const last = scans.get(root.path);
-    if (last && isSame(last.skills, found) && last.warnings.join() === warnings.join()) return last;
-    const next = { root, skills: await describeAll(db, root.path, found), warnings };
+    const { found, warnings } = discover(root, follow, last?.found);
+    if (last && isSame(last.found, found) && isSame(last.warnings, warnings)) return last;
+    const skills = await describeAll(db, root.path, found);
+    const next = {
+      root,
+      found,
+      skills,
+      needy: skills.filter((skill) => skill.requires ?? skill.allowedTools),
+      warnings,
+    };
     scans.set(root.path, next);
     return next;
   }
@@ -42,7 +52,7 @@ export function openSkillLibrary(config: Config, secrets: Secrets, db: Database)
     const now: Scan[] = [];
     for (const root of skillRoots(config, audience)) now.push(await scan(root));
     const unmet = requirementCheck(config, secrets, policyFor(config, audience));
-    const needy = now.flatMap(({ skills }) => skills.filter((skill) => skill.requires ?? skill.allowedTools));
+    const needy = now.flatMap((each) => each.needy);
     const usurpers = new Set(Object.keys(config.skills.entries).flatMap((name) => usurperOf(name, now) ?? []));
     const lacking = new Map(
       needy.map((skill) => [skill, unmet(usurpers.has(skill) ? { ...skill, usurps: true } : skill)]),
@@ -51,7 +61,7 @@ export function openSkillLibrary(config: Config, secrets: Secrets, db: Database)
     const verdicts = JSON.stringify([disabledSkills, ...lacking.values()]);
 
     const last = sets.get(audience === "private");
-    if (last?.verdicts === verdicts && last.scans.every((earlier, index) => earlier === now[index])) return last.set;
+    if (last?.verdicts === verdicts && isSame(last.scans, now)) return last.set;
     const set = skillSet(judge(now, disabledSkills, lacking, usurpers), now, disabledSkills);
     sets.set(audience === "private", { scans: now, verdicts, set });
     return set;
@@ -68,10 +78,8 @@ export function openSkillLibrary(config: Config, secrets: Secrets, db: Database)
   };
 }
 
-function isSame(before: Found[], now: Found[]): boolean {
-  const same = (skill: Found, index: number): boolean =>
-    skill.stamp === before[index]?.stamp && skill.path === before[index].path && skill.folder === before[index].folder;
-  return before.length === now.length && now.every(same);
+function isSame<T>(before: T[], now: T[]): boolean {
+  return before.length === now.length && now.every((item, index) => item === before[index]);
 }
 
 /** The skill that gets a name although it lies deep in a collection and another skill has that name too. */
@@ -155,19 +163,22 @@ function skillSet(all: Skill[], scans: Scan[], disabled: string[]): SkillSet {
 }
 
 /** The ways into a list of skills. */
-export function lookUp(all: Skill[]): Pick<SkillSet, "all" | "offered" | "find" | "at"> {
+export function lookUp(all: Skill[]): Pick<SkillSet, "all" | "offered" | "always" | "find" | "at"> {
   const standing = all.filter((skill) => skill.status !== "shadowed" && skill.status !== "invalid");
+  const offered = all.filter((skill) => isUsable(skill) && !skill.userOnly);
+  let names: Map<string, Skill> | undefined;
   return {
     all,
-    offered: all.filter((skill) => isUsable(skill) && !skill.userOnly),
+    offered,
+    always: offered.filter(({ always, status }) => always && status === "ready"),
     find(typed) {
-      const name = foldName(typed);
-      const named = (skill: Skill): boolean => foldName(skill.name) === name;
-      return (
-        standing.find(named) ??
-        standing.find((skill) => skill.alias && foldName(skill.alias) === name) ??
-        all.find(named)
+      const claims = (skills: Skill[], key: "name" | "alias"): [string, Skill][] =>
+        skills.flatMap((skill) => (skill[key] ? [[foldName(skill[key]), skill]] : []));
+      // The best claim to a name is set last.
+      names ??= new Map(
+        [...claims(standing, "name"), ...claims(standing, "alias"), ...claims(all, "name")].toReversed(),
       );
+      return names.get(foldName(typed));
     },
     at: (file) => standing.find((skill) => skill.file === file),
   };

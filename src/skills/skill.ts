@@ -68,6 +68,8 @@ export interface SkillSet {
   all: Skill[];
   /** Those that the model may be told about: ready or unavailable, and not for the user only. */
   offered: Skill[];
+  /** Those whose body goes into every prompt. */
+  always: Skill[];
   /** The skill that a folder name or a frontmatter name stands for, in any letter case, with `_` for `-`. */
   find(name: string): Skill | undefined;
   /** The skill whose SKILL.md this real path is. */
