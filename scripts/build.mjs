@@ -13,8 +13,6 @@ const common = {
   platform: "node",
   target: "node20.19",
   minify: true,
-  // discord.js finds the limits of its caches by the names of classes.
-  keepNames: true,
   legalComments: "none",
   // The packages that hold native code are the only ones installed beside the bundles.
   external: Object.keys({ ...dependencies, ...optionalDependencies }),
@@ -38,6 +36,8 @@ const libraries = await build({
   ...common,
   entryPoints: APART.map((library) => ({ in: library, out: fileOf(library) })),
   format: "cjs",
+  // discord.js finds the limits of its caches by the names of classes.
+  keepNames: true,
   // discord.js imports it, but makes its requests through our fetch.
   alias: { undici: "./scripts/empty.cjs" },
 });
@@ -84,6 +84,7 @@ const reader = await build({
   outExtension: { ".js": ".mjs" },
   format: "esm",
   splitting: true,
+  keepNames: true,
   banner: { js: 'import{createRequire as __require}from"node:module";const require=__require(import.meta.url);' },
 });
 
