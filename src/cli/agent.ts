@@ -1,5 +1,5 @@
 import { isatty } from "node:tty";
-import type { Command } from "commander";
+import { Option, type Command } from "commander";
 import { closeAssistant, openAssistant } from "../app.ts";
 import { readPiped } from "../channels/terminal/piped.ts";
 import { canDraw, terminalOutlet, type View, wordsOf } from "../channels/terminal/view.ts";
@@ -21,7 +21,7 @@ interface Options {
   message?: string;
   session: string;
   markdown: boolean;
-  logs?: true;
+  logs?: boolean;
   json?: true;
   yes?: true;
 }
@@ -42,11 +42,19 @@ export function define(command: Command): void {
     .option("--logs", "show logs on stderr")
     .option("--json", "print the answer, skills, tool calls and cost as JSON")
     .option("--yes", "approve every command that needs approval")
+    // Python nanobot also has the defaults as flags.
+    .addOption(new Option("--markdown").default(true).hideHelp())
+    .addOption(new Option("--no-logs").hideHelp())
+    .allowExcessArguments()
     .addHelpText("after", EXAMPLES)
     .action((options: Options) => run(command, options));
 }
 
 async function run(command: Command, options: Options): Promise<void> {
+  if (command.args.length > 0) {
+    const words = [options.message ?? [], command.args].flat().join(" ");
+    throw new UsageError(`A message goes after -m, in quotes: nanobot agent -m ${JSON.stringify(clip(words, 200))}`);
+  }
   let config = configOf(command);
   const interactive = options.message === undefined && isatty(0);
   if (interactive && (options.json || !canDraw(process.stdout)))

@@ -1,10 +1,11 @@
 import type { Command } from "commander";
 import { examineChannels, gatewayState } from "../setup/channels.ts";
+import { defaultCommand } from "./shared.ts";
 import { defineReport } from "./status.ts";
 
 export function define(command: Command): void {
   defineReport(
-    command.command("status").description("Show whether Telegram and Discord will work"),
+    defaultCommand(command, "status").description("Show whether Telegram and Discord will work"),
     async (config, db, live) => Promise.all(examineChannels(config, db, await gatewayState(config), live)),
   );
 }

@@ -14,7 +14,7 @@ import { openSkillLibrary } from "../skills/library.ts";
 import type { Database } from "../store/database.ts";
 import { listJobs, removeJob, runsOf, saveJob, type Job } from "../store/jobs.ts";
 import { withStore } from "./listing.ts";
-import { print, printJson, warn } from "./shared.ts";
+import { defaultCommand, print, printJson, warn } from "./shared.ts";
 
 interface AddOptions {
   message?: string;
@@ -32,8 +32,7 @@ interface AddOptions {
 }
 
 export function define(command: Command): void {
-  command
-    .command("list", { isDefault: true })
+  defaultCommand(command, "list")
     .description("Show every job, with its next and its last run")
     .option("--json", "print JSON, with the latest runs")
     // Python nanobot hides paused jobs without it.

@@ -56,7 +56,10 @@ async function run(config: Config, { from, owner, dryRun, json }: Options): Prom
   }
 }
 
-function describe({ from, conversations, jobs, people, notes, alreadyHere, left }: Report, verb: string): string {
+function describe(
+  { from, conversations, jobs, people, unlisted, notes, alreadyHere, left }: Report,
+  verb: string,
+): string {
   const list = (title: string, lines: string[]): string[] =>
     lines.length > 0 ? [`\n${title}`, ...lines.map((line) => `  ${clip(oneLine(line), 400)}`)] : [];
   const whose = (audience: string): string =>
@@ -89,6 +92,10 @@ function describe({ from, conversations, jobs, people, notes, alreadyHere, left 
       left.map(({ what, why }) => `${what}: ${why}`),
     ),
     ...(alreadyHere > 0 ? [`\n${counted(alreadyHere, "item")} had been imported before.`] : []),
+    ...list(
+      "If a closed chat is yours, add its id to channels.telegram.allowFrom and import again. That opens it and starts its jobs.",
+      unlisted,
+    ),
     ...(people.some(({ role }) => role === "guest")
       ? ["\nA guest has none of your workspace or memory. If these people are all you, add --owner."]
       : []),

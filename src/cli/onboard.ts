@@ -2,7 +2,7 @@ import { isatty } from "node:tty";
 import { Command } from "commander";
 import { type Config, type ConfigOptions, loadConfig } from "../config/config.ts";
 import { CHANNEL_NAMES, type ChannelName } from "../config/schema.ts";
-import { describeError, UsageError } from "../errors.ts";
+import { UsageError } from "../errors.ts";
 import { listModels } from "../models/check.ts";
 import { type Endpoint, requireAccess, resolveModel } from "../models/resolve.ts";
 import { gatewayState } from "../setup/channels.ts";
@@ -17,6 +17,7 @@ import {
   setModel,
   usableModel,
 } from "../setup/steps.ts";
+import { flagOf, forFlags } from "../setup/wording.ts";
 import { print, warn } from "./shared.ts";
 
 type Options = Partial<
@@ -48,7 +49,7 @@ export function define(command: Command): void {
 async function run(command: Command): Promise<void> {
   const { config: file, workspace, ...options } = command.optsWithGlobals<Options & ConfigOptions>();
   const [empty] = Object.entries(options).find(([, value]) => !value.trim()) ?? [];
-  if (empty) throw new UsageError(`--${empty.replace(/[A-Z]/g, "-$&").toLowerCase()} is empty. Is its variable set?`);
+  if (empty) throw new UsageError(`${flagOf(empty)} is empty. Is its variable set?`);
   const config = prepareHome({ config: file, workspace });
   config.findings.warnings.forEach(warn);
   if (Object.keys(options).length > 0 || !isatty(0) || !isatty(1)) return followFlags(config, options);
@@ -62,7 +63,7 @@ async function run(command: Command): Promise<void> {
 async function followFlags(config: Config, options: Options): Promise<void> {
   const attempt = (step: Promise<void>): Promise<void> =>
     step.catch((error: unknown) => {
-      warn(`Not saved: ${describeError(error)}`);
+      warn(`Not saved: ${forFlags(error)}`);
       process.exitCode = error instanceof UsageError ? 2 : 1;
     });
   if (options.provider ?? options.apiKey ?? options.apiBase ?? options.model) await attempt(modelStep(config, options));

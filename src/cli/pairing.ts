@@ -1,11 +1,10 @@
 import type { Command } from "commander";
 import { approve, deny, describePairings, listPairings, revoke } from "../chat/pairing.ts";
 import { withStore } from "./listing.ts";
-import { print, printJson } from "./shared.ts";
+import { defaultCommand, print, printJson } from "./shared.ts";
 
 export function define(command: Command): void {
-  command
-    .command("list", { isDefault: true })
+  defaultCommand(command, "list")
     .description("Show who is waiting and who has been approved")
     .option("--json", "print JSON")
     .action(({ json }: { json?: true }, self: Command) =>

@@ -14,7 +14,7 @@ import { clip } from "../text/clip.ts";
 import { didYouMean } from "../text/suggest.ts";
 import { localTime } from "../text/time.ts";
 import { columns, positive, withStore } from "./listing.ts";
-import { print, printJson, warn } from "./shared.ts";
+import { defaultCommand, print, printJson, warn } from "./shared.ts";
 
 interface ShowOptions {
   turns: number;
@@ -25,8 +25,7 @@ interface ShowOptions {
 }
 
 export function define(sessions: Command): void {
-  sessions
-    .command("list")
+  defaultCommand(sessions, "list")
     .description("List the conversations, the latest first")
     .option("--json", "print JSON")
     .action(({ json }: { json?: true }, command: Command) => withStore(command, (_, db) => list(db, json)));

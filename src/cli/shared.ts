@@ -1,6 +1,8 @@
 import type { Command } from "commander";
 import { loadConfig, type Config, type ConfigOptions } from "../config/config.ts";
+import { UsageError } from "../errors.ts";
 import { printable } from "../text/printable.ts";
+import { didYouMean } from "../text/suggest.ts";
 
 /** The config that `-c` and `-w` name, with the current folder as the project unless that is declined. */
 export function configOf(command: Command, { project = true, quiet = false } = {}): Config {
@@ -8,6 +10,17 @@ export function configOf(command: Command, { project = true, quiet = false } = {
   const config = loadConfig({ config: file, workspace, cwd: project ? process.cwd() : undefined });
   if (!quiet) config.findings.warnings.forEach(warn);
   return config;
+}
+
+/** Adds the subcommand that runs when none is named. Commander alone would take a mistyped name for its argument. */
+export function defaultCommand(parent: Command, name: string): Command {
+  parent.hook("preSubcommand", ({ args: [typed = name], commands }, chosen) => {
+    if (typed === chosen.name() || typed.startsWith("-")) return;
+    const names = commands.map((command) => command.name());
+    const hint = didYouMean(typed, names) || ` It has: ${names.join(", ")}.`;
+    throw new UsageError(`nanobot ${parent.name()} has no command ${typed}.${hint}`);
+  });
+  return parent.command(name, { isDefault: true });
 }
 
 /** A result, on stdout. */

@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import { defaultCommand } from "./shared.ts";
 import { defineStats } from "./skills/stats.ts";
 import { defineTest } from "./skills/test.ts";
 import { defineVersions } from "./skills/versions.ts";
@@ -14,8 +15,7 @@ function lazy<Name extends string>(
 }
 
 export function define(skills: Command): void {
-  skills
-    .command("list")
+  defaultCommand(skills, "list")
     .description("List every skill, with its status")
     .option("--json", "print JSON")
     .action(lazy(() => import("./skills/browse.ts"), "list"));

@@ -48,6 +48,9 @@ function chatAt(run: Run, address: Address, person: string | undefined): Chat {
   if (address.group) return { conversation, address, audience: originOf(address, NOBODY, "guest").audience };
   const origin = person === undefined ? undefined : originFor(run, address, person);
   if (origin) claimImported(run.db, origin);
+  else if (person && address.channel === "telegram" && !run.report.unlisted.includes(person)) {
+    if (!findConversation(run.db, conversation)?.audience.match(/^(private|guest)/)) run.report.unlisted.push(person);
+  }
   return { conversation, address, audience: origin?.audience ?? unclaimed(conversation), person, origin };
 }
 

@@ -25,7 +25,16 @@ export async function importFromPython(config: Config, options: ImportOptions): 
   const began = Date.now();
   const { home, workspace, mask } = openHome(config, options.from);
   const sources = findSources(home, workspace);
-  const report: Report = { from: home, conversations: [], jobs: [], people: [], notes: 0, alreadyHere: 0, left: [] };
+  const report: Report = {
+    from: home,
+    conversations: [],
+    jobs: [],
+    people: [],
+    unlisted: [],
+    notes: 0,
+    alreadyHere: 0,
+    left: [],
+  };
   const leave = (what: string, why: string): void => void report.left.push({ what, why });
   for (const folder of sources.foreign) leave(folder, "it belongs to another workspace: name that with --workspace");
   for (const file of sources.databases) leave(file, "only sessions in JSONL files can be read");

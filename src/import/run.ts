@@ -12,6 +12,8 @@ export interface Report {
   conversations: { id: string; audience: string; messages: number }[];
   jobs: { name: string; conversation: string; late: boolean; paused?: string }[];
   people: { channel: string; id: string; role: string }[];
+  /** The Telegram ids whose chats stay closed, because `allowFrom` does not list them. */
+  unlisted: string[];
   notes: number;
   /** Messages, jobs, people and notes that an earlier run brought in. */
   alreadyHere: number;

@@ -18,18 +18,35 @@ const ANTHROPIC_VERSION = "2026-10-21";
 /** The least that OpenAI allows. */
 const PROBE_TOKENS = 16;
 
-/** By listed name. `on` is absent where the day has passed and is not on record. */
-const RETIREMENTS: Record<string, { on?: string; successor: string }> = {
-  "claude-opus-4-5": { on: "2027-01-22", successor: "claude-opus-5-6" },
-  "claude-opus-4-1": { successor: "claude-opus-5-6" },
-  "claude-sonnet-4-5": { successor: "claude-sonnet-5-6" },
-};
+/** By listed name, with the day. That is null where it has passed and is not on record. */
+const RETIREMENTS = new Map(
+  Object.entries({
+    "claude-opus-4-5": "2027-01-22",
+    "claude-sonnet-4-5": null,
+    "claude-opus-4-1": null,
+    "claude-mythos-preview": null,
+    "claude-opus-4": "2026-06-15",
+    "claude-sonnet-4": "2026-06-15",
+    "claude-3-7-sonnet": "2026-02-19",
+    "claude-3-5-haiku": "2026-02-19",
+    "claude-3-5-sonnet": null,
+    "claude-3-opus": "2026-01-05",
+    "claude-3-sonnet": "2025-07-21",
+    "claude-3-haiku": null,
+    "claude-2": "2025-07-21",
+    "claude-2-1": "2025-07-21",
+  }),
+);
+const SUCCESSORS = Object.entries({ opus: "claude-opus-5-6", haiku: "claude-haiku-5-5", mythos: "claude-mythos-5-2" });
 
-export function retirement(spec: ModelSpec, now: number): string | undefined {
-  const { on, successor } = RETIREMENTS[listedName(spec.name)] ?? {};
-  if (!successor) return undefined;
-  const fate = !on ? "is retired" : now < Date.parse(on) ? `will be retired on ${on}` : `was retired on ${on}`;
-  return `${spec.name} ${fate}. Change the model in the config, for example to ${successor}.`;
+export function retirement(spec: ModelSpec, now: number): { isPast: boolean; message: string } | undefined {
+  const name = listedName(spec.name).replace(/-(latest|0)$/, "");
+  const on = RETIREMENTS.get(name);
+  if (on === undefined) return undefined;
+  const successor = SUCCESSORS.find(([family]) => name.includes(family))?.[1] ?? "claude-sonnet-5-6";
+  const isPast = !on || now >= Date.parse(on);
+  const fate = on ? `${isPast ? "was" : "will be"} retired on ${on}` : "is retired";
+  return { isPast, message: `${spec.name} ${fate}. Change the model in the config, for example to ${successor}.` };
 }
 
 /** Tries the key and the model's name. That is free where the provider lists the model, and a few tokens elsewhere. */

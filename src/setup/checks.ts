@@ -2,6 +2,7 @@
 import { accessSync, constants, existsSync, statSync } from "node:fs";
 import { describeSpend } from "../chat/reports.ts";
 import type { Config } from "../config/config.ts";
+import { pythonKey } from "../config/python-keys.ts";
 import { CHANNEL_NAMES } from "../config/schema.ts";
 import { findSecrets } from "../config/secrets.ts";
 import { readSources } from "../context/system.ts";
@@ -45,10 +46,15 @@ function configCheck(config: Config, db: Database, problems: Problem[]): string 
   const { warnings, unsupported } = config.findings;
   const file = config.paths.config;
   const mode = statSync(file, { throwIfNoEntry: false })?.mode;
+  // Of the keys under `channels`, only a whole channel is idle once it is switched off.
+  const channels = unsupported.filter(
+    (key) => key.startsWith("channels.") && pythonKey(key, { enabled: false }) === "idle",
+  );
+  const idle = unsupported.filter((key) => !channels.includes(key));
   const notes = [
     ...warnings,
-    unsupported.length > 0 &&
-      `These settings of Python nanobot have no effect here, and can go: ${unsupported.join(", ")}.`,
+    ...channels.map((key) => `${key} is not supported, so the bot will not answer there. Use Telegram or Discord.`),
+    idle.length > 0 && `These settings of Python nanobot have no effect here, and can go: ${idle.join(", ")}.`,
     mode !== undefined && (mode & 0o066) !== 0 && `Other users can read or change the config. Run: chmod 600 ${file}`,
     pendingImport(config, db),
   ];
@@ -66,7 +72,7 @@ async function modelCheck(config: Config, live: boolean, problems: Problem[]): P
     try {
       const spec = resolveModel(config, choice);
       const retired = retirement(spec, Date.now());
-      if (retired) problems.push(/ will be /.test(retired) ? warning(retired) : fault(retired));
+      if (retired) problems.push(retired.isPast ? fault(retired.message) : warning(retired.message));
       if (!spec.price)
         problems.push(
           warning(

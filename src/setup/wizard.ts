@@ -1,7 +1,6 @@
 import { autocomplete, confirm, intro, isCancel, log, outro, password, select, text } from "@clack/prompts";
 import type { Config } from "../config/config.ts";
 import type { ChannelName } from "../config/schema.ts";
-import { describeError } from "../errors.ts";
 import { listModels } from "../models/check.ts";
 import { type Endpoint, endpoints, requireAccess, resolveModel } from "../models/resolve.ts";
 import { printable } from "../text/printable.ts";
@@ -18,6 +17,7 @@ import {
   setModel,
   usableModel,
 } from "./steps.ts";
+import { forPrompt } from "./wording.ts";
 
 const PLATFORMS: Record<ChannelName, { title: string; howTo: string }> = {
   telegram: { title: "Telegram", howTo: "Open https://t.me/BotFather, send /newbot, and copy the token." },
@@ -39,7 +39,7 @@ async function answer<T>(prompt: Promise<T>): Promise<Exclude<T, symbol>> {
 const typed = async (prompt: Promise<string | symbol | undefined>): Promise<string | undefined> =>
   (await answer(prompt))?.trim() || undefined;
 
-const complain = (error: unknown): void => log.error(printable(describeError(error)));
+const complain = (error: unknown): void => log.error(printable(forPrompt(error)));
 
 /** For a first `nanobot agent`, which needs only a model. */
 export async function offerSetup(config: Config): Promise<void> {

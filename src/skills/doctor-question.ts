@@ -1,14 +1,13 @@
 // The doctor's last step: whether the model can see a skill, and how the skill ranks for one message.
+import { SUGGESTED } from "../chat/compose.ts";
 import type { Database } from "../store/database.ts";
+import { callOf, commandClash } from "./doctor-name.ts";
 import type { Finding } from "./doctor.ts";
 import { EXAMPLES_FILE } from "./examples.ts";
-import { invocationsIn } from "./invocation.ts";
+import { invocationsIn, parseSlash } from "./invocation.ts";
 import { rankSkills } from "./rank.ts";
 import type { Skill, SkillSet } from "./skill.ts";
 import { skillLine, type Summary } from "./summary.ts";
-
-/** How many matches the router adds to a message. */
-export const LEADERS = 5;
 
 export interface Standing {
   /** From 1. Null when it shares no word with the question. */
@@ -31,7 +30,7 @@ export async function standingFor(
   const field = skills.offered.includes(skill) ? skills.offered : [skill, ...skills.offered];
   const ranked = await rankSkills(db, field, question, { audience: "private", limit: field.length });
   const at = ranked.findIndex((match) => match.skill === skill);
-  const above = ranked.slice(0, at < 0 ? LEADERS : Math.min(at, LEADERS)).map((match) => match.skill.name);
+  const above = ranked.slice(0, at < 0 ? SUGGESTED : Math.min(at, SUGGESTED)).map((match) => match.skill.name);
   const place = { rank: at < 0 ? null : at + 1, of: field.length, above };
   const fine = (note: string): Standing => ({ ...place, note, findings: [] });
   const faulty = (level: Finding["level"], message: string, fix: string): Standing => ({
@@ -40,24 +39,26 @@ export async function standingFor(
     findings: [{ step: "question", level, message, fix }],
   });
 
+  const clash = commandClash(parseSlash(question)?.name ?? "");
+  if (clash) return faulty("error", `${clash.message} No skill sees that message.`, `Use ${callOf(skill.name)}.`);
   if (invocationsIn(question, skills).some((call) => call.skill === skill))
     return fine("The message calls it by name.");
   if (skill.userOnly) {
     return faulty(
       "error",
       "The model is never told of it.",
-      `Type /${skill.name}, or remove disable-model-invocation.`,
+      `Type ${callOf(skill.name)}, or remove disable-model-invocation.`,
     );
   }
   if (skill.always) return fine("It is always on, whatever the question.");
 
   const isCut = summary.shortfall !== undefined && field === skills.offered && !summary.text.includes(skillLine(skill));
-  const isSuggested = at >= 0 && at < LEADERS;
+  const isSuggested = at >= 0 && at < SUGGESTED;
   const sight = !isCut
     ? ""
     : ` The prompt has no room for its whole description, ${isSuggested ? "but it is" : "and it is not"} among the matches that are added to this message.`;
   if (at === 0) return fine(`It ranks 1 of ${field.length}.${sight}`);
-  const rivals = above.length > 0 ? ` Above it: ${above.join(", ")}${at > LEADERS ? " and more" : ""}.` : "";
+  const rivals = above.length > 0 ? ` Above it: ${above.join(", ")}${at > SUGGESTED ? " and more" : ""}.` : "";
   const rank =
     at < 0 ? "It does not rank: it shares no word with the question." : `It ranks ${at + 1} of ${field.length}.`;
   return faulty(

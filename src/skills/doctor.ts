@@ -1,9 +1,11 @@
 // Why a skill would not fire, as far as its own files and its status can tell.
-import { existsSync } from "node:fs";
-import { dirname, join } from "node:path";
+import type { Assistant } from "../chat/assistant.ts";
 import { describeError } from "../errors.ts";
+import { policyFor } from "../sandbox/policy.ts";
 import { estimateTokens } from "../text/tokens.ts";
-import { readSkillText } from "./read.ts";
+import { absentFiles } from "./doctor-files.ts";
+import { commandClash } from "./doctor-name.ts";
+import { requirementCheck } from "./requirements.ts";
 import type { Problem, Skill } from "./skill.ts";
 import { readCases } from "./testing/cases.ts";
 
@@ -17,13 +19,16 @@ export interface Finding {
   fix: string;
 }
 
+type Setting = Pick<Assistant, "config" | "secrets">;
+
 /** What is wrong with a skill's path, frontmatter and environment, in that order. */
-export function diagnose(skill: Skill): Finding[] {
+export function diagnose(setting: Setting, skill: Skill): Finding[] {
   const problems = skill.problems ?? [];
   if (isMisplaced(skill)) return problems.map((problem) => fromProblem("path", problem, skill));
   const written = problems.map((problem) => fromProblem("frontmatter", problem, skill));
   if (skill.status === "invalid") return written;
-  return [...standing(skill), ...written, ...wording(skill), ...lacks(skill), ...absentFiles(skill), ...evals(skill)];
+  const environment = [...lacks(skill), ...primaryKey(setting, skill), ...absentFiles(skill), ...evals(skill)];
+  return [...standing(skill), ...naming(skill), ...written, ...wording(skill), ...environment];
 }
 
 /** Something that was meant as a skill and has no SKILL.md to read. */
@@ -49,6 +54,11 @@ function standing({ status, reasons }: Skill): Finding[] {
   if (status === "disabled") return [{ step: "path", level: "error", message: "It is disabled.", fix: reason }];
   if (status !== "shadowed") return [];
   return [{ step: "path", level: "error", ...causeAndFix(`It is shadowed: ${reason}`, "Rename one.") }];
+}
+
+function naming({ name, modelOnly }: Skill): Finding[] {
+  const clash = !modelOnly && commandClash(name);
+  return clash ? [{ step: "path", level: "warning", ...clash }] : [];
 }
 
 /** In tokens: too short to say anything, and long enough to have said when in other words than these. */
@@ -82,6 +92,19 @@ function lacks(skill: Skill): Finding[] {
   }));
 }
 
+/** `primaryEnv` is no requirement: many skills do a part of their work without their key. */
+function primaryKey({ config, secrets }: Setting, skill: Skill): Finding[] {
+  const { primaryEnv, requires } = skill;
+  if (!primaryEnv || requires?.env?.includes(primaryEnv)) return [];
+  const unmet = requirementCheck(config, secrets, policyFor(config, "private"));
+  return unmet({ ...skill, requires: { env: [primaryEnv] }, allowedTools: [] }).map((reason) => ({
+    step: "environment",
+    level: "warning",
+    message: `Its commands would not get its key (primaryEnv): it ${reason}.`,
+    fix: remedy(reason, skill),
+  }));
+}
+
 function remedy(reason: string, { name, source }: Skill): string {
   const variable = /^needs (\S+) granted/.exec(reason)?.[1];
   if (variable) {
@@ -91,40 +114,10 @@ function remedy(reason: string, { name, source }: Skill): string {
         : { skills: { entries: { [name]: { env: { [variable]: `\${${variable}}` } } } } };
     return `Commands get only the variables that the config grants. Export it, and add ${JSON.stringify(grant).slice(1, -1)}`;
   }
+  if (reason.endsWith("rename one")) return "Rename one of the two folders.";
   if (reason.startsWith("works only")) return "Run nanobot on that system, or correct os in the frontmatter.";
   if (reason.startsWith("needs the MCP")) return "Add the server to the config, or take it out of allowed-tools.";
   return "Install it, or add the folder that it is in to tools.exec.pathAppend in the config.";
-}
-
-const REFERENCE =
-  /(?:(?:\{baseDir\}|\$\{CLAUDE_SKILL_DIR\})\/|(?<![\w./~}>$-])(?:\.\/)?(?=(?:scripts|references|assets|templates)\/))([\p{L}\p{N}_./-]{1,200}\.[a-z]\w{0,7})(?![\w/*{<$-])/giu;
-/** Words after which a path is an illustration, or a file that is yet to be made. */
-const NOT_SHIPPED = /\b(e\.g\.|for example|such as|(create|save|write)s?( it| them)?( to| as| in)?)[\s:,`'"(]*$/i;
-const MAX_ABSENT = 20;
-
-function absentFiles(skill: Skill): Finding[] {
-  const step = "environment";
-  // A project's skill may well mean the project's own scripts.
-  const bases = skill.source === "project" ? [skill.folder, dirname(dirname(skill.root))] : [skill.folder];
-  const lines = new Map<string, number>();
-  try {
-    for (const [index, line] of readSkillText(skill.file).split("\n").entries()) {
-      for (const { 1: path = "", index: at } of line.matchAll(REFERENCE)) {
-        if (!lines.has(path) && !NOT_SHIPPED.test(line.slice(Math.max(0, at - 30), at))) lines.set(path, index + 1);
-      }
-    }
-  } catch (error) {
-    return [{ step, level: "error", message: describeError(error), fix: `Make ${skill.path} readable.` }];
-  }
-  return [...lines]
-    .filter(([path]) => !bases.some((base) => existsSync(join(base, path))))
-    .slice(0, MAX_ABSENT)
-    .map(([path, line]) => ({
-      step,
-      level: "error",
-      message: `Line ${line} refers to ${path}, which is not there.`,
-      fix: `Put the file at ${join(skill.folder, path)}, or correct the path.`,
-    }));
 }
 
 function evals(skill: Skill): Finding[] {

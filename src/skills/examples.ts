@@ -5,6 +5,7 @@ import { describeError } from "../errors.ts";
 import type { Audience } from "../sandbox/policy.ts";
 import type { Database } from "../store/database.ts";
 import { loadsStamp, recentRequests } from "../store/skill-index.ts";
+import { parseJsonc } from "../text/json.ts";
 import { terms } from "../text/terms.ts";
 import { readResource } from "./read.ts";
 import type { Skill } from "./skill.ts";
@@ -20,14 +21,14 @@ const SHAPE = '{"query": "…", "should_trigger": true}';
 
 /** The messages that should and should not lead to a skill. None when it has no such file. */
 export function readTriggerCases(skill: Skill): TriggerCase[] {
-  const text = readResource(skill, EXAMPLES_FILE)?.trim();
-  if (!text) return [];
+  const text = readResource(skill, EXAMPLES_FILE);
+  if (!text?.trim()) return [];
   const malformed = (cause: string): Error =>
     new Error(`${join(skill.folder, EXAMPLES_FILE)}: ${cause}. Write a list like [${SHAPE}].`);
 
   let cases: unknown;
   try {
-    cases = JSON.parse(text);
+    cases = parseJsonc(text) ?? [];
   } catch (error) {
     throw malformed(`it is not valid JSON (${describeError(error)})`);
   }

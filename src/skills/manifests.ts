@@ -7,7 +7,7 @@ import { readSkillText } from "./read.ts";
 import type { Manifest } from "./skill.ts";
 
 /** Raise this when the parser reads a file differently, so that stored results are made again. */
-const PARSER_VERSION = 1;
+const PARSER_VERSION = 2;
 const BATCH = 250;
 
 export type Described = Found & Manifest;

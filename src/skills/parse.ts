@@ -2,7 +2,7 @@ import { stripVTControlCharacters } from "node:util";
 import { clip, oneLine } from "../text/clip.ts";
 import { foldKey, isRecord } from "../text/keys.ts";
 import { readFrontmatter, type Frontmatter } from "./frontmatter.ts";
-import { splitSkill } from "./read.ts";
+import { KEYED_BLOCK, splitSkill, type Sections } from "./read.ts";
 import type { Manifest, Problem, Requirements } from "./skill.ts";
 
 /** Where the bots of this family keep their settings, under `metadata`. */
@@ -10,12 +10,14 @@ const NAMESPACES = ["nanobot", "openclaw", "clawdbot", "clawdis", "moltbot"];
 
 const MAX_DESCRIPTION = 4096;
 const MAX_LIST = 100;
+const OPENING = 8000;
 
 type Table = Record<string, unknown>;
 
 /** Reads a SKILL.md. Nearly anything loads, and what is amiss comes back among the problems. */
 export function parseSkill(text: string, folderName: string): Manifest {
-  const { yaml, line, body } = splitSkill(text);
+  const sections = splitSkill(text);
+  const { yaml, line, body } = sections;
   if (yaml === null) return broken("The frontmatter never closes. Add a line with --- after its last key.", line);
   if (!text.trim()) return broken("The file is empty. Give it a description and instructions.");
   if (text.includes("\0") || text.startsWith("{\\rtf")) return broken("This is not plain text. Save it as UTF-8 text.");
@@ -47,8 +49,16 @@ export function parseSkill(text: string, folderName: string): Manifest {
     userOnly: flag(front.get("disable-model-invocation")) || undefined,
     modelOnly: flag(front.get("user-invocable")) === false || undefined,
     requires: waived ? undefined : requirements([...Object.values(metadata).map(table), metadata, top]),
+    primaryEnv: [...spaces.map((space) => space.primaryenv), metadata.primaryenv, front.get("primaryEnv")].flatMap(
+      list,
+    )[0],
     install: some([...spaces, metadata].flatMap((space) => installHints(space.install))),
-    problems: some([...front.problems, ...departures(front, alias, stated, folderName)]),
+    problems: some([
+      ...encoding(text),
+      ...placement(text, sections, stated),
+      ...front.problems,
+      ...departures(front, alias, stated, folderName),
+    ]),
   };
 }
 
@@ -56,23 +66,44 @@ function broken(message: string, line?: number): Manifest {
   return { description: "", problems: [{ level: "error", message, line }] };
 }
 
+function warning(message: string, line?: number): Problem[] {
+  return [{ level: "warning", message, line }];
+}
+
+const lineAt = (text: string, at: number): number => text.slice(0, at).split("\n").length;
+
+function encoding(text: string): Problem[] {
+  const at = text.indexOf("\ufffd");
+  return at < 0 ? [] : warning("Some characters cannot be read. Save it as UTF-8.", lineAt(text, at));
+}
+
+/** Whether the frontmatter, and the description in it, are where they belong. */
+function placement(text: string, { yaml, line, titled }: Sections, description: string): Problem[] {
+  const fix = "Move it to the top, between two lines of ---.";
+  if (titled) return warning(`The frontmatter is below a title, where other programs do not read it. ${fix}`, line);
+  const stray = yaml === undefined ? text.slice(0, OPENING).search(KEYED_BLOCK) : -1;
+  if (stray >= 0) return warning(`This frontmatter is not read, nor any flag in it. ${fix}`, lineAt(text, stray));
+  if (description) return [];
+  return warning(
+    "It has no description, so its first lines stand in. Add one that says what it does and when to use it.",
+  );
+}
+
 /** Half of all public skills break the Agent Skills spec somewhere, so these only warn. */
 function departures(front: Frontmatter, alias: string | undefined, description: string, folderName: string): Problem[] {
   const messages = [
-    !description &&
-      "It has no description, so its first lines stand in. Add one that says what it does and when to use it.",
     description.length > 1024 && "The description is over 1,024 characters. Move the detail into the body.",
     alias && alias !== folderName && `Its name (${alias}) differs from its folder's, which is the one that is shown.`,
     typeof front.get("metadata") === "string" &&
       Object.keys(table(front.get("metadata"))).length === 0 &&
       "metadata cannot be read, so no requirement in it is checked. Write it as YAML or JSON.",
   ];
-  return messages.flatMap((message) => (message ? [{ level: "warning" as const, message }] : []));
+  return messages.flatMap((message) => (message ? warning(message) : []));
 }
 
 /** A line that calls itself the description, or the first paragraph of prose, or else the first heading. */
 function describeByBody(body: string): string {
-  const opening = body.slice(0, 8000).replace(/```.*?(```|$)|<!--.*?(-->|$)/gs, "");
+  const opening = body.slice(0, OPENING).replace(/```.*?(```|$)|<!--.*?(-->|$)/gs, "");
   const labelled = /^\W{0,4}description\W{0,2}:\W{0,2} +(.+)/im.exec(opening)?.[1];
   const paragraphs = opening.replace(/^#{1,6} .*/gm, "").split(/\n\s*\n/);
   const prose = paragraphs

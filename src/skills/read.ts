@@ -16,17 +16,34 @@ export interface Sections {
   /** The line of the opening `---`. */
   line: number;
   body: string;
+  /** A heading stands above the frontmatter. */
+  titled?: boolean;
+}
+
+/** How frontmatter begins. Below the top of a file, only these keys tell it from prose between two rules. */
+export const KEYED_BLOCK: RegExp = /-{3,}[ \t]*\n(?:(?:[\w-]+:|[ \t]).*\n){0,50}?(?:name|description):/;
+const TITLE = new RegExp(String.raw`^\s*(?:#{1,6} .*\n\s*){1,3}(?=${KEYED_BLOCK.source})`);
+
+/** A file that was copied from a chat may still be inside its code fence. Its lines keep their numbers. */
+export function unfenced(text: string): string {
+  const [open, fence] = /^\s*(`{3,}|~{3,}) ?(?:(?:markdown|md) *(?=\n)|[a-z]*(?=\n---))/i.exec(text) ?? [];
+  if (!open || !text.trimEnd().endsWith(`\n${fence}`)) return text;
+  return open.replace(/.+/g, "") + text.slice(open.length, text.trimEnd().lastIndexOf("\n") + 1);
 }
 
 /** Cuts a SKILL.md at its fences. Blank lines or a comment may come first, and an editor may have made `---` a dash. */
-export function splitSkill(text: string): Sections {
-  const open = /^\s*(?:<!--(?:(?!-->).)*-->\s*)?(?:-{3,}|[—–]-?)[ \t]*(?:[a-z]+[ \t]*)?\n/is.exec(text)?.[0];
+export function splitSkill(source: string): Sections {
+  const text = unfenced(source);
+  const title = TITLE.exec(text)?.[0] ?? "";
+  const below = text.slice(title.length);
+  const open = /^\s*(?:<!--(?:(?!-->).)*-->\s*)?(?:-{3,}|[—–]-?)[ \t]*(?:[a-z]+[ \t]*)?\n/is.exec(below)?.[0];
   if (open === undefined) return { line: 1, body: text.trim() };
-  const line = open.split("\n").length - 1;
-  const rest = text.slice(open.length);
+  const line = (title + open).split("\n").length - 1;
+  const rest = below.slice(open.length);
   const close = /^(?:-{3,}|\.{3}|[—–]-?)[ \t]*$/m.exec(rest) ?? /^[ \t]+-{3,}[ \t]*$/m.exec(rest);
-  if (!close) return { yaml: null, line, body: "" };
-  return { yaml: rest.slice(0, close.index), line, body: rest.slice(close.index + close[0].length).trim() };
+  if (!close) return title ? { line: 1, body: text.trim() } : { yaml: null, line, body: "" };
+  const body = (title + rest.slice(close.index + close[0].length).trim()).trim();
+  return { yaml: rest.slice(0, close.index), line, body, titled: title !== "" };
 }
 
 export function readSkillText(file: string): string {

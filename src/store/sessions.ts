@@ -84,6 +84,12 @@ export function deleteSession(db: Database, id: string): { messages: number; job
   const count = (sql: string): number => db.get<{ count: number }>(`SELECT count(*) AS count ${sql}`, id)?.count ?? 0;
   const jobs = "FROM jobs WHERE jobs.job ->> '$.origin.conversation' = ?1";
   return db.transaction(() => {
+    // A one-off job that has fired ends with its run, and its run goes here.
+    db.run(
+      `DELETE FROM jobs WHERE due_at IS NULL AND job ->> 'paused' IS NULL AND job ->> '$.timing.kind' = 'at'
+         AND (job ->> '$.origin.conversation' = ?1 OR ?1 || '#job-' || id IN (SELECT lane FROM inbox))`,
+      id,
+    );
     const counts = { messages: count(`FROM messages WHERE ${within("conversation")}`), jobs: count(jobs) };
     for (const sql of [
       `DELETE FROM previews WHERE entry IN (SELECT id FROM inbox WHERE ${within("lane")}

@@ -1,3 +1,4 @@
+import type { InstallRecord } from "../skills/install/records.ts";
 import type { Tree } from "../versions/tree.ts";
 import type { Database } from "./database.ts";
 
@@ -79,6 +80,24 @@ export function markDraft(db: Database, id: number): void {
   db.run("UPDATE versions SET draft = 1 WHERE id = ?", id);
 }
 
+const IS_LATEST = "number = (SELECT max(number) FROM versions own WHERE own.path = versions.path)";
+
+/** Where the skill in this folder came from, if it was installed. */
+export function installOf(db: Database, path: string): InstallRecord | undefined {
+  const sql = `SELECT install FROM versions WHERE path = ? AND install IS NOT NULL AND ${IS_LATEST}`;
+  const row = db.get<{ install: string }>(sql, path);
+  return row && (JSON.parse(row.install) as InstallRecord);
+}
+
+export function installedUnder(db: Database, folder: string): string[] {
+  const sql = `SELECT path FROM versions WHERE ${UNDER} AND install IS NOT NULL AND ${IS_LATEST} ORDER BY path`;
+  return db.all<{ path: string }>(sql, folder).map(({ path }) => path);
+}
+
+export function setInstall(db: Database, path: string, record: InstallRecord): void {
+  db.run(`UPDATE versions SET install = ? WHERE path = ? AND ${IS_LATEST}`, JSON.stringify(record), path);
+}
+
 export function contentOf(db: Database, hash: string): Uint8Array {
   const row = db.get<{ bytes: Uint8Array }>("SELECT bytes FROM contents WHERE hash = ?", hash);
   if (!row) throw new Error("That version has just been dropped to make room. Choose another.");
@@ -99,8 +118,10 @@ export function addVersion(db: Database, version: Omit<Version, "id">, contents:
   const { path, number, at, origin, tree } = version;
   const json = JSON.stringify(tree);
   let size = json.length;
+  // A state that comes back has the source that it had then. An edit keeps the source, and a removal ends it.
+  const install = "SELECT install FROM versions WHERE path = ?1 AND ?5 != '[]' ORDER BY tree = ?5 DESC, number DESC";
   db.run(
-    "INSERT INTO versions (path, number, at, origin, tree) VALUES (?, ?, ?, ?, ?)",
+    `INSERT INTO versions (path, number, at, origin, tree, install) VALUES (?1, ?2, ?3, ?4, ?5, (${install} LIMIT 1))`,
     path,
     number,
     at,

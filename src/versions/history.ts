@@ -4,6 +4,7 @@ import { columns, withStore } from "../cli/listing.ts";
 import { print, printJson, warn } from "../cli/shared.ts";
 import type { Config } from "../config/config.ts";
 import { findSecrets } from "../config/secrets.ts";
+import { openSkillLibrary } from "../skills/library.ts";
 import type { Database } from "../store/database.ts";
 import { latestVersion, versionsOf, type Subject, type Version } from "../store/versions.ts";
 import { localTime } from "../text/time.ts";
@@ -19,12 +20,17 @@ type Use = (config: Config, db: Database, subject: Subject) => void;
 /** The command's first argument names the subject, whose present state is kept before anything else. */
 function withSubject(command: Command, kind: Subject["kind"], use: Use): Promise<void> {
   const [name = ""] = command.args;
-  return withStore(command, (config, db) => {
-    if (kind === "skill") keepSkills(config, db, EDITED);
-    const subject = kind === "skill" ? findSkill(db, name, config) : findFile(config, name);
+  return withStore(command, async (config, db) => {
+    const subject = kind === "skill" ? await skillCalled(config, db, name) : findFile(config, name);
     keep(db, [subject], EDITED);
     use(config, db, subject);
   });
+}
+
+async function skillCalled(config: Config, db: Database, name: string): Promise<Subject> {
+  keepSkills(config, db, EDITED);
+  const skills = await openSkillLibrary(config, findSecrets(config), db)("private");
+  return findSkill(db, name, config, skills.find(name)?.name);
 }
 
 export function showHistory(command: Command, kind: Subject["kind"]): Promise<void> {

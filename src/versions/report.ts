@@ -91,7 +91,13 @@ function code(words: string): string {
   return fence + pad + words.replace(/\p{Cc}/gu, "?") + pad + fence;
 }
 
-function findings({ config }: Assistant, scope: Scope, subject: Subject, tree: Tree, skills: SkillSet): string[] {
+function findings(
+  { config, secrets }: Assistant,
+  scope: Scope,
+  subject: Subject,
+  tree: Tree,
+  skills: SkillSet,
+): string[] {
   const { kind, name, path } = subject;
   const unkept = omissions(tree, name).slice(0, 3);
   if (kind === "file") {
@@ -103,7 +109,7 @@ function findings({ config }: Assistant, scope: Scope, subject: Subject, tree: T
   }
   const skill = skills.all.find((one) => one.folder === path || dirname(one.path) === path);
   if (!skill) return [];
-  const found = diagnose(skill).map(({ level, message, fix }) => `- ${level}: ${message} ${fix}`);
+  const found = diagnose({ config, secrets }, skill).map(({ level, message, fix }) => `- ${level}: ${message} ${fix}`);
   const lines = [...found, ...unkept.map((omission) => `- warning: ${omission}`)];
   return [`Doctor, on the skill ${oneLine(name)}:${lines.length > 0 ? "" : " no faults found."}`, ...lines];
 }

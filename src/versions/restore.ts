@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import fs from "node:fs";
 import { dirname, join } from "node:path";
+import type { Config } from "../config/config.ts";
 import { describeError } from "../errors.ts";
 import { parseSkill } from "../skills/parse.ts";
 import { recordCommand } from "../store/command-times.ts";
@@ -49,12 +50,13 @@ export function chooseVersion(db: Database, subject: Subject, wanted: string | u
 
 /** Writes a kept state of a skill into an empty folder. */
 export function checkoutSkill(
+  config: Config,
   db: Database,
   name: string,
   version: string | undefined,
   folder: string,
 ): { label: string } {
-  const subject = findSkill(db, name);
+  const subject = findSkill(db, name, config);
   const chosen = chooseVersion(db, subject, version);
   const label = labelOf(db, chosen);
   if (chosen.tree[0]?.kind !== "folder") {

@@ -62,12 +62,13 @@ export function findFile(config: Config, typed: string): Subject {
 
 /**
  * The skill that a name, or a path within the workspace, stands for. Of several with one name, a folder that is there
- * comes before a link or one that is gone, and then the order of the roots decides.
+ * comes before a link or one that is gone, and then the order of the roots decides. `aliased` is the folder of the skill
+ * that has this name in its frontmatter.
  */
-export function findSkill(db: Database, typed: string, config?: Config): Subject {
-  const workspace = config?.paths.workspace ?? "";
+export function findSkill(db: Database, typed: string, config: Config, aliased = typed): Subject {
+  const { workspace } = config.paths;
   const kept = keptSkills(db, workspace);
-  const roots = config ? workspaceRoots(config) : [];
+  const roots = workspaceRoots(config);
   const wanted = foldName(typed.replace(/\/+$/, ""));
   const ranked = kept
     .filter(({ name, path }) => foldName(typed.includes("/") ? relative(workspace, path) : name) === wanted)
@@ -83,13 +84,12 @@ export function findSkill(db: Database, typed: string, config?: Config): Subject
     })
     .toSorted((a, b) => b.exact - a.exact || b.there - a.there || a.root - b.root || b.id - a.id);
   if (ranked[0]) return ranked[0].subject;
+  if (aliased !== typed) return findSkill(db, aliased, config);
   const hint = didYouMean(
     typed,
     kept.map(({ name }) => name),
   );
-  throw new Error(
-    `No versions of ${typed} are kept.${hint || " Only skills in the workspace have them, by folder name."}`,
-  );
+  throw new Error(`No versions of ${typed} are kept.${hint || " Only skills in the workspace have them."}`);
 }
 
 /** The command line that restores a version of this very subject, from any folder. */

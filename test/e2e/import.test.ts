@@ -87,3 +87,14 @@ test("Discord chats, which Python nanobot does not tell apart, go on with the ri
     expect(model.requests.at(-2).text).toContain(`diary is ${own}`);
   }
 });
+
+test("the report says how to open a closed chat, and doing so starts its job", async () => {
+  const { home } = await terminalWorld();
+  session(home, "telegram:1001", [user("Hello"), assistant("Hi")]);
+  jobs(home, job("tea", { kind: "every", everyMs: 3_600_000 }));
+  expect((await home.run(["import"])).stdout).toMatch(/channels.telegram.allowFrom and import again.*\n +1001\n/);
+
+  home.write(".nanobot/config.json", JSON.stringify({ channels: { telegram: { allowFrom: ["1001"] } } }));
+  expect((await home.run(["import"])).stdout).not.toContain("allowFrom");
+  expect(JSON.parse((await home.run(["cron", "--json"])).stdout)).toMatchObject([{ enabled: true }]);
+});

@@ -41,6 +41,7 @@ test("prompts take a newcomer past two slips to a reply on Telegram", async () =
   model.reply("Hello, Alice.");
   chat.send("Hello");
   await chat.sees("Hello, Alice.");
+  expect(terminal.raw()).not.toMatch(/providers\.|channels\./);
   for (const secret of [key, telegram.config.token]) expect(terminal.raw()).not.toContain(secret);
 });
 
@@ -96,7 +97,10 @@ test("flags save what passes its check, keep what is there, and pair an owner on
     { env },
   );
 
-  expect(result).toMatchObject({ code: 1, stderr: expect.stringContaining("Not saved: Telegram does not accept") });
+  expect(result).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(/Not saved: Telegram does not accept.*--telegram-token/),
+  });
   expect(result.stdout).toMatch(/turn on Message Content Intent[^]*discord\.com\/oauth2\/authorize/);
   expect(home.read(CONFIG)).toMatch(/\/\/ mine[^]*"\$\{MY_KEY\}"/);
   expect(home.read(CONFIG)).not.toContain("telegram");
@@ -124,8 +128,19 @@ test("flags name what is missing, and switch a second bot's provider whatever ch
   const onboard = (...more: string[]) =>
     home.run(["onboard", "-c", file, "--provider", "custom", "--api-base", server.config.apiBase, ...more]);
 
-  const refusals = await Promise.all([onboard("--api-key", "${UNSET}"), onboard("--api-key", server.config.apiKey)]);
+  const refusals = await Promise.all([
+    home.run(["onboard", "-c", file, "--provider", "custom"]),
+    home.run(["onboard", "-c", file, "--provider", "custom", "--api-base", "nowhere"]),
+    home.run(["onboard", "-c", file, "--provider", "openai", "--model", "small"]),
+    onboard("--api-key", "wrong-key"),
+    onboard("--api-key", "${UNSET}"),
+    onboard("--api-key", server.config.apiKey),
+  ]);
   expect(refusals).toMatchObject([
+    { code: 2, stderr: expect.stringMatching(/no address. Give it with --api-base.\n$/) },
+    { code: 2, stderr: expect.stringMatching(/^Not saved: --api-base: /) },
+    { code: 2, stderr: expect.stringMatching(/Give it with --api-key, or export OPENAI_API_KEY.\n$/) },
+    { code: 1, stderr: expect.stringContaining("Check --api-key.") },
     { code: 2, stderr: expect.stringContaining("Export UNSET") },
     { code: 2, stderr: expect.stringMatching(/--model.*small, large/) },
   ]);

@@ -133,11 +133,68 @@ test("a skill is installed from GitHub whole, runs nothing, updates without losi
   expect(now("assets/t.html")).toEqual(["theirs"]);
   expect((await skills("rollback", "tides")).code).toBe(0);
   expect(now("assets/t.html")).toEqual(["mine"]);
+  expect((await skills("update", "--yes")).stderr).toMatch(/t.html.*--force/);
 
   expect((await skills("remove", "tides")).code).toBe(0);
   expect(readdirSync(home.path(SKILLS))).toEqual([]);
   expect((await skills("rollback", "tides")).code).toBe(0);
   expect(now("scripts/go.sh")).toEqual(["echo 2\n"]);
+});
+
+test("an update that was undone is offered again, also after a removal was undone", async () => {
+  const { home, skills } = owner();
+  const release = (body: string) => home.write("source/tides/SKILL.md", markdown(body, "name: high-water\n"));
+  release("One.");
+  await skills("install", home.path("source/tides"), "-y");
+  release("Two.");
+  await skills("update", "-y");
+  expect((await skills("rollback", "high-water")).stdout).toContain("Restored tides to version 1");
+  await skills("remove", "tides");
+  await skills("rollback", "tides");
+  home.write(`${SKILLS}/tides/notes.md`, "mine");
+  release("Three.");
+  expect((await skills("update", "-y")).stdout).toMatch(/Changes +SKILL.md\n +Keeps +your local changes to notes.md\n/);
+  expect(home.read(`${SKILLS}/tides/SKILL.md`)).toContain("Three.");
+
+  await skills("remove", "tides");
+  await skills("new", "tides");
+  expect((await skills("update", "tides")).stderr).toContain("its source is not known");
+});
+
+test("a guess at the command line works, or is told the right form", async () => {
+  const { home, skills } = owner();
+  expect((await skills("new", "help")).stdout).toContain("/help is nanobot's own. Use $help");
+  const guesses = {
+    "skills show help": [0, "chosen by the model, or $help"],
+    skills: [0, "weather"],
+    "skills --help": [0, "rollback"],
+    "sessions --json": [0, "[]"],
+    channels: [0, "telegram"],
+    "skills lsit": [2, "Did you mean list?"],
+    "cron ad": [2, "Did you mean add?"],
+    "agent hi there": [2, 'nanobot agent -m "hi there"'],
+    "agent --markdown --no-logs -m /help": [0, "/stop"],
+  };
+  for (const [typed, [code, words]] of Object.entries(guesses)) {
+    const result = await home.run(typed.split(" "));
+    expect([typed, result.code, result.stdout + result.stderr]).toEqual([
+      typed,
+      code,
+      expect.stringContaining(`${words}`),
+    ]);
+  }
+});
+
+test("in a library too large for a turn to walk, a skills command keeps every new state", async () => {
+  const { home, skills } = owner();
+  for (let at = 0; at < 80; at++) home.skill(`tides-${at}`, markdown("Look."));
+  for (const state of ["one", "two"]) {
+    home.write(`${SKILLS}/tides-7/notes.md`, state);
+    await skills("list");
+  }
+  home.write(`${SKILLS}/tides-7/notes.md`, "three");
+  await skills("rollback", "tides-7");
+  expect(home.read(`${SKILLS}/tides-7/notes.md`)).toBe("two");
 });
 
 test("a tree URL finds its branch and folder, and a broken skill does not stop the others", async () => {

@@ -40,7 +40,7 @@ test("each problem comes with its fix, on one screen and with no request", async
   expect(code).toBe(1);
   for (const words of [
     "Did you mean timezone?",
-    "channels.slack",
+    "channels.slack is not supported, so the bot will not answer there",
     "chmod 600",
     "nanobot import",
     "claude-sonnet-4-5 is retired",

@@ -1,7 +1,9 @@
 import { describe, expect, test } from "vitest";
 import { terminalOrigin } from "../../src/chat/terminal.ts";
 import { timeIn } from "../../src/schedule/zone.ts";
+import { saveJob } from "../../src/store/jobs.ts";
 import { setRole } from "../../src/store/people.ts";
+import { deleteSession } from "../../src/store/sessions.ts";
 import { call, fail, held, say } from "../fakes/script.ts";
 import { DAY, guest, guestInGroup, HOUR, MINUTE, ownerInGroup, START, startBot } from "./bot.ts";
 
@@ -278,4 +280,22 @@ test("the tool is small, takes blanks for omissions, and names what is wrong", a
   expect(await add({ tz: "Asia/Kolkata", at: "", every_seconds: 0, skill: "", check: "" })).toMatch(
     /Next run: \w+ [\d-]+ 08:00 \(Asia\/Kolkata\)/,
   );
+});
+
+test("a frequent task is accepted, with its runs a day", async () => {
+  const bot = await startBot();
+  const add = (when: object) => bot.cron({ action: "add", message: "Look", ...when });
+  expect(await add({ every_seconds: 1 })).toContain("That is 86,400 runs a day");
+  expect(await add({ cron_expr: "*/10 * * * *" })).toContain("That is 144 runs a day");
+  expect(await add({ cron_expr: "* * * * *" })).toContain("That is 300 or more runs a day");
+  expect(await add({ every_seconds: 3600 })).toMatch(/^Added(?![^]*runs a day)/);
+  expect(await add({ every_seconds: 1, kind: "reminder" })).toMatch(/^Added(?![^]*runs a day)/);
+});
+
+test("deleting a conversation ends a one-off job that is in its run, and no other", async () => {
+  const bot = await startBot();
+  const [fired, waiting] = [await bot.add({ at: "+1m" }), await bot.add({ at: "+1h" })];
+  saveJob(bot.db, { ...fired, dueAt: undefined });
+  expect(deleteSession(bot.db, fired.origin.conversation).jobs).toBe(1);
+  expect(bot.jobs()).toMatchObject([{ id: waiting.id }]);
 });

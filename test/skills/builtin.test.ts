@@ -23,7 +23,7 @@ test("each built-in skill passes the doctor, is short, and ships model-labelled 
   expect(all.map(({ name, status }) => [name, status])).toEqual(NAMES.map((name) => [name, "ready"]));
 
   for (const skill of all) {
-    expect(diagnose(skill), `in ${skill.name}`).toEqual([]);
+    expect(diagnose(assistant, skill), `in ${skill.name}`).toEqual([]);
     expect(skill.description.length, `in ${skill.name}`).toBeLessThanOrEqual(220);
     const { triggers, tasks } = readCases(skill);
     expect(new Set(triggers.map(({ shouldTrigger }) => shouldTrigger)).size, `in ${skill.name}`).toBe(2);

@@ -11,14 +11,25 @@ const lines = (findings: Finding[]) =>
   findings.map(({ step, level, message, fix }) => `${step} ${level}: ${message} => ${fix}`).join("\n");
 
 test("each fault is reported in its step, with its fix", async () => {
-  const { home, assistant } = await scratchAssistant({ agents: { defaults: { disabledSkills: ["off"] } } });
+  const { home, assistant } = await scratchAssistant({
+    agents: { defaults: { disabledSkills: ["off"] } },
+    skills: { entries: { granted: { env: { TIDE_KEY: "a-key-for-this-test" } } } },
+  });
   const put = (path: string, text: string) => home.write(`${home.workspace}/skills/${path}`, text);
   put("fine/scripts/go.sh", "");
   put("txt/SKILL.md.txt", skill(GOOD));
   put("loose.md", skill(GOOD));
   put("queries/evals/eval_queries.json", "[{");
   put("tasks/evals/evals.json", '{"evals": [{"id": 1}]}');
+  put("fine/my forms.md", "");
+  put("fine/evals/eval_queries.json", '[\n// mine\n{"query": "a", "should_trigger": true},\n]');
+  put("fine/evals/evals.json", '{"evals": [{"prompt": "a", "title": "b", "assertions": ["c",]}]} // mine');
+  put("syntax/evals/evals.json", '\n{"evals": [\n{"prompt": "a" "assertions": []}]}');
+  const slips = { assertion: "assertions", asserts: "assertions", check: "checks", expected: "expected_output" };
+  for (const key of Object.keys(slips))
+    put(`${key}/evals/evals.json`, JSON.stringify({ evals: [{ prompt: "a", expected_output: "b", [key]: ["c"] }] }));
   const illustrations =
+    "[a](my%20forms.md#top) [b](https://a.test/b.md) [c](a.com/c.html) `[d](d.md)`\n```\n[e](e.md)\nimport './f.js'\nnpx lint ./src/g.ts\n```\n" +
     "Run scripts/go.sh. Save it as assets/out.png, see https://a.test/scripts/x.js or e.g. `scripts/y.py`, scripts/*.sh";
   const cases: Record<string, [markdown: string | null, expected: RegExp]> = {
     fine: [skill(GOOD, illustrations), /^$/],
@@ -49,6 +60,20 @@ test("each fault is reported in its step, with its fix", async () => {
       /^environment error: Line 4 refers to go.py,.*\nenvironment error: Line 5 refers to references\/潮汐.md,/,
     ],
     queries: [skill(GOOD), /^environment error: .*eval_queries.json: it is not valid JSON.* => Write a list/],
+    syntax: [skill(GOOD), /^environment error: .*evals.json: .*line 3, column 16: comma expected/],
+    links: [
+      skill(GOOD, "See [forms](forms.md) and [`the API`](reference/api.md#keys).\nThen run `./run.sh`."),
+      /^.*error: Line 4 refers to forms.md,.*\n.*error: Line 4 .* reference\/api.md,.*\n.*warning: Line 5 .* run.sh,.*$/,
+    ],
+    key: [
+      skill(`${GOOD}\nmetadata: {openclaw: {primaryEnv: TIDE_KEY}}`),
+      /^environment warning: .*primaryEnv.*"key":{"env":{"TIDE_KEY"/,
+    ],
+    granted: [skill(`${GOOD}\nprimaryEnv: TIDE_KEY`), /^$/],
+    status: [skill(GOOD), /^path warning: \/status is nanobot's own. => Use \$status/],
+    ...Object.fromEntries(
+      Object.entries(slips).map(([key, meant]) => [key, [skill(GOOD), RegExp(`"${key}". => Did you mean "${meant}"`)]]),
+    ),
     tasks: [skill(GOOD), /^environment error: .*evals.json: .*prompt/],
   };
   for (const [name, [markdown]] of Object.entries(cases)) if (markdown) home.skill(name, markdown);
@@ -56,10 +81,15 @@ test("each fault is reported in its step, with its fix", async () => {
 
   const skills = await assistant.skills("private");
   for (const [name, [, expected]] of Object.entries(cases)) {
-    expect(lines(diagnose(skills.find(name)!)), `in ${name}`).toMatch(expected);
+    expect(lines(diagnose(assistant, skills.find(name)!)), `in ${name}`).toMatch(expected);
   }
+  const summary = { text: "" } as never;
+  const called = await standingFor(assistant.db, skills, summary, skills.find("status")!, "/status");
+  expect(lines(called.findings)).toMatch(/^question error: \/status is nanobot's own.* => Use \$status/);
   const shadowed = skills.all.find(({ status }) => status === "shadowed")!;
-  expect(lines(diagnose(shadowed))).toMatch(/^path error: It is shadowed: .*workspace\/skills\/fine.* => Rename one.$/);
+  expect(lines(diagnose(assistant, shadowed))).toMatch(
+    /^path error: It is shadowed: .*workspace\/skills\/fine.* => To use both, rename one.$/,
+  );
 });
 
 test("a name that matches nothing leads to the misplaced folder, or to a near name", async () => {

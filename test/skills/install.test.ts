@@ -128,7 +128,7 @@ test("what points outside, is damaged or is too large is refused, and nothing is
   await refused(tar("../up.txt", 0), "points outside");
   await refused(tar("huge", 2 ** 30), "over the limit of 500 MB");
   for (const text of ["", "PK, but no zip", "<html>".repeat(200)])
-    await refused(home.write("bad.zip", text), "Cannot read");
+    await refused(home.write("bad.zip", text), text.startsWith("PK") ? "Cannot read" : "not a zip or tar archive");
 
   home.write("src/tides/SKILL.md", SKILL);
   symlinkSync("../private.txt", home.path("src/tides/notes"));

@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { parseSkill } from "../../src/skills/parse.ts";
+import { splitSkill } from "../../src/skills/read.ts";
 import { decodeText } from "../../src/text/decode.ts";
 
 const parse = (text: string) => parseSkill(decodeText(Buffer.from(text)), "tides");
@@ -36,6 +37,8 @@ test("a file loads the same however an editor saved it", () => {
     text.replaceAll("\n", "\r"),
     `\n\n${text}`,
     `<!-- mine -->\n${text}`,
+    `\`\`\`markdown\n${text}\`\`\`\n`,
+    `\n\`\`\`\`\n${text}\`\`\`\``,
     text.replaceAll("---", "--- "),
     text.replaceAll("---", "—"),
     text.replaceAll("  ", "\u00a0\u00a0"),
@@ -44,6 +47,26 @@ test("a file loads the same however an editor saved it", () => {
   expect(parse(text)).toMatchObject({ description: "High and low water.", version: "1.10", problems: undefined });
   for (const variant of variants) expect(parse(variant)).toEqual(parse(text));
   expect(parseSkill(decodeText(Buffer.from(`\ufeff${text}`, "utf16le")), "tides")).toEqual(parse(text));
+});
+
+test("a fence around the file is no part of its body, and moves no line", () => {
+  const body = "Run:\n```sh\nls\n```";
+  expect(splitSkill(`\`\`\`md\n---\nname: tides\n---\n${body}\n\`\`\`\n`)).toMatchObject({ line: 2, body });
+  expect(splitSkill("```sh\nls\n```").body).toBe("```sh\nls\n```");
+});
+
+test("frontmatter below a title is read, and below prose it is named as the fault", () => {
+  const block = "---\ndescription: Tides\ndisable-model-invocation: true\n---\nBody.";
+  const warned = (line: number, words: string) => [{ level: "warning", line, message: expect.stringContaining(words) }];
+  expect(parse(`# Tides\n\n${block}`)).toMatchObject({ userOnly: true, problems: warned(3, "below a title") });
+  expect(splitSkill(`# Tides\n\n${block}`).body).toBe("# Tides\n\nBody.");
+  expect(parse(`Here it is:\n${block}`)).toMatchObject({ userOnly: undefined, problems: warned(2, "is not read") });
+  expect(splitSkill("# Tides\n---\nNote: a rule\n---\nBody.").yaml).toBeUndefined();
+});
+
+test("a file in another encoding is told to be saved as UTF-8", () => {
+  const { problems } = parseSkill(decodeText(Buffer.from("---\ndescription: Marées\n---\n", "latin1")), "tides");
+  expect(problems).toMatchObject([{ line: 2, message: expect.stringContaining("Save it as UTF-8") }]);
 });
 
 test("without a description, the first prose stands in, then the heading, then the folder", () => {

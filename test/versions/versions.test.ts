@@ -4,7 +4,7 @@ import { dirname, join } from "node:path";
 import fc from "fast-check";
 import { expect, onTestFinished, test } from "vitest";
 import { loadConfig } from "../../src/config/config.ts";
-import { wasCommandRunning } from "../../src/store/command-times.ts";
+import { commandRanBetween } from "../../src/store/command-times.ts";
 import { IN_MEMORY, openDatabase } from "../../src/store/database.ts";
 import { versionsOf, versionsSize } from "../../src/store/versions.ts";
 import { diffTrees } from "../../src/versions/diff.ts";
@@ -23,6 +23,7 @@ function world() {
   const at = (path: string) => join(folder, path);
   return {
     dir,
+    config,
     db,
     folder,
     at,
@@ -97,7 +98,8 @@ test("a link is kept as a link: nothing is read through it, and nothing written"
   w.rollBack();
   expect(fs.readlinkSync(w.at("copy.txt"))).toBe(diary);
   // The library must not take a restored link for one that the owner made.
-  expect(wasCommandRunning(w.db, fs.lstatSync(w.at("notes")).ctimeMs)).toBe(true);
+  const { ctimeMs } = fs.lstatSync(w.at("notes"));
+  expect(commandRanBetween(w.db, ctimeMs, ctimeMs)).toBe(true);
 
   fs.rmSync(w.folder, { recursive: true });
   fs.symlinkSync(dirname(diary), w.folder);
@@ -174,7 +176,7 @@ test("a version is checked out by number, by its frontmatter version, or as the 
   let count = 0;
   const checkout = (version?: string, name = "tide") => {
     const folder = join(w.dir, `out-${count++}`);
-    const { label } = checkoutSkill(w.db, name, version, folder);
+    const { label } = checkoutSkill(w.config, w.db, name, version, folder);
     return [label, fs.readFileSync(join(folder, "SKILL.md"), "utf8").split("\n").at(-1)];
   };
   for (const [version, body] of [
@@ -186,13 +188,16 @@ test("a version is checked out by number, by its frontmatter version, or as the 
     w.write("SKILL.md", `\ufeff---\r\nversion: ${version}\r\n---\r\n${body}`);
     w.keep();
   }
+  const other = { ...w.config, paths: { ...w.config.paths, workspace: join(w.dir, "other") } };
+  fs.cpSync(w.folder, join(other.paths.workspace, "skills/tide"), { recursive: true });
+  keepSkills(other, w.db, "edited");
   expect(checkout()).toEqual(["version 3 (1.10)", "C"]);
   expect(checkout("1.10", "TIDE")).toEqual(["version 3 (1.10)", "C"]);
   expect(checkout("2")).toEqual(["version 2 (1.10)", "B"]);
   expect(checkout("v2")).toEqual(["version 1 (2)", "A"]);
   expect(() => checkout("9")).toThrow("`nanobot skills history tide` lists");
   expect(() => checkout("1", "tied")).toThrow("No versions of tied");
-  expect(() => checkoutSkill(w.db, "tide", "1", w.dir)).toThrow("is not empty");
+  expect(() => checkoutSkill(w.config, w.db, "tide", "1", w.dir)).toThrow("is not empty");
   fs.rmSync(w.folder, { recursive: true });
   w.keep();
   expect(() => checkout("5")).toThrow("is its removal");

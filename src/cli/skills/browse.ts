@@ -1,9 +1,10 @@
 import type { Command } from "commander";
-import type { Config } from "../../config/config.ts";
 import { UsageError } from "../../errors.ts";
+import { callOf } from "../../skills/doctor-name.ts";
 import { describeSource } from "../../skills/install/source.ts";
 import { listResources, readBody } from "../../skills/read.ts";
 import type { Skill } from "../../skills/skill.ts";
+import { installOf } from "../../store/versions.ts";
 import { clip, oneLine } from "../../text/clip.ts";
 import { print, printJson, warn } from "../shared.ts";
 import { announced, details, needsOf, promptView, skillNamed, someOf, withSkills } from "./open.ts";
@@ -57,12 +58,17 @@ export function search(command: Command): Promise<void> {
 }
 
 export function show(command: Command): Promise<void> {
-  return withSkills(command, async (skills, { config, secrets }) => {
+  return withSkills(command, (skills, { db, secrets }) => {
     const skill = skillNamed(skills, command.args[0] ?? "");
     const loads = skill.status !== "invalid";
     const files = loads ? listResources(skill, MAX_FILES) : [];
     const body = loads ? secrets.mask(readBody(skill)) : "";
-    const installed = await installedFrom(config, skill);
+    const record = installOf(db, skill.folder);
+    const installed = record && {
+      source: describeSource(record.source),
+      commit: record.commit,
+      at: record.installedAt,
+    };
     const { version, author, tags, requires, folder } = skill;
     if (command.opts().json) {
       return printJson({ ...listed(skill), folder, version, author, tags, requires, installed, files, body });
@@ -86,14 +92,5 @@ export function show(command: Command): Promise<void> {
 
 function useOf({ name, always, userOnly, modelOnly, argumentHint = "" }: Skill): string {
   const byModel = always ? "always on" : "chosen by the model";
-  return [!userOnly && byModel, !modelOnly && `/${name} ${argumentHint}`.trim()].filter(Boolean).join(", or ");
-}
-
-async function installedFrom(
-  config: Config,
-  { name, path }: Skill,
-): Promise<{ source: string; commit?: string; at: string } | undefined> {
-  const { readRecord } = await import("../../skills/install/records.ts");
-  const record = path.startsWith(`${config.paths.workspace}/skills/${name}/`) ? readRecord(config, name) : undefined;
-  return record && { source: describeSource(record.source), commit: record.commit, at: record.installedAt };
+  return [!userOnly && byModel, !modelOnly && `${callOf(name)} ${argumentHint}`.trim()].filter(Boolean).join(", or ");
 }

@@ -1,8 +1,9 @@
 import { setImmediate as breathe } from "node:timers/promises";
 import type { Command } from "commander";
 import type { Assistant } from "../../chat/assistant.ts";
+import { SUGGESTED } from "../../chat/compose.ts";
 import { diagnoseMissing } from "../../skills/doctor-missing.ts";
-import { LEADERS, standingFor, type Standing } from "../../skills/doctor-question.ts";
+import { standingFor, type Standing } from "../../skills/doctor-question.ts";
 import { diagnose, isMisplaced, type Finding, type Step } from "../../skills/doctor.ts";
 import { foldName } from "../../skills/library.ts";
 import { rankSkills } from "../../skills/rank.ts";
@@ -60,7 +61,11 @@ async function checkOne(
     loads && message
       ? await announced(INDEXING, standingFor(assistant.db, skills, summary, skill, message))
       : undefined;
-  const findings = [...diagnose(skill), ...namesakes(skills, skill), ...(standing?.findings ?? [])];
+  const findings = [
+    ...diagnose(assistant, skill),
+    ...namesakes(assistant, skills, skill),
+    ...(standing?.findings ?? []),
+  ];
 
   const unchecked = "not checked, since the skill does not load";
   const steps: [Step, string, string][] = [
@@ -83,12 +88,12 @@ async function checkOne(
 }
 
 /** The copy that the user is editing may not be the one that is used. */
-function namesakes(skills: SkillSet, skill: Skill): Finding[] {
+function namesakes(assistant: Assistant, skills: SkillSet, skill: Skill): Finding[] {
   const others = skills.all.filter(
     (other) => other !== skill && other.source !== "builtin" && foldName(other.name) === foldName(skill.name),
   );
   return others.flatMap((other) =>
-    diagnose(other)
+    diagnose(assistant, other)
       .filter(({ step, level }) => level === "error" && (other.status === "invalid" || step === "path"))
       .map((finding) => ({
         ...finding,
@@ -99,7 +104,7 @@ function namesakes(skills: SkillSet, skill: Skill): Finding[] {
 }
 
 async function checkAll(assistant: Assistant, skills: SkillSet, { message, json }: Options): Promise<Report[]> {
-  const reports = await announced(`Checking ${skills.all.length} skills…`, diagnoseAll(skills.all));
+  const reports = await announced(`Checking ${skills.all.length} skills…`, diagnoseAll(assistant, skills.all));
   promptView(assistant, skills).warnings.forEach(warn);
   const best = message ? await bestMatches(assistant, skills, message) : [];
   for (const [at, { path }] of best.entries()) {
@@ -126,16 +131,18 @@ async function checkAll(assistant: Assistant, skills: SkillSet, { message, json 
 }
 
 async function bestMatches({ db }: Assistant, skills: SkillSet, message: string): Promise<Skill[]> {
-  const ranking = rankSkills(db, skills.offered, message, { audience: "private", limit: LEADERS });
+  const ranking = rankSkills(db, skills.offered, message, { audience: "private", limit: SUGGESTED });
   return (await announced(INDEXING, ranking)).map(({ skill }) => skill);
 }
 
-async function diagnoseAll(skills: Skill[]): Promise<Report[]> {
+async function diagnoseAll(assistant: Assistant, skills: Skill[]): Promise<Report[]> {
   const reports: Report[] = [];
   for (const skill of skills) {
     // A skill that was turned off or overridden, or a built-in one that was never set up, is no failure of the whole.
     const isIdle = skill.status === "disabled" || skill.status === "shadowed" || skill.source === "builtin";
-    const findings = diagnose(skill).map((finding): Finding => (isIdle ? { ...finding, level: "warning" } : finding));
+    const findings = diagnose(assistant, skill).map((finding): Finding =>
+      isIdle ? { ...finding, level: "warning" } : finding,
+    );
     if (reports.push({ name: skill.name, path: skill.path, findings }) % BATCH === 0) await breathe();
   }
   return reports;

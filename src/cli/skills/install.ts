@@ -31,7 +31,7 @@ export function install(command: Command): Promise<void> {
     throw new UsageError("--name takes up to 64 letters, digits and hyphens.");
   }
   return changeSkills(command, async (workshop) => {
-    const { config, before, scratch, signal, confirm, keeping, forEach } = workshop;
+    const { config, db, before, scratch, signal, confirm, keeping, forEach } = workshop;
     warn(`Reading ${describeSource(given)}…`);
     const fetched = await fetchSource(given, scratch, signal);
     const from = describeSource(fetched.source, fetched.tree.commit);
@@ -68,12 +68,13 @@ export function install(command: Command): Promise<void> {
     if (plans.size === 0) return;
 
     await confirm(`Install ${someOf([...plans.values()].map(({ name }) => name))}?`);
-    await keeping(`install from ${from}`, () =>
+    const origin = `install from ${from}`;
+    await keeping(origin, () =>
       forEach([...plans.values()], "install", ({ name, folder, contents, place }) => {
         const undo = inspect(place) ? "rollback" : "remove";
         if (inspect(place) && !options.force) throw new Error(`${place} has appeared meanwhile.`);
         replaceFolder(place, contents, scratch);
-        saveRecord(config, name, recordOf(fetched, folder, contents));
+        saveRecord(db, place, origin, recordOf(fetched, folder, contents));
         print(`Installed ${name} in ${place}. To undo: nanobot skills ${undo} ${name}`);
       }),
     );

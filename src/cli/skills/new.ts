@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { inspect } from "../../sandbox/disk.ts";
-import { forgetRecord } from "../../skills/install/records.ts";
+import { commandClash } from "../../skills/doctor-name.ts";
 import { placeFor, replaceFolder } from "../../skills/install/shelf.ts";
 import { scaffold } from "../../skills/scaffold.ts";
 import { print } from "../shared.ts";
@@ -13,10 +13,11 @@ export function create(command: Command): Promise<void> {
     const place = placeFor(config, name);
     if (inspect(place)) throw new Error(`${place} is already there. Edit it, or choose another name.`);
     await keeping("new", async () => replaceFolder(place, contents, scratch));
-    forgetRecord(config, name);
     print(`Created ${place}/SKILL.md, with tests in evals/.`);
     const hidden = before.find(name);
     if (hidden) print(`It takes the place of ${hidden.path}.`);
+    const clash = commandClash(name);
+    if (clash) print(`${clash.message} ${clash.fix}`);
     print(`Fill in each TODO, then check it: nanobot skills doctor ${name} -m "a question"`);
     print(`To undo: nanobot skills remove ${name}`);
   });

@@ -10,9 +10,12 @@ import type { Skill, SkillSet } from "../../skills/skill.ts";
 import type { Summary } from "../../skills/summary.ts";
 import { mostUsedSkills } from "../../store/skill-loads.ts";
 import { didYouMean } from "../../text/suggest.ts";
+import { EDITED, keepSkills } from "../../versions/keep.ts";
 import { configOf, warn } from "../shared.ts";
 
 const PATIENCE_MS = 1000;
+/** Up to this many workspace skills, walking all their folders takes no time worth saving. */
+const MAX_WALKED = 1000;
 
 /** Runs a command with the skills as the owner's next message would find them. */
 export async function withSkills(
@@ -21,7 +24,10 @@ export async function withSkills(
 ): Promise<void> {
   const assistant = await openAssistant(configOf(command));
   try {
-    await use(await announced("Reading new and changed skills…", assistant.skills("private")), assistant);
+    const skills = await announced("Reading new and changed skills…", assistant.skills("private"));
+    const own = skills.all.filter(({ source }) => source === "workspace");
+    if (own.length <= MAX_WALKED) keepSkills(assistant.config, assistant.db, EDITED);
+    await use(skills, assistant);
   } finally {
     await closeAssistant(assistant);
   }

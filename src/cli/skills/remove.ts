@@ -2,7 +2,6 @@ import { dirname } from "node:path";
 import type { Command } from "commander";
 import { inspect } from "../../sandbox/disk.ts";
 import { isMisplaced } from "../../skills/doctor.ts";
-import { forgetRecord } from "../../skills/install/records.ts";
 import { confined, replaceFolder } from "../../skills/install/shelf.ts";
 import { foldName } from "../../skills/library.ts";
 import { print } from "../shared.ts";
@@ -11,7 +10,7 @@ import { skillNamed } from "./open.ts";
 
 export function remove(command: Command): Promise<void> {
   return changeSkills(command, async (workshop) => {
-    const { config, scratch, keeping, confirm, forEach } = workshop;
+    const { scratch, keeping, confirm, forEach } = workshop;
     const removals = [...new Set(command.args)].map((name) => locate(workshop, name));
     const losses = removals.flatMap(({ name, place }) => unrecoverable(place, name).map((loss) => `${name}: ${loss}`));
     if (losses.length > 0) {
@@ -22,7 +21,6 @@ export function remove(command: Command): Promise<void> {
       forEach(removals, "remove", ({ name, place }) => {
         const what = inspect(place)?.isSymbolicLink() ? `the link ${place}, and not what it led to` : place;
         replaceFolder(place, undefined, scratch);
-        if (place === `${config.paths.workspace}/skills/${name}`) forgetRecord(config, name);
         print(`Removed ${what}.\nTo undo: nanobot skills rollback ${name}`);
       }),
     );

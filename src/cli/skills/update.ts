@@ -1,13 +1,15 @@
+import { basename } from "node:path";
 import type { Command } from "commander";
 import { inspect } from "../../sandbox/disk.ts";
 import { contentsOf, differences, hashesOf, offersIn, type Contents } from "../../skills/install/contents.ts";
 import { fetchSource } from "../../skills/install/fetch.ts";
 import type { Fetched } from "../../skills/install/git.ts";
 import { mergeUpdate, type Merge } from "../../skills/install/merge.ts";
-import { installedNames, readRecord, recordOf, saveRecord, type InstallRecord } from "../../skills/install/records.ts";
+import { recordOf, saveRecord, type InstallRecord } from "../../skills/install/records.ts";
 import { contentsAt, placeFor, replaceFolder } from "../../skills/install/shelf.ts";
 import { describeSource, type Source } from "../../skills/install/source.ts";
 import { foldName } from "../../skills/library.ts";
+import { installedUnder, installOf } from "../../store/versions.ts";
 import { oneLine } from "../../text/clip.ts";
 import { capture } from "../../versions/tree.ts";
 import { print, warn } from "../shared.ts";
@@ -27,8 +29,10 @@ const paths = (list: string[]): string => oneLine(someOf(list));
 export function update(command: Command): Promise<void> {
   const force = command.opts().force === true;
   return changeSkills(command, async (workshop) => {
-    const { config, before, scratch, signal, confirm, keeping, forEach } = workshop;
-    const installed = installedNames(config).filter((name) => inspect(placeFor(config, name)));
+    const { config, db, before, scratch, signal, confirm, keeping, forEach } = workshop;
+    const installed = installedUnder(db, config.paths.workspace).flatMap((place) =>
+      inspect(place) ? basename(place) : [],
+    );
     const named = command.args.map(
       (typed) => installed.find((name) => foldName(name) === foldName(typed)) ?? skillNamed(before, typed).name,
     );
@@ -50,7 +54,7 @@ export function update(command: Command): Promise<void> {
       names.map((name) => ({ name })),
       "update",
       async ({ name }) => {
-        const old = installed.includes(name) ? readRecord(config, name) : undefined;
+        const old = installed.includes(name) ? installOf(db, placeFor(config, name)) : undefined;
         if (!old) throw new Error("It did not come by `nanobot skills install`, so its source is not known.");
         const plan = await planUpdate(workshop, name, old, await fetchOnce(old.source), force);
         if (plan) plans.push(plan);
@@ -62,9 +66,10 @@ export function update(command: Command): Promise<void> {
     await keeping("update", () =>
       forEach(plans, "update", async (plan) => {
         // The folder may have changed while the question stood.
-        const { contents, carried } = await mergeAt(placeFor(config, plan.name), plan, force);
-        replaceFolder(placeFor(config, plan.name), contents, scratch, carried);
-        saveRecord(config, plan.name, plan.next);
+        const place = placeFor(config, plan.name);
+        const { contents, carried } = await mergeAt(place, plan, force);
+        replaceFolder(place, contents, scratch, carried);
+        saveRecord(db, place, "update", plan.next);
         print(`Updated ${plan.name}. To undo: nanobot skills rollback ${plan.name}`);
       }),
     );

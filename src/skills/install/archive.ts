@@ -68,7 +68,9 @@ async function tarTree(bytes: Buffer): Promise<Tree> {
         }
       },
     });
-    parser.on("error", reject).on("end", resolve);
+    const unreadable = new Error("it is not a zip or tar archive, or it is damaged");
+    parser.on("error", (error: Error) => reject(error.message.startsWith("TAR_") ? unreadable : error));
+    parser.on("end", resolve);
     // In pieces, since each is inflated whole before any of its entries is counted.
     for (let at = 0; at < bytes.length; at += 2 ** 14) parser.write(bytes.subarray(at, at + 2 ** 14));
     parser.end();

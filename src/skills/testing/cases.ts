@@ -4,6 +4,9 @@ import * as z from "zod";
 import { toDotPath } from "zod/v4/core";
 import { isWithin, realPath } from "../../config/paths.ts";
 import { describeError, isMissing } from "../../errors.ts";
+import { parseJsonc } from "../../text/json.ts";
+import { foldKey } from "../../text/keys.ts";
+import { closest } from "../../text/suggest.ts";
 import { EXAMPLES_FILE, readTriggerCases, type TriggerCase } from "../examples.ts";
 import { readResource } from "../read.ts";
 import type { Skill } from "../skill.ts";
@@ -44,7 +47,7 @@ const check = z.union(
   'write {"answer": PATTERN}, {"command": PATTERN} or {"file": PATH}',
 );
 
-const task = z.object({
+const task = z.looseObject({
   id: z.union([z.string(), z.number()]).optional(),
   prompt: words,
   expected_output: z.string().trim().default(""),
@@ -67,11 +70,15 @@ export function readCases(skill: Skill): Cases {
 }
 
 function readTasks(skill: Skill): TaskCase[] {
-  const text = readResource(skill, TASKS_FILE)?.trim();
-  if (!text) return [];
+  const text = readResource(skill, TASKS_FILE);
+  if (!text?.trim()) return [];
   return parseJson(text, tasksFile).evals.map((written, at) => {
     const { prompt, checks, expected_output: expected } = written;
     const id = String(written.id ?? at + 1);
+    for (const key of Object.keys(written)) {
+      const meant = slipFor(key);
+      if (meant) throw new Error(`case ${id} has the unknown key "${key}". Did you mean "${meant}"?`);
+    }
     const assertions = [...written.assertions, ...written.expectations];
     if (assertions.length + checks.length === 0) {
       if (!expected) throw new Error(`case ${id} cannot fail. Give it "assertions", "checks" or "expected_output".`);
@@ -87,6 +94,14 @@ function readTasks(skill: Skill): TaskCase[] {
     const attached = unnamed.length > 0 ? `\n\nFiles in the working folder: ${unnamed.join(", ")}` : "";
     return { id, prompt: prompt + attached, expected, assertions, checks, files };
   });
+}
+
+/** Other tools add keys of their own, which do no harm. A slip would leave a part of the case untested. */
+function slipFor(key: string): string | undefined {
+  if (Object.hasOwn(task.shape, key)) return undefined;
+  const stem = foldKey(key).replace(/s$/, "");
+  const known = Object.keys(task.shape).filter((name) => name !== "id" && name[0] === stem[0]);
+  return closest(key, known) ?? known.find((name) => stem.length > 3 && foldKey(name).startsWith(stem));
 }
 
 /** `evals/files/a.csv` becomes `a.csv`, unless the prompt calls it by its whole path. */
@@ -112,7 +127,7 @@ function readInput({ folder }: Skill, given: string, id: string): ReturnType<typ
 export function parseJson<T>(text: string, schema: z.ZodType<T>): T {
   let value: unknown;
   try {
-    value = JSON.parse(text);
+    value = parseJsonc(text);
   } catch (error) {
     throw new Error(`it is not valid JSON (${describeError(error)}).`, { cause: error });
   }

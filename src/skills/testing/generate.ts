@@ -1,5 +1,6 @@
 // Has the model draft cases, and adds them after those that the skill has.
 import { join } from "node:path";
+import { applyEdits, modify } from "jsonc-parser";
 import * as z from "zod";
 import { UsageError } from "../../errors.ts";
 import { clipMiddle, oneLine } from "../../text/clip.ts";
@@ -72,18 +73,20 @@ export async function generateCases(bench: Bench, skill: Skill): Promise<Drafted
   const tasks = fresh(draft.tasks, ({ prompt }) => prompt);
 
   const files: string[] = [];
-  function extend<T>(file: string, empty: T, change: (written: T) => T): void {
-    const text = readResource(skill, file)?.trim();
-    const [path, changed] = [join(skill.folder, file), change(text ? (JSON.parse(text) as T) : empty)];
-    writeInSkill(bench.real.config, skill, path, `${JSON.stringify(changed, null, 2)}\n`);
+  /** Adds to the list at `keys`, and leaves the rest of the file as it was typed, comments too. */
+  function extend(file: string, empty: object, keys: string[], cases: object[]): void {
+    if (cases.length === 0) return;
+    const path = join(skill.folder, file);
+    let text = readResource(skill, file)?.trim() || JSON.stringify(empty, null, 2);
+    const formattingOptions = { insertSpaces: true, tabSize: 2 };
+    for (const each of cases) text = applyEdits(text, modify(text, [...keys, -1], each, { formattingOptions }));
+    writeInSkill(bench.real.config, skill, path, `${text}\n`);
     files.push(path);
   }
-  if (triggers.length > 0) extend<object[]>(EXAMPLES_FILE, [], (written) => [...written, ...triggers]);
-  if (tasks.length > 0) {
-    extend(TASKS_FILE, { skill_name: skill.name, evals: new Array<{ id?: unknown }>() }, (written) => {
-      const last = Math.max(written.evals.length, ...written.evals.map(({ id }) => Number(id) || 0));
-      return { ...written, evals: [...written.evals, ...tasks.map((task, at) => ({ id: last + at + 1, ...task }))] };
-    });
-  }
+  const written = readCases(skill).tasks;
+  const last = Math.max(written.length, ...written.map(({ id }) => Number(id) || 0));
+  const numbered = tasks.map((task, at) => ({ id: last + at + 1, ...task }));
+  extend(EXAMPLES_FILE, [], [], triggers);
+  extend(TASKS_FILE, { skill_name: skill.name, evals: [] }, ["evals"], numbered);
   return { skill: skill.name, triggers: triggers.length, tasks: tasks.length, files };
 }

@@ -50,7 +50,7 @@ export function earlierSide(bench: Bench, skill: Skill, version: string): Side {
   const { name, root, source } = skill;
   const folder = join(bench.scratch, "skills", name);
   mkdirSync(folder, { recursive: true });
-  const { label } = checkoutSkill(db, name, version, folder);
+  const { label } = checkoutSkill(config, db, name, version, folder);
   const fileName = readdirSync(folder).find((entry) => entry.toLowerCase() === "skill.md");
   if (!fileName) throw new Error(`The ${label} of ${name} has no SKILL.md. Choose another.`);
 

@@ -9,6 +9,7 @@ CREATE TABLE subjects (
 ) STRICT, WITHOUT ROWID;
 
 -- `tree` lists the files as JSON, and is empty for a subject that is gone. A draft was overwritten in its own turn.
+-- `install` says, as JSON, which source a skill in this state goes back to.
 CREATE TABLE versions (
   id INTEGER PRIMARY KEY AUTOINCREMENT,
   path TEXT NOT NULL REFERENCES subjects,
@@ -17,6 +18,7 @@ CREATE TABLE versions (
   origin TEXT NOT NULL,
   draft INTEGER NOT NULL DEFAULT 0,
   tree TEXT NOT NULL,
+  install TEXT,
   UNIQUE (path, number)
 ) STRICT;
 

@@ -1,0 +1,17 @@
+// A skill may have the name of a chat command, and `/name` then never reaches it.
+import { COMMAND_MENU } from "../chat/commands.ts";
+import type { Finding } from "./doctor.ts";
+
+/** Commands too, although no menu lists them. */
+const UNLISTED = ["start", "skills"];
+
+export function commandClash(name: string): Pick<Finding, "message" | "fix"> | undefined {
+  const isTaken = [...COMMAND_MENU.map((command) => command.name), ...UNLISTED].includes(name.toLowerCase());
+  const fix = `Use $${name.toLowerCase()} to call the skill, or rename it.`;
+  return isTaken ? { message: `/${name} is nanobot's own.`, fix } : undefined;
+}
+
+/** What a user types to call a skill. */
+export function callOf(name: string): string {
+  return commandClash(name) ? `$${name.toLowerCase()}` : `/${name}`;
+}
