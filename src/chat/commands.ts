@@ -51,7 +51,7 @@ const COMMANDS: Record<string, ChatCommand> = {
 };
 
 /** Telegram sends /start when a chat is opened. */
-const ALIASES: Record<string, string> = { start: "help", skills: "skill" };
+export const ALIASES: Record<string, string> = { start: "help", skills: "skill" };
 
 export const COMMAND_MENU: MenuEntry[] = Object.entries(COMMANDS).map(([name, { description }]) => ({
   name,

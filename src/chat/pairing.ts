@@ -42,7 +42,7 @@ function tell(db: Database, address: Address, text: string): void {
 }
 
 /** A name is the stranger's own choice, so it is shown as code, where it can be no link and no markup. */
-export function describePerson(channel: ChannelName, { id, name, username }: Sender): string {
+function describePerson(channel: ChannelName, { id, name, username }: Sender): string {
   const shown = clip(oneLine(`${name}${username ? ` @${username}` : ""}`.replaceAll("`", "'")), 80);
   return `\`${shown || "no name"}\` (${channel}:${id})`;
 }

@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
 import { dirname } from "node:path";
-import { getNodeValue, parseTree, printParseErrorCode, type Node, type ParseError } from "jsonc-parser";
 import { describeError, errorCode, isMissing, UsageError } from "../errors.ts";
 import { decodeText } from "../text/decode.ts";
+import { parseJsonc } from "../text/json.ts";
 import { normalize, type Findings } from "./normalize.ts";
 import { configPath, expandPath, locate, type Paths } from "./paths.ts";
 import { configSchema, type Settings } from "./schema.ts";
@@ -59,36 +59,11 @@ export function parseSettings(text: string, file: string, env: NodeJS.ProcessEnv
 }
 
 function parseJson(text: string, file: string): unknown {
-  function refuse(offset: number, cause: string): never {
-    const lines = text.slice(0, offset).split("\n");
-    const column = (lines.at(-1) ?? "").length + 1;
-    throw new UsageError(`Fix the config ${file}, line ${lines.length}, column ${column}: ${cause}.`);
+  try {
+    return parseJsonc(text) ?? {};
+  } catch (error) {
+    throw new UsageError(`Fix the config ${file}, ${describeError(error)}.`);
   }
-
-  // A section that is pasted in a second time would silently take the first one's place.
-  function refuseRepeats({ type, children = [] }: Node): void {
-    const seen = new Set<unknown>();
-    for (const key of type === "object" ? children.flatMap((property) => property.children?.[0] ?? []) : []) {
-      if (seen.has(key.value)) refuse(key.offset, `${String(key.value)} is there twice. Merge the two`);
-      seen.add(key.value);
-    }
-    children.forEach(refuseRepeats);
-  }
-
-  const errors: ParseError[] = [];
-  const tree = parseTree(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
-  for (const { error, offset, length } of errors) {
-    if (/[“”‘’']/.test(text.slice(offset, offset + length))) refuse(offset, 'JSON needs straight double quotes (")');
-    refuse(
-      offset,
-      printParseErrorCode(error)
-        .replace(/\B[A-Z]/g, " $&")
-        .toLowerCase(),
-    );
-  }
-  if (!tree) return {};
-  refuseRepeats(tree);
-  return getNodeValue(tree);
 }
 
 /** A path that the config names: `~` is the home folder, and a relative one starts at the config's folder. */

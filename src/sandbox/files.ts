@@ -90,7 +90,7 @@ export function readResolved(path: string, maxBytes: number): Buffer {
   });
 }
 
-export function readBytes(policy: Policy, path: string, maxBytes: number): Buffer {
+function readBytes(policy: Policy, path: string, maxBytes: number): Buffer {
   return readResolved(resolvePath(policy, path, "read"), maxBytes);
 }
 

@@ -1,12 +1,11 @@
 // A skill may have the name of a chat command, and `/name` then never reaches it.
-import { COMMAND_MENU } from "../chat/commands.ts";
+import { ALIASES, COMMAND_MENU } from "../chat/commands.ts";
 import type { Finding } from "./doctor.ts";
 
-/** Commands too, although no menu lists them. */
-const UNLISTED = ["start", "skills"];
-
 export function commandClash(name: string): Pick<Finding, "message" | "fix"> | undefined {
-  const isTaken = [...COMMAND_MENU.map((command) => command.name), ...UNLISTED].includes(name.toLowerCase());
+  const isTaken = [...COMMAND_MENU.map((command) => command.name), ...Object.keys(ALIASES)].includes(
+    name.toLowerCase(),
+  );
   const fix = `Use $${name.toLowerCase()} to call the skill, or rename it.`;
   return isTaken ? { message: `/${name} is nanobot's own.`, fix } : undefined;
 }
