@@ -11,6 +11,8 @@ export default defineConfig({
   ],
   test: {
     include: ["test/**/*.test.ts"],
+    // On two cores vitest would use one, and most of these tests are waiting for another process.
+    maxWorkers: "100%",
     // Tests wait for events. This only ends one that waits for an event that never comes.
     testTimeout: 120_000,
     hookTimeout: 120_000,
