@@ -1,15 +1,17 @@
 import type { Command } from "commander";
-import type { Subject } from "../store/versions.ts";
 
 export function define(command: Command): void {
-  defineHistory(command.argument("<file>", "SOUL.md, AGENTS.md, USER.md or MEMORY.md"), "file");
+  withHistoryOptions(command.argument("<file>", "SOUL.md, AGENTS.md, USER.md or MEMORY.md")).action(async () => {
+    const { history } = await import("./skills/versions.ts");
+    await history(command, "file");
+  });
 }
 
-export function defineHistory(command: Command, kind: Subject["kind"]): void {
-  command
+/** What `history FILE` and `skills history NAME` both take. */
+export function withHistoryOptions(command: Command): Command {
+  return command
     .argument("[version]", "show what changed in this version")
     .argument("[other]", "or between that one and this")
     .option("-p, --diff", "show what changed in each version")
-    .option("--json", "print JSON")
-    .action(async () => (await import("../versions/history.ts")).showHistory(command, kind));
+    .option("--json", "print JSON");
 }

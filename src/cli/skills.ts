@@ -1,8 +1,6 @@
 import type { Command } from "commander";
+import { withHistoryOptions } from "./history.ts";
 import { defaultCommand } from "./shared.ts";
-import { defineStats } from "./skills/stats.ts";
-import { defineTest } from "./skills/test.ts";
-import { defineVersions } from "./skills/versions.ts";
 
 /** An action whose code loads on use. It is given the command, and takes its arguments and options from there. */
 function lazy<Name extends string>(
@@ -73,7 +71,28 @@ export function define(skills: Command): void {
     .option("-m, --message <question>", "a message that should lead to it")
     .option("--json", "print JSON")
     .action(lazy(() => import("./skills/doctor.ts"), "doctor"));
-  defineTest(skills);
-  defineVersions(skills);
-  defineStats(skills);
+  skills
+    .command("test [name]")
+    .description("Run a skill's cases with the real model, or those of every skill that has some")
+    .option("--runs <n>", "runs of each case (default: 1, or 3 with --against and --tune)")
+    .option("--concurrency <n>", "runs at a time (default: 4)")
+    .option("--against <version>", "compare with a version from `skills history`, or with `none`")
+    .option("--generate", "have the model draft cases")
+    .option("--tune", "look for a description that is chosen more reliably")
+    .option("--yes", "approve what task cases ask for, or the tuned description")
+    .option("--json", "print the results as JSON")
+    .action(lazy(() => import("./skills/test.ts"), "runTests"));
+  withHistoryOptions(skills.command("history <name>"))
+    .description("List a skill's kept versions, or show diffs")
+    .action(lazy(() => import("./skills/versions.ts"), "history"));
+  skills
+    .command("rollback <name>")
+    .description("Restore a version of a skill, also of one that was removed")
+    .argument("[version]", "its number in `skills history`, or its frontmatter version (default: the previous)")
+    .action(lazy(() => import("./skills/versions.ts"), "rollback"));
+  skills
+    .command("stats")
+    .description("Show how each skill is used and what it costs, and which are never used")
+    .option("--json", "print JSON")
+    .action(lazy(() => import("./skills/stats.ts"), "stats"));
 }

@@ -2,12 +2,12 @@ import { symlinkSync } from "node:fs";
 import { dirname } from "node:path";
 import fc from "fast-check";
 import { describe, expect, onTestFinished, test } from "vitest";
+import { openProgress } from "../../src/cli/skills/test-progress.ts";
 import { parseSkill } from "../../src/skills/parse.ts";
 import { readCases } from "../../src/skills/testing/cases.ts";
 import { withDescription } from "../../src/skills/testing/description.ts";
 import { MAX_COPY, readFolder } from "../../src/skills/testing/files.ts";
 import { runCheck } from "../../src/skills/testing/grade.ts";
-import { openProgress } from "../../src/skills/testing/progress.ts";
 import { compare, scoreOf } from "../../src/skills/testing/scores.ts";
 import { createHome } from "../fakes/home.ts";
 

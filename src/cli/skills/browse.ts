@@ -7,7 +7,8 @@ import type { Skill } from "../../skills/skill.ts";
 import { installOf } from "../../store/versions.ts";
 import { clip, oneLine } from "../../text/clip.ts";
 import { print, printJson, warn } from "../shared.ts";
-import { announced, details, needsOf, promptView, skillNamed, someOf, withSkills } from "./open.ts";
+import { details, needsOf, someOf } from "./describe.ts";
+import { sayIfSlow, INDEXING, promptView, skillNamed, withSkills } from "./open.ts";
 
 const MAX_NAME_WIDTH = 32;
 const MAX_FILES = 1000;
@@ -20,10 +21,8 @@ function listed({ name, description, path, source, status, reasons }: Skill): Li
 
 /** One line a skill, and under one that is not ready, why. Only a terminal has its descriptions cut. */
 function table(skills: Skill[]): string {
-  const width = Math.min(
-    MAX_NAME_WIDTH,
-    skills.reduce((widest, { name }) => Math.max(widest, name.length), 0),
-  );
+  const longest = skills.reduce((widest, { name }) => Math.max(widest, name.length), 0);
+  const width = Math.min(MAX_NAME_WIDTH, longest);
   const lines = skills.flatMap(({ name, status, source, description, path, reasons }) => {
     const start = `${oneLine(name).padEnd(width)}  ${status.padEnd(11)}  ${source.padEnd(9)}  `;
     const room = Math.max(30, (process.stdout.columns || Infinity) - start.length - 1);
@@ -47,10 +46,10 @@ export function search(command: Command): Promise<void> {
   if (!Number.isInteger(limit) || limit < 1) throw new UsageError("--limit needs a whole number, 1 or more.");
   return withSkills(command, async (skills, { db }) => {
     const { rankSkills } = await import("../../skills/rank.ts");
-    // The owner also finds what the model is not told of.
-    const field = skills.all.filter(({ status }) => status !== "invalid" && status !== "shadowed");
-    const ranking = rankSkills(db, field, command.args.join(" "), { audience: "private", limit });
-    const matches = await announced("Indexing new and changed skills…", ranking);
+    // Disabled and user-only skills are searched too, though the model is not told of them.
+    const searched = skills.all.filter(({ status }) => status !== "invalid" && status !== "shadowed");
+    const ranking = rankSkills(db, searched, command.args.join(" "), { audience: "private", limit });
+    const matches = await sayIfSlow(INDEXING, ranking);
     if (options.json) printJson(matches.map(({ skill, score }) => ({ ...listed(skill), score })));
     else if (matches.length > 0) print(table(matches.map(({ skill }) => skill)));
     else warn("No skill matches.");

@@ -1,7 +1,7 @@
 // What the commands that change the workspace's skills have in common: one at a time, asked for, and kept as versions.
 import { mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { setImmediate as breathe } from "node:timers/promises";
+import { setImmediate } from "node:timers/promises";
 import type { Command } from "commander";
 import type { Assistant } from "../../chat/assistant.ts";
 import { describeError, UsageError } from "../../errors.ts";
@@ -10,16 +10,18 @@ import { lock } from "../../store/lock.ts";
 import { EDITED, keepSkills } from "../../versions/keep.ts";
 import { capture, omissions } from "../../versions/tree.ts";
 import { warn } from "../shared.ts";
-import { announced, withSkills } from "./open.ts";
+import { askYesOrNo, hasTerminal } from "./ask.ts";
+import { sayIfSlow, withSkills } from "./open.ts";
 
-export interface Workshop extends Assistant {
+/** What a command gets while it holds the lock on the workspace's skills. */
+export interface Editor extends Assistant {
   /** The skills as they were before the change. */
   before: SkillSet;
   /** A folder out of the agent's reach, which is gone afterwards. */
   scratch: string;
   signal: AbortSignal;
-  /** Runs the change between two looks at the versions, so that it can be undone. */
-  keeping(origin: string, change: () => Promise<void>): Promise<void>;
+  /** Keeps a version of the skills before the change and after it, so that it can be undone. */
+  undoably(origin: string, change: () => Promise<void>): Promise<void>;
   /** Throws unless the owner agrees, at the terminal or with --yes. */
   confirm(question: string): Promise<void>;
   /** One skill's failure is reported, and does not stop the others. */
@@ -31,22 +33,20 @@ export class Declined extends Error {}
 
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 
-export const hasTerminal = (): boolean => process.stdin.isTTY && process.stderr.isTTY;
-
-export function changeSkills(command: Command, use: (workshop: Workshop) => Promise<void>): Promise<void> {
+export function changeSkills(command: Command, use: (editor: Editor) => Promise<void>): Promise<void> {
   return withSkills(command, async (before, assistant) => {
     const { config, db } = assistant;
     const interrupt = new AbortController();
     const { signal } = interrupt;
     const stop = (): void => interrupt.abort();
     const scratch = join(config.paths.state, "installing");
-    const release = await announced(
+    const release = await sayIfSlow(
       "Waiting for another skills command to end…",
       lock(config.paths.state, "skills", signal),
     );
     for (const name of SIGNALS) process.on(name, stop);
     try {
-      // A run that was killed outright has left its own.
+      // A run that was killed may have left its scratch folder behind.
       rmSync(scratch, { recursive: true, force: true });
       mkdirSync(scratch, { recursive: true, mode: 0o700 });
       await use({
@@ -54,23 +54,23 @@ export function changeSkills(command: Command, use: (workshop: Workshop) => Prom
         before,
         scratch,
         signal,
-        async keeping(origin, change) {
+        async undoably(origin, change) {
           keepSkills(config, db, EDITED);
           await change().finally(() => keepSkills(config, db, origin));
         },
         async confirm(message) {
           if (command.opts().yes) return;
-          if (!hasTerminal())
+          if (!hasTerminal()) {
             throw new UsageError("Nothing was changed: there is no terminal to ask on. To agree, add --yes.");
-          const { confirm } = await import("@clack/prompts");
-          const answer = await confirm({ message, initialValue: false, output: process.stderr, signal });
-          if (answer === false) throw new Declined("Nothing was changed.");
-          if (answer !== true) stop();
+          }
+          const answer = await askYesOrNo(message, signal);
+          if (answer === "no") throw new Declined("Nothing was changed.");
+          if (answer === "interrupted") stop();
           signal.throwIfAborted();
         },
         async forEach(items, verb, work) {
           for (const item of items) {
-            await breathe();
+            await setImmediate();
             signal.throwIfAborted();
             try {
               await work(item);

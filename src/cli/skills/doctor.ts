@@ -1,4 +1,4 @@
-import { setImmediate as breathe } from "node:timers/promises";
+import { setImmediate } from "node:timers/promises";
 import type { Command } from "commander";
 import type { Assistant } from "../../chat/assistant.ts";
 import { SUGGESTED } from "../../chat/compose.ts";
@@ -10,7 +10,8 @@ import { rankSkills } from "../../skills/rank.ts";
 import type { Skill, SkillSet } from "../../skills/skill.ts";
 import { counted } from "../../text/counted.ts";
 import { print, printJson, warn } from "../shared.ts";
-import { announced, promptView, someOf, withSkills } from "./open.ts";
+import { someOf } from "./describe.ts";
+import { sayIfSlow, INDEXING, promptView, withSkills } from "./open.ts";
 
 interface Options {
   message?: string;
@@ -26,7 +27,6 @@ interface Report {
 
 const MAX_SHOWN = 25;
 const BATCH = 250;
-const INDEXING = "Indexing new and changed skills…";
 
 const hasError = ({ findings }: Report): boolean => findings.some(({ level }) => level === "error");
 const describe = ({ level, message, fix }: Finding): string => `   ${level}: ${message}\n   Fix: ${fix}`;
@@ -59,7 +59,7 @@ async function checkOne(
   const { summary } = promptView(assistant, skills);
   const standing =
     loads && message
-      ? await announced(INDEXING, standingFor(assistant.db, skills, summary, skill, message))
+      ? await sayIfSlow(INDEXING, standingFor(assistant.db, skills, summary, skill, message))
       : undefined;
   const findings = [
     ...diagnose(assistant, skill),
@@ -68,15 +68,12 @@ async function checkOne(
   ];
 
   const unchecked = "not checked, since the skill does not load";
+  const unasked = loads ? 'none given. Add -m "a question" to see how it ranks.' : unchecked;
   const steps: [Step, string, string][] = [
     ["path", "1. Path", "ok"],
     ["frontmatter", "2. Frontmatter", isMisplaced(skill) ? unchecked : "ok"],
     ["environment", "3. Environment", loads ? "ok" : unchecked],
-    [
-      "question",
-      "4. Question",
-      standing ? `ok. ${standing.note}` : loads ? 'none given. Add -m "a question" to see how it ranks.' : unchecked,
-    ],
+    ["question", "4. Question", standing ? `ok. ${standing.note}` : unasked],
   ];
   const lines = steps.flatMap(([step, title, otherwise]) => {
     const own = findings.filter((finding) => finding.step === step);
@@ -104,7 +101,7 @@ function namesakes(assistant: Assistant, skills: SkillSet, skill: Skill): Findin
 }
 
 async function checkAll(assistant: Assistant, skills: SkillSet, { message, json }: Options): Promise<Report[]> {
-  const reports = await announced(`Checking ${skills.all.length} skills…`, diagnoseAll(assistant, skills.all));
+  const reports = await sayIfSlow(`Checking ${skills.all.length} skills…`, diagnoseAll(assistant, skills.all));
   promptView(assistant, skills).warnings.forEach(warn);
   const best = message ? await bestMatches(assistant, skills, message) : [];
   for (const [at, { path }] of best.entries()) {
@@ -112,27 +109,32 @@ async function checkAll(assistant: Assistant, skills: SkillSet, { message, json 
     const above = best.slice(0, at).map(({ name }) => name);
     if (report) report.question = { rank: at + 1, of: skills.offered.length, above };
   }
-  if (json) return reports;
+  if (!json) printOverview(reports);
+  if (!json && message) {
+    const places = best.map(({ name }, at) => `${at + 1}. ${name}`).join("\n");
+    print(`\nThe best matches for the question:\n${places || "None: no skill shares a word with it."}`);
+  }
+  return reports;
+}
 
+function printOverview(reports: Report[]): void {
   const broken = reports.filter(hasError);
   const doubtful = reports.filter((report) => report.findings.length > 0 && !hasError(report));
   const faulty = [...broken, ...doubtful];
-  for (const { name, path, findings } of faulty.slice(0, MAX_SHOWN))
+  for (const { name, path, findings } of faulty.slice(0, MAX_SHOWN)) {
     print(`${name} (${path})\n${findings.map(describe).join("\n")}\n`);
+  }
   if (faulty.length > MAX_SHOWN) {
     print(`Not shown: ${someOf(faulty.slice(MAX_SHOWN).map(({ name }) => name))}. Name one, or use --json for all.\n`);
   }
   print(
     `${counted(reports.length, "skill")}: ${reports.length - faulty.length} fine, ${doubtful.length} with warnings, ${broken.length} with errors.`,
   );
-  const places = best.map(({ name }, at) => `${at + 1}. ${name}`).join("\n");
-  if (message) print(`\nThe best matches for the question:\n${places || "None: no skill shares a word with it."}`);
-  return reports;
 }
 
 async function bestMatches({ db }: Assistant, skills: SkillSet, message: string): Promise<Skill[]> {
   const ranking = rankSkills(db, skills.offered, message, { audience: "private", limit: SUGGESTED });
-  return (await announced(INDEXING, ranking)).map(({ skill }) => skill);
+  return (await sayIfSlow(INDEXING, ranking)).map(({ skill }) => skill);
 }
 
 async function diagnoseAll(assistant: Assistant, skills: Skill[]): Promise<Report[]> {
@@ -143,7 +145,8 @@ async function diagnoseAll(assistant: Assistant, skills: Skill[]): Promise<Repor
     const findings = diagnose(assistant, skill).map((finding): Finding =>
       isIdle ? { ...finding, level: "warning" } : finding,
     );
-    if (reports.push({ name: skill.name, path: skill.path, findings }) % BATCH === 0) await breathe();
+    reports.push({ name: skill.name, path: skill.path, findings });
+    if (reports.length % BATCH === 0) await setImmediate();
   }
   return reports;
 }

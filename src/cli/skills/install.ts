@@ -13,8 +13,9 @@ import { counted } from "../../text/counted.ts";
 import { printable } from "../../text/printable.ts";
 import { didYouMean } from "../../text/suggest.ts";
 import { print, warn } from "../shared.ts";
-import { changeSkills, Declined, hasTerminal, unrecoverable } from "./change.ts";
-import { someOf } from "./open.ts";
+import { hasTerminal } from "./ask.ts";
+import { changeSkills, Declined, unrecoverable } from "./change.ts";
+import { someOf } from "./describe.ts";
 import { preview } from "./preview.ts";
 
 interface Options {
@@ -30,8 +31,8 @@ export function install(command: Command): Promise<void> {
   if (options.name !== undefined && !isSkillName(options.name)) {
     throw new UsageError("--name takes up to 64 letters, digits and hyphens.");
   }
-  return changeSkills(command, async (workshop) => {
-    const { config, db, before, scratch, signal, confirm, keeping, forEach } = workshop;
+  return changeSkills(command, async (editor) => {
+    const { config, db, before, scratch, signal, confirm, undoably, forEach } = editor;
     warn(`Reading ${describeSource(given)}…`);
     const fetched = await fetchSource(given, scratch, signal);
     const from = describeSource(fetched.source, fetched.tree.commit);
@@ -50,8 +51,9 @@ export function install(command: Command): Promise<void> {
     await forEach(named, "install", async (offer) => {
       const { name, folder } = offer;
       const place = placeFor(config, name);
-      if (plans.has(foldName(name)))
+      if (plans.has(foldName(name))) {
         throw new Error(`Two have that name. For this one, use --skill ${folder} --name OTHER.`);
+      }
       if (inspect(place) && !options.force) {
         throw new Error(
           `${place} is already there. Use \`nanobot skills update\`, --force to replace it, or --name OTHER.`,
@@ -60,16 +62,15 @@ export function install(command: Command): Promise<void> {
       const contents = await contentsOf(fetched, offer);
       for (const item of contents.values()) count("bytes" in item ? item.bytes.length : 0);
       const replaced = inspect(place) ? [place, ...unrecoverable(place, name)].join("\n") : undefined;
-      print(
-        `${preview(workshop, offer, contents, { From: from, Replaces: replaced, "Same name": !replaced && before.find(name)?.path })}\n`,
-      );
+      const more = { From: from, Replaces: replaced, "Same name": !replaced && before.find(name)?.path };
+      print(`${preview(editor, offer, contents, more)}\n`);
       plans.set(foldName(name), { ...offer, contents, place });
     });
     if (plans.size === 0) return;
 
     await confirm(`Install ${someOf([...plans.values()].map(({ name }) => name))}?`);
     const origin = `install from ${from}`;
-    await keeping(origin, () =>
+    await undoably(origin, () =>
       forEach([...plans.values()], "install", ({ name, folder, contents, place }) => {
         const undo = inspect(place) ? "rollback" : "remove";
         if (inspect(place) && !options.force) throw new Error(`${place} has appeared meanwhile.`);

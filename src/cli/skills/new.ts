@@ -9,10 +9,10 @@ import { changeSkills } from "./change.ts";
 export function create(command: Command): Promise<void> {
   const [name = ""] = command.args;
   const contents = scaffold(name, command.opts<{ description?: string }>().description);
-  return changeSkills(command, async ({ config, before, scratch, keeping }) => {
+  return changeSkills(command, async ({ config, before, scratch, undoably }) => {
     const place = placeFor(config, name);
     if (inspect(place)) throw new Error(`${place} is already there. Edit it, or choose another name.`);
-    await keeping("new", async () => replaceFolder(place, contents, scratch));
+    await undoably("new", async () => replaceFolder(place, contents, scratch));
     print(`Created ${place}/SKILL.md, with tests in evals/.`);
     const hidden = before.find(name);
     if (hidden) print(`It takes the place of ${hidden.path}.`);

@@ -6,14 +6,14 @@ import { foldName } from "../../skills/library.ts";
 import { requirementCheck } from "../../skills/requirements.ts";
 import { clip, oneLine } from "../../text/clip.ts";
 import { counted } from "../../text/counted.ts";
-import type { Workshop } from "./change.ts";
-import { details, needsOf, someOf } from "./open.ts";
+import type { Editor } from "./change.ts";
+import { details, needsOf, someOf } from "./describe.ts";
 
 const MAX_RISKS = 50;
 
 /** What the owner should know of a skill before agreeing to it. */
 export function preview(
-  { config, secrets }: Workshop,
+  { config, secrets }: Editor,
   { name, manifest }: Offer,
   contents: Contents,
   more: Record<string, string | false | undefined>,

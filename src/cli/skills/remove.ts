@@ -5,19 +5,19 @@ import { isMisplaced } from "../../skills/doctor.ts";
 import { confined, replaceFolder } from "../../skills/install/shelf.ts";
 import { foldName } from "../../skills/library.ts";
 import { print } from "../shared.ts";
-import { changeSkills, unrecoverable, type Workshop } from "./change.ts";
+import { changeSkills, unrecoverable, type Editor } from "./change.ts";
 import { skillNamed } from "./open.ts";
 
 export function remove(command: Command): Promise<void> {
-  return changeSkills(command, async (workshop) => {
-    const { scratch, keeping, confirm, forEach } = workshop;
-    const removals = [...new Set(command.args)].map((name) => locate(workshop, name));
+  return changeSkills(command, async (editor) => {
+    const { scratch, undoably, confirm, forEach } = editor;
+    const removals = [...new Set(command.args)].map((name) => locate(editor, name));
     const losses = removals.flatMap(({ name, place }) => unrecoverable(place, name).map((loss) => `${name}: ${loss}`));
     if (losses.length > 0) {
       print(["This cannot be undone in full.", ...losses].join("\n"));
       await confirm("Remove anyway?");
     }
-    await keeping("remove", () =>
+    await undoably("remove", () =>
       forEach(removals, "remove", ({ name, place }) => {
         const what = inspect(place)?.isSymbolicLink() ? `the link ${place}, and not what it led to` : place;
         replaceFolder(place, undefined, scratch);
@@ -27,8 +27,8 @@ export function remove(command: Command): Promise<void> {
   });
 }
 
-function locate({ config, before }: Workshop, typed: string): { name: string; place: string } {
-  // A broken skill of the workspace's is the one that is meant, also when a sound one elsewhere stands in for it.
+function locate({ config, before }: Editor, typed: string): { name: string; place: string } {
+  // The workspace's own skill is meant even when it is broken, and its name leads to a working one elsewhere.
   const own = before.all.find(({ name, source }) => source === "workspace" && foldName(name) === foldName(typed));
   const skill = own ?? skillNamed(before, typed);
   const { name, path, source } = skill;

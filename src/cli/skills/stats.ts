@@ -26,33 +26,31 @@ interface Stats {
   alwaysOn: Weight[];
 }
 
-export function defineStats(skills: Command): void {
-  skills
-    .command("stats")
-    .description("Show how each skill is used and what it costs, and which are never used")
-    .option("--json", "print JSON")
-    .action(({ json }: { json?: true }, command: Command) =>
-      withSkills(command, (set, assistant) => {
-        const stats = gather(set, skillUses(assistant.db), promptView(assistant, set).summary.text);
-        if (!json) return print(render(stats));
-        const used = stats.used.map(({ lastUsedAt, ...use }) => ({ ...use, lastUsed: new Date(lastUsedAt) }));
-        printJson({ ...stats, used });
-      }),
-    );
+export function stats(command: Command): Promise<void> {
+  return withSkills(command, (skills, assistant) => {
+    const gathered = gather(skills, skillUses(assistant.db), promptView(assistant, skills).summary.text);
+    if (!command.opts().json) return print(render(gathered));
+    const used = gathered.used.map(({ lastUsedAt, ...use }) => ({ ...use, lastUsed: new Date(lastUsedAt) }));
+    printJson({ ...gathered, used });
+  });
 }
 
 function gather({ all, offered }: SkillSet, uses: SkillUse[], summary: string): Stats {
   // In a large library a skill's line is cut short or left out, so what counts is the line that the prompt has.
   const lines = new Map(summary.split("\n").map((line) => [/^- (.*?)(: |$)/.exec(line)?.[1], line]));
-  const listed = (name: string): number => estimateTokens(lines.get(oneLine(name)) ?? "");
-  const isAlwaysOn = ({ always, status, name }: Skill): boolean => !!always && status === "ready" && !listed(name);
+  const lineTokens = (name: string): number => estimateTokens(lines.get(oneLine(name)) ?? "");
+  const isAlwaysOn = ({ always, status, name }: Skill): boolean => !!always && status === "ready" && !lineTokens(name);
   const statuses = new Map(all.toReversed().map(({ name, status }) => [name, status]));
   const loaded = new Set(uses.map(({ name }) => name));
   const alwaysOn = new Set(offered.filter(isAlwaysOn));
   const idle = all.filter((skill) => isUsable(skill) && !loaded.has(skill.name) && !alwaysOn.has(skill));
   return {
-    used: uses.map((use) => ({ ...use, status: statuses.get(use.name) ?? "removed", promptTokens: listed(use.name) })),
-    unused: heaviestFirst(idle.map(({ name }) => ({ name, promptTokens: listed(name) }))),
+    used: uses.map((use) => ({
+      ...use,
+      status: statuses.get(use.name) ?? "removed",
+      promptTokens: lineTokens(use.name),
+    })),
+    unused: heaviestFirst(idle.map(({ name }) => ({ name, promptTokens: lineTokens(name) }))),
     alwaysOn: heaviestFirst(
       [...alwaysOn].map((skill) => ({ name: skill.name, promptTokens: estimateTokens(instructionsOf(skill)) })),
     ),
@@ -77,13 +75,13 @@ function render({ used, unused, alwaysOn }: Stats): string {
   const heading = ["SKILL", "LOADS", "REACHED BY", "FAILED COMMANDS", "COST", "LAST USED"];
   return [
     rows.length > 0 ? columns(heading, rows) : "No skill has been loaded yet.",
-    ...weigh("Always on", alwaysOn),
-    ...weigh("Never used", unused),
+    ...renderWeights("Always on", alwaysOn),
+    ...renderWeights("Never used", unused),
     ...(unused.length > 0 ? ["To take one out of the prompt, run: nanobot skills disable NAME"] : []),
   ].join("\n\n");
 }
 
-function weigh(title: string, weights: Weight[]): string[] {
+function renderWeights(title: string, weights: Weight[]): string[] {
   if (weights.length === 0) return [];
   const total = weights.reduce((sum, { promptTokens }) => sum + promptTokens, 0);
   const rows = weights.slice(0, MAX_UNUSED).map(({ name, promptTokens }) => [name, promptTokens]);

@@ -13,8 +13,9 @@ import { installedUnder, installOf } from "../../store/versions.ts";
 import { oneLine } from "../../text/clip.ts";
 import { capture } from "../../versions/tree.ts";
 import { print, warn } from "../shared.ts";
-import { changeSkills, unrecoverable, type Workshop } from "./change.ts";
-import { skillNamed, someOf } from "./open.ts";
+import { changeSkills, unrecoverable, type Editor } from "./change.ts";
+import { someOf } from "./describe.ts";
+import { skillNamed } from "./open.ts";
 import { preview } from "./preview.ts";
 
 interface Plan {
@@ -28,8 +29,8 @@ const paths = (list: string[]): string => oneLine(someOf(list));
 
 export function update(command: Command): Promise<void> {
   const force = command.opts().force === true;
-  return changeSkills(command, async (workshop) => {
-    const { config, db, before, scratch, signal, confirm, keeping, forEach } = workshop;
+  return changeSkills(command, async (editor) => {
+    const { config, db, before, scratch, signal, confirm, undoably, forEach } = editor;
     const installed = installedUnder(db, config.paths.workspace).flatMap((place) =>
       inspect(place) ? basename(place) : [],
     );
@@ -37,8 +38,9 @@ export function update(command: Command): Promise<void> {
       (typed) => installed.find((name) => foldName(name) === foldName(typed)) ?? skillNamed(before, typed).name,
     );
     const names = named.length > 0 ? [...new Set(named)] : installed;
-    if (names.length === 0)
+    if (names.length === 0) {
       return print("No skill was installed with `nanobot skills install`, so there is none to update.");
+    }
 
     const sources = new Map<string, Promise<Fetched>>();
     function fetchOnce(source: Source): Promise<Fetched> {
@@ -56,16 +58,16 @@ export function update(command: Command): Promise<void> {
       async ({ name }) => {
         const old = installed.includes(name) ? installOf(db, placeFor(config, name)) : undefined;
         if (!old) throw new Error("It did not come by `nanobot skills install`, so its source is not known.");
-        const plan = await planUpdate(workshop, name, old, await fetchOnce(old.source), force);
+        const plan = await planUpdate(editor, name, old, await fetchOnce(old.source), force);
         if (plan) plans.push(plan);
       },
     );
     if (plans.length === 0) return;
 
     await confirm(`Update ${someOf(plans.map(({ name }) => name))}?`);
-    await keeping("update", () =>
+    await undoably("update", () =>
       forEach(plans, "update", async (plan) => {
-        // The folder may have changed while the question stood.
+        // The folder may have changed while the owner was being asked.
         const place = placeFor(config, plan.name);
         const { contents, carried } = await mergeAt(place, plan, force);
         replaceFolder(place, contents, scratch, carried);
@@ -77,7 +79,7 @@ export function update(command: Command): Promise<void> {
 }
 
 async function planUpdate(
-  workshop: Workshop,
+  editor: Editor,
   name: string,
   old: InstallRecord,
   fetched: Fetched,
@@ -90,7 +92,7 @@ async function planUpdate(
   const upstream = await contentsOf(fetched, offer);
   const changed = differences(new Map(old.hashes), hashesOf(upstream));
   const plan = { name, old, upstream, next: recordOf(fetched, offer.folder, upstream) };
-  const place = placeFor(workshop.config, name);
+  const place = placeFor(editor.config, name);
   if (changed.length === 0) {
     const { kept, lost } = await mergeAt(place, plan, true);
     const edited = paths([...kept, ...lost]);
@@ -104,13 +106,13 @@ async function planUpdate(
     Keeps: kept.length > 0 && `your local changes to ${paths(kept)}`,
     Overwrites: lost.length > 0 && [`your local changes to ${paths(lost)}`, ...unrecoverable(place, name)].join("\n"),
   };
-  print(`${preview(workshop, { ...offer, name }, upstream, more)}\n`);
+  print(`${preview(editor, { ...offer, name }, upstream, more)}\n`);
   return plan;
 }
 
 async function mergeAt(place: string, { old, upstream }: Plan, force: boolean): Promise<Merge & { carried: string[] }> {
-  // Such as packages that were installed for its scripts, or a repository of the owner's.
   const shipped = [...upstream.keys(), ...old.hashes.map(([path]) => path)];
+  // What tools have made in the folder, such as node_modules or .git, is carried over as it is.
   const carried = capture(place).generated.filter((made) => !shipped.some((path) => `${path}/`.startsWith(`${made}/`)));
   const merge = mergeUpdate(new Map(old.hashes), await contentsAt(place, carried), upstream);
   if (merge.lost.length === 0 || force) return { ...merge, carried };

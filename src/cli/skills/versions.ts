@@ -1,11 +1,103 @@
+// What `history` and `rollback` do and print, for a skill and for a file alike.
 import type { Command } from "commander";
-import { defineHistory } from "../history.ts";
+import type { Config } from "../../config/config.ts";
+import { findSecrets } from "../../config/secrets.ts";
+import { openSkillLibrary } from "../../skills/library.ts";
+import type { Database } from "../../store/database.ts";
+import { latestVersion, versionsOf, type Subject, type Version } from "../../store/versions.ts";
+import { localTime } from "../../text/time.ts";
+import { changesBetween, describeChanges } from "../../versions/changes.ts";
+import { diffTrees } from "../../versions/diff.ts";
+import { EDITED, keep, keepSkills } from "../../versions/keep.ts";
+import { chooseVersion, declaredVersion, labelOf, rollBack } from "../../versions/restore.ts";
+import { findFile, findSkill, rollbackCommand } from "../../versions/subjects.ts";
+import { omissions } from "../../versions/tree.ts";
+import { columns, withStore } from "../listing.ts";
+import { print, printJson, warn } from "../shared.ts";
 
-export function defineVersions(skills: Command): void {
-  defineHistory(skills.command("history <name>").description("List a skill's kept versions, or show diffs"), "skill");
-  const rollback = skills.command("rollback <name>");
-  rollback
-    .description("Restore a version of a skill, also of one that was removed")
-    .argument("[version]", "its number in `skills history`, or its frontmatter version (default: the previous)")
-    .action(async () => (await import("../../versions/history.ts")).runRollback(rollback, "skill"));
+type Use = (config: Config, db: Database, subject: Subject) => void;
+
+/** Finds the skill or file that the first argument names, and keeps its present state before anything else. */
+function withSubject(command: Command, kind: Subject["kind"], use: Use): Promise<void> {
+  const [name = ""] = command.args;
+  return withStore(command, async (config, db) => {
+    const subject = kind === "skill" ? await skillSubject(config, db, name) : findFile(config, name);
+    keep(db, [subject], EDITED);
+    use(config, db, subject);
+  });
+}
+
+async function skillSubject(config: Config, db: Database, name: string): Promise<Subject> {
+  keepSkills(config, db, EDITED);
+  const skills = await openSkillLibrary(config, findSecrets(config), db)("private");
+  return findSkill(db, name, config, skills.find(name)?.name);
+}
+
+export function history(command: Command, kind: Subject["kind"] = "skill"): Promise<void> {
+  const [, first, second] = command.args;
+  const options = command.opts<{ json?: true; diff?: true }>();
+  return withSubject(command, kind, (config, db, subject) => {
+    const { mask } = findSecrets(config);
+    const diff = (from: Version | undefined, to: Version): string =>
+      mask(diffTrees(db, from?.tree ?? [], to.tree, subject.name));
+
+    if (first !== undefined) {
+      const to = chooseVersion(db, subject, second ?? first);
+      const from =
+        second === undefined ? latestVersion(db, subject.path, to.number) : chooseVersion(db, subject, first);
+      if (options.json) return printJson({ from: from?.number ?? 0, to: to.number, diff: diff(from, to) });
+      return print(diff(from, to) || "They are the same.");
+    }
+
+    const versions = versionsOf(db, subject.path);
+    const rows = versions.map((version, at) => ({
+      ...summarise(db, subject, version, versions[at + 1]),
+      diff: options.diff && diff(versions[at + 1], version),
+    }));
+    if (options.json) return printJson(rows);
+    if (rows.length === 0) return print(`There is no ${subject.name} yet.`);
+    const cells = rows.map(({ number, version, time, origin, changes }) => {
+      const declared = kind === "skill" ? [version ?? "-"] : [];
+      return [number, ...declared, localTime(Date.parse(time)), origin, changes];
+    });
+    print(columns(["#", ...(kind === "skill" ? ["VERSION"] : []), "TIME", "ORIGIN", "CHANGES"], cells));
+    for (const row of rows) if (row.diff) print(`\n=== Version ${row.number} ===\n${row.diff}`);
+    rows[0]?.notKept.forEach(warn);
+  });
+}
+
+interface Summary {
+  number: number;
+  /** From the frontmatter. */
+  version: string | null;
+  time: string;
+  origin: string;
+  removed: boolean;
+  changes: string;
+  notKept: string[];
+}
+
+function summarise(db: Database, { name }: Subject, version: Version, earlier: Version | undefined): Summary {
+  const { number, at, origin, tree } = version;
+  const removed = tree.length === 0;
+  const described = earlier || number === 1 ? describeChanges(changesBetween(earlier?.tree ?? [], tree), name) : "";
+  return {
+    number,
+    version: declaredVersion(db, version) ?? null,
+    time: new Date(at).toISOString(),
+    origin: number === 1 && origin === EDITED ? "first seen" : origin,
+    removed,
+    changes: removed ? "removed" : described,
+    notKept: omissions(tree, name),
+  };
+}
+
+export function rollback(command: Command, kind: Subject["kind"] = "skill"): Promise<void> {
+  return withSubject(command, kind, (config, db, subject) => {
+    const { from, to, changed, warnings } = rollBack(db, subject, command.args[1]);
+    warnings.forEach(warn);
+    if (!changed) return print(`${subject.name} is already as in ${labelOf(db, to)}.`);
+    const done = to.tree.length > 0 ? `Restored ${subject.name} to ${labelOf(db, to)}` : `Removed ${subject.name}`;
+    print(`${done}. Undo: ${rollbackCommand(config, db, subject, from.number)}`);
+  });
 }

@@ -1,5 +1,5 @@
-import type { Spend } from "./bench.ts";
-import { describeSpend } from "./report.ts";
+import type { Spend } from "../../skills/testing/bench.ts";
+import { describeSpend } from "./test-report.ts";
 
 export interface Progress {
   show(done: number, planned: number, spend: Spend): void;

@@ -1,21 +1,22 @@
-// Results in words and tables.
+// The results of `skills test`, in words and tables.
 import { formatDollars } from "../../chat/reports.ts";
+import type { Spend } from "../../skills/testing/bench.ts";
+import type { Drafted } from "../../skills/testing/generate.ts";
+import type { Difference, Score } from "../../skills/testing/scores.ts";
+import type { CaseResult, Run } from "../../skills/testing/suite.ts";
+import type { SideResult, SkillResult } from "../../skills/testing/test.ts";
+import type { Tuning } from "../../skills/testing/tune.ts";
 import { clip, oneLine } from "../../text/clip.ts";
 import { counted } from "../../text/counted.ts";
-import type { Spend } from "./bench.ts";
-import type { Drafted } from "./generate.ts";
-import type { Difference, Score } from "./scores.ts";
-import type { CaseResult, Run } from "./suite.ts";
-import type { SideResult, SkillResult } from "./test.ts";
-import type { Tuning } from "./tune.ts";
+import { columns } from "../listing.ts";
 
 const percent = (share: number | null): string => (share === null ? "n/a" : `${Math.round(share * 100)}%`);
 const passes = ({ passed, judged, passRate }: Score): string => `${passed}/${judged} (${percent(passRate)})`;
 
-function table(rows: string[][]): string[] {
-  const width = (column: number): number => Math.max(...rows.map((row) => row[column]?.length ?? 0));
-  const widths = rows[0]?.map((_, column) => width(column)) ?? [];
-  return rows.map((row) => `  ${row.map((cell, column) => cell.padEnd(widths[column] ?? 0)).join("  ")}`.trimEnd());
+function table([heading = [], ...rows]: string[][]): string[] {
+  return columns(heading, rows)
+    .split("\n")
+    .map((line) => `  ${line}`);
 }
 
 export function describeSpend({ requests, tokens, dollars }: Spend): string {
@@ -30,25 +31,29 @@ export function describeResult({ skill, notes, current, against, difference }: S
   const [titles = "", ...rows] = table([
     ["case", ...(against ? sides.map(({ label }) => label) : ["result"]), "message"],
     ...current.cases.map((each, at) => [
-      each.kind === "task" ? `task ${oneLine(each.id)}` : each.shouldTrigger ? "load" : "no load",
+      caseLabel(each),
       ...sides.map(({ cases }) => (cases[at] ? outcome(cases[at]) : "")),
       clip(oneLine(each.prompt), 70),
     ]),
   ]);
-  const details = (at: number): string[] => [
-    ...new Set(current.cases[at]?.runs.flatMap(reasons)),
-    ...new Set(
-      against?.cases[at]?.runs.flatMap(({ status, reason }) =>
-        status === "error" ? `${against.label}: ${reason}` : [],
-      ),
-    ),
-  ];
+  const details = (at: number): string[] => {
+    const otherErrors = against?.cases[at]?.runs.filter(({ status }) => status === "error") ?? [];
+    return [
+      ...new Set(current.cases[at]?.runs.flatMap(reasons)),
+      ...new Set(otherErrors.map(({ reason }) => `${against?.label}: ${reason}`)),
+    ];
+  };
   const body = rows.flatMap((row, at) => [row, ...details(at).map((line) => `      ${clip(oneLine(line), 400)}`)]);
   const figures =
     against && difference
-      ? [...comparison(current, against), `  ${weigh(difference, against.label, runs)}`]
+      ? [...comparison(current, against), `  ${describeDifference(difference, against.label, runs)}`]
       : summary(current);
   return [...head, titles, ...body, "", ...figures].join("\n");
+}
+
+function caseLabel({ kind, id, shouldTrigger }: CaseResult): string {
+  if (kind === "task") return `task ${id}`;
+  return shouldTrigger ? "load" : "no load";
 }
 
 function outcome({ status, runs }: CaseResult): string {
@@ -88,7 +93,7 @@ function comparison(...sides: SideResult[]): string[] {
   ]);
 }
 
-function weigh({ p, verdict }: Difference, other: string, runs: number): string {
+function describeDifference({ p, verdict }: Difference, other: string, runs: number): string {
   const odds = p < 0.001 ? "p < 0.001" : `p = ${p.toFixed(3)}`;
   if (verdict === "unknown") return "No case was judged on both sides, so they cannot be compared.";
   if (verdict !== "noise") return `On these cases it is ${verdict} than ${other}, by more than noise (${odds}).`;
@@ -115,8 +120,9 @@ export function describeDrafts({ skill, triggers, tasks, files }: Drafted): stri
 }
 
 export function describeTuning({ skill, current, proposed, difference }: Tuning, won: boolean, runs: number): string {
-  if (!proposed || !difference)
+  if (!proposed || !difference) {
     return `Every trigger case of ${skill} passes, so there is nothing to tune. Add harder ones.`;
+  }
   return [
     `Current:  ${current.description}`,
     `Proposed: ${proposed.description}`,
@@ -128,7 +134,7 @@ export function describeTuning({ skill, current, proposed, difference }: Tuning,
     ]),
     "",
     won
-      ? `The proposal wins on the held-out cases. ${weigh(difference, "the current one", runs)}`
+      ? `The proposal wins on the held-out cases. ${describeDifference(difference, "the current one", runs)}`
       : "The description stays: a proposal must win on the held-out cases, and not lose on the others.",
   ].join("\n");
 }
