@@ -4,7 +4,7 @@ import { memoryNews } from "../context/prefix.ts";
 import { aside, situation, spoken, suggestions, UNANSWERED, wordsOf } from "../context/user-turn.ts";
 import { invocationsIn, type Invocation } from "../skills/invocation.ts";
 import { isUsable } from "../skills/library.ts";
-import { presentSkill } from "../skills/load.ts";
+import { presentSkill, type Form } from "../skills/load.ts";
 import type { Skill } from "../skills/skill.ts";
 import type { ConversationState } from "../store/conversations.ts";
 import type { Assistant, Outlet } from "./assistant.ts";
@@ -40,7 +40,9 @@ export async function composeUserTurn(
   const news = memoryNews(state.known ?? state.snapshot?.memory ?? {}, stage.sources.memory);
 
   const invoked = works.flatMap((each) => invokedBy(each, stage));
-  const bodies = await Promise.all(invoked.map(({ skill, args }) => skillText(assistant, stage, skill, signal, args)));
+  const bodies = await Promise.all(
+    invoked.map(({ skill, args }) => skillText(assistant, stage, skill, signal, { args })),
+  );
   const suggested = invoked.length === 0 && work.kind !== "memory" ? await route(assistant, stage, works) : [];
   const attachments = works.flatMap((each) => (each.kind === "message" ? each.input.attachments : []));
   const received = await Promise.all(
@@ -101,8 +103,8 @@ export async function skillText(
   { policy }: Stage,
   skill: Skill,
   signal: AbortSignal,
-  args?: string,
+  form?: Form,
 ): Promise<string> {
   const tools = skill.allowedTools ? await mcp.bundle(skill.allowedTools, policy.audience, signal) : "";
-  return [presentSkill(skill, args), tools].filter(Boolean).join("\n\n");
+  return [presentSkill(skill, form), tools].filter(Boolean).join("\n\n");
 }

@@ -32,8 +32,8 @@ export function scopeOf(
     ),
     maxUploadBytes: outlet.maxUploadBytes(origin.address),
     submit,
-    async loadSkill(skill, via) {
-      const text = await skillText(assistant, stage, skill, signal);
+    async loadSkill(skill, via, form) {
+      const text = await skillText(assistant, stage, skill, signal, form);
       recordLoad(assistant, stage, work, skill, via);
       return text;
     },

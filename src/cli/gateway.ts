@@ -10,7 +10,7 @@ import { keepHeapSmall } from "../gateway/heap.ts";
 import type { Logger } from "../log.ts";
 import { requireAccess, resolveModel } from "../models/resolve.ts";
 import { startSchedule } from "../schedule/schedule.ts";
-import { GATEWAY_LOCK, lock } from "../store/lock.ts";
+import { GATEWAY_LOCK, lock, type Release } from "../store/lock.ts";
 import { defineService } from "./service.ts";
 import { configOf } from "./shared.ts";
 
@@ -40,14 +40,7 @@ async function run(config: Config, options: Options): Promise<void> {
   const stopped = new Promise((resolve) => process.on("SIGTERM", resolve).on("SIGINT", resolve));
   const assistant = await openAssistant(config, options.verbose ? "debug" : "info");
   const { log } = assistant;
-  const release = await lock(config.paths.state, GATEWAY_LOCK, AbortSignal.timeout(LOCK_WAIT_MS)).catch(
-    (error: unknown) => {
-      if (!(error instanceof Error) || error.name !== "AbortError") throw error;
-      throw new Error(
-        `A gateway is already running for ${config.paths.config}. Stop it, or give this one its own --config.`,
-      );
-    },
-  );
+  const release = await becomeTheGateway(config);
   // Node would print these itself, with any secret that they hold.
   process.on("uncaughtException", (error) => {
     log.error({ stack: error.stack }, `Crashed: ${describeError(error)}`);
@@ -77,6 +70,16 @@ async function run(config: Config, options: Options): Promise<void> {
   release();
   // A request that is still on its way must not hold up the stop.
   process.exit(0);
+}
+
+async function becomeTheGateway({ paths }: Config): Promise<Release> {
+  const patience = AbortSignal.timeout(LOCK_WAIT_MS);
+  try {
+    return await lock(paths.state, GATEWAY_LOCK, patience);
+  } catch (error) {
+    if (!patience.aborted) throw error;
+    throw new Error(`A gateway is already running for ${paths.config}. Stop it, or give this one its own --config.`);
+  }
 }
 
 /** A channel's library is loaded only when the channel is on. */

@@ -6,6 +6,7 @@ import type { Assistant, Outlet, Queue } from "../chat/assistant.ts";
 import { openQueue } from "../chat/queue.ts";
 import { roleOf } from "../chat/roles.ts";
 import { describeError } from "../errors.ts";
+import type { Logger } from "../log.ts";
 import { formatSize } from "../sandbox/files.ts";
 import { cursorsOf, saveCursor } from "../store/cursors.ts";
 import { addLetter, chatOf, waitingChats } from "../store/outbox.ts";
@@ -71,8 +72,6 @@ export function startGateway(parts: Assistant, channels: Channel[]): Gateway {
   };
   const queue = openQueue(assistant, outlet);
 
-  const sendWaiting = (): void =>
-    waitingChats(db).forEach((chat) => deliveries.get(chat.split(":")[0] ?? "")?.wake(chat));
   const listenerFor = ({ name }: Channel): Omit<Listener, "alive"> => ({
     receive(input) {
       admit(assistant, queue, name, input);
@@ -90,18 +89,14 @@ export function startGateway(parts: Assistant, channels: Channel[]): Gateway {
     return stayConnected(channel, listenerFor(channel), own, log, receiving.signal);
   });
 
-  const repeat = (task: () => unknown, everyMs: number): NodeJS.Timeout => {
-    const run = (): void =>
-      void sleep(0)
-        .then(task)
-        .catch((error: unknown) => log.error({}, describeError(error)));
-    run();
-    return setInterval(run, everyMs);
-  };
+  function sweep(): void {
+    queue.resume();
+    for (const chat of waitingChats(db)) deliveries.get(chat.split(":")[0] ?? "")?.wake(chat);
+  }
   const timers = [
-    repeat(() => (queue.resume(), sendWaiting()), SWEEP_MS),
-    repeat(() => assistant.skills("private"), MENU_MS),
-    repeat(() => keepHouse(config, db), HOUSEKEEPING_MS),
+    repeat(sweep, SWEEP_MS, log),
+    repeat(() => assistant.skills("private"), MENU_MS, log),
+    repeat(() => keepHouse(config, db), HOUSEKEEPING_MS, log),
   ];
 
   return {
@@ -116,4 +111,15 @@ export function startGateway(parts: Assistant, channels: Channel[]): Gateway {
       sending.abort();
     },
   };
+}
+
+/** Runs a chore as soon as the start is over, and then at intervals, whether or not it failed the last time. */
+function repeat(chore: () => unknown, everyMs: number, log: Logger): NodeJS.Timeout {
+  const run = (): void => {
+    sleep(0)
+      .then(chore)
+      .catch((error: unknown) => log.error({}, describeError(error)));
+  };
+  run();
+  return setInterval(run, everyMs);
 }

@@ -68,7 +68,10 @@ export function startPreview(
   }
 
   type();
-  const timer = setInterval(() => (type(), update()), TICK_MS);
+  const timer = setInterval(() => {
+    type();
+    update();
+  }, TICK_MS);
   return {
     show: (event) => void (activity = advance(activity, event, secrets)),
     end: () => clearInterval(timer),

@@ -40,23 +40,21 @@ export function policyFor(config: Config, audience: Audience, skillFolders: stri
     return { audience, folder, cwd: folder, home, tmp, ...reach, hidden: [...hidden, paths.workspace], network };
   }
   const writable = [paths.workspace, ...(paths.project ? [paths.project] : []), home, tmp];
-  // A bind inside a writable folder adds nothing, and the agent could swap it for a link to anywhere.
-  const binds = (configured: string[], open: string[]): string[] =>
-    configured
-      .map((path) => configuredPath(config, path))
-      .filter((path) => !open.some((folder) => path !== folder && isWithin(path, folder) && !isShut(path, folder)))
-      .map(realPath);
-  const isShut = (path: string, folder: string): boolean =>
-    hidden.some((shut) => isWithin(path, shut) && isWithin(shut, folder));
-  const open = [...writable, ...sandboxRwBinds.map((path) => configuredPath(config, path))];
+  const readWrite = sandboxRwBinds.map((path) => configuredPath(config, path));
+  const readOnly = sandboxRoBinds.map((path) => configuredPath(config, path));
+  const opens = (folder: string, path: string): boolean =>
+    path !== folder && isWithin(path, folder) && !hidden.some((shut) => isWithin(path, shut) && isWithin(shut, folder));
+  // A bind that a writable folder already opens adds nothing, and the agent could swap it for a link to anywhere.
+  const resolved = (binds: string[]): string[] =>
+    binds.filter((path) => ![...writable, ...readWrite].some((folder) => opens(folder, path))).map(realPath);
   return {
     audience,
     folder: paths.workspace,
     cwd: paths.project ?? paths.workspace,
     home,
     tmp,
-    writable: [...writable, ...binds(sandboxRwBinds, open)],
-    readable: [...binds(sandboxRoBinds, open), ...skillFolders],
+    writable: [...writable, ...resolved(readWrite)],
+    readable: [...resolved(readOnly), ...skillFolders],
     shared: [],
     hidden,
     network,

@@ -19,21 +19,31 @@ export function instructionsOf(skill: Skill, args = "(the user's request)"): str
   });
 }
 
+export interface Form {
+  /** What the user called it with. */
+  args?: string;
+  /** The file as it is written, to show in place of the filled-in body, for editing. */
+  source?: string;
+}
+
 /** What the model reads when a skill is loaded, whichever way: the body, and how to reach the rest of the folder. */
-export function presentSkill(skill: Skill, args?: string): string {
+export function presentSkill(skill: Skill, { args, source }: Form = {}): string {
   const credits = [skill.version && `version ${skill.version}`, skill.author && `by ${skill.author}`].filter(Boolean);
   const resources = listResources(skill, MAX_RESOURCES + 1);
   const more = resources.length > MAX_RESOURCES ? ", and more" : "";
   const head = [
     `Skill: ${skill.name}${credits.length > 0 ? ` (${credits.join(", ")})` : ""}`,
     `Folder: ${skill.folder} (relative paths below start here)`,
+    source && "Below is its source. {baseDir} and ${CLAUDE_…} stand for that folder, and $ARGUMENTS for the request.",
     resources.length > 0 && `Files: ${resources.slice(0, MAX_RESOURCES).join(", ")}${more}`,
     skill.status === "unavailable" &&
       `Unavailable: it ${skill.reasons.join("; ")}. Tell the user if that is in the way.`,
   ];
-  return [head.filter(Boolean).join("\n"), instructionsOf(skill, args), ...smallTemplates(skill, resources)].join(
-    "\n\n",
-  );
+  return [
+    head.filter(Boolean).join("\n"),
+    source ?? instructionsOf(skill, args),
+    ...smallTemplates(skill, resources),
+  ].join("\n\n");
 }
 
 function smallTemplates(skill: Skill, resources: string[]): string[] {

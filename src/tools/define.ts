@@ -3,6 +3,7 @@ import type { Content } from "../agent/messages.ts";
 import type { ToolSpec } from "../agent/tool.ts";
 import type { Reply, Work } from "../chat/work.ts";
 import type { Policy } from "../sandbox/policy.ts";
+import type { Form } from "../skills/load.ts";
 import type { Skill, SkillSet, Via } from "../skills/skill.ts";
 
 /** The turn that a tool is called in. What outlasts a turn, such as the store, a tool is given when it is made. */
@@ -14,7 +15,7 @@ export interface Scope {
   maxChars: number;
   maxUploadBytes: number;
   /** Records the load, and returns what the model is to read. */
-  loadSkill(skill: Skill, via: Via): Promise<string>;
+  loadSkill(skill: Skill, via: Via, form?: Form): Promise<string>;
   /** The skills whose instructions this conversation has been given. */
   loadedSkills(): Skill[];
   /** Sends to the chat that the work came from. */

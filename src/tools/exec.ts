@@ -11,6 +11,7 @@ const MAX_TIMEOUT_S = 600;
 const DENIED = /Read-only file system|Permission denied|Operation not permitted/i;
 /** Under bubblewrap, what is out of reach is simply not there. */
 const ABSENT = /No such file or directory|ENOENT/;
+const REACHES_OUT = /(^|[\s"'=])(~|\$HOME|\/|\.\.)/;
 
 export function execTool(config: Config, shell: Shell): ToolDefinition {
   const standard = config.tools.exec.timeout;
@@ -39,18 +40,15 @@ export function execTool(config: Config, shell: Shell): ToolDefinition {
         approve: () => scope.approve(cwd === policy.cwd ? command : `# In ${JSON.stringify(cwd)}:\n${command}`, signal),
         signal,
       });
-      if (end.kind === "exit" && end.code === 0)
-        return [
-          output.trimEnd(),
-          confined && DENIED.test(output.slice(-2000)) ? sandboxHint(policy, command, output) : "",
-        ]
-          .filter(Boolean)
-          .join("\n");
-      throw new Error(
-        [output.trimEnd(), describeEnd(end, seconds), confined && sandboxHint(policy, command, output)]
-          .filter(Boolean)
-          .join("\n"),
-      );
+      const failed = end.kind !== "exit" || end.code !== 0;
+      const remarks = [
+        failed && describeEnd(end, seconds),
+        confined && looksDenied(command, output) && sandboxHint(policy),
+        failed && !policy.network && "[The network is off: tools.exec.network is false.]",
+      ];
+      const result = [output.trimEnd(), ...remarks].filter(Boolean).join("\n");
+      if (failed) throw new Error(result);
+      return result;
     },
   });
 }
@@ -61,16 +59,13 @@ function describeEnd(end: CommandResult["end"], seconds: number): string {
   return end.kind === "exit" ? `Exit code ${end.code}` : `Killed by ${end.signal}`;
 }
 
-/** Says which key would allow what the sandbox may have stopped. */
-function sandboxHint(policy: Policy, command: string, output: string): string {
+function looksDenied(command: string, output: string): boolean {
   const tail = output.slice(-2000);
-  const hints: string[] = [];
-  if (DENIED.test(tail) || (ABSENT.test(tail) && /(^|[\s"'=])(~|\$HOME|\/|\.\.)/.test(command))) {
-    const keys = "The owner can open a folder with tools.exec.sandboxRoBinds or sandboxRwBinds.";
-    hints.push(
-      `Commands run in a sandbox, with a HOME and a $TMPDIR of its own. ${policy.audience === "private" ? keys : ""}`.trim(),
-    );
-  }
-  if (!policy.network) hints.push("The network is off: tools.exec.network is false.");
-  return hints.map((hint) => `[${hint}]`).join("\n");
+  return DENIED.test(tail) || (ABSENT.test(tail) && REACHES_OUT.test(command));
+}
+
+/** Says which key would allow what the sandbox may have stopped. */
+function sandboxHint({ audience }: Policy): string {
+  const keys = " The owner can open a folder with tools.exec.sandboxRoBinds or sandboxRwBinds.";
+  return `[Commands run in a sandbox, with a HOME and a $TMPDIR of its own.${audience === "private" ? keys : ""}]`;
 }

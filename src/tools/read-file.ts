@@ -67,13 +67,15 @@ export function readFileTool(db: Database, secrets: Secrets): ToolDefinition {
       limit: z.int().positive().optional().describe("Number of lines"),
     },
     readOnly: true,
-    async run({ path: given, offset, limit = Infinity }, scope, signal) {
+    async run({ path: given, offset = 0, limit = Infinity }, scope, signal) {
       const path = resolvePath(scope.policy, given, "read");
       try {
-        const skill = offset ? undefined : scope.skills.at(path);
+        // Some models always give an offset, so reading from the first line is a load too.
+        const skill = offset > 1 ? undefined : scope.skills.at(path);
         if (!skill || !isUsable(skill) || skill.userOnly) return [await read(path, offset || 1, limit, scope, signal)];
-        recordReading(db, laneOf(scope.work), path, readSkillText(path));
-        return [text(await scope.loadSkill(skill, "read_file"))];
+        const source = readSkillText(path);
+        recordReading(db, laneOf(scope.work), path, source);
+        return [text(await scope.loadSkill(skill, "read_file", offset === 1 ? { source } : {}))];
       } catch (error) {
         throw isMissing(error) ? new Error(`There is no file ${given}.`) : error;
       }

@@ -38,6 +38,14 @@ test("read_file and the skill tool are the same load, whole however long, and bu
   expect(model.requests[2].lastUserText).toMatch(/Secret ritual\.[^]*\/mine now/);
 });
 
+test("reading a SKILL.md from line 1 gives its whole source, and is a load too", async () => {
+  const { model, home, ask } = await terminalWorld();
+  const source = "---\ndescription: High water.\n---\nRun {baseDir}/go.sh";
+  model.reply(call("read_file", { path: home.skill("tides", source), offset: 1, limit: 2 }), "Done.");
+  expect(JSON.parse((await ask("go", "--json")).stdout).skills).toEqual(["tides"]);
+  expect(model.requests[1].lastToolResults[0].text).toContain(`\n\n${source}`);
+});
+
 test("in a large library the router suggests the match, learns from use, and leaves the prompt alone", async () => {
   const { model, home, ask } = await terminalWorld({ config: { skills: { summaryTokens: 200 } } });
   for (let n = 0; n < 150; n++) home.skill(`filler-${n}`, `---\ndescription: Handles topic${n} paperwork.\n---\nBody.`);

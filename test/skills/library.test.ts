@@ -138,7 +138,7 @@ test("loading fills the placeholders, runs nothing, names the files and shows sm
   symlinkSync(home.write("secret", "canary"), home.path(SKILLS, "tides/templates/link"));
 
   const folder = home.path(SKILLS, "tides");
-  expect(presentSkill((await assistant.skills("private")).find("tides")!, "$& today")).toBe(
+  expect(presentSkill((await assistant.skills("private")).find("tides")!, { args: "$& today" })).toBe(
     `Skill: tides (version 2.0, by Ana)
 Folder: ${folder} (relative paths below start here)
 Files: scripts/go.sh, templates/big, templates/link, templates/t.html
