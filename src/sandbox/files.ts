@@ -56,6 +56,11 @@ export function inFolder<T>(folder: string, use: (pinned: string) => T): T {
   }
 }
 
+/** As `inFolder`, for one entry of a folder: no link on the way to it can divert `use`. */
+export function atPath<T>(path: string, use: (pinned: string) => T): T {
+  return inFolder(dirname(path), (folder) => use(join(folder, basename(path))));
+}
+
 export interface OpenFile {
   fd: number;
   size: number;
@@ -73,9 +78,7 @@ export function withFile<T>(path: string, use: (file: OpenFile) => T): T {
 
 /** As `withFile`, for a caller that closes the descriptor itself. */
 export function openFile(path: string): OpenFile {
-  const open = (folder: string): number =>
-    fs.openSync(join(folder, basename(path)), O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
-  const fd = inFolder(dirname(path), open);
+  const fd = atPath(path, (pinned) => fs.openSync(pinned, O_RDONLY | O_NOFOLLOW | O_NONBLOCK));
   const stats = fs.fstatSync(fd);
   if (stats.isFile()) return { fd, size: stats.size };
   fs.closeSync(fd);
@@ -123,7 +126,8 @@ export function writeBytes(policy: Policy, given: string, content: string | Uint
   return path;
 }
 
-function writeNew(path: string, content: string | Uint8Array, mode: number | undefined): void {
+/** Writes a file that must not exist yet, through to the disk. */
+export function writeNew(path: string, content: string | Uint8Array, mode: number | undefined): void {
   const fd = fs.openSync(path, "wx", mode);
   try {
     // The umask applies to a new file, and must not change an old one's mode.
@@ -138,13 +142,38 @@ function writeNew(path: string, content: string | Uint8Array, mode: number | und
 function makeFolder(folder: string): void {
   if (fs.existsSync(folder)) return;
   makeFolder(dirname(folder));
-  inFolder(dirname(folder), (parent) => fs.mkdirSync(join(parent, basename(folder)), { recursive: true }));
+  atPath(folder, (pinned) => fs.mkdirSync(pinned, { recursive: true }));
 }
 
 /** The entries of a folder whose path has been resolved and checked, by name. */
 export function listResolved(folder: string): fs.Dirent[] {
   const entries = inFolder(folder, (pinned) => fs.readdirSync(pinned, { withFileTypes: true }));
   return entries.toSorted((a, b) => (a.name < b.name ? -1 : 1));
+}
+
+/** All that is under such a folder, by relative path, the shallowest first. Links are listed and never followed. */
+export function* walkResolved(
+  root: string,
+  isSkipped: (path: string) => boolean,
+  unreadable: "throw" | "skip",
+): Generator<[path: string, stats: fs.Stats]> {
+  function attempt<T>(read: () => T): T | undefined {
+    try {
+      return read();
+    } catch (error) {
+      if (unreadable === "throw") throw error;
+      return undefined;
+    }
+  }
+  const folders = [""];
+  for (const folder of folders) {
+    for (const { name } of attempt(() => listResolved(join(root, folder))) ?? []) {
+      const path = join(folder, name);
+      const stats = isSkipped(path) ? undefined : attempt(() => fs.lstatSync(join(root, path)));
+      if (stats?.isDirectory()) folders.push(path);
+      if (stats) yield [path, stats];
+    }
+  }
 }
 
 export function formatSize(bytes: number): string {

@@ -7,7 +7,7 @@ export interface Subject {
   path: string;
   kind: "skill" | "file";
   name: string;
-  /** That of its SKILL.md. Empty for a file, and for a skill that is no longer found. */
+  /** Changes when its SKILL.md does. Empty for a file, and for a skill that is no longer found. */
   stamp: string;
 }
 
@@ -76,6 +76,7 @@ export function setOrigin(db: Database, id: number, origin: string): void {
   db.run("UPDATE versions SET origin = ? WHERE id = ?", origin, id);
 }
 
+/** A draft was overwritten within its own turn, and is the first to be dropped. */
 export function markDraft(db: Database, id: number): void {
   db.run("UPDATE versions SET draft = 1 WHERE id = ?", id);
 }
@@ -108,7 +109,7 @@ export function hasContent(db: Database, hash: string): boolean {
   return db.get("SELECT 1 FROM content_uses WHERE hash = ?", hash) !== undefined;
 }
 
-/** Of all contents and all lists of files. */
+/** The bytes that all versions take: their contents and their lists of files. */
 export function versionsSize(db: Database): number {
   return db.get<{ bytes: number }>("SELECT bytes FROM versions_size")?.bytes ?? 0;
 }
@@ -118,7 +119,7 @@ export function addVersion(db: Database, version: Omit<Version, "id">, contents:
   const { path, number, at, origin, tree } = version;
   const json = JSON.stringify(tree);
   let size = json.length;
-  // A state that comes back has the source that it had then. An edit keeps the source, and a removal ends it.
+  // The install record comes from an earlier version with the same tree, or else from the latest. A removal has none.
   const install = "SELECT install FROM versions WHERE path = ?1 AND ?5 != '[]' ORDER BY tree = ?5 DESC, number DESC";
   db.run(
     `INSERT INTO versions (path, number, at, origin, tree, install) VALUES (?1, ?2, ?3, ?4, ?5, (${install} LIMIT 1))`,

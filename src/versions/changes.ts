@@ -9,14 +9,16 @@ export interface Change {
   after: Item | undefined;
 }
 
-/** What differs between two states. A folder that comes or goes with its files is told by them. */
+/** What differs between two states. Folders are listed only when nothing else differs. */
 export function changesBetween(before: Tree, after: Tree): Change[] {
   const [old, now] = [before, after].map((tree) => new Map(tree.map((item) => [item.path, item])));
   const all = [...new Set([...after, ...before].map(({ path }) => path))]
     .map((path) => ({ path, before: old?.get(path), after: now?.get(path) }))
     .filter((change) => JSON.stringify(change.before) !== JSON.stringify(change.after));
-  const telling = all.filter((change) => [change.before, change.after].some((item) => item && item.kind !== "folder"));
-  return telling.length > 0 ? telling : all;
+  const nonFolders = all.filter((change) =>
+    [change.before, change.after].some((item) => item && item.kind !== "folder"),
+  );
+  return nonFolders.length > 0 ? nonFolders : all;
 }
 
 /** `changed SKILL.md, added scripts/run.py` */

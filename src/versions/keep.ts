@@ -1,4 +1,4 @@
-import { basename } from "node:path";
+import { dirname } from "node:path";
 import type { Config } from "../config/config.ts";
 import { formatSize } from "../sandbox/files.ts";
 import { discover } from "../skills/discover.ts";
@@ -16,7 +16,7 @@ import {
   versionsSize,
   type Subject,
 } from "../store/versions.ts";
-import { placeOf, skillSubjects, workspaceRoots } from "./subjects.ts";
+import { placeOf, skillAt, skillSubjects, workspaceRoots } from "./subjects.ts";
 import { capture, isSameTree, signatureOf, type Capture, type Tree } from "./tree.ts";
 
 /** The origin of a change that nanobot did not see being made. */
@@ -33,17 +33,18 @@ export function keepSkills(config: Config, db: Database, origin: string): void {
   const follow = linkFollower(config, db);
   const found = roots.flatMap((path) => discover({ path, source: "workspace" }, follow).found);
   const listed = skillSubjects(config, found);
-  keep(db, [...listed.values(), ...departed(skillStamps(db, config.paths.workspace).keys(), listed)], origin);
+  keep(db, [...listed.values(), ...removedSkills(skillStamps(db, config.paths.workspace).keys(), listed)], origin);
 }
 
 /** The skills that were listed and no longer are. A folder that has come to hold other skills is not one itself. */
-export function departed(earlier: Iterable<string>, listed: Map<string, Subject>): Subject[] {
+export function removedSkills(earlier: Iterable<string>, listed: Map<string, Subject>): Subject[] {
   const missing = [...earlier].filter((path) => !listed.has(path));
+  if (missing.length === 0) return [];
   const parents = new Set<string>();
-  for (let path of missing.length > 0 ? listed.keys() : []) {
-    while ((path = path.slice(0, path.lastIndexOf("/"))) && !parents.has(path)) parents.add(path);
+  for (const path of listed.keys()) {
+    for (let parent = dirname(path); !parents.has(parent); parent = dirname(parent)) parents.add(parent);
   }
-  return missing.flatMap((path) => (parents.has(path) ? [] : { path, kind: "skill", name: basename(path), stamp: "" }));
+  return missing.filter((path) => !parents.has(path)).map(skillAt);
 }
 
 /** Records the state of each subject, where it is new. With nothing new, nothing is written and no file is opened. */
@@ -61,8 +62,9 @@ export function keepBatch(db: Database, queue: Subject[], origin: string): void 
   // Reading under the write lock keeps two processes from recording two states in the wrong order.
   db.transaction(() => {
     const end = performance.now() + BATCH_MS;
-    for (let next = queue.pop(); next; next = performance.now() < end ? queue.pop() : undefined) {
+    for (let next = queue.pop(); next; next = queue.pop()) {
       record(db, next, origin);
+      if (performance.now() >= end) break;
     }
   });
 }

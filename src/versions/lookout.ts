@@ -1,21 +1,21 @@
-// Keeps up with the skills' folders while walking as few of them as it can.
-import { lstatSync } from "node:fs";
+// Notices changes to the workspace's skills, while walking as few of their folders as it can.
 import { basename, dirname, join } from "node:path";
-import { setImmediate as breathe } from "node:timers/promises";
+import { setImmediate } from "node:timers/promises";
 import type { Config } from "../config/config.ts";
 import { isWithin } from "../config/paths.ts";
+import { inspect } from "../sandbox/disk.ts";
 import type { SkillSet } from "../skills/skill.ts";
 import type { Database } from "../store/database.ts";
 import { skillStamps, type Subject } from "../store/versions.ts";
-import { departed, EDITED, keep, keepBatch } from "./keep.ts";
-import { fileSubjects, skillSubjects, workspaceRoots } from "./subjects.ts";
+import { removedSkills, EDITED, keep, keepBatch } from "./keep.ts";
+import { fileSubjects, skillAt, skillSubjects, workspaceRoots } from "./subjects.ts";
 import { isSkillFile } from "./tree.ts";
 
 /** Up to this many skills, every folder is walked every time. */
 export const SMALL_LIBRARY = 50;
 /** In a larger one, each turn walks this many more, or as many as it has the time for. */
 const SHARE = { folders: 25, ms: 2 };
-/** The longest that one look spends on a flood of new states. The rest wait for the next. */
+/** The longest that `catchUp` runs when many skills are new at once. The rest wait for its next call. */
 const CATCH_UP_MS = 500;
 
 export class Lookout {
@@ -28,9 +28,9 @@ export class Lookout {
   readonly #sets = new WeakSet<SkillSet>();
   /** What is still to be read, the most urgent last. Undefined before the first look. */
   #backlog: Subject[] | undefined;
-  /** A one-shot has no earlier turn to go on from, so the share starts anywhere. */
+  /** The place in the rotation. It starts at random, or every one-shot run would check the same skills. */
   #cursor = Math.floor(Math.random() * 2 ** 30);
-  #rota: Subject[] = [];
+  #rotation: Subject[] = [];
 
   constructor(config: Config, db: Database) {
     this.#config = config;
@@ -45,60 +45,59 @@ export class Lookout {
     const end = performance.now() + CATCH_UP_MS;
     while (this.#backlog?.length && performance.now() < end) {
       keepBatch(this.#db, this.#backlog, EDITED);
-      if (this.#backlog.length > 0) await breathe();
+      if (this.#backlog.length > 0) await setImmediate();
     }
   }
 
+  /** Takes in a new set of skills, and adds those that differ from the last to the backlog. */
   #list(set: SkillSet): void {
     const stamps = this.#backlog
-      ? new Map(this.#rota.map(({ path, stamp }) => [path, stamp]))
+      ? new Map(this.#rotation.map(({ path, stamp }) => [path, stamp]))
       : skillStamps(this.#db, this.#config.paths.workspace);
     const listed = skillSubjects(this.#config, set.all);
-    const rota = [...listed.values()];
-    const changed = rota.filter(({ path, stamp }) => stamps.get(path) !== stamp);
+    const rotation = [...listed.values()];
+    const changed = rotation.filter(({ path, stamp }) => stamps.get(path) !== stamp);
     const waiting = this.#backlog?.filter(({ path, stamp }) => (listed.get(path)?.stamp ?? "") === stamp) ?? [];
     this.#backlog = [
       ...waiting,
       ...changed.filter(({ path }) => !stamps.has(path)).toReversed(),
       ...changed.filter(({ path }) => stamps.has(path)),
-      ...departed(stamps.keys(), listed),
+      ...removedSkills(stamps.keys(), listed),
     ];
-    [this.listed, this.#rota] = [listed, rota];
+    [this.listed, this.#rotation] = [listed, rotation];
     this.#sets.add(set);
   }
 
-  /** Keeps the persona and memory files, and looks for changes beside the SKILL.md files. */
-  patrol(): void {
-    keep(this.#db, this.everyday(), EDITED);
-    if (this.#rota.length <= SMALL_LIBRARY) return;
+  /** Keeps the persona and memory files, and the skills whose turn it is. This finds changes to their other files. */
+  checkShare(): void {
+    keep(this.#db, this.alwaysChecked(), EDITED);
+    if (this.#rotation.length <= SMALL_LIBRARY) return;
     const end = performance.now() + SHARE.ms;
     for (let walked = 0; walked < SHARE.folders && performance.now() < end; walked++) {
-      const at = this.#cursor++ % this.#rota.length;
-      keep(this.#db, this.#rota.slice(at, at + 1), EDITED);
+      const at = this.#cursor++ % this.#rotation.length;
+      keep(this.#db, this.#rotation.slice(at, at + 1), EDITED);
     }
   }
 
   /** What is cheap enough to check at every step. */
-  everyday(): Subject[] {
-    return this.#rota.length <= SMALL_LIBRARY ? [...this.files, ...this.#rota] : this.files;
+  alwaysChecked(): Subject[] {
+    return this.#rotation.length <= SMALL_LIBRARY ? [...this.files, ...this.#rotation] : this.files;
   }
 
   /** The skill that a path lies in. */
-  around(path: string): Subject | undefined {
+  skillContaining(path: string): Subject | undefined {
     if (!isWithin(dirname(path), this.#config.paths.workspace)) return undefined;
-    return this.listed.get(path) ?? this.around(dirname(path));
+    return this.listed.get(path) ?? this.skillContaining(dirname(path));
   }
 
-  /** As `around`, or else the folder that would become a skill if this path were written. It may hold files already. */
-  claiming(path: string): Subject | undefined {
+  /** As `skillContaining`, or else the folder that would become a skill if this path were written. It may hold files already. */
+  skillWrittenAt(path: string): Subject | undefined {
     const folder = dirname(path);
     const isNew = isSkillFile(basename(path)) && this.isAmongSkills(dirname(folder));
-    return (
-      this.around(path) ?? (isNew ? { path: folder, kind: "skill", name: basename(folder), stamp: "" } : undefined)
-    );
+    return this.skillContaining(path) ?? (isNew ? skillAt(folder) : undefined);
   }
 
-  named(word: string): Subject[] {
+  skillsNamed(word: string): Subject[] {
     return this.#roots.flatMap((root) => this.listed.get(join(root, word)) ?? []);
   }
 
@@ -108,14 +107,6 @@ export class Lookout {
 
   /** Changes when a folder is added to a root, or taken from it. */
   rootsStamp(): string {
-    return this.#roots
-      .map((root) => {
-        try {
-          return lstatSync(root, { throwIfNoEntry: false })?.ctimeMs;
-        } catch {
-          return undefined;
-        }
-      })
-      .join();
+    return this.#roots.map((root) => inspect(root)?.ctimeMs).join();
   }
 }

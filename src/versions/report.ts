@@ -15,7 +15,7 @@ import { rollbackCommand } from "./subjects.ts";
 import { omissions, type Tree } from "./tree.ts";
 
 const MAX_REPORTED = 20;
-/** A memory file is edited all the time. Only the loss of most of one that had this much in it is news. */
+/** A memory file is edited all the time. The owner is told only when one of this size or more loses half. */
 const NOTABLE_MEMORY_BYTES = 500;
 
 /** What a turn has done to one subject. */
@@ -52,10 +52,8 @@ export function reportChanges(assistant: Assistant, scope: Scope, made: Version[
   const news = changed.filter(({ subject, trail }) => !trail.told && !isRoutine(subject, trail));
   for (const { trail } of news) trail.told = true;
   const lines = news.slice(0, MAX_REPORTED).map(({ subject, trail }) => notice(assistant, subject, trail, library));
-  if (news.length > MAX_REPORTED)
-    lines.push(
-      `And ${news.length - MAX_REPORTED} more skills. \`nanobot skills history NAME\` shows what changed in one.`,
-    );
+  const more = news.length - MAX_REPORTED;
+  if (more > 0) lines.push(`And ${more} more skills. \`nanobot skills history NAME\` shows what changed in one.`);
   if (lines.length > 0) scope.post({ kind: "notice", text: lines.join("\n") });
 
   return changed

@@ -10,7 +10,7 @@ import { contentOf, latestVersion, versionsOf, type Subject, type Version } from
 import { decodeText } from "../text/decode.ts";
 import { EDITED, keep } from "./keep.ts";
 import { findSkill, placeOf } from "./subjects.ts";
-import { discard, swap, writeTree } from "./swap.ts";
+import { discard, rescueUnkept, swap, writeTree } from "./swap.ts";
 import { isBehindLink, isSameTree, isSkillFile, omissions } from "./tree.ts";
 
 const MAX_RESTORE_MS = 60_000;
@@ -34,14 +34,15 @@ export function chooseVersion(db: Database, subject: Subject, wanted: string | u
   const versions = versionsOf(db, subject.path);
   if (wanted === "0") return { id: 0, path: subject.path, number: 0, at: 0, origin: "", tree: [] };
   const bare = (text: string | undefined): string | undefined => text?.trim().replace(/^v/i, "");
-  // A number that has been dropped must not come to mean another version.
+  // The number of a dropped version is still a number, and must not match some frontmatter version instead.
   const isNumber = /^\d+$/.test(wanted ?? "") && Number(wanted) <= (versions[0]?.number ?? 0);
   const matches = (version: Version): boolean =>
     isNumber ? version.number === Number(wanted) : bare(declaredVersion(db, version)) === bare(wanted);
   const chosen = wanted === undefined ? versions[1] : versions.find(matches);
   if (chosen) return chosen;
-  if (wanted === undefined)
+  if (wanted === undefined) {
     throw new Error(`${subject.name} has no earlier version: it has not changed since it was first seen.`);
+  }
   const command = subject.kind === "skill" ? "skills history" : "history";
   throw new Error(
     `${subject.name} has no version ${wanted}. \`nanobot ${command} ${subject.name}\` lists those that are kept.`,
@@ -89,20 +90,22 @@ export function rollBack(db: Database, subject: Subject, wanted: string | undefi
   if (to.tree[0]?.kind === "unkept") throw new Error(`Cannot restore version ${to.number}. ${warnings.join(" ")}`);
   if (isSameTree(from.tree, to.tree)) return { from, to, changed: false, warnings };
   const place = placeOf(subject);
-  if (isBehindLink(place))
+  if (isBehindLink(place)) {
     throw new Error(`${dirname(place)} leads through a link, and nothing is written through one.`);
+  }
 
   fs.mkdirSync(dirname(place), { recursive: true });
-  // The dot hides it from the search for skills, and beside the subject a rename cannot cross file systems.
-  const hidden = join(dirname(place), `.rollback-${randomUUID().slice(0, 8)}`);
-  const [draft, aside] = [`${hidden}-new`, hidden];
+  // The dot hides it from the search for skills. It is beside the subject, since a rename cannot cross file systems.
+  const aside = join(dirname(place), `.rollback-${randomUUID().slice(0, 8)}`);
+  const draft = `${aside}-new`;
   try {
     asAgent(db, () => {
       writeTree(db, to.tree, draft);
       // With the write lock, no turn records the moment between the two renames, or edits the file meanwhile.
       db.transaction(() => {
-        const isSpent = swap(place, draft, aside, from.tree);
-        if (!isSpent || !discard(aside)) warnings.push(`What could not be kept, or put back in place, is in ${aside}.`);
+        swap(place, draft, aside, from.tree);
+        const isCleared = rescueUnkept(aside, place, from.tree) && discard(aside);
+        if (!isCleared) warnings.push(`What could not be kept, or put back in place, is in ${aside}.`);
         keep(db, [subject], `rollback to ${to.number}`);
       });
     });
@@ -113,7 +116,7 @@ export function rollBack(db: Database, subject: Subject, wanted: string | undefi
   return { from, to, changed: true, warnings };
 }
 
-/** A link that the agent made is not followed out of the workspace. Restoring it must not make it the owner's. */
+/** Records the work as a command of the agent's, so that a restored link is not trusted to lead out of the workspace. */
 function asAgent(db: Database, work: () => void): void {
   const ended = recordCommand(db, MAX_RESTORE_MS);
   try {

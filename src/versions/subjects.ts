@@ -21,7 +21,12 @@ export function fileSubjects({ paths }: Config): Subject[] {
   }));
 }
 
-/** A file keeps one history, in whatever letter case it is saved. */
+/** A skill's folder for which no SKILL.md has been listed: it is new, or gone. */
+export function skillAt(path: string): Subject {
+  return { path, kind: "skill", name: basename(path), stamp: "" };
+}
+
+/** Where a subject is on the disk. A file keeps one history, in whatever letter case it is saved. */
 export function placeOf({ path, kind, name }: Subject): string {
   return kind === "file" && !isBehindLink(path) ? workspacePath(dirname(path), name) : path;
 }
@@ -85,10 +90,8 @@ export function findSkill(db: Database, typed: string, config: Config, aliased =
     .toSorted((a, b) => b.exact - a.exact || b.there - a.there || a.root - b.root || b.id - a.id);
   if (ranked[0]) return ranked[0].subject;
   if (aliased !== typed) return findSkill(db, aliased, config);
-  const hint = didYouMean(
-    typed,
-    kept.map(({ name }) => name),
-  );
+  const names = kept.map(({ name }) => name);
+  const hint = didYouMean(typed, names);
   throw new Error(`No versions of ${typed} are kept.${hint || " Only skills in the workspace have them."}`);
 }
 

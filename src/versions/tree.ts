@@ -1,9 +1,9 @@
 // The state of a folder or a file, read from the disk without following any link.
 import { lstatSync, readdirSync, readlinkSync, type Stats } from "node:fs";
-import { basename, dirname, join } from "node:path";
+import { dirname, join } from "node:path";
 import { realPath } from "../config/paths.ts";
 import { describeError, errorCode, isMissing } from "../errors.ts";
-import { formatSize, inFolder, listResolved, readResolved } from "../sandbox/files.ts";
+import { atPath, formatSize, listResolved, readResolved } from "../sandbox/files.ts";
 import { fingerprint } from "../text/fingerprint.ts";
 
 /** `path` is relative, and empty for the subject itself. */
@@ -22,11 +22,11 @@ export interface Capture {
   contents: Map<string, Uint8Array>;
   /** What tools make and can make again. It is no part of the state, so running a script makes no new version. */
   generated: string[];
-  /** Empty when a file is so fresh that another write could still leave its change time as it is. */
+  /** As `signatureOf`, but empty when a file changed so recently that another write might get the same change time. */
   signature: string;
 }
 
-/** In the path of what is not kept, this stands for all in that folder that the tree does not list. */
+/** An unkept item at `folder/*` stands for everything in that folder that the tree does not list. */
 export const REST = "*";
 
 const MAX_FILE_BYTES = 8 * 2 ** 20;
@@ -41,7 +41,7 @@ interface Walk {
   generated: string[];
 }
 
-/** Breadth first, so that where a limit cuts in, the SKILL.md and its neighbours are in. */
+/** Breadth first, so that a skill past a limit still keeps its SKILL.md and the files beside it. */
 function walk(root: string, list: (folder: string) => string[]): Walk {
   const found: Walk = { seen: [], unkept: [], generated: [] };
   const visit = (path: string): void => {
@@ -58,7 +58,7 @@ function walk(root: string, list: (folder: string) => string[]): Walk {
       let names = list(path ? `${root}/${path}` : root);
       if (found.seen.length + names.length > MAX_ITEMS) {
         found.unkept.push({ path: join(path, REST), kind: "unkept", reason: `the skill has over ${MAX_ITEMS} files` });
-        names = names.filter((name) => name.toLowerCase() === "skill.md");
+        names = names.filter(isSkillFile);
       }
       for (const name of names) {
         const inner = path ? `${path}/${name}` : name;
@@ -105,7 +105,8 @@ export function capture(root: string): Capture {
     const unkept = (reason: string): Item => ({ path, kind: "unkept", reason });
     const mode = stats.mode & 0o777;
     if (stats.isDirectory()) return { path, kind: "folder", mode };
-    if (stats.isSymbolicLink()) return { path, kind: "link", target: readLink(join(root, path)) };
+    if (stats.isSymbolicLink())
+      return { path, kind: "link", target: atPath(join(root, path), (link) => readlinkSync(link)) };
     if (!stats.isFile()) return unkept("it is not a regular file");
     if (stats.size > MAX_FILE_BYTES) return unkept(`it is over ${formatSize(MAX_FILE_BYTES)}`);
     if (stats.size > room && !isSkillFile(path)) return unkept(`the skill is over ${formatSize(MAX_TREE_BYTES)}`);
@@ -125,10 +126,6 @@ export function capture(root: string): Capture {
   });
   const signature = found.seen.every(({ stats }) => stats.ctimeMs < settled) ? sign(found) : "";
   return { tree: [...items, ...found.unkept], contents, generated: found.generated, signature };
-}
-
-function readLink(path: string): string {
-  return inFolder(dirname(path), (folder) => readlinkSync(join(folder, basename(path))));
 }
 
 export function isSkillFile(path: string): boolean {

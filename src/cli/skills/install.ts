@@ -1,12 +1,13 @@
 import type { Command } from "commander";
 import { UsageError } from "../../errors.ts";
 import { inspect } from "../../sandbox/disk.ts";
-import { contentsOf, isSkillName, offersIn, type Contents, type Offer } from "../../skills/install/contents.ts";
+import { contentsOf, type Contents } from "../../skills/install/contents.ts";
 import { fetchSource } from "../../skills/install/fetch.ts";
+import { isSkillName, offersIn, type Offer } from "../../skills/install/offers.ts";
 import { recordOf, saveRecord } from "../../skills/install/records.ts";
-import { placeFor, replaceFolder } from "../../skills/install/shelf.ts";
 import { describeSource, parseSource } from "../../skills/install/source.ts";
 import { meter, SOURCE_LIMIT } from "../../skills/install/tree.ts";
+import { placeFor, replaceFolder } from "../../skills/install/workspace.ts";
 import { foldName } from "../../skills/library.ts";
 import { clip, oneLine } from "../../text/clip.ts";
 import { counted } from "../../text/counted.ts";

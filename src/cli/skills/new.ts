@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { inspect } from "../../sandbox/disk.ts";
 import { commandClash } from "../../skills/doctor-name.ts";
-import { placeFor, replaceFolder } from "../../skills/install/shelf.ts";
+import { placeFor, replaceFolder } from "../../skills/install/workspace.ts";
 import { scaffold } from "../../skills/scaffold.ts";
 import { print } from "../shared.ts";
 import { changeSkills } from "./change.ts";

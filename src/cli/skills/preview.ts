@@ -1,6 +1,7 @@
 import { formatSize } from "../../sandbox/files.ts";
 import { policyFor } from "../../sandbox/policy.ts";
-import type { Contents, Offer } from "../../skills/install/contents.ts";
+import type { Contents } from "../../skills/install/contents.ts";
+import type { Offer } from "../../skills/install/offers.ts";
 import { risksIn } from "../../skills/install/risks.ts";
 import { foldName } from "../../skills/library.ts";
 import { requirementCheck } from "../../skills/requirements.ts";

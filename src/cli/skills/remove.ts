@@ -2,7 +2,7 @@ import { dirname } from "node:path";
 import type { Command } from "commander";
 import { inspect } from "../../sandbox/disk.ts";
 import { isMisplaced } from "../../skills/doctor.ts";
-import { confined, replaceFolder } from "../../skills/install/shelf.ts";
+import { inWorkspace, replaceFolder } from "../../skills/install/workspace.ts";
 import { foldName } from "../../skills/library.ts";
 import { print } from "../shared.ts";
 import { changeSkills, unrecoverable, type Editor } from "./change.ts";
@@ -37,5 +37,5 @@ function locate({ config, before }: Editor, typed: string): { name: string; plac
       `${name} is not in the workspace, but at ${path}. To turn it off, run: nanobot skills disable ${name}`,
     );
   }
-  return { name, place: confined(config, isMisplaced(skill) ? path : dirname(path)) };
+  return { name, place: inWorkspace(config, isMisplaced(skill) ? path : dirname(path)) };
 }

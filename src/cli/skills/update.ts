@@ -1,13 +1,14 @@
 import { basename } from "node:path";
 import type { Command } from "commander";
 import { inspect } from "../../sandbox/disk.ts";
-import { contentsOf, differences, hashesOf, offersIn, type Contents } from "../../skills/install/contents.ts";
+import { contentsOf, differences, hashesOf, type Contents } from "../../skills/install/contents.ts";
 import { fetchSource } from "../../skills/install/fetch.ts";
-import type { Fetched } from "../../skills/install/git.ts";
 import { mergeUpdate, type Merge } from "../../skills/install/merge.ts";
+import { offersIn } from "../../skills/install/offers.ts";
 import { recordOf, saveRecord, type InstallRecord } from "../../skills/install/records.ts";
-import { contentsAt, placeFor, replaceFolder } from "../../skills/install/shelf.ts";
 import { describeSource, type Source } from "../../skills/install/source.ts";
+import type { Fetched } from "../../skills/install/tree.ts";
+import { contentsAt, placeFor, replaceFolder } from "../../skills/install/workspace.ts";
 import { foldName } from "../../skills/library.ts";
 import { installedUnder, installOf } from "../../store/versions.ts";
 import { oneLine } from "../../text/clip.ts";

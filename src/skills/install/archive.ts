@@ -1,16 +1,16 @@
 import { unzipSync } from "fflate";
 import { Parser } from "tar";
-import { innerPath, meter, NOT_SHIPPED, SOURCE_LIMIT, type Entry, type Tree } from "./tree.ts";
+import { innerPath, meter, NOT_SHIPPED, SOURCE_LIMIT, type Entry, type SourceTree } from "./tree.ts";
 
 const FILE_TYPE = 0o170000;
 const SYMBOLIC_LINK = 0o120000;
 
 /** A zip or a tar, plain or compressed, whatever its name says. */
-export async function archiveTree(bytes: Buffer): Promise<Tree> {
+export async function archiveTree(bytes: Buffer): Promise<SourceTree> {
   return bytes.toString("latin1", 0, 2) === "PK" ? zipTree(bytes) : tarTree(bytes);
 }
 
-function zipTree(bytes: Buffer): Tree {
+function zipTree(bytes: Buffer): SourceTree {
   // The zip command and macOS write UTF-8 names without saying so.
   const filenameDecoder = (name: Uint8Array): string => Buffer.from(name).toString();
   const count = meter("it", SOURCE_LIMIT);
@@ -37,7 +37,7 @@ function zipTree(bytes: Buffer): Tree {
   return { entries, read: async (paths) => paths.map((path) => files.get(path) ?? new Uint8Array()) };
 }
 
-async function tarTree(bytes: Buffer): Promise<Tree> {
+async function tarTree(bytes: Buffer): Promise<SourceTree> {
   const count = meter("it", SOURCE_LIMIT);
   const entries = new Map<string, Entry>();
   const chunks = new Map<string, Buffer[]>();
@@ -71,7 +71,7 @@ async function tarTree(bytes: Buffer): Promise<Tree> {
     const unreadable = new Error("it is not a zip or tar archive, or it is damaged");
     parser.on("error", (error: Error) => reject(error.message.startsWith("TAR_") ? unreadable : error));
     parser.on("end", resolve);
-    // In pieces, since each is inflated whole before any of its entries is counted.
+    // A piece is inflated whole before its entries are counted, so small pieces keep memory bounded.
     for (let at = 0; at < bytes.length; at += 2 ** 14) parser.write(bytes.subarray(at, at + 2 ** 14));
     parser.end();
   });

@@ -2,9 +2,9 @@ import { mkdtempSync } from "node:fs";
 import { isAbsolute, join } from "node:path";
 import { describeError } from "../../errors.ts";
 import { readResolved } from "../../sandbox/files.ts";
-import { fetchRepository, headOf, type Fetched } from "./git.ts";
+import { fetchRepository, headOf } from "./git.ts";
 import { describeSource, type Source } from "./source.ts";
-import { folderTree, NOT_SHIPPED, SOURCE_LIMIT } from "./tree.ts";
+import { folderTree, NOT_SHIPPED, SOURCE_LIMIT, type Fetched } from "./tree.ts";
 
 const DOWNLOAD_MS = 300_000;
 

@@ -1,4 +1,4 @@
-// One commit is fetched into a bare repository and read from there. With no checkout, no hook or filter has a turn.
+// One commit is fetched into a bare repository and read from there. With no checkout, no hook or filter can run.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { join } from "node:path";
@@ -8,7 +8,7 @@ import { entriesOf, inspect } from "../../sandbox/disk.ts";
 import { formatSize } from "../../sandbox/files.ts";
 import { clip, oneLine } from "../../text/clip.ts";
 import { withoutLogin, type Source } from "./source.ts";
-import { innerPath, meter, NOT_SHIPPED, SOURCE_LIMIT, type Entry, type Tree } from "./tree.ts";
+import { innerPath, meter, NOT_SHIPPED, SOURCE_LIMIT, type Entry, type Fetched, type SourceTree } from "./tree.ts";
 
 const SETTINGS = ["core.hooksPath=/dev/null", "fetch.unpackLimit=1", "maintenance.auto=false", "gc.auto=0"];
 const ENVIRONMENT = {
@@ -22,6 +22,10 @@ const ENVIRONMENT = {
 };
 const DEADLINE_MINUTES = 10;
 const LINK_MODE = 0o120000;
+/** A line of `git ls-tree -l -z`: the mode, type, id, size and path. */
+const TREE_LINE = /(\d+) (\w+) (\w+) +(\S+)\t([^\0]+)/g;
+
+type Git = (args: string[], input?: string) => Promise<Buffer>;
 
 async function git(repository: string, args: string[], signal: AbortSignal, input = ""): Promise<Buffer> {
   signal.throwIfAborted();
@@ -39,7 +43,7 @@ async function git(repository: string, args: string[], signal: AbortSignal, inpu
     }
   };
   signal.addEventListener("abort", stop);
-  // A git that fails does not read its input, and says why itself.
+  // A git that fails closes its input early. Its stderr gives the cause, so the broken pipe is ignored.
   child.stdin.on("error", () => {}).end(input);
   try {
     const [output, complaint] = await Promise.all([buffer(child.stdout), text(child.stderr), once(child, "close")]);
@@ -53,33 +57,27 @@ async function git(repository: string, args: string[], signal: AbortSignal, inpu
   }
 }
 
-export interface Fetched {
-  tree: Tree;
-  /** The source with its ref alone, and the folder that followed it in a GitHub page's address. */
-  source: Source;
-  within: string;
-}
-
 export async function fetchRepository(source: Source, repository: string, signal: AbortSignal): Promise<Fetched> {
-  const run = (args: string[], input?: string): Promise<Buffer> => git(repository, args, signal, input);
+  const run: Git = (args, input) => git(repository, args, signal, input);
   await run(["init", "--bare", "--quiet", "--template="]);
   const [ref, within] = await bounded(repository, signal, async (limited) => {
-    const remote = (args: string[]): Promise<Buffer> => git(repository, args, limited);
+    const remote: Git = (args) => git(repository, args, limited);
     const parts = await splitRef(source, remote);
     const options = ["--quiet", "--depth=1", "--no-tags", "--no-recurse-submodules"];
     await remote(["fetch", ...options, "--", source.location, parts[0] || "HEAD"]);
     return parts;
   });
   const commit = String(await run(["rev-parse", "FETCH_HEAD^{commit}"])).trim();
+  return { tree: await commitTree(run, commit), source: { ...source, ref: ref || undefined }, within };
+}
 
+async function commitTree(run: Git, commit: string): Promise<SourceTree> {
   const ids = new Map<string, string>();
   const entries = new Map<string, Entry>();
   const count = meter("it", { files: SOURCE_LIMIT.files, bytes: Infinity });
   const links: string[] = [];
   const listing = String(await run(["ls-tree", "-r", "-l", "-z", commit]));
-  for (const [, octal = "", type, id = "", size, name = ""] of listing.matchAll(
-    /(\d+) (\w+) (\w+) +(\S+)\t([^\0]+)/g,
-  )) {
+  for (const [, octal = "", type, id = "", size, name = ""] of listing.matchAll(TREE_LINE)) {
     const [path, mode] = [innerPath(name), parseInt(octal, 8)];
     count(0);
     if (NOT_SHIPPED.test(path)) continue;
@@ -100,14 +98,11 @@ export async function fetchRepository(source: Source, repository: string, signal
   }
   const targets = await read(links);
   links.forEach((path, at) => entries.set(path, { link: String(targets[at]) }));
-  return { tree: { entries, read, commit }, source: { ...source, ref: ref || undefined }, within };
+  return { entries, read, commit };
 }
 
 /** `feature/x/skills/tides` is a branch and a folder, and a branch's name may hold slashes too. */
-async function splitRef(
-  { location, ref = "" }: Source,
-  run: (args: string[]) => Promise<Buffer>,
-): Promise<[string, string]> {
+async function splitRef({ location, ref = "" }: Source, run: Git): Promise<[string, string]> {
   if (/^[-+^]|[:*\s]/.test(ref.split("/")[0] ?? "")) throw new Error(`"${ref}" is not a branch, a tag or a commit`);
   if (!ref.includes("/")) return [ref, ""];
   const listed = String(await run(["ls-remote", "--heads", "--tags", "--", location]));
@@ -125,10 +120,8 @@ async function bounded<T>(
   const limits = new AbortController();
   const deadline = Date.now() + DEADLINE_MINUTES * 60_000;
   const watch = setInterval(() => {
-    const size = entriesOf(join(repository, "objects/pack")).reduce(
-      (sum, [path]) => sum + (inspect(path)?.size ?? 0),
-      0,
-    );
+    const packs = entriesOf(join(repository, "objects/pack"));
+    const size = packs.reduce((sum, [path]) => sum + (inspect(path)?.size ?? 0), 0);
     if (size > SOURCE_LIMIT.bytes) limits.abort(new Error(`it is over the limit of ${formatSize(SOURCE_LIMIT.bytes)}`));
     if (Date.now() > deadline) limits.abort(new Error(`it took more than ${DEADLINE_MINUTES} minutes`));
   }, 250);

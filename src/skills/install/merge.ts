@@ -15,7 +15,7 @@ export function mergeUpdate(base: Map<string, string>, local: Contents, upstream
   for (const path of differences(base, mine)) {
     if (mine.get(path) === theirs.get(path)) continue;
     const item = local.get(path);
-    // A link that the agent made would pass for the owner's, if we made it again.
+    // A local link is not made again: the agent may have made it, and the copy would be trusted as the owner's.
     if (base.get(path) !== theirs.get(path) || (item && "link" in item)) {
       merge.lost.push(path);
       continue;

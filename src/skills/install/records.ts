@@ -1,11 +1,11 @@
 // Where an installed skill came from. It is kept with the skill's versions, so a rollback brings back the record too.
-import { basename } from "node:path";
 import type { Database } from "../../store/database.ts";
 import { setInstall } from "../../store/versions.ts";
 import { keep } from "../../versions/keep.ts";
+import { skillAt } from "../../versions/subjects.ts";
 import { hashesOf, type Contents } from "./contents.ts";
-import type { Fetched } from "./git.ts";
 import type { Source } from "./source.ts";
+import type { Fetched } from "./tree.ts";
 
 export interface InstallRecord {
   source: Source;
@@ -34,7 +34,7 @@ export function recordOf(
 /** Keeps what has just been put in `place` as a version, with its record. */
 export function saveRecord(db: Database, place: string, origin: string, record: InstallRecord): void {
   db.transaction(() => {
-    keep(db, [{ path: place, kind: "skill", name: basename(place), stamp: "" }], origin);
+    keep(db, [skillAt(place)], origin);
     setInstall(db, place, record);
   });
 }

@@ -17,7 +17,7 @@ const RUNS = anyOf(
   /\b((ba|z|da|k)?sh|source|python[\d.]*)\s+(-\w+\s+)?["']?(\$\(|<\(|`|<<<)|(^|\s)\.\s+<\(/,
   /\b(eval|exec|execSync|system|iex|Invoke-Expression)\s{0,9}[("'$`]|\bchmod\s+(\w?\+x|[57]\d\d)|(&&|;)\s{0,9}\.\//,
 );
-const ALONE = /\b(powershell|pwsh)\b[^\n]{0,80}\s-e(nc\w*)?\s|\/dev\/tcp\//i;
+const RISKY_ALONE = /\b(powershell|pwsh)\b[^\n]{0,80}\s-e(nc\w*)?\s|\/dev\/tcp\//i;
 const SAVES = /\bwget\b|\s(-\w{0,6}o|--output)\b|\s>/i;
 const STARTS = /^\s*(sudo\s+)?((ba|z)?sh\s|source\s|\.\/|chmod\s+(\w?\+x|[57]\d\d))/;
 /** How many lines after saving a download it may be run, and still be noticed. */
@@ -32,19 +32,19 @@ export interface Risk {
 export function risksIn(contents: Contents): Risk[] {
   return [...contents].flatMap(([path, item]) => {
     const text = "bytes" in item ? decodeText(item.bytes) : "";
-    if (!OBTAINS.test(text) && !ALONE.test(text)) return [];
+    if (!OBTAINS.test(text) && !RISKY_ALONE.test(text)) return [];
     const commands = commandsOf(text);
     return commands.flatMap(({ line, command }, at) => {
       const obtains = OBTAINS.test(command);
       const following = obtains && SAVES.test(command) ? commands.slice(at + 1, at + 1 + NEARBY) : [];
       const start = following.find((next) => STARTS.test(next.command))?.command;
-      if (!start && !(obtains && RUNS.test(command)) && !ALONE.test(command)) return [];
+      if (!start && !(obtains && RUNS.test(command)) && !RISKY_ALONE.test(command)) return [];
       return [{ path, line, text: oneLine(clipMiddle(oneLine(start ? `${command} … ${start}` : command), 400)) }];
     });
   });
 }
 
-/** Lines, with those that the shell would read as one joined. A row of a table ends in a bar too. */
+/** Joins each line to the next where the shell would. The bar that ends a Markdown table's row is not a pipe. */
 function commandsOf(text: string): { line: number; command: string }[] {
   const commands: { line: number; command: string }[] = [];
   let goesOn = false;

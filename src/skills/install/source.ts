@@ -7,7 +7,7 @@ export interface Source {
   kind: "folder" | "archive" | "git";
   /** A real path, or a URL. */
   location: string;
-  /** A branch, tag or commit. From a GitHub page it runs on into a folder: only the repository knows where it ends. */
+  /** A branch, tag or commit. From a GitHub page's address it is followed by a folder, which the fetch splits off. */
   ref?: string;
 }
 
@@ -46,7 +46,7 @@ function onDisk(path: string): Source {
   throw new UsageError(`${path} is a file, and not an archive. ${FORMS}`);
 }
 
-/** What a skill at the very top of the source is called, for want of a folder. */
+/** What a skill at the very top of the source is called, as it has no folder. */
 export function sourceName({ location }: Source): string {
   return basename(location.replace(/\?.*/, ""))
     .replace(ARCHIVE, "")
@@ -57,7 +57,7 @@ export function describeSource({ location, ref }: Source, commit?: string): stri
   return `${withoutLogin(location)}${ref ? `#${ref}` : ""}${commit ? ` at ${commit.slice(0, 12)}` : ""}`;
 }
 
-/** A URL may hold a token. */
+/** Takes the user name and the token out of each URL. */
 export function withoutLogin(text: string): string {
   return text.replace(/(https?:\/\/)[^/\s]*@/gi, "$1");
 }

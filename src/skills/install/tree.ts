@@ -1,15 +1,23 @@
 // Whatever a skill comes from is first a list of paths in memory. Nothing is written until they have been checked.
-import { lstatSync, readlinkSync } from "node:fs";
+import { readlinkSync } from "node:fs";
 import { join } from "node:path";
-import { formatSize, listResolved, readResolved } from "../../sandbox/files.ts";
+import { formatSize, readResolved, walkResolved } from "../../sandbox/files.ts";
+import type { Source } from "./source.ts";
 
 export type Entry = { mode: number; size: number } | { link: string } | { submodule: true };
 
-export interface Tree {
+export interface SourceTree {
   /** Files and links, by relative path. */
   entries: Map<string, Entry>;
   read(paths: string[]): Promise<Uint8Array[]>;
   commit?: string;
+}
+
+export interface Fetched {
+  tree: SourceTree;
+  source: Source;
+  /** The folder that a GitHub page's address named. It has been taken off the source's `ref`. */
+  within: string;
 }
 
 export interface Limit {
@@ -34,7 +42,7 @@ export const LITTER: RegExp = /(^|\/)(__MACOSX|__pycache__|\.DS_Store|\._[^/]*)(
 /** Litter, and what belongs to the author's own copy of a skill. */
 export const NOT_SHIPPED: RegExp = new RegExp(`${LITTER.source}|(^|/)(\\.git|\\.venv)(/|$)`, "i");
 
-/** An entry's name as a plain relative path. One that points out of the source condemns all of it. */
+/** An entry's name as a plain relative path. If one points outside, the whole source is refused. */
 export function innerPath(name: string): string {
   const parts = name.split(/[/\\]/);
   if (/^([/\\]|[a-z]:[/\\])/i.test(name) || parts.includes("..") || name.includes("\0")) {
@@ -44,28 +52,25 @@ export function innerPath(name: string): string {
 }
 
 /** A folder on the disk, by its real path. Links are listed and never followed. */
-export function folderTree(root: string, isSkipped: (path: string) => boolean): Tree {
+export function folderTree(root: string, isSkipped: (path: string) => boolean): SourceTree {
   const entries = new Map<string, Entry>();
   const count = meter(root, { files: SOURCE_LIMIT.files, bytes: Infinity });
-  const folders = [""];
-  for (const folder of folders) {
-    for (const { name } of listResolved(join(root, folder))) {
-      const path = join(folder, name);
-      if (isSkipped(path)) continue;
-      const stats = lstatSync(join(root, path));
-      count(stats.size);
-      if (stats.isDirectory()) folders.push(path);
-      else if (stats.isSymbolicLink()) entries.set(path, { link: readlinkSync(join(root, path)) });
-      else if (stats.isFile()) entries.set(path, { mode: stats.mode, size: stats.size });
-    }
+  for (const [path, stats] of walkResolved(root, isSkipped, "throw")) {
+    count(stats.size);
+    if (stats.isSymbolicLink()) entries.set(path, { link: readlinkSync(join(root, path)) });
+    else if (stats.isFile()) entries.set(path, { mode: stats.mode, size: stats.size });
   }
   return { entries, read: async (paths) => paths.map((path) => readResolved(join(root, path), SKILL_LIMIT.bytes)) };
 }
 
+export const parentOf = (path: string): string => path.slice(0, Math.max(0, path.lastIndexOf("/")));
+export const isUnder = (path: string, folder: string): boolean => !folder || `${path}/`.startsWith(`${folder}/`);
+export const sizeOf = (entry: Entry | undefined): number => (entry && "size" in entry ? entry.size : 0);
+
 const MAX_LINKS = 40;
 
 /** Where a path leads within the tree, as the system would follow it. Undefined when that is out of the tree. */
-export function resolveIn({ entries }: Tree, path: string): string | undefined {
+export function resolveIn({ entries }: SourceTree, path: string): string | undefined {
   const here: string[] = [];
   const parts = path.split("/");
   let followed = 0;

@@ -4,19 +4,15 @@ import { rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import pLimit from "p-limit";
-import type * as z from "zod";
-import { text, textOf } from "../../agent/messages.ts";
 import type { Model } from "../../agent/model.ts";
 import { closeAssistant, openAssistant } from "../../app.ts";
 import type { Assistant } from "../../chat/assistant.ts";
 import type { Config } from "../../config/config.ts";
 import { realPath } from "../../config/paths.ts";
-import { describeError } from "../../errors.ts";
 import type { ModelChoice } from "../../models/models.ts";
 import { costOf } from "../../models/prices.ts";
 import { resolveModel } from "../../models/resolve.ts";
 import type { Skill, SkillSet } from "../skill.ts";
-import { parseJson } from "./cases.ts";
 
 export interface Spend {
   requests: number;
@@ -51,7 +47,7 @@ export async function openBench(given: Config, options: BenchOptions): Promise<B
   const { agents, tools } = given;
   const config: Config = {
     ...given,
-    // Another model's results would pass for this one's.
+    // A fallback model's results would be reported as the configured model's.
     agents: { ...agents, defaults: { ...agents.defaults, fallbackModels: [] } },
     // An unconfined command can change real things, so a test always asks first.
     tools: { ...tools, exec: { ...tools.exec, sandbox: tools.exec.sandbox === "auto" ? "auto" : "ask" } },
@@ -64,9 +60,10 @@ export async function openBench(given: Config, options: BenchOptions): Promise<B
   const runs: Promise<unknown>[] = [];
   // A folder's path is in the system prompt, so using it again keeps the provider's cache.
   const free: string[] = [];
+  // What the progress bar counts. It starts again once all planned runs are done.
   let round = { done: 0, planned: 0 };
 
-  async function inFolder<T>(work: (folder: string) => Promise<T>): Promise<T> {
+  async function inEmptyFolder<T>(work: (folder: string) => Promise<T>): Promise<T> {
     options.signal.throwIfAborted();
     const folder = free.pop() ?? mkdtempSync(join(scratch, "run-"));
     try {
@@ -104,7 +101,7 @@ export async function openBench(given: Config, options: BenchOptions): Promise<B
       };
     },
     run(work) {
-      const run = limit(() => inFolder(work));
+      const run = limit(() => inEmptyFolder(work));
       runs.push(run);
       if (round.done === round.planned) round = { done: 0, planned: 0 };
       options.progress(round.done, ++round.planned, spend);
@@ -123,22 +120,4 @@ function remove(folder: string): Promise<boolean> {
     () => true,
     () => false,
   );
-}
-
-/** Puts one question to the model, with no tools, and reads the JSON object in its reply. */
-export async function askForJson<T>(
-  bench: Bench,
-  skill: Skill,
-  { system, question, schema }: { system: string; question: string; schema: z.ZodType<T> },
-): Promise<T> {
-  const content = [text(bench.real.secrets.mask(question))];
-  const reply = await bench
-    .model(skill)
-    .complete({ system, messages: [{ role: "user", content }], tools: [], signal: bench.signal }, () => {});
-  try {
-    return parseJson(/\{\s*".*\}/s.exec(textOf(reply))?.[0] ?? textOf(reply), schema);
-  } catch (error) {
-    const cause = reply.stop === "cut" ? "it was cut off. Raise agents.defaults.maxTokens." : describeError(error);
-    throw new Error(`The model's reply cannot be read: ${cause}`, { cause: error });
-  }
 }

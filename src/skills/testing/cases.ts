@@ -10,7 +10,7 @@ import { closest } from "../../text/suggest.ts";
 import { EXAMPLES_FILE, readTriggerCases, type TriggerCase } from "../examples.ts";
 import { readResource } from "../read.ts";
 import type { Skill } from "../skill.ts";
-import { readCopy, type Files } from "./files.ts";
+import { readCopy, type Copy, type Files } from "./files.ts";
 
 export const TASKS_FILE = "evals/evals.json";
 
@@ -32,9 +32,9 @@ export interface Cases {
   tasks: TaskCase[];
 }
 
-export const words: z.ZodString = z.string("needs some text").trim().min(1, "needs some text");
+export const someText: z.ZodString = z.string("needs some text").trim().min(1, "needs some text");
 
-const pattern = words.superRefine((source, context) => {
+const pattern = someText.superRefine((source, context) => {
   try {
     new RegExp(source);
   } catch (error) {
@@ -43,18 +43,18 @@ const pattern = words.superRefine((source, context) => {
 });
 
 const check = z.union(
-  [z.strictObject({ answer: pattern }), z.strictObject({ command: pattern }), z.strictObject({ file: words })],
+  [z.strictObject({ answer: pattern }), z.strictObject({ command: pattern }), z.strictObject({ file: someText })],
   'write {"answer": PATTERN}, {"command": PATTERN} or {"file": PATH}',
 );
 
 const task = z.looseObject({
   id: z.union([z.string(), z.number()]).optional(),
-  prompt: words,
+  prompt: someText,
   expected_output: z.string().trim().default(""),
-  files: z.array(words).default([]),
-  assertions: z.array(words).default([]),
+  files: z.array(someText).default([]),
+  assertions: z.array(someText).default([]),
   /** What some other tools call assertions. */
-  expectations: z.array(words).default([]),
+  expectations: z.array(someText).default([]),
   checks: z.array(check).default([]),
 });
 
@@ -76,7 +76,7 @@ function readTasks(skill: Skill): TaskCase[] {
     const { prompt, checks, expected_output: expected } = written;
     const id = String(written.id ?? at + 1);
     for (const key of Object.keys(written)) {
-      const meant = slipFor(key);
+      const meant = intendedKey(key);
       if (meant) throw new Error(`case ${id} has the unknown key "${key}". Did you mean "${meant}"?`);
     }
     const assertions = [...written.assertions, ...written.expectations];
@@ -96,8 +96,8 @@ function readTasks(skill: Skill): TaskCase[] {
   });
 }
 
-/** Other tools add keys of their own, which do no harm. A slip would leave a part of the case untested. */
-function slipFor(key: string): string | undefined {
+/** The key that this one is a typo of. Other unknown keys are harmless, but a typo leaves part of a case untested. */
+function intendedKey(key: string): string | undefined {
   if (Object.hasOwn(task.shape, key)) return undefined;
   const stem = foldKey(key).replace(/s$/, "");
   const known = Object.keys(task.shape).filter((name) => name !== "id" && name[0] === stem[0]);
@@ -109,7 +109,7 @@ function placeOf(path: string, prompt: string): string {
   return prompt.includes(path) ? path : path.replace(/^evals\/(files\/)?/, "");
 }
 
-function readInput({ folder }: Skill, given: string, id: string): ReturnType<typeof readCopy> {
+function readInput({ folder }: Skill, given: string, id: string): Copy {
   const refusal = (cause: string): Error => new Error(`the file ${given} of case ${id} ${cause}.`);
   const path = realPath(join(folder, given));
   if (isAbsolute(given) || normalize(given).startsWith("../") || !isWithin(path, folder)) {
@@ -123,7 +123,7 @@ function readInput({ folder }: Skill, given: string, id: string): ReturnType<typ
   }
 }
 
-/** Throws with the place of the first thing that is amiss. */
+/** Throws with the path of the first value that does not fit. */
 export function parseJson<T>(text: string, schema: z.ZodType<T>): T {
   let value: unknown;
   try {

@@ -5,55 +5,16 @@ import { openAssistant } from "../../app.ts";
 import type { Assistant } from "../../chat/assistant.ts";
 import type { Config } from "../../config/config.ts";
 import { isWithin } from "../../config/paths.ts";
-import { HEARTBEAT_FILE, PERSONA_FILES, readWorkspaceFile, workspacePath } from "../../context/workspace.ts";
-import type { Mcp } from "../../mcp/mcp.ts";
-import { grantsTo } from "../../sandbox/environment.ts";
 import { policyFor } from "../../sandbox/policy.ts";
-import type { Command, Shell } from "../../sandbox/shell.ts";
 import { IN_MEMORY, openDatabase } from "../../store/database.ts";
 import type { ToolDefinition } from "../../tools/define.ts";
 import { execTool } from "../../tools/exec.ts";
 import { mcpTool } from "../../tools/mcp.ts";
-import { skillRoots } from "../roots.ts";
-import type { Skill } from "../skill.ts";
 import type { Bench } from "./bench.ts";
-import { readFolder, writeFolder, type Files } from "./files.ts";
+import { writeFolder, type Files } from "./files.ts";
+import { overseenMcp, overseenShell, type Oversight } from "./oversight.ts";
+import type { Setting } from "./setting.ts";
 import type { Side } from "./sides.ts";
-
-/** What every run of a skill's cases starts from. */
-export interface Setting {
-  skill: Skill;
-  persona: Files;
-  working: Files;
-  warning?: string;
-}
-
-export function readSetting({ real: { config }, scratch }: Bench, skill: Skill, hidden: string[]): Setting {
-  const { workspace } = config.paths;
-  const policy = policyFor(config, "private");
-  const persona: Files = new Map(
-    PERSONA_FILES.map((name) => [name, { bytes: Buffer.from(readWorkspaceFile(policy, name).text), mode: 0o600 }]),
-  );
-  // From inside the skill, a copy of the working folder would be a copy of the skill or of its answers.
-  if (isWithin(policy.cwd, skill.folder)) return { skill, persona, working: new Map() };
-  const own = [...PERSONA_FILES, "USER.md", "memory", HEARTBEAT_FILE].map((name) => workspacePath(workspace, name));
-  const skills = [...skillRoots(config, "private").map(({ path }) => path), skill.folder];
-  const { files, warning } = readFolder(policy.cwd, [
-    ...own,
-    ...skills,
-    ...hidden,
-    ...policy.hidden,
-    workspace,
-    scratch,
-  ]);
-  return { skill, persona, working: files, warning };
-}
-
-export interface Oversight {
-  /** Whether the run may do something that reaches past its copy with the owner's authority. */
-  allows(action: string): boolean;
-  ran(command: string): void;
-}
 
 export async function openDouble(
   { real }: Bench,
@@ -110,34 +71,5 @@ function hiding(tool: ToolDefinition, hidden: string[]): ToolDefinition {
       const policy = { ...scope.policy, hidden: [...scope.policy.hidden, ...hidden] };
       return tool.run(input, { ...scope, policy }, signal);
     },
-  };
-}
-
-const REFUSAL = "Not run: the owner did not approve this.";
-
-function overseenShell({ config, secrets, shell }: Assistant, oversight: Oversight): Shell {
-  const getsSecret = ({ policy, loaded }: Command): boolean =>
-    [
-      ...config.tools.exec.allowedEnvKeys.map((name) => config.env[name] ?? ""),
-      ...loaded.flatMap((skill) => Object.values(grantsTo(config, secrets, policy, skill))),
-    ].some((value) => secrets.mask(value) !== value && !secrets.isOwn(value));
-  return {
-    ...shell,
-    async run(command) {
-      if (getsSecret(command) && !oversight.allows("run a command with your secrets")) throw new Error(REFUSAL);
-      const result = await shell.run(command);
-      oversight.ran(command.text);
-      return result;
-    },
-  };
-}
-
-function overseenMcp(mcp: Mcp, oversight: Oversight): Mcp {
-  return {
-    ...mcp,
-    call: (tool, ...rest) =>
-      oversight.allows(`call the MCP tool ${tool}`) ? mcp.call(tool, ...rest) : Promise.reject(new Error(REFUSAL)),
-    // The servers are shared, and end with the bench.
-    async close() {},
   };
 }

@@ -1,13 +1,17 @@
 // Folders held in memory, from which each run gets its own copy.
 import { lstatSync, mkdirSync, writeFileSync, type Stats } from "node:fs";
-import { dirname, join, relative } from "node:path";
+import { basename, dirname, join } from "node:path";
 import type { Config } from "../../config/config.ts";
-import { inspect } from "../../sandbox/disk.ts";
-import { formatSize, listResolved, readResolved, writeBytes } from "../../sandbox/files.ts";
+import { formatSize, readResolved, walkResolved, writeBytes } from "../../sandbox/files.ts";
 import { policyFor } from "../../sandbox/policy.ts";
 import type { Skill } from "../skill.ts";
 
-export type Files = Map<string, { bytes: Buffer; mode: number }>;
+export interface Copy {
+  bytes: Buffer;
+  mode: number;
+}
+
+export type Files = Map<string, Copy>;
 
 export const MAX_COPY = { files: 2000, bytes: 50 * 2 ** 20 };
 const MAX_ENTRIES = 20_000;
@@ -16,30 +20,27 @@ const BULK = /^(\.git|\.venv|node_modules|__pycache__)$/;
 /** The regular files under a folder by relative path, the shallowest first. Links are neither followed nor listed. */
 export function listFiles(root: string, skipped: string[] = []): Map<string, Stats> {
   const files = new Map<string, Stats>();
-  const folders = [root];
-  for (const folder of folders) {
-    for (const { name } of orNothing(() => listResolved(folder)) ?? []) {
-      if (files.size + folders.length > MAX_ENTRIES) return files;
-      const path = join(folder, name);
-      const stats = BULK.test(name) || skipped.includes(path) ? undefined : inspect(path);
-      if (stats?.isDirectory()) folders.push(path);
-      else if (stats?.isFile()) files.set(relative(root, path), stats);
-    }
+  const isSkipped = (path: string): boolean => BULK.test(basename(path)) || skipped.includes(join(root, path));
+  let folders = 1;
+  for (const [path, stats] of walkResolved(root, isSkipped, "skip")) {
+    if (files.size + folders > MAX_ENTRIES) break;
+    if (stats.isDirectory()) folders++;
+    else if (stats.isFile()) files.set(path, stats);
   }
   return files;
 }
 
-export function readCopy(path: string): { bytes: Buffer; mode: number } {
+export function readCopy(path: string): Copy {
   return { bytes: readResolved(path, MAX_COPY.bytes), mode: (lstatSync(path).mode & 0o777) | 0o600 };
 }
 
-/** As much of a folder as the limits allow, with a word on the rest. */
+/** As much of a folder as the limits allow, and a warning if that is not all of it. */
 export function readFolder(root: string, skipped: string[]): { files: Files; warning?: string } {
   const listed = listFiles(root, skipped);
   const files: Files = new Map();
   let room = MAX_COPY.bytes;
   for (const [name, { size }] of listed) {
-    const copy = size <= room && files.size < MAX_COPY.files && orNothing(() => readCopy(join(root, name)));
+    const copy = size <= room && files.size < MAX_COPY.files && copyIfReadable(join(root, name));
     if (!copy) continue;
     files.set(name, copy);
     room -= size;
@@ -62,10 +63,9 @@ export function writeInSkill(config: Config, { folder }: Skill, path: string, co
   writeBytes({ ...policyFor(config, "private"), writable: [folder], hidden: [] }, path, content);
 }
 
-/** What we may not read, or what has gone meanwhile, is left out. */
-function orNothing<T>(read: () => T): T | undefined {
+function copyIfReadable(path: string): Copy | undefined {
   try {
-    return read();
+    return readCopy(path);
   } catch {
     return undefined;
   }

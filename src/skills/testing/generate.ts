@@ -5,24 +5,20 @@ import * as z from "zod";
 import { UsageError } from "../../errors.ts";
 import { clipMiddle, oneLine } from "../../text/clip.ts";
 import { EXAMPLES_FILE } from "../examples.ts";
-import { rankSkills } from "../rank.ts";
-import { readBody, readResource } from "../read.ts";
+import { readResource } from "../read.ts";
 import type { Skill } from "../skill.ts";
-import { skillLine } from "../summary.ts";
-import { askForJson, type Bench } from "./bench.ts";
-import { readCases, TASKS_FILE, words } from "./cases.ts";
+import { askForJson, MAX_SECTION, skillWithNeighbours } from "./ask.ts";
+import type { Bench } from "./bench.ts";
+import { readCases, TASKS_FILE, someText } from "./cases.ts";
 import { writeInSkill } from "./files.ts";
 import system from "./generate.md";
 import { currentSide } from "./sides.ts";
 import { whyNoTriggers } from "./suite.ts";
 
-const NEIGHBOURS = 8;
-const MAX_BODY = 16_000;
-
 const schema = z.object({
-  triggers: z.array(z.object({ query: words, should_trigger: z.boolean() })),
+  triggers: z.array(z.object({ query: someText, should_trigger: z.boolean() })),
   tasks: z.array(
-    z.object({ prompt: words, expected_output: z.string().optional(), assertions: z.array(words).min(1) }),
+    z.object({ prompt: someText, expected_output: z.string().optional(), assertions: z.array(someText).min(1) }),
   ),
 });
 
@@ -31,19 +27,6 @@ export interface Drafted {
   triggers: number;
   tasks: number;
   files: string[];
-}
-
-/** A skill as a model needs it to write about it: with the skills that it is most easily mistaken for. */
-export async function portray({ real, library }: Bench, skill: Skill): Promise<string> {
-  const ranked = await rankSkills(real.db, library.offered, skill.description, {
-    audience: "private",
-    limit: NEIGHBOURS,
-  });
-  const neighbours = ranked.filter((match) => match.skill !== skill).map((match) => skillLine(match.skill));
-  return [
-    `<skill>\n${skillLine(skill)}\n\n${clipMiddle(readBody(skill), MAX_BODY)}\n</skill>`,
-    `<neighbours>\n${neighbours.join("\n")}\n</neighbours>`,
-  ].join("\n\n");
 }
 
 export function builtInAdvice({ real }: Bench, { name, folder }: Skill): string {
@@ -57,7 +40,8 @@ export async function generateCases(bench: Bench, skill: Skill): Promise<Drafted
     const { triggers, tasks } = readCases(skill);
     return [...triggers.map(({ query }) => query), ...tasks.map(({ prompt }) => prompt)].map(oneLine);
   };
-  const question = `${await portray(bench, skill)}\n\n<existing>\n${clipMiddle(existing().join("\n"), MAX_BODY)}\n</existing>`;
+  const listed = clipMiddle(existing().join("\n"), MAX_SECTION);
+  const question = `${await skillWithNeighbours(bench, skill)}\n\n<existing>\n${listed}\n</existing>`;
   const draft = await askForJson(bench, skill, { system, question, schema });
 
   // The files are read again, since the user may have saved a case while the model wrote.
@@ -66,7 +50,9 @@ export async function generateCases(bench: Bench, skill: Skill): Promise<Drafted
     const taken = new Set(known.map((text) => text.toLowerCase()));
     return drafts.flatMap((each) => {
       const key = oneLine(wording(each)).toLowerCase();
-      return taken.size < taken.add(key).size ? [{ ...each, origin: "model" as const }] : [];
+      if (taken.has(key)) return [];
+      taken.add(key);
+      return [{ ...each, origin: "model" as const }];
     });
   };
   const triggers = whyNoTriggers(bench, currentSide(bench, skill)) ? [] : fresh(draft.triggers, ({ query }) => query);

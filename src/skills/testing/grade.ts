@@ -8,7 +8,8 @@ import { formatSize, readResolved, withFile } from "../../sandbox/files.ts";
 import { clipMiddle, oneLine } from "../../text/clip.ts";
 import { decodeText } from "../../text/decode.ts";
 import type { Skill } from "../skill.ts";
-import { askForJson, type Bench } from "./bench.ts";
+import { askForJson } from "./ask.ts";
+import type { Bench } from "./bench.ts";
 import type { Check, TaskCase } from "./cases.ts";
 import system from "./grade.md";
 import type { Trial } from "./trial.ts";
@@ -111,13 +112,12 @@ function recordOf(
     ...(files.length > 0 ? files.slice(0, 4 * MAX_FILES) : [["file", "No file was written."] satisfies Part]),
   ];
   const share = Math.min(MAX_PART, maxChars / parts.length);
-  return parts.map(([tag, text]) => [
-    tag,
-    clipMiddle(mask(text), tag === "answer" ? maxChars / 2 : share).replace(
-      /<(\/?(record|answer|call|file)>)/gi,
-      "‹$1",
-    ),
-  ]);
+  return parts.map(([tag, text]) => [tag, escapeTags(clipMiddle(mask(text), tag === "answer" ? maxChars / 2 : share))]);
+}
+
+/** Text in the record must not be able to end its part, or to start another. */
+function escapeTags(text: string): string {
+  return text.replace(/<(\/?(record|answer|call|file)>)/gi, "‹$1");
 }
 
 function contentOf(path: string): string {

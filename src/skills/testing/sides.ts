@@ -5,6 +5,7 @@ import { realPath } from "../../config/paths.ts";
 import { policyFor } from "../../sandbox/policy.ts";
 import { decodeText } from "../../text/decode.ts";
 import { checkoutSkill } from "../../versions/restore.ts";
+import { isSkillFile } from "../../versions/tree.ts";
 import { foldName, lookUp } from "../library.ts";
 import { parseSkill } from "../parse.ts";
 import { readSkillText } from "../read.ts";
@@ -18,7 +19,7 @@ export interface Side {
   skill?: Skill;
   /** The same object for every case, so that it is summarised and indexed once. */
   skills: SkillSet;
-  /** Folders that would give the answers away, or the form that this side does not have. */
+  /** Folders that a run must not read: the expected answers, and the other forms of the skill. */
   hidden: string[];
 }
 
@@ -51,7 +52,7 @@ export function earlierSide(bench: Bench, skill: Skill, version: string): Side {
   const folder = join(bench.scratch, "skills", name);
   mkdirSync(folder, { recursive: true });
   const { label } = checkoutSkill(config, db, name, version, folder);
-  const fileName = readdirSync(folder).find((entry) => entry.toLowerCase() === "skill.md");
+  const fileName = readdirSync(folder).find(isSkillFile);
   if (!fileName) throw new Error(`The ${label} of ${name} has no SKILL.md. Choose another.`);
 
   const file = join(folder, fileName);

@@ -7,8 +7,8 @@ import { invocationsIn, parseSlash } from "../invocation.ts";
 import type { Skill } from "../skill.ts";
 import { nothingSpent, type Bench, type Spend } from "./bench.ts";
 import type { Cases, TaskCase } from "./cases.ts";
-import type { Setting } from "./double.ts";
 import { grade, runCheck, type Finding } from "./grade.ts";
+import type { Setting } from "./setting.ts";
 import type { Side } from "./sides.ts";
 import { runTrial, type Plan, type Trial } from "./trial.ts";
 
@@ -20,7 +20,7 @@ interface Verdict {
   findings?: Finding[];
 }
 
-/** What it spent is the turn's own, without the grading. */
+/** The spend is that of the turn, without the grading. */
 export interface Run extends Verdict, Spend {
   ms: number;
   loaded: string[];
@@ -109,7 +109,7 @@ function runOnce(bench: Bench, plan: Plan, judge: Judge): Promise<Run> {
 }
 
 function judgeTrigger({ name }: Skill, { shouldTrigger }: TriggerCase, { loaded, gaveUp }: Trial): Verdict {
-  // A turn that broke down has not decided against the skill.
+  // A turn that failed before it loaded anything does not show what the model would have chosen.
   if (gaveUp && loaded.length === 0) return { status: "error", reason: gaveUp };
   if (loaded.includes(name) === shouldTrigger) return { status: "pass" };
   if (!shouldTrigger) return { status: "fail", reason: `${name} was loaded` };
@@ -124,7 +124,7 @@ async function judgeTask(bench: Bench, skill: Skill, task: TaskCase, trial: Tria
   return { status: findings.every(({ passed }) => passed) ? "pass" : "fail", findings };
 }
 
-/** A skill that only the user can start is called for, and one that is not there is not. */
+/** Adds `/name` for a skill that only the user can start, and takes it off on the side without the skill. */
 function promptOn({ library }: Bench, side: Side, skill: Skill, { prompt }: TaskCase): string {
   const slash = parseSlash(prompt);
   if (!side.skill) return slash && library.find(slash.name) === skill ? slash.args || slash.name : prompt;

@@ -3,8 +3,8 @@ import { describeError } from "../../errors.ts";
 import type { Skill } from "../skill.ts";
 import type { Bench } from "./bench.ts";
 import { readCases } from "./cases.ts";
-import { readSetting } from "./double.ts";
 import { compare, scoreOf, type Difference, type Score } from "./scores.ts";
+import { readSetting } from "./setting.ts";
 import { currentSide, type Side } from "./sides.ts";
 import { runCases, whyNoTriggers, type CaseResult, type Status } from "./suite.ts";
 

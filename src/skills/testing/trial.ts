@@ -12,8 +12,9 @@ import type { Models } from "../../models/models.ts";
 import { mostUsedSkills } from "../../store/skill-loads.ts";
 import { lendIndex } from "../rank.ts";
 import type { Bench, Spend } from "./bench.ts";
-import { openDouble, type Setting } from "./double.ts";
+import { openDouble } from "./double.ts";
 import { listFiles, type Files } from "./files.ts";
+import type { Setting } from "./setting.ts";
 import type { Side } from "./sides.ts";
 
 /** A model that has taken this many steps without a skill has chosen to do without. */
@@ -28,7 +29,7 @@ export interface Plan {
   setting: Setting;
   side: Side;
   prompt: string;
-  /** The message as the case has it, which the router must not know. */
+  /** The message as the case has it. The router leaves it out of its examples. */
   example: string;
   files: Files;
 }
@@ -99,8 +100,9 @@ export async function runTrial(bench: Bench, folder: string, plan: Plan, tally: 
   try {
     lendIndex(bench.real.db, double.db, plan.example);
     const work = typed(origin, plan.prompt);
-    if (work.kind !== "message")
+    if (work.kind !== "message") {
       throw new Error("This is a chat command, which the model never sees. Reword the case.");
+    }
     const { paths } = double.config;
     const before = stamps(paths);
     bench.signal.throwIfAborted();
@@ -128,7 +130,7 @@ export async function runTrial(bench: Bench, folder: string, plan: Plan, tally: 
   }
 }
 
-/** By path from the working folder. */
+/** For each file, by its path from the working folder, a value that changes when it is written. */
 function stamps({ workspace, project }: Paths): Map<string, string> {
   const under = (root: string, prefix: string): [string, string][] =>
     Array.from(listFiles(root), ([name, { ino, size, ctimeMs }]) => [join(prefix, name), `${ino}:${size}:${ctimeMs}`]);

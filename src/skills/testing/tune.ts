@@ -1,4 +1,4 @@
-// Looks for a better description, and believes in it only when it wins on cases that its writer never saw.
+// Looks for a better description, and accepts it only when it wins on cases that its writer never saw.
 import * as z from "zod";
 import { UsageError } from "../../errors.ts";
 import { readResolved } from "../../sandbox/files.ts";
@@ -7,13 +7,13 @@ import { fingerprint } from "../../text/fingerprint.ts";
 import { readTriggerCases, type TriggerCase } from "../examples.ts";
 import { MAX_SKILL_BYTES } from "../read.ts";
 import type { Skill } from "../skill.ts";
-import { askForJson, type Bench } from "./bench.ts";
-import { words } from "./cases.ts";
+import { askForJson, skillWithNeighbours } from "./ask.ts";
+import type { Bench } from "./bench.ts";
+import { someText } from "./cases.ts";
 import { withDescription } from "./description.ts";
-import { readSetting } from "./double.ts";
 import { writeInSkill } from "./files.ts";
-import { portray } from "./generate.ts";
 import { compare, type Difference } from "./scores.ts";
+import { readSetting } from "./setting.ts";
 import { currentSide, proposedSide, type Side } from "./sides.ts";
 import { runCases, whyNoTriggers } from "./suite.ts";
 import { sideResult, type SideResult } from "./test.ts";
@@ -23,7 +23,7 @@ const ROUNDS = 3;
 const HELD_OUT = 0.4;
 const MIN_OF_EACH = 2;
 
-const schema = z.object({ description: words.max(1024).transform(oneLine) });
+const schema = z.object({ description: someText.max(1024).transform(oneLine) });
 
 export interface Attempt {
   description: string;
@@ -62,16 +62,16 @@ export async function tuneSkill(bench: Bench, skill: Skill, runs: number): Promi
   const current = { description: skill.description, shown: onShown, heldOut: onHeldOut };
   if (isPerfect(onShown) && isPerfect(onHeldOut)) return { skill: skill.name, current };
 
-  const story = [await portray(bench, skill), retell(skill.description, onShown)];
+  const sections = [await skillWithNeighbours(bench, skill), describeAttempt(skill.description, onShown)];
   async function propose(): Promise<Omit<Attempt, "heldOut"> & { content: Buffer; on: Side }> {
-    const { description } = await askForJson(bench, skill, { system, question: story.join("\n\n"), schema });
+    const { description } = await askForJson(bench, skill, { system, question: sections.join("\n\n"), schema });
     const content = withDescription(original, description);
     const on = proposedSide(bench, skill, content);
     const result = await measure(on, shown);
-    story.push(retell(description, result));
+    sections.push(describeAttempt(description, result));
     return { description, shown: result, content, on };
   }
-  // The held-out cases choose nothing, and see one proposal only: picking the best of several would flatter it.
+  // Only the chosen proposal runs on the held-out cases. Choosing by them would overstate how good it is.
   let best = await propose();
   for (let round = 1; round < ROUNDS && !isPerfect(best.shown); round++) {
     const next = await propose();
@@ -92,7 +92,7 @@ export async function tuneSkill(bench: Bench, skill: Skill, runs: number): Promi
 
 const isPerfect = ({ passed, judged }: SideResult): boolean => passed === judged;
 
-/** The same cases are held out each time, with both kinds on both sides, and none is there twice. */
+/** Drops repeats, and holds out some cases of each kind. Ordering by hash picks the same ones each time. */
 function split(skill: Skill): { shown: TriggerCase[]; heldOut: TriggerCase[] } {
   const keyed = new Map(readTriggerCases(skill).map((each) => [fingerprint(oneLine(each.query).toLowerCase()), each]));
   const shuffled = [...keyed].toSorted(([a], [b]) => (a < b ? -1 : 1)).map(([, each]) => each);
@@ -107,7 +107,7 @@ function split(skill: Skill): { shown: TriggerCase[]; heldOut: TriggerCase[] } {
   return { heldOut, shown: shuffled.filter((each) => !heldOut.includes(each)) };
 }
 
-function retell(description: string, { cases }: SideResult): string {
+function describeAttempt(description: string, { cases }: SideResult): string {
   const lines = cases.map(({ prompt, shouldTrigger, runs }) => {
     const wrong = runs.find(({ status }) => status === "fail");
     return `- ${JSON.stringify(prompt)} should ${shouldTrigger ? "" : "not "}load it: ${wrong ? `wrong, ${wrong.reason}` : "right"}`;

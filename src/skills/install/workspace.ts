@@ -1,16 +1,16 @@
-// The workspace's own skills. The agent can write there, so folders come and go whole, and never by way of a link.
+// The workspace's own skills. The agent can write there, so a folder is replaced whole, and never through a link.
 import fs from "node:fs";
 import { basename, dirname, join } from "node:path";
 import type { Config } from "../../config/config.ts";
 import { isWithin, realPath } from "../../config/paths.ts";
 import { errorCode } from "../../errors.ts";
 import { inspect } from "../../sandbox/disk.ts";
-import { inFolder } from "../../sandbox/files.ts";
+import { atPath } from "../../sandbox/files.ts";
 import type { Contents } from "./contents.ts";
 import { folderTree, LITTER, meter, SKILL_LIMIT } from "./tree.ts";
 
 /** A path in the workspace with the links on the way resolved, but not its last part. */
-export function confined(config: Config, path: string): string {
+export function inWorkspace(config: Config, path: string): string {
   const parent = realPath(dirname(path));
   if (isWithin(parent, config.paths.workspace)) return join(parent, basename(path));
   throw new Error(
@@ -20,7 +20,7 @@ export function confined(config: Config, path: string): string {
 }
 
 export function placeFor(config: Config, name: string): string {
-  return confined(config, join(config.paths.workspace, "skills", name));
+  return inWorkspace(config, join(config.paths.workspace, "skills", name));
 }
 
 /** What an installed skill's folder holds now, but for the paths in `without`. */
@@ -39,8 +39,8 @@ export async function contentsAt(place: string, without: string[]): Promise<Cont
 }
 
 /**
- * Makes `place` hold these contents, or with none takes it away. It never yields, so no handled signal falls between
- * its steps. The folder is built in `scratch`, which no command can reach. `carried` paths stay as they are.
+ * Makes `place` hold these contents, or removes it when there are none. It is synchronous, so Ctrl+C cannot stop it
+ * halfway. The folder is built in `scratch`, which no command can reach. `carried` paths are taken over from the old one.
  */
 export function replaceFolder(
   place: string,
@@ -48,20 +48,19 @@ export function replaceFolder(
   scratch: string,
   carried: string[] = [],
 ): void {
-  inFolder(dirname(place), (parent) => {
-    const target = join(parent, basename(place));
+  atPath(place, (target) => {
     try {
       swap(target, contents, scratch, carried);
     } catch (error) {
       // A rename cannot cross to a workspace on another disk.
       if (errorCode(error) !== "EXDEV") throw error;
-      swap(target, contents, parent, carried);
+      swap(target, contents, dirname(target), carried);
     }
   });
 }
 
-function swap(target: string, contents: Contents | undefined, bench: string, carried: string[]): void {
-  const work = fs.mkdtempSync(join(bench, ".nanobot-"));
+function swap(target: string, contents: Contents | undefined, scratch: string, carried: string[]): void {
+  const work = fs.mkdtempSync(join(scratch, ".nanobot-"));
   const [fresh, old] = [join(work, "new"), join(work, "old")];
   try {
     if (contents) writeFolder(fresh, contents);
