@@ -3,8 +3,8 @@ import { legacyHookDecode, normalizeEncoding } from "@exodus/bytes/encoding.js";
 import { text, type Content } from "../agent/messages.ts";
 import { documentText, imageProblem, imageType, isDocument } from "../documents/documents.ts";
 import { clip } from "../text/clip.ts";
-import { withDeadline } from "./deadline.ts";
 import { download, type Download } from "./download.ts";
+import { request } from "./request.ts";
 import { untrusted } from "./untrusted.ts";
 import type { Whitelist } from "./whitelist.ts";
 
@@ -18,7 +18,7 @@ export async function fetchUrl(
 ): Promise<string | Content[]> {
   const url = parseUrl(address.trim());
   const failure = `Cannot fetch ${url.href}`;
-  const found = await withDeadline(failure, signal, (limited) => download(url, whitelist, limited));
+  const found = await request(failure, signal, (limited) => download(url, whitelist, limited));
   const { status, bytes } = found;
   if (status >= 300) {
     // An API says in its answer what was wrong with the request.

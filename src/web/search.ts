@@ -1,8 +1,8 @@
 import * as z from "zod";
 import { createFetch, readBody } from "../net/fetch.ts";
 import { clip, oneLine } from "../text/clip.ts";
-import { withDeadline } from "./deadline.ts";
 import type { Engine } from "./engines.ts";
+import { request } from "./request.ts";
 import { untrusted } from "./untrusted.ts";
 
 const MAX_BYTES = 5 * 2 ** 20;
@@ -12,7 +12,7 @@ const results = z.array(z.object({ url: words, title: words, description: words,
 const answer = z.object({ results: results.optional(), web: z.object({ results }).optional() });
 
 export async function search(engine: Engine, query: string, count: number, signal: AbortSignal): Promise<string> {
-  const found = await withDeadline(`The search with ${engine.name} failed`, signal, async (limited) => {
+  const found = await request(`The search with ${engine.name} failed`, signal, async (limited) => {
     const response = await ask(engine, query, count, limited);
     if (!response.ok) throw new Error(`it answered ${response.status}${advice(engine, response.status)}`);
     return parseResults((await readBody(response.body, MAX_BYTES)).toString());

@@ -3,8 +3,9 @@ import { createInterface } from "node:readline/promises";
 import pLimit from "p-limit";
 import type { Approval, Outlet } from "../../chat/assistant.ts";
 import type { Secrets } from "../../config/secrets.ts";
+import { withDeadline } from "../../deadline.ts";
 
-const WAIT_MS = 5 * 60_000;
+const WAIT_S = 5 * 60;
 const ANSWERS: [RegExp, Approval][] = [
   [/^y(es)?$/i, "once"],
   [/^a(lways)?$/i, "conversation"],
@@ -24,10 +25,7 @@ export function askOwner(secrets: Secrets, question: Question): Outlet["ask"] {
   return (_origin, command, signal) =>
     inTurn(async () => {
       if (signal.aborted) return "no";
-      const late = new AbortController();
-      const timer = setTimeout(() => late.abort(), WAIT_MS);
-      const typed = await question(wording(secrets.mask(command)), AbortSignal.any([signal, late.signal]));
-      clearTimeout(timer);
+      const typed = await withDeadline(WAIT_S, signal, (limited) => question(wording(secrets.mask(command)), limited));
       return approvalIn(typed) ?? "no";
     });
 }
