@@ -1,7 +1,8 @@
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test } from "vitest";
 import { png } from "../fakes/images.ts";
+import { PROXY_MARK, startMarkingProxy } from "../fakes/proxy.ts";
 import { until } from "../fakes/until.ts";
-import { onDiscord, onTelegram, startProxy } from "./harness.ts";
+import { onDiscord, onTelegram } from "./harness.ts";
 
 const forever = new AbortController().signal;
 const nonce = { nonce: "n1" };
@@ -160,13 +161,14 @@ describe.each([
   });
 
   test("requests, sends and downloads go through the proxy", async () => {
-    const proxy = await startProxy();
-    const { fake, channel, chat, address, store } = await open({}, { proxy: proxy.url });
+    const proxy = await startMarkingProxy();
+    onTestFinished(proxy.close);
+    const { fake, channel, chat, address, store } = await open({ proxyHeader: PROXY_MARK }, { proxy: proxy.url });
     await store.listen(channel);
     chat.document("notes.txt", "Milk");
     const [input] = await store.holds(1);
     await channel.send(address, { plain: "Hi" }, nonce);
     expect(String(await channel.download(input!.attachments[0]!, forever))).toBe("Milk");
-    expect(proxy.traffic.match(/ HTTP\/1\.1\r\n/g)!.length).toBeGreaterThanOrEqual(fake.calls.length);
+    expect(proxy.forwarded.length).toBeGreaterThanOrEqual(fake.calls.length);
   });
 });

@@ -1,6 +1,3 @@
-import { once } from "node:events";
-import { createServer } from "node:http";
-import { type AddressInfo, connect, type Socket } from "node:net";
 import { onTestFinished } from "vitest";
 import type { Address, Channel, Input, Listener, Sender } from "../../src/channels/channel.ts";
 import { openDiscord } from "../../src/channels/discord/discord.ts";
@@ -71,24 +68,4 @@ export async function onDiscord(options: DiscordOptions = {}, config: object = {
   const address: Address = { channel: "discord", chat: chat.id, group: false };
   const channel = openDiscord(settings, silentLogger);
   return { fake, settings, channel, chat, address, store: createStore(), group: fake.channel() };
-}
-
-/** A loopback proxy that keeps what was sent through it. */
-export async function startProxy() {
-  const sockets: Socket[] = [];
-  const proxy = { url: "", traffic: "" };
-  const server = createServer().on("connect", (request, client: Socket) => {
-    const target = connect(Number(request.url!.split(":")[1]), "127.0.0.1");
-    client.write("HTTP/1.1 200 OK\r\n\r\n");
-    client.on("data", (data) => (proxy.traffic += data.toString()));
-    client.pipe(target).pipe(client);
-    for (const socket of [client, target]) sockets.push(socket.on("error", () => {}));
-  });
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  onTestFinished(() => {
-    server.close();
-    for (const socket of sockets) socket.destroy();
-  });
-  proxy.url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
-  return proxy;
 }

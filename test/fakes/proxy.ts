@@ -7,7 +7,9 @@ import { serve } from "./server.ts";
 export const PROXY_MARK = "x-through-proxy";
 
 export async function startMarkingProxy() {
+  const forwarded: string[] = [];
   const { server, url, close } = await serve(async ({ method, url: { pathname, search }, headers, body }, response) => {
+    forwarded.push(pathname);
     const { port } = new URL(`http://${headers.host}`);
     const target = { host: "127.0.0.1", port, method, path: pathname + search, agent: false };
     const onward = forward({ ...target, headers: { ...headers, [PROXY_MARK]: "yes" } }, (answer) =>
@@ -21,5 +23,5 @@ export async function startMarkingProxy() {
     tunnel.write("HTTP/1.1 200 OK\r\n\r\n");
     server.emit("connection", tunnel);
   });
-  return { url, close };
+  return { url, forwarded, close };
 }
