@@ -3,6 +3,7 @@ import { InvalidArgumentError, type Command } from "commander";
 import type { Config } from "../config/config.ts";
 import { openDatabase, type Database } from "../store/database.ts";
 import { oneLine } from "../text/clip.ts";
+import { aligned } from "../text/columns.ts";
 import { configOf } from "./shared.ts";
 
 export async function withStore(
@@ -21,9 +22,9 @@ export async function withStore(
 /** Aligned columns under a heading. Each cell is kept to one line. */
 export function columns(heading: string[], rows: (string | number)[][]): string {
   const cells = [heading, ...rows].map((row) => row.map((cell) => oneLine(String(cell))));
-  const widths = heading.map((_, at) => cells.reduce((widest, row) => Math.max(widest, row[at]?.length ?? 0), 0));
-  const line = (row: string[]): string => row.map((cell, at) => cell.padEnd(widths[at] ?? 0)).join("  ");
-  return cells.map((row) => line(row).trimEnd()).join("\n");
+  return aligned(cells, () => false)
+    .map((row) => row.join("  ").trimEnd())
+    .join("\n");
 }
 
 export function positive(text: string): number {

@@ -1,11 +1,14 @@
 import { InvalidArgumentError, Option, type Command } from "commander";
 import { formatCost } from "../chat/reports.ts";
+import type { Config } from "../config/config.ts";
 import { unknownPrice } from "../models/budget.ts";
-import { openDatabase } from "../store/database.ts";
+import type { Database } from "../store/database.ts";
 import { totalsBy, type Grouping, type Totals } from "../store/requests.ts";
 import { clip, oneLine } from "../text/clip.ts";
+import { aligned } from "../text/columns.ts";
 import { startOfDay } from "../text/time.ts";
-import { configOf, print, printJson } from "./shared.ts";
+import { withStore } from "./listing.ts";
+import { print, printJson } from "./shared.ts";
 
 const GROUPINGS: Grouping[] = ["day", "model", "conversation", "job"];
 const BAR_WIDTH = 16;
@@ -24,7 +27,7 @@ export function define(command: Command): void {
     .addOption(new Option("--by <grouping>", "show only this grouping, in full").choices(GROUPINGS))
     .option("--days <n>", "how many days, today included", parseDays, 7)
     .option("--json", "print JSON")
-    .action((options: Options) => run(command, options));
+    .action((options: Options) => withStore(command, (config, db) => report(config, db, options)));
 }
 
 function parseDays(value: string): number {
@@ -32,15 +35,12 @@ function parseDays(value: string): number {
   return Number(value);
 }
 
-function run(command: Command, { by, days, json }: Options): void {
-  const config = configOf(command);
+function report(config: Config, db: Database, { by, days, json }: Options): void {
   const budget = config.agents.defaults.dailyBudgetUsd;
   const since = startOfDay(new Date().setDate(new Date().getDate() - days + 1));
-  const db = openDatabase(config.paths.database);
   const groups = (by ? [by] : GROUPINGS).map((grouping) => ({ grouping, rows: totalsBy(db, grouping, since) }));
   const [today = { dollars: 0, unpriced: 0, requests: 0 }] = totalsBy(db, "day", startOfDay(Date.now()));
   const models = totalsBy(db, "model", since);
-  db.close();
 
   if (json) {
     const entries = groups.map(({ grouping, rows }) => [grouping, rows.map(toJson)]);
@@ -80,14 +80,7 @@ function chart(grouping: Grouping, all: Totals[], brief: boolean): string {
     ]),
   ];
   const bars = ["", ...rows.map((row) => "█".repeat(Math.ceil((size(row) / (largest || 1)) * BAR_WIDTH)))];
-  const widths = table.reduce<number[]>(
-    (most, cells) => cells.map((cell, i) => Math.max(cell.length, most[i] ?? 0)),
-    [],
-  );
-  const lines = table.map((cells, line) => {
-    const padded = cells.map((cell, i) => cell[i === 0 ? "padEnd" : "padStart"](widths[i] ?? 0));
-    return [...padded, bars[line]].join("  ").trimEnd();
-  });
+  const lines = aligned(table, (column) => column > 0).map((cells, at) => [...cells, bars[at]].join("  ").trimEnd());
   if (all.length > rows.length) lines.push(`…and ${all.length - rows.length} more: nanobot usage --by ${grouping}`);
   return lines.join("\n");
 }

@@ -1,10 +1,11 @@
 import fc from "fast-check";
-import { expect, test } from "vitest";
-import { widthOf } from "../../src/channels/markdown/graphemes.ts";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { splitBlocks } from "../../src/channels/terminal/blocks.ts";
 import { openEditor } from "../../src/channels/terminal/editor.ts";
 import { render } from "../../src/channels/terminal/render.ts";
 import { paint } from "../../src/channels/terminal/rows.ts";
+import { columns } from "../../src/cli/listing.ts";
+import { graphemesOf, widthOf } from "../../src/text/graphemes.ts";
 
 const drawn = (markdown: string, width = 80) => render(markdown, width).map((row) => paint(row, false).trimEnd());
 
@@ -52,6 +53,32 @@ test("prose fits any window and loses nothing", () => {
     }),
     { seed: 1 },
   );
+});
+
+test.each([
+  ["ж", 0],
+  ["中", 0],
+  ["e\u0301", 20],
+])("one long word of %s is folded without asking the slow segmenter about each letter", (letter, calls) => {
+  const segment = vi.spyOn(Intl.Segmenter.prototype, "segment");
+  onTestFinished(() => segment.mockRestore());
+  expect(drawn(letter.repeat(1000)).join("")).toBe(letter.repeat(1000));
+  expect(segment.mock.calls.length).toBeLessThanOrEqual(calls);
+});
+
+test("graphemes are those that the segmenter finds", () => {
+  const pieces = Array.from("aж中한\u1112\u1161\u0301👍🏽\u200d❤\ufe0f🇳🇴किทำｶﾞ");
+  fc.assert(
+    fc.property(fc.array(fc.constantFrom(...pieces), { maxLength: 3 }), (some) => {
+      const text = some.join("");
+      expect(graphemesOf(text)).toEqual(Array.from(new Intl.Segmenter().segment(text), ({ segment }) => segment));
+    }),
+    { seed: 1, numRuns: 1000 },
+  );
+});
+
+test("a listing keeps its columns with Chinese in it", () => {
+  expect(columns(["NAME", "USES"], [["天气预报", 3]])).toBe("NAME      USES\n天气预报  3");
 });
 
 test("no Markdown yields a control character, and the plain blocks are the text itself", () => {

@@ -12,8 +12,8 @@ export interface Source {
   call: Call;
   /** The message as an input, if it is one. A fetched message comes with its channel. */
   read(message: APIMessage, channel?: APIChannel): Input | undefined;
-  /** Whether such a message would be missed, had it been written while the bot was away. */
-  matters(input: Input): boolean;
+  /** Whether the bot answers it. Only chats that have had such a message are caught up on. */
+  isForBot(input: Input): boolean;
 }
 
 export interface Inbox {
@@ -43,7 +43,7 @@ export function openInbox(listener: Listener, source: Source, signal: AbortSigna
     const input = source.read(message, channel);
     if (!input) return;
     // Should storing a chat's first message fail, this is where the next session finds it.
-    if (!cursors.has(chat) && source.matters(input)) move(chat, String(BigInt(id) - 1n));
+    if (!cursors.has(chat) && source.isForBot(input)) move(chat, String(BigInt(id) - 1n));
     listener.receive(input);
     if (byId(id, cursors.get(chat) ?? id) > 0) move(chat, id);
   }
@@ -54,8 +54,8 @@ export function openInbox(listener: Listener, source: Source, signal: AbortSigna
       try {
         return await source.call<T>("get", route, { query });
       } catch (error) {
-        const passing = error instanceof ChannelError && (error.fault === "limited" || error.fault === "transient");
-        if (!passing || attempt === ATTEMPTS) throw error;
+        const isTemporary = error instanceof ChannelError && (error.fault === "limited" || error.fault === "transient");
+        if (!isTemporary || attempt === ATTEMPTS) throw error;
         await sleep(error.retryAfterMs ?? 250 * 2 ** attempt, undefined, { signal });
       }
     }
@@ -103,7 +103,8 @@ export function openInbox(listener: Listener, source: Source, signal: AbortSigna
       while (behind.length) {
         // A chat where someone is waiting goes first, and otherwise the one that was used last.
         const urgent = behind.findLastIndex(([chat]) => held.get(chat)?.length);
-        for (const [chat, cursor] of behind.splice(urgent, 1)) await release(chat, cursor);
+        const next = urgent >= 0 ? urgent : behind.length - 1;
+        for (const [chat, cursor] of behind.splice(next, 1)) await release(chat, cursor);
       }
     },
   };

@@ -71,25 +71,15 @@ export function receiver(settings: DiscordSettings, call: Call, log: Logger): Ch
 
     const info = await awaitLogin(call, log, stop.signal);
     stop.signal.throwIfAborted();
-    const matters = ({ addressed }: Input): boolean => addressed || groupPolicy === "open";
-    const inbox = openInbox(listener, { call, read, matters }, stop.signal);
-    const client = createClient(
-      info,
-      stop,
-      guarded<void>(() => listener.alive()),
-    );
-    client.ws.on(
-      GatewayDispatchEvents.Ready,
-      guarded(() => inbox.hold()),
-    );
-    client.ws.on(
-      GatewayDispatchEvents.MessageCreate,
-      guarded((message: APIMessage) => inbox.live(message)),
-    );
-    client.ws.on(
-      GatewayDispatchEvents.InteractionCreate,
-      guarded((event: APIInteraction) => answer(event, listener)),
-    );
+    const isForBot = ({ addressed }: Input): boolean => addressed || groupPolicy === "open";
+    const inbox = openInbox(listener, { call, read, isForBot }, stop.signal);
+    const alive = guarded<void>(() => listener.alive());
+    const client = createClient(info, stop, alive);
+    const on = <T>(event: GatewayDispatchEvents, handle: (data: T) => void): unknown =>
+      client.ws.on(event, guarded(handle));
+    on(GatewayDispatchEvents.Ready, () => inbox.hold());
+    on(GatewayDispatchEvents.MessageCreate, (message: APIMessage) => inbox.live(message));
+    on(GatewayDispatchEvents.InteractionCreate, (event: APIInteraction) => answer(event, listener));
     // By now the servers' roles and threads are known.
     client.on(Events.ShardReady, () => void inbox.catchUp().catch((error: unknown) => stop.abort(error)));
     await client.login(token).catch((error: unknown) => {

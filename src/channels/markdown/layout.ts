@@ -13,7 +13,7 @@ export interface ListStyle {
 export function layOut(markdown: string, list: ListStyle): Line[] {
   const lines = blocks(lex(markdown), list, true);
   // Markup with nothing in it, such as a lone "#", is shown as it was typed.
-  return lines.length ? lines : broken([{ text: markdown.trim() }]);
+  return lines.length ? lines : toLines([{ text: markdown.trim() }]);
 }
 
 function blocks(tokens: Token[], list: ListStyle, spaced: boolean): Line[] {
@@ -28,10 +28,10 @@ function block(token: MarkedToken, list: ListStyle): Line[] {
     case "checkbox":
       return [];
     case "heading":
-      return broken(spansOf(token.tokens)).map((line) => ({ ...line, heading: token.depth }));
+      return toLines(spansOf(token.tokens)).map((line) => ({ ...line, heading: token.depth }));
     case "paragraph":
     case "text":
-      return broken(token.tokens ? spansOf(token.tokens) : [{ text: token.text }]);
+      return toLines(token.tokens ? spansOf(token.tokens) : [{ text: token.text }]);
     case "code":
       return codeLines(token);
     case "blockquote":
@@ -46,14 +46,14 @@ function block(token: MarkedToken, list: ListStyle): Line[] {
     case "hr":
       return [{ spans: [{ text: "──────────" }] }];
     default:
-      return broken([{ text: token.raw }]);
+      return toLines([{ text: token.raw }]);
   }
 }
 
 function codeLines({ text, lang = "" }: Tokens.Code): Line[] {
   const fence = { language: /^[\w+#.-]{1,30}(?!\S)/.exec(lang)?.[0] ?? "" };
   // What follows the language is often a file's name.
-  const caption = broken([{ text: lang.slice(fence.language.length).trim() }]);
+  const caption = toLines([{ text: lang.slice(fence.language.length).trim() }]);
   const code = text.trim() ? text.split("\n") : [];
   return [...caption, ...code.map((line) => ({ spans: [{ text: line }], fence }))];
 }
@@ -73,7 +73,7 @@ function itemLines(item: Tokens.ListItem, marker: string, list: ListStyle): Line
 }
 
 /** A line for each line of the text: in a chat, a line break is meant as one. */
-function broken(spans: Span[]): Line[] {
+function toLines(spans: Span[]): Line[] {
   const lines: Span[][] = [[]];
   for (const span of spans) {
     for (const [index, text] of span.text.split("\n").entries()) {

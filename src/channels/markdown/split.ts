@@ -1,5 +1,5 @@
+import { graphemeStart } from "../../text/graphemes.ts";
 import type { Part } from "../channel.ts";
-import { graphemesOf } from "./graphemes.ts";
 import { layOut, type ListStyle } from "./layout.ts";
 import { type Line, type Span, textOf } from "./line.ts";
 
@@ -25,7 +25,7 @@ export function splitReply(markdown: string, dialect: Dialect): Part[] {
   const parts: Part[] = [];
   for (let start = 0; start < lines.length;) {
     const ahead = lines.slice(start, start + dialect.limit + 2);
-    const count = fits(ahead) ? ahead.length : most(ahead.length, (n) => fits(ahead.slice(0, n)));
+    const count = fits(ahead) ? ahead.length : largestPassing(ahead.length, (n) => fits(ahead.slice(0, n)));
     let taken = ahead.slice(0, count);
     const next = ahead[count];
     if (next && !fits([next]) && lengthOf(taken) < dialect.limit / 2) {
@@ -47,7 +47,7 @@ function lengthOf(lines: Line[]): number {
 }
 
 /** A count that passes, within 3% of the largest. It tries small ones first, so the cost follows the answer. */
-function most(max: number, passes: (count: number) => boolean): number {
+function largestPassing(max: number, passes: (count: number) => boolean): number {
   let good = 0;
   let bad = 1;
   while (bad <= max && passes(bad)) [good, bad] = [bad, bad * 2];
@@ -69,7 +69,7 @@ function bestBreak(lines: Line[], next: Line): number {
 /** Cuts a line that no message can hold: after a sentence, or else a word, or else a whole character. */
 function cut(line: Line, fits: (head: Line) => boolean): [head: Line, rest: Line] {
   const text = textOf(line.spans);
-  const room = most(text.length, (length) => fits({ ...line, spans: slice(line.spans, 0, length) }));
+  const room = largestPassing(text.length, (length) => fits({ ...line, spans: slice(line.spans, 0, length) }));
   const head = text.slice(0, room);
   const after = (...marks: string[]): number => {
     const end = Math.max(...marks.map((mark) => head.lastIndexOf(mark) + mark.length));
@@ -78,7 +78,7 @@ function cut(line: Line, fits: (head: Line) => boolean): [head: Line, rest: Line
   const at =
     after(". ", "! ", "? ", "。") ||
     after(" ") ||
-    graphemesOf(text.slice(0, room + 2)).containing(room)?.index ||
+    graphemeStart(text.slice(0, room + 2), room) ||
     head.replace(/[\ud800-\udbff]$/, "").length;
   return [
     { ...line, spans: slice(line.spans, 0, at) },

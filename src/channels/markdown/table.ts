@@ -1,5 +1,6 @@
 import type { Tokens } from "marked";
-import { widthOf } from "./graphemes.ts";
+import { aligned } from "../../text/columns.ts";
+import { widthOf } from "../../text/graphemes.ts";
 import { spansOf } from "./inline.ts";
 import { type Line, type Span, textOf } from "./line.ts";
 
@@ -7,30 +8,30 @@ import { type Line, type Span, textOf } from "./line.ts";
 const GRID_WIDTH = 56;
 
 /** Neither platform draws tables. A narrow one becomes a grid in a code block, and a wide one a record per row. */
-export function tableLines({ header, rows, align }: Tokens.Table): Line[] {
-  const cells = [header, ...rows].map((row) =>
-    row.map(({ tokens }) => spansOf(tokens).map((span) => (span.code ? span : withoutBreaks(span)))),
-  );
-  return grid(cells, align) ?? records(cells);
+export function tableLines(table: Tokens.Table): Line[] {
+  const cells = cellsOf(table);
+  return grid(cells, table.align) ?? records(cells);
+}
+
+/** The header and then each row, with every cell on one line. */
+export function cellsOf({ header, rows }: Tokens.Table): Span[][][] {
+  return [header, ...rows].map((row) => row.map(({ tokens }) => spansOf(tokens).map(withoutBreaks)));
 }
 
 function withoutBreaks(span: Span): Span {
-  return { ...span, text: span.text.replace(/<br ?\/?>/gi, " ") };
+  return span.code ? span : { ...span, text: span.text.replace(/<br ?\/?>/gi, " ") };
 }
 
 function grid(cells: Span[][][], align: Tokens.Table["align"]): Line[] | undefined {
   const rows = cells.map((row) => row.map(textOf));
   const hasLink = cells.flat(2).some(({ link, bare }) => link ?? bare);
   if (hasLink || rows.flat().some(({ length }) => length > 2 * GRID_WIDTH)) return undefined;
-  const widths = align.map((_, column) => rows.reduce((most, row) => Math.max(most, widthOf(row[column] ?? "")), 1));
-  const rule = widths.map((width) => "-".repeat(width)).join("-+-");
+  const padded = aligned(rows, (column) => align[column] === "right");
+  const [header = []] = padded;
+  const rule = header.map((cell) => "-".repeat(widthOf(cell))).join("-+-");
   if (rule.length > GRID_WIDTH) return undefined;
-  const pad = (text: string, column: number): string => {
-    const room = " ".repeat((widths[column] ?? 0) - widthOf(text));
-    return align[column] === "right" ? room + text : text + room;
-  };
   const fence = { language: "" };
-  const texts = rows.map((row) => row.map(pad).join(" | ").trimEnd());
+  const texts = padded.map((row) => row.join(" | ").trimEnd());
   return texts.toSpliced(1, 0, rule).map((text) => ({ spans: [{ text }], fence }));
 }
 

@@ -9,9 +9,9 @@ const SPLIT_PASTE = 3800;
 
 /** Nothing for a service message, or for one from a bot. */
 export function toInput(message: Message, me: User): Input | undefined {
-  const { chat, from, sender_chat: voice } = message;
+  const { chat, from, sender_chat: senderChat } = message;
   // An anonymous admin writes in the group's name, with a stand-in bot as the sender.
-  if (!from || (from.is_bot && !voice) || message.is_automatic_forward) return undefined;
+  if (!from || (from.is_bot && !senderChat) || message.is_automatic_forward) return undefined;
   const attachments = attachmentsOf(message);
   if (!attachments.length && !textOf(message)) return undefined;
 
@@ -27,7 +27,7 @@ export function toInput(message: Message, me: User): Input | undefined {
       ...(message.is_topic_message && { thread: String(message.message_thread_id) }),
       group,
     },
-    sender: voice ? { id: String(voice.id), name: voice.title ?? "Anonymous" } : toSender(from),
+    sender: senderChat ? { id: String(senderChat.id), name: senderChat.title ?? "Anonymous" } : toSender(from),
     text,
     addressed: command ? command === "ours" : !group || mentioned || replied?.from?.id === me.id,
     quoted: quoteOf(message, replied),

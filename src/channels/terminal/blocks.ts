@@ -22,20 +22,25 @@ export interface Blocks {
 
 /** Without `markdown`, the blocks joined are the text itself. */
 export function splitBlocks(markdown: boolean): Blocks {
-  let [lines, line] = ["", ""];
+  /** The whole lines of the open block, and the line that is still arriving. */
+  let lines = "";
+  let line = "";
   let fence: { marks: string; nested: boolean } | undefined;
-  let [afterGap, continues] = [false, false];
+  let afterGap = false;
+  let continues = false;
 
   function take(next: string): Block[] {
     const [, indent, marks, info] = (markdown && FENCE.exec(next)) || [];
     const closes = fence && marks?.startsWith(fence.marks) && !info?.trim();
-    const flush = /^\S/.test(next);
-    const starts = !fence && afterGap && flush;
-    const divisible = fence ? !fence.nested && !closes : flush && !(markdown && next.includes("|"));
+    const unindented = /^\S/.test(next);
+    const starts = !fence && afterGap && unindented;
+    // Cut inside a list item or a table, the second part would be read as something else.
+    const divisible = fence ? !fence.nested && !closes : unindented && !(markdown && next.includes("|"));
     const settled: Block[] = [];
     if ((starts || (lines.length > MAX_OPEN && divisible)) && lines.trim()) {
       settled.push({ text: lines + (fence?.marks ?? ""), continues });
-      [lines, continues] = [fence ? `${fence.marks}\n` : "", !starts || !markdown];
+      lines = fence ? `${fence.marks}\n` : "";
+      continues = !starts || !markdown;
     }
     if (closes) fence = undefined;
     else if (marks) fence ??= { marks, nested: indent !== "" };

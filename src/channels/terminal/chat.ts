@@ -109,8 +109,9 @@ export async function chat(assistant: Assistant, origin: Origin, options: ChatOp
   function press(sequence: string | undefined, key: Key): void {
     const chord = `${key.ctrl ? "ctrl-" : key.meta ? "alt-" : ""}${key.name}`;
     hint = "";
-    if (leaving) return void (chord === "ctrl-c" && queue.close(0));
-    if (chord === "return" || chord === "enter") send();
+    if (leaving) {
+      if (chord === "ctrl-c") void queue.close(0);
+    } else if (chord === "return" || chord === "enter") send();
     else if (chord === "alt-return" || chord === "alt-enter") editor().insert("\n");
     else if (chord === "ctrl-c") interrupt();
     else if (chord === "ctrl-d" && !editor().text) (asking?.answer ?? leave)("");

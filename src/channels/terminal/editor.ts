@@ -1,9 +1,9 @@
 import { createInterface, type Key } from "node:readline";
 import { PassThrough } from "node:stream";
+import { graphemesOf, widthOf } from "../../text/graphemes.ts";
 import { printable } from "../../text/printable.ts";
-import { graphemesOf, widthOf } from "../markdown/graphemes.ts";
 import type { Row } from "./rows.ts";
-import type { Frame } from "./screen.ts";
+import type { Cursor, Frame } from "./screen.ts";
 
 /** Stands for a line break inside readline's one line. Unicode keeps it for such private use. */
 const BREAK = "\ufdd0";
@@ -54,18 +54,8 @@ export function openEditor(prompt: string, history: string[] = []): Editor {
     },
     frame(width, height) {
       const from = Math.max(0, line.cursor - MAX_DRAWN);
-      const texts = [""];
-      let used = prompt.length;
-      let cursor: Frame["cursor"];
-      for (const { segment, index } of graphemesOf(line.line.slice(from, line.cursor + MAX_DRAWN))) {
-        const shown = segment === BREAK ? "" : segment.replace("\t", "  ");
-        if (used + widthOf(shown) > width) [texts[texts.length], used] = ["", prompt.length];
-        if (from + index >= line.cursor) cursor ??= { row: texts.length - 1, column: used };
-        texts[texts.length - 1] += shown;
-        used += widthOf(shown);
-        if (segment === BREAK) [texts[texts.length], used] = ["", prompt.length];
-      }
-      cursor ??= { row: texts.length - 1, column: used };
+      const drawn = line.line.slice(from, line.cursor + MAX_DRAWN);
+      const { texts, cursor } = wrap(drawn, line.cursor - from, prompt.length, width);
       const top = Math.max(0, cursor.row - height + 1);
       const rows = texts
         .slice(top, top + height)
@@ -74,4 +64,29 @@ export function openEditor(prompt: string, history: string[] = []): Editor {
     },
   };
   return editor;
+}
+
+/** Breaks text into rows that begin at `margin`, and finds where in them the index `cursorAt` is. */
+function wrap(text: string, cursorAt: number, margin: number, width: number): { texts: string[]; cursor: Cursor } {
+  const texts = [""];
+  let column = margin;
+  let index = 0;
+  let cursor: Cursor | undefined;
+
+  function newRow(): void {
+    texts.push("");
+    column = margin;
+  }
+
+  for (const grapheme of graphemesOf(text)) {
+    const shown = grapheme === BREAK ? "" : grapheme.replace("\t", "  ");
+    const size = widthOf(shown);
+    if (column + size > width) newRow();
+    if (index >= cursorAt) cursor ??= { row: texts.length - 1, column };
+    texts[texts.length - 1] += shown;
+    column += size;
+    index += grapheme.length;
+    if (grapheme === BREAK) newRow();
+  }
+  return { texts, cursor: cursor ?? { row: texts.length - 1, column } };
 }

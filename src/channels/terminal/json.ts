@@ -37,7 +37,9 @@ export function jsonView(
         const { message } = event;
         for (const call of callsOf(message))
           calls.set(call.id, { name: call.name, input: masked(call.input), failed: true });
-        if (message.role === "tool") Object.assign(calls.get(message.callId) ?? {}, { failed: message.failed });
+        if (message.role !== "tool") return;
+        const answered = calls.get(message.callId);
+        if (answered) answered.failed = message.failed;
       },
       end: () => void (firstTurn ??= entriesOf(db, conversation).find((entry) => entry.id === id)?.turn),
     }),

@@ -1,24 +1,30 @@
-import type { Tokens } from "marked";
-import { spansOf } from "../markdown/inline.ts";
+import type { MarkedToken, Tokens } from "marked";
+import { widestOf } from "../../text/columns.ts";
 import { layOut, type ListStyle } from "../markdown/layout.ts";
 import { lex } from "../markdown/lex.ts";
 import { type Line, runs, type Span, textOf } from "../markdown/line.ts";
+import { cellsOf } from "../markdown/table.ts";
 import { fold, type Row, rowWidth } from "./rows.ts";
 
 const LIST: ListStyle = { bullet: "•", indent: (marker) => " ".repeat(marker.length) };
 const LIST_LEAD = /^ *(• |\d+\. )?([☐☑] )?/;
 /** A table whose columns would have to be narrower than this becomes a record per row. */
 const MIN_COLUMN = 8;
+const EMPTY: Row = [];
 
 /** Markdown as rows for a window of that width. Code is left for the terminal to wrap, so that it can be copied. */
 export function render(markdown: string, width: number): Row[] {
   return lex(markdown)
     .filter(({ raw }) => raw.trim())
-    .flatMap((token, index) => [
-      ...(index ? [[]] : []),
-      ...((token.type === "table" && grid(token, width)) ||
-        layOut(token.raw, LIST).flatMap((line, at) => [...(at && line.gap ? [[]] : []), ...lineRows(line, width)])),
-    ]);
+    .flatMap((token, index) => (index ? [EMPTY, ...blockRows(token, width)] : blockRows(token, width)));
+}
+
+function blockRows(token: MarkedToken, width: number): Row[] {
+  const table = token.type === "table" ? grid(token, width) : undefined;
+  if (table) return table;
+  return layOut(token.raw, LIST).flatMap((line, index) =>
+    index && line.gap ? [EMPTY, ...lineRows(line, width)] : lineRows(line, width),
+  );
 }
 
 function lineRows({ spans, fence, heading, quoted }: Line, width: number): Row[] {
@@ -37,18 +43,13 @@ function withAddresses(spans: Span[]): Row {
   });
 }
 
-function grid({ header, rows, align }: Tokens.Table, width: number): Row[] | undefined {
-  const cells = [header, ...rows].map((row, index) =>
-    row.map(({ tokens }) =>
-      withAddresses(spansOf(tokens)).map((span) => ({
-        ...span,
-        text: span.code ? span.text : span.text.replace(/<br ?\/?>/gi, " "),
-        bold: span.bold ?? index === 0,
-        bare: false,
-      })),
-    ),
-  );
-  const wanted = align.map((_, column) => cells.reduce((most, row) => Math.max(most, rowWidth(row[column] ?? [])), 1));
+/** The widest columns give way until the grid fits. Undefined when it cannot. */
+function grid(table: Tokens.Table, width: number): Row[] | undefined {
+  // An address is no longer `bare`, so that it folds within its cell.
+  const styled = (cell: Span[], isHeader: boolean): Row =>
+    withAddresses(cell).map((span) => ({ ...span, bold: span.bold ?? isHeader, bare: false }));
+  const cells = cellsOf(table).map((row, index) => row.map((cell) => styled(cell, index === 0)));
+  const wanted = widestOf(cells.map((row) => row.map(rowWidth)));
   const total = (limit: number): number => wanted.reduce((sum, size) => sum + Math.min(size, limit) + 3, -3);
   let limit = width;
   while (limit >= MIN_COLUMN && total(limit) > width) limit--;
@@ -63,7 +64,7 @@ function grid({ header, rows, align }: Tokens.Table, width: number): Row[] | und
         const room = { text: " ".repeat(Math.max(0, size - rowWidth(cell))) };
         return [
           { text: column ? " │ " : "", dim: true },
-          ...(align[column] === "right" ? [room, ...cell] : [...cell, room]),
+          ...(table.align[column] === "right" ? [room, ...cell] : [...cell, room]),
         ];
       }),
     );

@@ -1,5 +1,5 @@
+import { graphemesOf, widthOf, widthOfGrapheme } from "../../text/graphemes.ts";
 import { printable } from "../../text/printable.ts";
-import { graphemesOf, widthOf } from "../markdown/graphemes.ts";
 import type { Span } from "../markdown/line.ts";
 
 /** A span, with the two styles that only nanobot's own words take. */
@@ -48,26 +48,33 @@ export function rowWidth(row: Row): number {
 export function fold(row: Row, width: number, hang = 0): Row[] {
   const indent = hang < width / 2 ? hang : 0;
   const rows: Row[] = [];
-  let [current, used]: [Row, number] = [[], 0];
+  let current: Row = [];
+  let used = 0;
+  /** The cell from which the end of the current row came. */
   let source: Cell | undefined;
 
-  function add(cell: Cell, text: string): void {
-    const size = widthOf(text);
-    if (size > 2 && size > width - indent && !cell.bare && !text.startsWith(" ")) {
-      const parts = [...graphemesOf(text)];
-      if (parts.length > 1) return parts.forEach(({ segment }) => add(cell, segment));
-    }
+  function place(cell: Cell, text: string, size: number): void {
     if (used + size > width && used > indent && !(cell.bare && source === cell)) {
       rows.push(current);
-      [current, used, source] = [[{ text: " ".repeat(indent) }], indent, undefined];
+      current = [{ text: " ".repeat(indent) }];
+      used = indent;
+      source = undefined;
       if (text.startsWith(" ")) return;
     }
     const last = current.at(-1);
     if (last && source === cell) last.text += text;
     else current.push({ ...cell, text });
-    [used, source] = [used + size, cell];
+    used += size;
+    source = cell;
   }
 
-  for (const cell of row) for (const piece of piecesOf(cell.text)) add(cell, piece);
+  for (const cell of row) {
+    for (const piece of piecesOf(cell.text)) {
+      const size = widthOf(piece);
+      const staysWhole = size <= Math.max(2, width - indent) || cell.bare || piece.startsWith(" ");
+      if (staysWhole) place(cell, piece, size);
+      else for (const grapheme of graphemesOf(piece)) place(cell, grapheme, widthOfGrapheme(grapheme));
+    }
+  }
   return [...rows, current];
 }

@@ -2,11 +2,16 @@ import { paint, type Row, rowWidth } from "./rows.ts";
 
 const FRAME_MS = 25;
 
+export interface Cursor {
+  row: number;
+  column: number;
+}
+
 /** The rows at the bottom of the window that are still changing. */
 export interface Frame {
   rows: Row[];
   /** By default at the end of the last row. */
-  cursor?: { row: number; column: number };
+  cursor?: Cursor;
 }
 
 /** Lasting rows that scroll away as usual, and below them a frame that is drawn again and again. */
