@@ -4,20 +4,21 @@ import { type Config, type ConfigOptions, loadConfig } from "../config/config.ts
 import { CHANNEL_NAMES, type ChannelName } from "../config/schema.ts";
 import { UsageError } from "../errors.ts";
 import { listModels } from "../models/check.ts";
-import { type Endpoint, requireAccess, resolveModel } from "../models/resolve.ts";
+import { type Endpoint, lackOf, resolveModel } from "../models/resolve.ts";
 import { gatewayState } from "../setup/channels.ts";
 import { commandFor } from "../setup/finding.ts";
 import {
+  type ChannelChoice,
   endpointOf,
-  hiding,
   obviousModel,
   pairingSteps,
   prepareHome,
   setChannel,
   setModel,
   usableModel,
+  withoutSecret,
 } from "../setup/steps.ts";
-import { flagOf, forFlags } from "../setup/wording.ts";
+import { inTermsOf } from "../setup/wording.ts";
 import { print, warn } from "./shared.ts";
 
 type Options = Partial<
@@ -59,23 +60,22 @@ async function run(command: Command): Promise<void> {
   await gateway.parseAsync([], { from: "user" });
 }
 
+function flagOf(option: string): string {
+  return `--${option.replace(/[A-Z]/g, "-$&").toLowerCase()}`;
+}
+
 /** A step that fails does not hold up the others. */
 async function followFlags(config: Config, options: Options): Promise<void> {
   const attempt = (step: Promise<void>): Promise<void> =>
     step.catch((error: unknown) => {
-      warn(`Not saved: ${forFlags(error)}`);
+      warn(`Not saved: ${inTermsOf("flag", config, error)}`);
       process.exitCode = error instanceof UsageError ? 2 : 1;
     });
   if (options.provider ?? options.apiKey ?? options.apiBase ?? options.model) await attempt(modelStep(config, options));
   for (const name of CHANNEL_NAMES) {
     const choice = { token: options[`${name}Token`]?.trim(), apiRoot: options[`${name}ApiRoot`] };
     const again = Object.keys(options).length === 0 && config.channels[name].enabled;
-    if (choice.token ?? choice.apiRoot ?? again)
-      await attempt(
-        setChannel(config, name, choice).then((bot) => {
-          print([`The ${name} token is @${bot.username}'s.`, ...pairingSteps(config, name, bot)].join("\n"));
-        }),
-      );
+    if (choice.token ?? choice.apiRoot ?? again) await attempt(channelStep(config, name, choice));
   }
   print(`Config: ${config.paths.config}\nWorkspace: ${config.paths.workspace}`);
   if (!process.exitCode) print(await nextStep(loadConfig({ config: config.paths.config })));
@@ -84,17 +84,25 @@ async function followFlags(config: Config, options: Options): Promise<void> {
 async function modelStep(config: Config, { provider, apiKey, apiBase, model }: Options): Promise<void> {
   const choice = { provider: provider ?? resolveModel(config, model).endpoint.key, apiKey: apiKey?.trim(), apiBase };
   const endpoint = endpointOf(config, choice);
-  requireAccess(config, endpoint);
-  const spec = await setModel(
-    config,
-    choice,
-    model ?? obviousModel(config, endpoint) ?? (await onlyModel(config, endpoint)),
-  );
+  const lack = lackOf(config, endpoint);
+  if (lack) {
+    const variable = lack.unset ?? endpoint.keyVariable;
+    throw new UsageError(
+      `${lack.problem} Give it with ${flagOf(lack.setting)}${variable ? `, or export ${variable}` : ""}.`,
+    );
+  }
+  const name = model ?? obviousModel(config, endpoint) ?? (await onlyModel(config, endpoint));
+  const spec = await setModel(config, choice, name);
   print(`${spec.id} works.`);
 }
 
+async function channelStep(config: Config, name: ChannelName, choice: ChannelChoice): Promise<void> {
+  const bot = await setChannel(config, name, choice);
+  print([`The ${name} token is @${bot.username}'s.`, ...pairingSteps(config, name, bot)].join("\n"));
+}
+
 async function onlyModel(config: Config, endpoint: Endpoint): Promise<string> {
-  const names = await hiding(endpoint.apiKey, listModels(config, endpoint));
+  const names = await withoutSecret(endpoint.apiKey, listModels(config, endpoint));
   if (names.length === 1 && names[0]) return names[0];
   throw new UsageError(
     `Choose a model with --model. ${endpoint.title} has: ${names.slice(0, MAX_LISTED).join(", ") || "none"}.`,

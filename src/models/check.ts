@@ -18,7 +18,7 @@ const ANTHROPIC_VERSION = "2026-10-21";
 /** The least that OpenAI allows. */
 const PROBE_TOKENS = 16;
 
-/** By listed name, with the day. That is null where it has passed and is not on record. */
+/** The day on which each model is retired, by its listed name. Null is a day in the past that is not on record. */
 const RETIREMENTS = new Map(
   Object.entries({
     "claude-opus-4-5": "2027-01-22",
@@ -52,10 +52,10 @@ export function retirement(spec: ModelSpec, now: number): { isPast: boolean; mes
 /** Tries the key and the model's name. That is free where the provider lists the model, and a few tokens elsewhere. */
 export function checkModel(config: Config, spec: ModelSpec): Promise<void> {
   const { endpoint, name } = spec;
-  return briefly(config, endpoint, async (signal) => {
+  return askProvider(config, endpoint, async (signal) => {
     if (endpoint.api === "anthropic") {
       const found = await lookUp(endpoint, `/models/${encodeURIComponent(name)}`, signal);
-      if (found?.lifecycle === "retired") throw new Error(`${name} is retired. Change the model in the config.`);
+      if (found?.lifecycle === "retired") throw new Error(`${name} is retired. Choose another model.`);
       return found?.id ? undefined : probe(config, spec, signal);
     }
     if (endpoint.keyPath) await lookUp(endpoint, endpoint.keyPath, signal);
@@ -70,7 +70,7 @@ export function checkModel(config: Config, spec: ModelSpec): Promise<void> {
 }
 
 export function listModels(config: Config, endpoint: Endpoint): Promise<string[]> {
-  return briefly(config, endpoint, async (signal) => {
+  return askProvider(config, endpoint, async (signal) => {
     const names = await namesAt(endpoint, signal);
     if (names) return names;
     throw new Error(
@@ -79,7 +79,11 @@ export function listModels(config: Config, endpoint: Endpoint): Promise<string[]
   });
 }
 
-async function briefly<T>(config: Config, endpoint: Endpoint, ask: (signal: AbortSignal) => Promise<T>): Promise<T> {
+async function askProvider<T>(
+  config: Config,
+  endpoint: Endpoint,
+  ask: (signal: AbortSignal) => Promise<T>,
+): Promise<T> {
   requireAccess(config, endpoint);
   const signal = AbortSignal.timeout(DEADLINE_S * 1000);
   const late = `${endpoint.title} did not answer in ${DEADLINE_S} s. Check the network and providers.${endpoint.key}.apiBase.`;

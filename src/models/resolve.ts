@@ -28,12 +28,14 @@ export interface ModelSpec {
 /** These begin with their maker's name, but only hosts know them. */
 const HOSTED_NAME = /^(openai\/gpt-oss|anthropic\/claude.*\d\.\d)/;
 
-const fold = (name: string): string => foldKey(name).replaceAll(".", "");
+const foldName = (name: string): string => foldKey(name).replaceAll(".", "");
 
 /** Every provider that we know or that the config names. A key is only ever read for its own provider. */
 export function endpoints({ providers, env }: Config): Endpoint[] {
   const configured = Object.entries(providers).filter(([, settings]) => settings.apiKey ?? settings.apiBase);
-  const further = configured.filter(([key]) => !Object.keys(PROVIDERS).some((known) => fold(known) === fold(key)));
+  const further = configured.filter(
+    ([key]) => !Object.keys(PROVIDERS).some((known) => foldName(known) === foldName(key)),
+  );
   const all: [string, Provider][] = [
     ...Object.entries(PROVIDERS),
     ...further.map(([key]): [string, Provider] => [
@@ -42,7 +44,7 @@ export function endpoints({ providers, env }: Config): Endpoint[] {
     ]),
   ];
   return all.map(([key, provider]) => {
-    const settings = Object.entries(providers).find(([name]) => fold(name) === fold(key))?.[1] ?? {};
+    const settings = Object.entries(providers).find(([name]) => foldName(name) === foldName(key))?.[1] ?? {};
     const fromEnv = (name?: string): string | undefined => env[name ?? ""]?.trim() || undefined;
     const anthropic = key === "anthropic";
     return {
@@ -59,7 +61,7 @@ export function endpoints({ providers, env }: Config): Endpoint[] {
 
 export function findEndpoint(config: Config, key: string): Endpoint {
   const all = endpoints(config);
-  const found = all.find((endpoint) => fold(endpoint.key) === fold(key));
+  const found = all.find((endpoint) => foldName(endpoint.key) === foldName(key));
   if (found) return found;
   const hint = didYouMean(key, Object.keys(PROVIDERS)) || ` Give it an address in providers.${key}.apiBase.`;
   throw new UsageError(`The provider ${key} is unknown.${hint}`);
@@ -70,7 +72,7 @@ export function resolveModel(config: Config, choice?: string | Preset): ModelSpe
   const preset = presetFor(config, choice);
   const endpoint = chooseEndpoint(config, preset);
   const [prefix = "", ...rest] = preset.model.split("/");
-  const name = rest.length > 0 && fold(prefix) === fold(endpoint.key) ? rest.join("/") : preset.model;
+  const name = rest.length > 0 && foldName(prefix) === foldName(endpoint.key) ? rest.join("/") : preset.model;
   const claude = endpoint.api === "anthropic";
   // Claude's window is larger than this, but every request pays for all that is kept in it.
   const contextWindow = preset.contextWindowTokens ?? (claude ? 200_000 : endpoint.local ? 32_000 : 128_000);
@@ -103,7 +105,7 @@ function chooseEndpoint(config: Config, { provider, model }: Preset): Endpoint {
   const configured = all.filter((endpoint) => endpoint.inConfig);
   const host = configured.find((endpoint) => endpoint.host ?? endpoint.models?.test(model));
   if (host && HOSTED_NAME.test(model)) return host;
-  const prefixed = all.find(({ key }) => model.includes("/") && fold(key) === fold(model.split("/")[0] ?? ""));
+  const prefixed = all.find(({ key }) => model.includes("/") && foldName(key) === foldName(model.split("/")[0] ?? ""));
   if (prefixed && (prefixed.inConfig || prefixed.apiKey || prefixed.host)) return prefixed;
   // A name with a tag, such as qwen3:8b, is a local one, whoever made the model.
   const maker = prefixed ?? all.find(({ models }) => !model.includes(":") && models?.test(model.toLowerCase()));
@@ -118,13 +120,34 @@ function chooseEndpoint(config: Config, { provider, model }: Preset): Endpoint {
   );
 }
 
+/** What an endpoint needs before requests can be sent there. */
+export interface Lack {
+  setting: "apiKey" | "apiBase";
+  /** A sentence that says so. */
+  problem: string;
+  /** The variable to which the config refers for it, and which is not set. */
+  unset?: string;
+}
+
+export function lackOf({ findings }: Config, endpoint: Endpoint): Lack | undefined {
+  const { key, title, apiBase, apiKey, keyVariable } = endpoint;
+  const lack = (setting: Lack["setting"], problem: string): Lack => ({
+    setting,
+    problem,
+    unset: findings.unsetVariables[`providers.${key}.${setting}`],
+  });
+  if (!apiBase) return lack("apiBase", `${title} has no address.`);
+  if (apiKey) return undefined;
+  const noKey = lack("apiKey", `There is no API key for ${title}.`);
+  const ownServer = endpoint.inConfig && apiBase !== PROVIDERS[key]?.apiBase;
+  return noKey.unset || (keyVariable && !ownServer) ? noKey : undefined;
+}
+
 /** Throws unless requests can be sent there. */
 export function requireAccess(config: Config, endpoint: Endpoint): void {
-  const { key, title, apiBase, apiKey, keyVariable } = endpoint;
-  if (!apiBase) throw new UsageError(`${title} has no address. ${whereToPut(config, `providers.${key}.apiBase`)}.`);
-  const ownServer = endpoint.inConfig && apiBase !== PROVIDERS[key]?.apiBase;
-  const unset = config.findings.unsetVariables[`providers.${key}.apiKey`];
-  if (apiKey || (!unset && (!keyVariable || ownServer))) return;
-  const others = unset ? "" : `, or export ${keyVariable}, or run: nanobot onboard`;
-  throw new UsageError(`There is no API key for ${title}. ${whereToPut(config, `providers.${key}.apiKey`)}${others}`);
+  const lack = lackOf(config, endpoint);
+  if (!lack) return;
+  const fix = whereToPut(config, `providers.${endpoint.key}.${lack.setting}`);
+  if (lack.setting === "apiBase" || lack.unset) throw new UsageError(`${lack.problem} ${fix}.`);
+  throw new UsageError(`${lack.problem} ${fix}, or export ${endpoint.keyVariable}, or run: nanobot onboard`);
 }

@@ -3,9 +3,11 @@ import type { BotCheck } from "../channels/channel.ts";
 import { type Config, whereToPut } from "../config/config.ts";
 import { CHANNEL_NAMES, type ChannelName } from "../config/schema.ts";
 import type { Health } from "../gateway/health.ts";
+import { createFetch } from "../net/fetch.ts";
 import type { Database } from "../store/database.ts";
 import { isGatewayRunning } from "../store/lock.ts";
 import { allPeople } from "../store/people.ts";
+import { counted } from "../text/counted.ts";
 import { commandFor, error, examine, type Finding, warning } from "./finding.ts";
 
 const HEALTH_MS = 2000;
@@ -44,10 +46,8 @@ export interface GatewayState {
 export async function gatewayState({ paths, gateway: { host, port } }: Config): Promise<GatewayState> {
   const running = existsSync(paths.state) && isGatewayRunning(paths.state);
   if (!running || port === 0 || !Object.hasOwn(LOOPBACK, host)) return { running };
-  const health = await fetch(`http://${LOOPBACK[host]}:${port}/health`, {
-    signal: AbortSignal.timeout(HEALTH_MS),
-    redirect: "error",
-  })
+  const url = `http://${LOOPBACK[host]}:${port}/health`;
+  const health = await createFetch()(url, { signal: AbortSignal.timeout(HEALTH_MS) })
     .then((response) => response.json() as Promise<Health | null>)
     .catch(() => undefined);
   return { running, health: health?.channels ? health : undefined };
@@ -78,9 +78,7 @@ export function examineChannels(
       const bot = live ? await askPlatform(config, name, { token }) : undefined;
       problems.push(...(bot?.advice.map(warning) ?? []));
       const state = seen?.status === "ok" ? "receiving" : (seen?.status ?? "on");
-      return [state, bot && `token accepted for @${bot.username}`, `${owners} owner${owners === 1 ? "" : "s"}`]
-        .filter(Boolean)
-        .join(", ");
+      return [state, bot && `token accepted for @${bot.username}`, counted(owners, "owner")].filter(Boolean).join(", ");
     }),
   );
 }

@@ -46,7 +46,7 @@ function configCheck(config: Config, db: Database, problems: Problem[]): string 
   const { warnings, unsupported } = config.findings;
   const file = config.paths.config;
   const mode = statSync(file, { throwIfNoEntry: false })?.mode;
-  // Of the keys under `channels`, only a whole channel is idle once it is switched off.
+  // This tells a whole channel from one setting of a channel: only the former counts as idle when it is disabled.
   const channels = unsupported.filter(
     (key) => key.startsWith("channels.") && pythonKey(key, { enabled: false }) === "idle",
   );
@@ -118,7 +118,7 @@ async function skillsCheck(config: Config, db: Database, problems: Problem[]): P
     .filter(({ status, source }) => status === "invalid" || (status === "unavailable" && source !== "builtin"))
     .map(({ name, status, reasons }) => `${name} is ${status}: ${clip(reasons.join("; "), 200)}`);
   const notes = [
-    ...few(broken, commandFor(config, "skills doctor")),
+    ...firstFew(broken, commandFor(config, "skills doctor")),
     ...skills.warnings,
     ...sources.warnings,
     sources.summary([]).shortfall,
@@ -130,7 +130,7 @@ async function skillsCheck(config: Config, db: Database, problems: Problem[]): P
   return [...counts].map(([status, count]) => `${count} ${status}`).join(", ");
 }
 
-function few(lines: string[], command: string): string[] {
+function firstFew(lines: string[], command: string): string[] {
   const more = lines.length - MAX_NAMED;
   return more > 0 ? [...lines.slice(0, MAX_NAMED), `And ${more} more. Run: ${command}`] : lines;
 }
@@ -143,7 +143,7 @@ function jobsCheck(config: Config, db: Database, { running }: GatewayState, prob
       const fix = commandFor(config, `cron ${paused ? "enable" : "run"} ${id}`);
       return `"${name}" failed: ${clip(oneLine(last?.result ?? ""), 120)} Once that is mended, run: ${fix}`;
     });
-  problems.push(...few(failing, commandFor(config, "cron list")).map(warning));
+  problems.push(...firstFew(failing, commandFor(config, "cron list")).map(warning));
   const next = jobs[0]?.dueAt;
   if (next !== undefined && !running)
     problems.push(warning(`Jobs run only in the gateway. Run: ${commandFor(config, "gateway")}`));

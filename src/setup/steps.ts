@@ -1,14 +1,15 @@
 // What onboarding does, whether prompts or flags drive it. Each step saves only what it has seen working.
 import type { BotCheck } from "../channels/channel.ts";
 import { invite } from "../chat/pairing.ts";
-import { type Config, type ConfigOptions, loadConfig, parseSettings, readConfigText } from "../config/config.ts";
+import { type Config, type ConfigOptions, loadConfig, readConfigText } from "../config/config.ts";
 import { editConfig } from "../config/edit.ts";
+import { normalize } from "../config/normalize.ts";
 import { configPath, expandPath, locate } from "../config/paths.ts";
 import { type ChannelName, configSchema, type Settings } from "../config/schema.ts";
 import { prepareWorkspace } from "../context/workspace.ts";
 import { describeError, UsageError } from "../errors.ts";
 import { checkModel } from "../models/check.ts";
-import { type Endpoint, findEndpoint, requireAccess, resolveModel, type ModelSpec } from "../models/resolve.ts";
+import { type Endpoint, findEndpoint, lackOf, resolveModel, type ModelSpec } from "../models/resolve.ts";
 import { openDatabase } from "../store/database.ts";
 import { askPlatform, countOwners } from "./channels.ts";
 
@@ -29,21 +30,25 @@ export function prepareHome(options: ConfigOptions): Config {
   const file = configPath(options.config);
   const workspace = options.workspace && expandPath(options.workspace, process.cwd());
   if (workspace) locate(file, workspace, undefined);
-  if (workspace || readConfigText(file) === undefined) editConfig(file, given("agents.defaults", { workspace }));
+  if (workspace || readConfigText(file) === undefined) editConfig(file, changesIn("agents.defaults", { workspace }));
   const config = loadConfig({ config: file });
   prepareWorkspace(config);
   return config;
 }
 
-function given(section: string, values: Record<string, string | boolean | undefined>): Record<string, unknown> {
+/** The values that were given, by their full keys. */
+function changesIn(section: string, values: Record<string, string | boolean | undefined>): Record<string, unknown> {
   return Object.fromEntries(
     Object.entries(values).flatMap(([key, value]) => (value ? [[`${section}.${key}`, value]] : [])),
   );
 }
 
 /** Typed values as the config would read them. */
-function read(config: Config, typed: object): Settings {
-  const [settings, { unsetVariables }] = parseSettings(JSON.stringify(typed), "that you gave", config.env);
+function asSettings({ env }: Config, typed: object): Settings {
+  const [normal, { errors, unsetVariables }] = normalize(typed, configSchema, env);
+  const { data: settings, error } = configSchema.safeParse(normal, { jitless: true });
+  const problems = [...errors, ...(error?.issues.map(({ path, message }) => `${path.join(".")}: ${message}`) ?? [])];
+  if (!settings || problems.length > 0) throw new UsageError(problems.join("\n"));
   const [unset] = Object.values(unsetVariables);
   if (unset) throw new UsageError(`\${${unset}} is not set. Export ${unset}, or give the value itself.`);
   return settings;
@@ -56,28 +61,26 @@ function requireOneWord(secret: string | undefined): void {
 
 export function endpointOf(config: Config, { provider, apiKey, apiBase }: ProviderChoice): Endpoint {
   const endpoint = findEndpoint(config, provider);
-  const typed = read(config, { providers: { [endpoint.key]: { apiKey, apiBase } } }).providers[endpoint.key] ?? {};
+  const typed =
+    asSettings(config, { providers: { [endpoint.key]: { apiKey, apiBase } } }).providers[endpoint.key] ?? {};
   requireOneWord(typed.apiKey);
   return { ...endpoint, ...typed, inConfig: endpoint.inConfig || Object.keys(typed).length > 0 };
 }
 
-function unlessMisconfigured<T>(find: () => T): T | undefined {
+/** Undefined when the config names a model that no provider has. */
+export function currentModel(config: Config): ModelSpec | undefined {
   try {
-    return find();
+    return resolveModel(config);
   } catch (error) {
     if (error instanceof UsageError) return undefined;
     throw error;
   }
 }
 
-export function currentModel(config: Config): ModelSpec | undefined {
-  return unlessMisconfigured(() => resolveModel(config));
-}
-
 /** The current model, if it has the key and the address that it needs. */
 export function usableModel(config: Config): ModelSpec | undefined {
   const spec = currentModel(config);
-  return spec && unlessMisconfigured(() => (requireAccess(config, spec.endpoint), spec));
+  return spec && !lackOf(config, spec.endpoint) ? spec : undefined;
 }
 
 /** The model to use with a provider when the user names none. */
@@ -88,7 +91,7 @@ export function obviousModel(config: Config, { key }: Endpoint): string | undefi
 }
 
 /** A provider may repeat the key in its refusal, and the key is not yet one of the known secrets. */
-export function hiding<T>(secret: string | undefined, attempt: Promise<T>): Promise<T> {
+export function withoutSecret<T>(secret: string | undefined, attempt: Promise<T>): Promise<T> {
   return attempt.catch((error: unknown) => {
     throw new Error(
       secret && secret.length > 6 ? describeError(error).replaceAll(secret, "[secret]") : describeError(error),
@@ -99,16 +102,16 @@ export function hiding<T>(secret: string | undefined, attempt: Promise<T>): Prom
 export async function setModel(config: Config, choice: ProviderChoice, model: string): Promise<ModelSpec> {
   const endpoint = endpointOf(config, choice);
   const spec = { ...resolveModel(config, { model, provider: endpoint.key }), endpoint };
-  await hiding(endpoint.apiKey, checkModel(config, spec));
+  await withoutSecret(endpoint.apiKey, checkModel(config, spec));
 
-  const changes = given(`providers.${endpoint.key}`, { apiKey: choice.apiKey, apiBase: choice.apiBase });
+  const changes = changesIn(`providers.${endpoint.key}`, { apiKey: choice.apiKey, apiBase: choice.apiBase });
   const { agents, modelPresets } = config;
   // A preset that is in use belongs to /model too, so it is left as it is and no longer chosen.
   const [section, present] = modelPresets.default
     ? ["modelPresets.default", modelPresets.default]
     : ["agents.defaults", agents.defaults];
   if (currentModel(config)?.id !== spec.id) {
-    Object.assign(changes, given(section, { model: spec.id, provider: present.provider && endpoint.key }));
+    Object.assign(changes, changesIn(section, { model: spec.id, provider: present.provider && endpoint.key }));
     if (agents.defaults.modelPreset) changes["agents.defaults.modelPreset"] = undefined;
   }
   editConfig(config.paths.config, changes);
@@ -116,13 +119,13 @@ export async function setModel(config: Config, choice: ProviderChoice, model: st
 }
 
 export async function setChannel(config: Config, name: ChannelName, choice: ChannelChoice): Promise<BotCheck> {
-  const typed = read(config, { channels: { [name]: choice } }).channels[name];
+  const typed = asSettings(config, { channels: { [name]: choice } }).channels[name];
   const saved = config.channels[name];
   const token = typed.token ?? saved.token;
   if (!token) throw new UsageError(`Give the bot's token with --${name}-token.`);
   requireOneWord(token.replace(/^Bot /i, ""));
-  const bot = await hiding(token, askPlatform(config, name, { token, apiRoot: typed.apiRoot ?? saved.apiRoot }));
-  editConfig(config.paths.config, given(`channels.${name}`, { enabled: true, ...choice }));
+  const bot = await withoutSecret(token, askPlatform(config, name, { token, apiRoot: typed.apiRoot ?? saved.apiRoot }));
+  editConfig(config.paths.config, changesIn(`channels.${name}`, { enabled: true, ...choice }));
   return bot;
 }
 

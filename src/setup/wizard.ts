@@ -2,22 +2,22 @@ import { autocomplete, confirm, intro, isCancel, log, outro, password, select, t
 import type { Config } from "../config/config.ts";
 import type { ChannelName } from "../config/schema.ts";
 import { listModels } from "../models/check.ts";
-import { type Endpoint, endpoints, requireAccess, resolveModel } from "../models/resolve.ts";
+import { type Endpoint, endpoints, lackOf, requireAccess, resolveModel } from "../models/resolve.ts";
 import { printable } from "../text/printable.ts";
 import { gatewayState } from "./channels.ts";
 import { commandFor } from "./finding.ts";
 import {
   currentModel,
   endpointOf,
-  hiding,
   obviousModel,
   pairingSteps,
   type ProviderChoice,
   setChannel,
   setModel,
   usableModel,
+  withoutSecret,
 } from "./steps.ts";
-import { forPrompt } from "./wording.ts";
+import { inTermsOf } from "./wording.ts";
 
 const PLATFORMS: Record<ChannelName, { title: string; howTo: string }> = {
   telegram: { title: "Telegram", howTo: "Open https://t.me/BotFather, send /newbot, and copy the token." },
@@ -39,7 +39,7 @@ async function answer<T>(prompt: Promise<T>): Promise<Exclude<T, symbol>> {
 const typed = async (prompt: Promise<string | symbol | undefined>): Promise<string | undefined> =>
   (await answer(prompt))?.trim() || undefined;
 
-const complain = (error: unknown): void => log.error(printable(forPrompt(error)));
+const complain = (config: Config, error: unknown): void => log.error(printable(inTermsOf("prompt", config, error)));
 
 /** For a first `nanobot agent`, which needs only a model. */
 export async function offerSetup(config: Config): Promise<void> {
@@ -51,20 +51,22 @@ export async function offerSetup(config: Config): Promise<void> {
 
 async function askForModel(config: Config): Promise<void> {
   const current = usableModel(config);
-  let kept =
-    current && (await answer(confirm({ message: printable(`Keep using ${current.id}?`) }))) ? current : undefined;
+  const keeps = current && (await answer(confirm({ message: printable(`Keep using ${current.id}?`) })));
+  let kept = keeps ? current : undefined;
   let choice: ProviderChoice = { provider: currentModel(config)?.endpoint.key ?? "anthropic" };
-  for (; ; kept = undefined) {
+  for (;;) {
     if (!kept) choice = await askForProvider(config, choice);
     try {
       const endpoint = endpointOf(config, choice);
-      requireAccess(config, endpoint);
+      const lack = lackOf(config, endpoint);
+      if (lack) throw new Error(lack.unset ? `${lack.problem} ${lack.unset} is not set.` : lack.problem);
       const model = kept?.name ?? (await askForName(config, endpoint));
       log.step("Checking…");
       const spec = await setModel(config, choice, model);
       return log.success(printable(`${spec.id} works.`));
     } catch (error) {
-      complain(error);
+      complain(config, error);
+      kept = undefined;
     }
   }
 }
@@ -109,8 +111,8 @@ async function askForName(config: Config, endpoint: Endpoint): Promise<string> {
   // A first key for Anthropic needs no further choice.
   if (obvious && endpoint.key === "anthropic" && !usableModel(config)) return obvious;
   log.step("Asking for its models…");
-  const names = await hiding(endpoint.apiKey, listModels(config, endpoint)).catch((error: unknown) => {
-    complain(error);
+  const names = await withoutSecret(endpoint.apiKey, listModels(config, endpoint)).catch((error: unknown) => {
+    complain(config, error);
     return [];
   });
   if (names.length > 0) {
@@ -129,7 +131,7 @@ async function askForChannel(config: Config, name: ChannelName): Promise<boolean
   const { title, howTo } = PLATFORMS[name];
   let saved = config.channels[name].token !== undefined;
   if (!saved) log.info(howTo);
-  for (; ; saved = false) {
+  for (;;) {
     const token = await typed(
       password({ message: `Paste the ${title} token (Enter ${saved ? "keeps the one you have" : "skips it"})` }),
     );
@@ -141,7 +143,8 @@ async function askForChannel(config: Config, name: ChannelName): Promise<boolean
       for (const step of pairingSteps(config, name, bot)) log.info(printable(step));
       return true;
     } catch (error) {
-      complain(error);
+      complain(config, error);
+      saved = false;
     }
   }
 }

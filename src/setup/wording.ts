@@ -1,30 +1,23 @@
 // Errors name the config's keys. Someone who is onboarding has typed a flag or an answer, and has edited no file.
+import type { Config } from "../config/config.ts";
+import { CHANNEL_NAMES } from "../config/schema.ts";
 import { describeError } from "../errors.ts";
+import { endpoints } from "../models/resolve.ts";
 
-/** A key that refers to an unset variable really is the config's. */
-const KEY = /\b(?:providers\.[\w-]+\.(apiKey|apiBase)|channels\.(\w+)\.(token|apiRoot))\b(?! refers)/g;
-const SET_IN_FILE = / Set (providers\.\S+) in .*?(?:(, or export \w+), or run: nanobot onboard|\.)$/;
-const NOUNS: Record<string, string> = { apiKey: "the key", token: "the next prompt" };
-
-export function flagOf(option: string): string {
-  return `--${option.replace(/[A-Z]/g, "-$&").toLowerCase()}`;
+/** The keys that onboarding sets, and what each is called on the command line and in the wizard. */
+function settingsOf(config: Config): { key: string; flag: string; prompt: string }[] {
+  const providers = endpoints(config).flatMap(({ key }) => [
+    { key: `providers.${key}.apiKey`, flag: "--api-key", prompt: "the key" },
+    { key: `providers.${key}.apiBase`, flag: "--api-base", prompt: "the address" },
+  ]);
+  const channels = CHANNEL_NAMES.flatMap((name) => [
+    { key: `channels.${name}.token`, flag: `--${name}-token`, prompt: "the next prompt" },
+    { key: `channels.${name}.apiRoot`, flag: `--${name}-api-root`, prompt: "the address" },
+  ]);
+  return [...providers, ...channels];
 }
 
-function withoutFile(error: unknown): string {
-  return describeError(error)
-    .replace(/^Fix the config that you gave:\s*/, "")
-    .replace("Change the model in the config", "Choose another model");
-}
-
-export function forFlags(error: unknown): string {
-  return withoutFile(error)
-    .replace(SET_IN_FILE, " Give it with $1$2.")
-    .replace(KEY, (_, own?: string, channel?: string, key?: string) => flagOf(own ?? `${channel}-${key}`));
-}
-
-/** The question is asked again next. */
-export function forPrompt(error: unknown): string {
-  return withoutFile(error)
-    .replace(SET_IN_FILE, "")
-    .replace(KEY, (_, own?: string, _channel?: string, key?: string) => NOUNS[own ?? key ?? ""] ?? "the address");
+/** The error's message, with each of those keys called by the flag or the prompt in which it was typed. */
+export function inTermsOf(source: "flag" | "prompt", config: Config, error: unknown): string {
+  return settingsOf(config).reduce((text, names) => text.replaceAll(names.key, names[source]), describeError(error));
 }
