@@ -192,6 +192,13 @@ describe("a check", () => {
     expect(bot.runs(broken)[0]).toMatchObject({ status: "failed", result: expect.stringContaining("not found") });
   });
 
+  test("passes on output that holds a fence as it is, inside a longer one", async () => {
+    const bot = await startBot();
+    await bot.add({ kind: "reminder", ...check("echo '```sh'") });
+    await bot.pass(MINUTE);
+    expect(bot.texts()).toEqual(["Tea\n\n````\n```sh\n````"]);
+  });
+
   test("with no sandbox runs only if the owner approved it when the job was made", async () => {
     const bot = await startBot({ tools: { exec: { sandbox: "ask" } } });
     const input = { action: "add", kind: "reminder", message: "Changed", check: "echo 1", every_seconds: 3600 };
