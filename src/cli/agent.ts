@@ -2,10 +2,9 @@ import { isatty } from "node:tty";
 import { Option, type Command } from "commander";
 import { closeAssistant, openAssistant } from "../app.ts";
 import { readPiped } from "../channels/terminal/piped.ts";
-import { canDraw, terminalOutlet, type View, wordsOf } from "../channels/terminal/view.ts";
-import type { Assistant, Outlet } from "../chat/assistant.ts";
+import { canDraw } from "../channels/terminal/view.ts";
+import type { Assistant } from "../chat/assistant.ts";
 import { presetOf } from "../chat/preset.ts";
-import { openQueue } from "../chat/queue.ts";
 import { DEFAULT_SESSION, terminalOrigin, typed } from "../chat/terminal.ts";
 import type { Origin } from "../chat/work.ts";
 import type { Config } from "../config/config.ts";
@@ -13,9 +12,9 @@ import { UsageError } from "../errors.ts";
 import { keepHouse } from "../gateway/housekeeping.ts";
 import { endpoints, requireAccess, resolveModel, type ModelSpec } from "../models/resolve.ts";
 import { useOwnInbox } from "../store/inbox.ts";
-import { clip, oneLine } from "../text/clip.ts";
-import { printable } from "../text/printable.ts";
-import { configOf, print, printJson, warn } from "./shared.ts";
+import { clip } from "../text/clip.ts";
+import { askOnce } from "./one-shot.ts";
+import { configOf, warn } from "./shared.ts";
 
 interface Options {
   message?: string;
@@ -71,7 +70,7 @@ async function run(command: Command, options: Options): Promise<void> {
   try {
     useOwnInbox(assistant.db);
     const origin = terminalOrigin(assistant.db, options.session);
-    await (message === undefined ? converse(assistant, origin, options) : askOnce(assistant, origin, message, options));
+    await (message === undefined ? converse(assistant, origin, options) : answer(assistant, origin, message, options));
     keepHouse(config, assistant.db);
   } finally {
     await closeAssistant(assistant);
@@ -112,57 +111,8 @@ function greetingOf({ paths }: Config, model: ModelSpec, { conversation }: Origi
   return `${place}\n/help lists commands, Tab completes them, Ctrl-C stops a turn, Ctrl-D leaves.`;
 }
 
-async function askOnce(assistant: Assistant, origin: Origin, message: string, options: Options): Promise<void> {
+async function answer(assistant: Assistant, origin: Origin, message: string, options: Options): Promise<void> {
   const work = typed(origin, message);
   if (work.kind === "message") requireAccess(assistant.config, modelOf(assistant, origin).endpoint);
-  // The probe runs beside the first request. A fault in it is told when a command needs the sandbox.
-  if (work.kind === "message" && assistant.config.tools.exec.enable) assistant.shell.confinement().catch(() => {});
-  const interrupted = interruption();
-  const view = await viewFor(assistant, origin, options, interrupted);
-  let prompt: Promise<Outlet["ask"]> | undefined;
-  const post: Outlet["post"] = (to, reply, closes) => {
-    if (reply.kind === "failure") process.exitCode ??= 1;
-    if (reply.kind !== "answer") warn(wordsOf(reply));
-    if (reply.kind === "answer" || options.json) view.post(to, reply, closes);
-  };
-  const ask: Outlet["ask"] = async (from, command, signal) => {
-    if (options.yes) return "once";
-    if (isatty(0) && isatty(2)) return (await (prompt ??= promptFor(assistant, view)))(from, command, signal);
-    const shown = clip(oneLine(assistant.secrets.mask(command)), 200);
-    post(from, { kind: "notice", text: `Not run: ${shown}\nIt needs approval. Pass --yes to approve every command.` });
-    return "no";
-  };
-  const queue = openQueue(assistant, terminalOutlet({ ...view, post }, ask));
-  const stop = (): void => {
-    queue.stop(origin);
-    void queue.close(0);
-  };
-  try {
-    queue.submit(work);
-    if (interrupted.aborted) stop();
-    interrupted.addEventListener("abort", stop);
-    await queue.idle();
-  } finally {
-    interrupted.removeEventListener("abort", stop);
-    view.close();
-  }
-}
-
-/** Text that is piped on loads nothing that draws. */
-async function viewFor(assistant: Assistant, origin: Origin, options: Options, stopped: AbortSignal): Promise<View> {
-  if (options.json)
-    return (await import("../channels/terminal/json.ts")).jsonView(assistant, origin, printJson, stopped);
-  if (canDraw(process.stdout))
-    return (await import("../channels/terminal/display.ts")).openDisplay(assistant.secrets, options.markdown);
-  return {
-    // Dropping a control character could join the two halves of a secret.
-    post: (_origin, { text }) => (text ? print(assistant.secrets.mask(printable(text))) : undefined),
-    watch: () => ({ show() {}, end() {} }),
-    close() {},
-  };
-}
-
-async function promptFor({ secrets }: Assistant, { pausing = (work) => work() }: View): Promise<Outlet["ask"]> {
-  const { askOwner, questionOnStderr } = await import("../channels/terminal/approval.ts");
-  return askOwner(secrets, (question, signal) => pausing(() => questionOnStderr(question, signal)));
+  await askOnce(assistant, work, options, interruption());
 }

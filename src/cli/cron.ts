@@ -12,7 +12,7 @@ import { addJob, pausedJob, pickJob, resumedJob, skillForJob } from "../schedule
 import { parseSpan } from "../schedule/timing.ts";
 import { openSkillLibrary } from "../skills/library.ts";
 import type { Database } from "../store/database.ts";
-import { listJobs, removeJob, runsOf, saveJob, type Job } from "../store/jobs.ts";
+import { listJobs, removeJob, runsOf, saveJob, type Job, type Run } from "../store/jobs.ts";
 import { withStore } from "./listing.ts";
 import { defaultCommand, print, printJson, warn } from "./shared.ts";
 
@@ -104,8 +104,12 @@ function list(db: Database, json: boolean | undefined): void {
     const entries = jobs.map((job) => `${describeJob(job)}\n  Belongs to: ${job.origin.conversation}`);
     return print(entries.join("\n\n") || "There are no jobs. Ask the bot for a reminder, or run: nanobot cron add");
   }
-  const iso = (at: number | undefined): string | null => (at === undefined ? null : new Date(at).toISOString());
-  const plain = ({ id, name, kind, message, timing, zone, skill, check, origin, dueAt, paused }: Job): object => ({
+  printJson(jobs.map((job) => jobAsJson(job, runsOf(db, job.id))));
+}
+
+function jobAsJson(job: Job, runs: Run[]): object {
+  const { id, name, kind, message, timing, zone, skill, check, origin, dueAt, paused } = job;
+  return {
     id,
     name,
     kind,
@@ -117,20 +121,17 @@ function list(db: Database, json: boolean | undefined): void {
     conversation: origin.conversation,
     enabled: paused === undefined,
     paused,
-    nextRun: iso(dueAt),
-    runs: runsOf(db, id).map(
-      ({ status, dueAt: due, startedAt, late = false, missed, interrupted = false, result }) => ({
-        status,
-        due: iso(due),
-        started: iso(startedAt),
-        late,
-        missed,
-        interrupted,
-        result,
-      }),
-    ),
-  });
-  printJson(jobs.map(plain));
+    nextRun: isoTime(dueAt),
+    runs: runs.map(runAsJson),
+  };
+}
+
+function runAsJson({ status, dueAt, startedAt, late = false, missed, interrupted = false, result }: Run): object {
+  return { status, due: isoTime(dueAt), started: isoTime(startedAt), late, missed, interrupted, result };
+}
+
+function isoTime(at: number | undefined): string | null {
+  return at === undefined ? null : new Date(at).toISOString();
 }
 
 function chosenOrigin(config: Config, db: Database, { channel, to }: AddOptions): Origin {

@@ -1,10 +1,7 @@
 import type { Command } from "commander";
 import type { Config } from "../config/config.ts";
 import { importFromPython, rehearseImport } from "../import/import.ts";
-import type { Report } from "../import/run.ts";
-import { unclaimed } from "../store/imports.ts";
-import { clip, oneLine } from "../text/clip.ts";
-import { counted } from "../text/counted.ts";
+import { describeReport } from "../import/report.ts";
 import { configOf, print, printJson, warn } from "./shared.ts";
 
 interface Options {
@@ -38,67 +35,17 @@ async function run(config: Config, { from, owner, dryRun, json }: Options): Prom
   let told = "";
   function progress(file: string, share: number): void {
     const line = `${file}: ${Math.floor(share * 10) * 10}%`;
-    if (line !== told) warn((told = line));
+    if (line !== told) warn(line);
+    told = line;
   }
   try {
-    const report = await (dryRun ? rehearseImport : importFromPython)(config, {
-      from,
-      owner,
-      progress,
-      signal: stop.signal,
-    });
+    const bringIn = dryRun ? rehearseImport : importFromPython;
+    const report = await bringIn(config, { from, owner, progress, signal: stop.signal });
     if (json) printJson({ ...report, dryRun: Boolean(dryRun) });
-    else print(describe(report, dryRun ? "Would import" : "Imported"));
+    else print(describeReport(report, Boolean(dryRun)));
   } catch (error) {
     if (!stop.signal.aborted) throw error;
     warn("Interrupted. Run it again to import the rest.");
     process.exitCode = 130;
   }
-}
-
-function describe(
-  { from, conversations, jobs, people, unlisted, notes, alreadyHere, left }: Report,
-  verb: string,
-): string {
-  const list = (title: string, lines: string[]): string[] =>
-    lines.length > 0 ? [`\n${title}`, ...lines.map((line) => `  ${clip(oneLine(line), 400)}`)] : [];
-  const whose = (audience: string): string =>
-    audience.startsWith(unclaimed(""))
-      ? "closed until someone next writes in it"
-      : audience.replace(/:.*/, "").replace(/^(?!private)(.*)/, "a $1's");
-  const brought = [
-    ...list(
-      "Conversations",
-      conversations.map(({ id, audience, messages }) => `${id}: ${counted(messages, "message")}, ${whose(audience)}`),
-    ),
-    ...list(
-      "Jobs",
-      jobs.map(
-        ({ name, conversation, late, paused }) =>
-          `${name}, in ${conversation}${paused ? `. Paused: ${paused}` : late ? " (missed, so it runs late)" : ""}`,
-      ),
-    ),
-    ...list(
-      "People",
-      people.map(({ channel, id, role }) => `${channel}:${id}: ${role}`),
-    ),
-    ...list("Memory", notes > 0 ? [`${counted(notes, "note")} from history.jsonl, which recall can search`] : []),
-  ];
-  return [
-    brought.length > 0 ? `${verb} from ${from}:` : `Nothing new in ${from}.`,
-    ...brought,
-    ...list(
-      "Left",
-      left.map(({ what, why }) => `${what}: ${why}`),
-    ),
-    ...(alreadyHere > 0 ? [`\n${counted(alreadyHere, "item")} had been imported before.`] : []),
-    ...list(
-      "If a closed chat is yours, add its id to channels.telegram.allowFrom and import again. That opens it and starts its jobs.",
-      unlisted,
-    ),
-    ...(people.some(({ role }) => role === "guest")
-      ? ["\nA guest has none of your workspace or memory. If these people are all you, add --owner."]
-      : []),
-    ...(jobs.length > 0 ? ["\nStop Python nanobot before you start the gateway, or both will run these jobs."] : []),
-  ].join("\n");
 }

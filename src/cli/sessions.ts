@@ -6,11 +6,13 @@ import type { Config } from "../config/config.ts";
 import { UsageError } from "../errors.ts";
 import { deleteConversation } from "../sessions/delete.ts";
 import { exported, FORMATS, type Format } from "../sessions/export.ts";
-import { renderTrace, traceTurn } from "../sessions/trace.ts";
+import { renderTrace } from "../sessions/show.ts";
+import { traceTurn, type Trace } from "../sessions/trace.ts";
 import type { Database } from "../store/database.ts";
 import { totalsBy } from "../store/requests.ts";
 import { allSessions, lanesOf, latestTurns, scrub } from "../store/sessions.ts";
 import { clip } from "../text/clip.ts";
+import { counted } from "../text/counted.ts";
 import { didYouMean } from "../text/suggest.ts";
 import { localTime } from "../text/time.ts";
 import { columns, positive, withStore } from "./listing.ts";
@@ -49,7 +51,7 @@ export function define(sessions: Command): void {
     .option("--background", "with its jobs, subagents and other background work")
     .action((id: string, { format, background }: { format: Format; background?: true }, command: Command) =>
       withStore(command, async (_, db) => {
-        const lanes = existing(db, id);
+        const lanes = requireLanes(db, id);
         for (const text of exported(db, background ? lanes : [id], format)) {
           if (!process.stdout.write(text)) await once(process.stdout, "drain");
         }
@@ -65,7 +67,7 @@ export function define(sessions: Command): void {
 }
 
 /** A conversation's lanes, or an error when there is nothing of it. */
-function existing(db: Database, id: string): string[] {
+function requireLanes(db: Database, id: string): string[] {
   const lanes = lanesOf(db, id);
   if (lanes.length > 0) return lanes;
   const hint = didYouMean(
@@ -99,22 +101,23 @@ function list(db: Database, json: boolean | undefined): void {
 }
 
 function show(db: Database, id: string, { turns, turn, all, full, json }: ShowOptions): void {
-  const beside = existing(db, id).filter((lane) => lane !== id);
-  const traces = (turn ? [turn] : latestTurns(db, id, all ? Infinity : turns)).map((wanted) => () => {
+  const beside = requireLanes(db, id).filter((lane) => lane !== id);
+  const shown = turn ? [turn] : latestTurns(db, id, all ? Infinity : turns);
+  function traceOf(wanted: number): Trace {
     const trace = traceTurn(db, id, wanted);
     if (!trace) throw new Error(`${id} has no turn ${wanted}. \`nanobot sessions show ${id} --all\` lists its turns.`);
     return trace;
-  });
-  if (json) return printJson(traces.map((read) => read()));
-  for (const read of traces) print(`${renderTrace(read(), full === true)}\n`);
-  if (traces.length === 0) print(`${id} has no turns.`);
+  }
+  if (json) return printJson(shown.map(traceOf));
+  for (const wanted of shown) print(`${renderTrace(traceOf(wanted), full === true)}\n`);
+  if (shown.length === 0) print(`${id} has no turns.`);
   if (beside.length > 0) warn(`Its background work is under: ${clip(beside.join(", "), 500)}`);
 }
 
 async function remove(config: Config, db: Database, ids: string[], yes: boolean | undefined): Promise<void> {
   for (const id of ids) {
     if (id.includes("#")) throw new UsageError(`${id} is a part of ${id.split("#")[0]}, and is deleted with it.`);
-    existing(db, id);
+    requireLanes(db, id);
   }
   if (!yes && process.stdin.isTTY) {
     const { confirm } = await import("@clack/prompts");
@@ -126,7 +129,7 @@ async function remove(config: Config, db: Database, ids: string[], yes: boolean 
     const onWait = (lane: string): void =>
       warn(`Waiting for the turn in ${lane} to end. /stop in its chat ends it now.`);
     const { messages, jobs } = await deleteConversation(config, db, id, onWait);
-    print(`Deleted ${id}, with ${messages} message${messages === 1 ? "" : "s"}.`);
+    print(`Deleted ${id}, with ${counted(messages, "message")}.`);
     if (jobs > 0) warn("Its scheduled jobs still run. `nanobot cron list` shows them.");
   }
   if (!scrub(db)) {

@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import { loadConfig, type Config, type ConfigOptions } from "../config/config.ts";
 import { UsageError } from "../errors.ts";
+import { printableJson } from "../text/printable-json.ts";
 import { printable } from "../text/printable.ts";
 import { didYouMean } from "../text/suggest.ts";
 
@@ -29,12 +30,7 @@ export function print(text: string): void {
 }
 
 export function printJson(value: unknown): void {
-  // JSON escapes the older control characters itself, but not these.
-  const json = JSON.stringify(value, null, 2).replace(
-    /[\u007f-\u009f]/g,
-    (char) => `\\u00${char.charCodeAt(0).toString(16)}`,
-  );
-  process.stdout.write(`${json}\n`);
+  process.stdout.write(`${printableJson(value, 2)}\n`);
 }
 
 /** Progress or a warning, on stderr. */

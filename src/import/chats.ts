@@ -1,4 +1,4 @@
-// Whose a chat of Python nanobot's is. It had one audience for all; here a wrong guess would be a leak.
+// Finds the audience of each imported chat. Python nanobot had one for all, and here a wrong guess would be a leak.
 import { conversationAt, type Address, type Sender } from "../channels/channel.ts";
 import { originOf, roleOf } from "../chat/roles.ts";
 import { terminalOrigin } from "../chat/terminal.ts";

@@ -1,13 +1,11 @@
 import { statSync } from "node:fs";
 import { basename } from "node:path";
 import { tokensIn } from "../agent/compaction.ts";
-import { text } from "../agent/messages.ts";
 import { findConversation, saveConversation, type ConversationRow } from "../store/conversations.ts";
 import { archiveOf, dateConversation, findImported, markImported, unclaimed } from "../store/imports.ts";
 import { lock, type Release } from "../store/lock.ts";
 import { appendMessage, lastMessage, messagesFrom } from "../store/messages.ts";
 import { clip } from "../text/clip.ts";
-import { fingerprint } from "../text/fingerprint.ts";
 import { findChat, type Chat } from "./chats.ts";
 import { awaitClaim } from "./claim.ts";
 import { fieldsOf, readBatches, stringOf, timeOf, type Fields } from "./files.ts";
@@ -42,10 +40,10 @@ export async function importSession(run: Run, file: string): Promise<void> {
         const release = await lock(config.paths.state, chat.conversation, run.signal);
         session = { chat, stepper, summary: isPrivate ? mask(summaryIn(head)) : "", release };
       }
-      if (session) store(run, session.chat, session.stepper.read(lines), session.summary);
+      if (session) storeSteps(run, session.chat, session.stepper.read(lines), session.summary);
     }
     if (!session) return;
-    store(run, session.chat, session.stepper.end(), session.summary);
+    storeSteps(run, session.chat, session.stepper.end(), session.summary);
     for (const [why, count] of session.stepper.passed)
       report.left.push({ what: `${count} of the messages of ${session.chat.conversation}`, why });
   } finally {
@@ -80,8 +78,8 @@ function destination({ db }: Run, { conversation, audience }: Chat): Conversatio
 }
 
 /** Adds the steps that are new. After each call the conversation is fit to go on, so a kill loses nothing. */
-function store(run: Run, chat: Chat, steps: Step[], summary: string): void {
-  const { config, db, report } = run;
+function storeSteps(run: Run, chat: Chat, steps: Step[], summary: string): void {
+  const { db, report } = run;
   db.transaction(() => {
     const fresh = steps.filter(({ key }) => findImported(db, key) === undefined);
     const count = (some: Step[]): number => some.reduce((sum, { messages }) => sum + messages.length, 0);
@@ -103,12 +101,7 @@ function store(run: Run, chat: Chat, steps: Step[], summary: string): void {
     }
     markImported(db, `end:${conversation}`, end);
 
-    let room = Math.min(SHOWN_TOKENS, (config.agents.defaults.contextWindowTokens ?? Infinity) / 5);
-    let start = end + 1;
-    for (const { id, message } of messagesFrom(db, conversation, row.state.start).toReversed()) {
-      if ((room -= tokensIn([message])) < 0) break;
-      if (message.role !== "tool") start = id;
-    }
+    const start = firstShown(run, row) ?? end + 1;
     // The recap also gives a user's turn to a window that begins with a reply.
     const known = clip(summary, MAX_SUMMARY).toWellFormed();
     const recap = { summary: known, said: [], text: known ? `${MOVED}\n\nSummary:\n${known}` : MOVED };
@@ -121,30 +114,14 @@ function store(run: Run, chat: Chat, steps: Step[], summary: string): void {
   });
 }
 
-/** Summaries of earlier chats. They are part of the owner's memory, so only the owner can recall them. */
-export async function importHistory(run: Run, file: string): Promise<void> {
-  const { db, report } = run;
-  const conversation = archiveOf("history");
-  const undated = Math.floor(statSync(file).mtimeMs);
-  for await (const lines of readBatches(run, file)) {
-    db.transaction(() => {
-      for (const { timestamp, content } of lines.filter((line) => stringOf(line.content).trim())) {
-        const key = fingerprint(JSON.stringify([conversation, timestamp, content]));
-        if (findImported(db, key) !== undefined) {
-          report.alreadyHere++;
-          continue;
-        }
-        const at = timeOf(timestamp) ?? undated;
-        // They are for searching, so the model is shown none.
-        const show = (start: number): void =>
-          saveConversation(db, { id: conversation, audience: "private", state: { opened: start, start } });
-        show(0);
-        const message = { role: "assistant" as const, content: [text(run.mask(stringOf(content)))] };
-        show(appendMessage(db, { conversation, audience: "private", at, message }).id + 1);
-        dateConversation(db, conversation, at);
-        markImported(db, key);
-        report.notes++;
-      }
-    });
+/** The earliest message from which the rest of the conversation fits into what the model is shown. */
+function firstShown({ config, db }: Run, { id: conversation, state }: ConversationRow): number | undefined {
+  let room = Math.min(SHOWN_TOKENS, (config.agents.defaults.contextWindowTokens ?? Infinity) / 5);
+  let first: number | undefined;
+  for (const { id, message } of messagesFrom(db, conversation, state.start).toReversed()) {
+    room -= tokensIn([message]);
+    if (room < 0) break;
+    if (message.role !== "tool") first = id;
   }
+  return first;
 }

@@ -7,10 +7,12 @@ import { findSecrets } from "../config/secrets.ts";
 import { describeError, UsageError } from "../errors.ts";
 import { connect, isBusy, openDatabase } from "../store/database.ts";
 import { copyDatabase, markImported } from "../store/imports.ts";
-import { importHistory, importSession } from "./conversations.ts";
+import { importSession } from "./conversations.ts";
+import { importHistory } from "./history.ts";
 import { importJobs } from "./jobs.ts";
 import { importPeople } from "./people.ts";
-import type { Report, Run } from "./run.ts";
+import type { Report } from "./report.ts";
+import type { Run } from "./run.ts";
 import { filesOf, findSources, finishedKey } from "./sources.ts";
 
 export interface ImportOptions extends Pick<Run, "progress" | "signal"> {

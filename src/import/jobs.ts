@@ -32,11 +32,9 @@ function camelCased(value: unknown): Fields {
 /** The reason to leave a job is thrown as a UsageError. */
 async function importJob(run: Run, source: Fields): Promise<void> {
   const { config, db, report } = run;
-  const [schedule, payload, state] = [
-    camelCased(source.schedule),
-    camelCased(source.payload),
-    camelCased(source.state),
-  ];
+  const schedule = camelCased(source.schedule);
+  const payload = camelCased(source.payload);
+  const state = camelCased(source.state);
   if (payload.kind === "system_event") {
     throw new UsageError("it is Python nanobot's own, and memory and the heartbeat need no job here");
   }
@@ -49,7 +47,6 @@ async function importJob(run: Run, source: Fields): Promise<void> {
   }
   if (schedule.kind === "at" && state.lastRunAtMs) throw new UsageError("it has already run");
 
-  const isSilent = payload.to && !payload.originChannel && !payload.deliver;
   const request: JobRequest = {
     ...timingOf(schedule),
     name: run.mask(stringOf(source.name)),
@@ -57,17 +54,12 @@ async function importJob(run: Run, source: Fields): Promise<void> {
     origin: originOfJob(run, payload, place),
     // Without a zone of its own, a job ran by the machine's clock.
     zone: stringOf(schedule.tz) || (schedule.kind === "cron" ? Intl.DateTimeFormat().resolvedOptions().timeZone : ""),
-    paused:
-      source.enabled === false
-        ? "It was off in Python nanobot."
-        : isSilent
-          ? "In Python nanobot it sent nothing to the chat, and here it would."
-          : undefined,
+    paused: reasonToPause(source, payload),
   };
   const now = Date.now();
   const late = typeof request.at === "number" && request.at <= now;
   const job = await planJob(config, request, late ? Number(request.at) - 1 : now);
-  // An interval keeps its beat.
+  // An interval goes on from the next run that Python nanobot had planned.
   if (job.dueAt && job.timing.kind === "every" && Number(state.nextRunAtMs))
     job.dueAt = (await calendarOf({ ...job, dueAt: Number(state.nextRunAtMs) }))(now);
   db.transaction(() => {
@@ -78,6 +70,12 @@ async function importJob(run: Run, source: Fields): Promise<void> {
     markImported(db, key);
     report.jobs.push({ name: job.name, conversation, late, paused: stored.paused });
   });
+}
+
+function reasonToPause(source: Fields, payload: Fields): string | undefined {
+  if (source.enabled === false) return "It was off in Python nanobot.";
+  const isSilent = payload.to && !payload.originChannel && !payload.deliver;
+  return isSilent ? "In Python nanobot it sent nothing to the chat, and here it would." : undefined;
 }
 
 function timingOf({ kind, atMs, everyMs, expr }: Fields): Pick<JobRequest, "at" | "everySeconds" | "cron"> {
@@ -102,13 +100,13 @@ function originOfJob(run: Run, payload: Fields, place: Fields): Origin {
   if (chat.origin) return chat.origin;
   const { conversation, audience, address, person = "" } = chat;
   if (!address.group) return { conversation, audience, address, sender: { id: person, name: person }, byOwner: false };
-  const origin = originFor(run, address, stringOf(place.userId) || onlyOwners(run, chat));
+  const origin = originFor(run, address, stringOf(place.userId) || presumedOwner(run, chat));
   if (origin?.sender.id) return origin;
   throw new UsageError(`whoever made it in ${key} is unknown or not admitted. Ask for it again in that chat`);
 }
 
 /** An owner's id, where nobody but an owner can have made a job. */
-function onlyOwners({ config, db }: Run, { address }: Chat): string {
+function presumedOwner({ config, db }: Run, { address }: Chat): string {
   const allowFrom = CHANNEL_NAMES.flatMap((name) => (name === address.channel ? config.channels[name].allowFrom : []));
   const paired = allPeople(db).filter(({ channel, role }) => channel === address.channel && role);
   if (allowFrom.includes("*") || paired.some(({ role }) => role === "guest")) return "";

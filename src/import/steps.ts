@@ -13,7 +13,7 @@ export interface Step {
   /** Follows from the content, because Python nanobot rewrites its files and drops their older lines. */
   key: string;
   at: number;
-  /** None, for what is withheld: it must not come later, out of its order, when the chat has become private. */
+  /** Empty for what is withheld. Its key is stored all the same, or a later import would add it out of order. */
   messages: Message[];
 }
 
@@ -39,11 +39,17 @@ const RUNTIME_CONTEXT = { open: "[Runtime Context", close: "[/Runtime Context]" 
 
 export function openStepper({ conversation, isPrivate, began, maxResultChars, mask }: Reading): Stepper {
   const passed = new Map<string, number>();
-  const pass = (why: string): Step[] => (passed.set(why, (passed.get(why) ?? 0) + 1), []);
   /** Equal messages with the same time, or with none, are told apart by counting them. */
   const twins = new Map<string, number>();
   let at = began;
-  let open: { step: Step; ids: string[] } | undefined;
+  /** A reply whose results may still follow, with the ids of the calls that have none yet. */
+  let open: { step: Step; ids: (string | undefined)[] } | undefined;
+
+  /** Counts a line that yields no step. */
+  function pass(why: string): Step[] {
+    passed.set(why, (passed.get(why) ?? 0) + 1);
+    return [];
+  }
 
   function begin(line: Fields, messages: (key: string) => Message[]): Step {
     const time = timeOf(line.timestamp) ?? at;
@@ -61,13 +67,13 @@ export function openStepper({ conversation, isPrivate, began, maxResultChars, ma
     return step ? [step] : [];
   }
 
-  function heard(line: Fields, isInternal: boolean): Step[] {
+  function userSteps(line: Fields, isInternal: boolean): Step[] {
     const words = disarmed(mask(withoutContext(wordsIn(line.content))));
     if (!words.trim()) return pass("blank");
     return [begin(line, () => [{ role: "user", content: [aside(fullTime(at)), (isInternal ? note : text)(words)] }])];
   }
 
-  function replied(line: Fields): Step[] {
+  function replySteps(line: Fields): Step[] {
     const calls = isPrivate && Array.isArray(line.tool_calls) ? line.tool_calls.map(fieldsOf) : [];
     const words = mask(wordsIn(line.content));
     if (!words.trim() && calls.length === 0) return line.tool_calls ? [begin(line, () => [])] : pass("blank");
@@ -86,33 +92,35 @@ export function openStepper({ conversation, isPrivate, began, maxResultChars, ma
   }
 
   /** A result takes the place of the "interrupted" that stands for it. */
-  function answered(line: Fields): Step[] {
+  function addResult(line: Fields): Step[] {
     if (!isPrivate) return pass("tool output, which may quote your private files");
     const index = open?.ids.indexOf(stringOf(line.tool_call_id)) ?? -1;
-    const unknown = open?.step.messages[index + 1];
-    if (!open || unknown?.role !== "tool") return pass("a tool result without its call");
+    const standIn = open?.step.messages[index + 1];
+    if (!open || standIn?.role !== "tool") return pass("a tool result without its call");
     const output = clipMiddle(mask(wordsIn(line.content)), maxResultChars);
     const content = [text(output.trim() ? output : "(no output)")];
-    open.step.messages[index + 1] = { ...unknown, content, failed: output.startsWith("Error") } satisfies ToolResult;
-    open.ids[index] = "\0answered";
+    open.step.messages[index + 1] = { ...standIn, content, failed: output.startsWith("Error") } satisfies ToolResult;
+    open.ids[index] = undefined;
     return [];
   }
 
   function take(line: Fields): Step[] {
     if (line._type) return [];
-    if (line.role === "tool") return answered(line);
-    const isInternal = Boolean(line._hidden_history ?? line._automation_turn ?? line._cron_turn ?? line.injected_event);
+    if (line.role === "tool") return addResult(line);
     const done = close();
-    if (line._command) pass("a slash command or its answer");
-    else if (isInternal && !isPrivate)
-      done.push(
-        begin(line, () => []),
-        ...pass("internal, and may quote your private files"),
-      );
-    else if (line.role === "user") done.push(...heard(line, isInternal));
-    else if (line.role === "assistant") done.push(...replied(line));
-    else pass("neither the user's nor the assistant's");
-    return done;
+    return [...done, ...stepsOf(line)];
+  }
+
+  function stepsOf(line: Fields): Step[] {
+    const isInternal = Boolean(line._hidden_history ?? line._automation_turn ?? line._cron_turn ?? line.injected_event);
+    if (line._command) return pass("a slash command or its answer");
+    if (isInternal && !isPrivate) {
+      pass("internal, and may quote your private files");
+      return [begin(line, () => [])];
+    }
+    if (line.role === "user") return userSteps(line, isInternal);
+    if (line.role === "assistant") return replySteps(line);
+    return pass("neither the user's nor the assistant's");
   }
 
   return { read: (lines) => lines.flatMap(take), end: close, passed };

@@ -3,6 +3,7 @@ import type { Database } from "../store/database.ts";
 import type { StoredMessage } from "../store/messages.ts";
 import { streamMessages } from "../store/sessions.ts";
 import { fenceFor } from "../text/backticks.ts";
+import { printableJson } from "../text/printable-json.ts";
 import { printable } from "../text/printable.ts";
 import { localTime } from "../text/time.ts";
 import { isNote, wordsOf } from "./trace.ts";
@@ -21,13 +22,7 @@ export function* exported(db: Database, conversations: string[], format: Format)
 }
 
 function asJsonLine(conversation: string, { id, turn, at, message }: StoredMessage): string {
-  const json = JSON.stringify({ conversation, id, turn, time: new Date(at), ...message });
-  // A terminal obeys some of these, and some readers end a line at others.
-  const escaped = json.replace(
-    /[\u007f-\u009f\u2028\u2029]/g,
-    (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`,
-  );
-  return `${escaped}\n`;
+  return `${printableJson({ conversation, id, turn, time: new Date(at), ...message })}\n`;
 }
 
 function asMarkdown({ at, message }: StoredMessage): string {
