@@ -17,7 +17,7 @@ export interface Catalog {
   call(name: string, input: Record<string, unknown>): Promise<string | Content[]>;
 }
 
-export interface Entry {
+interface Entry {
   name: string;
   server: Server;
   tool: Tool;
@@ -73,17 +73,18 @@ export function openCatalog(servers: Server[], config: Config, signal: AbortSign
     if (first) return [first, ...others];
     const known = entries.map((entry) => entry.name);
     const unknown = `There is no enabled MCP tool ${name}.${didYouMean(name, known) || ' Use action "search".'}`;
-    throw new Error(lines(entries.length > 0 || failures.length === 0 ? unknown : "", ...failures));
+    throw new Error(paragraphs(entries.length > 0 || failures.length === 0 ? unknown : "", ...failures));
   }
 
   return {
     async search(query) {
       const { entries, failures } = await list([query]);
-      if (entries.length === 0 && failures.length > 0) throw new Error(lines(...failures));
+      if (entries.length === 0 && failures.length > 0) throw new Error(paragraphs(...failures));
       const browsing = query === "" || query === "*" || serverNames.includes(query);
       const found = browsing ? entries : rank(entries, query).slice(0, MAX_MATCHES);
-      if (found.length === 0) return lines(`No tool matches. There are: ${nameList(entries) || "none"}.`, ...failures);
-      return lines(found.length > MAX_NAMES / 2 ? nameList(found) : found.map(brief).join("\n"), ...failures);
+      if (found.length === 0)
+        return paragraphs(`No tool matches. There are: ${nameList(entries) || "none"}.`, ...failures);
+      return paragraphs(found.length > MAX_NAMES / 2 ? nameList(found) : found.map(brief).join("\n"), ...failures);
     },
     describe: async (name) => schemas(await find(name)),
     async bundle(names) {
@@ -92,7 +93,7 @@ export function openCatalog(servers: Server[], config: Config, signal: AbortSign
       const groups = names.map((name) => select(entries, name)).toSorted((a, b) => a.length - b.length);
       const found = [...new Set(groups.flat())];
       const absent = failures.length > 0 ? [] : names.filter((name) => select(entries, name).length === 0);
-      return lines(
+      return paragraphs(
         found.length > 0 ? `This skill's MCP tools follow. ${HOW_TO_CALL}\n\n${schemas(found)}` : "",
         absent.length > 0 ? `There is no enabled MCP tool ${absent.join(", ")}.` : "",
         ...failures,
@@ -111,7 +112,7 @@ export function openCatalog(servers: Server[], config: Config, signal: AbortSign
   };
 }
 
-function lines(...parts: string[]): string {
+function paragraphs(...parts: string[]): string {
   return parts.filter(Boolean).join("\n\n");
 }
 
@@ -140,5 +141,5 @@ function schemas(entries: Entry[]): string {
     shown.push(section);
   }
   const rest = entries.slice(shown.length);
-  return lines(...shown, rest.length > 0 ? `Use action "describe" for the schema of: ${nameList(rest)}.` : "");
+  return paragraphs(...shown, rest.length > 0 ? `Use action "describe" for the schema of: ${nameList(rest)}.` : "");
 }

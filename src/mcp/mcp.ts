@@ -52,9 +52,9 @@ export function openMcp(config: Config, log: Logger): Mcp {
     async bundle(allowedTools, audience, signal) {
       const named = (among: string[]): string[] => allowedTools.filter((name) => references(name, among).length > 0);
       const usable = named(namesFor(audience));
-      const shut = named(Object.keys(configured)).filter((name) => !usable.includes(name));
+      const withheld = named(Object.keys(configured)).filter((name) => !usable.includes(name));
       const schemas = usable.length > 0 ? await (await catalogFor(audience, signal)).bundle(usable) : "";
-      const refusal = shut.length > 0 ? `Not available in this chat: ${shut.join(", ")}.` : "";
+      const refusal = withheld.length > 0 ? `Not available in this chat: ${withheld.join(", ")}.` : "";
       return [schemas, refusal].filter(Boolean).join("\n\n");
     },
     search: async (query, audience, signal) => (await catalogFor(audience, signal)).search(query),

@@ -1,8 +1,11 @@
-/** What a name points at. `tool` may end in `*`, and is only that for a whole server. */
+/** What a name points at. `tool` may end in `*`, and `*` alone is the whole server. */
 export interface Reference {
   server: string;
   tool: string;
 }
+
+/** `mcp_server_tool`, or `mcp__server__tool` as other programs write it. */
+const FULL_NAME = /^mcp(__?)(.+)$/i;
 
 /** The one name by which the model knows a tool. */
 export function toolName(server: string, tool: string): string {
@@ -24,7 +27,7 @@ export function matchesLoosely(pattern: string, name: string): boolean {
 
 /** Every way to read a name. There can be several: with servers `git` and `git_hub`, `mcp_git_hub_log` fits both. */
 export function references(name: string, servers: string[]): Reference[] {
-  const [, separator, rest = ""] = /^mcp(__?)(.+)$/i.exec(name) ?? [];
+  const [, separator, rest = ""] = FULL_NAME.exec(name) ?? [];
   return servers.flatMap((server) => {
     if (name === server || (separator && matchesLoosely(rest, server))) return [{ server, tool: "*" }];
     const prefix = server + separator;
@@ -36,7 +39,7 @@ export function references(name: string, servers: string[]): Reference[] {
 /** The servers that a skill's `allowed-tools` names, and that are not configured. */
 export function missingServers(allowedTools: string[], configured: string[]): string[] {
   const missing = allowedTools.flatMap((name) => {
-    const [, separator, rest = ""] = /^mcp(__?)(.+)$/i.exec(name) ?? [];
+    const [, separator, rest = ""] = FULL_NAME.exec(name) ?? [];
     if (!separator || references(name, configured).length > 0) return [];
     return rest.split(separator)[0]?.replace(/\*$/, "") || [];
   });

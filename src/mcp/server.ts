@@ -76,7 +76,7 @@ export function openServer(name: string, settings: McpServerSettings, config: Co
     dropped = Promise.allSettled([dropped, connection.transport.close()]);
   }
 
-  async function use<T>(signal: AbortSignal, request: (on: Connection) => Promise<T>, again = true): Promise<T> {
+  async function use<T>(signal: AbortSignal, request: (on: Connection) => Promise<T>, mayRetry = true): Promise<T> {
     signal.throwIfAborted();
     let connection: Connection | undefined;
     let started = false;
@@ -88,11 +88,12 @@ export function openServer(name: string, settings: McpServerSettings, config: Co
     } catch (error) {
       signal.throwIfAborted();
       // A server that turns down a request, or is only slow with it, keeps its state, such as an open browser.
-      const sound = started && (error instanceof ProtocolError || (isTimeout(error) && (await answers(connection))));
-      if (connection && !sound) drop(connection);
+      const healthy =
+        started && (error instanceof ProtocolError || (isTimeout(error) && (await answersPing(connection))));
+      if (connection && !healthy) drop(connection);
       // A server that has forgotten our session did not run the request, so it is safe to send it again.
       const forgotten = started && error instanceof SdkHttpError && [400, 404].includes(error.status);
-      if (forgotten && again) return use(signal, request, false);
+      if (forgotten && mayRetry) return use(signal, request, false);
       const cause = clip(secrets.mask(causeOf(error, connection)), 2000).replace(/\.$/, "");
       log.warn({ server: name, cause }, "MCP server failed");
       throw new Error(`The MCP server ${name} ${started ? "failed" : "could not be started or reached"}: ${cause}.`);
@@ -137,7 +138,7 @@ function isTimeout(error: unknown): boolean {
   return error instanceof SdkError && error.code === SdkErrorCode.RequestTimeout;
 }
 
-async function answers(connection: Connection | undefined): Promise<boolean> {
+async function answersPing(connection: Connection | undefined): Promise<boolean> {
   return Boolean(await connection?.client.ping({ timeout: PING_MS }).catch(() => false));
 }
 

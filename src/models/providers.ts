@@ -6,7 +6,7 @@ export interface Quirks {
   toolsWithoutReasoning?: boolean;
   /** Every assistant message needs `reasoning_content`. This stands in where the model left none. */
   standInReasoning?: string;
-  /** A step's first call needs a thought signature, or the words that excuse it. */
+  /** A step's first call needs a thought signature, or else the placeholder that skips its validation. */
   signedCalls?: boolean;
   /** The id of a call has nine letters and digits. */
   shortIds?: boolean;

@@ -12,7 +12,7 @@ import { DAY } from "./zone.ts";
 
 const MAX_TASKS_CHARS = 20_000;
 
-/** Returns what works through HEARTBEAT.md if a beat is due at a time. */
+/** Returns a function that starts a turn on HEARTBEAT.md when a beat is due at `now`. */
 export function heartbeat(assistant: Assistant, desk: Desk): (now: number) => void {
   const { config, db, log } = assistant;
   const { enabled, intervalS } = config.gateway.heartbeat;

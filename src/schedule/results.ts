@@ -20,7 +20,7 @@ function quoted(text: string): string {
   return `\`${clip(oneLine(text), 400).replaceAll("`", "'")}\``;
 }
 
-/** The gateway has no terminal to write to. */
+/** Skips the terminal, to which the gateway cannot write. */
 function post({ outlet }: Desk, origin: Origin | undefined, kind: "message" | "notice", text: string): void {
   if (origin && origin.address.channel !== "cli") outlet.post(origin, { kind, text });
 }
@@ -60,7 +60,7 @@ export function endRun(assistant: Assistant, desk: Desk, origin: Origin, id: num
     post(desk, origin, "message", result);
     desk.submit(sentNote(origin, result));
   }
-  // A job that was removed while it ran has had its last word.
+  // The job was removed while it ran, so there is nothing to record.
   if (!job) return;
   saveRun(db, { ...run, status: ending.kind === "answered" ? "done" : ending.kind, result, seen: undefined });
   if (ending.kind === "answered" || ending.kind === "unchanged") {
@@ -69,7 +69,7 @@ export function endRun(assistant: Assistant, desk: Desk, origin: Origin, id: num
   if (run.dueAt !== undefined) followUp(assistant, desk, origin, job, ending.kind, result ?? "");
 }
 
-/** What a run by the clock, unlike one by hand, means for its job. */
+/** Removes a one-off job that is done, and pauses a job that keeps failing. A run by hand does neither. */
 function followUp(
   assistant: Assistant,
   desk: Desk,

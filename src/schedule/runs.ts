@@ -8,7 +8,7 @@ import { hasChanged, runCheck, withSighting } from "./check.ts";
 import { endRun } from "./results.ts";
 import { timeIn } from "./zone.ts";
 
-/** Takes runs as far as the inbox, or to their end when they need no model. */
+/** Starts runs. A task goes into the inbox, and a reminder is sent at once. */
 export interface Runner {
   isRunning(job: Job): boolean;
   /** Call it in the transaction that records the run. Only a check goes on after it. */
@@ -28,7 +28,7 @@ export function openRunner(assistant: Assistant, desk: Desk, signal: AbortSignal
     desk.submit({ kind: "job", origin, job: id, run: run.id, label, skill, text: text + late });
   }
 
-  async function look(job: Job, check: NonNullable<Job["check"]>, origin: Origin, run: Run): Promise<void> {
+  async function checkThenAct(job: Job, check: NonNullable<Job["check"]>, origin: Origin, run: Run): Promise<void> {
     // The caller's transaction ends first.
     await Promise.resolve();
     const seen = await runCheck(assistant, check, job.skill, origin, signal).catch(describeError);
@@ -46,10 +46,10 @@ export function openRunner(assistant: Assistant, desk: Desk, signal: AbortSignal
     isRunning: ({ id }) => checks.has(id) || runInInbox(db, id) !== undefined,
     start(job, origin, run) {
       if (!job.check) return act(job, origin, run, job.message);
-      const looking = look(job, job.check, origin, run)
+      const checking = checkThenAct(job, job.check, origin, run)
         .catch((error: unknown) => log.error({ job: job.id }, describeError(error)))
         .finally(() => checks.delete(job.id));
-      checks.set(job.id, looking);
+      checks.set(job.id, checking);
     },
     async idle() {
       await Promise.all(checks.values());

@@ -14,8 +14,8 @@ export function trackTask(db: Database, task: TerminalTask): void {
   if (task.origin.address.channel === "cli") saveTerminalTask(db, task);
 }
 
-/** A task stays on record until these words are in its conversation. */
-function lastWords(db: Database, task: TerminalTask, kind: "report" | "note", ending: string): Work {
+/** The work that tells a conversation how its task ended. The task stays on record until that is done. */
+function reportOf(db: Database, task: TerminalTask, kind: "report" | "note", ending: string): Work {
   const report = task.report ?? `The task "${task.label}" ${ending}`;
   trackTask(db, { ...task, report });
   return { kind, origin: task.origin, text: report };
@@ -23,9 +23,9 @@ function lastWords(db: Database, task: TerminalTask, kind: "report" | "note", en
 
 /** A stop needs no answer, so it enters the history with no model call. */
 export function settleTask(db: Database, { submit }: Desk, task: Work & { kind: "task" }, outcome: Outcome): void {
-  if (outcome.kind === "stopped") return submit(lastWords(db, task, "note", STOPPED));
+  if (outcome.kind === "stopped") return submit(reportOf(db, task, "note", STOPPED));
   const ending = outcome.kind === "failed" ? `failed:\n${outcome.reason}` : `is done:\n${outcome.text}`;
-  submit(lastWords(db, task, "report", ending));
+  submit(reportOf(db, task, "report", ending));
 }
 
 export function forgetReportedTask(db: Database, { origin, text }: Work & { kind: "report" | "note" }): void {
@@ -48,5 +48,5 @@ export function newsOfLostTasks({ config, db }: Assistant, work: Work): Work[] {
   };
   return terminalTasksOf(db, conversation)
     .filter((task) => task.origin.audience === audience && isLost(task))
-    .map((task) => lastWords(db, task, "note", LOST));
+    .map((task) => reportOf(db, task, "note", LOST));
 }

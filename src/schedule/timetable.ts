@@ -12,7 +12,7 @@ import { calendarOf, dueTimes, type Calendar } from "./timing.ts";
 const LATE_MS = 30_000;
 const MAX_MISSES_COUNTED = 100;
 
-/** Returns what starts every job that is due at a time. The store alone says which those are. */
+/** Returns a function that starts every job that the store says is due at `now`. */
 export function timetable(assistant: Assistant, desk: Desk, runner: Runner): (now: number) => Promise<void> {
   const { config, db } = assistant;
   let previous: number | undefined;
@@ -35,21 +35,21 @@ export function timetable(assistant: Assistant, desk: Desk, runner: Runner): (no
     if ("refusal" in origin) return pauseAndTell(assistant, desk, job, origin.refusal);
     const next = calendar(now);
     const busy = runner.isRunning(job);
-    const broke = job.kind === "task" && overBudget(config, db, !origin.byOwner);
-    if (broke) tellOfBudget(assistant, desk, origin, broke);
+    const overspent = job.kind === "task" && overBudget(config, db, !origin.byOwner);
+    if (overspent) tellOfBudget(assistant, desk, origin, overspent);
     // A one-off job has no next time, so it stays due.
-    if (next === undefined && (busy || broke)) return;
+    if (next === undefined && (busy || overspent)) return;
 
     saveJob(db, { ...job, dueAt: next, ...(!job.origin.byOwner && { origin }) });
     const missed = dueTimes(calendar, dueAt, now, MAX_MISSES_COUNTED).length;
     if (busy) return last && saveRun(db, { ...last, missed: last.missed + missed + 1 });
     const late = dueAt < (upSince ?? now) || now - dueAt > LATE_MS;
     const run = addRun(db, { job: job.id, status: "running", dueAt, startedAt: now, late, missed });
-    if (broke) endRun(assistant, desk, origin, run.id, { kind: "skipped", reason: broke });
+    if (overspent) endRun(assistant, desk, origin, run.id, { kind: "skipped", reason: overspent });
     else runner.start(job, origin, run);
   }
 
-  /** What was planned by a clock that has since been set back comes nearer, but no time that has had its run returns. */
+  /** After the clock was set back, plans a job again from the new time. No calendar time runs twice. */
   async function realign(job: Job, now: number): Promise<void> {
     const { timing, dueAt } = job;
     if (dueAt === undefined) return;

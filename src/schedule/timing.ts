@@ -62,7 +62,7 @@ export function parseTiming({ at, everySeconds, cron }: When, zone: string, now:
   return { kind: "at", at: instant };
 }
 
-/** An interval keeps to the beat of `dueAt`, however late a run was. */
+/** An interval counts from `dueAt`, so a late run does not shift the ones after it. */
 export async function calendarOf({ timing, zone, dueAt }: Pick<Job, "timing" | "zone" | "dueAt">): Promise<Calendar> {
   if (timing.kind === "at") return (after) => (after < timing.at ? timing.at : undefined);
   if (timing.kind === "every") {

@@ -23,7 +23,7 @@ export interface Job {
   timing: Timing;
   zone: string;
   skill?: string;
-  /** `approved` is the owner's leave to run it with no sandbox. */
+  /** `approved` means that the owner lets it run with no sandbox. */
   check?: { command: string; approved: boolean };
   /** The check's output that was last acted on. */
   seen?: Sighting;

@@ -3,7 +3,7 @@ import { callsOf, text, textOf, type AssistantMessage, type Content, type Messag
 import type { ModelRequest } from "../../agent/model.ts";
 import type { Quirks } from "../providers.ts";
 import type { ModelSpec } from "../resolve.ts";
-import { argumentsText, dataUrl } from "./stream.ts";
+import { argumentsText, dataUrl } from "./formats.ts";
 
 /** What a reply brought beside its text and calls. It is stored as one native block. */
 export interface Reasoning {

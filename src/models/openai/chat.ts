@@ -8,8 +8,9 @@ import { estimateTokens } from "../../text/tokens.ts";
 import { brokenConnection, overflow, toModelError } from "../faults.ts";
 import type { ModelSpec } from "../resolve.ts";
 import { toParams, type Reasoning } from "./chat-request.ts";
+import { toUsage } from "./formats.ts";
 import { lessonIn, quirksOf } from "./quirks.ts";
-import { openStream, toUsage } from "./stream.ts";
+import { openStream } from "./stream.ts";
 import { afterUnopenedThought, ThinkFilter } from "./think.ts";
 
 /** OpenAI's chunk, with what other providers add to it or leave out. */
@@ -76,7 +77,10 @@ async function collect(
   const filter = new ThinkFilter();
   const calls: Call[] = [];
   const details: Detail[] = [];
-  let [words, thought, finish, refused] = ["", "", "", false];
+  let words = "";
+  let thought = "";
+  let finish = "";
+  let refused = false;
   let counts: Counts | undefined;
 
   for await (const chunk of chunks) {

@@ -8,8 +8,9 @@ import { isAbsent, readFailure, rootOf } from "../http.ts";
 import { PROVIDERS } from "../providers.ts";
 import type { ModelSpec } from "../resolve.ts";
 import { connect as connectChat } from "./chat.ts";
+import { argumentsText, dataUrl, toUsage } from "./formats.ts";
 import { OPENAI_REASONER } from "./quirks.ts";
-import { argumentsText, dataUrl, openStream, toUsage } from "./stream.ts";
+import { openStream } from "./stream.ts";
 
 /** These models want to be told which of their messages were remarks on the way, and which were answers. */
 const PHASED = /^gpt-(5\.[3-9]|[6-9])/;

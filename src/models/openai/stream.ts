@@ -3,8 +3,7 @@
 import type { OpenAI } from "openai/client";
 import { APIError } from "openai/core/error";
 import { Stream } from "openai/core/streaming";
-import type { Image } from "../../agent/messages.ts";
-import type { ModelError, Usage } from "../../agent/model.ts";
+import type { ModelError } from "../../agent/model.ts";
 import { createFetch } from "../../net/fetch.ts";
 import { brokenConnection, toModelError, type Failure } from "../faults.ts";
 import { credentials, failureOf, readFailure, rootOf } from "../http.ts";
@@ -43,23 +42,4 @@ export function openStream<Event>(
       throw explain(error);
     }
   };
-}
-
-export function dataUrl({ mediaType, base64 }: Image): string {
-  return `data:${mediaType};base64,${base64}`;
-}
-
-/** Arguments that were not JSON would have every later request rejected. */
-export function argumentsText(input: unknown): string {
-  return typeof input === "string" ? "{}" : JSON.stringify(input);
-}
-
-/** These APIs count cached tokens as part of the prompt. */
-export function toUsage(
-  prompt: number | undefined,
-  output: number | undefined,
-  cache: { cached_tokens?: number; cache_write_tokens?: number } | undefined,
-): Usage {
-  const [cacheRead, cacheWrite] = [cache?.cached_tokens ?? 0, cache?.cache_write_tokens ?? 0];
-  return { input: Math.max(0, (prompt ?? 0) - cacheRead - cacheWrite), output: output ?? 0, cacheRead, cacheWrite };
 }
