@@ -11,8 +11,8 @@ import { fenceFor } from "../text/backticks.ts";
 import { oneLine } from "../text/clip.ts";
 import type { Scope } from "../tools/define.ts";
 import { changesBetween, describeChanges } from "./changes.ts";
-import { rollbackCommand } from "./subjects.ts";
 import { omissions, type Tree } from "./tree.ts";
+import { rollbackCommand } from "./undo.ts";
 
 const MAX_REPORTED = 20;
 /** A memory file is edited all the time. The owner is told only when one of this size or more loses half. */

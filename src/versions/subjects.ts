@@ -1,14 +1,14 @@
 // What has versions, and how a user names it.
 import { basename, dirname, join, relative } from "node:path";
 import type { Config } from "../config/config.ts";
-import { configPath, expandPath, isWithin, locate, realPath } from "../config/paths.ts";
+import { isWithin } from "../config/paths.ts";
 import { MEMORY_FILES, PERSONA_FILES, workspacePath } from "../context/workspace.ts";
 import { UsageError } from "../errors.ts";
 import type { Found } from "../skills/discover.ts";
 import { foldName } from "../skills/library.ts";
 import { skillRoots } from "../skills/roots.ts";
 import type { Database } from "../store/database.ts";
-import { hasNamesake, keptSkills, latestVersion, type Subject } from "../store/versions.ts";
+import { keptSkills, latestVersion, type Subject } from "../store/versions.ts";
 import { didYouMean } from "../text/suggest.ts";
 import { isBehindLink } from "./tree.ts";
 
@@ -93,25 +93,4 @@ export function findSkill(db: Database, typed: string, config: Config, aliased =
   const names = kept.map(({ name }) => name);
   const hint = didYouMean(typed, names);
   throw new Error(`No versions of ${typed} are kept.${hint || " Only skills in the workspace have them."}`);
-}
-
-/** The command line that restores a version of this very subject, from any folder. */
-export function rollbackCommand(config: Config, db: Database, subject: Subject, number: number): string {
-  const { config: file, workspace } = config.paths;
-  const { kind, name, path } = subject;
-  const isPlain = kind === "file" || (!name.startsWith("-") && !hasNamesake(db, subject));
-  const configured = config.agents.defaults.workspace;
-  const usual = locate(file, configured && expandPath(configured, dirname(file)), undefined).workspace;
-  const words = [
-    ...(kind === "skill" ? ["skills", "rollback"] : ["rollback"]),
-    isPlain ? name : relative(workspace, path),
-    String(number),
-    ...(file === realPath(configPath()) ? [] : ["-c", file]),
-    ...(workspace === usual ? [] : ["-w", workspace]),
-  ];
-  return ["nanobot", ...words.map(shellWord)].join(" ");
-}
-
-function shellWord(word: string): string {
-  return /^[\p{L}\p{N}_./-]+$/u.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
 }

@@ -161,6 +161,19 @@ test("an update that was undone is offered again, also after a removal was undon
   expect((await skills("update", "tides")).stderr).toContain("its source is not known");
 });
 
+test("the undo that a removal prints restores that very skill, beside a namesake and in another workspace", async () => {
+  const { home, skills } = owner();
+  home.write("other/skills/tides/SKILL.md", markdown("Mine."));
+  home.write("other/.claude/skills/tides/SKILL.md", markdown("Theirs."));
+  const { stdout } = await skills("remove", "tides", "-w", home.path("other"));
+  expect(home.exists("other/skills/tides")).toBe(false);
+
+  const [, undo] = /To undo: nanobot (.*)/.exec(stdout);
+  expect(await home.run(undo.split(" "))).toMatchObject({ code: 0 });
+  expect(home.read("other/skills/tides/SKILL.md")).toContain("Mine.");
+  expect(home.read("other/.claude/skills/tides/SKILL.md")).toContain("Theirs.");
+});
+
 test("a guess at the command line works, or is told the right form", async () => {
   const { home, skills } = owner();
   expect((await skills("new", "help")).stdout).toContain("/help is nanobot's own. Use $help");

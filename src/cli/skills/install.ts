@@ -13,6 +13,8 @@ import { clip, oneLine } from "../../text/clip.ts";
 import { counted } from "../../text/counted.ts";
 import { printable } from "../../text/printable.ts";
 import { didYouMean } from "../../text/suggest.ts";
+import { skillAt } from "../../versions/subjects.ts";
+import { commandLine, rollbackCommand } from "../../versions/undo.ts";
 import { print, warn } from "../shared.ts";
 import { hasTerminal } from "./ask.ts";
 import { changeSkills, Declined, unrecoverable } from "./change.ts";
@@ -73,11 +75,14 @@ export function install(command: Command): Promise<void> {
     const origin = `install from ${from}`;
     await undoably(origin, () =>
       forEach([...plans.values()], "install", ({ name, folder, contents, place }) => {
-        const undo = inspect(place) ? "rollback" : "remove";
-        if (inspect(place) && !options.force) throw new Error(`${place} has appeared meanwhile.`);
+        const replaces = inspect(place) !== undefined;
+        if (replaces && !options.force) throw new Error(`${place} has appeared meanwhile.`);
         replaceFolder(place, contents, scratch);
         saveRecord(db, place, origin, recordOf(fetched, folder, contents));
-        print(`Installed ${name} in ${place}. To undo: nanobot skills ${undo} ${name}`);
+        const undo = replaces
+          ? rollbackCommand(config, db, skillAt(place))
+          : commandLine(config, ["skills", "remove", name]);
+        print(`Installed ${name} in ${place}. To undo: ${undo}`);
       }),
     );
   });

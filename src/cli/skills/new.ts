@@ -3,6 +3,7 @@ import { inspect } from "../../sandbox/disk.ts";
 import { commandClash } from "../../skills/doctor-name.ts";
 import { placeFor, replaceFolder } from "../../skills/install/workspace.ts";
 import { scaffold } from "../../skills/scaffold.ts";
+import { commandLine } from "../../versions/undo.ts";
 import { print } from "../shared.ts";
 import { changeSkills } from "./change.ts";
 
@@ -19,6 +20,6 @@ export function create(command: Command): Promise<void> {
     const clash = commandClash(name);
     if (clash) print(`${clash.message} ${clash.fix}`);
     print(`Fill in each TODO, then check it: nanobot skills doctor ${name} -m "a question"`);
-    print(`To undo: nanobot skills remove ${name}`);
+    print(`To undo: ${commandLine(config, ["skills", "remove", name])}`);
   });
 }

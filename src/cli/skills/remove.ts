@@ -4,13 +4,15 @@ import { inspect } from "../../sandbox/disk.ts";
 import { isMisplaced } from "../../skills/doctor.ts";
 import { inWorkspace, replaceFolder } from "../../skills/install/workspace.ts";
 import { foldName } from "../../skills/library.ts";
+import { skillAt } from "../../versions/subjects.ts";
+import { rollbackCommand } from "../../versions/undo.ts";
 import { print } from "../shared.ts";
 import { changeSkills, unrecoverable, type Editor } from "./change.ts";
 import { skillNamed } from "./open.ts";
 
 export function remove(command: Command): Promise<void> {
   return changeSkills(command, async (editor) => {
-    const { scratch, undoably, confirm, forEach } = editor;
+    const { config, db, scratch, undoably, confirm, forEach } = editor;
     const removals = [...new Set(command.args)].map((name) => locate(editor, name));
     const losses = removals.flatMap(({ name, place }) => unrecoverable(place, name).map((loss) => `${name}: ${loss}`));
     if (losses.length > 0) {
@@ -21,7 +23,7 @@ export function remove(command: Command): Promise<void> {
       forEach(removals, "remove", ({ name, place }) => {
         const what = inspect(place)?.isSymbolicLink() ? `the link ${place}, and not what it led to` : place;
         replaceFolder(place, undefined, scratch);
-        print(`Removed ${what}.\nTo undo: nanobot skills rollback ${name}`);
+        print(`Removed ${what}.\nTo undo: ${rollbackCommand(config, db, { ...skillAt(place), name })}`);
       }),
     );
   });

@@ -14,7 +14,9 @@ import { builtInAdvice, generateCases } from "../../skills/testing/generate.ts";
 import { earlierSide, sideWithout, type Side } from "../../skills/testing/sides.ts";
 import { testSkill, type SkillResult } from "../../skills/testing/test.ts";
 import { tuneSkill } from "../../skills/testing/tune.ts";
+import { findSubject } from "../../store/versions.ts";
 import { EDITED, keepSkills } from "../../versions/keep.ts";
+import { rollbackCommand } from "../../versions/undo.ts";
 import { configOf, print, printJson, warn } from "../shared.ts";
 import { askYesOrNo, hasTerminal } from "./ask.ts";
 import { skillNamed } from "./open.ts";
@@ -147,8 +149,11 @@ async function tune(job: Job, skill: Skill): Promise<object> {
   const written = !isBuiltIn && (await agrees());
   if (written) {
     write();
-    keepSkills(bench.real.config, bench.real.db, "skills test --tune");
-    const undo = skill.source === "workspace" ? ` Undo it with: nanobot skills rollback ${skill.name}` : "";
+    const { config, db } = bench.real;
+    keepSkills(config, db, "skills test --tune");
+    // Only a folder in the workspace has versions.
+    const subject = skill.source === "workspace" && findSubject(db, skill.folder);
+    const undo = subject ? ` Undo it with: ${rollbackCommand(config, db, subject)}` : "";
     say(`Wrote the description to ${skill.file}.${undo}`);
   } else {
     say(`Not written. ${isBuiltIn ? builtInAdvice(bench, skill) : "Paste it in, or tune with --yes."}`);

@@ -12,7 +12,9 @@ import { contentsAt, placeFor, replaceFolder } from "../../skills/install/worksp
 import { foldName } from "../../skills/library.ts";
 import { installedUnder, installOf } from "../../store/versions.ts";
 import { oneLine } from "../../text/clip.ts";
+import { skillAt } from "../../versions/subjects.ts";
 import { capture } from "../../versions/tree.ts";
+import { rollbackCommand } from "../../versions/undo.ts";
 import { print, warn } from "../shared.ts";
 import { changeSkills, unrecoverable, type Editor } from "./change.ts";
 import { someOf } from "./describe.ts";
@@ -73,7 +75,7 @@ export function update(command: Command): Promise<void> {
         const { contents, carried } = await mergeAt(place, plan, force);
         replaceFolder(place, contents, scratch, carried);
         saveRecord(db, place, "update", plan.next);
-        print(`Updated ${plan.name}. To undo: nanobot skills rollback ${plan.name}`);
+        print(`Updated ${plan.name}. To undo: ${rollbackCommand(config, db, skillAt(place))}`);
       }),
     );
   });

@@ -10,8 +10,9 @@ import { changesBetween, describeChanges } from "../../versions/changes.ts";
 import { diffTrees } from "../../versions/diff.ts";
 import { EDITED, keep, keepSkills } from "../../versions/keep.ts";
 import { chooseVersion, declaredVersion, labelOf, rollBack } from "../../versions/restore.ts";
-import { findFile, findSkill, rollbackCommand } from "../../versions/subjects.ts";
+import { findFile, findSkill } from "../../versions/subjects.ts";
 import { omissions } from "../../versions/tree.ts";
+import { rollbackCommand } from "../../versions/undo.ts";
 import { columns, withStore } from "../listing.ts";
 import { print, printJson, warn } from "../shared.ts";
 

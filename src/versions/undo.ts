@@ -1,0 +1,34 @@
+// The commands that are printed as the way to undo a change.
+import { dirname, relative } from "node:path";
+import type { Config } from "../config/config.ts";
+import { configPath, expandPath, locate, realPath } from "../config/paths.ts";
+import type { Database } from "../store/database.ts";
+import { hasNamesake, type Subject } from "../store/versions.ts";
+
+/** The command line that restores a version of this very subject, by default the previous, from any folder. */
+export function rollbackCommand(config: Config, db: Database, subject: Subject, number?: number): string {
+  const { kind, name, path } = subject;
+  const isPlain = kind === "file" || (!name.startsWith("-") && !hasNamesake(db, subject));
+  return commandLine(config, [
+    ...(kind === "skill" ? ["skills", "rollback"] : ["rollback"]),
+    isPlain ? name : relative(config.paths.workspace, path),
+    ...(number === undefined ? [] : [String(number)]),
+  ]);
+}
+
+/** A command to paste into a shell, with the `-c` and `-w` that it needs to reach this config and workspace. */
+export function commandLine(config: Config, args: string[]): string {
+  const { config: file, workspace } = config.paths;
+  const configured = config.agents.defaults.workspace;
+  const usual = locate(file, configured && expandPath(configured, dirname(file)), undefined).workspace;
+  const words = [
+    ...args,
+    ...(file === realPath(configPath()) ? [] : ["-c", file]),
+    ...(workspace === usual ? [] : ["-w", workspace]),
+  ];
+  return ["nanobot", ...words.map(shellWord)].join(" ");
+}
+
+function shellWord(word: string): string {
+  return /^[\p{L}\p{N}_./-]+$/u.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
+}
