@@ -26,7 +26,7 @@ export function define(command: Command): void {
   command
     .option("--verbose", "log more")
     .option("-p, --port <number>", "the port of /health (default: gateway.port)", parsePort)
-    .action((options: Options) => run(configOf(command, { project: false, quiet: true }), options));
+    .action((options: Options) => runGateway(configOf(command, { project: false, quiet: true }), options));
   defineService(command);
 }
 
@@ -35,7 +35,7 @@ function parsePort(text: string): number {
   throw new InvalidArgumentError("A port is a number up to 65535.");
 }
 
-async function run(config: Config, options: Options): Promise<void> {
+export async function runGateway(config: Config, options: Options = {}): Promise<void> {
   requireAccess(config, resolveModel(config).endpoint);
   const stopped = new Promise((resolve) => process.on("SIGTERM", resolve).on("SIGINT", resolve));
   const assistant = await openAssistant(config, options.verbose ? "debug" : "info");

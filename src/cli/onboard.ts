@@ -1,5 +1,5 @@
 import { isatty } from "node:tty";
-import { Command } from "commander";
+import type { Command } from "commander";
 import { type Config, type ConfigOptions, loadConfig } from "../config/config.ts";
 import { CHANNEL_NAMES, type ChannelName } from "../config/schema.ts";
 import { UsageError } from "../errors.ts";
@@ -55,9 +55,7 @@ async function run(command: Command): Promise<void> {
   config.findings.warnings.forEach(warn);
   if (Object.keys(options).length > 0 || !isatty(0) || !isatty(1)) return followFlags(config, options);
   if (!(await (await import("../setup/wizard.ts")).runWizard(config))) return;
-  const gateway = new Command().setOptionValue("config", file);
-  (await import("./gateway.ts")).define(gateway);
-  await gateway.parseAsync([], { from: "user" });
+  await (await import("./gateway.ts")).runGateway(loadConfig({ config: file }));
 }
 
 function flagOf(option: string): string {

@@ -50,12 +50,17 @@ export function readConfigText(file: string): string | undefined {
 }
 
 export function parseSettings(text: string, file: string, env: NodeJS.ProcessEnv): [Settings, Findings] {
-  const [normal, findings] = normalize(parseJson(text, file), configSchema, env);
+  return checkSettings(parseJson(text, file), env, `Fix the config ${file}:`);
+}
+
+/** Settings from values as a user writes them. An error lists every fault, under the heading if there is one. */
+export function checkSettings(raw: unknown, env: NodeJS.ProcessEnv, heading?: string): [Settings, Findings] {
+  const [normal, findings] = normalize(raw, configSchema, env);
   const result = configSchema.safeParse(normal, { jitless: true });
   const issues = result.error?.issues.map(({ path, message }) => `${path.join(".") || "the file"}: ${message}`) ?? [];
   const errors = [...findings.errors, ...issues];
-  if (!result.success || errors.length > 0) throw new UsageError([`Fix the config ${file}:`, ...errors].join("\n  "));
-  return [result.data, findings];
+  if (result.success && errors.length === 0) return [result.data, findings];
+  throw new UsageError(heading ? [heading, ...errors].join("\n  ") : errors.join("\n"));
 }
 
 function parseJson(text: string, file: string): unknown {

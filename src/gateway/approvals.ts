@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import type { Approval } from "../chat/assistant.ts";
 import type { Reply } from "../chat/work.ts";
-import { fenceFor } from "../text/backticks.ts";
+import { codeBlock } from "../text/backticks.ts";
 
 const WAIT_MS = 5 * 60_000;
 
@@ -24,11 +24,9 @@ export function createApprovals(): Approvals {
     ask: (post, command, signal) =>
       new Promise((resolve) => {
         const id = randomUUID();
-        // The fence is longer than any in the command, so the owner sees all of it, as it is.
-        const fence = fenceFor(command, 3);
         post({
           kind: "notice",
-          text: `May I run this outside a sandbox?\n${fence}\n${command}\n${fence}`,
+          text: `May I run this outside a sandbox?\n${codeBlock(command)}`,
           buttons: CHOICES.map(([choice, label]) => ({ label, data: `${id}:${choice}` })),
         });
         const decide = (approval: Approval): void => {

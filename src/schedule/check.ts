@@ -8,7 +8,7 @@ import { openShell } from "../sandbox/shell.ts";
 import { isUsable } from "../skills/library.ts";
 import type { Database } from "../store/database.ts";
 import type { Job, Sighting } from "../store/jobs.ts";
-import { fenceFor } from "../text/backticks.ts";
+import { codeBlock } from "../text/backticks.ts";
 import { clip, clipMiddle } from "../text/clip.ts";
 import { fingerprint } from "../text/fingerprint.ts";
 
@@ -68,10 +68,7 @@ export function hasChanged({ seen }: Job, now: Sighting): boolean {
 
 /** The job's message with what its check saw. The output stays data, whatever backticks it holds. */
 export function withSighting({ kind, message, seen }: Job, now: Sighting): string {
-  function block({ text }: Sighting): string {
-    const fence = fenceFor(text, 3);
-    return `${fence}\n${text || "(nothing)"}\n${fence}`;
-  }
+  const block = ({ text }: Sighting): string => codeBlock(text || "(nothing)");
   if (kind === "reminder") return `${message}\n\n${block(now)}`;
   return `${message}\n\nThe job's check now prints:\n${block(now)}${seen ? `\nBefore, it printed:\n${block(seen)}` : ""}`;
 }

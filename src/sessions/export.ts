@@ -2,7 +2,7 @@ import { callsOf } from "../agent/messages.ts";
 import type { Database } from "../store/database.ts";
 import type { StoredMessage } from "../store/messages.ts";
 import { streamMessages } from "../store/sessions.ts";
-import { fenceFor } from "../text/backticks.ts";
+import { codeBlock } from "../text/backticks.ts";
 import { printableJson } from "../text/printable-json.ts";
 import { printable } from "../text/printable.ts";
 import { localTime } from "../text/time.ts";
@@ -38,6 +38,5 @@ function asMarkdown({ at, message }: StoredMessage): string {
 }
 
 function fenced(text: string): string {
-  const fence = fenceFor(text, 3);
-  return `${fence}\n${text}\n${fence}\n\n`;
+  return `${codeBlock(text)}\n\n`;
 }

@@ -1,11 +1,10 @@
 // What onboarding does, whether prompts or flags drive it. Each step saves only what it has seen working.
 import type { BotCheck } from "../channels/channel.ts";
 import { invite } from "../chat/pairing.ts";
-import { type Config, type ConfigOptions, loadConfig, readConfigText } from "../config/config.ts";
+import { checkSettings, type Config, type ConfigOptions, loadConfig, readConfigText } from "../config/config.ts";
 import { editConfig } from "../config/edit.ts";
-import { normalize } from "../config/normalize.ts";
 import { configPath, expandPath, locate } from "../config/paths.ts";
-import { type ChannelName, configSchema, type Settings } from "../config/schema.ts";
+import { type ChannelName, type Settings } from "../config/schema.ts";
 import { prepareWorkspace } from "../context/workspace.ts";
 import { describeError, UsageError } from "../errors.ts";
 import { checkModel } from "../models/check.ts";
@@ -45,10 +44,7 @@ function changesIn(section: string, values: Record<string, string | boolean | un
 
 /** Typed values as the config would read them. */
 function asSettings({ env }: Config, typed: object): Settings {
-  const [normal, { errors, unsetVariables }] = normalize(typed, configSchema, env);
-  const { data: settings, error } = configSchema.safeParse(normal, { jitless: true });
-  const problems = [...errors, ...(error?.issues.map(({ path, message }) => `${path.join(".")}: ${message}`) ?? [])];
-  if (!settings || problems.length > 0) throw new UsageError(problems.join("\n"));
+  const [settings, { unsetVariables }] = checkSettings(typed, env);
   const [unset] = Object.values(unsetVariables);
   if (unset) throw new UsageError(`\${${unset}} is not set. Export ${unset}, or give the value itself.`);
   return settings;

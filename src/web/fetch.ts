@@ -1,5 +1,6 @@
 import { STATUS_CODES } from "node:http";
-import { legacyHookDecode, normalizeEncoding } from "@exodus/bytes/encoding.js";
+import { legacyHookDecode } from "@exodus/bytes/encoding.js";
+import sniffEncoding from "html-encoding-sniffer";
 import { text, type Content } from "../agent/messages.ts";
 import { documentText, imageProblem, imageType, isDocument } from "../documents/documents.ts";
 import { clip } from "../text/clip.ts";
@@ -66,10 +67,8 @@ async function pageMarkdown(html: string, url: string, signal: AbortSignal): Pro
   return page.text;
 }
 
-/** A byte order mark comes first, then the header, then what the markup itself declares. */
+/** As a browser would: by the byte order mark, the header, or the page's own meta tag. */
 function decode({ contentType, bytes }: Download): string {
-  const header = /charset\s*=\s*["']?([\w:-]+)/i.exec(contentType)?.[1];
-  const markup = /html|xml|^$/i.test(contentType) ? bytes.toString("latin1", 0, 4096) : "";
-  const declared = /<(?:meta[^<>]+charset|\?xml[^<>]+encoding)\s*=\s*["']?(?!utf-16)([\w:-]+)/i.exec(markup)?.[1];
-  return legacyHookDecode(bytes, normalizeEncoding(header ?? "") ?? normalizeEncoding(declared ?? "") ?? "utf-8");
+  const transportLayerEncodingLabel = /charset\s*=\s*["']?([\w:-]+)/i.exec(contentType)?.[1];
+  return legacyHookDecode(bytes, sniffEncoding(bytes, { transportLayerEncodingLabel, defaultEncoding: "utf-8" }));
 }
