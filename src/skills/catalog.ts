@@ -15,7 +15,7 @@ export interface Catalog {
   entries: (index.Entry | null)[];
   byId: Map<number, number>;
   byName: Map<string, number>;
-  /** The places in batches, those with examples first, in the order in which they are checked for changes. */
+  /** The places in batches, which take turns to be checked for changes. Skills with examples are in the first. */
   rounds: number[][];
 }
 
@@ -67,8 +67,8 @@ function refresh({ db, skills, entries, byId }: Catalog, places: number[]): void
   const stale = batch.flatMap((skill, at) => {
     const stamp = `${INDEX_VERSION} ${skill.stamp} ${examplesStamp(skill)}`;
     if (found[at]?.stamp === stamp) return [];
-    const body = readable(() => bodyTerms(readBody(skill)));
-    const examples = readable(() => writtenExamples(skill));
+    const body = termsOrNone(() => bodyTerms(readBody(skill)));
+    const examples = termsOrNone(() => writtenExamples(skill));
     return { file: skill.file, name: skill.name, stamp, head: headTerms(skill), body, examples };
   });
   if (stale.length > 0) index.saveEntries(db, stale);
@@ -90,8 +90,8 @@ function bodyTerms(body: string): string[] {
   return terms([body.slice(0, OPENING), ...headings].join("\n").slice(0, MAX_TEXT));
 }
 
-/** A skill with a broken file is still found by the rest. The doctor is the one to report it. */
-function readable(read: () => string[]): string[] {
+/** A skill with a broken file is still found by the rest. The doctor reports the file. */
+function termsOrNone(read: () => string[]): string[] {
   try {
     return read();
   } catch {

@@ -7,7 +7,7 @@ import { inspect } from "../sandbox/disk.ts";
 import type { SkillSet } from "../skills/skill.ts";
 import type { Database } from "../store/database.ts";
 import { skillStamps, type Subject } from "../store/versions.ts";
-import { removedSkills, EDITED, keep, keepBatch } from "./keep.ts";
+import { EDITED, keep, keepBatch, removedSkills } from "./keep.ts";
 import { fileSubjects, skillAt, skillSubjects, workspaceRoots } from "./subjects.ts";
 import { isSkillFile } from "./tree.ts";
 
@@ -90,7 +90,7 @@ export class Lookout {
     return this.listed.get(path) ?? this.skillContaining(dirname(path));
   }
 
-  /** As `skillContaining`, or else the folder that would become a skill if this path were written. It may hold files already. */
+  /** As `skillContaining`, or else the folder that writing this path would make a skill. */
   skillWrittenAt(path: string): Subject | undefined {
     const folder = dirname(path);
     const isNew = isSkillFile(basename(path)) && this.isAmongSkills(dirname(folder));

@@ -4,7 +4,7 @@ import type { Assistant } from "../chat/assistant.ts";
 import { readSources } from "../context/system.ts";
 import { PERSONA_FILES } from "../context/workspace.ts";
 import { resolveModel } from "../models/resolve.ts";
-import { diagnose } from "../skills/doctor.ts";
+import { diagnose } from "../skills/doctor/diagnose.ts";
 import type { SkillSet } from "../skills/skill.ts";
 import { findSubject, latestVersion, markDraft, type Subject, type Version } from "../store/versions.ts";
 import { fenceFor } from "../text/backticks.ts";

@@ -2,7 +2,7 @@ import { execFile } from "node:child_process";
 import { cpSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { diagnose } from "../../src/skills/doctor.ts";
+import { diagnose } from "../../src/skills/doctor/diagnose.ts";
 import { rankSkills } from "../../src/skills/rank.ts";
 import { readCases } from "../../src/skills/testing/cases.ts";
 import { scratchAssistant, scratchHome } from "../assistant.ts";

@@ -1,7 +1,8 @@
 import { expect, test } from "vitest";
-import { diagnoseMissing } from "../../src/skills/doctor-missing.ts";
-import { standingFor } from "../../src/skills/doctor-question.ts";
-import { diagnose, type Finding } from "../../src/skills/doctor.ts";
+import { diagnose } from "../../src/skills/doctor/diagnose.ts";
+import type { Finding } from "../../src/skills/doctor/finding.ts";
+import { diagnoseMissing } from "../../src/skills/doctor/missing.ts";
+import { standingFor } from "../../src/skills/doctor/question.ts";
 import { summarise } from "../../src/skills/summary.ts";
 import { scratchAssistant } from "../assistant.ts";
 

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { UsageError } from "../../errors.ts";
-import { callOf } from "../../skills/doctor-name.ts";
+import { callOf } from "../../skills/doctor/name.ts";
 import { describeSource } from "../../skills/install/source.ts";
 import { listResources, readBody } from "../../skills/read.ts";
 import type { Skill } from "../../skills/skill.ts";

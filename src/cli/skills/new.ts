@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { inspect } from "../../sandbox/disk.ts";
-import { commandClash } from "../../skills/doctor-name.ts";
+import { commandClash } from "../../skills/doctor/name.ts";
 import { placeFor, replaceFolder } from "../../skills/install/workspace.ts";
 import { scaffold } from "../../skills/scaffold.ts";
 import { commandLine } from "../../versions/undo.ts";

@@ -1,7 +1,7 @@
 import { dirname } from "node:path";
 import type { Command } from "commander";
 import { inspect } from "../../sandbox/disk.ts";
-import { isMisplaced } from "../../skills/doctor.ts";
+import { isMisplaced } from "../../skills/doctor/diagnose.ts";
 import { inWorkspace, replaceFolder } from "../../skills/install/workspace.ts";
 import { foldName } from "../../skills/library.ts";
 import { skillAt } from "../../versions/subjects.ts";

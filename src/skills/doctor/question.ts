@@ -1,13 +1,13 @@
 // The doctor's last step: whether the model can see a skill, and how the skill ranks for one message.
-import { SUGGESTED } from "../chat/compose.ts";
-import type { Database } from "../store/database.ts";
-import { callOf, commandClash } from "./doctor-name.ts";
-import type { Finding } from "./doctor.ts";
-import { EXAMPLES_FILE } from "./examples.ts";
-import { invocationsIn, parseSlash } from "./invocation.ts";
-import { rankSkills } from "./rank.ts";
-import type { Skill, SkillSet } from "./skill.ts";
-import { skillLine, type Summary } from "./summary.ts";
+import { SUGGESTED } from "../../chat/compose.ts";
+import type { Database } from "../../store/database.ts";
+import { EXAMPLES_FILE } from "../examples.ts";
+import { invocationsIn, parseSlash } from "../invocation.ts";
+import { rankSkills } from "../rank.ts";
+import type { Skill, SkillSet } from "../skill.ts";
+import { skillLine, type Summary } from "../summary.ts";
+import type { Finding } from "./finding.ts";
+import { callOf, commandClash } from "./name.ts";
 
 export interface Standing {
   /** From 1. Null when it shares no word with the question. */
@@ -27,11 +27,11 @@ export async function standingFor(
   question: string,
 ): Promise<Standing> {
   // One that is disabled or shadowed is ranked as it would be once that is mended.
-  const field = skills.offered.includes(skill) ? skills.offered : [skill, ...skills.offered];
-  const ranked = await rankSkills(db, field, question, { audience: "private", limit: field.length });
+  const candidates = skills.offered.includes(skill) ? skills.offered : [skill, ...skills.offered];
+  const ranked = await rankSkills(db, candidates, question, { audience: "private", limit: candidates.length });
   const at = ranked.findIndex((match) => match.skill === skill);
   const above = ranked.slice(0, at < 0 ? SUGGESTED : Math.min(at, SUGGESTED)).map((match) => match.skill.name);
-  const place = { rank: at < 0 ? null : at + 1, of: field.length, above };
+  const place = { rank: at < 0 ? null : at + 1, of: candidates.length, above };
   const fine = (note: string): Standing => ({ ...place, note, findings: [] });
   const faulty = (level: Finding["level"], message: string, fix: string): Standing => ({
     ...place,
@@ -41,8 +41,9 @@ export async function standingFor(
 
   const clash = commandClash(parseSlash(question)?.name ?? "");
   if (clash) return faulty("error", `${clash.message} No skill sees that message.`, `Use ${callOf(skill.name)}.`);
-  if (invocationsIn(question, skills).some((call) => call.skill === skill))
+  if (invocationsIn(question, skills).some((call) => call.skill === skill)) {
     return fine("The message calls it by name.");
+  }
   if (skill.userOnly) {
     return faulty(
       "error",
@@ -52,18 +53,18 @@ export async function standingFor(
   }
   if (skill.always) return fine("It is always on, whatever the question.");
 
-  const isCut = summary.shortfall !== undefined && field === skills.offered && !summary.text.includes(skillLine(skill));
+  const isCut =
+    summary.shortfall !== undefined && candidates === skills.offered && !summary.text.includes(skillLine(skill));
   const isSuggested = at >= 0 && at < SUGGESTED;
-  const sight = !isCut
-    ? ""
-    : ` The prompt has no room for its whole description, ${isSuggested ? "but it is" : "and it is not"} among the matches that are added to this message.`;
-  if (at === 0) return fine(`It ranks 1 of ${field.length}.${sight}`);
+  const among = `${isSuggested ? "but it is" : "and it is not"} among the matches that are added to this message`;
+  const cutNote = isCut ? ` The prompt has no room for its whole description, ${among}.` : "";
+  if (at === 0) return fine(`It ranks 1 of ${candidates.length}.${cutNote}`);
   const rivals = above.length > 0 ? ` Above it: ${above.join(", ")}${at > SUGGESTED ? " and more" : ""}.` : "";
   const rank =
-    at < 0 ? "It does not rank: it shares no word with the question." : `It ranks ${at + 1} of ${field.length}.`;
+    at < 0 ? "It does not rank: it shares no word with the question." : `It ranks ${at + 1} of ${candidates.length}.`;
   return faulty(
     isCut && !isSuggested ? "error" : "warning",
-    rank + rivals + sight,
+    rank + rivals + cutNote,
     `Put the question's words into its description, and the question into its ${EXAMPLES_FILE}.`,
   );
 }

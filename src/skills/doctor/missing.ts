@@ -1,11 +1,11 @@
 // The doctor's answer for a name that no skill has.
 import { basename, dirname, join } from "node:path";
-import type { Config } from "../config/config.ts";
-import { entriesOf } from "../sandbox/disk.ts";
-import { closest } from "../text/suggest.ts";
-import type { Finding } from "./doctor.ts";
-import { foldName } from "./library.ts";
-import type { SkillSet } from "./skill.ts";
+import type { Config } from "../../config/config.ts";
+import { entriesOf } from "../../sandbox/disk.ts";
+import { closest } from "../../text/suggest.ts";
+import { foldName } from "../library.ts";
+import type { SkillSet } from "../skill.ts";
+import type { Finding } from "./finding.ts";
 
 /** Where people put skills that are not searched, under the workspace, the config's folder, the project or home. */
 const WRONG_FOLDERS = [

@@ -1,23 +1,14 @@
 // Why a skill would not fire, as far as its own files and its status can tell.
-import type { Assistant } from "../chat/assistant.ts";
-import { describeError } from "../errors.ts";
-import { policyFor } from "../sandbox/policy.ts";
-import { estimateTokens } from "../text/tokens.ts";
-import { absentFiles } from "./doctor-files.ts";
-import { commandClash } from "./doctor-name.ts";
-import { requirementCheck } from "./requirements.ts";
-import type { Problem, Skill } from "./skill.ts";
-import { readCases } from "./testing/cases.ts";
-
-export type Step = "path" | "frontmatter" | "environment" | "question";
-
-export interface Finding {
-  step: Step;
-  /** An error keeps the skill, or a part of it, from working. */
-  level: "error" | "warning";
-  message: string;
-  fix: string;
-}
+import type { Assistant } from "../../chat/assistant.ts";
+import { describeError } from "../../errors.ts";
+import { policyFor } from "../../sandbox/policy.ts";
+import { estimateTokens } from "../../text/tokens.ts";
+import { requirementCheck } from "../requirements.ts";
+import type { Problem, Skill } from "../skill.ts";
+import { readCases } from "../testing/cases.ts";
+import { absentFiles } from "./files.ts";
+import type { Finding, Step } from "./finding.ts";
+import { commandClash } from "./name.ts";
 
 type Setting = Pick<Assistant, "config" | "secrets">;
 
@@ -27,8 +18,13 @@ export function diagnose(setting: Setting, skill: Skill): Finding[] {
   if (isMisplaced(skill)) return problems.map((problem) => fromProblem("path", problem, skill));
   const written = problems.map((problem) => fromProblem("frontmatter", problem, skill));
   if (skill.status === "invalid") return written;
-  const environment = [...lacks(skill), ...primaryKey(setting, skill), ...absentFiles(skill), ...evals(skill)];
-  return [...standing(skill), ...naming(skill), ...written, ...wording(skill), ...environment];
+  const environment = [
+    ...unmetNeeds(skill),
+    ...ungrantedKey(setting, skill),
+    ...absentFiles(skill),
+    ...brokenCases(skill),
+  ];
+  return [...notInUse(skill), ...nameClash(skill), ...written, ...hardToStart(skill), ...environment];
 }
 
 /** Something that was meant as a skill and has no SKILL.md to read. */
@@ -49,24 +45,24 @@ function fromProblem(step: Step, { level, message, line }: Problem, skill: Skill
   return { step, level, ...causeAndFix(line ? `Line ${line}: ${message}` : message, otherwise) };
 }
 
-function standing({ status, reasons }: Skill): Finding[] {
+function notInUse({ status, reasons }: Skill): Finding[] {
   const reason = reasons.join(" ");
   if (status === "disabled") return [{ step: "path", level: "error", message: "It is disabled.", fix: reason }];
   if (status !== "shadowed") return [];
   return [{ step: "path", level: "error", ...causeAndFix(`It is shadowed: ${reason}`, "Rename one.") }];
 }
 
-function naming({ name, modelOnly }: Skill): Finding[] {
+function nameClash({ name, modelOnly }: Skill): Finding[] {
   const clash = !modelOnly && commandClash(name);
   return clash ? [{ step: "path", level: "warning", ...clash }] : [];
 }
 
-/** In tokens: too short to say anything, and long enough to have said when in other words than these. */
+/** In tokens. Under `least`, a description is too thin. Under `ample`, it must have a word that says when to use it. */
 const DESCRIPTION = { least: 8, ample: 20 };
 const SAYS_WHEN =
   /\b(when(ever)?|use (it |this )?(for|to|if)|if|triggers?|asks?|asked)\b|[当當时時问問]|用于|用於|とき|場合/i;
 
-function wording({ name, description, always, userOnly, modelOnly }: Skill): Finding[] {
+function hardToStart({ name, description, always, userOnly, modelOnly }: Skill): Finding[] {
   const found = (message: string, fix: string): Finding[] => [{ step: "frontmatter", level: "warning", message, fix }];
   const rewrite = 'Say what the skill does, then "Use when …" with the words that people would ask in.';
   if (userOnly && modelOnly) {
@@ -82,7 +78,7 @@ function wording({ name, description, always, userOnly, modelOnly }: Skill): Fin
   return thin ? found(`The description ("${description}") is too thin to say when to use ${name}.`, rewrite) : [];
 }
 
-function lacks(skill: Skill): Finding[] {
+function unmetNeeds(skill: Skill): Finding[] {
   if (skill.status !== "unavailable") return [];
   return skill.reasons.map((reason) => ({
     step: "environment",
@@ -93,7 +89,7 @@ function lacks(skill: Skill): Finding[] {
 }
 
 /** `primaryEnv` is no requirement: many skills do a part of their work without their key. */
-function primaryKey({ config, secrets }: Setting, skill: Skill): Finding[] {
+function ungrantedKey({ config, secrets }: Setting, skill: Skill): Finding[] {
   const { primaryEnv, requires } = skill;
   if (!primaryEnv || requires?.env?.includes(primaryEnv)) return [];
   const unmet = requirementCheck(config, secrets, policyFor(config, "private"));
@@ -120,7 +116,7 @@ function remedy(reason: string, { name, source }: Skill): string {
   return "Install it, or add the folder that it is in to tools.exec.pathAppend in the config.";
 }
 
-function evals(skill: Skill): Finding[] {
+function brokenCases(skill: Skill): Finding[] {
   try {
     readCases(skill);
     return [];

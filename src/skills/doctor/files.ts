@@ -2,28 +2,28 @@
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { unescape } from "node:querystring";
-import { describeError } from "../errors.ts";
-import type { Finding } from "./doctor.ts";
-import { readSkillText, unfenced } from "./read.ts";
-import type { Skill } from "./skill.ts";
+import { describeError } from "../../errors.ts";
+import { readSkillText, unfenced } from "../read.ts";
+import type { Skill } from "../skill.ts";
+import type { Finding } from "./finding.ts";
 
 /** Under the skill's folder by its placeholder, or in one of the usual subfolders. */
 const RESOURCE =
   /(?:(?:\{baseDir\}|\$\{CLAUDE_SKILL_DIR\})\/|(?<![\w./~}>$-])(?:\.\/)?(?=(?:scripts|references|assets|templates)\/))([\p{L}\p{N}_./-]{1,200}\.[a-z]\w{0,7})(?![\w/*{<$-])/giu;
-/** A Markdown link to a file by a relative path. One that begins with a host's name lacks only its `https://`. */
+/** A Markdown link to a file by a relative path. One that begins with a host's name is taken for a URL. */
 const LINK =
   /\]\((?:\.\/)?(?![\w.-]{1,100}\.(?:com|org|net|io|dev|ai|cn)[/)]|path\/to\/|\/)([\p{L}\p{N}_./%-]{1,200}\.[a-z]\w{0,7})(?=[)# ])/giu;
 /** `./run.sh` as a command. As an argument or an import, it is a file of the user's. */
 const SCRIPT =
   /\.\/(?<=(?:^|[`$&;]|\b(?:run|execute|bash|sh|node|python3?))\s{0,20}\.\/)([\p{L}\p{N}_./-]{1,200}\.(?:sh|py|[mc]?js|ts|rb))(?!\.?\w)/giu;
 /** Words after which a path is an illustration, or a file that is yet to be made. */
-const NOT_SHIPPED = /\b(e\.g\.|for example|such as|(create|save|write)s?( it| them)?( to| as| in)?)[\s:,`'"(]*$/i;
+const ONLY_MENTIONED = /\b(e\.g\.|for example|such as|(create|save|write)s?( it| them)?( to| as| in)?)[\s:,`'"(]*$/i;
 const MAX_ABSENT = 20;
 
 type Reference = { line: number } & Pick<Finding, "level">;
 
 /** By path. A `./` script only warns, since it may be one in the user's project. */
-export function referencesIn(text: string): Map<string, Reference> {
+function referencesIn(text: string): Map<string, Reference> {
   const references = new Map<string, Reference>();
   let fence: string | undefined;
   for (const [index, line] of unfenced(text).split("\n").entries()) {
@@ -39,7 +39,7 @@ export function referencesIn(text: string): Map<string, Reference> {
     for (const [words, pattern, level] of kinds) {
       for (const { 1: written = "", index: at } of words.matchAll(pattern)) {
         const path = unescape(written);
-        if (references.has(path) || NOT_SHIPPED.test(line.slice(Math.max(0, at - 30), at))) continue;
+        if (references.has(path) || ONLY_MENTIONED.test(line.slice(Math.max(0, at - 30), at))) continue;
         references.set(path, { line: index + 1, level });
       }
     }
