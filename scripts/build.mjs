@@ -4,7 +4,7 @@ import { chmodSync, readdirSync, readFileSync, rmSync, writeFileSync } from "nod
 import { basename, join } from "node:path";
 import { build } from "esbuild";
 
-const outdir = process.env.NANOBOT_DIST ?? "dist";
+const outdir = "dist";
 const { dependencies, optionalDependencies } = JSON.parse(readFileSync("package.json", "utf8"));
 
 const common = {

@@ -74,8 +74,9 @@ function repairFor(
 export function withinImageLimits(content: Content[]): Content[] {
   let [count, bytes] = [0, 0];
   return content.map((block) => {
-    if (block.type !== "image" || (++count <= MAX_IMAGES && (bytes += block.base64.length) <= MAX_IMAGE_BYTES))
+    if (block.type !== "image" || (++count <= MAX_IMAGES && (bytes += block.base64.length) <= MAX_IMAGE_BYTES)) {
       return block;
+    }
     return note("[This image is one too many to show now. read_file shows it.]");
   });
 }

@@ -136,7 +136,7 @@ async function runCalls(calls: ToolCall[], turn: Turn, emit: (event: TurnEvent) 
 async function runCall(call: ToolCall, { tools, signal }: Turn, emit: (event: TurnEvent) => void): Promise<ToolResult> {
   if (signal.aborted) return failure(call, "Not run: the turn was stopped first.");
   const tool = tools.find(({ name }) => name === call.name);
-  if (!tool)
+  if (!tool) {
     return failure(
       call,
       `There is no tool ${call.name}.${didYouMean(
@@ -144,6 +144,7 @@ async function runCall(call: ToolCall, { tools, signal }: Turn, emit: (event: Tu
         tools.map(({ name }) => name),
       )}`,
     );
+  }
   if (typeof call.input === "string") return failure(call, "Not run: the arguments are not a valid JSON object.");
   emit({ type: "call", call });
   try {

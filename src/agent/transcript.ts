@@ -28,8 +28,9 @@ function linesOf({ role, content }: Message): string[] {
   return content.flatMap((block) => {
     if (block.type === "native") return [];
     if (block.type === "image") return [`${role}: [image]`];
-    if (block.type === "call")
+    if (block.type === "call") {
       return [`assistant calls ${block.name}: ${clipMiddle(JSON.stringify(block.input), MAX_TOOL_TEXT)}`];
+    }
     const speech = role !== "tool" && !block.note;
     return [
       `${block.note ? "note" : (block.by ?? role)}: ${clipMiddle(block.text, speech ? MAX_SPEECH : MAX_TOOL_TEXT)}`,

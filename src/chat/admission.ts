@@ -24,8 +24,9 @@ export function admit(assistant: Assistant, queue: Queue, channel: ChannelName, 
     if (!address.group && acceptInvitation(db, channel, input)) return;
     if (!role) {
       const code = greetStranger(config, db, channel, input);
-      if (code)
+      if (code) {
         log.info({ channel, id: sender.id }, `A stranger wrote. To let them in, run: nanobot pairing approve ${code}`);
+      }
       return;
     }
     if (!address.group) meetPerson(db, channel, sender, address.chat);

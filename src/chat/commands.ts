@@ -94,8 +94,9 @@ export async function unknownCommand(
   const skills = await assistant.skills(origin.audience);
   const skill = skills.find(slash.name);
   if (skill?.modelOnly) return `The skill ${skill.name} is not a command. Ask in your own words.`;
-  if (skill)
+  if (skill) {
     return isUsable(skill) ? undefined : `The skill ${skill.name} is ${skill.status}. ${skill.reasons.join(" ")}`;
+  }
   const meant = closest(slash.name, [
     ...Object.keys(COMMANDS),
     ...skills.all.filter(isInvocable).map(({ name }) => name),
@@ -130,8 +131,9 @@ function switchModel({ assistant: { config, db }, origin, args }: Call): string 
     return `${lines.join("\n")}\n\n${names.length > 1 ? "Switch with `/model NAME`." : "Add others under modelPresets in the config."}`;
   }
   const name = names.find((known) => known.toLowerCase() === args.toLowerCase());
-  if (!name)
+  if (!name) {
     throw new Error(`There is no preset ${args}.${didYouMean(args, names) || ` There are: ${names.join(", ")}.`}`);
+  }
   const id = idOf(name);
   new Conversation(db, origin.conversation, origin.audience).update({ preset: name === "default" ? undefined : name });
   return `This conversation now uses ${id}.`;
@@ -142,8 +144,9 @@ function pairing({ assistant: { config, db }, args }: Call): string {
   const words = args.split(/\s+/).filter(Boolean);
   const [action = "list", ...rest] = words.filter((word) => !/^(--|—|–)owner$/.test(word));
   if (action === "list") return describePairings(listPairings(db));
-  if (action === "approve" && rest.length > 0)
+  if (action === "approve" && rest.length > 0) {
     return approve(config, db, rest.join(""), rest.length + 1 < words.length);
+  }
   if (action === "deny" && rest.length > 0) return deny(db, rest.join(""));
   if (action === "revoke" && rest.length > 0) return revoke(config, db, rest.join(":"));
   throw new Error("Write `/pairing list`, `approve CODE [--owner]`, `deny CODE` or `revoke ID`.");

@@ -80,12 +80,13 @@ export function greetStranger(
     `I only talk to people whom my owner has approved. Your pairing code is \`${code}\`, good for an hour.`,
   );
   const owner = ownerOrigin(config, db);
-  if (owner)
+  if (owner) {
     tell(
       db,
       owner.address,
       `${describePerson(channel, sender)} wants to talk to me. To let them in as a guest: \`/pairing approve ${code}\``,
     );
+  }
   return code;
 }
 
@@ -128,10 +129,11 @@ export function revoke(config: Config, db: Database, who: string): string {
     ({ channel, sender, role }) => role && [sender.id, `${channel}:${sender.id}`].includes(who),
   );
   const [person, other] = matches;
-  if (!person)
+  if (!person) {
     throw new Error(
       `Nobody with the id ${clip(who, 40)} was approved by pairing. People in allowFrom are removed in the config.`,
     );
+  }
   if (other) throw new Error(`That id is on both channels. Write ${person.channel}:${who} or ${other.channel}:${who}.`);
   const { channel, sender } = person;
   setRole(db, channel, sender.id, undefined);

@@ -21,8 +21,9 @@ export function withPatience(model: Model, notify: (text: string) => void): Mode
       try {
         return await model.complete(request, (event) => {
           if (event.type === "text") clearTimeout(silence);
-          if (event.type === "retry" && Date.now() + event.waitMs - started >= TROUBLE_MS)
+          if (event.type === "retry" && Date.now() + event.waitMs - started >= TROUBLE_MS) {
             tell(`${event.reason} I am still trying.`);
+          }
           emit(event);
         });
       } finally {

@@ -47,12 +47,14 @@ export function openQueue(assistant: Assistant, unmasked: Outlet): Queue {
     // The caller's transaction ends first.
     await Promise.resolve();
     try {
-      for (let entry = entryAfter(db, lane, 0); entry && !closing; entry = entryAfter(db, lane, 0))
+      for (let entry = entryAfter(db, lane, 0); entry && !closing; entry = entryAfter(db, lane, 0)) {
         await work(lane, entry);
+      }
     } catch (error) {
       // The gateway tries again twice a second, and a full disk needs telling only once.
-      if (describeError(error) !== describeError(fault))
+      if (describeError(error) !== describeError(fault)) {
         log.error({ lane }, `Work is waiting. ${describeError(error)}`);
+      }
       fault = error;
     } finally {
       lanes.delete(lane);

@@ -56,10 +56,11 @@ async function run(command: Command, options: Options): Promise<void> {
   }
   let config = configOf(command);
   const interactive = options.message === undefined && isatty(0);
-  if (interactive && (options.json || !canDraw(process.stdout)))
+  if (interactive && (options.json || !canDraw(process.stdout))) {
     throw new UsageError(
       'Give a message with -m "…" or on stdin. The chat needs a terminal to draw on, and no --json.',
     );
+  }
   if (interactive && !endpoints(config).some(({ inConfig, apiKey }) => inConfig || apiKey)) {
     await (await import("../setup/wizard.ts")).offerSetup(config);
     config = configOf(command, { quiet: true });
@@ -91,12 +92,13 @@ function modelOf({ config, db }: Assistant, origin: Origin): ModelSpec {
 /** Aborts when the process is asked to end. A second request ends it on the spot. */
 function interruption(): AbortSignal {
   const control = new AbortController();
-  for (const name of ["SIGINT", "SIGTERM", "SIGHUP"])
+  for (const name of ["SIGINT", "SIGTERM", "SIGHUP"]) {
     process.on(name, () => {
       process.exitCode = 130;
       if (control.signal.aborted) process.exit();
       control.abort();
     });
+  }
   return control.signal;
 }
 

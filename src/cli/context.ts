@@ -58,8 +58,9 @@ async function run(command: Command, options: Options): Promise<void> {
   print(`=== Tools ===\n${tools.map(({ name, description }) => `${name}: ${description}`).join("\n")}\n`);
   if (messages.length > 0) print(`=== Messages ===\n${messages.map(show).join("\n\n")}\n`);
   print("=== Sizes (tokens are estimated) ===");
-  for (const { name, bytes, tokens } of sizes)
+  for (const { name, bytes, tokens } of sizes) {
     print(`${name.padEnd(24)} ${String(bytes).padStart(8)} bytes ${String(tokens).padStart(7)} tokens`);
+  }
 }
 
 function show({ role, content }: Message): string {

@@ -87,10 +87,11 @@ async function openChannels(config: Config, log: Logger): Promise<Channel[]> {
   const channels: Channel[] = [];
   for (const name of CHANNEL_NAMES.filter((each) => config.channels[each].enabled)) {
     const { token } = config.channels[name];
-    if (!token)
+    if (!token) {
       throw new UsageError(
         `channels.${name} is enabled but has no token. ${whereToPut(config, `channels.${name}.token`)}.`,
       );
+    }
     channels.push(
       name === "telegram"
         ? (await import("../channels/telegram/telegram.ts")).openTelegram({ ...config.channels.telegram, token }, log)

@@ -40,10 +40,11 @@ export function define(command: Command): void {
     .option("--api-key <key>", "the provider's key")
     .option("--api-base <url>", "the provider's address")
     .option("--model <name>", "the model");
-  for (const name of CHANNEL_NAMES)
+  for (const name of CHANNEL_NAMES) {
     command
       .option(`--${name}-token <token>`, "the bot's token")
       .option(`--${name}-api-root <url>`, "the address of its API");
+  }
   command.addHelpText("after", EXAMPLES).action(() => run(command));
 }
 
@@ -108,8 +109,9 @@ async function onlyModel(config: Config, endpoint: Endpoint): Promise<string> {
 }
 
 async function nextStep(config: Config): Promise<string> {
-  if (!usableModel(config))
+  if (!usableModel(config)) {
     return `Next, set up a model: ${commandFor(config, "onboard --provider NAME --api-key KEY")}`;
+  }
   if ((await gatewayState(config)).running) return "Next, restart the gateway, so that it reads the config again.";
   return `Next: ${commandFor(config, CHANNEL_NAMES.some((name) => config.channels[name].enabled) ? "gateway" : "agent")}`;
 }

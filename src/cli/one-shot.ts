@@ -59,10 +59,12 @@ export async function askOnce(
 
 /** Text that is piped on loads nothing that draws. */
 async function viewFor(assistant: Assistant, origin: Origin, options: Options, stopped: AbortSignal): Promise<View> {
-  if (options.json)
+  if (options.json) {
     return (await import("../channels/terminal/json.ts")).jsonView(assistant, origin, printJson, stopped);
-  if (canDraw(process.stdout))
+  }
+  if (canDraw(process.stdout)) {
     return (await import("../channels/terminal/display.ts")).openDisplay(assistant.secrets, options.markdown);
+  }
   return {
     // Dropping a control character could join the two halves of a secret.
     post: (_origin, { text }) => (text ? print(assistant.secrets.mask(printable(text))) : undefined),

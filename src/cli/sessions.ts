@@ -15,6 +15,7 @@ import { clip } from "../text/clip.ts";
 import { counted } from "../text/counted.ts";
 import { didYouMean } from "../text/suggest.ts";
 import { localTime } from "../text/time.ts";
+import { askYesOrNo } from "./ask.ts";
 import { columns, positive, withStore } from "./listing.ts";
 import { defaultCommand, print, printJson, warn } from "./shared.ts";
 
@@ -120,10 +121,10 @@ async function remove(config: Config, db: Database, ids: string[], yes: boolean 
     requireLanes(db, id);
   }
   if (!yes && process.stdin.isTTY) {
-    const { confirm } = await import("@clack/prompts");
     const message = `Delete ${ids.join(", ")}? This cannot be undone.`;
-    if ((await confirm({ message, initialValue: false, output: process.stderr })) !== true)
+    if ((await askYesOrNo(message)) !== "yes") {
       throw new Error("Nothing was deleted.");
+    }
   }
   for (const id of new Set(ids)) {
     const onWait = (lane: string): void =>

@@ -52,6 +52,7 @@ function show({ name, summary, problems }: Finding): void {
     ...problems.map(({ level, message }) => [{ text: "".padEnd(INDENT) }, { text: message, alarm: level === "error" }]),
   ];
   const { stdout, env } = process;
-  for (const row of canDraw(stdout) ? rows.flatMap((long) => fold(long, stdout.columns || 80, INDENT)) : rows)
+  for (const row of canDraw(stdout) ? rows.flatMap((long) => fold(long, stdout.columns || 80, INDENT)) : rows) {
     stdout.write(`${paint(row, canDraw(stdout) && !env.NO_COLOR)}\n`);
+  }
 }

@@ -31,8 +31,9 @@ export function normalize(raw: unknown, schema: z.ZodType, env: NodeJS.ProcessEn
   function visit(value: unknown, wrapped: unknown, path: string, pattern: string): unknown {
     const type = unwrap(wrapped);
     if (typeof value === "string") return expand(value, path);
-    if (Array.isArray(value))
+    if (Array.isArray(value)) {
       return value.map((item: unknown) => (item === "" ? item : visit(item, undefined, path, pattern)));
+    }
     if (!isRecord(value)) return value ?? undefined;
 
     const shape: Record<string, unknown> | undefined = type instanceof z.ZodObject ? type.shape : undefined;
@@ -62,8 +63,9 @@ export function normalize(raw: unknown, schema: z.ZodType, env: NodeJS.ProcessEn
     });
     if (unset === undefined) return (CREDENTIAL.test(path) ? expanded.trim() : expanded) || undefined;
     if (CREDENTIAL.test(path)) findings.unsetVariables[path] = unset;
-    else
+    else {
       findings.errors.push(`${path} uses \${${unset}}, which is not set. Export ${unset} or write the value itself.`);
+    }
     return undefined;
   }
 

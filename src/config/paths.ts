@@ -45,8 +45,9 @@ export function realPath(path: string): string {
 
 /** `..` is left for the system to resolve: done on the text, it could lead back to the link itself for ever. */
 function realpathOfTarget(parent: string, target: string): string {
-  if (target.split(sep).includes(".."))
+  if (target.split(sep).includes("..")) {
     return realpathSync.native(target.startsWith(sep) ? target : parent + sep + target);
+  }
   return realPath(resolve(parent, target));
 }
 

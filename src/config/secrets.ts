@@ -56,10 +56,11 @@ export function findSecrets(config: Config): Secrets {
         .reduce((result, [value, mask]) => result.replaceAll(mask, () => value), text),
     refuseMasks(text) {
       const mask = [...taken].find((known) => text.includes(known));
-      if (mask)
+      if (mask) {
         throw new Error(
           `${mask} only stands in for a secret. Use its variable, or change the file around it with edit_file.`,
         );
+      }
     },
     maskBytes: (bytes) =>
       pairs.reduce((result, [value, mask]) => {

@@ -38,8 +38,9 @@ function cellText(cell: unknown, dayZero: number): string {
 function timeText(seconds: number, dayZero: number): string {
   const [date = "", clock = ""] = new Date(seconds * 1000).toISOString().split(/[T.]/);
   const elapsed = seconds - dayZero;
-  if (elapsed >= 0 && elapsed < 366 * DAY_S)
+  if (elapsed >= 0 && elapsed < 366 * DAY_S) {
     return String(Math.floor(elapsed / 3600)).padStart(2, "0") + clock.slice(2);
+  }
   return clock === "00:00:00" ? date : `${date} ${clock}`;
 }
 

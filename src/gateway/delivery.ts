@@ -130,11 +130,12 @@ export function openDelivery(assistant: Assistant, channel: Channel, signal: Abo
   async function sendFile(letter: Letter, bytes: Uint8Array): Promise<void> {
     const { address, fileName: name = "file", nonce } = letter;
     const rejection = await call(letter, () => channel.sendFile(address, { name, bytes }, nonce), MAX_FILE_RETRIES);
-    if (rejection)
+    if (rejection) {
       addLetter(db, address, {
         kind: "notice",
         text: `I could not send \`${name}\`, which is at \`${letter.text}\`. ${rejection.message}`,
       });
+    }
   }
 
   return {

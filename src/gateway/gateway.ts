@@ -64,8 +64,9 @@ export function startGateway(parts: Assistant, channels: Channel[]): Gateway {
       const channel = deliveryFor(address)?.channel;
       if (!channel) throw new Error(`the ${address.channel} channel is off`);
       const limit = channel.limits.downloadBytes;
-      if ((attachment.size ?? 0) > limit)
+      if ((attachment.size ?? 0) > limit) {
         throw new Error(`it is larger than the ${formatSize(limit)} that I can receive here`);
+      }
       return channel.download(attachment, signal);
     },
     maxUploadBytes: (address) => deliveryFor(address)?.channel.limits.uploadBytes ?? 0,

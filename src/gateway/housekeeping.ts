@@ -1,9 +1,9 @@
 import { existsSync, lstatSync, rmdirSync, rmSync, truncateSync, unlinkSync } from "node:fs";
-import { basename, dirname, join } from "node:path";
+import { basename, join } from "node:path";
 import { DOWNLOADS, RECEIVED } from "../chat/attachments.ts";
 import type { Config } from "../config/config.ts";
 import { entriesOf, inspect } from "../sandbox/disk.ts";
-import { inFolder, listResolved } from "../sandbox/files.ts";
+import { atPath, listResolved } from "../sandbox/files.ts";
 import { LOG_FILE } from "../service/launchd.ts";
 import { cursorsOf, saveCursor } from "../store/cursors.ts";
 import type { Database } from "../store/database.ts";
@@ -98,7 +98,7 @@ function prune(found: Found[], { age, bytes }: Allowance): void {
 
 function remove(path: string, how: (path: string) => void): void {
   try {
-    inFolder(dirname(path), (pinned) => how(join(pinned, basename(path))));
+    atPath(path, how);
   } catch {
     // A folder that still holds something stays, and so does what a command has changed meanwhile.
   }

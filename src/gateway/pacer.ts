@@ -20,8 +20,9 @@ export function createPacer(perSecond: number, signal: AbortSignal): Pacer {
   function waitFor(chat: string, allowance: number): number {
     const now = performance.now();
     recent = recent.filter((at) => at > now - WINDOW_MS);
-    for (const times of [blockedUntil, quietUntil])
+    for (const times of [blockedUntil, quietUntil]) {
       for (const [key, until] of times) if (until <= now) times.delete(key);
+    }
     return Math.max(blockedUntil.get(chat) ?? now, (recent.at(-allowance) ?? -Infinity) + WINDOW_MS) - now;
   }
 
@@ -30,16 +31,18 @@ export function createPacer(perSecond: number, signal: AbortSignal): Pacer {
     try {
       return await call();
     } catch (error) {
-      if (error instanceof ChannelError && error.fault === "limited")
+      if (error instanceof ChannelError && error.fault === "limited") {
         blockedUntil.set(chat, performance.now() + (error.retryAfterMs ?? 5000));
+      }
       throw error;
     }
   }
 
   return {
     async must(chat, call) {
-      for (let wait = waitFor(chat, perSecond); wait > 0; wait = waitFor(chat, perSecond))
+      for (let wait = waitFor(chat, perSecond); wait > 0; wait = waitFor(chat, perSecond)) {
         await sleep(wait, undefined, { signal });
+      }
       return make(chat, call);
     },
     may(chat, gapMs, call) {

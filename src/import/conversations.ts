@@ -44,8 +44,9 @@ export async function importSession(run: Run, file: string): Promise<void> {
     }
     if (!session) return;
     storeSteps(run, session.chat, session.stepper.end(), session.summary);
-    for (const [why, count] of session.stepper.passed)
+    for (const [why, count] of session.stepper.passed) {
       report.left.push({ what: `${count} of the messages of ${session.chat.conversation}`, why });
+    }
   } finally {
     session?.release();
   }

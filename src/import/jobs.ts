@@ -60,8 +60,9 @@ async function importJob(run: Run, source: Fields): Promise<void> {
   const late = typeof request.at === "number" && request.at <= now;
   const job = await planJob(config, request, late ? Number(request.at) - 1 : now);
   // An interval goes on from the next run that Python nanobot had planned.
-  if (job.dueAt && job.timing.kind === "every" && Number(state.nextRunAtMs))
+  if (job.dueAt && job.timing.kind === "every" && Number(state.nextRunAtMs)) {
     job.dueAt = (await calendarOf({ ...job, dueAt: Number(state.nextRunAtMs) }))(now);
+  }
   db.transaction(() => {
     if (findImported(db, key) !== undefined) return;
     const { conversation, audience } = job.origin;

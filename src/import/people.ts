@@ -14,8 +14,9 @@ export function importPeople(run: Run, file: string, role: Role): void {
   for (const [channel, entries] of Object.entries(fieldsOf(approved))) {
     for (const entry of [entries].flat()) run.db.transaction(() => importPerson(run, channel, stringOf(entry), role));
   }
-  if (Object.keys(fieldsOf(pending)).length > 0)
+  if (Object.keys(fieldsOf(pending)).length > 0) {
     run.report.left.push({ what: "Pairing requests that were never approved", why: "a new message gets a new code" });
+  }
 }
 
 function importPerson({ config, db, report }: Run, name: string, entry: string, role: Role): void {
@@ -44,11 +45,13 @@ function importPerson({ config, db, report }: Run, name: string, entry: string, 
 /** An owner who first came over as a guest keeps their imported chat, and their jobs. */
 function promote(db: Database, channel: ChannelName, sender: Sender): void {
   const { audience } = originOf(directAddress(channel, sender.id, undefined), sender, "guest");
-  for (const id of conversationsOf(db, audience))
+  for (const id of conversationsOf(db, audience)) {
     if (findImported(db, `end:${id}`) !== undefined) changeAudience(db, id, audience, "private");
+  }
   for (const job of listJobs(db)) {
     const { address, sender: maker } = job.origin;
-    if (address.channel === channel && maker.id === sender.id)
+    if (address.channel === channel && maker.id === sender.id) {
       saveJob(db, { ...job, origin: originOf(address, maker, "owner") });
+    }
   }
 }

@@ -82,8 +82,9 @@ export function openCatalog(servers: Server[], config: Config, signal: AbortSign
       if (entries.length === 0 && failures.length > 0) throw new Error(paragraphs(...failures));
       const browsing = query === "" || query === "*" || serverNames.includes(query);
       const found = browsing ? entries : rank(entries, query).slice(0, MAX_MATCHES);
-      if (found.length === 0)
+      if (found.length === 0) {
         return paragraphs(`No tool matches. There are: ${nameList(entries) || "none"}.`, ...failures);
+      }
       return paragraphs(found.length > MAX_NAMES / 2 ? nameList(found) : found.map(brief).join("\n"), ...failures);
     },
     describe: async (name) => schemas(await find(name)),

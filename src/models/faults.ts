@@ -34,13 +34,15 @@ export function toModelError(spec: Target, { status, message, code = "", headers
   // A name such as kimi-k2-thinking says nothing about the fault.
   const clues = `${/\W/.test(spec.name) ? message.replaceAll(spec.name, "") : message} ${code}`;
 
-  if (status !== 429 && FILTERED.test(clues))
+  if (status !== 429 && FILTERED.test(clues)) {
     return new ModelError("filtered", `${title} declined the content (${detail}).`);
+  }
   if (status === 401 || status === 403 || BAD_KEY.test(clues)) {
     return new ModelError("access", `${title} did not accept the API key (${detail}). Check providers.${key}.apiKey.`);
   }
-  if (status === 402 || UNPAID.test(clues))
+  if (status === 402 || UNPAID.test(clues)) {
     return new ModelError("access", `${title} wants payment (${detail}). Top up the account.`);
+  }
   if (status === 429 || status === 408 || status === 409) {
     return new ModelError("transient", `${title} is limiting requests (${detail}).`, retryAfter(headers));
   }

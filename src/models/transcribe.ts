@@ -15,10 +15,11 @@ export async function transcribeVoice(
   signal: AbortSignal,
 ): Promise<string> {
   const { provider, model, language } = config.transcription;
-  if (!provider)
+  if (!provider) {
     throw new Error(
       'transcription is off. The owner can turn it on by setting transcription.provider, such as "openai" or "groq"',
     );
+  }
   const endpoint = findEndpoint(config, provider);
   requireAccess(config, endpoint);
 

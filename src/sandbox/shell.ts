@@ -49,8 +49,9 @@ export function openShell(config: Config, secrets: Secrets, db: Database): Shell
   /** The sandbox for a command, or undefined once it is cleared to run without one. */
   async function clear({ text, policy, byOwner, approve }: Command): Promise<Sandbox | undefined> {
     if (!settings.enable) throw new Error("Commands are turned off by tools.exec.enable.");
-    if (!byOwner && !settings.guests)
+    if (!byOwner && !settings.guests) {
       throw new Error("Guests may not run commands. The owner can allow it with tools.exec.guests.");
+    }
     secrets.refuseMasks(text);
     const matches = (pattern: string): boolean => new RegExp(pattern, "i").test(text);
     const denied = settings.denyPatterns.find(matches);
@@ -61,8 +62,9 @@ export function openShell(config: Config, secrets: Secrets, db: Database): Shell
     // "ask" and "off" are the owner's choice for the owner's own chats.
     const way = (policy.audience === "private" ? undefined : await available()) ?? (await confinement());
     if (typeof way !== "string") return way;
-    if (policy.audience !== "private")
+    if (policy.audience !== "private") {
       throw new Error("Commands for a guest or a group run only in a sandbox, and this machine has none.");
+    }
     if (way === "ask" && !(await approve())) throw new Error("Not run: the owner did not approve this command.");
     return undefined;
   }
@@ -72,8 +74,9 @@ export function openShell(config: Config, secrets: Secrets, db: Database): Shell
     async run(command) {
       const sandbox = await clear(command);
       const { policy, loaded, cwd, timeoutMs, signal } = command;
-      for (const folder of [policy.folder, policy.home, policy.tmp])
+      for (const folder of [policy.folder, policy.home, policy.tmp]) {
         mkdirSync(folder, { recursive: true, mode: 0o700 });
+      }
       const env = commandEnvironment(config, secrets, policy, loaded);
       Object.assign(env, sandbox ? toolchainEnv(env.PATH ?? "") : { HOME: config.paths.home });
       const argv = [findProgram("bash", "/bin:/usr/bin") ?? "/bin/sh", "-c", command.text];

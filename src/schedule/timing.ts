@@ -46,8 +46,9 @@ export function parseTiming({ at, everySeconds, cron }: When, zone: string, now:
     throw new UsageError("Say when, in exactly one way: a time, an interval or a cron expression.");
   }
   if (cron) {
-    if (cron.length > MAX_EXPRESSION)
+    if (cron.length > MAX_EXPRESSION) {
       throw new UsageError(`A cron expression has at most ${MAX_EXPRESSION} characters.`);
+    }
     return { kind: "cron", expression: cron.trim() };
   }
   if (everySeconds) {

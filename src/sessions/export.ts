@@ -27,8 +27,9 @@ function asJsonLine(conversation: string, { id, turn, at, message }: StoredMessa
 
 function asMarkdown({ at, message }: StoredMessage): string {
   const words = wordsOf(message);
-  if (message.role === "tool")
+  if (message.role === "tool") {
     return `${message.failed ? "Failure" : "Result"} of ${message.name}:\n\n${fenced(words)}`;
+  }
   const speaker = message.role === "assistant" ? "Assistant" : isNote(message) ? "Note" : "User";
   const calls = callsOf(message).map(
     ({ name, input }) => `Calls ${name}:\n\n${fenced(JSON.stringify(input, null, 2))}`,

@@ -65,14 +65,16 @@ export function examineChannels(
       const { enabled, token } = config.channels[name];
       if (!enabled) return token ? `off: channels.${name}.enabled turns it on` : "off";
       const onboard = commandFor(config, "onboard");
-      if (!token)
+      if (!token) {
         throw new Error(`There is no token. ${whereToPut(config, `channels.${name}.token`)}, or run: ${onboard}`);
+      }
       const owners = countOwners(config, db, name);
       if (owners === 0) problems.push(warning(`Nobody owns the bot here yet. For an invitation, run: ${onboard}`));
 
       const seen = health?.channels[name];
-      if (seen?.status === "down")
+      if (seen?.status === "down") {
         problems.push(error(seen.problem ?? "It has stopped receiving. Restart the gateway."));
+      }
       if (health && !seen) problems.push(warning("The gateway started before this was turned on. Restart it."));
 
       const bot = live ? await askPlatform(config, name, { token }) : undefined;

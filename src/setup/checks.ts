@@ -73,12 +73,13 @@ async function modelCheck(config: Config, live: boolean, problems: Problem[]): P
       const spec = resolveModel(config, choice);
       const retired = retirement(spec, Date.now());
       if (retired) problems.push(retired.isPast ? fault(retired.message) : warning(retired.message));
-      if (!spec.price)
+      if (!spec.price) {
         problems.push(
           warning(
             `The price of ${spec.id} is unknown, so the daily budget cannot count it. Give it a price under modelPresets.`,
           ),
         );
+      }
       requireAccess(config, spec.endpoint);
       if (live) await checkModel(config, spec);
     } catch (cause) {
@@ -93,10 +94,12 @@ async function sandboxCheck(config: Config, db: Database, problems: Problem[]): 
   const { enable, sandbox } = config.tools.exec;
   if (!enable) return "not needed: tools.exec.enable is false";
   const confinement = await openShell(config, findSecrets(config), db).confinement();
-  if (confinement === "off")
+  if (confinement === "off") {
     problems.push(warning('Commands can reach all that you can. Set tools.exec.sandbox to "auto".'));
-  if (confinement === "ask" && sandbox === "auto")
+  }
+  if (confinement === "ask" && sandbox === "auto") {
     problems.push(warning("No sandbox works on this machine. Install bubblewrap."));
+  }
   return describeConfinement(confinement);
 }
 
@@ -145,8 +148,9 @@ function jobsCheck(config: Config, db: Database, { running }: GatewayState, prob
     });
   problems.push(...firstFew(failing, commandFor(config, "cron list")).map(warning));
   const next = jobs[0]?.dueAt;
-  if (next !== undefined && !running)
+  if (next !== undefined && !running) {
     problems.push(warning(`Jobs run only in the gateway. Run: ${commandFor(config, "gateway")}`));
+  }
   const paused = jobs.filter((job) => job.paused).length;
   const parts = [
     `${jobs.length - paused} scheduled`,
@@ -157,12 +161,14 @@ function jobsCheck(config: Config, db: Database, { running }: GatewayState, prob
 }
 
 function gatewayCheck(config: Config, { running, health }: GatewayState, problems: Problem[]): string {
-  if (running)
+  if (running) {
     return health
       ? `running, ${health.status === "ok" ? "healthy" : "degraded"}`
       : "running, with no /health on gateway.port";
-  if (CHANNEL_NAMES.some((name) => config.channels[name].enabled))
+  }
+  if (CHANNEL_NAMES.some((name) => config.channels[name].enabled)) {
     problems.push(warning(`The bot answers in chat apps only while it runs. Run: ${commandFor(config, "gateway")}`));
+  }
   return "not running";
 }
 

@@ -4,7 +4,7 @@ import { invite } from "../chat/pairing.ts";
 import { checkSettings, type Config, type ConfigOptions, loadConfig, readConfigText } from "../config/config.ts";
 import { editConfig } from "../config/edit.ts";
 import { configPath, expandPath, locate } from "../config/paths.ts";
-import { type ChannelName, type Settings } from "../config/schema.ts";
+import { type ChannelName, configSchema, type Settings } from "../config/schema.ts";
 import { prepareWorkspace } from "../context/workspace.ts";
 import { describeError, UsageError } from "../errors.ts";
 import { checkModel } from "../models/check.ts";
@@ -51,8 +51,9 @@ function asSettings({ env }: Config, typed: object): Settings {
 }
 
 function requireOneWord(secret: string | undefined): void {
-  if (secret && /[^!-~]/.test(secret))
+  if (secret && /[^!-~]/.test(secret)) {
     throw new UsageError("A key or token has no spaces or unusual characters. Copy it again.");
+  }
 }
 
 export function endpointOf(config: Config, { provider, apiKey, apiBase }: ProviderChoice): Endpoint {
@@ -131,13 +132,14 @@ export function pairingSteps(config: Config, name: ChannelName, { username, link
   const code = countOwners(config, db, name) === 0 ? invite(db, name) : undefined;
   db.close();
   const caution = "It works once, for an hour, and makes its sender the bot's owner.";
-  if (name === "telegram")
+  if (name === "telegram") {
     return [
       code
         ? `With the gateway running, open this link and press Start:\n${link}?start=${code}\n${caution}`
         : `Your chat: ${link}`,
       ...advice,
     ];
+  }
   return [
     ...(advice.length > 0 ? advice : ["Message Content Intent is on, as the bot needs."]),
     `Add the bot to a server of yours:\n${link}`,

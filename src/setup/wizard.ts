@@ -43,8 +43,9 @@ const complain = (config: Config, error: unknown): void => log.error(printable(i
 
 /** For a first `nanobot agent`, which needs only a model. */
 export async function offerSetup(config: Config): Promise<void> {
-  if (!(await answer(confirm({ message: "No model is set up yet. Set one up now?" }))))
+  if (!(await answer(confirm({ message: "No model is set up yet. Set one up now?" })))) {
     return requireAccess(config, resolveModel(config).endpoint);
+  }
   await askForModel(config);
   outro(`Saved. To add Telegram or Discord: ${commandFor(config, "onboard")}`);
 }
@@ -160,8 +161,9 @@ export async function runWizard(config: Config): Promise<boolean> {
     { value: [], label: "Not now" },
   ];
   let connected = false;
-  for (const name of await answer(select({ message: "Set up a chat app?", options })))
+  for (const name of await answer(select({ message: "Set up a chat app?", options }))) {
     connected = (await askForChannel(config, name)) || connected;
+  }
 
   const { running } = await gatewayState(config);
   const starts = connected && !running && (await answer(confirm({ message: "Start the gateway now?" })));

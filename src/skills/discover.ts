@@ -100,8 +100,9 @@ export function discover(root: Root, follow: Follow, earlier: Found[] = []): Dis
   try {
     search(basename(root.path), root.path, follow(root.path), 0);
   } catch (error) {
-    if (isMissing(error) && root.source === "extra")
+    if (isMissing(error) && root.source === "extra") {
       warnings.add(`skills.extraDirs names ${root.path}, which is not there.`);
+    }
     if (!isMissing(error)) warnings.add(`Cannot search ${root.path}: ${describeError(error)}.`);
   }
   return { found, warnings: [...warnings] };

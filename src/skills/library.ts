@@ -118,8 +118,9 @@ function judge(
     const advice = skill.source === "builtin" ? "" : " To use both, rename one.";
     if (winner) return { status: "shadowed", reasons: [`${winner.path} has the same name and comes first.${advice}`] };
     winners.set(name, skill);
-    if (disabled.has(name))
+    if (disabled.has(name)) {
       return { status: "disabled", reasons: [`Turn it on with: nanobot skills enable ${skill.name}`] };
+    }
     const reasons = lacking.get(skill) ?? [];
     return { status: reasons.length > 0 ? "unavailable" : "ready", reasons };
   }

@@ -33,8 +33,9 @@ export function requirementCheck(config: Config, secrets: Secrets, policy: Polic
     const how = skill.install ? ` (${skill.install.join("; ")})` : "";
     const absent = bins.filter((name) => !installed(name));
     if (absent.length > 0) lacks.push(`needs ${absent.join(", ")} installed${how}`);
-    if (anyBins.length > 0 && !anyBins.some(installed))
+    if (anyBins.length > 0 && !anyBins.some(installed)) {
       lacks.push(`needs one of ${anyBins.join(", ")} installed${how}`);
+    }
     for (const name of variables.filter(
       (wanted) => !env[wanted] && !grantsTo(config, secrets, policy, skill)[wanted],
     )) {

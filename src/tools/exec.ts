@@ -27,8 +27,9 @@ export function execTool(config: Config, shell: Shell): ToolDefinition {
     async run({ command, working_dir: folder, timeout = standard }, scope, signal) {
       const { policy } = scope;
       const cwd = folder ? resolvePath(policy, folder, "read") : policy.cwd;
-      if (folder && !statSync(cwd, { throwIfNoEntry: false })?.isDirectory())
+      if (folder && !statSync(cwd, { throwIfNoEntry: false })?.isDirectory()) {
         throw new Error(`There is no folder ${folder}.`);
+      }
       const seconds = Math.min(timeout, longest);
       const { output, end, confined } = await shell.run({
         text: command,
@@ -54,8 +55,9 @@ export function execTool(config: Config, shell: Shell): ToolDefinition {
 }
 
 function describeEnd(end: CommandResult["end"], seconds: number): string {
-  if (end.kind === "timeout")
+  if (end.kind === "timeout") {
     return `Timed out after ${seconds} s and was killed. Pass a longer timeout if it needs one.`;
+  }
   return end.kind === "exit" ? `Exit code ${end.code}` : `Killed by ${end.signal}`;
 }
 

@@ -18,8 +18,9 @@ export function listDirTool(): ToolDefinition {
       const lines: string[] = [];
       try {
         for (const line of walk(policy, resolvePath(policy, path, "read"), "", recursive)) {
-          if (lines.length === MAX_ENTRIES)
+          if (lines.length === MAX_ENTRIES) {
             return `${lines.join("\n")}\n[Only the first ${MAX_ENTRIES} entries are shown.]`;
+          }
           lines.push(line);
         }
       } catch (error) {

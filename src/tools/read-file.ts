@@ -43,14 +43,18 @@ export function readFileTool(db: Database, secrets: Secrets): ToolDefinition {
       if (problem) throw new Error(`The image cannot be shown: ${problem}`);
       return { type: "image", mediaType, base64: bytes.toString("base64") };
     }
-    if (isDocument(path, start))
+    if (isDocument(path, start)) {
       return page([Buffer.from(await documentText(path, readResolved(path, MAX_DOCUMENT_BYTES), signal))]);
-    if (decodeText(start).includes("\0"))
+    }
+    if (decodeText(start).includes("\0")) {
       throw new Error(`${path} is not text (${formatSize(size)}). Use exec to look into it.`);
-    if (size > MAX_STREAMED_BYTES)
+    }
+    if (size > MAX_STREAMED_BYTES) {
       throw new Error(`${path} is over ${formatSize(MAX_STREAMED_BYTES)}. Use exec with head, tail or grep.`);
-    if (size > MAX_TEXT_BYTES)
+    }
+    if (size > MAX_TEXT_BYTES) {
       return page(createReadStream(path, { fd: openFile(path).fd, highWaterMark: 2 ** 20, signal }));
+    }
 
     const content = decodeText(readResolved(path, MAX_TEXT_BYTES));
     recordReading(db, laneOf(scope.work), path, content);

@@ -43,13 +43,14 @@ function lines(skills: Skill[]): string {
 function loadable(skills: SkillSet, name: string | undefined): Skill {
   if (!name) throw new Error("get needs a name.");
   const skill = skills.find(name);
-  if (!skill)
+  if (!skill) {
     throw new Error(
       `There is no skill ${name}.${didYouMean(
         name,
         skills.offered.map((known) => known.name),
       )}`,
     );
+  }
   if (!isUsable(skill)) throw new Error(`The skill ${skill.name} is ${skill.status}. ${skill.reasons.join(" ")}`);
   if (skill.userOnly) throw new Error(`Only the user can start this skill, with /${skill.name}.`);
   return skill;

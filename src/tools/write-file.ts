@@ -49,8 +49,9 @@ export function editFileTool(db: Database, secrets: Secrets): ToolDefinition {
         if (!bytes) throw new Error(`There is no file ${given}.`);
         // Outside the edit, a UTF-8 file keeps every byte, its line endings and byte order mark too.
         const before = isUtf8(bytes) ? bytes.toString() : decodeText(bytes);
-        if (!isUtf8(bytes) && before.includes("\ufffd"))
+        if (!isUtf8(bytes) && before.includes("\ufffd")) {
           throw new Error(`${given} is not UTF-8, and editing would damage it.`);
+        }
         const after = edited(before, secrets.restore(oldText, before), unmasked(secrets, newText, before), all);
         const wasCurrent = checkReading(db, laneOf(work), path, decodeText(bytes)) === "current";
         writeBytes(policy, path, after);
@@ -86,8 +87,9 @@ function edited(text: string, oldText: string, newText: string, all: boolean): s
   const inStyle = (lines: string): string => (text.includes("\r\n") ? lines.replace(/\r?\n/g, "\r\n") : lines);
   if (oldText === "") return text + inStyle(`${text === "" || text.endsWith("\n") ? "" : "\n"}${newText}`);
   const pieces = text.split(text.includes(inStyle(oldText)) ? inStyle(oldText) : oldText);
-  if (pieces.length === 1)
+  if (pieces.length === 1) {
     throw new Error("old_text is not in the file. Read it again, with offset=1, and copy the text exactly.");
+  }
   if (pieces.length > 2 && !all) {
     throw new Error(
       `old_text is in the file ${pieces.length - 1} times. Give more of the text around it, or set replace_all.`,

@@ -105,8 +105,9 @@ export function capture(root: string): Capture {
     const unkept = (reason: string): Item => ({ path, kind: "unkept", reason });
     const mode = stats.mode & 0o777;
     if (stats.isDirectory()) return { path, kind: "folder", mode };
-    if (stats.isSymbolicLink())
+    if (stats.isSymbolicLink()) {
       return { path, kind: "link", target: atPath(join(root, path), (link) => readlinkSync(link)) };
+    }
     if (!stats.isFile()) return unkept("it is not a regular file");
     if (stats.size > MAX_FILE_BYTES) return unkept(`it is over ${formatSize(MAX_FILE_BYTES)}`);
     if (stats.size > room && !isSkillFile(path)) return unkept(`the skill is over ${formatSize(MAX_TREE_BYTES)}`);

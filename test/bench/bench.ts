@@ -49,10 +49,11 @@ const known = [...standard, ...WIDE, chaos].filter(({ oursOnly }) => !(oursOnly 
 const asked =
   flags.only ?? [...standard, ...(flags.wide ? WIDE : []), ...(flags.chaos ? [chaos] : [])].map(({ id }) => id);
 const unknown = flags.only?.find((name) => !known.some(({ id }) => id === name));
-if (unknown)
+if (unknown) {
   program.error(`There is no scenario ${unknown}. Choose from: ${known.map(({ id }) => id).join(", ")}`, {
     exitCode: 2,
   });
+}
 
 process.once("SIGINT", () => void closeRigs().finally(() => process.exit(130)));
 
@@ -70,8 +71,9 @@ else {
   console.log(
     `\n${table(rows)}\n\nNode ${process.version} on ${availableParallelism()} cores, against loopback fakes.`,
   );
-  if (bare.length)
+  if (bare.length) {
     console.log(`N is \`node -e 0\`, run between each row's samples: about ${Math.round(median(bare))} ms.`);
+  }
 }
 // A missed target is a finding. Only a scenario that could not be measured fails the run.
 process.exitCode = rows.some(({ failed }) => failed !== undefined) ? 1 : 0;

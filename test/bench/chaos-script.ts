@@ -71,19 +71,20 @@ export function audit(name: string, chat: Chat, all: Task[], mayRepeat: Set<obje
   for (const message of chat.messages.toReversed()) {
     const lines: string[] = message.text.match(LINES) ?? [];
     const quoted = `${name}: ${JSON.stringify(message.text.slice(0, 90))}`;
-    if (message.text.match(NAMES)?.some((its) => !tasks.some((task) => task.name === its)))
+    if (message.text.match(NAMES)?.some((its) => !tasks.some((task) => task.name === its))) {
       faults.misplaced.push(quoted);
-    else if (lines.length > 0 && !lines.some((line) => kept.includes(line))) kept = [...lines, ...kept];
+    } else if (lines.length > 0 && !lines.some((line) => kept.includes(line))) kept = [...lines, ...kept];
     else if (mayRepeat.has(message)) excused++;
     else faults.doubled.push(quoted);
   }
   for (const task of tasks) {
     const shown = kept.filter((line) => line.startsWith(`${task.name} `));
     if (shown.length > task.lines) faults.doubled.push(`${name}: ${task.name} was answered twice in one message`);
-    else if (shown.join() !== linesOf(task).join())
+    else if (shown.join() !== linesOf(task).join()) {
       faults.lost.push(
         `${name}: ${task.name} shows ${shown.length} of ${task.lines} lines, or shows them out of order`,
       );
+    }
   }
   return excused;
 }

@@ -65,8 +65,9 @@ async function torment(rig: Rig, random: Random, kills: number, report: Report):
   overhear(discord, "createMessage", () => onEvent("send"));
   model.respond((request) => {
     onEvent("model");
-    for (const { text, isError } of request.lastToolResults)
+    for (const { text, isError } of request.lastToolResults) {
       if (isError && !text.includes("outcome is unknown")) faults.crashed.push(`A command failed: ${text}`);
+    }
     return perform(request, tasks);
   });
   const ledger = watch(home.write(join(home.workspace, LEDGER), ""), () => onEvent("command"));
@@ -74,8 +75,9 @@ async function torment(rig: Rig, random: Random, kills: number, report: Report):
   // Telegram has no nonce. A chat's sends go one by one, so only the last before a kill can have gone unrecorded.
   const mayRepeat = new Set<object>();
   overhear(telegram, "getMe", () => {
-    for (const [name, chat] of Object.entries(chats))
+    for (const [name, chat] of Object.entries(chats)) {
       if (name.startsWith("Telegram")) mayRepeat.add(chat.messages.at(-1)!);
+    }
   });
 
   let gateway = rig.start("gateway");
@@ -93,11 +95,12 @@ async function torment(rig: Rig, random: Random, kills: number, report: Report):
       else kill();
     };
     // The first makes sure that the moment comes.
-    if (moment === "preview")
+    if (moment === "preview") {
       ask(random.pick([chats["Discord channel"], chats["Discord direct"], chats["Telegram group"]]), 700, 5);
-    else ask(chats[moment === "update" || random.below(2) ? "Telegram direct" : "Discord direct"]);
-    for (let more = moment === "preview" ? 0 : random.below(3); more > 0; more--)
+    } else ask(chats[moment === "update" || random.below(2) ? "Telegram direct" : "Discord direct"]);
+    for (let more = moment === "preview" ? 0 : random.below(3); more > 0; more--) {
       ask(random.pick(Object.values(chats)));
+    }
     if (moment === "update" || moment === "any time") onEvent(moment);
 
     await victim.until(`the moment "${moment}"`, () => victim.ended, WAIT_MS);
@@ -130,8 +133,9 @@ async function torment(rig: Rig, random: Random, kills: number, report: Report):
     ledger.close();
   }
 
-  for (const [name, chat] of Object.entries(chats))
+  for (const [name, chat] of Object.entries(chats)) {
     report.inWindow += audit(name, chat, [...tasks.values()], mayRepeat, faults);
+  }
   const ran = readLedgers(rig);
   report.commands += ran.length;
   faults.repeated.push(...ran.filter((name, index) => ran.indexOf(name) !== index));
@@ -166,8 +170,9 @@ export function chaosScenario(kills: number, seed: number): Scenario {
       const { messages, commands, inWindow, faults } = await chaos(kills, seed, (report) =>
         console.error(`  ${report.kills} of ${kills} kills`),
       );
-      for (const [kind, found] of Object.entries(faults))
+      for (const [kind, found] of Object.entries(faults)) {
         for (const fault of found) console.error(`  ${kind}: ${fault}`);
+      }
       const title = `${count(kills)} kills`;
       return [
         {

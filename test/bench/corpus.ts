@@ -89,8 +89,9 @@ export function writeHistory(home: Home, { conversations, messages, window = mes
         message,
       });
       turn = stored.turn;
-      if (role === "assistant")
+      if (role === "assistant") {
         recordRequest(db, { conversation: id, turn, byGuest: false, model: "claude", usage, dollars: 0.004, ms: 900 });
+      }
       if (index === 0 || index !== messages - window) continue;
       const summary = random.prose(6000);
       saveConversation(db, {

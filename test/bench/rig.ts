@@ -29,8 +29,9 @@ function launch([program = "", ...args]: string[], cwd: string, env: NodeJS.Proc
   const began = performance.now();
   const child = spawn(program, args, { cwd, env, stdio: ["ignore", "pipe", "pipe"] });
   const state = { began, ended: undefined as number | undefined, stdout: "", stderr: "" };
-  for (const stream of ["stdout", "stderr"] as const)
+  for (const stream of ["stdout", "stderr"] as const) {
     child[stream].setEncoding("utf8").on("data", (text: string) => (state[stream] += text));
+  }
   const exited = new Promise<number | string | null>((resolve) => {
     child.on("error", (error) => (state.stderr += error.message));
     child.on("close", (code, signal) => {

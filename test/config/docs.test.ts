@@ -7,10 +7,12 @@ import { configSchema } from "../../src/config/schema.ts";
 const page = readFileSync("docs/configuration.md", "utf8");
 
 function keysOf(type: unknown, path: string): string[] {
-  if (type instanceof z.ZodDefault || type instanceof z.ZodPrefault || type instanceof z.ZodOptional)
+  if (type instanceof z.ZodDefault || type instanceof z.ZodPrefault || type instanceof z.ZodOptional) {
     return keysOf(type.unwrap(), path);
-  if (type instanceof z.ZodRecord && type.valueType instanceof z.ZodObject)
+  }
+  if (type instanceof z.ZodRecord && type.valueType instanceof z.ZodObject) {
     return keysOf(type.valueType, `${path}.<name>`);
+  }
   if (!(type instanceof z.ZodObject)) return [path.slice(1)];
   return Object.entries(type.shape).flatMap(([key, inner]) => keysOf(inner, `${path}.${key}`));
 }

@@ -43,6 +43,7 @@ test.runIf(process.platform === "linux")("descriptors and children level off ove
 
   expect(problems).toEqual([]);
   expect(photos).toBeGreaterThan(0);
-  for (const kind of ["files", "sockets", "children"])
+  for (const kind of ["files", "sockets", "children"]) {
     expect({ kind, ...trend(samples, kind) }).toMatchObject({ level: true });
+  }
 });

@@ -15,10 +15,11 @@ const scratch = createHome();
 const installed = scratch.path("my apps/package");
 
 beforeAll(async () => {
-  for (const name of [...manifest.files, "LICENSE"])
+  for (const name of [...manifest.files, "LICENSE"]) {
     cpSync(name === "dist" ? dirname(scratch.bin) : join(repo, name), scratch.path("source", name), {
       recursive: true,
     });
+  }
   // Some versions of npm run `prepare` even with --ignore-scripts.
   scratch.write("source/package.json", JSON.stringify({ ...manifest, scripts: {} }));
   const options = { cwd: scratch.dir, env: scratch.env };

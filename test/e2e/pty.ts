@@ -46,8 +46,9 @@ export function atTerminal(home: Home, args: string[], { columns = 100, env = {}
   const child = spawn("python3", ["-c", RELAY, JSON.stringify(launch)], { cwd: home.dir });
   let output = "";
   let over = false;
-  for (const stream of [child.stdout, child.stderr])
+  for (const stream of [child.stdout, child.stderr]) {
     stream.setEncoding("utf8").on("data", (text: string) => ((output += text), changed()));
+  }
   child.stdin.on("error", () => {});
   const exited = new Promise<number | null>((done, failed) => {
     child.on("error", failed).on("close", (code) => ((over = true), changed(), done(code)));

@@ -57,8 +57,9 @@ describe.runIf(process.platform === "linux")("systemd", () => {
     const unit = home.read(`${units}/${name}`);
     expect(rehearsal.stdout).toBe(unit);
     expect(home.read("calls")).toBe(`--user daemon-reload\n--user enable ${name}\n--user restart ${name}\n`);
-    for (const secret of [telegram.token, model.env.ANTHROPIC_API_KEY])
+    for (const secret of [telegram.token, model.env.ANTHROPIC_API_KEY]) {
       expect(JSON.stringify([rehearsal, installed])).not.toContain(secret);
+    }
     const variables = home.path(AWKWARD, "bot.state/service.env");
     expect(statSync(variables).mode & 0o777).toBe(0o600);
     expect(home.read(variables)).not.toContain("unrelated");

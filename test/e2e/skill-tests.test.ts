@@ -56,8 +56,9 @@ test("trigger cases show precision, recall and the winner, cost only what they m
     if (/ebb/.test(asked(request))) return together(load("forecast"), call("read_file", { path: file }));
     if (/causeway/.test(asked(request))) return load("forecast");
     if (/detergent/.test(asked(request))) return load("tides");
-    if (/my files/.test(asked(request)))
+    if (/my files/.test(asked(request))) {
       return call("write_file", { path: `${request.messages.length}.txt`, content: "x" });
+    }
     return fail(400, "Scripted outage");
   });
   const { code, stdout, stderr } = await run("tides");
@@ -178,8 +179,9 @@ test("secrets, MCP calls and unconfined commands wait for --yes", async () => {
   });
   model.respond((request) => {
     if (request.lastToolResults.length > 0) return request.lastToolResults.at(-1).text;
-    if (asked(request).endsWith("mcp"))
+    if (asked(request).endsWith("mcp")) {
       return call("mcp", { action: "call", tool: "echo", arguments: { message: "hi" } });
+    }
     const command = call("exec", { command: "echo ran $TIDE_KEY" });
     return asked(request).endsWith("secret") ? together(load("tides"), command) : command;
   });

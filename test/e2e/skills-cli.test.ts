@@ -93,8 +93,9 @@ test("a skill is installed from GitHub whole, runs nothing, updates without losi
     "skills/surf/SKILL.md": markdown("Surf."),
   });
   const mark = `touch ${home.path("marker")}`;
-  for (const hook of ["post-checkout", "reference-transaction"])
+  for (const hook of ["post-checkout", "reference-transaction"]) {
     home.write(`hooks/${hook}`, `#!/bin/sh\n${mark}\n`, 0o755);
+  }
   const plainConfig = home.read(".gitconfig");
   home.write(".gitconfig", `${plainConfig}[core]\nhooksPath = ~/hooks\n[filter "mark"]\nsmudge = ${mark}\n`);
 

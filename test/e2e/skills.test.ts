@@ -59,8 +59,9 @@ test("in a large library the router suggests the match, learns from use, and lea
   expect(first.stderr).toContain("skills.summaryTokens");
   expect(second.stderr).toBe("");
   expect(model.requests[0].system).not.toContain("zz-kiln");
-  for (const index of [0, 2, 3])
+  for (const index of [0, 2, 3]) {
     expect(model.requests[index].lastUserText).toContain(`Firing schedules for pottery. 陶瓷烧制 (${kiln})`);
+  }
   expect(prefixBreak(model.requests[1], model.requests[3])).toBeUndefined();
 });
 

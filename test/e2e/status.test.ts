@@ -51,8 +51,9 @@ test("each problem comes with its fix, on one screen and with no request", async
     "no-such-program",
     "SOUL.md is too long",
     "Run: nanobot gateway",
-  ])
+  ]) {
     expect(stdout).toContain(words);
+  }
   expect(stdout.split("\n").length).toBeLessThan(25);
   expect(model.count()).toBe(0);
 });

@@ -100,8 +100,9 @@ test("Discord's slash commands list the skills and start one, however it was sav
   await discord.until(() => listing.message && asking.message);
   const [{ system, lastUserText }] = model.requests;
   expect(lastUserText).toContain("Look up tomorrow.");
-  for (const description of ["Tides. Use when: asked about surf", `Folded. ${long}`])
+  for (const description of ["Tides. Use when: asked about surf", `Folded. ${long}`]) {
     expect(system).toContain(description);
+  }
 
   rmSync(dirname(tides), { recursive: true });
   chat.send("hi");

@@ -45,8 +45,9 @@ test("a paste is one message, Tab completes, and the next chat remembers", async
   expect(await first.exited).toBe(0);
   await atTerminal(home, ["agent"]).answer("/help", KEYS.up);
 
-  for (const index of [0, 1])
+  for (const index of [0, 1]) {
     expect((await model.request(index)).lastUserText).toContain("one\n\ttwo\nexit $tide-times");
+  }
   expect(statSync(home.path(".nanobot/config.state/terminal-history")).mode & 0o777).toBe(0o600);
 });
 

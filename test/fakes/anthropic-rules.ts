@@ -150,8 +150,9 @@ export function checkTurns(body: AnthropicBody, turns: Turn[], seesImages: boole
         demand(seesImages, `${path}: this model does not support image input`);
         checkImage(inner, path, maxSide);
       }
-      if (block.type === "thinking")
+      if (block.type === "thinking") {
         demand(!block.cache_control, `${path}.cache_control: Extra inputs are not permitted`);
+      }
       if (block.type === "tool_use") {
         const { id = "", name = "", input } = block;
         demand(/^[\w-]+$/.test(id), `${path}.tool_use.id: String should match pattern '^[a-zA-Z0-9_-]+$'`);

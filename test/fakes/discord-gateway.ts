@@ -50,8 +50,9 @@ export function startGateway(server: Server, settings: GatewaySettings, greeting
     if (op === 2) counts.identifies++;
     if (d.token.replace(/^Bot /, "") !== settings.token) return socket.close(4004, "Authentication failed.");
     if (op === 2) {
-      if (d.intents & INTENTS.messageContent && !settings.messageContent)
+      if (d.intents & INTENTS.messageContent && !settings.messageContent) {
         return socket.close(4014, "Disallowed intent(s).");
+      }
       for (const [id, old] of sessions) if (!old.socket) sessions.delete(id);
       const session: Session = {
         id: `session${counts.identifies}`,

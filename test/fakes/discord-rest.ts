@@ -155,8 +155,9 @@ export function restRoutes(world: World, gateway: Gateway, settings: { interacti
     );
     check(type === 4 || type === 5 || (interaction.message && (type === 6 || type === 7)), "invalid callback type");
     if (type === 4) interaction.message = post(interaction.room, data, files);
-    if (type === 5)
+    if (type === 5) {
       interaction.message = world.add(interaction.room, BOT, { flags: (data.flags ?? 0) | FLAGS.loading });
+    }
     if (type === 7) edit(interaction.message!, data, files);
     interaction.callback = type;
     const resource = { type, message: world.toApi(interaction.message!) };

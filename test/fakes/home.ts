@@ -83,7 +83,7 @@ function launch(command: string[], cwd: string, env: Env, input: string | undefi
 export type Running = ReturnType<typeof launch>;
 
 export function createHome(options: { config?: object; env?: Env; bin?: string } = {}) {
-  const { bin = resolve(repo, process.env.NANOBOT_DIST ?? "dist", "nanobot.js") } = options;
+  const { bin = resolve(repo, "dist/nanobot.js") } = options;
   const dir = realpathSync(mkdtempSync(join(tmpdir(), "nanobot-home-")));
   const env: Env = { HOME: dir, PATH: process.env.PATH, LANG: "C.UTF-8", TZ: "UTC", ...options.env };
   const running = new Set<Running>();

@@ -69,11 +69,12 @@ export function readChat(body: OpenAIBody, quirks: Quirks, seals: Seals) {
       for (const call of calls ?? []) checkFields(call, "id type function", `${path}.tool_calls.`);
     }
     if (quirks.mistralOrder) {
-      for (const call of calls ?? [])
+      for (const call of calls ?? []) {
         demand(
           /^[a-z\d]{9}$/i.test(call.id),
           `Tool call id was ${call.id} but must be a-z, A-Z, 0-9, with a length of 9.`,
         );
+      }
       demand(role !== "user" || messages[index - 1]?.role !== "tool", "Unexpected role 'user' after role 'tool'");
     }
     const content = readContent(message.content, role === "user" ? ["text", "image_url"] : ["text"]);

@@ -113,8 +113,9 @@ export function readCall(id: string | undefined, name: string | undefined, json 
 
 export function readContent(content: ChatMessage["content"], types: string[]): { text: string; images: string[] } {
   if (!Array.isArray(content)) return { text: content ?? "", images: [] };
-  for (const { type } of content)
+  for (const { type } of content) {
     demand(types.includes(type), `Invalid value: '${type}'. Expected: ${types.join(", ")}.`);
+  }
   const images = content.flatMap(({ image_url: image }) => {
     if (!image) return [];
     const url = typeof image === "string" ? image : image.url;

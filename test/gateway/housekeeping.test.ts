@@ -117,8 +117,9 @@ test("the store forgets old background work, and keeps chats and whatever still 
 
 test("no moment changes from the agent's to the user's, or back", () => {
   const { db, keepAfter } = setUp();
-  for (const span of ["10,20", "10,20", "12,15", "18,25", "30,31"])
+  for (const span of ["10,20", "10,20", "12,15", "18,25", "30,31"]) {
     db.exec(`INSERT INTO command_times VALUES (${span})`);
+  }
   const verdicts = () => Array.from({ length: 40 }, (_, at) => commandRanBetween(db, at, at));
   const before = verdicts();
   keepAfter(0);

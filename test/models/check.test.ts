@@ -51,8 +51,9 @@ test("a model's retirement is known before and after the day, for all that the S
   expect(fate("claude-opus-4-5", "2027-01-23")).toEqual(fateOf(true, /was retired/));
   expect(fate("openrouter/anthropic/claude-sonnet-4.5", "2027-01-02")).toEqual(fateOf(true, /is retired/));
   expect(fate("claude-3-5-haiku-latest", "2027-01-02")).toEqual(fateOf(true, /2026-02-19.*claude-haiku-5-5/));
-  for (const model of ["claude-sonnet-4-0", "claude-sonnet-4-20250514"])
+  for (const model of ["claude-sonnet-4-0", "claude-sonnet-4-20250514"]) {
     expect(fate(model, "2027-01-02")).toEqual(fateOf(true, /2026-06-15.*claude-sonnet-5-6/));
+  }
   expect(fate("claude-sonnet-5-6", "2027-01-02")).toBeUndefined();
 
   // The SDK does not export its table.

@@ -153,8 +153,9 @@ test.each([
 
 test("a server gets its own key, headers and body, and nothing that was meant for OpenAI or Anthropic", async () => {
   onTestFinished(() => void vi.unstubAllEnvs());
-  for (const name of ["OPENAI_API_KEY", "OPENAI_ORG_ID", "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"])
+  for (const name of ["OPENAI_API_KEY", "OPENAI_ORG_ID", "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"]) {
     vi.stubEnv(name, "not-for-them");
+  }
   for (const maker of ["OPENAI", "ANTHROPIC"]) vi.stubEnv(`${maker}_CUSTOM_HEADERS`, "X-Gateway-Key: not-for-them");
   const [chat, messages] = [closing(await startOpenAI()), closing(await startAnthropic({ auth: "x-api-key" }))];
   const extras = { extraHeaders: { "X-Team": "home" }, extraBody: { metadata: { user_id: "me" } } };

@@ -57,9 +57,9 @@ test("the exchange-rate script converts under any package.json, and names what i
     await serve(async ({ url }, response) => {
       const base = url.pathname.replace("/v6/latest/", "");
       const rates = { USD: 1, CNY: 7.25, KWD: 0.3071 };
-      if (base === "USD")
+      if (base === "USD") {
         sendJson(response, 200, { result: "success", time_last_update_utc: "Fri, 01 Jan 2027", rates });
-      else if (base === "EUR") response.writeHead(429).end("<html>Slow down</html>");
+      } else if (base === "EUR") response.writeHead(429).end("<html>Slow down</html>");
       else if (base === "GBP") response.destroy();
       else sendJson(response, 200, { result: "error", "error-type": "unsupported-code" });
     }),

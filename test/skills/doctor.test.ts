@@ -27,8 +27,9 @@ test("each fault is reported in its step, with its fix", async () => {
   put("fine/evals/evals.json", '{"evals": [{"prompt": "a", "title": "b", "assertions": ["c",]}]} // mine');
   put("syntax/evals/evals.json", '\n{"evals": [\n{"prompt": "a" "assertions": []}]}');
   const slips = { assertion: "assertions", asserts: "assertions", check: "checks", expected: "expected_output" };
-  for (const key of Object.keys(slips))
+  for (const key of Object.keys(slips)) {
     put(`${key}/evals/evals.json`, JSON.stringify({ evals: [{ prompt: "a", expected_output: "b", [key]: ["c"] }] }));
+  }
   const illustrations =
     "[a](my%20forms.md#top) [b](https://a.test/b.md) [c](a.com/c.html) `[d](d.md)`\n```\n[e](e.md)\nimport './f.js'\nnpx lint ./src/g.ts\n```\n" +
     "Run scripts/go.sh. Save it as assets/out.png, see https://a.test/scripts/x.js or e.g. `scripts/y.py`, scripts/*.sh";

@@ -128,8 +128,9 @@ test("what points outside, is damaged or is too large is refused, and nothing is
   await refused(zip({ "tides/loop": unix("loop", 0o120777) }), "outside the skill");
   await refused(tar("../up.txt", 0), "points outside");
   await refused(tar("huge", 2 ** 30), "over the limit of 500 MB");
-  for (const text of ["", "PK, but no zip", "<html>".repeat(200)])
+  for (const text of ["", "PK, but no zip", "<html>".repeat(200)]) {
     await refused(home.write("bad.zip", text), text.startsWith("PK") ? "Cannot read" : "not a zip or tar archive");
+  }
 
   home.write("src/tides/SKILL.md", SKILL);
   symlinkSync("../private.txt", home.path("src/tides/notes"));

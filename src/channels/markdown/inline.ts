@@ -28,8 +28,9 @@ function styled(tokens: Token[], style: Style): Span[] {
         return [{ ...style, code: true, text: token.text }];
       case "link":
       case "image":
-        if (/^<?(https?:|www\.)/i.test(token.raw))
+        if (/^<?(https?:|www\.)/i.test(token.raw)) {
           return [{ ...style, bare: true, text: token.raw.replace(/^<(.*)>$/, "$1") }];
+        }
         if (!/^!?\[/.test(token.raw)) return [{ ...style, text: token.raw }];
         return linked(styled(token.tokens, style), token.href, token.title, style);
       case "escape":

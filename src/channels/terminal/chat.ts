@@ -93,8 +93,9 @@ export async function chat(assistant: Assistant, origin: Origin, options: ChatOp
     const skills = await assistant.skills(origin.audience);
     const { addition, matches } = complete(draft.beforeCursor, skills);
     draft.insert(addition);
-    if (matches.length > 1)
+    if (matches.length > 1) {
       hint = matches.slice(0, MAX_MATCHES).join("  ") + (matches.length > MAX_MATCHES ? "  …" : "");
+    }
     screen.refresh();
   }
 
@@ -151,8 +152,9 @@ export async function chat(assistant: Assistant, origin: Origin, options: ChatOp
     await left;
     leaving = true;
     queue.stop(origin);
-    if (entriesOf(db, origin.conversation).some(({ work }) => work.kind === "memory"))
+    if (entriesOf(db, origin.conversation).some(({ work }) => work.kind === "memory")) {
       display.say("Saving to memory. Ctrl-C skips it.");
+    }
     await queue.idle();
   } finally {
     options.signal.removeEventListener("abort", abort);

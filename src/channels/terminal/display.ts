@@ -133,8 +133,9 @@ export function openDisplay(secrets: Secrets, markdown: boolean, input?: () => F
     },
     post(_origin, reply, closes) {
       const text = secrets.mask(printable(wordsOf(reply))).trim();
-      if (reply.kind === "failure" || reply.kind === "notice")
+      if (reply.kind === "failure" || reply.kind === "notice") {
         return say(text, reply.kind === "failure" ? { alarm: true } : undefined);
+      }
       if (!text && closes === turn.entry) return say("(stopped)");
       const streamed = closes === turn.entry ? secrets.mask(turn.said).trim() : "";
       settle({ text: text.startsWith(streamed) ? text.slice(streamed.length) : text, continues: false });

@@ -35,8 +35,9 @@ export function jsonView(
       show(event) {
         if (event.type !== "message") return;
         const { message } = event;
-        for (const call of callsOf(message))
+        for (const call of callsOf(message)) {
           calls.set(call.id, { name: call.name, input: masked(call.input), failed: true });
+        }
         if (message.role !== "tool") return;
         const answered = calls.get(message.callId);
         if (answered) answered.failed = message.failed;

@@ -28,8 +28,9 @@ export async function readPiped(optional: boolean, tell: (notice: string) => voi
         timers.forEach(clearTimeout);
         chunks.push(chunk);
         size += chunk.length;
-        if (size > MAX_BYTES)
+        if (size > MAX_BYTES) {
           failed(new UsageError("The piped input is over 2 MB. Save it as a file, and name the file in the message."));
+        }
       });
     });
   } finally {

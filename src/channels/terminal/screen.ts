@@ -81,13 +81,14 @@ export function openScreen(frame: () => Frame): Screen {
 
   // A log line written into the frame would be erased with it.
   const writeError = stderr.write.bind(stderr);
-  if (stderr.isTTY)
+  if (stderr.isTTY) {
     stderr.write = (text: string | Uint8Array): boolean => {
       const wasShown = drawn.length > 0 || timer !== undefined;
       screen.release();
       if (wasShown) screen.refresh();
       return writeError(text);
     };
+  }
   stdout.on("resize", screen.refresh);
   return screen;
 }

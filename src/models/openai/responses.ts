@@ -76,10 +76,12 @@ function toReplyItems(spec: ModelSpec, message: AssistantMessage): Api.ResponseI
   // Reasoning that led to nothing is refused.
   const end = message.content.findLastIndex(({ type }) => type !== "native") + 1;
   return message.content.slice(0, end).flatMap((block): Api.ResponseInputItem[] => {
-    if (block.type === "text")
+    if (block.type === "text") {
       return [{ role: "assistant", content: block.text, ...(PHASED.test(spec.name) && { phase }) }];
-    if (block.type === "call")
+    }
+    if (block.type === "call") {
       return [{ type: "function_call", call_id: block.id, name: block.name, arguments: argumentsText(block.input) }];
+    }
     const item = block.block as Api.ResponseReasoningItem;
     return block.model === spec.id && item.type === "reasoning" ? [item] : [];
   });
@@ -114,10 +116,12 @@ async function collect(
 }
 
 function toBlocks(spec: ModelSpec, item: Api.ResponseOutputItem): AssistantMessage["content"] {
-  if (item.type === "message")
+  if (item.type === "message") {
     return [{ type: "text", text: item.content.map((part) => ("text" in part ? part.text : "")).join("") }];
-  if (item.type === "function_call")
+  }
+  if (item.type === "function_call") {
     return [{ type: "call", id: item.call_id, name: item.name, input: parseArguments(item.arguments) }];
+  }
   if (item.type !== "reasoning" || !item.encrypted_content) return [];
   // With its id, the item would be looked up at OpenAI, and tied to the ids of the items after it.
   const { type, summary, encrypted_content } = item;
