@@ -13,8 +13,8 @@ import { keepHouse } from "../gateway/housekeeping.ts";
 import { endpoints, requireAccess, resolveModel, type ModelSpec } from "../models/resolve.ts";
 import { useOwnInbox } from "../store/inbox.ts";
 import { clip } from "../text/clip.ts";
+import { configOf, warn } from "./io.ts";
 import { askOnce } from "./one-shot.ts";
-import { configOf, warn } from "./shared.ts";
 
 interface Options {
   message?: string;

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { examineChannels, gatewayState } from "../setup/channels.ts";
-import { defaultCommand } from "./shared.ts";
+import { defaultCommand } from "./io.ts";
 import { defineReport } from "./status.ts";
 
 export function define(command: Command): void {

@@ -6,7 +6,7 @@ import { composeUserTurn } from "../chat/compose.ts";
 import { setStage } from "../chat/stage.ts";
 import { DEFAULT_SESSION, terminalOrigin, typed } from "../chat/terminal.ts";
 import { estimateTokens } from "../text/tokens.ts";
-import { configOf, print, printJson, warn } from "./shared.ts";
+import { configOf, print, printJson, warn } from "./io.ts";
 
 interface Options {
   message?: string;

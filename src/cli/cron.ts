@@ -13,8 +13,8 @@ import { parseSpan } from "../schedule/timing.ts";
 import { openSkillLibrary } from "../skills/library.ts";
 import type { Database } from "../store/database.ts";
 import { listJobs, removeJob, runsOf, saveJob, type Job, type Run } from "../store/jobs.ts";
+import { defaultCommand, print, printJson, warn } from "./io.ts";
 import { withStore } from "./listing.ts";
-import { defaultCommand, print, printJson, warn } from "./shared.ts";
 
 interface AddOptions {
   message?: string;

@@ -11,8 +11,8 @@ import type { Logger } from "../log.ts";
 import { requireAccess, resolveModel } from "../models/resolve.ts";
 import { startSchedule } from "../schedule/schedule.ts";
 import { GATEWAY_LOCK, lock, type Release } from "../store/lock.ts";
+import { configOf } from "./io.ts";
 import { defineService } from "./service.ts";
-import { configOf } from "./shared.ts";
 
 /** `status` holds the lock for an instant when it looks for a gateway. */
 const LOCK_WAIT_MS = 300;

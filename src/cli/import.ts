@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import type { Config } from "../config/config.ts";
 import { importFromPython, rehearseImport } from "../import/import.ts";
 import { describeReport } from "../import/report.ts";
-import { configOf, print, printJson, warn } from "./shared.ts";
+import { configOf, print, printJson, warn } from "./io.ts";
 
 interface Options {
   from?: string;

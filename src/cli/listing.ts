@@ -4,7 +4,7 @@ import type { Config } from "../config/config.ts";
 import { openDatabase, type Database } from "../store/database.ts";
 import { oneLine } from "../text/clip.ts";
 import { aligned } from "../text/columns.ts";
-import { configOf } from "./shared.ts";
+import { configOf } from "./io.ts";
 
 export async function withStore(
   command: Command,

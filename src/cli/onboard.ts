@@ -19,7 +19,7 @@ import {
   withoutSecret,
 } from "../setup/steps.ts";
 import { inTermsOf } from "../setup/wording.ts";
-import { print, warn } from "./shared.ts";
+import { print, warn } from "./io.ts";
 
 type Options = Partial<
   Record<"provider" | "apiKey" | "apiBase" | "model" | `${ChannelName}${"Token" | "ApiRoot"}`, string>

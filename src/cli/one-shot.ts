@@ -6,7 +6,7 @@ import { openQueue } from "../chat/queue.ts";
 import type { Origin, Work } from "../chat/work.ts";
 import { clip, oneLine } from "../text/clip.ts";
 import { printable } from "../text/printable.ts";
-import { print, printJson, warn } from "./shared.ts";
+import { print, printJson, warn } from "./io.ts";
 
 interface Options {
   markdown: boolean;

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { approve, deny, describePairings, listPairings, revoke } from "../chat/pairing.ts";
+import { defaultCommand, print, printJson } from "./io.ts";
 import { withStore } from "./listing.ts";
-import { defaultCommand, print, printJson } from "./shared.ts";
 
 export function define(command: Command): void {
   defaultCommand(command, "list")

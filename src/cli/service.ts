@@ -4,7 +4,7 @@ import { whereToPut, type ConfigOptions } from "../config/config.ts";
 import { CHANNEL_NAMES } from "../config/schema.ts";
 import { UsageError } from "../errors.ts";
 import { requireAccess, resolveModel } from "../models/resolve.ts";
-import { configOf, print, warn } from "./shared.ts";
+import { configOf, print, warn } from "./io.ts";
 
 export function defineService(gateway: Command): void {
   gateway

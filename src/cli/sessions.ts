@@ -16,8 +16,8 @@ import { counted } from "../text/counted.ts";
 import { didYouMean } from "../text/suggest.ts";
 import { localTime } from "../text/time.ts";
 import { askYesOrNo } from "./ask.ts";
+import { defaultCommand, print, printJson, warn } from "./io.ts";
 import { columns, positive, withStore } from "./listing.ts";
-import { defaultCommand, print, printJson, warn } from "./shared.ts";
 
 interface ShowOptions {
   turns: number;

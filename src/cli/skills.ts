@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { withHistoryOptions } from "./history.ts";
-import { defaultCommand } from "./shared.ts";
+import { defaultCommand } from "./io.ts";
 
 /** An action whose code loads on use. It is given the command, and takes its arguments and options from there. */
 function lazy<Name extends string>(

@@ -6,7 +6,7 @@ import type { Config } from "../config/config.ts";
 import { findSecrets } from "../config/secrets.ts";
 import type { Finding } from "../setup/finding.ts";
 import { type Database, IN_MEMORY, openDatabase } from "../store/database.ts";
-import { configOf, printJson } from "./shared.ts";
+import { configOf, printJson } from "./io.ts";
 
 type Examination = (config: Config, db: Database, live: boolean) => Promise<Finding[]>;
 

@@ -7,8 +7,8 @@ import { totalsBy, type Grouping, type Totals } from "../store/requests.ts";
 import { clip, oneLine } from "../text/clip.ts";
 import { aligned } from "../text/columns.ts";
 import { startOfDay } from "../text/time.ts";
+import { print, printJson } from "./io.ts";
 import { withStore } from "./listing.ts";
-import { print, printJson } from "./shared.ts";
 
 const GROUPINGS: Grouping[] = ["day", "model", "conversation", "job"];
 const BAR_WIDTH = 16;

@@ -2,7 +2,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { createHome, repo } from "../fakes/home.ts";
 
 test("the demo follows the exchange-rate skill in the terminal and on Telegram, with no key", async () => {
-  const home = createHome({ bin: `${repo}scripts/run.mjs`, env: {} });
+  const home = createHome({ bin: `${repo}scripts/run.mjs` });
   onTestFinished(() => home.remove());
 
   const { code, stdout, stderr } = await home.run(["test/demo/demo.ts"], { cwd: repo });

@@ -6,7 +6,7 @@ import { listResources, readBody } from "../../skills/read.ts";
 import type { Skill } from "../../skills/skill.ts";
 import { installOf } from "../../store/versions.ts";
 import { clip, oneLine } from "../../text/clip.ts";
-import { print, printJson, warn } from "../shared.ts";
+import { print, printJson, warn } from "../io.ts";
 import { details, needsOf, someOf } from "./describe.ts";
 import { sayIfSlow, INDEXING, promptView, skillNamed, withSkills } from "./open.ts";
 

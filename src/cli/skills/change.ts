@@ -10,7 +10,7 @@ import { lock } from "../../store/lock.ts";
 import { EDITED, keepSkills } from "../../versions/keep.ts";
 import { capture, omissions } from "../../versions/tree.ts";
 import { askYesOrNo, hasTerminal } from "../ask.ts";
-import { warn } from "../shared.ts";
+import { warn } from "../io.ts";
 import { sayIfSlow, withSkills } from "./open.ts";
 
 /** What a command gets while it holds the lock on the workspace's skills. */

@@ -10,7 +10,7 @@ import { foldName } from "../../skills/library.ts";
 import { rankSkills } from "../../skills/rank.ts";
 import type { Skill, SkillSet } from "../../skills/skill.ts";
 import { counted } from "../../text/counted.ts";
-import { print, printJson, warn } from "../shared.ts";
+import { print, printJson, warn } from "../io.ts";
 import { someOf } from "./describe.ts";
 import { sayIfSlow, INDEXING, promptView, withSkills } from "./open.ts";
 

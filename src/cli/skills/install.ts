@@ -16,7 +16,7 @@ import { didYouMean } from "../../text/suggest.ts";
 import { skillAt } from "../../versions/subjects.ts";
 import { commandLine, rollbackCommand } from "../../versions/undo.ts";
 import { hasTerminal } from "../ask.ts";
-import { print, warn } from "../shared.ts";
+import { print, warn } from "../io.ts";
 import { changeSkills, Declined, unrecoverable } from "./change.ts";
 import { someOf } from "./describe.ts";
 import { preview } from "./preview.ts";

@@ -4,7 +4,7 @@ import { commandClash } from "../../skills/doctor/name.ts";
 import { placeFor, replaceFolder } from "../../skills/install/workspace.ts";
 import { scaffold } from "../../skills/scaffold.ts";
 import { commandLine } from "../../versions/undo.ts";
-import { print } from "../shared.ts";
+import { print } from "../io.ts";
 import { changeSkills } from "./change.ts";
 
 export function create(command: Command): Promise<void> {

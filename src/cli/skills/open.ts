@@ -11,7 +11,7 @@ import type { Summary } from "../../skills/summary.ts";
 import { mostUsedSkills } from "../../store/skill-loads.ts";
 import { didYouMean } from "../../text/suggest.ts";
 import { EDITED, keepSkills } from "../../versions/keep.ts";
-import { configOf, warn } from "../shared.ts";
+import { configOf, warn } from "../io.ts";
 
 const SLOW_MS = 1000;
 /** Up to this many workspace skills, it is cheap enough for every command to check them all for changes. */

@@ -6,7 +6,7 @@ import { inWorkspace, replaceFolder } from "../../skills/install/workspace.ts";
 import { foldName } from "../../skills/library.ts";
 import { skillAt } from "../../versions/subjects.ts";
 import { rollbackCommand } from "../../versions/undo.ts";
-import { print } from "../shared.ts";
+import { print } from "../io.ts";
 import { changeSkills, unrecoverable, type Editor } from "./change.ts";
 import { skillNamed } from "./open.ts";
 

@@ -8,8 +8,8 @@ import { oneLine } from "../../text/clip.ts";
 import { counted } from "../../text/counted.ts";
 import { localTime } from "../../text/time.ts";
 import { estimateTokens } from "../../text/tokens.ts";
+import { print, printJson } from "../io.ts";
 import { columns } from "../listing.ts";
-import { print, printJson } from "../shared.ts";
 import { promptView, withSkills } from "./open.ts";
 
 const MAX_UNUSED = 30;

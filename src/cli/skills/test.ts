@@ -18,7 +18,7 @@ import { findSubject } from "../../store/versions.ts";
 import { EDITED, keepSkills } from "../../versions/keep.ts";
 import { rollbackCommand } from "../../versions/undo.ts";
 import { askYesOrNo, hasTerminal } from "../ask.ts";
-import { configOf, print, printJson, warn } from "../shared.ts";
+import { configOf, print, printJson, warn } from "../io.ts";
 import { skillNamed } from "./open.ts";
 import { openProgress, type Progress } from "./test-progress.ts";
 import { describeDrafts, describeResult, describeSpend, describeTotals, describeTuning } from "./test-report.ts";

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { editConfig } from "../../config/edit.ts";
 import { foldName } from "../../skills/library.ts";
-import { print } from "../shared.ts";
+import { print } from "../io.ts";
 import { skillNamed, withSkills } from "./open.ts";
 
 export const enable = (command: Command): Promise<void> => toggle(command, "enabled");

@@ -15,7 +15,7 @@ import { oneLine } from "../../text/clip.ts";
 import { skillAt } from "../../versions/subjects.ts";
 import { capture } from "../../versions/tree.ts";
 import { rollbackCommand } from "../../versions/undo.ts";
-import { print, warn } from "../shared.ts";
+import { print, warn } from "../io.ts";
 import { changeSkills, unrecoverable, type Editor } from "./change.ts";
 import { someOf } from "./describe.ts";
 import { skillNamed } from "./open.ts";

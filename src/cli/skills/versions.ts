@@ -13,8 +13,8 @@ import { chooseVersion, declaredVersion, labelOf, rollBack } from "../../version
 import { findFile, findSkill } from "../../versions/subjects.ts";
 import { omissions } from "../../versions/tree.ts";
 import { rollbackCommand } from "../../versions/undo.ts";
+import { print, printJson, warn } from "../io.ts";
 import { columns, withStore } from "../listing.ts";
-import { print, printJson, warn } from "../shared.ts";
 
 type Use = (config: Config, db: Database, subject: Subject) => void;
 

@@ -1,3 +1,4 @@
+// What every command takes in and puts out: its config, its results and its warnings.
 import type { Command } from "commander";
 import { loadConfig, type Config, type ConfigOptions } from "../config/config.ts";
 import { UsageError } from "../errors.ts";
