@@ -31,7 +31,7 @@ export function connect(spec: ModelSpec): Model["complete"] {
     apiKey,
     baseURL: rootOf(spec.endpoint),
     defaultHeaders: { ...(key !== "anthropic" && withoutInheritedHeaders()), ...credentials(spec.endpoint) },
-    fetch: createFetch({ proxy }),
+    fetch: createFetch({ proxy, nodeBody: true }),
     // Retries and deadlines are the same for every provider, and so are not the SDK's.
     maxRetries: 0,
     timeout: 2 ** 31 - 1,

@@ -1,5 +1,6 @@
 import http from "node:http";
 import { Readable } from "node:stream";
+import { json, text } from "node:stream/consumers";
 
 export type Fetch = (url: string | URL | Request, init?: RequestInit) => Promise<Response>;
 
@@ -8,13 +9,15 @@ export interface Route {
   proxy?: string;
   /** Decides which address a host name leads to, at the moment of connecting. */
   lookup?: http.RequestOptions["lookup"];
+  /** For an SDK that takes a Node stream as the body, as from node-fetch. The first web stream costs 10 ms. */
+  nodeBody?: true;
 }
 
 /**
  * `fetch` over node:http, for every request that nanobot makes: the built-in one costs 70 ms and 30 MB to start, and
  * takes no proxy. It follows no redirect, so a key never travels further than the host that it was meant for.
  */
-export function createFetch({ proxy, lookup }: Route = {}): Fetch {
+export function createFetch({ proxy, lookup, nodeBody }: Route = {}): Fetch {
   let tunnel: Promise<http.Agent> | undefined;
   return async (target, init = {}) => {
     const url = new URL(target instanceof Request ? target.url : target);
@@ -33,7 +36,7 @@ export function createFetch({ proxy, lookup }: Route = {}): Fetch {
     const response = await new Promise<http.IncomingMessage>((resolve, reject) => {
       request(url, options, resolve).on("error", reject).end(body);
     });
-    return toResponse(response);
+    return toResponse(response, nodeBody);
   };
 }
 
@@ -45,12 +48,18 @@ async function serialise(body: RequestInit["body"], headers: Headers): Promise<s
   return new Uint8Array(await encoded.arrayBuffer());
 }
 
-function toResponse(message: http.IncomingMessage): Response {
+function toResponse(message: http.IncomingMessage, nodeBody = false): Response {
   const status = message.statusCode ?? 502;
   const headers = Object.entries(message.headers).map(([name, value]): [string, string] => [name, String(value)]);
   const empty = status === 204 || status === 205 || status === 304;
   if (empty) message.resume();
-  return new Response(empty ? null : Readable.toWeb(message), { status, statusText: message.statusMessage, headers });
+  const init = { status, statusText: message.statusMessage, headers };
+  if (empty || !nodeBody) return new Response(empty ? null : Readable.toWeb(message), init);
+  return Object.defineProperties(new Response(null, init), {
+    body: { value: message },
+    text: { value: () => text(message) },
+    json: { value: () => json(message) },
+  });
 }
 
 /** The body, or an error as soon as it passes `maxBytes`. */

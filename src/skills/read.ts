@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { isWithin, realPath } from "../config/paths.ts";
 import { isMissing } from "../errors.ts";
@@ -56,6 +57,8 @@ export function readBody(skill: Skill): string {
 
 /** The text of a file in the skill's folder, or undefined when there is none. A link out of the folder is none. */
 export function readResource(skill: Skill, relativePath: string): string | undefined {
+  // Most skills lack most files, and finding that out by an exception takes ten times as long.
+  if (!existsSync(join(skill.folder, relativePath))) return undefined;
   try {
     const path = realPath(join(skill.folder, relativePath));
     return isWithin(path, skill.folder) ? readSkillText(path) : undefined;

@@ -15,7 +15,7 @@ export type Call = <T>(work: (api: Api) => Promise<T>, kind?: keyof typeof DEADL
 
 export function connect({ token, proxy, apiRoot }: TelegramSettings): { call: Call; fetch: Fetch; filesUrl: string } {
   const root = (apiRoot ?? "https://api.telegram.org").replace(/\/+$/, "");
-  const fetch = createFetch({ proxy });
+  const fetch = createFetch({ proxy, nodeBody: true });
   const call: Call = async (work, kind = "request") => {
     try {
       return await work(new Api(token, { apiRoot: root, fetch, timeoutSeconds: DEADLINE_SECONDS[kind] }));
@@ -24,7 +24,7 @@ export function connect({ token, proxy, apiRoot }: TelegramSettings): { call: Ca
       throw new ChannelError(fault, message.replaceAll(token, "<token>"), retryAfterMs);
     }
   };
-  return { call, fetch, filesUrl: `${root}/file/bot${token}` };
+  return { call, fetch: createFetch({ proxy }), filesUrl: `${root}/file/bot${token}` };
 }
 
 /** grammY declares the signal of the polyfill that its Node build uses. */
