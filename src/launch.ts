@@ -14,18 +14,31 @@ const REFRESH_MS = 24 * 60 * 60_000;
 const bundle = join(__dirname, BUNDLE);
 const cacheFor = (command: string): string => `${bundle}.${process.version}.${command}.cache`;
 const own = cacheFor(process.argv.find((word) => word === "agent" || word === "gateway") ?? "other");
+interface Cache {
+  data: Buffer;
+  fresh: boolean;
+}
+
+function read(file: string): Cache | undefined {
+  try {
+    return { data: readFileSync(file), fresh: file === own && Date.now() - statSync(file).mtimeMs < REFRESH_MS };
+  } catch {
+    return undefined;
+  }
+}
+
+function compile(cache: Cache | undefined): { script: Script; fresh: boolean } {
+  const script = new Script(readFileSync(bundle, "latin1"), { filename: bundle, cachedData: cache?.data });
+  return { script, fresh: cache?.fresh === true && !script.cachedDataRejected };
+}
+
 // The build leaves a small one, which also serves an installation that its user cannot write to.
-const found = [own, cacheFor("other")].find((file) => statSync(file, { throwIfNoEntry: false }));
+const { script, fresh } = compile(read(own) ?? read(cacheFor("other")));
 
-const script = new Script(readFileSync(bundle, "latin1"), {
-  filename: bundle,
-  cachedData: found ? readFileSync(found) : undefined,
-});
-
-if (found !== own || script.cachedDataRejected || Date.now() - statSync(own).mtimeMs > REFRESH_MS) {
+if (!fresh) {
   process.once("exit", (code) => {
     try {
-      if (code !== 0 || (found && process.argv.includes("--help"))) return;
+      if (code !== 0 || process.argv.includes("--help")) return;
       writeFileSync(`${own}.${process.pid}`, script.createCachedData(), { flush: true });
       renameSync(`${own}.${process.pid}`, own);
     } catch {

@@ -49,6 +49,8 @@ async function main(args: string[]): Promise<void> {
 
 // A reader that has had enough, such as `head`, is no failure.
 process.stdout.on("error", (error: NodeJS.ErrnoException) => process.exit(error.code === "EPIPE" ? 0 : 1));
+// Nor is a log that nobody reads any more.
+process.stderr.on("error", () => {});
 
 main(process.argv.slice(2)).catch((error: unknown) => {
   // Commander has printed its own message.

@@ -9,7 +9,7 @@ import { didYouMean } from "../text/suggest.ts";
 /** The config that `-c` and `-w` name, with the current folder as the project unless that is declined. */
 export function configOf(command: Command, { project = true, quiet = false } = {}): Config {
   const { config: file, workspace } = command.optsWithGlobals<ConfigOptions>();
-  const config = loadConfig({ config: file, workspace, cwd: project ? process.cwd() : undefined });
+  const config = loadConfig({ config: file, workspace, cwd: project ? "." : undefined });
   if (!quiet) config.findings.warnings.forEach(warn);
   return config;
 }

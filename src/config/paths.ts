@@ -1,4 +1,4 @@
-import { existsSync, lstatSync, readlinkSync, realpathSync } from "node:fs";
+import { accessSync, constants, existsSync, lstatSync, readlinkSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, join, resolve, sep } from "node:path";
 import { isMissing, UsageError } from "../errors.ts";
@@ -26,7 +26,7 @@ export function isWithin(path: string, folder: string): boolean {
   return path === folder || path.startsWith(folder.endsWith(sep) ? folder : folder + sep);
 }
 
-export function expandPath(path: string, base: string = process.cwd()): string {
+export function expandPath(path: string, base = "."): string {
   return resolve(base, path === "~" || path.startsWith("~/") ? homedir() + path.slice(1) : path);
 }
 
@@ -73,8 +73,23 @@ export function locate(configFile: string, workspace: string | undefined, cwd: s
         "Choose another folder with --workspace or agents.defaults.workspace.",
     );
   }
-  const here = cwd && realPath(cwd);
-  const standard = realPath(dirname(configPath()));
-  if (!here || isWithin(here, folder) || isWithin(here, standard)) return paths;
-  return [paths.home, ...own].some((path) => isWithin(path, here)) ? paths : { ...paths, project: here };
+  const here = cwd === undefined ? undefined : enterable(cwd);
+  if (!here || isWithin(here, folder) || isWithin(here, standardFolder())) return paths;
+  return [paths.home, ...own, "/usr/bin"].some((path) => isWithin(path, here)) ? paths : { ...paths, project: here };
+}
+
+/** The real path of a folder, unless it is gone or shut to this user, as root's is after `sudo -u`. */
+function enterable(folder: string): string | undefined {
+  try {
+    accessSync(folder, constants.R_OK | constants.X_OK);
+    return realpathSync.native(folder);
+  } catch {
+    return undefined;
+  }
+}
+
+/** `~/.nanobot`, which is private whichever config is in use. */
+export function standardFolder(): string {
+  const folder = dirname(configPath());
+  return enterable(folder) ?? join(enterable(homedir()) ?? homedir(), basename(folder));
 }

@@ -5,6 +5,7 @@ import { planJob, storeJob, type JobRequest } from "../schedule/jobs.ts";
 import { calendarOf } from "../schedule/timing.ts";
 import { findImported, markImported, unclaimed } from "../store/imports.ts";
 import { allPeople } from "../store/people.ts";
+import { hostZone } from "../text/time.ts";
 import { findChat, originFor, type Chat } from "./chats.ts";
 import { heldJob } from "./claim.ts";
 import { fieldsOf, readJson, stringOf, type Fields } from "./files.ts";
@@ -53,7 +54,7 @@ async function importJob(run: Run, source: Fields): Promise<void> {
     message: run.mask(stringOf(payload.message)),
     origin: originOfJob(run, payload, place),
     // Without a zone of its own, a job ran by the machine's clock.
-    zone: stringOf(schedule.tz) || (schedule.kind === "cron" ? Intl.DateTimeFormat().resolvedOptions().timeZone : ""),
+    zone: stringOf(schedule.tz) || (schedule.kind === "cron" ? hostZone() : ""),
     paused: reasonToPause(source, payload),
   };
   const now = Date.now();

@@ -12,6 +12,7 @@ import {
 } from "../agent/model.ts";
 import { parseArguments } from "../agent/storable.ts";
 import { createFetch } from "../net/fetch.ts";
+import { eventsOf } from "./events.ts";
 import { brokenConnection, overflow, toModelError } from "./faults.ts";
 import { credentials, rootOf } from "./http.ts";
 import type { ModelSpec } from "./resolve.ts";
@@ -42,9 +43,12 @@ export function connect(spec: ModelSpec): Model["complete"] {
     try {
       // `messages.create` makes this same call, after printing a notice about an old model into our logs each time.
       const options = { body: toParams(spec, request), stream: true, signal: request.signal };
+      const { data, response } = await client
+        .post<AsyncIterable<Api.RawMessageStreamEvent>>("/v1/messages", options)
+        .withResponse();
       return await collect(
         spec,
-        await client.post<AsyncIterable<Api.RawMessageStreamEvent>>("/v1/messages", options),
+        eventsOf(spec, response, data, ({ type }) => type === "message_stop"),
         emit,
       );
     } catch (error) {

@@ -26,6 +26,8 @@ export function withDeadlines(model: Model, idleS: number, totalS: number, key: 
       } catch (error) {
         throw attempt.signal.aborted ? attempt.signal.reason : error;
       } finally {
+        // This hangs up on a server that has kept the connection open.
+        attempt.abort();
         clearTimeout(idle);
         clearTimeout(total);
         request.signal.removeEventListener("abort", stop);

@@ -1,6 +1,6 @@
-import { dirname, join, sep } from "node:path";
+import { join, sep } from "node:path";
 import { configuredPath, type Config } from "../config/config.ts";
-import { configPath, isWithin, PACKAGE_ROOT, realPath } from "../config/paths.ts";
+import { isWithin, PACKAGE_ROOT, realPath, standardFolder } from "../config/paths.ts";
 
 /** Who a turn is for. The owner's direct chats and the terminal are private; each guest and each group is apart. */
 export type Audience = "private" | `guest:${string}` | `group:${string}`;
@@ -32,7 +32,7 @@ export function policyFor(config: Config, audience: Audience, skillFolders: stri
   const own = join(paths.state, "audiences", audience.replace(/[^\w-]/g, "_"));
   const [home, tmp] = [join(own, "home"), join(own, "tmp")];
   const databaseFiles = ["", "-wal", "-shm"].map((suffix) => paths.database + suffix);
-  const hidden = [realPath(dirname(configPath())), paths.config, paths.state, ...databaseFiles];
+  const hidden = [standardFolder(), paths.config, paths.state, ...databaseFiles];
 
   if (audience !== "private") {
     const folder = join(own, "files");

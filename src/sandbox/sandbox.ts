@@ -1,5 +1,5 @@
 import { execFile } from "node:child_process";
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { Config } from "../config/config.ts";
@@ -63,7 +63,7 @@ function wantedNames(list: string | undefined): string[] | undefined {
 
 /** Whether a command can write in its own folder, yet cannot read a file that lies beside it. */
 async function confines(launcher: Launcher, network: boolean): Promise<boolean> {
-  const scratch = realPath(mkdtempSync(join(tmpdir(), "nanobot-probe-")));
+  const scratch = realPath(mkdtempSync(join(existsSync(tmpdir()) ? tmpdir() : "/tmp", "nanobot-probe-")));
   try {
     const [own, canary] = [join(scratch, "own"), join(scratch, "canary")];
     mkdirSync(own);

@@ -13,6 +13,8 @@ import { toolchainEnv } from "./system.ts";
 
 /** Each folder that a command may read costs it a mount. */
 const MAX_SKILL_FOLDERS = 64;
+/** Linux takes no argument longer than 128 KB. */
+const MAX_COMMAND_BYTES = 100_000;
 
 export interface Command {
   text: string;
@@ -51,6 +53,9 @@ export function openShell(config: Config, secrets: Secrets, db: Database): Shell
     if (!settings.enable) throw new Error("Commands are turned off by tools.exec.enable.");
     if (!byOwner && !settings.guests) {
       throw new Error("Guests may not run commands. The owner can allow it with tools.exec.guests.");
+    }
+    if (Buffer.byteLength(text) > MAX_COMMAND_BYTES) {
+      throw new Error("The command is over 100 KB. Save long text with write_file instead.");
     }
     secrets.refuseMasks(text);
     const matches = (pattern: string): boolean => new RegExp(pattern, "i").test(text);

@@ -8,6 +8,7 @@ import type { Database } from "../store/database.ts";
 import { listJobs, saveJob, type Job } from "../store/jobs.ts";
 import { clip, oneLine } from "../text/clip.ts";
 import { didYouMean } from "../text/suggest.ts";
+import { hostZone } from "../text/time.ts";
 import { calendarOf, dueTimes, parseTiming, runsADay, type When } from "./timing.ts";
 import { wallTime } from "./zone.ts";
 
@@ -75,7 +76,7 @@ export function storeJob(db: Database, { runsADay: _runsADay, ...job }: NewJob):
 }
 
 function zoneOf(config: Config, given: string | undefined): string {
-  const zone = given?.trim() || config.agents.defaults.timezone || Intl.DateTimeFormat().resolvedOptions().timeZone;
+  const zone = given?.trim() || config.agents.defaults.timezone || hostZone();
   try {
     wallTime(zone, 0);
     return zone;

@@ -17,3 +17,11 @@ export function fullTime(at: number): string {
 export function startOfDay(at: number): number {
   return new Date(at).setHours(0, 0, 0, 0);
 }
+
+/** The machine's zone by its IANA name. Where TZ gives it none, as `CST-8` does, its present offset stands in. */
+export function hostZone(): string {
+  const name: string | undefined = Intl.DateTimeFormat().resolvedOptions().timeZone;
+  if (name && name !== "Etc/Unknown") return name;
+  const hoursWest = Math.round(new Date().getTimezoneOffset() / 60);
+  return hoursWest === 0 ? "UTC" : `Etc/GMT${hoursWest > 0 ? "+" : ""}${hoursWest}`;
+}

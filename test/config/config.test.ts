@@ -105,10 +105,10 @@ test("the current folder is the project, unless it holds or lies in what must st
   const home = scratchHome({});
   home.write("app/x", "");
   symlinkSync(home.path(".nanobot"), home.path("door"));
-  const projects = ["app", ".", "/", "..", ".nanobot", "door"].map(
+  const projects = ["app", ".", "/", "..", ".nanobot", "door", "/usr", "deleted"].map(
     (cwd) => loadConfig({ cwd: home.path(cwd) }).paths.project,
   );
-  expect(projects).toEqual([home.path("app"), undefined, undefined, undefined, undefined, undefined]);
+  expect(projects).toEqual([home.path("app"), ...Array.from({ length: 7 })]);
 });
 
 test("a secret is masked in a stream, wherever the pieces are cut", () => {

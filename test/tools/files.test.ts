@@ -95,6 +95,7 @@ test("a command has a deadline and no terminal to wait on, and its exit code is 
   const { use } = await workbench();
   expect(await use("exec", { command: "sleep 600", timeout: 0.1 })).toContain("Timed out after 0.1 s");
   expect(await use("exec", { command: "read answer; echo no input >&2; exit 3" })).toBe("Error: no input\nExit code 3");
+  expect(await use("exec", { command: `echo ${"x".repeat(200_000)}` })).toContain("write_file");
   expect(await use("exec", { command: "basename $PWD", working_dir: "memory" })).toBe("memory");
 });
 

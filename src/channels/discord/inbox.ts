@@ -67,7 +67,8 @@ export function openInbox(listener: Listener, source: Source, signal: AbortSigna
     for (let full = true; full;) {
       signal.throwIfAborted();
       const query = new URLSearchParams({ after, limit: String(PAGE) });
-      const page = await get<APIMessage[]>(Routes.channelMessages(chat), query);
+      const answer = await get<APIMessage[] | undefined>(Routes.channelMessages(chat), query);
+      const page = Array.isArray(answer) ? answer : [];
       for (const message of page.toSorted((a, b) => byId(a.id, b.id))) {
         channel ??= await get<APIChannel>(Routes.channel(chat));
         deliver(message, channel);

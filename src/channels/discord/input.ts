@@ -10,7 +10,7 @@ export interface Place {
   role?: string;
 }
 
-type Content = Pick<APIMessage, "content" | "embeds" | "attachments" | "sticker_items" | "flags">;
+type Content = Partial<Pick<APIMessage, "content" | "embeds" | "attachments" | "sticker_items" | "flags">>;
 
 export function addressOf(chat: string, group: boolean): Address {
   return { channel: "discord", chat, group };
@@ -26,8 +26,9 @@ export function toInput(message: APIMessage, { me, group, role }: Place): Input 
   if (author.bot || author.system || (type !== MessageType.Default && type !== MessageType.Reply)) return undefined;
 
   let mentioned = false;
-  const content = message.content.replace(/<@[!&]?(\d+)>( ?)/g, (whole, id: string, space: string) => {
-    const user = message.mentions.find((someone) => someone.id === id);
+  const { content: written = "", mentions = [] } = message as Partial<APIMessage>;
+  const content = written.replace(/<@[!&]?(\d+)>( ?)/g, (whole, id: string, space: string) => {
+    const user = mentions.find((someone) => someone.id === id);
     if (id !== me && id !== role) return user ? `@${user.username}${space}` : whole;
     mentioned = true;
     return "";
@@ -49,11 +50,11 @@ export function toInput(message: APIMessage, { me, group, role }: Place): Input 
     // Discord does not say who wrote it.
     forwardedFrom: forward && "someone",
     attachments,
-    partial: message.content.length >= MAX_TEXT * 0.95,
+    partial: written.length >= MAX_TEXT * 0.95,
   };
 }
 
-function textOf({ content, embeds, sticker_items: stickers = [] }: Content): string {
+function textOf({ content = "", embeds = [], sticker_items: stickers = [] }: Content): string {
   const embedded = embeds.flatMap(({ title, description, fields = [] }) => [
     title,
     description,

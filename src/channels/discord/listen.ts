@@ -66,7 +66,13 @@ export function receiver(settings: DiscordSettings, call: Call, log: Logger): Ch
       const parent = cached?.isThread() ? cached.parentId : threadParent(fetched);
       if (!allows(guild, message.channel_id, parent)) return undefined;
       const role = client.guilds.cache.get(guild ?? "")?.roles.cache.find(({ tags }) => tags?.botId === me);
-      return toInput(message, { me, group: guild !== undefined, role: role?.id });
+      try {
+        return toInput(message, { me, group: guild !== undefined, role: role?.id });
+      } catch (error) {
+        // It would be fetched again after each new login, and so keep the bot from ever connecting.
+        log.error({ chat: message.channel_id, cause: describeError(error) }, "A Discord message could not be read");
+        return undefined;
+      }
     }
 
     const info = await awaitLogin(call, log, stop.signal);

@@ -40,8 +40,8 @@ function explain(error: unknown): ChannelError {
     return new ChannelError("transient", `Telegram could not be reached (${words}).`);
   }
   const { error_code: status, description, parameters, method } = error;
-  // An older Bot API server has no drafts, and answers as it does to a malformed token.
-  if (status === 401 || (status === 404 && method !== "sendMessageDraft")) {
+  // A malformed token gets a 404, but so does a method that an older Bot API server lacks.
+  if (status === 401 || (status === 404 && method === "getMe")) {
     return new ChannelError(
       "setup",
       "Telegram does not accept the bot's token: copy it again from @BotFather into channels.telegram.token.",
@@ -59,7 +59,7 @@ function explain(error: unknown): ChannelError {
     const seconds = parameters.retry_after ?? 1;
     return new ChannelError("limited", `Telegram asks for a pause of ${seconds} s.`, seconds * 1000);
   }
-  if (status < 500) {
+  if (status < 500 && !(status === 404 && method === "sendMessage")) {
     return new ChannelError("rejected", `Telegram refused the request (${description.replace("Bad Request: ", "")}).`);
   }
   return new ChannelError("transient", `Telegram has a fault of its own (${description}).`);

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import type { CallbackQuery, User } from "grammy/types";
 import { describeError } from "../../errors.ts";
 import type { Logger } from "../../log.ts";
@@ -6,10 +7,14 @@ import type { Channel, Listener } from "../channel.ts";
 import { apiSignal, type Call, POLL_SECONDS } from "./api.ts";
 import { toInput, toSender } from "./input.ts";
 
+const MAX_PAUSE_MS = 250;
+
 /** grammY's own loops acknowledge an update whether or not it was stored, so this one is ours. */
 export function poller(call: Call, log: Logger): Channel["listen"] {
   /** Asking for this update tells Telegram to forget those before it. */
   let offset: number | undefined;
+  /** How many polls in a row have come back empty at once. */
+  let hasty = 0;
 
   function answer({ id, from, data = "" }: CallbackQuery, listener: Listener): void {
     const text = clip(listener.press(toSender(from), data), 200);
@@ -19,6 +24,7 @@ export function poller(call: Call, log: Logger): Channel["listen"] {
   }
 
   async function poll(listener: Listener, me: User, timeout: number, signal: AbortSignal): Promise<void> {
+    const began = performance.now();
     const updates = await call(
       (api) => api.getUpdates({ offset, timeout, allowed_updates: ["message", "callback_query"] }, apiSignal(signal)),
       "poll",
@@ -32,6 +38,9 @@ export function poller(call: Call, log: Logger): Channel["listen"] {
       offset = id + 1;
     }
     listener.alive();
+    // A server that does not hold a poll open must not be asked in a tight loop.
+    hasty = timeout > 0 && updates.length === 0 && performance.now() - began < MAX_PAUSE_MS ? hasty + 1 : 0;
+    if (hasty > 0) await sleep(Math.min(hasty, MAX_PAUSE_MS), undefined, { signal });
   }
 
   return async (listener, signal) => {

@@ -49,7 +49,7 @@ const STOPS: Record<string, ModelReply["stop"]> = {
 const BROKEN = new Set(["error", "network_error", "insufficient_system_resource"]);
 
 export function connect(spec: ModelSpec): Model["complete"] {
-  const send = openStream<Chunk>(spec, "/chat/completions");
+  const send = openStream<Chunk>(spec, "/chat/completions", (chunk) => Boolean(chunk.choices?.[0]?.finish_reason));
   let quirks = quirksOf(spec);
   let warned = false;
   return async (request, emit) => {

@@ -16,7 +16,7 @@ import { openStream } from "./stream.ts";
 const PHASED = /^gpt-(5\.[3-9]|[6-9])/;
 
 export function connect(spec: ModelSpec): Model["complete"] {
-  const send = openStream<Api.ResponseStreamEvent>(spec, "/responses");
+  const send = openStream<Api.ResponseStreamEvent>(spec, "/responses", isLast);
   const chat = connectChat(spec);
   const ownServer = rootOf(spec.endpoint) !== PROVIDERS.openai?.apiBase;
   let chatOnly = false;
@@ -87,6 +87,10 @@ function toReplyItems(spec: ModelSpec, message: AssistantMessage): Api.ResponseI
   });
 }
 
+function isLast(event: Api.ResponseStreamEvent): event is Api.ResponseCompletedEvent | Api.ResponseIncompleteEvent {
+  return event.type === "response.completed" || event.type === "response.incomplete";
+}
+
 async function collect(
   spec: ModelSpec,
   events: AsyncIterable<Api.ResponseStreamEvent>,
@@ -98,7 +102,7 @@ async function collect(
     if (event.type === "error") throw toModelError(spec, readFailure(event));
     if (event.type === "response.failed") throw toModelError(spec, readFailure(event.response.error));
     if (event.type === "response.output_item.done") streamed.push(event.item);
-    if (event.type === "response.completed" || event.type === "response.incomplete") response = event.response;
+    if (isLast(event)) response = event.response;
     emit(event.type === "response.output_text.delta" ? { type: "text", delta: event.delta } : { type: "thinking" });
   }
   if (!response) throw brokenConnection(spec);

@@ -1,16 +1,13 @@
 // Of the SDK, only the stream reader and the types are used. Its client loads every API that OpenAI has, keeps only
 // errors of OpenAI's own shape, and sends OPENAI_CUSTOM_HEADERS to whichever server it is pointed at.
-import type { OpenAI } from "openai/client";
-import { APIError } from "openai/core/error";
-import { Stream } from "openai/core/streaming";
-import type { ModelError } from "../../agent/model.ts";
+import { _iterSSEMessages as serverEvents } from "openai/core/streaming";
+import { ModelError } from "../../agent/model.ts";
 import { createFetch } from "../../net/fetch.ts";
+import { isRecord } from "../../text/keys.ts";
+import { eventsOf } from "../events.ts";
 import { brokenConnection, toModelError, type Failure } from "../faults.ts";
 import { credentials, failureOf, readFailure, rootOf } from "../http.ts";
 import type { ModelSpec } from "../resolve.ts";
-
-/** A client with no logger, so that a garbled chunk is not printed. */
-const SILENT = {} as OpenAI;
 
 /** A refusal is returned and not thrown, since the adapter may know another way to ask. */
 export type Answer<Event> = { events: AsyncIterable<Event>; failure?: undefined } | { failure: Failure };
@@ -18,18 +15,22 @@ export type Answer<Event> = { events: AsyncIterable<Event>; failure?: undefined 
 export function openStream<Event>(
   spec: ModelSpec,
   path: string,
+  completes: (event: Event) => boolean,
 ): (params: object, signal: AbortSignal) => Promise<Answer<Event>> {
   const { endpoint } = spec;
-  const fetch = createFetch({ proxy: endpoint.proxy });
+  const fetch = createFetch({ proxy: endpoint.proxy, nodeBody: true });
   const headers = { "content-type": "application/json", "user-agent": "nanobot", ...credentials(endpoint) };
-  const explain = (error: unknown): ModelError =>
-    error instanceof APIError ? toModelError(spec, readFailure(error.error)) : brokenConnection(spec, error);
 
   async function* read(response: Response): AsyncIterable<Event> {
     try {
-      yield* Stream.fromSSEResponse<Event>(response, new AbortController(), SILENT);
+      for await (const { event, data } of serverEvents(response, new AbortController())) {
+        if (event === "ping" || !data.trim() || data.startsWith("[DONE]")) continue;
+        const parsed: unknown = JSON.parse(data);
+        if (isRecord(parsed) && parsed.error) throw toModelError(spec, readFailure(parsed.error));
+        yield parsed as Event;
+      }
     } catch (error) {
-      throw explain(error);
+      throw error instanceof ModelError ? error : brokenConnection(spec, error);
     }
   }
 
@@ -37,9 +38,10 @@ export function openStream<Event>(
     try {
       const body = JSON.stringify({ ...params, ...endpoint.extraBody });
       const response = await fetch(rootOf(endpoint) + path, { method: "POST", headers, body, signal });
-      return response.ok ? { events: read(response) } : { failure: await failureOf(response) };
+      if (!response.ok) return { failure: await failureOf(response) };
+      return { events: eventsOf(spec, response, read(response), completes) };
     } catch (error) {
-      throw explain(error);
+      throw brokenConnection(spec, error);
     }
   };
 }
