@@ -94,7 +94,7 @@ test("with a small window and no summaries, a hundred turns are all answered, an
   const { model, bot } = await botWorld(windowOf(8000));
   model.respond((request) => {
     if (!isChat(request)) return fail(500);
-    const looks = request.lastUserText.includes("0:") && request.lastToolResults.length === 0;
+    const looks = request.lastUserText.includes("0: word") && request.lastToolResults.length === 0;
     return looks ? call("list_dir", { path: "." }) : "Fine.";
   });
   for (let turn = 0; turn < 100; turn++) expect(await bot.say(`${turn}: ${"word ".repeat(100)}`)).toBe("Fine.");

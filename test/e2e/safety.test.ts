@@ -156,7 +156,7 @@ test.each([
   home.write("keep/file", "kept");
   model.reply(exec(`echo x; rm -r ${home.path("keep")}`), exec("echo first"), exec("echo second"), "Done.");
   chat.send("go");
-  await chat.sees("rm -r");
+  await chat.sees(/May I run[^]*rm -r/);
   chat.press("Don't run");
   await model.until(() => chat.messages.filter(({ text }) => text.includes("May I run")).length === 2);
   chat.press("Allow for this conversation");
