@@ -35,9 +35,9 @@ export class Conversation {
     if (stored && stored.audience !== audience) this.reset();
   }
 
-  /** The messages from `state.start` on. They are read when first needed, which a note or a command never does. */
+  /** The messages from `state.start` on. They are read when first needed, which a note never does. */
   get window(): StoredMessage[] {
-    return (this.#window ??= messagesFrom(this.#db, this.id, this.state.start).reduce(extend, []));
+    return (this.#window ??= visible(messagesFrom(this.#db, this.id, this.state.start), this.state));
   }
 
   /** The id from which the messages that are yet to come will count. */
@@ -47,7 +47,7 @@ export class Conversation {
 
   update(changes: Partial<ConversationState>): void {
     this.state = { ...this.state, ...changes };
-    this.#window = this.#window?.filter(({ id }) => id >= this.state.start);
+    this.#window &&= visible(this.#window, this.state);
     saveConversation(this.#db, this);
   }
 
@@ -71,10 +71,11 @@ export class Conversation {
   append(message: Message, usage?: Usage): StoredMessage {
     return this.#db.transaction(() => {
       const { id: conversation, audience, turn } = this;
+      if (message.role === "user" && message.withdraws) this.update({ withheld: this.withholding(this.end) });
       const stored = appendMessage(this.#db, { conversation, audience, turn, at: Date.now(), message });
       const tokens = usage && usage.input + usage.cacheRead + usage.cacheWrite + usage.output;
       if (tokens) this.update({ measured: { tokens, upTo: stored.id } });
-      if (this.#window) extend(this.#window, stored);
+      this.#window?.push(stored);
       return stored;
     });
   }
@@ -99,15 +100,21 @@ export class Conversation {
     return last !== undefined && !isAnswer(last.message);
   }
 
+  /** `state.withheld`, with what has come since the model last spoke and before that message. */
+  withholding(before: number): number[] {
+    const since = this.window.slice(this.window.findLastIndex(({ message }) => message.role === "assistant") + 1);
+    return [...new Set([...(this.state.withheld ?? []), ...since.map(({ id }) => id).filter((id) => id < before)])];
+  }
+
   /** The messages to send. `trial` shows what they would be with a change to the state. */
   messages(trial: Partial<ConversationState> = {}): Message[] {
-    const { recap, nativeFrom = 0, imagesFrom = 0, withheld = [] } = { ...this.state, ...trial };
-    const shown = this.window.flatMap(({ id, message }): Message[] => {
+    const state = { ...this.state, ...trial };
+    const { recap, nativeFrom = 0, imagesFrom = 0 } = state;
+    const shown = visible(this.window, state).flatMap(({ id, message }): Message[] => {
       if (message.role === "assistant") {
         const content = message.content.filter((block) => block.type !== "native" || id >= nativeFrom);
         return content.length > 0 ? [{ ...message, content }] : [];
       }
-      if (withheld.includes(id)) return [{ ...message, content: [WITHDRAWN] }];
       if (id >= imagesFrom) return [message];
       return [{ ...message, content: message.content.map((block) => (block.type === "image" ? IMAGE_GONE : block)) }];
     });
@@ -115,14 +122,11 @@ export class Conversation {
   }
 }
 
-function extend(window: StoredMessage[], stored: StoredMessage): StoredMessage[] {
-  if (stored.message.role === "user" && stored.message.withdraws) {
-    for (const refused of sinceLastReply(window)) refused.message = { ...refused.message, content: [WITHDRAWN] };
-  }
-  window.push(stored);
-  return window;
-}
-
-export function sinceLastReply(window: StoredMessage[]): StoredMessage[] {
-  return window.slice(window.findLastIndex(({ message }) => message.role === "assistant") + 1);
+/** What is withheld is gone from the window itself, so that no summary or memory save brings it back. */
+function visible(messages: StoredMessage[], { start, withheld = [] }: ConversationState): StoredMessage[] {
+  return messages
+    .filter(({ id }) => id >= start)
+    .map((stored) =>
+      withheld.includes(stored.id) ? { ...stored, message: { ...stored.message, content: [WITHDRAWN] } } : stored,
+    );
 }

@@ -1,5 +1,5 @@
 import type { ConversationState } from "../store/conversations.ts";
-import { sinceLastReply, type Conversation } from "./conversation.ts";
+import type { Conversation } from "./conversation.ts";
 import { note, type Content, type Message } from "./messages.ts";
 import { ModelError, type Model, type ModelFault, type Prompt } from "./model.ts";
 
@@ -65,9 +65,8 @@ function repairFor(
   if ((fault === "image" || fault === "rejected") && has("image")) return { imagesFrom: end, nativeFrom: end };
   if (fault !== "rejected" || tried.withheld) return undefined;
   // What earlier turns sent and the model never answered is the likely cause.
-  const suspects = sinceLastReply(conversation.window).filter(({ id }) => id < turn && !state.withheld?.includes(id));
-  const withheld = [...(state.withheld ?? []), ...suspects.map(({ id }) => id)];
-  return suspects.length > 0 ? { withheld, nativeFrom: end } : undefined;
+  const withheld = conversation.withholding(turn);
+  return withheld.length > (state.withheld?.length ?? 0) ? { withheld, nativeFrom: end } : undefined;
 }
 
 /** The content of one message, with no more images than a request may carry. */

@@ -21,7 +21,7 @@ export interface ConversationState {
   /** Native blocks and images before these are left out for good. */
   nativeFrom?: number;
   imagesFrom?: number;
-  /** Messages whose content is left out, because the provider rejected every request that held it. */
+  /** Messages whose content is left out, because the provider refused it or rejected every request that held it. */
   withheld?: number[];
   /** The fingerprint of the model, the tools and the system prompt of the last request. */
   prefix?: string;

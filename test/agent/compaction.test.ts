@@ -93,3 +93,15 @@ test("an album that is too large for one request is answered, with the last phot
   expect(model.requests[1].messages.flatMap(({ images }) => images)).toHaveLength(20);
   expect(model.requests[1].lastUserText).toMatch(/read_file shows it[^]*my holiday/);
 });
+
+test("a rejected message does not come back in a recap or a memory save", async () => {
+  const { model, bot } = await botWorld(windowOf(8000));
+  model.respond(({ text }) => (text.includes("bad words") ? fail(400, "Something is not right") : "Fine."));
+  await bot.say("bad words");
+  expect(await bot.say("hi")).toBe("Fine.");
+  const healed = model.count();
+  await bot.restart();
+  model.respond((request) => (isChat(request) ? "word ".repeat(400) : "ok"));
+  while (!model.requests.some(isMemorySave)) await bot.say(`turn ${model.count()}`);
+  expect(model.requests.slice(healed).filter(({ text }) => text.includes("bad words"))).toHaveLength(0);
+});
