@@ -40,8 +40,8 @@ export async function answer(assistant: Assistant, desk: Desk, sitting: Sitting)
   const { work } = entry;
   const conversation = new Conversation(db, laneOf(work), work.origin.audience);
   const resumed = entry.turn !== undefined && entry.turn === conversation.turn;
-  const last = conversation.window.at(-1)?.message;
-  if (resumed && last && isAnswer(last)) return { kind: "answered", text: textOf(last) };
+  const last = resumed ? conversation.window.at(-1)?.message : undefined;
+  if (last && isAnswer(last)) return { kind: "answered", text: textOf(last) };
   if (!resumed && isBackground(work)) conversation.reset();
   // A finished call is progress, and earlier crashes are then forgiven. But not if a call may be what caused them.
   const forgives = !(resumed && conversation.closeCalls());

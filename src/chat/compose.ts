@@ -5,6 +5,7 @@ import { aside, situation, spoken, suggestions, UNANSWERED, wordsOf } from "../c
 import { invocationsIn, type Invocation } from "../skills/invocation.ts";
 import { isUsable } from "../skills/library.ts";
 import { presentSkill, type Form } from "../skills/load.ts";
+import { rankSkills } from "../skills/rank.ts";
 import type { Skill } from "../skills/skill.ts";
 import type { ConversationState } from "../store/conversations.ts";
 import type { Assistant, Outlet } from "./assistant.ts";
@@ -85,7 +86,6 @@ function invokedBy(work: Work, { skills }: Stage): Invocation[] {
 /** The router: the best matches for this message, when the summary could not describe every skill. */
 async function route({ db }: Assistant, { prefix, skills, policy, sources }: Stage, works: Work[]): Promise<Skill[]> {
   if (!prefix.shortfall) return [];
-  const { rankSkills } = await import("../skills/rank.ts");
   const limit = SUGGESTED + sources.always.size;
   const ranked = await rankSkills(db, skills.offered, works.map(wordsOf).join("\n"), {
     audience: policy.audience,

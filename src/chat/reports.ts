@@ -1,10 +1,10 @@
 import type { Config } from "../config/config.ts";
 // What /status, /skill and /usage say.
-import { summaryBudget } from "../context/system.ts";
+import { readSources } from "../context/system.ts";
 import { resolveModel } from "../models/resolve.ts";
+import { policyFor } from "../sandbox/policy.ts";
 import { describeConfinement } from "../sandbox/shell.ts";
-import type { Skill } from "../skills/skill.ts";
-import { summarise } from "../skills/summary.ts";
+import type { Skill, SkillSet } from "../skills/skill.ts";
 import { findConversation } from "../store/conversations.ts";
 import type { Database } from "../store/database.ts";
 import { entriesOf } from "../store/inbox.ts";
@@ -35,7 +35,7 @@ export async function statusReport(assistant: Assistant, origin: Origin): Promis
     lines.push(
       `Sandbox: ${describeConfinement(await shell.confinement())}`,
       `Spent today: ${describeSpend(config, db)}`,
-      summarise(skills.offered, summaryBudget(config, model.contextWindow), []).shortfall ?? "",
+      shortfallOf(config, skills, model.contextWindow) ?? "",
     );
   }
   return lines
@@ -46,19 +46,23 @@ export async function statusReport(assistant: Assistant, origin: Origin): Promis
 
 export async function skillsReport(assistant: Assistant, origin: Origin, filter: string): Promise<string> {
   const { config } = assistant;
-  const { all, offered, warnings } = await assistant.skills(origin.audience);
+  const skills = await assistant.skills(origin.audience);
   const forOwner = origin.audience === "private";
   const wanted = filter.toLowerCase().replace(/^list$/, "");
-  const matching = all.filter((skill) => `${skill.name} ${skill.description}`.toLowerCase().includes(wanted));
+  const matching = skills.all.filter((skill) => `${skill.name} ${skill.description}`.toLowerCase().includes(wanted));
   const line = (skill: Skill): string => {
     const detail = skill.status === "ready" || !forOwner ? clip(skill.description, 100) : skill.reasons.join("; ");
     return `- **${skill.name}** (${skill.status}): ${detail}`;
   };
   const more =
     matching.length > MAX_SKILLS && `…and ${matching.length - MAX_SKILLS} more. Narrow the list with \`/skill WORD\`.`;
-  const shortfall = summarise(offered, summaryBudget(config, resolveModel(config).contextWindow), []).shortfall;
+  const notes = forOwner ? [shortfallOf(config, skills, resolveModel(config).contextWindow), ...skills.warnings] : [];
   const list = matching.slice(0, MAX_SKILLS).map(line).join("\n") || "No skill matches.";
-  return [list, more, ...(forOwner ? [shortfall, ...warnings] : [])].filter(Boolean).join("\n\n");
+  return [list, more, ...notes].filter(Boolean).join("\n\n");
+}
+
+function shortfallOf(config: Config, skills: SkillSet, contextWindow: number): string | undefined {
+  return readSources(config, policyFor(config, "private"), skills, contextWindow, "").summary([]).shortfall;
 }
 
 export function usageReport({ config, db }: Assistant): string {

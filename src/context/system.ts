@@ -48,7 +48,7 @@ export function readSources(
   const memory = MEMORY_FILES.map((name) => fit(readWorkspaceFile(policy, name)));
   const warnings = [...persona, ...memory].flatMap((file) => file.warning ?? []);
   const always = alwaysOn(skills, contextWindow * ALWAYS_SHARE, warnings);
-  const budget = summaryBudget(config, contextWindow);
+  const budget = Math.min(config.skills.summaryTokens, Math.floor(contextWindow * SUMMARY_SHARE));
   return {
     identity: fill(identity, {
       platform: process.platform === "darwin" ? "macOS" : process.platform,
@@ -69,10 +69,6 @@ function personaPolicy(config: Config, { audience }: Policy, name: string): Poli
   return audience === "private"
     ? owners
     : { ...owners, writable: [], readable: [...owners.readable, workspacePath(owners.folder, name)] };
-}
-
-export function summaryBudget(config: Config, contextWindow: number): number {
-  return Math.min(config.skills.summaryTokens, Math.floor(contextWindow * SUMMARY_SHARE));
 }
 
 /** The same sources and snapshot always give the same bytes. Nothing that changes by the minute belongs here. */

@@ -1,8 +1,18 @@
 import type { Assistant, Desk } from "../chat/assistant.ts";
 import { describeError } from "../errors.ts";
 import { overBudget } from "../models/budget.ts";
-import { addRun, dueJobs, findJob, listJobs, runsOf, runsThatAre, saveJob, saveRun } from "../store/jobs.ts";
-import type { Job, Run } from "../store/jobs.ts";
+import {
+  addRun,
+  dueJobs,
+  findJob,
+  listJobs,
+  runsOf,
+  runsThatAre,
+  saveJob,
+  saveRun,
+  type Job,
+  type Run,
+} from "../store/jobs.ts";
 import { destinationOf, isChannelOff } from "./destination.ts";
 import { endRun, pauseAndTell, tellOfBudget } from "./results.ts";
 import type { Runner } from "./runs.ts";

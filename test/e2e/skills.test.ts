@@ -57,6 +57,7 @@ test("in a large library the router suggests the match, learns from use, and lea
   await ask("怎么烧制陶瓷");
 
   expect(first.stderr).toContain("skills.summaryTokens");
+  expect((await ask("/skill")).stdout).toContain(/of \d+ skills/.exec(first.stderr)![0]);
   expect(second.stderr).toBe("");
   expect(model.requests[0].system).not.toContain("zz-kiln");
   for (const index of [0, 2, 3]) {
