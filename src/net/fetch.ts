@@ -1,6 +1,7 @@
-import http from "node:http";
+import type http from "node:http";
 import { Readable } from "node:stream";
 import { json, text } from "node:stream/consumers";
+import { sendRequest } from "./request.ts";
 
 export type Fetch = (url: string | URL | Request, init?: RequestInit) => Promise<Response>;
 
@@ -18,23 +19,16 @@ export interface Route {
  * takes no proxy. It follows no redirect, so a key never travels further than the host that it was meant for.
  */
 export function createFetch({ proxy, lookup, nodeBody }: Route = {}): Fetch {
-  let tunnel: Promise<http.Agent> | undefined;
   return async (target, init = {}) => {
-    const url = new URL(target instanceof Request ? target.url : target);
-    const { request } = url.protocol === "https:" ? await import("node:https") : http;
-    if (proxy) tunnel ??= import("./tunnel.ts").then(({ tunnelThrough }) => tunnelThrough(proxy));
     const headers = new Headers(init.headers);
     const body = await serialise(init.body, headers);
-    const options = {
+    const response = await sendRequest(target instanceof Request ? target.url : target, {
       method: init.method,
       headers: Object.fromEntries(headers),
+      body,
       signal: init.signal ?? undefined,
-      // A pooled connection would skip the lookup.
-      agent: (await tunnel) ?? (lookup ? false : undefined),
+      proxy,
       lookup,
-    };
-    const response = await new Promise<http.IncomingMessage>((resolve, reject) => {
-      request(url, options, resolve).on("error", reject).end(body);
     });
     return toResponse(response, nodeBody);
   };
