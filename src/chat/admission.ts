@@ -7,7 +7,7 @@ import type { Assistant, Queue } from "./assistant.ts";
 import { toWork } from "./commands.ts";
 import { awaitsMore } from "./gather.ts";
 import { acceptInvitation, greetStranger } from "./pairing.ts";
-import { originOf, roleOf } from "./roles.ts";
+import { originOf, roleOf, tieListedNames } from "./roles.ts";
 import { laneOf } from "./work.ts";
 
 const MAX_WAITING = 200;
@@ -16,6 +16,7 @@ const MAX_WAITING = 200;
 export function admit(assistant: Assistant, queue: Queue, channel: ChannelName, input: Input): void {
   const { config, db, log } = assistant;
   const { address, sender } = input;
+  tieListedNames(config, db, channel, sender);
   const role = roleOf(config, db, channel, sender);
   if (address.group && !(role && isForUs(assistant, channel, input))) return;
 
@@ -25,7 +26,10 @@ export function admit(assistant: Assistant, queue: Queue, channel: ChannelName, 
     if (!role) {
       const code = greetStranger(config, db, channel, input);
       if (code) {
-        log.info({ channel, id: sender.id }, `A stranger wrote. To let them in, run: nanobot pairing approve ${code}`);
+        log.info(
+          { channel, id: sender.id },
+          `A stranger wrote. To let them in as a guest, run: nanobot pairing approve ${code} (add --owner if it is you)`,
+        );
       }
       return;
     }

@@ -103,16 +103,15 @@ export function approve(config: Config, db: Database, code: string, asOwner: boo
   return db.durably(() => {
     const { request, person } = findRequest(db, code);
     const { channel, sender, chat } = person;
-    const first = !asOwner && !hasOwner(config, db);
-    const role: Role = asOwner || first ? "owner" : "guest";
-    setRole(db, channel, sender.id, role);
+    setRole(db, channel, sender.id, asOwner ? "owner" : "guest");
     removeCode(db, request.code);
     tell(db, directAddress(channel, sender.id, chat), "You have been approved. What can I do for you?");
-    const meaning =
-      role === "guest"
-        ? "a guest, with a folder and a memory of their own and none of yours"
-        : `an owner, with your workspace and memory${first ? ", since there was no owner yet" : ""}`;
-    return `${describePerson(channel, sender)} is now ${meaning}.`;
+    const who = describePerson(channel, sender);
+    if (asOwner) return `${who} is now an owner, with your workspace and memory.`;
+    const advice = hasOwner(config, db)
+      ? ""
+      : ` The bot has no owner yet. If this is you, add "${sender.id}" to channels.${channel}.allowFrom and restart the gateway.`;
+    return `${who} is now a guest, with a folder and a memory of their own and none of yours.${advice}`;
   });
 }
 

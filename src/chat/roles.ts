@@ -1,25 +1,54 @@
 import { conversationAt, type Address, type Sender } from "../channels/channel.ts";
 import type { Config } from "../config/config.ts";
 import { CHANNEL_NAMES, type ChannelName } from "../config/schema.ts";
+import { parseAllowEntry, type AllowEntry } from "../config/user-ids.ts";
 import type { Database } from "../store/database.ts";
-import { allPeople, findPerson, type Role } from "../store/people.ts";
+import { allPeople, findPerson, firstIdNamed, tiedId, tieName, type Role } from "../store/people.ts";
 import type { Origin } from "./work.ts";
 
 /** Whoever is at the terminal is the owner. */
 export const TERMINAL: Sender = { id: "terminal", name: "owner" };
 
-/** An entry is an id or a user name, or `id|name` as Python nanobot writes it. A name of digits never passes for an id. */
-function isListed(entry: string, { id, username }: Sender): boolean {
-  const [first = ""] = entry.split("|");
-  return /^\d+$/.test(first) ? first === id : first.replace(/^@/, "").toLowerCase() === username?.toLowerCase();
+function allowEntries(config: Config, channel: ChannelName): AllowEntry[] {
+  return config.channels[channel].allowFrom.flatMap((entry) => parseAllowEntry(channel, entry) ?? []);
+}
+
+/** The ids that `allowFrom` gives as such. */
+export function listedIds(config: Config, channel: ChannelName): string[] {
+  return allowEntries(config, channel).flatMap((entry) => (entry.kind === "id" ? entry.id : []));
+}
+
+/** The user names in `allowFrom`, in lower case. */
+export function listedNames(config: Config, channel: ChannelName): string[] {
+  return allowEntries(config, channel).flatMap((entry) => (entry.kind === "name" ? entry.name : []));
+}
+
+/**
+ * The id that a listed user name stands for. A name can change hands, so it means the first person who was seen with
+ * it. That is `sender` only if nobody was before.
+ */
+function idBehind(db: Database, channel: ChannelName, name: string, sender?: Sender): string | undefined {
+  const claimant = sender?.username?.toLowerCase() === name ? sender.id : undefined;
+  return tiedId(db, channel, name) ?? firstIdNamed(db, channel, name) ?? claimant;
+}
+
+/** Records for good whom each listed user name stands for. Call it at each contact, before the sender is stored. */
+export function tieListedNames(config: Config, db: Database, channel: ChannelName, sender: Sender): void {
+  for (const name of listedNames(config, channel)) {
+    const id = tiedId(db, channel, name) === undefined && idBehind(db, channel, name, sender);
+    if (id) db.durably(() => tieName(db, channel, name, id));
+  }
 }
 
 /** Undefined for a stranger. */
 export function roleOf(config: Config, db: Database, channel: Address["channel"], sender: Sender): Role | undefined {
   if (channel === "cli") return "owner";
-  const { allowFrom } = config.channels[channel];
-  if (allowFrom.some((entry) => isListed(entry, sender))) return "owner";
-  return findPerson(db, channel, sender.id)?.role ?? (allowFrom.includes("*") ? "guest" : undefined);
+  const isListed =
+    listedIds(config, channel).includes(sender.id) ||
+    listedNames(config, channel).some((name) => idBehind(db, channel, name, sender) === sender.id);
+  if (isListed) return "owner";
+  const isOpen = config.channels[channel].allowFrom.includes("*");
+  return findPerson(db, channel, sender.id)?.role ?? (isOpen ? "guest" : undefined);
 }
 
 /** Why work may no longer be done for the person who asked for it, if so. */
@@ -44,18 +73,22 @@ export function directAddress(channel: ChannelName, id: string, chat: string | u
   return { channel, chat: chat ?? (channel === "telegram" ? id : `@${id}`), group: false };
 }
 
+/** How many people own the bot on a channel. Someone who is listed twice, or also paired, counts once. */
+export function countOwners(config: Config, db: Database, channel: ChannelName): number {
+  const named = listedNames(config, channel).map((name) => idBehind(db, channel, name) ?? `@${name}`);
+  const paired = allPeople(db).filter((person) => person.channel === channel && person.role === "owner");
+  return new Set([...listedIds(config, channel), ...named, ...paired.map(({ sender }) => sender.id)]).size;
+}
+
 export function hasOwner(config: Config, db: Database): boolean {
-  const listed = CHANNEL_NAMES.some((name) => config.channels[name].allowFrom.some((entry) => entry !== "*"));
-  return listed || allPeople(db).some(({ role }) => role === "owner");
+  return CHANNEL_NAMES.some((channel) => countOwners(config, db, channel) > 0);
 }
 
 /** The owner's direct chat on a channel that is on: where they last wrote, or else the first id in `allowFrom`. */
 export function ownerOrigin(config: Config, db: Database): Origin | undefined {
   const channels = CHANNEL_NAMES.filter((name) => config.channels[name].enabled);
   const listed = channels.flatMap((channel) =>
-    config.channels[channel].allowFrom
-      .flatMap((entry) => /^\d+(?=\||$)/.exec(entry) ?? [])
-      .map((id) => ({ channel, sender: { id, name: "owner" }, chat: undefined })),
+    listedIds(config, channel).map((id) => ({ channel, sender: { id, name: "owner" }, chat: undefined })),
   );
   const owner = [...allPeople(db), ...listed].find(
     ({ channel, sender }) => channels.includes(channel) && roleOf(config, db, channel, sender) === "owner",

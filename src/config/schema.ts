@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { describeBadEntry, parseAllowEntry } from "./user-ids.ts";
 
 // A number may arrive as text, from `${VAR}` or from quotes typed round it.
 const numeric = <T extends z.ZodNumber>(schema: T): z.ZodType<number> =>
@@ -14,7 +15,24 @@ const url = z.url({ protocol: /^https?$/, error: "must be an http:// or https://
 // A Discord id is too long for a JSON number, which would round it to somebody else's.
 const IN_QUOTES = "must be an id or a user name, in quotes";
 const id = z.union([z.string(), z.int(IN_QUOTES)], IN_QUOTES);
-const ids = z.array(id.transform((value) => String(value).trim())).default([]);
+const idText = id.transform((value) => String(value).trim());
+
+const people = (channel: ChannelName): z.ZodDefault<z.ZodType<string[]>> =>
+  z
+    .array(
+      idText.refine((entry) => parseAllowEntry(channel, entry), {
+        error: ({ input }) => describeBadEntry(channel, String(input)),
+      }),
+    )
+    .default([]);
+
+const discordChannels = z
+  .array(
+    idText.refine((entry) => /^\d+$/.test(entry), {
+      error: ({ input }) => `${JSON.stringify(input)} can match no channel. Write one channel's id, which is a number`,
+    }),
+  )
+  .default([]);
 
 const patterns = z.array(z.string().refine(isPattern, "is not a valid regular expression")).default([]);
 
@@ -82,7 +100,6 @@ const provider = z.object({
 const channel = {
   enabled: z.boolean().default(false),
   token: z.string().optional(),
-  allowFrom: ids,
   groupPolicy: z.enum(["mention", "open"]).default("mention"),
   streaming: z.boolean().default(true),
   proxy: url.optional(),
@@ -127,8 +144,8 @@ export const configSchema = z.object({
   providers: z.record(z.string(), provider).default({}),
   channels: z
     .object({
-      telegram: z.object(channel).prefault({}),
-      discord: z.object({ ...channel, allowChannels: ids }).prefault({}),
+      telegram: z.object({ ...channel, allowFrom: people("telegram") }).prefault({}),
+      discord: z.object({ ...channel, allowFrom: people("discord"), allowChannels: discordChannels }).prefault({}),
     })
     .prefault({}),
   skills: z
@@ -165,6 +182,6 @@ export type Price = z.output<typeof price>;
 export type ProviderSettings = z.output<typeof provider>;
 export type ExecSettings = z.output<typeof exec>;
 export type McpServerSettings = z.output<typeof mcpServer>;
-export type ChannelName = keyof Settings["channels"];
+export type ChannelName = "telegram" | "discord";
 
 export const CHANNEL_NAMES: ChannelName[] = ["telegram", "discord"];

@@ -1,6 +1,6 @@
 // Finds the audience of each imported chat. Python nanobot had one for all, and here a wrong guess would be a leak.
 import { conversationAt, type Address, type Sender } from "../channels/channel.ts";
-import { originOf, roleOf } from "../chat/roles.ts";
+import { listedNames, originOf, roleOf, tieListedNames } from "../chat/roles.ts";
 import { terminalOrigin } from "../chat/terminal.ts";
 import type { Origin } from "../chat/work.ts";
 import type { ChannelName } from "../config/schema.ts";
@@ -62,7 +62,8 @@ export function originFor({ config, db, usernames }: Run, address: Address, id: 
   const username = channel === "telegram" ? usernames.get(id) : undefined;
   const person = findPerson(db, channel, id);
   const sender = person?.sender ?? { id, name: username ?? id, username };
+  tieListedNames(config, db, channel, sender);
   const role = roleOf(config, db, channel, sender);
-  const mayBeNamed = !person && !username && config.channels[channel].allowFrom.some((entry) => /^[^\d*]/.test(entry));
+  const mayBeNamed = !person && !username && listedNames(config, channel).length > 0;
   return role === "owner" || (role && !mayBeNamed) ? originOf(address, sender, role) : undefined;
 }

@@ -1,5 +1,5 @@
+import { listedIds } from "../chat/roles.ts";
 import type { Origin } from "../chat/work.ts";
-import { CHANNEL_NAMES } from "../config/schema.ts";
 import { UsageError } from "../errors.ts";
 import { planJob, storeJob, type JobRequest } from "../schedule/jobs.ts";
 import { calendarOf } from "../schedule/timing.ts";
@@ -109,8 +109,9 @@ function originOfJob(run: Run, payload: Fields, place: Fields): Origin {
 
 /** An owner's id, where nobody but an owner can have made a job. */
 function presumedOwner({ config, db }: Run, { address }: Chat): string {
-  const allowFrom = CHANNEL_NAMES.flatMap((name) => (name === address.channel ? config.channels[name].allowFrom : []));
-  const paired = allPeople(db).filter(({ channel, role }) => channel === address.channel && role);
-  if (allowFrom.includes("*") || paired.some(({ role }) => role === "guest")) return "";
-  return allowFrom.flatMap((entry) => /^\d+(?=\||$)/.exec(entry) ?? [])[0] ?? paired[0]?.sender.id ?? "";
+  const { channel } = address;
+  if (channel === "cli") return "";
+  const paired = allPeople(db).filter((person) => person.channel === channel && person.role);
+  if (config.channels[channel].allowFrom.includes("*") || paired.some(({ role }) => role === "guest")) return "";
+  return listedIds(config, channel)[0] ?? paired[0]?.sender.id ?? "";
 }

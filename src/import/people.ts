@@ -1,6 +1,7 @@
 import type { Sender } from "../channels/channel.ts";
 import { directAddress, originOf, roleOf } from "../chat/roles.ts";
 import { CHANNEL_NAMES, type ChannelName } from "../config/schema.ts";
+import { isUserId } from "../config/user-ids.ts";
 import type { Database } from "../store/database.ts";
 import { changeAudience, conversationsOf, findImported, markImported } from "../store/imports.ts";
 import { listJobs, saveJob } from "../store/jobs.ts";
@@ -22,7 +23,7 @@ export function importPeople(run: Run, file: string, role: Role): void {
 function importPerson({ config, db, report }: Run, name: string, entry: string, role: Role): void {
   const channel = CHANNEL_NAMES.find((each) => each === name);
   const [id = "", username] = entry.split("|");
-  if (!channel || !/^\d+$/.test(id)) {
+  if (!channel || !isUserId(channel, id)) {
     const why = channel ? "that is not a user's id" : `there is no ${name} channel here`;
     return void report.left.push({ what: `The approved user ${name}:${entry}`, why });
   }

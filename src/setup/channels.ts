@@ -1,12 +1,12 @@
 import { existsSync } from "node:fs";
 import type { BotCheck } from "../channels/channel.ts";
+import { countOwners } from "../chat/roles.ts";
 import { type Config, whereToPut } from "../config/config.ts";
 import { CHANNEL_NAMES, type ChannelName } from "../config/schema.ts";
 import type { Health } from "../gateway/health.ts";
 import { createFetch } from "../net/fetch.ts";
 import type { Database } from "../store/database.ts";
 import { isGatewayRunning } from "../store/lock.ts";
-import { allPeople } from "../store/people.ts";
 import { counted } from "../text/counted.ts";
 import { commandFor, error, examine, type Finding, warning } from "./finding.ts";
 
@@ -28,13 +28,6 @@ export async function askPlatform(
   return name === "telegram"
     ? (await import("../channels/telegram/telegram.ts")).checkTelegram({ ...channels.telegram, ...access })
     : (await import("../channels/discord/discord.ts")).checkDiscord({ ...channels.discord, ...access });
-}
-
-export function countOwners(config: Config, db: Database, name: ChannelName): number {
-  const paired = allPeople(db).flatMap(({ channel, role, sender }) =>
-    channel === name && role === "owner" ? sender.id : [],
-  );
-  return new Set([...config.channels[name].allowFrom.filter((entry) => entry !== "*"), ...paired]).size;
 }
 
 export interface GatewayState {

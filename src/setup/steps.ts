@@ -1,6 +1,7 @@
 // What onboarding does, whether prompts or flags drive it. Each step saves only what it has seen working.
 import type { BotCheck } from "../channels/channel.ts";
 import { invite } from "../chat/pairing.ts";
+import { countOwners } from "../chat/roles.ts";
 import { checkSettings, type Config, type ConfigOptions, loadConfig, readConfigText } from "../config/config.ts";
 import { editConfig } from "../config/edit.ts";
 import { configPath, expandPath, locate } from "../config/paths.ts";
@@ -10,7 +11,7 @@ import { describeError, UsageError } from "../errors.ts";
 import { checkModel } from "../models/check.ts";
 import { type Endpoint, findEndpoint, lackOf, resolveModel, type ModelSpec } from "../models/resolve.ts";
 import { openDatabase } from "../store/database.ts";
-import { askPlatform, countOwners } from "./channels.ts";
+import { askPlatform } from "./channels.ts";
 
 /** Values are as typed, so they may be `${VAR}`. What is absent stays as it is. */
 export interface ProviderChoice {

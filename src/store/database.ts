@@ -7,9 +7,10 @@ import skillIndex from "./migrations/002-skill-index.sql";
 import jobs from "./migrations/003-jobs.sql";
 import versions from "./migrations/004-versions.sql";
 import imports from "./migrations/005-imports.sql";
+import userNames from "./migrations/006-user-names.sql";
 
 /** A released migration never changes: add the next number. */
-const MIGRATIONS = [conversations, skillIndex, jobs, versions, imports];
+const MIGRATIONS = [conversations, skillIndex, jobs, versions, imports, userNames];
 
 export const IN_MEMORY = ":memory:";
 

@@ -59,6 +59,21 @@ export function setRole(db: Database, channel: ChannelName, id: string, role: Ro
   db.run("UPDATE people SET role = ? WHERE channel = ? AND id = ?", role, channel, id);
 }
 
+/** The id that a user name has been tied to. */
+export function tiedId(db: Database, channel: ChannelName, name: string): string | undefined {
+  return db.get<{ id: string }>("SELECT id FROM user_names WHERE channel = ? AND name = ?", channel, name)?.id;
+}
+
+export function tieName(db: Database, channel: ChannelName, name: string, id: string): void {
+  db.run("INSERT OR IGNORE INTO user_names VALUES (?, ?, ?)", channel, name, id);
+}
+
+/** Of the people who had this user name when they last wrote, the id of the one whom we met first. */
+export function firstIdNamed(db: Database, channel: ChannelName, name: string): string | undefined {
+  const sql = "SELECT id FROM people WHERE channel = ? AND lower(sender ->> 'username') = ? ORDER BY rowid LIMIT 1";
+  return db.get<{ id: string }>(sql, channel, name)?.id;
+}
+
 export function liveCodes(db: Database): PairingCode[] {
   const sql =
     "SELECT code, channel, person, denied, expires_at AS expiresAt FROM pairing_codes WHERE expires_at > ? ORDER BY expires_at";

@@ -230,13 +230,20 @@ test("a stranger gets one code and nothing else, and once approved is a guest ap
   await telegram.until(() => bob.texts.filter((shown) => shown.includes("pairing code")).length === 2);
 });
 
-test("with an empty allowFrom nobody gets in, and the first person approved is the owner", async () => {
-  const { model, home, chat, gateway } = await telegramWorld({ config: { channels: { telegram: { allowFrom: [] } } } });
+test("with an empty allowFrom nobody gets in, and only --owner makes an owner", async () => {
+  const { model, telegram, home, chat, gateway } = await telegramWorld({
+    config: { channels: { telegram: { allowFrom: [] } } },
+  });
   await gateway();
   chat.send("hi");
   await chat.sees("pairing code");
-  const [{ code }] = JSON.parse((await home.run(["pairing", "list", "--json"])).stdout);
-  expect((await home.run(["pairing", "approve", code])).stdout).toContain("is now an owner");
+  telegram.direct(BOB).send("hi");
+  await telegram.direct(BOB).sees("pairing code");
+  const list = async () => JSON.parse((await home.run(["pairing", "list", "--json"])).stdout);
+  const [bobs, alices] = await list();
+  expect((await home.run(["pairing", "approve", bobs.code])).stdout).toMatch(/is now a guest.*no owner yet/);
+  expect((await home.run(["pairing", "approve", alices.code, "--owner"])).stdout).toContain("is now an owner");
+  expect(await list()).toMatchObject([{ state: "guest" }, { state: "owner" }]);
   await chat.sees("You have been approved");
   expect(model.requests).toEqual([]);
 });
