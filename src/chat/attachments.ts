@@ -1,20 +1,14 @@
-import { randomUUID } from "node:crypto";
-import { join } from "node:path";
 import { text, type Content } from "../agent/messages.ts";
 import type { Attachment } from "../channels/channel.ts";
 import { aside } from "../context/user-turn.ts";
 import { imageProblem, imageType } from "../documents/documents.ts";
 import { describeError } from "../errors.ts";
 import { overBudget } from "../models/budget.ts";
-import { formatSize, writeBytes } from "../sandbox/files.ts";
+import { formatSize } from "../sandbox/files.ts";
 import type { Policy } from "../sandbox/policy.ts";
 import type { Assistant, Outlet } from "./assistant.ts";
+import { saveDownload } from "./downloads.ts";
 import type { Origin } from "./work.ts";
-
-/** Under an audience's folder. What is in it is pruned. */
-export const DOWNLOADS = "downloads";
-/** How the name of a file from a chat begins. The owner may keep others in the workspace's folder, and those stay. */
-export const RECEIVED: RegExp = /^chat-[\da-f]{6}-/;
 
 export interface Received {
   content: Content[];
@@ -44,7 +38,7 @@ export async function receiveAttachment(
       if (!words) throw new Error("no words could be made out");
       return { content: [aside("A voice note, transcribed:"), text(words)] };
     }
-    const path = writeBytes(policy, join(policy.folder, DOWNLOADS, `chat-${randomUUID().slice(0, 6)}-${name}`), bytes);
+    const path = saveDownload({ config, db }, policy, name, bytes);
     const saved = `Attached and saved (${formatSize(bytes.length)}): ${path}`;
     const mediaType = imageType(bytes);
     if (!mediaType) return { content: [aside(saved)] };

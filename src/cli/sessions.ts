@@ -15,7 +15,7 @@ import { clip } from "../text/clip.ts";
 import { counted } from "../text/counted.ts";
 import { didYouMean } from "../text/suggest.ts";
 import { localTime } from "../text/time.ts";
-import { askYesOrNo } from "./ask.ts";
+import { askYesOrNo, hasTerminal } from "./ask.ts";
 import { defaultCommand, print, printJson, warn } from "./io.ts";
 import { columns, positive, withStore } from "./listing.ts";
 
@@ -61,7 +61,7 @@ export function define(sessions: Command): void {
   sessions
     .command("delete <ids...>")
     .description("Remove conversations for good, from the search index too")
-    .option("-y, --yes", "do not ask")
+    .option("-y, --yes", "do not ask; required without a terminal")
     .action((ids: string[], { yes }: { yes?: true }, command: Command) =>
       withStore(command, (config, db) => remove(config, db, ids, yes)),
     );
@@ -120,7 +120,10 @@ async function remove(config: Config, db: Database, ids: string[], yes: boolean 
     if (id.includes("#")) throw new UsageError(`${id} is a part of ${id.split("#")[0]}, and is deleted with it.`);
     requireLanes(db, id);
   }
-  if (!yes && process.stdin.isTTY) {
+  if (!yes) {
+    if (!hasTerminal()) {
+      throw new UsageError("Nothing was deleted: there is no terminal to ask on. To agree, add --yes.");
+    }
     const message = `Delete ${ids.join(", ")}? This cannot be undone.`;
     if ((await askYesOrNo(message)) !== "yes") {
       throw new Error("Nothing was deleted.");

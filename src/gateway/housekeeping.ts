@@ -1,6 +1,5 @@
 import { existsSync, lstatSync, rmdirSync, rmSync, truncateSync, unlinkSync } from "node:fs";
-import { basename, join } from "node:path";
-import { DOWNLOADS, RECEIVED } from "../chat/attachments.ts";
+import { join } from "node:path";
 import type { Config } from "../config/config.ts";
 import { entriesOf, inspect } from "../sandbox/disk.ts";
 import { atPath, listResolved } from "../sandbox/files.ts";
@@ -16,37 +15,27 @@ const DAY = 24 * HOUR;
 /** Under a day, so that a daily timer never comes a moment too early. */
 const INTERVAL = 23 * HOUR;
 
-interface Allowance {
-  age: number;
-  bytes: number;
-}
-
-/** For each audience. Past the size the oldest files go first, but never one that a running turn may need. */
-const DOWNLOADED: Allowance = { age: 30 * DAY, bytes: 2 ** 30 };
-const TEMPORARY: Allowance = { age: 7 * DAY, bytes: 2 ** 29 };
+/** For each audience's temp folder. Past the size the oldest files go first, but never one that a running turn may need. */
+const TEMP_AGE = 7 * DAY;
+const TEMP_BYTES = 2 ** 29;
 const IN_USE = HOUR;
 /** Telegram offers an update again for a day, and Discord only what follows a chat's cursor. */
 const RECEIPTS = 7 * DAY;
 const IDLE = 30 * DAY;
 const MAX_LOG_BYTES = 50 * 2 ** 20;
 
-/** Prunes what would otherwise grow for ever. Within a day of the last time it costs one query. */
+/**
+ * Prunes nanobot's own leftovers, and never what a person sent or saved.
+ * Within a day of the last time it costs one query.
+ */
 export function keepHouse(config: Config, db: Database): void {
   const now = Date.now();
   const since = now - Number(cursorsOf(db, "housekeeping").last ?? 0);
   if (since >= 0 && since < INTERVAL) return;
 
   // Files go first: on a full disk that makes the room which the store needs.
-  const { state, workspace } = config.paths;
-  const received = listFiles(join(workspace, DOWNLOADS), 0).filter(({ path }) => RECEIVED.test(basename(path)));
-  prune(
-    received.filter(({ isFolder }) => !isFolder),
-    DOWNLOADED,
-  );
-  for (const [audience] of entriesOf(join(state, "audiences"))) {
-    prune(listFiles(join(audience, "files", DOWNLOADS)), DOWNLOADED);
-    prune(listFiles(join(audience, "tmp")), TEMPORARY);
-  }
+  const { state } = config.paths;
+  for (const [audience] of entriesOf(join(state, "audiences"))) pruneTempFolder(join(audience, "tmp"));
   const log = join(state, LOG_FILE);
   if ((inspect(log)?.size ?? 0) > MAX_LOG_BYTES) truncateSync(log);
   for (const lane of finishedTaskLanes(db, now - HOUR)) removeLock(state, lane);
@@ -86,14 +75,17 @@ function listFiles(folder: string, depth = 64): Found[] {
   }
 }
 
-function prune(found: Found[], { age, bytes }: Allowance): void {
+function pruneTempFolder(folder: string): void {
+  const found = listFiles(folder);
   const now = Date.now();
   let total = 0;
   for (const file of found.filter(({ isFolder }) => !isFolder).toSorted((a, b) => b.touchedAt - a.touchedAt)) {
     total += file.bytes;
-    if (now - file.touchedAt > (total > bytes ? IN_USE : age)) remove(file.path, unlinkSync);
+    if (now - file.touchedAt > (total > TEMP_BYTES ? IN_USE : TEMP_AGE)) remove(file.path, unlinkSync);
   }
-  for (const { path, isFolder, touchedAt } of found) if (isFolder && now - touchedAt > age) remove(path, rmdirSync);
+  for (const { path, isFolder, touchedAt } of found) {
+    if (isFolder && now - touchedAt > TEMP_AGE) remove(path, rmdirSync);
+  }
 }
 
 function remove(path: string, how: (path: string) => void): void {

@@ -1,11 +1,19 @@
+import { rmSync } from "node:fs";
+import { join } from "node:path";
+import { textOf } from "../agent/messages.ts";
+import { removeFromHistory } from "../channels/terminal/history.ts";
 import type { Config } from "../config/config.ts";
+import { isWithin } from "../config/paths.ts";
+import { follow } from "../sandbox/disk.ts";
+import { atPath } from "../sandbox/files.ts";
 import type { Database } from "../store/database.ts";
 import { archiveOf } from "../store/imports.ts";
 import { lock, tryLock, type Release } from "../store/lock.ts";
-import { deleteSession, lanesOf } from "../store/sessions.ts";
+import { deleteSession, lanesOf, streamMessages } from "../store/sessions.ts";
+import { savedOutputsIn } from "../tools/saved-output.ts";
 
 /**
- * Removes a conversation, its lanes and what was imported of it, once no turn is running in any of them.
+ * Removes a conversation, its lanes, its files and what was imported of it, once no turn is running in any of them.
  * `onWait` is told of each lane that is busy.
  */
 export async function deleteConversation(
@@ -17,6 +25,7 @@ export async function deleteConversation(
   const held = new Map<string, Release>();
   const unlocked = (): string[] => [...new Set([id, ...lanesOf(db, id)])].filter((lane) => !held.has(lane));
   const remove = (): { messages: number; jobs: number } => {
+    deleteFilesOf(paths.state, db, id);
     const { messages, jobs } = deleteSession(db, id);
     return { messages: messages + deleteSession(db, archiveOf(id)).messages, jobs };
   };
@@ -33,5 +42,25 @@ export async function deleteConversation(
     }
   } finally {
     for (const release of held.values()) release();
+  }
+}
+
+/** Its saved tool output, and its lines in the terminal's history. Only its messages tell which those are. */
+function deleteFilesOf(stateFolder: string, db: Database, id: string): void {
+  const said = new Set<string>();
+  for (const lane of lanesOf(db, id)) {
+    for (const { message } of streamMessages(db, lane)) {
+      if (message.role === "tool") savedOutputsIn(textOf(message)).forEach(deleteSavedOutput);
+      if (message.role !== "user") continue;
+      for (const block of message.content) if (block.type === "text") said.add(block.text.trim());
+    }
+  }
+  removeFromHistory(stateFolder, id, said);
+
+  function deleteSavedOutput(path: string): void {
+    // It may have been pruned, or a command may have put a link on the way to it.
+    if (isWithin(path, join(stateFolder, "audiences")) && follow(path, [])?.real === path) {
+      atPath(path, (pinned) => rmSync(pinned, { recursive: true }));
+    }
   }
 }

@@ -1,12 +1,10 @@
-import { randomUUID } from "node:crypto";
-import { join } from "node:path";
 import { text } from "../agent/messages.ts";
 import type { Tool } from "../agent/tool.ts";
 import type { Secrets } from "../config/secrets.ts";
 import { describeError } from "../errors.ts";
-import { writeBytes } from "../sandbox/files.ts";
 import { clipMiddle } from "../text/clip.ts";
 import type { Scope, ToolDefinition } from "./define.ts";
+import { saveOutput } from "./saved-output.ts";
 
 /** A tool for one turn. Whatever it returns or throws is masked, and then capped, so that no cut splits a secret. */
 export function bindTool(definition: ToolDefinition, scope: Scope, secrets: Secrets): Tool {
@@ -28,7 +26,7 @@ function capped(output: string, { maxChars, policy }: Scope): string {
   if (output.length <= maxChars) return output;
   let where: string;
   try {
-    where = `; read_file pages through all of it in ${writeBytes(policy, join(policy.tmp, "output", `${randomUUID().slice(0, 8)}.txt`), output)}`;
+    where = `; ${saveOutput(policy, output)}`;
   } catch (error) {
     where = `, and could not be saved: ${describeError(error)}`;
   }

@@ -117,6 +117,6 @@ test("recall finds earlier conversations in English and Chinese, with dates, for
   expect(await recall("kitchen 西湖", group)).toBe("Nothing was found.");
   for (const query of ['"', "NEAR(* OR", "words: -\0", ""]) expect(await recall(query)).toBe("Nothing was found.");
 
-  expect(await home.run(["sessions", "delete", "house"])).toMatchObject({ code: 0 });
+  expect(await home.run(["sessions", "delete", "house", "--yes"])).toMatchObject({ code: 0 });
   expect(await recall("ochre")).toBe("Nothing was found.");
 });

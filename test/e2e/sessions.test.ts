@@ -70,7 +70,7 @@ test("a deleted conversation leaves no trace in the database's files, and its ne
   db.close();
   expect(filesWithCanary(home)).not.toEqual([]);
 
-  expect(await home.run(["sessions", "delete", "cli:a"])).toMatchObject({
+  expect(await home.run(["sessions", "delete", "cli:a", "--yes"])).toMatchObject({
     code: 0,
     stdout: "Deleted cli:a, with 900 messages.\n",
   });
@@ -92,7 +92,7 @@ test("under a running gateway, a deletion waits for the turn, and the chat then 
   const [{ id }] = JSON.parse((await home.run(["sessions", "list", "--json"])).stdout);
   expect(filesWithCanary(home)).not.toEqual([]);
 
-  const deletion = home.start(["sessions", "delete", id]);
+  const deletion = home.start(["sessions", "delete", id, "--yes"]);
   await deletion.prints("Waiting for the turn");
   slow.release(say(`Noted: ${CANARY}`));
   expect(await deletion.exited).toMatchObject({ code: 0, stdout: `Deleted ${id}, with 2 messages.\n` });

@@ -136,7 +136,7 @@ test("a skill is installed from GitHub whole, runs nothing, updates without losi
   expect(now("assets/t.html")).toEqual(["mine"]);
   expect((await skills("update", "--yes")).stderr).toMatch(/t.html.*--force/);
 
-  expect((await skills("remove", "tides")).code).toBe(0);
+  expect((await skills("remove", "tides", "--yes")).code).toBe(0);
   expect(readdirSync(home.path(SKILLS))).toEqual([]);
   expect((await skills("rollback", "tides")).code).toBe(0);
   expect(now("scripts/go.sh")).toEqual(["echo 2\n"]);

@@ -34,7 +34,7 @@ function setUp() {
   return { home, config, db, pass, keepAfter, owner, guest };
 }
 
-test("temporary files last a week and downloads a month, and the owner's own files stay", async () => {
+test("temporary files last a week, and what people sent or saved stays", async () => {
   const { home, config, keepAfter, owner, guest } = setUp();
   const attachment = { kind: "file", name: "a.txt", source: "" } as const;
   const outlet = { download: async () => Buffer.from("x") };
@@ -53,13 +53,12 @@ test("temporary files last a week and downloads a month, and the owner's own fil
   expect(home.exists(spilled), "it runs once a day").toBe(true);
   keepAfter(1);
   expect([dirname(spilled), owner.tmp, sent].map(home.exists)).toEqual([false, true, true]);
+  keepAfter(400);
+  expect([sent, ...kept].map(home.exists)).toEqual([true, true, true]);
   expect(readdirSync(`${owner.folder}/downloads`)).toHaveLength(4);
-  keepAfter(30);
-  expect([sent, ...kept].map(home.exists)).toEqual([false, true, true]);
-  expect(readdirSync(`${owner.folder}/downloads`)).toEqual(own);
 });
 
-test("past its size, a folder loses its oldest files", () => {
+test("past its size, a temp folder loses its oldest files", () => {
   const { home, keepAfter, owner } = setUp();
   const files = [0, 1, 2].map((hours) => {
     const file = home.write(`${owner.tmp}/${hours}`, "");

@@ -80,7 +80,7 @@ export async function chat(assistant: Assistant, origin: Origin, options: ChatOp
     );
     queue.submit(typed(origin, text));
     queue.idle().catch(report);
-    addToHistory(config.paths.state, secrets.mask(text));
+    addToHistory(config.paths.state, origin.conversation, secrets.mask(text));
   }
 
   function interrupt(): void {

@@ -8,7 +8,6 @@ import { describeError, UsageError } from "../../errors.ts";
 import type { SkillSet } from "../../skills/skill.ts";
 import { lock } from "../../store/lock.ts";
 import { EDITED, keepSkills } from "../../versions/keep.ts";
-import { capture, omissions } from "../../versions/tree.ts";
 import { askYesOrNo, hasTerminal } from "../ask.ts";
 import { warn } from "../io.ts";
 import { sayIfSlow, withSkills } from "./open.ts";
@@ -92,14 +91,4 @@ export function changeSkills(command: Command, use: (editor: Editor) => Promise<
       for (const name of SIGNALS) process.off(name, stop);
     }
   });
-}
-
-/** A sentence for each thing in a skill's folder that a rollback could not bring back. */
-export function unrecoverable(place: string, name: string): string[] {
-  const { tree, generated } = capture(place);
-  const repositories = generated.filter((path) => path.endsWith(".git"));
-  return [
-    ...omissions(tree, name),
-    ...repositories.map((path) => `${path} is not kept: it is a repository's history.`),
-  ];
 }

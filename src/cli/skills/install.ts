@@ -3,6 +3,7 @@ import { UsageError } from "../../errors.ts";
 import { inspect } from "../../sandbox/disk.ts";
 import { contentsOf, type Contents } from "../../skills/install/contents.ts";
 import { fetchSource } from "../../skills/install/fetch.ts";
+import { describeLosses, lossesAt } from "../../skills/install/losses.ts";
 import { isSkillName, offersIn, type Offer } from "../../skills/install/offers.ts";
 import { recordOf, saveRecord } from "../../skills/install/records.ts";
 import { describeSource, parseSource } from "../../skills/install/source.ts";
@@ -17,7 +18,7 @@ import { skillAt } from "../../versions/subjects.ts";
 import { commandLine, rollbackCommand } from "../../versions/undo.ts";
 import { hasTerminal } from "../ask.ts";
 import { print, warn } from "../io.ts";
-import { changeSkills, Declined, unrecoverable } from "./change.ts";
+import { changeSkills, Declined } from "./change.ts";
 import { someOf } from "./describe.ts";
 import { preview } from "./preview.ts";
 
@@ -64,7 +65,7 @@ export function install(command: Command): Promise<void> {
       }
       const contents = await contentsOf(fetched, offer);
       for (const item of contents.values()) count("bytes" in item ? item.bytes.length : 0);
-      const replaced = inspect(place) ? [place, ...unrecoverable(place, name)].join("\n") : undefined;
+      const replaced = inspect(place) ? [place, ...describeLosses(lossesAt(db, place))].join("\n") : undefined;
       const more = { From: from, Replaces: replaced, "Same name": !replaced && before.find(name)?.path };
       print(`${preview(editor, offer, contents, more)}\n`);
       plans.set(foldName(name), { ...offer, contents, place });

@@ -2,19 +2,22 @@ import { dirname } from "node:path";
 import type { Command } from "commander";
 import { inspect } from "../../sandbox/disk.ts";
 import { isMisplaced } from "../../skills/doctor/diagnose.ts";
+import { describeLosses, lossesAt } from "../../skills/install/losses.ts";
 import { inWorkspace, replaceFolder } from "../../skills/install/workspace.ts";
 import { foldName } from "../../skills/library.ts";
 import { skillAt } from "../../versions/subjects.ts";
 import { rollbackCommand } from "../../versions/undo.ts";
 import { print } from "../io.ts";
-import { changeSkills, unrecoverable, type Editor } from "./change.ts";
+import { changeSkills, type Editor } from "./change.ts";
 import { skillNamed } from "./open.ts";
 
 export function remove(command: Command): Promise<void> {
   return changeSkills(command, async (editor) => {
     const { config, db, scratch, undoably, confirm, forEach } = editor;
     const removals = [...new Set(command.args)].map((name) => locate(editor, name));
-    const losses = removals.flatMap(({ name, place }) => unrecoverable(place, name).map((loss) => `${name}: ${loss}`));
+    const losses = removals.flatMap(({ name, place }) =>
+      describeLosses(lossesAt(db, place)).map((loss) => `${name}: ${loss}`),
+    );
     if (losses.length > 0) {
       print(["This cannot be undone in full.", ...losses].join("\n"));
       await confirm("Remove anyway?");

@@ -1,13 +1,14 @@
-import { basename } from "node:path";
+import { basename, join } from "node:path";
 import type { Command } from "commander";
-import { inspect } from "../../sandbox/disk.ts";
+import { entriesOf, inspect } from "../../sandbox/disk.ts";
 import { contentsOf, differences, hashesOf, type Contents } from "../../skills/install/contents.ts";
 import { fetchSource } from "../../skills/install/fetch.ts";
+import { describeLosses, lossesAt } from "../../skills/install/losses.ts";
 import { mergeUpdate, type Merge } from "../../skills/install/merge.ts";
 import { offersIn } from "../../skills/install/offers.ts";
 import { recordOf, saveRecord, type InstallRecord } from "../../skills/install/records.ts";
 import { describeSource, type Source } from "../../skills/install/source.ts";
-import type { Fetched } from "../../skills/install/tree.ts";
+import { isUnder, type Fetched } from "../../skills/install/tree.ts";
 import { contentsAt, placeFor, replaceFolder } from "../../skills/install/workspace.ts";
 import { foldName } from "../../skills/library.ts";
 import { installedUnder, installOf } from "../../store/versions.ts";
@@ -16,7 +17,7 @@ import { skillAt } from "../../versions/subjects.ts";
 import { capture } from "../../versions/tree.ts";
 import { rollbackCommand } from "../../versions/undo.ts";
 import { print, warn } from "../io.ts";
-import { changeSkills, unrecoverable, type Editor } from "./change.ts";
+import { changeSkills, type Editor } from "./change.ts";
 import { someOf } from "./describe.ts";
 import { skillNamed } from "./open.ts";
 import { preview } from "./preview.ts";
@@ -102,12 +103,17 @@ async function planUpdate(
     print(`${name} is up to date${edited && `, with local changes to ${edited}`}.`);
     return undefined;
   }
-  const { kept, lost } = await mergeAt(place, plan, force);
+  const { kept, lost, contents, carried } = await mergeAt(place, plan, force);
+  const survivors = [...contents.keys(), ...carried];
+  const losses = lossesAt(editor.db, place).filter(
+    ({ path }) => lost.some((each) => isUnder(each, path)) || !survivors.some((each) => isUnder(each, path)),
+  );
   const more = {
     From: describeSource(old.source, fetched.tree.commit),
     Changes: paths(changed),
     Keeps: kept.length > 0 && `your local changes to ${paths(kept)}`,
-    Overwrites: lost.length > 0 && [`your local changes to ${paths(lost)}`, ...unrecoverable(place, name)].join("\n"),
+    Overwrites: lost.length > 0 && `your local changes to ${paths(lost)}`,
+    "Lost for good": describeLosses(losses).join("\n"),
   };
   print(`${preview(editor, { ...offer, name }, upstream, more)}\n`);
   return plan;
@@ -115,12 +121,16 @@ async function planUpdate(
 
 async function mergeAt(place: string, { old, upstream }: Plan, force: boolean): Promise<Merge & { carried: string[] }> {
   const shipped = [...upstream.keys(), ...old.hashes.map(([path]) => path)];
-  // What tools have made in the folder, such as node_modules or .git, is carried over as it is.
-  const carried = capture(place).generated.filter((made) => !shipped.some((path) => `${path}/`.startsWith(`${made}/`)));
+  const { tree, generated } = capture(place);
+  const emptyFolders = tree.flatMap(({ kind, path }) =>
+    kind === "folder" && entriesOf(join(place, path)).length === 0 ? path : [],
+  );
+  // Those, and what tools have made in the folder, such as node_modules or .git, are carried over as they are.
+  const carried = [...generated, ...emptyFolders].filter((own) => !shipped.some((path) => isUnder(path, own)));
   const merge = mergeUpdate(new Map(old.hashes), await contentsAt(place, carried), upstream);
   if (merge.lost.length === 0 || force) return { ...merge, carried };
   throw new Error(
     `It would overwrite your local changes to ${paths(merge.lost)}. ` +
-      "Add --force to let it: your version then stays in `nanobot skills history`.",
+      "Add --force to let it: it then shows what `nanobot skills rollback` could not bring back, and asks.",
   );
 }

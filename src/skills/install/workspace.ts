@@ -66,14 +66,37 @@ function swap(target: string, contents: Contents | undefined, scratch: string, c
     if (contents) writeFolder(fresh, contents);
     if (inspect(target)) fs.renameSync(target, old);
     for (const path of carried.filter((inner) => isWithin(realPath(dirname(join(old, inner))), realPath(work)))) {
-      fs.cpSync(join(old, path), join(fresh, path), { recursive: true, verbatimSymlinks: true });
+      fs.cpSync(join(old, path), join(fresh, path), {
+        recursive: true,
+        verbatimSymlinks: true,
+        preserveTimestamps: true,
+      });
     }
-    if (contents) fs.renameSync(fresh, target);
+    if (contents) {
+      keepModes(old, fresh);
+      fs.renameSync(fresh, target);
+    }
   } catch (error) {
     if (inspect(old)) fs.renameSync(old, target);
     throw error;
   } finally {
     fs.rmSync(work, { recursive: true, force: true });
+  }
+}
+
+/**
+ * Gives each file and folder of the new copy the mode that it had in the old one, so that what was private stays so.
+ * The new copy decides only whether a file can be run.
+ */
+function keepModes(old: string, fresh: string): void {
+  const [before, after] = [inspect(old), inspect(fresh)];
+  if (before?.isDirectory() && after?.isDirectory()) {
+    for (const name of fs.readdirSync(fresh)) keepModes(join(old, name), join(fresh, name));
+    fs.chmodSync(fresh, before.mode & 0o3777);
+  } else if (before?.isFile() && after?.isFile()) {
+    const runnableByReaders = (before.mode & 0o444) >> 2;
+    const runBits = after.mode & 0o100 ? before.mode & 0o111 || runnableByReaders : 0;
+    fs.chmodSync(fresh, (before.mode & 0o666) | runBits);
   }
 }
 
