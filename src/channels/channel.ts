@@ -87,6 +87,12 @@ export interface Channel {
     updateMs: { direct: number; group: number };
     /** How long the typing sign lasts. */
     typingMs: number;
+    /** The most characters in a message. */
+    textLength: number;
+    /** For how long a send with the same nonce posts nothing new. 0 where the platform has no such thing. */
+    nonceMs: number;
+    /** The longest pause between two attempts to connect. It is long where the platform rations logins. */
+    reconnectMs: number;
     downloadBytes: number;
     uploadBytes: number;
   };
@@ -96,9 +102,9 @@ export interface Channel {
   render(markdown: string): Part[];
   /** Returns the message's id. `nonce` (at most 25 characters) is the same each time that this send is repeated. */
   send(address: Address, part: Part, options: { nonce: string; buttons?: Button[] }): Promise<string>;
-  sendFile(address: Address, file: OutgoingFile, nonce: string): Promise<void>;
+  sendFile(address: Address, file: OutgoingFile, nonce: string, caption?: string): Promise<void>;
   /** An edit that changes nothing succeeds. */
-  edit(address: Address, messageId: string, part: Part): Promise<void>;
+  edit(address: Address, messageId: string, part: Part, buttons?: Button[]): Promise<void>;
   remove(address: Address, messageId: string): Promise<void>;
   /** Shows text in a direct chat until the next send replaces it, on a platform that can. */
   draft?(address: Address, draftId: number, part: Part): Promise<void>;
@@ -122,23 +128,37 @@ export type ChannelFault =
   | "transient"
   /** A rate limit, with `retryAfterMs`. */
   | "limited"
-  /** The platform will never take this call: bad markup, a chat or message that is gone, a user who blocked the bot. */
+  /** The platform refuses this call: bad markup, a chat or message that is gone, a user who blocked the bot. */
   | "rejected"
   /** Another program is receiving for this bot. */
   | "conflict"
-  /** Nothing works until the owner fixes the token or a setting. */
+  /** The token or a setting is refused. The owner has to fix it, unless the platform erred, so it is tried again. */
   | "setup";
+
+export interface FaultDetails {
+  retryAfterMs?: number;
+  /** The request went out and no answer came back, so the platform may have acted on it. */
+  mayHaveArrived?: boolean;
+}
 
 /** The message is one plain sentence with the cause and, where there is one, the fix. */
 export class ChannelError extends Error {
   readonly fault: ChannelFault;
   readonly retryAfterMs: number | undefined;
+  readonly mayHaveArrived: boolean;
 
-  constructor(fault: ChannelFault, message: string, retryAfterMs?: number) {
+  constructor(fault: ChannelFault, message: string, { retryAfterMs, mayHaveArrived = false }: FaultDetails = {}) {
     super(message);
     this.fault = fault;
     this.retryAfterMs = retryAfterMs;
+    this.mayHaveArrived = mayHaveArrived;
   }
+}
+
+/** Whether a request failed before it had a connection, and so cannot have arrived. */
+export function failedToConnect(error: unknown): boolean {
+  if (error instanceof AggregateError) return error.errors.every(failedToConnect);
+  return error instanceof Error && "syscall" in error && ["connect", "getaddrinfo"].includes(String(error.syscall));
 }
 
 /** The conversation that is held at an address: `telegram:1001`, or `telegram:-100:topic:7`. */

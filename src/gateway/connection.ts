@@ -3,8 +3,8 @@ import { ChannelError, type Channel, type Listener } from "../channels/channel.t
 import { describeError } from "../errors.ts";
 import type { Logger } from "../log.ts";
 
-const MAX_BACKOFF_MS = 60_000;
-const CONFLICT_WAIT_MS = 15_000;
+/** Each attempt takes the messages away from the other program, so these are rare. */
+const CONFLICT_PAUSES = { firstMs: 15_000, maxMs: 60_000 };
 /** A connection that lasted this long starts its backoff afresh. */
 const STEADY_MS = 60_000;
 
@@ -12,9 +12,14 @@ export interface ChannelHealth {
   /** When a poll or a heartbeat last completed. Sending proves nothing about receiving. */
   aliveAt?: number;
   problem?: string;
+  /** Why replies are waiting, if the platform is at fault. */
+  sendProblem?(): string | undefined;
 }
 
-/** Keeps a channel listening until the signal aborts. A fault is told once, and never reaches the other channel. */
+/**
+ * Keeps a channel listening until the signal aborts. No fault is final, since even a refused token can be a passing
+ * error of the platform's. A fault is logged once, and never reaches the other channel.
+ */
 export async function stayConnected(
   channel: Channel,
   listener: Omit<Listener, "alive">,
@@ -39,8 +44,9 @@ export async function stayConnected(
       health.problem = describeError(error);
       if (health.problem !== told) log.error(fields, (told = health.problem));
       const { fault, retryAfterMs = 0 } = error instanceof ChannelError ? error : { fault: "transient" };
-      if (fault === "setup") return;
-      const backoff = Math.min((fault === "conflict" ? CONFLICT_WAIT_MS : 500) * 2 ** failures++, MAX_BACKOFF_MS);
+      const { firstMs, maxMs } =
+        fault === "conflict" ? CONFLICT_PAUSES : { firstMs: 500, maxMs: channel.limits.reconnectMs };
+      const backoff = Math.min(firstMs * 2 ** failures++, maxMs);
       await sleep(Math.max(backoff, retryAfterMs), undefined, { signal }).catch(() => {});
     }
   }

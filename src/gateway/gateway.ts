@@ -52,10 +52,10 @@ export function startGateway(parts: Assistant, channels: Channel[]): Gateway {
   const deliveryFor = (address: Address): Delivery | undefined => deliveries.get(address.channel);
 
   const outlet: Outlet = {
-    post({ address }, reply, closes) {
+    post({ address, byOwner }, reply, closes) {
       // A job from the terminal has no chat until an owner has one.
       if (address.channel === "cli") return;
-      addLetter(db, address, reply, closes);
+      addLetter(db, address, reply, { closes, byOwner });
       deliveryFor(address)?.wake(chatOf(address));
     },
     watch: (entry) => deliveryFor(entry.work.origin.address)?.watch(entry) ?? { show() {}, end() {} },
@@ -85,7 +85,7 @@ export function startGateway(parts: Assistant, channels: Channel[]): Gateway {
   });
   const health = new Map<string, ChannelHealth>();
   const connections = channels.map((channel) => {
-    const own: ChannelHealth = {};
+    const own: ChannelHealth = { sendProblem: deliveries.get(channel.name)?.problem };
     health.set(channel.name, own);
     return stayConnected(channel, listenerFor(channel), own, log, receiving.signal);
   });

@@ -11,7 +11,8 @@ export interface Health {
 }
 
 export function healthOf(channels: Map<string, ChannelHealth>, mask: (text: string) => string): Health {
-  const entries = [...channels].map(([name, { aliveAt, problem }]): [string, Health["channels"][string]] => {
+  const entries = [...channels].map(([name, health]): [string, Health["channels"][string]] => {
+    const { aliveAt, problem = health.sendProblem?.() } = health;
     const status = problem
       ? "down"
       : aliveAt === undefined
@@ -30,7 +31,7 @@ export function healthOf(channels: Map<string, ChannelHealth>, mask: (text: stri
   };
 }
 
-/** `GET /health`: 200 while every channel is receiving, else 503. */
+/** `GET /health`: 200 while every channel is receiving and sending, else 503. */
 export async function serveHealth(host: string, port: number, report: () => Health): Promise<Server> {
   const server = createServer((request, response) => {
     if (request.url?.split("?")[0] !== "/health") return void response.writeHead(404).end();

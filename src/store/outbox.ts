@@ -1,17 +1,26 @@
 import { randomBytes } from "node:crypto";
 import { conversationAt, type Address, type Button } from "../channels/channel.ts";
 import type { Reply } from "../chat/work.ts";
+import { findCursor, saveCursor } from "./cursors.ts";
 import type { Database } from "./database.ts";
 
-interface Stored {
+/** How a letter is to be treated, beyond what it says. */
+interface Handling {
+  /** The inbox entry whose preview this replaces. */
+  closes?: number;
+  /** An owner asked for it. */
+  byOwner?: boolean;
+  /** What to do if its chat refuses it, in place of telling the owner: it is that news itself, or the owner knows. */
+  onRefusal?: "retry" | "log";
+}
+
+interface Stored extends Handling {
   address: Address;
   text: string;
   fileName?: string;
   buttons?: Button[];
   /** Lets a platform tell a repeated send from a new one. */
   nonce: string;
-  /** The inbox entry whose preview this replaces. */
-  closes?: number;
 }
 
 export interface Letter extends Stored {
@@ -25,14 +34,19 @@ export function chatOf({ channel, chat }: Address): string {
   return `${channel}:${chat}`;
 }
 
-export function addLetter(db: Database, address: Address, { text, file, buttons }: Reply, closes?: number): void {
+export function addLetter(
+  db: Database,
+  address: Address,
+  { text, file, buttons }: Reply,
+  handling: Handling = {},
+): void {
   const letter: Stored = {
     address,
     text,
     fileName: file?.name,
     buttons,
     nonce: newNonce(),
-    closes,
+    ...handling,
   };
   const sql = "INSERT INTO outbox (chat, conversation, letter, file) VALUES (?, ?, ?, ?)";
   db.run(sql, chatOf(address), conversationAt(address), JSON.stringify(letter), file?.bytes);
@@ -52,12 +66,44 @@ export function setPartsSent(db: Database, id: number, count: number): void {
   db.run("UPDATE outbox SET parts_sent = ? WHERE id = ?", count, id);
 }
 
+export function markReported(db: Database, id: number): void {
+  db.run("UPDATE outbox SET letter = json_set(letter, '$.onRefusal', 'log') WHERE id = ?", id);
+}
+
 export function removeLetter(db: Database, { id, closes, address }: Letter): void {
   db.transaction(() => {
     db.run("DELETE FROM outbox WHERE id = ?", id);
+    forgetUnconfirmed(db, address);
     db.run("DELETE FROM previews WHERE entry = ?", closes);
     db.run("UPDATE previews SET overtaken = 1 WHERE conversation = ?", conversationAt(address));
   });
+}
+
+/** A send that has begun, and is not known to have failed. A chat sends one thing at a time, so it has at most one. */
+export interface UnconfirmedSend {
+  nonce: string;
+  at: number;
+  /** The message that a text's second copy is edited into. */
+  placeholder?: string;
+  /** A file's second copy has been tried too. */
+  repeated?: boolean;
+}
+
+/** Their name among the cursors. In the letter's own row, each change would rewrite its whole text or file. */
+const UNCONFIRMED = "unconfirmed-sends";
+
+export function findUnconfirmed(db: Database, address: Address, nonce: string): UnconfirmedSend | undefined {
+  const stored = findCursor(db, UNCONFIRMED, chatOf(address));
+  const send = stored ? (JSON.parse(stored) as UnconfirmedSend) : undefined;
+  return send?.nonce === nonce ? send : undefined;
+}
+
+export function saveUnconfirmed(db: Database, address: Address, send: UnconfirmedSend): void {
+  saveCursor(db, UNCONFIRMED, chatOf(address), JSON.stringify(send));
+}
+
+export function forgetUnconfirmed(db: Database, address: Address): void {
+  saveCursor(db, UNCONFIRMED, chatOf(address), "");
 }
 
 export interface StoredPreview {

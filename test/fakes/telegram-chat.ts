@@ -45,6 +45,8 @@ export interface Room {
   topics: Set<number>;
   lastId: number;
   typing: number;
+  /** Its user has blocked the bot. */
+  blocked?: boolean;
 }
 
 export interface Update {
@@ -123,6 +125,16 @@ export class TelegramChat {
     if (this.#room.chat.type !== "private") this.#room.chat.is_forum = true;
     if (id !== 1) this.#room.topics.add(id);
     return new TelegramChat(this.#link, this.#room, this.user, id === 1 ? undefined : id);
+  }
+
+  deleteTopic(): void {
+    this.#room.topics.delete(this.#topic!);
+  }
+
+  /** Blocks the bot, and returns the function that unblocks it. */
+  block(): () => void {
+    this.#room.blocked = true;
+    return () => void (this.#room.blocked = false);
   }
 
   /** The bot's messages, after edits and deletes. */

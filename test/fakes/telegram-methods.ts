@@ -59,6 +59,7 @@ export function chatMethods(bot: User, rooms: Map<number, Room>, settings: { for
   function roomOf({ chat_id, message_thread_id: topic }: Params): Room {
     const room = rooms.get(Number(chat_id));
     check(room, "chat not found");
+    demand(!room.blocked, "Forbidden: bot was blocked by the user", 403);
     check(topic == null || room.topics.has(topic), "message thread not found");
     return room;
   }

@@ -1,26 +1,23 @@
-import {
-  type APIApplication,
-  ApplicationFlags,
-  ButtonStyle,
-  ComponentType,
-  PermissionFlagsBits,
-  Routes,
-} from "discord.js";
+import { type APIApplication, ButtonStyle, ComponentType, PermissionFlagsBits, Routes } from "discord.js";
 import type { Logger } from "../../log.ts";
 import { clip } from "../../text/clip.ts";
 import type { Address, BotCheck, Button, Channel, Part } from "../channel.ts";
 import { downloadFile } from "../download.ts";
 import { splitReply } from "../markdown/split.ts";
-import { NO_INTENT } from "./gateway.ts";
+import { mayReadMessages, NO_INTENT } from "./gateway.ts";
 import { slashCommands } from "./interactions.ts";
 import { receiver } from "./listen.ts";
-import { DISCORD_MARKDOWN } from "./markdown.ts";
+import { DISCORD_MARKDOWN, MAX_TEXT } from "./markdown.ts";
 import { connect, type DiscordSettings, QUIET } from "./rest.ts";
 
 const LIMITS: Channel["limits"] = {
   perSecond: 45,
   updateMs: { direct: 1200, group: 1200 },
   typingMs: 10_000,
+  textLength: MAX_TEXT,
+  // Discord promises "a few minutes".
+  nonceMs: 120_000,
+  reconnectMs: 60_000,
   downloadBytes: 20 * 2 ** 20,
   uploadBytes: 20 * 2 ** 20,
 };
@@ -72,13 +69,14 @@ export function openDiscord(settings: DiscordSettings, log: Logger): Channel {
       return (await call<{ id: string }>("post", Routes.channelMessages(await chatOf(address)), { body })).id;
     },
 
-    async sendFile(address, { name, bytes }, nonce) {
-      const request = { body: { ...QUIET, ...once(nonce) }, files: [{ name, data: bytes }] };
+    async sendFile(address, { name, bytes }, nonce, caption) {
+      const request = { body: { ...QUIET, ...once(nonce), content: caption }, files: [{ name, data: bytes }] };
       await call("post", Routes.channelMessages(await chatOf(address)), request);
     },
 
-    async edit(address, messageId, part) {
-      await call("patch", Routes.channelMessage(await chatOf(address), messageId), { body: contentOf(part) });
+    async edit(address, messageId, part, buttons) {
+      const body = { ...contentOf(part), components: buttons && rowsOf(buttons) };
+      await call("patch", Routes.channelMessage(await chatOf(address), messageId), { body });
     },
 
     async remove(address, messageId) {
@@ -102,11 +100,9 @@ export function openDiscord(settings: DiscordSettings, log: Logger): Channel {
 export async function checkDiscord(settings: DiscordSettings): Promise<BotCheck> {
   const { call } = connect(settings);
   const { id, name, bot, flags } = await call<APIApplication>("get", Routes.currentApplication());
-  const readsMessages =
-    flags & (ApplicationFlags.GatewayMessageContent | ApplicationFlags.GatewayMessageContentLimited);
   return {
     username: bot?.username ?? name,
     link: `https://discord.com/oauth2/authorize?client_id=${id}&scope=bot+applications.commands&permissions=${PERMISSIONS}`,
-    advice: readsMessages ? [] : [NO_INTENT],
+    advice: mayReadMessages(flags) ? [] : [NO_INTENT],
   };
 }

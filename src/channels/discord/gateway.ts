@@ -1,7 +1,9 @@
 import type { EventEmitter } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import {
+  type APIApplication,
   type APIGatewayBotInfo,
+  ApplicationFlags,
   Client,
   Events,
   GatewayCloseCodes,
@@ -25,13 +27,25 @@ const { Guilds, GuildMessages, DirectMessages, MessageContent } = GatewayIntentB
 const STEADY_MS = 300_000;
 const SCARCE_LOGINS = 200;
 
+export function mayReadMessages(flags: number): boolean {
+  return (flags & (ApplicationFlags.GatewayMessageContent | ApplicationFlags.GatewayMessageContentLimited)) !== 0;
+}
+
+/** Fails while the Message Content intent is off. Unlike a login, asking costs nothing. */
+export async function requireIntent(call: Call): Promise<void> {
+  const { flags } = await call<APIApplication>("get", Routes.currentApplication());
+  if (!mayReadMessages(flags)) throw new ChannelError("setup", NO_INTENT);
+}
+
 /** Discord resets the token of a bot that uses up its day's logins, as a crash loop would. The last are spread out. */
 export async function awaitLogin(call: Call, log: Logger, signal: AbortSignal): Promise<APIGatewayBotInfo> {
   const info = await call<APIGatewayBotInfo>("get", Routes.gatewayBot());
   const { remaining, reset_after: resetMs } = info.session_start_limit;
   if (remaining <= 1) {
     const minutes = Math.ceil(resetMs / 60_000);
-    throw new ChannelError("limited", `The bot has used its Discord logins for the next ${minutes} min.`, resetMs);
+    throw new ChannelError("limited", `The bot has used its Discord logins for the next ${minutes} min.`, {
+      retryAfterMs: resetMs,
+    });
   }
   if (remaining < SCARCE_LOGINS) {
     const waitMs = Math.ceil(resetMs / remaining);

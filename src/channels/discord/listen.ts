@@ -14,7 +14,7 @@ import { describeError } from "../../errors.ts";
 import type { Logger } from "../../log.ts";
 import { clip } from "../../text/clip.ts";
 import { type Channel, ChannelError, type Input, type Listener } from "../channel.ts";
-import { awaitLogin, createClient } from "./gateway.ts";
+import { awaitLogin, createClient, NO_INTENT, requireIntent } from "./gateway.ts";
 import { openInbox } from "./inbox.ts";
 import { toInput } from "./input.ts";
 import { interact } from "./interactions.ts";
@@ -34,6 +34,8 @@ export function receiver(settings: DiscordSettings, call: Call, log: Logger): Ch
   const { allowChannels, groupPolicy, token } = settings;
   const allows = (guild: string | undefined, chat: string, parent?: string | null): boolean =>
     !guild || !allowChannels.length || allowChannels.some((id) => id === chat || id === parent);
+
+  let intentRefused = false;
 
   function answer(interaction: APIInteraction, listener: Listener): void {
     const { id, token: ticket, guild_id: guild, channel } = interaction;
@@ -75,6 +77,9 @@ export function receiver(settings: DiscordSettings, call: Call, log: Logger): Ch
       }
     }
 
+    // A login is spent only if it can be of use: the store takes writes, and a refused intent has been turned on.
+    listener.saveCursor("login", String(Date.now()));
+    if (intentRefused) await requireIntent(call);
     const info = await awaitLogin(call, log, stop.signal);
     stop.signal.throwIfAborted();
     const isForBot = ({ addressed }: Input): boolean => addressed || groupPolicy === "open";
@@ -100,6 +105,8 @@ export function receiver(settings: DiscordSettings, call: Call, log: Logger): Ch
     signal.addEventListener("abort", () => stop.abort(), { signal: stop.signal });
     run(listener, stop).catch((error: unknown) => stop.abort(error));
     await stopped;
-    if (!signal.aborted) throw stop.signal.reason;
+    if (signal.aborted) return;
+    intentRefused ||= describeError(stop.signal.reason) === NO_INTENT;
+    throw stop.signal.reason;
   };
 }

@@ -3,7 +3,7 @@ import type { Settings } from "../../config/schema.ts";
 import { describeError } from "../../errors.ts";
 import { createFetch, type Fetch } from "../../net/fetch.ts";
 import { oneLine } from "../../text/clip.ts";
-import { ChannelError } from "../channel.ts";
+import { ChannelError, failedToConnect } from "../channel.ts";
 
 export type DiscordSettings = Settings["channels"]["discord"] & { token: string };
 
@@ -15,6 +15,9 @@ export const BAD_TOKEN =
 
 /** Every message goes out with these: it pings nobody, and Discord fetches none of its links for an embed. */
 export const QUIET = { allowed_mentions: { parse: [] }, flags: 1 << 2 };
+
+/** A refusal with one of Discord's own error codes, such as "Unknown Channel". Others may come from a proxy, and pass. */
+export class ExplainedRefusal extends ChannelError {}
 
 /** One attempt at a REST call. It fails with a `ChannelError`. */
 export type Call = <T>(
@@ -40,7 +43,8 @@ export function connect({ token, proxy, apiRoot }: DiscordSettings): { call: Cal
       // The client forgets its token after a 401.
       return (await rest.setToken(token.replace(/^Bot /i, ""))[method](route, { ...request, signal })) as T;
     } catch (error) {
-      throw signal.aborted ? new ChannelError("transient", "Discord did not answer in time.") : explain(error);
+      if (!signal.aborted) throw explain(error);
+      throw new ChannelError("transient", "Discord did not answer in time.", { mayHaveArrived: true });
     }
   };
   return { call, fetch };
@@ -49,15 +53,23 @@ export function connect({ token, proxy, apiRoot }: DiscordSettings): { call: Cal
 function explain(error: unknown): ChannelError {
   if (error instanceof RateLimitError) {
     const pauseMs = Math.ceil(Math.max(error.retryAfter, error.timeToReset));
-    return new ChannelError("limited", `Discord asks for a pause of ${Math.round(pauseMs / 1000)} s.`, pauseMs);
+    return new ChannelError("limited", `Discord asks for a pause of ${Math.round(pauseMs / 1000)} s.`, {
+      retryAfterMs: pauseMs,
+    });
   }
   if (error instanceof DiscordAPIError) {
     if (error.status === 401) return new ChannelError("setup", BAD_TOKEN);
     const fix = error.status === 403 ? ": check the bot's permissions in that channel" : "";
-    return new ChannelError("rejected", `Discord refused the request (${oneLine(error.message)})${fix}.`);
+    const message = `Discord refused the request (${oneLine(error.message)})${fix}.`;
+    if (error.status === 408) return new ChannelError("transient", message);
+    return error.code ? new ExplainedRefusal("rejected", message) : new ChannelError("rejected", message);
   }
   if (error instanceof HTTPError) {
-    return new ChannelError("transient", `Discord has a fault of its own (HTTP ${error.status}).`);
+    return new ChannelError("transient", `Discord has a fault of its own (HTTP ${error.status}).`, {
+      mayHaveArrived: true,
+    });
   }
-  return new ChannelError("transient", `Discord could not be reached (${describeError(error)}).`);
+  return new ChannelError("transient", `Discord could not be reached (${describeError(error)}).`, {
+    mayHaveArrived: !failedToConnect(error),
+  });
 }

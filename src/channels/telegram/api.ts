@@ -3,7 +3,7 @@ import { Api, GrammyError, HttpError } from "grammy/web";
 import type { Settings } from "../../config/schema.ts";
 import { describeError } from "../../errors.ts";
 import { createFetch, type Fetch } from "../../net/fetch.ts";
-import { ChannelError } from "../channel.ts";
+import { ChannelError, failedToConnect } from "../channel.ts";
 
 export type TelegramSettings = Settings["channels"]["telegram"] & { token: string };
 
@@ -20,8 +20,8 @@ export function connect({ token, proxy, apiRoot }: TelegramSettings): { call: Ca
     try {
       return await work(new Api(token, { apiRoot: root, fetch, timeoutSeconds: DEADLINE_SECONDS[kind] }));
     } catch (error) {
-      const { fault, message, retryAfterMs } = explain(error);
-      throw new ChannelError(fault, message.replaceAll(token, "<token>"), retryAfterMs);
+      const { fault, message, retryAfterMs, mayHaveArrived } = explain(error);
+      throw new ChannelError(fault, message.replaceAll(token, "<token>"), { retryAfterMs, mayHaveArrived });
     }
   };
   return { call, fetch: createFetch({ proxy }), filesUrl: `${root}/file/bot${token}` };
@@ -37,7 +37,9 @@ function explain(error: unknown): ChannelError {
   if (!(error instanceof GrammyError) || !error.description) {
     const cause = error instanceof HttpError ? error.error : error;
     const words = cause instanceof SyntaxError ? "the answer was not the Bot API's" : describeError(cause);
-    return new ChannelError("transient", `Telegram could not be reached (${words}).`);
+    return new ChannelError("transient", `Telegram could not be reached (${words}).`, {
+      mayHaveArrived: !failedToConnect(cause),
+    });
   }
   const { error_code: status, description, parameters, method } = error;
   // A malformed token gets a 404, but so does a method that an older Bot API server lacks.
@@ -57,10 +59,13 @@ function explain(error: unknown): ChannelError {
   }
   if (status === 429) {
     const seconds = parameters.retry_after ?? 1;
-    return new ChannelError("limited", `Telegram asks for a pause of ${seconds} s.`, seconds * 1000);
+    return new ChannelError("limited", `Telegram asks for a pause of ${seconds} s.`, { retryAfterMs: seconds * 1000 });
   }
-  if (status < 500 && !(status === 404 && method === "sendMessage")) {
+  if (status < 500 && status !== 408 && !(status === 404 && method === "sendMessage")) {
     return new ChannelError("rejected", `Telegram refused the request (${description.replace("Bad Request: ", "")}).`);
   }
-  return new ChannelError("transient", `Telegram has a fault of its own (${description}).`);
+  // A 504 comes from Telegram's front end, while the server behind it may still carry out the request.
+  return new ChannelError("transient", `Telegram has a fault of its own (${description}).`, {
+    mayHaveArrived: status === 504,
+  });
 }

@@ -1,17 +1,21 @@
+import type { InlineKeyboardMarkup } from "grammy/types";
 import { InputFile } from "grammy/web";
 import type { Logger } from "../../log.ts";
-import { type Address, type BotCheck, type Channel, ChannelError, type Part } from "../channel.ts";
+import { type Address, type BotCheck, type Button, type Channel, ChannelError, type Part } from "../channel.ts";
 import { downloadFile } from "../download.ts";
 import { splitReply } from "../markdown/split.ts";
 import { fitMenu } from "../menu.ts";
 import { apiSignal, connect, type TelegramSettings } from "./api.ts";
-import { TELEGRAM_HTML, withoutMentions } from "./html.ts";
+import { MAX_TEXT, TELEGRAM_HTML, withoutMentions } from "./html.ts";
 import { poller } from "./poll.ts";
 
 const LIMITS: Channel["limits"] = {
   perSecond: 30,
   updateMs: { direct: 1000, group: 3000 },
   typingMs: 5000,
+  textLength: MAX_TEXT,
+  nonceMs: 0,
+  reconnectMs: 10_000,
   downloadBytes: 20 * 2 ** 20,
   uploadBytes: 50 * 2 ** 20,
 };
@@ -28,6 +32,11 @@ const textOf = ({ formatted, plain }: Part): string => formatted ?? withoutMenti
 const modeOf = ({ formatted }: Part): { parse_mode?: "HTML" } =>
   formatted === undefined ? {} : { parse_mode: "HTML" };
 
+function keyboardOf(buttons: Button[] = []): { reply_markup?: InlineKeyboardMarkup } {
+  const row = buttons.map(({ label, data }) => ({ text: label, callback_data: data }));
+  return row.length > 0 ? { reply_markup: { inline_keyboard: [row] } } : {};
+}
+
 function isRejection(error: unknown, reason = ""): boolean {
   return error instanceof ChannelError && error.fault === "rejected" && error.message.includes(reason);
 }
@@ -41,30 +50,29 @@ export function openTelegram(settings: TelegramSettings, log: Logger): Channel {
     render: (markdown) => splitReply(markdown, TELEGRAM_HTML),
 
     async send(address, part, { buttons }) {
-      const row = buttons?.map(({ label, data }) => ({ text: label, callback_data: data }));
-      const keyboard = row?.length ? { reply_markup: { inline_keyboard: [row] } } : {};
-      const options = { ...topicOf(address), ...modeOf(part), ...NO_PREVIEW, ...keyboard };
+      const options = { ...topicOf(address), ...modeOf(part), ...NO_PREVIEW, ...keyboardOf(buttons) };
       const sent = await call((api) => api.sendMessage(chatOf(address), textOf(part), options));
       return String(sent.message_id);
     },
 
-    async sendFile(address, { name, bytes }) {
+    async sendFile(address, { name, bytes }, _nonce, caption) {
+      const options = { ...topicOf(address), ...(caption && { caption }) };
       // grammY writes the name into a header as it is.
       const file = (): InputFile => new InputFile(bytes, name.replace(/[\p{Cc}";\\]/gu, "_"));
       if (/\.(jpe?g|png|webp)$/i.test(name) && bytes.length <= MAX_PHOTO_BYTES) {
         try {
-          await call((api) => api.sendPhoto(chatOf(address), file(), topicOf(address)), "upload");
+          await call((api) => api.sendPhoto(chatOf(address), file(), options), "upload");
           return;
         } catch (error) {
           // A picture that is too long or too large for a photo can still be a document.
           if (!isRejection(error)) throw error;
         }
       }
-      await call((api) => api.sendDocument(chatOf(address), file(), topicOf(address)), "upload");
+      await call((api) => api.sendDocument(chatOf(address), file(), options), "upload");
     },
 
-    async edit(address, messageId, part) {
-      const options = { ...modeOf(part), ...NO_PREVIEW };
+    async edit(address, messageId, part, buttons) {
+      const options = { ...modeOf(part), ...NO_PREVIEW, ...keyboardOf(buttons) };
       try {
         await call((api) => api.editMessageText(chatOf(address), Number(messageId), textOf(part), options));
       } catch (error) {
