@@ -8,7 +8,8 @@ import { openMcp } from "./mcp/mcp.ts";
 import { openModels } from "./models/models.ts";
 import { openShell } from "./sandbox/shell.ts";
 import { openSkillLibrary } from "./skills/library.ts";
-import { openDatabase, type Database } from "./store/database.ts";
+import type { Database } from "./store/database.ts";
+import { openStore } from "./store/open.ts";
 import { cronTool } from "./tools/cron.ts";
 import type { ToolDefinition } from "./tools/define.ts";
 import { execTool } from "./tools/exec.ts";
@@ -26,7 +27,7 @@ import { withVersions } from "./versions/watch.ts";
 export async function openAssistant(
   config: Config,
   level: LogLevel = "silent",
-  db: Database = openDatabase(config.paths.database),
+  db: Database = openStore(config),
 ): Promise<Assistant> {
   prepareWorkspace(config);
   const secrets = findSecrets(config);

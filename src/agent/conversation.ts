@@ -51,6 +51,22 @@ export class Conversation {
     saveConversation(this.#db, this);
   }
 
+  /**
+   * Makes changes in one transaction, as soon as the database takes them. `durably` also flushes them to the disk.
+   * An attempt that fails leaves nothing behind in this object either.
+   */
+  write(changes: () => void, how: "transaction" | "durably" = "transaction"): Promise<void> {
+    return this.#db.whenWritable(() => {
+      const { state, turn } = this;
+      try {
+        this.#db[how](changes);
+      } catch (error) {
+        [this.state, this.turn, this.#window] = [state, turn, undefined];
+        throw error;
+      }
+    });
+  }
+
   /** Starts afresh. The record and the chosen model stay. */
   reset(): void {
     this.state = { opened: this.end, start: this.end, preset: this.state.preset };

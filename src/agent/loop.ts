@@ -1,4 +1,5 @@
 import { describeError } from "../errors.ts";
+import { StoreError } from "../store/store-error.ts";
 import { fingerprint } from "../text/fingerprint.ts";
 import { didYouMean } from "../text/suggest.ts";
 import { callsOf, note, text, textOf, type Content, type Message, type ToolCall, type ToolResult } from "./messages.ts";
@@ -17,11 +18,14 @@ export interface Turn {
 
 export type TurnEvent =
   | ModelEvent
-  /** The history grew. The loop goes on only when the listener returns, so a call is stored before it runs. */
+  /** The history grew. The loop goes on only when the listener is done, so a call is stored before it runs. */
   | { type: "message"; message: Message; usage?: Usage }
   | { type: "call"; call: ToolCall };
 
 export type Outcome = { kind: "answered"; text: string } | { kind: "failed"; reason: string } | { kind: "stopped" };
+
+/** Only a "message" is waited for. */
+export type TurnListener = (event: TurnEvent) => void | Promise<void>;
 
 const MAX_SETBACKS = 2;
 /** The same step this often, among twice as many, is a loop. */
@@ -34,8 +38,14 @@ const WITHDRAWAL: Message = {
   withdraws: true,
 };
 
-/** Runs one turn: asks the model, runs the tools that it calls, and again, until it answers. Never throws. */
-export async function runTurn(turn: Turn, emit: (event: TurnEvent) => void): Promise<Outcome> {
+/**
+ * Runs one turn: asks the model, runs the tools that it calls, and again, until it answers. It throws only a
+ * `StoreError`: the turn has then not failed, and can go on from what was stored.
+ */
+export async function runTurn(turn: Turn, listener: TurnListener): Promise<Outcome> {
+  const emit = (event: TurnEvent): void => void listener(event);
+  const record = async (message: Message, usage?: Usage): Promise<void> =>
+    listener({ type: "message", message, ...(usage && { usage }) });
   const { model, tools, signal } = turn;
   const steps: string[] = [];
   let setbacks = 0;
@@ -44,12 +54,12 @@ export async function runTurn(turn: Turn, emit: (event: TurnEvent) => void): Pro
     for (let step = 0; step < turn.maxSteps; step++) {
       signal.throwIfAborted();
       const prompt = await turn.prompt();
-      const reply = await model.complete({ ...prompt, tools, signal }, emit).catch((error: unknown) => {
-        if (error instanceof ModelError && error.fault === "filtered") emit({ type: "message", message: WITHDRAWAL });
+      const reply = await model.complete({ ...prompt, tools, signal }, emit).catch(async (error: unknown) => {
+        if (error instanceof ModelError && error.fault === "filtered") await record(WITHDRAWAL);
         throw error;
       });
       if (reply.stop === "refused") {
-        emit({ type: "message", message: WITHDRAWAL });
+        await record(WITHDRAWAL);
         return failed("The model declined to answer this request.");
       }
 
@@ -57,12 +67,12 @@ export async function runTurn(turn: Turn, emit: (event: TurnEvent) => void): Pro
       if (setback) {
         if (++setbacks > MAX_SETBACKS) return failed(setback.reason);
         emit({ type: "retry", reason: setback.reason, waitMs: 0 });
-        emit({ type: "message", message: { role: "user", content: [note(setback.advice)] } });
+        await record({ role: "user", content: [note(setback.advice)] });
         continue;
       }
 
       const message = storable(reply, prompt.messages);
-      if (message.content.length > 0) emit({ type: "message", message, usage: reply.usage });
+      if (message.content.length > 0) await record(message, reply.usage);
       const calls = callsOf(message);
       if (calls.length === 0) {
         paused += textOf(message);
@@ -70,7 +80,7 @@ export async function runTurn(turn: Turn, emit: (event: TurnEvent) => void): Pro
         return { kind: "answered", text: reply.stop === "cut" ? `${paused}\n\n(${cutOff(model)})` : paused };
       }
 
-      const results = await runCalls(calls, turn, emit);
+      const results = await runCalls(calls, turn, listener);
       [setbacks, paused] = [0, ""];
       const summary = fingerprint(JSON.stringify(calls.map((call, i) => [call.name, call.input, results[i]?.content])));
       steps.push(summary);
@@ -83,7 +93,9 @@ export async function runTurn(turn: Turn, emit: (event: TurnEvent) => void): Pro
       `I stopped at the limit of ${turn.maxSteps} steps. Say "continue" to go on, or raise agents.defaults.maxToolIterations.`,
     );
   } catch (error) {
-    return signal.aborted ? { kind: "stopped" } : failed(describeError(error));
+    if (signal.aborted) return { kind: "stopped" };
+    if (error instanceof StoreError) throw error;
+    return failed(describeError(error));
   }
 }
 
@@ -118,7 +130,7 @@ function setbackIn(reply: ModelReply, model: Model, paused: string): { reason: s
 }
 
 /** Answers every call, whatever happens. Neighbours that only read run together; the rest run in order. */
-async function runCalls(calls: ToolCall[], turn: Turn, emit: (event: TurnEvent) => void): Promise<ToolResult[]> {
+async function runCalls(calls: ToolCall[], turn: Turn, emit: TurnListener): Promise<ToolResult[]> {
   const reads = (call: ToolCall): boolean => turn.tools.some((tool) => tool.name === call.name && tool.readOnly);
   const results: ToolResult[] = [];
   while (results.length < calls.length) {
@@ -127,13 +139,13 @@ async function runCalls(calls: ToolCall[], turn: Turn, emit: (event: TurnEvent) 
     const together = rest.slice(0, firstWrite === -1 ? rest.length : Math.max(firstWrite, 1));
     for (const message of await Promise.all(together.map((call) => runCall(call, turn, emit)))) {
       results.push(message);
-      emit({ type: "message", message });
+      await emit({ type: "message", message });
     }
   }
   return results;
 }
 
-async function runCall(call: ToolCall, { tools, signal }: Turn, emit: (event: TurnEvent) => void): Promise<ToolResult> {
+async function runCall(call: ToolCall, { tools, signal }: Turn, emit: TurnListener): Promise<ToolResult> {
   if (signal.aborted) return failure(call, "Not run: the turn was stopped first.");
   const tool = tools.find(({ name }) => name === call.name);
   if (!tool) {
@@ -146,7 +158,7 @@ async function runCall(call: ToolCall, { tools, signal }: Turn, emit: (event: Tu
     );
   }
   if (typeof call.input === "string") return failure(call, "Not run: the arguments are not a valid JSON object.");
-  emit({ type: "call", call });
+  void emit({ type: "call", call });
   try {
     return result(call, await tool.run(call.input, signal), false);
   } catch (error) {

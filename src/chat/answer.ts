@@ -57,15 +57,15 @@ export async function answer(assistant: Assistant, desk: Desk, sitting: Sitting)
     const turn = await composeUserTurn(assistant, stage, { entries: heard, opens }, outlet, signal);
     const { message, invoked, changes, problems } = turn;
     if (turn.empty && opens) throw new Error(problems.join("\n"));
-    db.transaction(() => {
+    await conversation.write(() => {
       if (opens) setTurn(db, entry.id, conversation.begin(message));
       else conversation.append(message);
       conversation.update({ ...stage.prefix.changes, ...changes });
-      stage.prefix.changes = {};
       for (const { skill, via } of invoked) recordLoad(assistant, stage, work, skill, via);
       for (const { id } of heard) if (id !== entry.id) removeEntry(db, id);
       problems.forEach(notify);
     });
+    stage.prefix.changes = {};
   }
 
   async function shrink(): Promise<Prompt | undefined> {
@@ -89,14 +89,15 @@ export async function answer(assistant: Assistant, desk: Desk, sitting: Sitting)
   }
 
   const show = maskedEvents(secrets, sitting.show);
-  function record(event: TurnEvent): void {
+  async function record(event: TurnEvent): Promise<void> {
     if (event.type === "message") {
       const { message, usage } = event;
-      // Not even a power cut may make us forget a call that has started.
-      db[callsOf(message).length > 0 ? "durably" : "transaction"](() => {
+      const store = (): void => {
         conversation.append(message, usage);
         if (message.role === "tool" && forgives) setAttempts(db, entry.id, 1);
-      });
+      };
+      // Not even a power cut may make us forget a call that has started.
+      await conversation.write(store, callsOf(message).length > 0 ? "durably" : "transaction");
     }
     show(event);
   }

@@ -4,6 +4,7 @@ import { describeError } from "../errors.ts";
 import { newsOfLostTasks } from "../schedule/subagents.ts";
 import { addEntry, entriesOf, entryAfter, removeEntry, setAttempts, waitingLanes, type Entry } from "../store/inbox.ts";
 import { lock, tryLock, type Release } from "../store/lock.ts";
+import { StoreError } from "../store/store-error.ts";
 import type { Assistant, Outlet, Queue, Watcher } from "./assistant.ts";
 import { gather } from "./gather.ts";
 import { perform } from "./perform.ts";
@@ -67,17 +68,27 @@ export function openQueue(assistant: Assistant, unmasked: Outlet): Queue {
     const watcher = kind === "message" || kind === "report" ? outlet.watch(entry) : undefined;
     running.set(entry.id, control);
     try {
-      const outcome = await attempt(lane, entry, watcher, control.signal).catch((error: unknown): Outcome =>
-        control.signal.aborted ? { kind: "stopped" } : { kind: "failed", reason: describeError(error) },
+      const outcome = await attempt(lane, entry, watcher, control.signal).catch(
+        async (error: unknown): Promise<Outcome> => {
+          if (control.signal.aborted) return { kind: "stopped" };
+          if (!(error instanceof StoreError)) return { kind: "failed", reason: describeError(error) };
+          // The work is not to blame. It stays in the inbox, and goes on from what was stored when it is next woken.
+          await forgetAttempt(entry);
+          throw error;
+        },
       );
       watcher?.end();
       const interrupted = outcome.kind === "stopped" && control.signal.reason === SHUTDOWN;
-      if (interrupted) setAttempts(db, entry.id, entry.attempts);
-      else finish(entry, outcome);
+      await (interrupted ? forgetAttempt(entry) : db.whenWritable(() => finish(entry, outcome)));
     } finally {
       watcher?.end();
       running.delete(entry.id);
     }
+  }
+
+  /** Only attempts that ended in a crash count towards setting work aside. */
+  function forgetAttempt({ id, attempts }: Entry): Promise<boolean> {
+    return db.whenWritable(() => setAttempts(db, id, attempts));
   }
 
   function finish(entry: Entry, outcome: Outcome): void {
@@ -101,7 +112,7 @@ export function openQueue(assistant: Assistant, unmasked: Outlet): Queue {
       const release = tryLock(config.paths.state, lane) ?? (await waitForLock(lane, signal));
       try {
         // Its conversation may have been deleted while it waited.
-        if (!setAttempts(db, entry.id, entry.attempts + 1)) return { kind: "stopped" };
+        if (!(await db.whenWritable(() => setAttempts(db, entry.id, entry.attempts + 1)))) return { kind: "stopped" };
         return await perform(assistant, queue, { entries, show: (event) => watcher?.show(event), signal });
       } finally {
         release();

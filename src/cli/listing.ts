@@ -1,7 +1,8 @@
 // For the commands that look into the store.
 import { InvalidArgumentError, type Command } from "commander";
 import type { Config } from "../config/config.ts";
-import { openDatabase, type Database } from "../store/database.ts";
+import type { Database } from "../store/database.ts";
+import { openStore } from "../store/open.ts";
 import { oneLine } from "../text/clip.ts";
 import { aligned } from "../text/columns.ts";
 import { configOf } from "./io.ts";
@@ -11,7 +12,7 @@ export async function withStore(
   use: (config: Config, db: Database) => void | Promise<void>,
 ): Promise<void> {
   const config = configOf(command);
-  const db = openDatabase(config.paths.database);
+  const db = openStore(config);
   try {
     await use(config, db);
   } finally {

@@ -1,11 +1,11 @@
-import { existsSync } from "node:fs";
 import type { Command } from "commander";
 import { fold, paint, type Row } from "../channels/terminal/rows.ts";
 import { canDraw } from "../channels/terminal/view.ts";
 import type { Config } from "../config/config.ts";
 import { findSecrets } from "../config/secrets.ts";
+import { examineWithDatabase } from "../setup/database.ts";
 import type { Finding } from "../setup/finding.ts";
-import { type Database, IN_MEMORY, openDatabase } from "../store/database.ts";
+import type { Database } from "../store/database.ts";
 import { configOf, printJson } from "./io.ts";
 
 type Examination = (config: Config, db: Database, live: boolean) => Promise<Finding[]>;
@@ -14,20 +14,18 @@ const MARKS = { ok: "✓", warning: "!", error: "✗" };
 const INDENT = 13;
 
 export function define(command: Command): void {
-  defineReport(command, async (...given) => (await import("../setup/checks.ts")).examineAll(...given));
+  defineReport(command, async (...given) => (await import("../setup/checks.ts")).examineAll(...given), true);
 }
 
-/** Makes a command print findings, and fail if one of them is an error. */
-export function defineReport(command: Command, examination: Examination): void {
+/** Makes a command print findings, and fail if one of them is an error. `checkFile` adds the database's. */
+export function defineReport(command: Command, examination: Examination, checkFile = false): void {
   command
     .option("--check", "also try each key and token")
     .option("--json", "print JSON")
     .action(async ({ check = false, json }: { check?: boolean; json?: true }) => {
       const config = configOf(command, { quiet: true });
       const { mask } = findSecrets(config);
-      // Looking creates no database.
-      const db = openDatabase(existsSync(config.paths.database) ? config.paths.database : IN_MEMORY);
-      const found = await examination(config, db, check).finally(() => db.close());
+      const found = await examineWithDatabase(config, (db) => examination(config, db, check), { checkFile });
       const findings = found.map(({ name, summary, problems }) => ({
         name,
         status: statusOf(problems),

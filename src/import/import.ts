@@ -5,8 +5,10 @@ import { parseSettings, readConfigText, type Config } from "../config/config.ts"
 import { expandPath, isWithin, realPath } from "../config/paths.ts";
 import { findSecrets } from "../config/secrets.ts";
 import { describeError, UsageError } from "../errors.ts";
-import { connect, isBusy, openDatabase } from "../store/database.ts";
+import { connect } from "../store/database.ts";
 import { copyDatabase, markImported } from "../store/imports.ts";
+import { openStore } from "../store/open.ts";
+import { StoreError } from "../store/store-error.ts";
 import { importSession } from "./conversations.ts";
 import { importHistory } from "./history.ts";
 import { importJobs } from "./jobs.ts";
@@ -44,7 +46,7 @@ export async function importFromPython(config: Config, options: ImportOptions): 
     throw new UsageError(`${home} holds no data of Python nanobot's. Name its folder with --from.`);
   }
 
-  const db = openDatabase(config.paths.database);
+  const db = openStore(config);
   const run: Run = { ...options, config, db, report, mask, usernames: new Map() };
   /** A file that cannot be read is left. A store that cannot be written ends the import. */
   async function each(files: string[], take: (file: string) => Promise<void> | void): Promise<void> {
@@ -55,7 +57,7 @@ export async function importFromPython(config: Config, options: ImportOptions): 
         else await take(real);
       } catch (error) {
         options.signal.throwIfAborted();
-        if (isBusy(error) || describeError(error).startsWith("Cannot use the database")) throw error;
+        if (error instanceof StoreError) throw error;
         leave(file, describeError(error));
       }
     }

@@ -10,7 +10,7 @@ import { prepareWorkspace } from "../context/workspace.ts";
 import { describeError, UsageError } from "../errors.ts";
 import { checkModel } from "../models/check.ts";
 import { type Endpoint, findEndpoint, lackOf, resolveModel, type ModelSpec } from "../models/resolve.ts";
-import { openDatabase } from "../store/database.ts";
+import { openStore } from "../store/open.ts";
 import { askPlatform } from "./channels.ts";
 
 /** Values are as typed, so they may be `${VAR}`. What is absent stays as it is. */
@@ -129,7 +129,7 @@ export async function setChannel(config: Config, name: ChannelName, choice: Chan
 
 /** What is left for the user to do on the platform. Someone is invited only while the channel has no owner. */
 export function pairingSteps(config: Config, name: ChannelName, { username, link, advice }: BotCheck): string[] {
-  const db = openDatabase(config.paths.database);
+  const db = openStore(config);
   const code = countOwners(config, db, name) === 0 ? invite(db, name) : undefined;
   db.close();
   const caution = "It works once, for an hour, and makes its sender the bot's owner.";

@@ -8,7 +8,10 @@ export function recordCommand(db: Database, timeoutMs: number): () => void {
   const now = Date.now();
   // Should we be killed, the deadline stands as its end.
   const { id } = db.run("INSERT INTO command_times VALUES (?, ?)", now - CLOCK_LAG_MS, Math.ceil(now + timeoutMs));
-  return () => db.run("UPDATE command_times SET ended_at = ? WHERE rowid = ?", Date.now(), id);
+  return () => {
+    const endedAt = Date.now();
+    db.eventually(() => db.run("UPDATE command_times SET ended_at = ? WHERE rowid = ?", endedAt, id));
+  };
 }
 
 /** Whether one of the agent's commands was running at any moment from one time to the other. */

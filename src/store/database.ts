@@ -1,4 +1,4 @@
-import { closeSync, mkdirSync, openSync } from "node:fs";
+import { closeSync, existsSync, mkdirSync, openSync } from "node:fs";
 import { dirname } from "node:path";
 import { DatabaseSync } from "@photostructure/sqlite";
 import { describeError, UsageError } from "../errors.ts";
@@ -8,15 +8,26 @@ import jobs from "./migrations/003-jobs.sql";
 import versions from "./migrations/004-versions.sql";
 import imports from "./migrations/005-imports.sql";
 import userNames from "./migrations/006-user-names.sql";
+import { faultOf, isStoreFault, StoreError } from "./store-error.ts";
 
 /** A released migration never changes: add the next number. */
 const MIGRATIONS = [conversations, skillIndex, jobs, versions, imports, userNames];
 
+export const LATEST_VERSION: number = MIGRATIONS.length;
+
 export const IN_MEMORY = ":memory:";
+
+/** SQLite keeps files with these endings beside a database. They belong to that one file, and damage any other. */
+export const COMPANION_SUFFIXES: string[] = ["-wal", "-shm", "-journal"];
+
+/** How long a command waits for another program's write to end. The gateway waits otherwise: see `supervised.ts`. */
+const LOCK_WAIT_MS = 60_000;
 
 type Value = string | number | Uint8Array | null | undefined;
 
+/** A method throws a `StoreError` when the file is locked, damaged or unwritable, or the disk is full. */
 export interface Database {
+  path: string;
   exec(sql: string): void;
   run(sql: string, ...values: Value[]): { changes: number; id: number };
   get<Row>(sql: string, ...values: Value[]): Row | undefined;
@@ -25,12 +36,40 @@ export interface Database {
   transaction<T>(work: () => T): T;
   /** A transaction that is on the disk when it returns, and so survives a power cut too. */
   durably<T>(work: () => T): T;
+  inTransaction(): boolean;
+  /**
+   * For a write whose loss would cost an answer. In the gateway, `work` is tried again for as long as the database is
+   * locked or the disk is full, so it must be one statement or one transaction, and safe to try twice.
+   */
+  whenWritable<T>(work: () => T): Promise<T>;
+  /** A transaction that nobody waits for. The gateway makes it now if it can, and otherwise as `whenWritable` does. */
+  eventually(work: () => unknown): void;
+  /** Turns an error of SQLite's about this database into a `StoreError`, where it is one. */
+  explain(error: unknown): unknown;
+  /** Leaves everything in the one file, unless another process is in the middle of a transaction. */
   close(): void;
 }
 
-export function openDatabase(path: string): Database {
-  const db = connect(path);
-  const version = (): number => db.get<{ user_version: number }>("PRAGMA user_version")?.user_version ?? 0;
+export interface ConnectOptions {
+  lockWaitMs?: number;
+  /** What an error tells the user to do when the file is damaged. */
+  damageAdvice?(): string;
+}
+
+export interface OpenOptions extends ConnectOptions {
+  /** Called when a database that has content is about to be migrated. */
+  beforeMigration?(db: Database): void;
+}
+
+/** How many migrations it has had. */
+export function versionOf(db: Database): number {
+  return db.get<{ user_version: number }>("PRAGMA user_version")?.user_version ?? 0;
+}
+
+/** Opens a database and brings it to the latest version. A bot's own is opened with `openStore`. */
+export function openDatabase(path: string, options: OpenOptions = {}): Database {
+  const db = connect(path, options);
+  const version = (): number => versionOf(db);
   if (version() > MIGRATIONS.length) {
     db.close();
     throw new UsageError(
@@ -42,6 +81,7 @@ export function openDatabase(path: string): Database {
     "PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY",
   );
   if (version() < MIGRATIONS.length) {
+    if (version() > 0) options.beforeMigration?.(db);
     // The version is read again under the write lock: another process may have migrated meanwhile.
     db.transaction(() =>
       db.exec([...MIGRATIONS.slice(version()), `PRAGMA user_version = ${MIGRATIONS.length}`].join(";")),
@@ -62,21 +102,26 @@ function enterWal(db: Database, attempts = 200): void {
 }
 
 export function isBusy(error: unknown): boolean {
-  return describeError(error).includes("database is locked");
+  return isStoreFault(error, "locked");
 }
 
 /** A connection with no schema. */
-export function connect(path: string, waitMs = 15_000): Database {
+export function connect(path: string, { lockWaitMs = LOCK_WAIT_MS, damageAdvice }: ConnectOptions = {}): Database {
+  function explain(error: unknown): unknown {
+    const fault = faultOf(error);
+    if (!fault) return error;
+    return new StoreError(fault, path, describeError(error), fault === "damaged" ? damageAdvice?.() : undefined);
+  }
   const explained = <T>(work: () => T): T => {
     try {
       return work();
     } catch (error) {
-      throw explain(error, path);
+      throw explain(error);
     }
   };
   const sqlite = explained(() => {
     if (path !== IN_MEMORY) createPrivately(path);
-    return new DatabaseSync(path, { timeout: waitMs });
+    return new DatabaseSync(path, { timeout: lockWaitMs });
   });
   type Statement = ReturnType<typeof sqlite.prepare>;
   const statements = new Map<string, Statement>();
@@ -88,6 +133,7 @@ export function connect(path: string, waitMs = 15_000): Database {
   const bind = (values: Value[]): Exclude<Value, undefined>[] => values.map((value) => value ?? null);
 
   const db: Database = {
+    path,
     exec: (sql) => explained(() => sqlite.exec(sql)),
     run(sql, ...values) {
       const { changes, lastInsertRowid } = explained(() => prepare(sql).run(...bind(values)));
@@ -116,14 +162,28 @@ export function connect(path: string, waitMs = 15_000): Database {
         db.exec("PRAGMA synchronous = NORMAL");
       }
     },
-    close: () => sqlite.close(),
+    inTransaction: () => sqlite.isTransaction,
+    whenWritable: async (work) => work(),
+    eventually: (work) => void db.transaction(work),
+    explain,
+    close() {
+      if (!sqlite.isOpen) return;
+      try {
+        // SQLite empties its write-ahead log at the close, but only once every statement is freed, and the driver
+        // leaves that to the garbage collector.
+        if (statements.size > 0) sqlite.exec("PRAGMA busy_timeout = 0; PRAGMA wal_checkpoint(TRUNCATE)");
+      } catch {
+        // The disk is full or the file is damaged. The log stays, and the next start reads it.
+      }
+      sqlite.close();
+    },
   };
   return db;
 }
 
 /** Only a new file is opened here: closing any descriptor of a file drops this process's locks on it. */
 function createPrivately(path: string): void {
-  mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+  makeFolder(dirname(path));
   try {
     closeSync(openSync(path, "wx", 0o600));
   } catch (error) {
@@ -131,14 +191,13 @@ function createPrivately(path: string): void {
   }
 }
 
-const FIXES: [cause: RegExp, fix: string][] = [
-  [/disk is full|ENOSPC|EDQUOT|disk I\/O/, "Free some space on that disk"],
-  [/readonly|EROFS|EACCES|EPERM|unable to open/, "Make the file and its folder writable for this user"],
-  [/not a database|malformed/, "Restore it from a backup, or move it away to start afresh"],
-];
-
-function explain(error: unknown, path: string): unknown {
-  const cause = describeError(error);
-  const fix = FIXES.find(([pattern]) => pattern.test(cause))?.[1];
-  return fix ? new Error(`Cannot use the database ${path}: ${cause}. ${fix}.`) : error;
+/** One level at a time: asked for several, Node reports a read-only disk as a missing folder. */
+function makeFolder(path: string): void {
+  if (existsSync(path)) return;
+  makeFolder(dirname(path));
+  try {
+    mkdirSync(path, { mode: 0o700 });
+  } catch (error) {
+    if (!existsSync(path)) throw error;
+  }
 }

@@ -12,13 +12,31 @@ export const GATEWAY_LOCK = "gateway";
  * there are no stale locks and no process ids to trust.
  */
 export function tryLock(stateFolder: string, name: string): Release | undefined {
-  const file = connect(join(stateFolder, "locks", fingerprint(name)), 0);
+  try {
+    return acquire(stateFolder, name, 0);
+  } catch (error) {
+    if (isBusy(error)) return undefined;
+    throw error;
+  }
+}
+
+/** Does synchronous work under a lock. The process stands still while it waits for it. */
+export function withLock<T>(stateFolder: string, name: string, work: () => T): T {
+  const release = acquire(stateFolder, name);
+  try {
+    return work();
+  } finally {
+    release();
+  }
+}
+
+function acquire(stateFolder: string, name: string, lockWaitMs?: number): Release {
+  const file = connect(join(stateFolder, "locks", fingerprint(name)), { lockWaitMs });
   try {
     file.exec("PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE");
     return () => file.close();
   } catch (error) {
     file.close();
-    if (isBusy(error)) return undefined;
     throw error;
   }
 }

@@ -1,0 +1,106 @@
+// Looks after the database while the gateway runs: checks it, takes its snapshots, and tells the owner of damage.
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import writeFileAtomic from "write-file-atomic";
+import { isSnapshotDue, takeDailySnapshot } from "../backup/daily.ts";
+import { ChannelError, type Address, type Channel } from "../channels/channel.ts";
+import { ownerOrigin } from "../chat/roles.ts";
+import type { Config } from "../config/config.ts";
+import { describeError } from "../errors.ts";
+import type { Logger } from "../log.ts";
+import { IN_MEMORY, openDatabase, type Database } from "../store/database.ts";
+import { newNonce } from "../store/outbox.ts";
+import { isStoreFault, type StoreError } from "../store/store-error.ts";
+import type { Trouble } from "../store/supervised.ts";
+import { checkForDamage } from "../store/whole-file.ts";
+import type { Health } from "./health.ts";
+
+const HOUR_MS = 60 * 60_000;
+const RETRY_MS = 5000;
+/** A shorter lock is no reason for a supervisor to restart the gateway. */
+const HEALTHY_LOCK_MS = 60_000;
+/** The owner's direct chat, kept outside the database for the day on which that cannot be read. */
+const OWNER_CHAT_FILE = "owner-chat.json";
+
+/** Resolves with the error as soon as a check finds damage, or with nothing when the signal aborts. */
+export async function watchStore(
+  config: Config,
+  db: Database,
+  log: Logger,
+  signal: AbortSignal,
+): Promise<StoreError | undefined> {
+  for (let first = true; !signal.aborted; first = false) {
+    try {
+      await sleep(first ? 0 : HOUR_MS, undefined, { signal });
+      rememberOwnerChat(config, db);
+      if (isSnapshotDue(config, Date.now())) await takeDailySnapshot(config, db, signal);
+      else if (first) await checkForDamage(db, signal);
+    } catch (error) {
+      if (isStoreFault(error, "damaged")) return error;
+      if (!signal.aborted) log.warn({}, `No snapshot of the database was taken. ${describeError(error)}`);
+    }
+  }
+  return undefined;
+}
+
+type WithDatabase = Health & { database?: { status: StoreError["fault"]; problem: string } };
+
+export function healthWithTrouble(health: Health, trouble: Trouble | undefined): WithDatabase {
+  if (!trouble) return health;
+  const { error, since } = trouble;
+  const isBrief = error.fault === "locked" && performance.now() - since < HEALTHY_LOCK_MS;
+  return {
+    ...health,
+    status: isBrief ? health.status : "degraded",
+    database: { status: error.fault, problem: error.message },
+  };
+}
+
+export function healthWhenDamaged(damage: StoreError | undefined): WithDatabase {
+  return { status: "degraded", channels: {}, database: damage && { status: "damaged", problem: damage.message } };
+}
+
+export function rememberOwnerChat(config: Config, db: Database): void {
+  try {
+    const text = JSON.stringify(ownerOrigin(config, db)?.address ?? null);
+    if (text === JSON.stringify(rememberedOwnerChat(config) ?? null)) return;
+    writeFileAtomic.sync(join(config.paths.state, OWNER_CHAT_FILE), text, { mode: 0o600 });
+  } catch {
+    // The database is damaged or the disk is full. What was remembered earlier stays.
+  }
+}
+
+function rememberedOwnerChat({ paths }: Config): Address | undefined {
+  try {
+    return (JSON.parse(readFileSync(join(paths.state, OWNER_CHAT_FILE), "utf8")) as Address | null) ?? undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** The outbox is in the database, so this message goes straight to the channel, and is tried until it arrives. */
+export async function tellOwnerOfDamage(
+  config: Config,
+  channels: Channel[],
+  damage: StoreError,
+  log: Logger,
+): Promise<void> {
+  const address = rememberedOwnerChat(config) ?? ownerOrigin(config, openDatabase(IN_MEMORY))?.address;
+  const channel = channels.find(({ name }) => name === address?.channel);
+  if (!address || !channel) return;
+  const text = `I cannot answer or run jobs until my database is repaired, on the computer where I run.\n\n${damage.message}`;
+  for (const part of channel.render(text)) {
+    const nonce = newNonce();
+    for (let failures = 0; ; failures++) {
+      try {
+        await channel.send(address, part, { nonce });
+        break;
+      } catch (error) {
+        if (failures === 0) log.warn({}, `The owner has not been told yet. ${describeError(error)}`);
+        if (error instanceof ChannelError && error.fault === "rejected") return;
+        await sleep(Math.min(RETRY_MS * 2 ** failures, HOUR_MS));
+      }
+    }
+  }
+}
