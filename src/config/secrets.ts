@@ -1,4 +1,5 @@
 import type { Config } from "./config.ts";
+import { isPlaceholder, isSecret, isSecretName, looksPlain } from "./secret-values.ts";
 
 /** The one mechanism that keeps known secret values out of prompts, tool results, replies, logs and errors. */
 export interface Secrets {
@@ -15,11 +16,7 @@ export interface Secrets {
   isOwn(value: string): boolean;
 }
 
-const SECRET_NAME = /key|token|secret|pass|pwd|auth|credential|cookie/i;
-/** Whatever is granted counts as a secret, but for a setting or a place, which masking would only garble. */
-const ORDINARY_NAME =
-  /(^|_)(DIR|PATH|HOME|ROOT|FILE|CITY|COUNTRY|LOCATION|REGION|LANG|LOCALE|TZ|TIMEZONE|UNITS|ENV|MODE|LEVEL|MODEL|PROFILE|HOST|USER|NAME|EMAIL)$/i;
-/** A placeholder key such as "none" or "ollama" is a common word too. */
+/** A shorter value would be found inside ordinary words and numbers. */
 const SHORTEST_SECRET = 7;
 
 type Named = [name: string, value: string | undefined];
@@ -29,7 +26,7 @@ export function findSecrets(config: Config): Secrets {
   const masks = new Map<string, string>();
   const taken = new Set<string>();
   for (const [name, value] of [...own, ...grantedSecrets(config)]) {
-    if (!value || value.length < SHORTEST_SECRET) continue;
+    if (!value || value.length < SHORTEST_SECRET || isPlaceholder(name, value)) continue;
     for (const form of [value, JSON.stringify(value).slice(1, -1), encodeURIComponent(value.toWellFormed())]) {
       if (masks.has(form)) continue;
       const mask = taken.has(`[secret:${name}]`) ? `[secret:${name}:${masks.size}]` : `[secret:${name}]`;
@@ -102,7 +99,7 @@ function grantedSecrets({ skills, tools, env }: Config): Named[] {
     ...[...Object.values(skills.entries), ...servers].flatMap((entry) => Object.entries(entry.env)),
   ];
   return [
-    ...variables.filter(([name]) => SECRET_NAME.test(name) || !ORDINARY_NAME.test(name)),
+    ...variables.flatMap(([name, value = ""]) => secretsOfVariable(name, value)),
     ...servers.flatMap((server) => headerSecrets(server.headers)),
     ...Object.entries(env).flatMap(([name, value]): Named[] =>
       /_proxy$/i.test(name) ? [[name, password(value)]] : [],
@@ -110,8 +107,16 @@ function grantedSecrets({ skills, tools, env }: Config): Named[] {
   ];
 }
 
+/** The value, if it is a secret. A password in an address is also masked alone, since a command may print it so. */
+function secretsOfVariable(name: string, value: string): Named[] {
+  const inner = password(value);
+  // A password such as "postgres" is masked only with its address.
+  const hides = [(inner || isSecret(name, value)) && value, inner && !looksPlain(inner) && inner];
+  return hides.flatMap((secret): Named[] => (secret ? [[name, secret]] : []));
+}
+
 function headerSecrets(headers: Record<string, string>): Named[] {
-  const secret = Object.entries(headers).filter(([name]) => SECRET_NAME.test(name));
+  const secret = Object.entries(headers).filter(([name]) => isSecretName(name));
   return secret.map(([name, value]) => [name, value.replace(/^(Bearer|Basic|Token) /i, "")]);
 }
 
