@@ -8,3 +8,10 @@ export function codeBlock(text: string): string {
   const fence = fenceFor(text, 3);
   return `${fence}\n${text}\n${fence}`;
 }
+
+/** Markdown that shows the text as code within a line, where it can pass neither for markup nor for another line. */
+export function codeSpan(text: string): string {
+  const fence = fenceFor(text, 1);
+  const pad = fence.length > 1 ? " " : "";
+  return fence + pad + text.replace(/\p{Cc}/gu, "?") + pad + fence;
+}
