@@ -1,6 +1,9 @@
-const WIDE = /[\p{sc=Han}\p{sc=Hangul}\u3000-\u30ff\uff01-\uff60\uffe0-\uffe6\p{Emoji_Presentation}]|\p{Emoji}\ufe0f/u;
+import stringWidth from "fast-string-width";
+
 /** What joins a neighbour: accents, joiners, skin tones, halves of flags, Thai and Lao "am", and Korean jamo. */
 const JOINING = /[\p{M}\p{Gr_Ext}\p{Cf}\p{EMod}\p{RI}\u0e33\u0eb3\u1100-\u11ff\ua960-\ua97f\ud7b0-\ud7ff]/u;
+/** Marks for line breaks and writing direction. The joiner of emoji, U+200D, is not among them. */
+const INVISIBLE = /[\u200b\u200c\u200e\u200f\u2060\ufeff]/g;
 
 let segmenter: Intl.Segmenter | undefined;
 
@@ -19,12 +22,9 @@ export function graphemeStart(text: string, index: number): number | undefined {
   return segmentsOf(text).containing(index)?.index;
 }
 
-export function widthOfGrapheme(grapheme: string): number {
-  return WIDE.test(grapheme) ? 2 : 1;
-}
-
 /** How many cells of a fixed-width font the text takes. */
 export function widthOf(text: string): number {
   if (/^[ -~]*$/.test(text)) return text.length;
-  return graphemesOf(text).reduce((width, grapheme) => width + widthOfGrapheme(grapheme), 0);
+  // The library counts invisible marks, and each part of a decomposed Korean syllable, as in a macOS file name.
+  return stringWidth(text.normalize().replace(INVISIBLE, ""), { tabWidth: 1 });
 }

@@ -27,7 +27,7 @@ test.each([
   ["[1]: https://a.test", "[1]: https://a.test", "[1]: https://a.test"],
   ["## Plan\ntext", "<b>Plan</b>\n\ntext", "## Plan\n\ntext"],
   ["\\# no heading", "# no heading", "\\# no heading"],
-  ["3. a\n   - b\n4. [x] c", "3. a\n    • b\n4. ☑ c", "3. a\n   - b\n4. ☑ c"],
+  ["3. a\n   - b\n4. [x] c", "3. a\n    • b\n4. ☑ c", "3\\. a\n   - b\n4\\. ☑ c"],
   ["> a\n> > b", "<blockquote>a\n\nb</blockquote>", "> a\n> \n> b"],
   [`${F}py\r\nif a:\r\n  b`, '<pre><code class="language-py">if a:\n  b</code></pre>', `${F}py\nif a:\n  b\n${F}`],
   [`~~~\n${F}\n~~~`, `<pre>${F}</pre>`, `${F}\n\`\`\u200b\`\n${F}`],

@@ -1,4 +1,4 @@
-import type { MarkedToken, Token } from "marked";
+import type { Token } from "marked";
 import { known } from "./lex.ts";
 import { runs, type Span, textOf } from "./line.ts";
 
@@ -7,7 +7,7 @@ type Style = Omit<Span, "text">;
 const STYLE_OF = { strong: "bold", em: "italic", del: "strike" } as const;
 
 /** An address that both platforms will link, and that leaves room for its words in a message. */
-const LINKABLE = /^(?=.{1,500}$)https?:\/\/[\w-]+(\.[\w-]+)+(:\d+)?([/?#]\S*)?$/i;
+const LINKABLE = /^(?=.{1,500}$)https?:\/\/[\w-]+(\.[\w-]+)+(:\d+)?([/?#][^\s\\]*)?$/i;
 
 /** Neighbours in one style are joined, so that escaping sees what a reader will. */
 export function spansOf(tokens: Token[]): Span[] {
@@ -18,12 +18,16 @@ export function spansOf(tokens: Token[]): Span[] {
 
 function styled(tokens: Token[], style: Style): Span[] {
   return known(tokens).flatMap((token, index): Span[] => {
+    const before = tokens[index - 1]?.raw.at(-1) ?? "";
+    const after = tokens[index + 1]?.raw.slice(0, 2) ?? "";
     switch (token.type) {
       case "strong":
       case "em":
-      case "del":
-        if (isAccidental(token, tokens[index - 1], tokens[index + 1])) return [{ ...style, text: token.raw }];
+      case "del": {
+        const mark = { ...style, text: token.raw.slice(0, (token.raw.length - token.text.length) / 2) };
+        if (isAccidental(mark.text, token.text, before, after)) return [mark, ...styled(token.tokens, style), mark];
         return styled(token.tokens, { ...style, [STYLE_OF[token.type]]: true });
+      }
       case "codespan":
         return [{ ...style, code: true, text: token.text }];
       case "link":
@@ -32,9 +36,12 @@ function styled(tokens: Token[], style: Style): Span[] {
           return [{ ...style, bare: true, text: token.raw.replace(/^<(.*)>$/, "$1") }];
         }
         if (!/^!?\[/.test(token.raw)) return [{ ...style, text: token.raw }];
+        // `handlers[0](event)` is code, and so is a Windows path with brackets in it.
+        if (!LINKABLE.test(token.href) && /[\w\\\])]/.test(before)) return [{ ...style, text: token.raw }];
         return linked(styled(token.tokens, style), token.href, token.title, style);
       case "escape":
-        return [{ ...style, text: token.text }];
+        // A table has already taken its own `\|`. Elsewhere that is part of a pattern, as in `grep a\|b`.
+        return [{ ...style, text: token.text === "|" ? token.raw : token.text }];
       case "br":
         return [{ text: "\n" }];
       case "checkbox":
@@ -45,11 +52,21 @@ function styled(tokens: Token[], style: Style): Span[] {
   });
 }
 
-/** Markdown reads `__init__`, `2*3*4` and `~a~` as styles, but whoever wrote them rarely meant one. */
-function isAccidental({ type, raw }: MarkedToken, before?: Token, after?: Token): boolean {
-  if (type === "strong") return /^__[a-z_]+__$/.test(raw);
-  if (type === "del") return !raw.startsWith("~~");
-  return /^\w\w$/.test(`${before?.raw.at(-1)}${after?.raw[0]}`);
+/**
+ * Whether marks that Markdown reads as a style are really part of a name, a formula or a path. `before` is the
+ * character in front of the opening mark, and `after` the two behind the closing one.
+ */
+function isAccidental(mark: string, inner: string, before: string, after: string): boolean {
+  // ~5 or ~10, and __init__
+  if (mark === "~" || (mark === "__" && /^\w+$/.test(inner) && !/^[A-Z][a-z]+$/.test(inner))) return true;
+  // x**n + y**n, and (a+b)*(c+d)*e
+  if (/[a-z\d)\]]/i.test(before) && /^[a-z\d(-]/i.test(inner)) return true;
+  // 长*宽*高
+  if (mark === "*" && /\p{L}/u.test(before) && /^\p{L}/u.test(after)) return true;
+  // logs/*/old/*, **/build/**, and *.txt,*.md
+  if (/^[/\\.]/.test(inner) && (/[/\\]/.test(before) || /^\/.*\/$|^\..*,$/.test(inner))) return true;
+  // docs/_drafts_/, and _config_.yml. Double asterisks there do mean bold: **yes**/**no**.
+  return mark !== "**" && (/[/\\]/.test(before) || /^([/\\]|\.[a-z\d])/i.test(after));
 }
 
 function linked(label: Span[], url: string, title: string | null | undefined, style: Style): Span[] {

@@ -37,9 +37,10 @@ function block(token: MarkedToken, list: ListStyle): Line[] {
     case "blockquote":
       return blocks(token.tokens, list, true).map((line) => ({ ...line, quoted: true }));
     case "list":
-      return token.items.flatMap((item, index) => {
-        const marker = token.ordered ? `${Number(token.start) + index}. ` : `${list.bullet} `;
-        return itemLines(item, marker, list).map((line, at) => (at ? line : { ...line, gap: token.loose }));
+      return token.items.flatMap((item) => {
+        // Markdown would count on from the first number, but "3." and "17." may be dates. A "+" may be a sign.
+        const marker = /^\s*(\d+[.)]|\+)/.exec(item.raw)?.[1] ?? list.bullet;
+        return itemLines(item, `${marker} `, list).map((line, at) => (at ? line : { ...line, gap: token.loose }));
       });
     case "table":
       return tableLines(token);
@@ -50,11 +51,13 @@ function block(token: MarkedToken, list: ListStyle): Line[] {
   }
 }
 
-function codeLines({ text, lang = "" }: Tokens.Code): Line[] {
-  const fence = { language: /^[\w+#.-]{1,30}(?!\S)/.exec(lang)?.[0] ?? "" };
+function codeLines({ text, raw }: Tokens.Code): Line[] {
+  // marked's own `lang` has lost its backslashes.
+  const lang = /^ {0,3}(?:`{3,}|~{3,})(.*)/.exec(raw)?.[1]?.trim() ?? "";
+  const code = text.trim() ? text.split("\n") : [];
+  const fence = { language: (code.length > 0 && /^[a-z][\w+#-]{0,29}(?!\S)/i.exec(lang)?.[0]) || "" };
   // What follows the language is often a file's name.
   const caption = toLines([{ text: lang.slice(fence.language.length).trim() }]);
-  const code = text.trim() ? text.split("\n") : [];
   return [...caption, ...code.map((line) => ({ spans: [{ text: line }], fence }))];
 }
 
@@ -64,7 +67,7 @@ function itemLines(item: Tokens.ListItem, marker: string, list: ListStyle): Line
   if (!lines[0] || !isProse(lines[0])) lines.unshift({ spans: [] });
   const box = item.task ? (item.checked ? "☑ " : "☐ ") : "";
   return lines.map((line, index) => {
-    const lead = { text: index ? list.indent(marker) : marker + box };
+    const lead = { text: index ? list.indent(marker) : marker + box, lead: true };
     if (!isProse(line)) return line;
     // A heading has to start its line.
     const spans = line.heading ? line.spans.map((span) => ({ ...span, bold: true })) : line.spans;

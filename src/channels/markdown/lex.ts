@@ -1,4 +1,6 @@
 import { getDefaults, Lexer, type MarkedToken, type Token, Tokenizer, type Tokens } from "marked";
+import cjkFriendly from "marked-cjk-friendly";
+import { hideLiterals, restoreLiterals } from "./literals.ts";
 
 // marked recurses once per level of nesting, and searches ahead from each mark. These bounds keep it linear: what lies
 // deeper stays as it was typed, and a longer paragraph is read in pieces.
@@ -7,6 +9,9 @@ const MAX_MARKS = 200;
 const MAX_INLINE = 5000;
 const MAX_COLUMNS = 40;
 
+/** Rules that let a style open and close next to Chinese, Japanese or Korean punctuation. False means "no opinion". */
+const CJK = cjkFriendly().tokenizer;
+
 /** Leaves out the rules that would make words vanish in a chat. */
 class ChatTokenizer extends Tokenizer {
   override html(): undefined {}
@@ -14,6 +19,21 @@ class ChatTokenizer extends Tokenizer {
   override def(): undefined {}
   override reflink(): undefined {}
   override lheading(): undefined {}
+
+  override emStrong(source: string, masked: string, before?: string): Tokens.Em | Tokens.Strong | undefined {
+    const token = CJK?.emStrong?.call(this, source, masked, before);
+    return token === false ? super.emStrong(source, masked, before) : token;
+  }
+
+  override del(source: string, masked: string, before?: string): Tokens.Del | undefined {
+    const token = CJK?.del?.call(this, source, masked, before);
+    return token === false ? super.del(source, masked, before) : token;
+  }
+
+  /** `>5` and `>= 18` are comparisons. A quote has a space after its mark. */
+  override blockquote(source: string): Tokens.Blockquote | undefined {
+    return /^ {0,3}>(\s|$)/.test(source) ? super.blockquote(source) : undefined;
+  }
 
   /** An underscore at the end of a URL is part of it, as in a video's id. */
   override url(source: string): Tokens.Link | undefined {
@@ -77,7 +97,9 @@ function seamOf(source: string): number {
 }
 
 export function lex(markdown: string): MarkedToken[] {
-  return known(new BoundedLexer({ ...getDefaults(), tokenizer: new ChatTokenizer() }).lex(markdown));
+  const tokens = new BoundedLexer({ ...getDefaults(), tokenizer: new ChatTokenizer() }).lex(hideLiterals(markdown));
+  restoreLiterals(tokens);
+  return known(tokens);
 }
 
 /** marked's types allow for the tokens of extensions, and we have none. */

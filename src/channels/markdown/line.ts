@@ -9,6 +9,8 @@ export interface Span {
   link?: string;
   /** The text is a URL, which platforms link by themselves as long as it is left alone. */
   bare?: boolean;
+  /** The marker or the indentation of a list item. */
+  lead?: boolean;
 }
 
 /** A reply is laid out as lines that each carry their whole context, so any run of them can be written alone. */

@@ -12,6 +12,12 @@ const FIELDS = [
   "credit",
 ];
 const LINES = new Set(["blocks", "items", "cells"]);
+/** Styles that carry meaning: without its marks, 10² would read as 102, and a crossed-out price as the price. */
+const MARKS = new Map<unknown, [open: string, close: string]>([
+  ["superscript", ["^(", ")"]],
+  ["subscript", ["_(", ")"]],
+  ["strikethrough", ["~~", "~~"]],
+]);
 
 /** A rich message has a tree of blocks in place of `text`. Telegram keeps adding kinds, so this reads by field. */
 export function richText(node: unknown): string {
@@ -23,7 +29,9 @@ export function richText(node: unknown): string {
     const value = fields.get(name);
     return LINES.has(name) && Array.isArray(value) ? value.map(lineOf).join("\n") : richText(value);
   });
-  const text = words.filter(Boolean).join(" ");
+  const box = fields.get("has_checkbox") ? (fields.get("is_checked") ? "☑ " : "☐ ") : "";
+  const [open, close] = MARKS.get(fields.get("type")) ?? ["", ""];
+  const text = box + open + words.filter(Boolean).join(" ") + close;
   const url = richText(fields.get("url"));
   return url && url !== text ? `[${text}](${url})` : text;
 }

@@ -7,7 +7,7 @@ import { cellsOf } from "../markdown/table.ts";
 import { fold, type Row, rowWidth } from "./rows.ts";
 
 const LIST: ListStyle = { bullet: "•", indent: (marker) => " ".repeat(marker.length) };
-const LIST_LEAD = /^ *(• |\d+\. )?([☐☑] )?/;
+const LIST_LEAD = /^ *([•+] |\d+[.)] )?([☐☑] )?/;
 /** A table whose columns would have to be narrower than this becomes a record per row. */
 const MIN_COLUMN = 8;
 const EMPTY: Row = [];

@@ -1,4 +1,4 @@
-import { graphemesOf, widthOf, widthOfGrapheme } from "../../text/graphemes.ts";
+import { graphemesOf, widthOf } from "../../text/graphemes.ts";
 import { printable } from "../../text/printable.ts";
 import type { Span } from "../markdown/line.ts";
 
@@ -73,7 +73,7 @@ export function fold(row: Row, width: number, hang = 0): Row[] {
       const size = widthOf(piece);
       const staysWhole = size <= Math.max(2, width - indent) || cell.bare || piece.startsWith(" ");
       if (staysWhole) place(cell, piece, size);
-      else for (const grapheme of graphemesOf(piece)) place(cell, grapheme, widthOfGrapheme(grapheme));
+      else for (const grapheme of graphemesOf(piece)) place(cell, grapheme, widthOf(grapheme));
     }
   }
   return [...rows, current];
