@@ -6,15 +6,9 @@ import { CHANNEL_NAMES } from "../config/schema.ts";
 import { findSecrets } from "../config/secrets.ts";
 import { describeError, UsageError } from "../errors.ts";
 import { startGateway } from "../gateway/gateway.ts";
-import { serveHealth, type Health } from "../gateway/health.ts";
+import { healthWhenDamaged, healthWithTrouble, serveHealth, type Health } from "../gateway/health.ts";
 import { keepHeapSmall } from "../gateway/heap.ts";
-import {
-  healthWhenDamaged,
-  healthWithTrouble,
-  rememberOwnerChat,
-  tellOwnerOfDamage,
-  watchStore,
-} from "../gateway/store-watch.ts";
+import { rememberOwnerChat, tellOwnerOfDamage, watchStore } from "../gateway/store-watch.ts";
 import { openLogger, type Logger, type LogLevel } from "../log.ts";
 import { requireAccess, resolveModel } from "../models/resolve.ts";
 import { startSchedule } from "../schedule/schedule.ts";

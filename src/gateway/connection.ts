@@ -2,6 +2,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { ChannelError, type Channel, type Listener } from "../channels/channel.ts";
 import { describeError } from "../errors.ts";
 import type { Logger } from "../log.ts";
+import type { Database } from "../store/database.ts";
+import { isStoreFault } from "../store/store-error.ts";
 
 /** Each attempt takes the messages away from the other program, so these are rare. */
 const CONFLICT_PAUSES = { firstMs: 15_000, maxMs: 60_000 };
@@ -50,4 +52,24 @@ export async function stayConnected(
       await sleep(Math.max(backoff, retryAfterMs), undefined, { signal }).catch(() => {});
     }
   }
+}
+
+/**
+ * While another program locks the database, new messages stay with the platform. That is no fault of the channel's,
+ * so it needs no backoff: it listens again the moment that the lock is gone.
+ */
+export function pausingWhileLocked(channel: Channel, db: Database): Channel {
+  return {
+    ...channel,
+    async listen(listener, signal) {
+      while (!signal.aborted) {
+        try {
+          return await channel.listen(listener, signal);
+        } catch (error) {
+          if (!isStoreFault(error, "locked")) throw error;
+          await db.whenWritable(() => db.transaction(() => {}));
+        }
+      }
+    },
+  };
 }

@@ -11,7 +11,7 @@ import { formatSize } from "../sandbox/files.ts";
 import { cursorsOf, saveCursor } from "../store/cursors.ts";
 import { addLetter, chatOf, waitingChats } from "../store/outbox.ts";
 import { createApprovals } from "./approvals.ts";
-import { stayConnected, type ChannelHealth } from "./connection.ts";
+import { pausingWhileLocked, stayConnected, type ChannelHealth } from "./connection.ts";
 import { openDelivery, type Delivery } from "./delivery.ts";
 import { healthOf, type Health } from "./health.ts";
 import { keepHouse } from "./housekeeping.ts";
@@ -55,8 +55,10 @@ export function startGateway(parts: Assistant, channels: Channel[]): Gateway {
     post({ address, byOwner }, reply, closes) {
       // A job from the terminal has no chat until an owner has one.
       if (address.channel === "cli") return;
-      addLetter(db, address, reply, { closes, byOwner });
-      deliveryFor(address)?.wake(chatOf(address));
+      db.eventually(() => {
+        addLetter(db, address, reply, { closes, byOwner });
+        deliveryFor(address)?.wake(chatOf(address));
+      });
     },
     watch: (entry) => deliveryFor(entry.work.origin.address)?.watch(entry) ?? { show() {}, end() {} },
     ask: (origin, command, signal) => approvals.ask((reply) => queue.outlet.post(origin, reply), command, signal),
@@ -81,13 +83,13 @@ export function startGateway(parts: Assistant, channels: Channel[]): Gateway {
     press: (sender, data) =>
       roleOf(config, db, name, sender) === "owner" ? approvals.press(data) : "Only the owner can answer this.",
     cursors: () => cursorsOf(db, name),
-    saveCursor: (key, value) => saveCursor(db, name, key, value),
+    saveCursor: (key, value) => db.eventually(() => saveCursor(db, name, key, value)),
   });
   const health = new Map<string, ChannelHealth>();
   const connections = channels.map((channel) => {
     const own: ChannelHealth = { sendProblem: deliveries.get(channel.name)?.problem };
     health.set(channel.name, own);
-    return stayConnected(channel, listenerFor(channel), own, log, receiving.signal);
+    return stayConnected(pausingWhileLocked(channel, db), listenerFor(channel), own, log, receiving.signal);
   });
 
   function sweep(): void {

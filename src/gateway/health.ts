@@ -1,13 +1,19 @@
 import { once } from "node:events";
 import { createServer, type Server } from "node:http";
+import type { StoreError, StoreFault } from "../store/store-error.ts";
+import type { Trouble } from "../store/supervised.ts";
 import type { ChannelHealth } from "./connection.ts";
 
 /** Longer than a long poll or the gap between two heartbeats, with room to spare. */
 const STALE_MS = 120_000;
+/** A shorter lock is no reason for a supervisor to restart the gateway. */
+const HEALTHY_LOCK_MS = 60_000;
 
 export interface Health {
   status: "ok" | "degraded";
   channels: Record<string, { status: "ok" | "starting" | "down"; lastAliveAt?: string; problem?: string }>;
+  /** Present while something is wrong with it. */
+  database?: { status: StoreFault; problem: string };
 }
 
 export function healthOf(channels: Map<string, ChannelHealth>, mask: (text: string) => string): Health {
@@ -31,7 +37,22 @@ export function healthOf(channels: Map<string, ChannelHealth>, mask: (text: stri
   };
 }
 
-/** `GET /health`: 200 while every channel is receiving and sending, else 503. */
+export function healthWithTrouble(health: Health, trouble: Trouble | undefined): Health {
+  if (!trouble) return health;
+  const { error, since } = trouble;
+  const isBrief = error.fault === "locked" && performance.now() - since < HEALTHY_LOCK_MS;
+  return {
+    ...health,
+    status: isBrief ? health.status : "degraded",
+    database: { status: error.fault, problem: error.message },
+  };
+}
+
+export function healthWhenDamaged(damage: StoreError | undefined): Health {
+  return { status: "degraded", channels: {}, database: damage && { status: "damaged", problem: damage.message } };
+}
+
+/** `GET /health`: 200 while the database works and every channel is receiving and sending, else 503. */
 export async function serveHealth(host: string, port: number, report: () => Health): Promise<Server> {
   const server = createServer((request, response) => {
     if (request.url?.split("?")[0] !== "/health") return void response.writeHead(404).end();

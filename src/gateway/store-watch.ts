@@ -12,14 +12,10 @@ import type { Logger } from "../log.ts";
 import { IN_MEMORY, openDatabase, type Database } from "../store/database.ts";
 import { newNonce } from "../store/outbox.ts";
 import { isStoreFault, type StoreError } from "../store/store-error.ts";
-import type { Trouble } from "../store/supervised.ts";
 import { checkForDamage } from "../store/whole-file.ts";
-import type { Health } from "./health.ts";
 
 const HOUR_MS = 60 * 60_000;
 const RETRY_MS = 5000;
-/** A shorter lock is no reason for a supervisor to restart the gateway. */
-const HEALTHY_LOCK_MS = 60_000;
 /** The owner's direct chat, kept outside the database for the day on which that cannot be read. */
 const OWNER_CHAT_FILE = "owner-chat.json";
 
@@ -42,23 +38,6 @@ export async function watchStore(
     }
   }
   return undefined;
-}
-
-type WithDatabase = Health & { database?: { status: StoreError["fault"]; problem: string } };
-
-export function healthWithTrouble(health: Health, trouble: Trouble | undefined): WithDatabase {
-  if (!trouble) return health;
-  const { error, since } = trouble;
-  const isBrief = error.fault === "locked" && performance.now() - since < HEALTHY_LOCK_MS;
-  return {
-    ...health,
-    status: isBrief ? health.status : "degraded",
-    database: { status: error.fault, problem: error.message },
-  };
-}
-
-export function healthWhenDamaged(damage: StoreError | undefined): WithDatabase {
-  return { status: "degraded", channels: {}, database: damage && { status: "damaged", problem: damage.message } };
 }
 
 export function rememberOwnerChat(config: Config, db: Database): void {
