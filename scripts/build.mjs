@@ -27,6 +27,7 @@ const APART = [
   "discord.js",
   "@modelcontextprotocol/client",
   "@exodus/bytes/encoding.js",
+  "iconv-lite",
   "@clack/prompts",
   "cron",
   "tar",

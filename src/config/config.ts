@@ -41,7 +41,7 @@ export function loadConfig(options: ConfigOptions, env: NodeJS.ProcessEnv = proc
 /** The file's text, or undefined when there is no such file. */
 export function readConfigText(file: string): string | undefined {
   try {
-    return decodeText(readFileSync(file));
+    return decodeText(readFileSync(file), "it");
   } catch (error) {
     if (isMissing(error)) return undefined;
     const cause = errorCode(error) === "EISDIR" ? "it is a folder. Name the config.json in it." : describeError(error);

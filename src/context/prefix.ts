@@ -1,8 +1,8 @@
-import { basename } from "node:path";
 import type { Conversation } from "../agent/conversation.ts";
 import type { ConversationState, Memory, Snapshot } from "../store/conversations.ts";
 import { fingerprint } from "../text/fingerprint.ts";
 import { composeSystem, type Section, type Sources } from "./system.ts";
+import { botName } from "./workspace.ts";
 
 export interface Prefix {
   system: string;
@@ -51,7 +51,7 @@ export function memoryNews(known: Memory, now: Memory): string {
     const only = (lines: Set<string>, other: Set<string>, sign: string): string[] =>
       [...lines].filter((line) => line.trim() && !other.has(line)).map((line) => `${sign}: ${line}`);
     const lines = [...only(before, after, "removed"), ...only(after, before, "added")];
-    return lines.length > 0 ? [`${basename(path)} has changed.\n${lines.join("\n")}`] : [];
+    return lines.length > 0 ? [`${botName(path)} has changed.\n${lines.join("\n")}`] : [];
   });
   return changed.join("\n");
 }

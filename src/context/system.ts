@@ -11,7 +11,14 @@ import { fill } from "../text/fill.ts";
 import { estimateTokens } from "../text/tokens.ts";
 import identity from "./identity.md";
 import skillsSection from "./skills.md";
-import { MEMORY_FILES, PERSONA_FILES, readWorkspaceFile, workspacePath, type WorkspaceFile } from "./workspace.ts";
+import {
+  botName,
+  MEMORY_FILES,
+  PERSONA_FILES,
+  readWorkspaceFile,
+  workspacePath,
+  type WorkspaceFile,
+} from "./workspace.ts";
 
 /** The shares of the context window that one workspace file, the always-on skills and the summary may take. */
 const FILE_SHARE = 0.12;
@@ -75,12 +82,12 @@ function personaPolicy(config: Config, { audience }: Policy, name: string): Poli
 export function composeSystem(sources: Sources, snapshot: Snapshot): Section[] {
   const file = (path: string, text: string): Section => ({
     name: basename(path),
-    text: `<file path="${path}">\n${text}\n</file>`,
+    text: `<file path="${botName(path)}">\n${text}\n</file>`,
   });
   const summary = sources.summary(snapshot.favourites).text;
   return [
     { name: "identity", text: sources.identity },
-    ...sources.persona.filter(({ text }) => text).map(({ path, text }) => file(basename(path), text)),
+    ...sources.persona.filter(({ text }) => text).map(({ path, text }) => file(path, text)),
     ...Object.entries(snapshot.memory).map(([path, text]) => file(path, text)),
     ...[...sources.always].map(([{ name, folder }, body]) => ({
       name: `skill ${name}`,

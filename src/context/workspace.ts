@@ -9,11 +9,34 @@ import { policyFor, type Policy } from "../sandbox/policy.ts";
 export const PERSONA_FILES = ["SOUL.md", "AGENTS.md"];
 export const MEMORY_FILES = ["USER.md", "memory/MEMORY.md"];
 export const HEARTBEAT_FILE = "HEARTBEAT.md";
+const BOT_FILES = [...PERSONA_FILES, ...MEMORY_FILES, HEARTBEAT_FILE];
+
+/**
+ * To the file tools, a path that begins so is in the bot's own folder. Prompts name the bot's files only this way. It is
+ * the same for the owner, a guest and a group, and cannot be taken for a file of the user's project.
+ */
+export const BOT_PREFIX = "@bot/";
 
 const MAX_FILE_BYTES = 8 * 2 ** 20;
 
 export function templateOf(name: string): string {
   return readFileSync(join(PACKAGE_ROOT, "workspace-template", name), "utf8");
+}
+
+/** Which of the bot's own files has this file name, in any letter case: "MEMORY.md" gives "memory/MEMORY.md". */
+export function botFileNamed(fileName: string): string | undefined {
+  return BOT_FILES.find((name) => basename(name).toLowerCase() === fileName.toLowerCase());
+}
+
+/** What the model is to call one of the bot's own files, such as `@bot/MEMORY.md`. */
+export function botName(path: string): string {
+  return BOT_PREFIX + basename(botFileNamed(basename(path)) ?? path);
+}
+
+/** Whether a memory file or HEARTBEAT.md holds only what it was created with, so that replacing it loses nothing. */
+export function isUntouchedTemplate(path: string, text: string): boolean {
+  const name = botFileNamed(basename(path));
+  return name !== undefined && !PERSONA_FILES.includes(name) && templateOf(name) === text;
 }
 
 /** Where one of the workspace's files is, in whatever letter case it was saved. */
@@ -33,7 +56,7 @@ export function prepareWorkspace(config: Config): void {
   try {
     mkdirSync(policy.folder, { recursive: true, mode: 0o700 });
     if (!readdirSync(policy.folder).includes("skills")) mkdirSync(join(policy.folder, "skills"), { recursive: true });
-    for (const name of [...PERSONA_FILES, ...MEMORY_FILES, HEARTBEAT_FILE]) createFromTemplate(policy, name);
+    for (const name of BOT_FILES) createFromTemplate(policy, name);
   } catch (error) {
     const fix = "Make it writable, or choose another with --workspace.";
     throw new Error(`Cannot set up the workspace ${policy.folder}: ${describeError(error)}. ${fix}`, { cause: error });

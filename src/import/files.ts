@@ -1,7 +1,7 @@
 // Reading Python nanobot's files. Some lie in the workspace, where the agent may have put a link or a pipe.
 import { createReadStream } from "node:fs";
 import { openFile, readResolved } from "../sandbox/files.ts";
-import { decodeText } from "../text/decode.ts";
+import { decodeText, tryDecodeText } from "../text/decode.ts";
 import { isRecord } from "../text/keys.ts";
 import type { Run } from "./run.ts";
 
@@ -14,7 +14,7 @@ export type Fields = Record<string, unknown>;
 
 export function readJson(file: string): unknown {
   try {
-    return JSON.parse(decodeText(readResolved(file, MAX_JSON_BYTES)));
+    return JSON.parse(decodeText(readResolved(file, MAX_JSON_BYTES), "it", "Save it as UTF-8"));
   } catch (error) {
     // The parser's own message quotes the file.
     throw error instanceof SyntaxError ? new Error("it is not valid JSON") : error;
@@ -24,21 +24,23 @@ export function readJson(file: string): unknown {
 /** The objects of a JSONL file, a batch at a time. Lines that hold none are reported. */
 export async function* readBatches(run: Run, file: string): AsyncGenerator<Fields[]> {
   const { fd, size } = openFile(file);
-  const bad = { count: 0, first: 0 };
+  /** The lines that were left out, by the reason. */
+  const bad = new Map<string, { count: number; first: number }>();
   let [number, read] = [0, 0];
   let rest: Buffer[] = [];
 
   function parse(bytes: Buffer): Fields[] {
-    return decodeText(bytes)
-      .replace(/\n$/, "")
-      .split("\n")
-      .flatMap((line) => {
-        number++;
-        if (!line.trim()) return [];
-        const fields = parseLine(line);
-        if (!fields && bad.count++ === 0) bad.first = number;
-        return fields ? [fields] : [];
-      });
+    return linesOf(bytes).flatMap((line) => {
+      number++;
+      const text = tryDecodeText(line);
+      if (text?.trim() === "") return [];
+      const fields = text && parseLine(text);
+      if (fields) return [fields];
+      const why = parseLine(line.toString()) ? "not UTF-8 text: save the file as UTF-8" : "cut short, or not JSON";
+      const { count = 0, first = number } = bad.get(why) ?? {};
+      bad.set(why, { count: count + 1, first });
+      return [];
+    });
   }
 
   for await (const chunk of createReadStream(file, { fd, highWaterMark: BATCH_BYTES }) as AsyncIterable<Buffer>) {
@@ -54,9 +56,21 @@ export async function* readBatches(run: Run, file: string): AsyncGenerator<Field
     if (size > BATCH_BYTES) run.progress(file, read / size);
   }
   yield parse(Buffer.concat(rest));
-  if (bad.count === 0) return;
-  const more = bad.count > 1 ? ` and ${bad.count - 1} more` : "";
-  run.report.left.push({ what: `Line ${bad.first}${more} of ${file}`, why: "cut short, or not JSON" });
+  for (const [why, { count, first }] of bad) {
+    const more = count > 1 ? ` and ${count - 1} more` : "";
+    run.report.left.push({ what: `Line ${first}${more} of ${file}`, why });
+  }
+}
+
+/** Split before they are decoded, so that a bad byte costs only its own line. */
+function linesOf(bytes: Buffer): Buffer[] {
+  const lines: Buffer[] = [];
+  for (let start = 0; start < bytes.length;) {
+    const end = bytes.indexOf(NEWLINE, start) + 1 || bytes.length;
+    lines.push(bytes.subarray(start, end));
+    start = end;
+  }
+  return lines;
 }
 
 function parseLine(line: string): Fields | undefined {

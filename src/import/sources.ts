@@ -41,7 +41,7 @@ export function findSources(home: string, workspace: string): Sources {
 function workspaceId(workspace: string): string | undefined {
   const file = join(workspace, ".nanobot", "workspace-id");
   const isPlain = inspect(join(workspace, ".nanobot"))?.isDirectory() && inspect(file)?.isFile();
-  return isPlain ? decodeText(readResolved(file, 2 ** 20)).trim() : undefined;
+  return isPlain ? decodeText(readResolved(file, 2 ** 20), file).trim() : undefined;
 }
 
 export function filesOf({ sessions, jobs, pairing, history }: Sources): string[] {

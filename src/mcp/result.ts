@@ -4,6 +4,7 @@ import type { Config } from "../config/config.ts";
 import { findSecrets } from "../config/secrets.ts";
 import { imageProblem, imageType } from "../documents/documents.ts";
 import { clipMiddle } from "../text/clip.ts";
+import { tryDecodeText } from "../text/decode.ts";
 
 const MAX_IMAGES = 8;
 
@@ -42,7 +43,10 @@ function toPart(block: CallToolResult["content"][number]): string | Image {
       const { resource } = block;
       if ("text" in resource) return `${resource.uri}:\n${resource.text}`;
       const type = resource.mimeType ?? "binary";
-      if (type.startsWith("text/")) return `${resource.uri}:\n${Buffer.from(resource.blob, "base64").toString()}`;
+      if (type.startsWith("text/")) {
+        const content = tryDecodeText(Buffer.from(resource.blob, "base64"));
+        return `${resource.uri}:\n${content ?? "[It is not UTF-8 text, and cannot be shown]"}`;
+      }
       return type.startsWith("image/") ? toImage(resource.blob) : `[${resource.uri} (${type}), which cannot be shown]`;
     }
   }

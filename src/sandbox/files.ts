@@ -100,7 +100,7 @@ function readBytes(policy: Policy, path: string, maxBytes: number): Buffer {
 /** The text of a file, or undefined when there is none. */
 export function readText(policy: Policy, path: string, maxBytes: number): string | undefined {
   try {
-    return decodeText(readBytes(policy, path, maxBytes));
+    return decodeText(readBytes(policy, path, maxBytes), path);
   } catch (error) {
     if (isMissing(error)) return undefined;
     throw error;

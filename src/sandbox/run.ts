@@ -1,7 +1,9 @@
+import { isUtf8 } from "node:buffer";
 import { spawn } from "node:child_process";
 import { randomInt } from "node:crypto";
 import { constants } from "node:os";
 import type { Duplex } from "node:stream";
+import { garbledNote } from "../text/decode.ts";
 
 export interface CommandResult {
   output: string;
@@ -124,9 +126,22 @@ function collectOutput(): { add: (chunk: Buffer) => void; text: () => string } {
     },
     text() {
       dropMiddle();
-      if (dropped === 0) return buffer.toString("utf8", 0, length);
-      const [head, tail] = [buffer.toString("utf8", 0, HEAD_BYTES), buffer.toString("utf8", HEAD_BYTES, length)];
-      return `${head}\n[${dropped} bytes of output were dropped here]\n${tail}`;
+      if (dropped === 0) return decodeOutput(buffer.subarray(0, length));
+      // The gap may begin or end within a character, so it is widened to the first byte of one.
+      const head = buffer.subarray(0, HEAD_BYTES);
+      const tail = buffer.subarray(HEAD_BYTES, length);
+      const endsInAscii = (head.at(-1) ?? 0) < 0x80;
+      const headEnd = endsInAscii ? head.length : head.findLastIndex((byte) => byte >> 6 !== 2);
+      const tailStart = tail.findIndex((byte) => byte >> 6 !== 2);
+      const gap = Buffer.from(`\n[${dropped + HEAD_BYTES - headEnd + tailStart} bytes of output were dropped here]\n`);
+      return decodeOutput(Buffer.concat([head.subarray(0, headEnd), gap, tail.subarray(tailStart)]));
     },
   };
+}
+
+/** Output that is not UTF-8 is still shown, since most of it is often readable, and is marked. */
+function decodeOutput(bytes: Buffer): string {
+  if (isUtf8(bytes)) return bytes.toString();
+  const fix = "Pipe it through iconv -f ENCODING -t UTF-8, or use read_file with an encoding.";
+  return `${bytes.toString().trimEnd()}\n${garbledNote("This output", "UTF-8", fix)}`;
 }

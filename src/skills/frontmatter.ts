@@ -8,6 +8,8 @@ export interface Frontmatter {
   get(key: string): unknown;
   /** A key's value as the words that were typed: YAML would cut `Fix #12` at the `#`, and read 1.10 as 1.1. */
   text(key: string): string | undefined;
+  /** As `text`, for a short value such as a name, in which a `#` after a space does begin a comment. */
+  label(key: string): string | undefined;
   problems: Problem[];
 }
 
@@ -31,18 +33,17 @@ export function readFrontmatter(source: string, firstLine: number): Frontmatter 
   }
   const values = new Map(Object.entries(data).map(([key, value]) => [foldKey(key), value]));
   const typed = new Map(entries.map(({ key, raw }) => [foldKey(key), raw]));
+  function asTyped(key: string, comment: RegExp): string | undefined {
+    const value = values.get(foldKey(key));
+    const raw = typed.get(foldKey(key))?.replace(comment, "").trim();
+    if (value == null) return undefined;
+    return (typeof value === "string" && (!raw || /^["'“|>&*!#]/.test(raw)) ? value : raw) || undefined;
+  }
   return {
     problems,
     get: (key) => values.get(foldKey(key)),
-    text(key) {
-      const value = values.get(foldKey(key));
-      const raw = typed
-        .get(foldKey(key))
-        ?.replace(/\n\s*#.*/g, "")
-        .trim();
-      if (value == null) return undefined;
-      return (typeof value === "string" && (!raw || /^["'“|>&*!#]/.test(raw)) ? value : raw) || undefined;
-    },
+    text: (key) => asTyped(key, /\n *#.*/g),
+    label: (key) => asTyped(key, /\s#.*/g),
   };
 }
 
@@ -70,13 +71,15 @@ function parseAlone({ key, raw, line }: Entry, problems: Problem[]): unknown {
   }
 }
 
-function neverRun(): never {
-  throw new Error("frontmatter is never run as code");
-}
+/**
+ * Only gray-matter's YAML parser is used, which its types leave out. Its main function runs `---js` as code, and takes
+ * quadratic time on blank lines.
+ */
+// oxlint-disable-next-line typescript/no-unsafe-type-assertion
+const { engines } = matter as unknown as { engines: { yaml: { parse(text: string): unknown } } };
 
-/** gray-matter runs `---js` as code, and caches a failure as a success. It gets our own fence, and options. */
 function parseYaml(yaml: string): Record<string, unknown> {
-  const data: unknown = matter(`---\n${yaml}\n---`, { engines: { js: neverRun, javascript: neverRun } }).data;
+  const data = engines.yaml.parse(yaml) ?? {};
   if (!isRecord(data)) throw new Error("it holds no keys");
   return data;
 }

@@ -1,49 +1,74 @@
 import { existsSync, lstatSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { listResources, readBody, readResource } from "./read.ts";
+import { readResolved } from "../sandbox/files.ts";
+import { tryDecodeText } from "../text/decode.ts";
+import { listResources, readBody } from "./read.ts";
 import type { Skill } from "./skill.ts";
 
 const MAX_RESOURCES = 60;
 const MAX_TEMPLATE_BYTES = 4096;
 const MAX_TEMPLATES = 4;
+/** The share of a result that the list of a skill's files may take. */
+const RESOURCES_SHARE = 0.2;
+const PLACEHOLDER = /\{baseDir\}|\$\{CLAUDE_SKILL_DIR\}|\$\{CLAUDE_PLUGIN_ROOT\}(\/skills\/[\w.-]+)?|\$ARGUMENTS\b/g;
 
-/** The body with its placeholders filled. `$1` is left alone, and so is ``!`command` ``: loading runs nothing. */
-export function instructionsOf(skill: Skill, args = "(the user's request)"): string {
+/** The body with its placeholders filled. */
+export function instructionsOf(skill: Skill, args?: string): string {
+  return fillPlaceholders(skill, readBody(skill), args);
+}
+
+/** `$1` is left alone, and so is ``!`command` ``: loading runs nothing. */
+export function fillPlaceholders(skill: Skill, text: string, args = "(the user's request)"): string {
   const plugin = dirname(dirname(skill.folder));
   const pluginRoot = existsSync(join(plugin, ".claude-plugin")) ? plugin : skill.folder;
-  const placeholder = /\{baseDir\}|\$\{CLAUDE_SKILL_DIR\}|\$\{CLAUDE_PLUGIN_ROOT\}(\/skills\/[\w.-]+)?|\$ARGUMENTS\b/g;
-  return readBody(skill).replace(placeholder, (found, sibling: string | undefined) => {
+  return text.replace(PLACEHOLDER, (found, sibling: string | undefined) => {
     if (found === "$ARGUMENTS") return args;
     if (sibling) return dirname(skill.folder) + sibling.slice("/skills".length);
     return found.includes("PLUGIN") ? pluginRoot : skill.folder;
   });
 }
 
+/** A line that says what the placeholders in a part of a skill's source stand for. Empty when it has none. */
+export function explainPlaceholders(skill: Skill, source: string): string {
+  const found = [...new Set(source.match(PLACEHOLDER))];
+  const meanings = found.map((placeholder) => `${placeholder} is ${fillPlaceholders(skill, placeholder)}`);
+  return meanings.length > 0 ? `\n[Here ${meanings.join(", and ")}.]` : "";
+}
+
 export interface Form {
   /** What the user called it with. */
   args?: string;
-  /** The file as it is written, to show in place of the filled-in body, for editing. */
+  /** The file as it is written, or its first page, to show in place of the filled-in body, for editing. */
   source?: string;
 }
 
-/** What the model reads when a skill is loaded, whichever way: the body, and how to reach the rest of the folder. */
-export function presentSkill(skill: Skill, { args, source }: Form = {}): string {
+/**
+ * What the model reads when a skill is loaded, whichever way: the body, and how to reach the rest of the folder. Small
+ * templates come along while the whole stays within `maxBytes`.
+ */
+export function presentSkill(skill: Skill, { args, source }: Form = {}, maxBytes = Infinity): string {
+  let shown = `${skillHeader(skill, source !== undefined, maxBytes)}\n\n${source ?? instructionsOf(skill, args)}`;
+  for (const template of smallTemplates(skill, listResources(skill, MAX_RESOURCES))) {
+    if (Buffer.byteLength(`${shown}\n\n${template}`) <= maxBytes) shown += `\n\n${template}`;
+  }
+  return shown;
+}
+
+/** The lines above a skill's instructions, for a result of at most `maxBytes`. */
+export function skillHeader(skill: Skill, isSource: boolean, maxBytes: number): string {
   const credits = [skill.version && `version ${skill.version}`, skill.author && `by ${skill.author}`].filter(Boolean);
   const resources = listResources(skill, MAX_RESOURCES + 1);
-  const more = resources.length > MAX_RESOURCES ? ", and more" : "";
-  const head = [
+  let room = maxBytes * RESOURCES_SHARE;
+  const listed = resources.slice(0, MAX_RESOURCES).filter((path) => (room -= Buffer.byteLength(path) + 2) >= 0);
+  const lines = [
     `Skill: ${skill.name}${credits.length > 0 ? ` (${credits.join(", ")})` : ""}`,
     `Folder: ${skill.folder} (relative paths below start here)`,
-    source && "Below is its source. {baseDir} and ${CLAUDE_…} stand for that folder, and $ARGUMENTS for the request.",
-    resources.length > 0 && `Files: ${resources.slice(0, MAX_RESOURCES).join(", ")}${more}`,
+    isSource && "Below is its source. {baseDir} and ${CLAUDE_…} stand for that folder, and $ARGUMENTS for the request.",
+    listed.length > 0 && `Files: ${listed.join(", ")}${listed.length < resources.length ? ", and more" : ""}`,
     skill.status === "unavailable" &&
       `Unavailable: it ${skill.reasons.join("; ")}. Tell the user if that is in the way.`,
   ];
-  return [
-    head.filter(Boolean).join("\n"),
-    source ?? instructionsOf(skill, args),
-    ...smallTemplates(skill, resources),
-  ].join("\n\n");
+  return lines.filter(Boolean).join("\n");
 }
 
 function smallTemplates(skill: Skill, resources: string[]): string[] {
@@ -52,7 +77,8 @@ function smallTemplates(skill: Skill, resources: string[]): string[] {
     return stats?.isFile() && stats.size <= MAX_TEMPLATE_BYTES;
   });
   return small.slice(0, MAX_TEMPLATES).flatMap((path) => {
-    const text = readResource(skill, path);
-    return text && !text.includes("\0") ? [`<file path="${path}">\n${text.trimEnd()}\n</file>`] : [];
+    // One that is not text, or not UTF-8, is only listed. read_file says how to read it.
+    const text = tryDecodeText(readResolved(join(skill.folder, path), MAX_TEMPLATE_BYTES));
+    return text ? [`<file path="${path}">\n${text.trimEnd()}\n</file>`] : [];
   });
 }

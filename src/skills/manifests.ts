@@ -1,13 +1,14 @@
 import { setImmediate as breathe } from "node:timers/promises";
 import { describeError } from "../errors.ts";
+import { readResolved } from "../sandbox/files.ts";
 import type { Database } from "../store/database.ts";
 import { parsedUnder, saveParsed, type ParsedSkill } from "../store/parsed-skills.ts";
 import type { Found } from "./discover.ts";
-import { readSkillText } from "./read.ts";
+import { MAX_SKILL_BYTES } from "./read.ts";
 import type { Manifest } from "./skill.ts";
 
 /** Raise this when the parser reads a file differently, so that stored results are made again. */
-const PARSER_VERSION = 2;
+const PARSER_VERSION = 3;
 const BATCH = 250;
 
 export type Described = Found & Manifest;
@@ -19,10 +20,11 @@ export async function describeAll(db: Database, root: string, found: Found[]): P
   const stale = found.filter((skill) => !skill.fault && known.get(skill.path)?.stamp !== stampOf(skill));
 
   for (let start = 0; start < stale.length; start += BATCH) {
-    const { parseSkill } = await import("./parse.ts");
+    const { parseSkillFile } = await import("./parse.ts");
     const batch = stale.slice(start, start + BATCH).map((skill): [string, ParsedSkill] => {
       try {
-        return [skill.path, { stamp: stampOf(skill), manifest: parseSkill(readSkillText(skill.file), skill.name) }];
+        const manifest = parseSkillFile(readResolved(skill.file, MAX_SKILL_BYTES), skill.name);
+        return [skill.path, { stamp: stampOf(skill), manifest }];
       } catch (error) {
         return [skill.path, { stamp: "", manifest: unreadable(`Cannot be read: ${describeError(error)}`) }];
       }

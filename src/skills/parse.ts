@@ -1,5 +1,6 @@
 import { stripVTControlCharacters } from "node:util";
 import { clip, oneLine } from "../text/clip.ts";
+import { decodeText, NotTextError } from "../text/decode.ts";
 import { foldKey, isRecord } from "../text/keys.ts";
 import { readFrontmatter, type Frontmatter } from "./frontmatter.ts";
 import { KEYED_BLOCK, splitSkill, type Sections } from "./read.ts";
@@ -14,23 +15,33 @@ const OPENING = 8000;
 
 type Table = Record<string, unknown>;
 
+/** As `parseSkill`, from the file's bytes. Bytes that are not text make the skill invalid. */
+export function parseSkillFile(bytes: Uint8Array, folderName: string): Manifest {
+  try {
+    return parseSkill(decodeText(bytes, "SKILL.md"), folderName);
+  } catch (error) {
+    if (error instanceof NotTextError) return broken(error.message);
+    throw error;
+  }
+}
+
 /** Reads a SKILL.md. Nearly anything loads, and what is amiss comes back among the problems. */
 export function parseSkill(text: string, folderName: string): Manifest {
   const sections = splitSkill(text);
   const { yaml, line, body } = sections;
   if (yaml === null) return broken("The frontmatter never closes. Add a line with --- after its last key.", line);
   if (!text.trim()) return broken("The file is empty. Give it a description and instructions.");
-  if (text.includes("\0") || text.startsWith("{\\rtf")) return broken("This is not plain text. Save it as UTF-8 text.");
+  if (text.startsWith("{\\rtf")) return broken("This is not plain text. Save it as UTF-8 text.");
 
   const front = readFrontmatter(yaml ?? "", line + 1);
   const metadata = table(front.get("metadata"));
   const spaces = NAMESPACES.map((name) => table(metadata[name]));
-  const field = (key: string): string | undefined => {
-    const value = front.text(key) ?? list(metadata[foldKey(key)]).join(", ");
+  const field = (key: string, kind: "text" | "label" = "text"): string | undefined => {
+    const value = front[kind](key) ?? list(metadata[foldKey(key)]).join(", ");
     return clip(oneLine(stripVTControlCharacters(value)), MAX_DESCRIPTION) || undefined;
   };
 
-  const alias = field("name");
+  const alias = field("name", "label");
   const stated = [field("description"), field("when_to_use")].filter(Boolean).join(" ");
   const top = { requires: front.get("requires"), os: front.get("os") };
   // Under `nanobot`, `always` puts the body in the prompt. Under the other names it waives the requirements.
@@ -38,8 +49,8 @@ export function parseSkill(text: string, folderName: string): Manifest {
   return {
     alias,
     description: stated || describeByBody(body) || folderName,
-    version: field("version"),
-    author: field("author"),
+    version: field("version", "label"),
+    author: field("author", "label"),
     argumentHint: field("argument-hint"),
     tags: some([front.get("tags"), metadata.tags, ...spaces.map((space) => space.tags)].flatMap(list)),
     allowedTools: some(
@@ -54,7 +65,7 @@ export function parseSkill(text: string, folderName: string): Manifest {
     )[0],
     install: some([...spaces, metadata].flatMap((space) => installHints(space.install))),
     problems: some([
-      ...encoding(text),
+      ...lostCharacters(text),
       ...placement(text, sections, stated),
       ...front.problems,
       ...departures(front, alias, stated, folderName),
@@ -72,9 +83,10 @@ function warning(message: string, line?: number): Problem[] {
 
 const lineAt = (text: string, at: number): number => text.slice(0, at).split("\n").length;
 
-function encoding(text: string): Problem[] {
+/** An editor that opened the file in the wrong encoding has saved U+FFFD in place of what it could not read. */
+function lostCharacters(text: string): Problem[] {
   const at = text.indexOf("\ufffd");
-  return at < 0 ? [] : warning("Some characters cannot be read. Save it as UTF-8.", lineAt(text, at));
+  return at < 0 ? [] : warning("Some characters were lost when it was saved. Type them again.", lineAt(text, at));
 }
 
 /** Whether the frontmatter, and the description in it, are where they belong. */

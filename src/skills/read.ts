@@ -48,7 +48,7 @@ export function splitSkill(source: string): Sections {
 }
 
 export function readSkillText(file: string): string {
-  return decodeText(readResolved(file, MAX_SKILL_BYTES));
+  return decodeText(readResolved(file, MAX_SKILL_BYTES), file);
 }
 
 export function readBody(skill: Skill): string {

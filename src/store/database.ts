@@ -8,10 +8,11 @@ import jobs from "./migrations/003-jobs.sql";
 import versions from "./migrations/004-versions.sql";
 import imports from "./migrations/005-imports.sql";
 import userNames from "./migrations/006-user-names.sql";
+import readings from "./migrations/007-readings.sql";
 import { faultOf, isStoreFault, StoreError } from "./store-error.ts";
 
 /** A released migration never changes: add the next number. */
-const MIGRATIONS = [conversations, skillIndex, jobs, versions, imports, userNames];
+const MIGRATIONS = [conversations, skillIndex, jobs, versions, imports, userNames, readings];
 
 export const LATEST_VERSION: number = MIGRATIONS.length;
 

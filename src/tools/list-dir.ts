@@ -1,9 +1,10 @@
 import { join } from "node:path";
 import * as z from "zod";
 import { isMissing } from "../errors.ts";
-import { listResolved, resolvePath } from "../sandbox/files.ts";
+import { listResolved } from "../sandbox/files.ts";
 import { permits, type Policy } from "../sandbox/policy.ts";
 import { defineTool, type ToolDefinition } from "./define.ts";
+import { noSuchFile, resolveToolPath } from "./paths.ts";
 
 const MAX_ENTRIES = 2000;
 const NOT_ENTERED = new Set([".git", "node_modules", "__pycache__", ".venv", "venv"]);
@@ -14,17 +15,18 @@ export function listDirTool(): ToolDefinition {
     description: "List a folder.",
     parameters: { path: z.string(), recursive: z.boolean().optional() },
     readOnly: true,
-    run({ path, recursive = false }, { policy }) {
+    run({ path, recursive = false }, scope) {
+      const folder = resolveToolPath(scope, path, "read");
       const lines: string[] = [];
       try {
-        for (const line of walk(policy, resolvePath(policy, path, "read"), "", recursive)) {
+        for (const line of walk(scope.policy, folder, "", recursive)) {
           if (lines.length === MAX_ENTRIES) {
             return `${lines.join("\n")}\n[Only the first ${MAX_ENTRIES} entries are shown.]`;
           }
           lines.push(line);
         }
       } catch (error) {
-        throw isMissing(error) ? new Error(`There is no folder ${path}.`) : error;
+        throw isMissing(error) ? noSuchFile(scope.policy, path, folder, "folder") : error;
       }
       return lines.join("\n") || "(The folder is empty.)";
     },

@@ -2,8 +2,9 @@ import { isUtf8 } from "node:buffer";
 import { basename } from "node:path";
 import * as z from "zod";
 import type { Secrets } from "../config/secrets.ts";
-import { readResolved, resolvePath } from "../sandbox/files.ts";
+import { readResolved } from "../sandbox/files.ts";
 import { defineTool, type ToolDefinition } from "./define.ts";
+import { resolveToolPath } from "./paths.ts";
 
 const MAX_FILES = 10;
 
@@ -19,7 +20,7 @@ export function messageTool(secrets: Secrets): ToolDefinition {
       if (!content.trim() && media.length === 0) throw new Error("There is nothing to send.");
       // Every file is read before anything goes, so that a failure sends nothing.
       const files = media.map((given) => {
-        const path = resolvePath(scope.policy, given, "read");
+        const path = resolveToolPath(scope, given, "read");
         const bytes = readResolved(path, scope.maxUploadBytes);
         return {
           path,

@@ -1,10 +1,19 @@
+// Cuts long text into pages of whole lines, for read_file and for skills.
+import type { Secrets } from "../config/secrets.ts";
+
 const NEWLINE = 10;
+const MAX_SECRET_BYTES = 16_384;
+/** Room for the line under a page that says how to go on. */
+const FOOTER_BYTES = 200;
 
 export interface Page {
   text: string;
   first: number;
   last: number;
   total: number;
+  /** Where the page lies in the whole text, in bytes. */
+  start: number;
+  end: number;
   /** Whether some line of the file counts as several. */
   wrapped: boolean;
 }
@@ -14,6 +23,24 @@ export interface PageRequest {
   offset: number;
   limit: number;
   maxBytes: number;
+  /** Less than `maxBytes`, when the page shares its result with other text. Lines are counted the same either way. */
+  room?: number;
+}
+
+/** The `maxBytes` of a page in a result that may hold this many characters. */
+export function pageBytes(maxChars: number): number {
+  return maxChars - FOOTER_BYTES;
+}
+
+/** Masks before pages are cut, or a cut could split a secret. The end of each chunk waits for the next. */
+export async function* masked(chunks: AsyncIterable<string> | string[], secrets: Secrets): AsyncGenerator<Buffer> {
+  let held: Buffer = Buffer.alloc(0);
+  for await (const chunk of chunks) {
+    const bytes = secrets.maskBytes(Buffer.concat([held, Buffer.from(chunk)]));
+    held = bytes.subarray(-MAX_SECRET_BYTES);
+    yield bytes.subarray(0, bytes.length - held.length);
+  }
+  yield held;
 }
 
 /**
@@ -22,15 +49,17 @@ export interface PageRequest {
  */
 export async function cutPage(
   chunks: AsyncIterable<Buffer> | Buffer[],
-  { offset, limit, maxBytes }: PageRequest,
+  { offset, limit, maxBytes, room = maxBytes }: PageRequest,
 ): Promise<Page> {
   const longest = Math.floor(maxBytes / 2);
   const kept: Buffer[] = [];
-  let [total, size, wrapped] = [0, 0, false];
+  let [total, skipped, size, wrapped] = [0, 0, 0, false];
   let rest: Buffer = Buffer.alloc(0);
 
   function line(buffer: Buffer, start: number, end: number): void {
-    if (++total !== offset + kept.length || kept.length >= limit || size + end - start > maxBytes) return;
+    if (++total < offset) skipped += end - start;
+    if (total !== offset + kept.length || kept.length >= limit) return;
+    if (kept.length > 0 && size + end - start > room) return;
     kept.push(Buffer.from(buffer.subarray(start, end)));
     size += end - start;
   }
@@ -53,8 +82,8 @@ export async function cutPage(
     rest = buffer.subarray(start);
   }
   if (rest.length > 0) line(rest, 0, rest.length);
-  const text = Buffer.concat(kept).toString().replaceAll("\r\n", "\n");
-  return { text, first: offset, last: offset + kept.length - 1, total, wrapped };
+  const text = Buffer.concat(kept).toString();
+  return { text, first: offset, last: offset + kept.length - 1, total, start: skipped, end: skipped + size, wrapped };
 }
 
 export function presentPage({ text, first, last, total, wrapped }: Page): string {

@@ -1,3 +1,4 @@
+import { isAscii, isUtf8 } from "node:buffer";
 import { createReadStream, readSync } from "node:fs";
 import * as z from "zod";
 import { text, type Content } from "../agent/messages.ts";
@@ -5,36 +6,49 @@ import { laneOf } from "../chat/work.ts";
 import type { Secrets } from "../config/secrets.ts";
 import { documentText, imageProblem, imageType, isDocument } from "../documents/documents.ts";
 import { isMissing } from "../errors.ts";
-import { formatSize, openFile, readResolved, resolvePath, withFile } from "../sandbox/files.ts";
+import { formatSize, openFile, readResolved, withFile } from "../sandbox/files.ts";
 import { isUsable } from "../skills/library.ts";
-import { readSkillText } from "../skills/read.ts";
+import { explainPlaceholders } from "../skills/load.ts";
+import { MAX_SKILL_BYTES } from "../skills/read.ts";
+import type { Skill } from "../skills/skill.ts";
 import type { Database } from "../store/database.ts";
-import { recordReading } from "../store/readings.ts";
-import { decodeText } from "../text/decode.ts";
+import { knownEncoding, recordShown, type Stretch } from "../store/readings.ts";
+import { decodeText, unicodeEncodingOf, withNewlines } from "../text/decode.ts";
+import { loadCodec, type Codec } from "../text/encodings.ts";
+import { plainForm } from "../text/saved-form.ts";
 import { defineTool, type Scope, type ToolDefinition } from "./define.ts";
-import { cutPage, presentPage } from "./paging.ts";
+import { cutPage, masked, pageBytes, presentPage, type Page } from "./paging.ts";
+import { noSuchFile, resolveToolPath } from "./paths.ts";
+import { firstPage, howToGoOn } from "./skill-pages.ts";
+import { decodeFile, encodingOf, MAX_TEXT_BYTES, requireText, wrongEncoding } from "./text-file.ts";
 
-/** A text file up to this size is read whole, and can be edited. A larger one is streamed. */
-export const MAX_TEXT_BYTES: number = 8 * 2 ** 20;
 const MAX_STREAMED_BYTES = 4 * 2 ** 30;
-const MAX_SECRET_BYTES = 16_384;
 const MAX_DOCUMENT_BYTES = 50 * 2 ** 20;
 
+interface ReadRequest {
+  /** Resolved and checked. */
+  path: string;
+  offset: number;
+  limit: number;
+  encoding: string | undefined;
+}
+
 export function readFileTool(db: Database, secrets: Secrets): ToolDefinition {
-  async function read(
-    path: string,
-    offset: number,
-    limit: number,
+  function pageOf(
+    chunks: AsyncIterable<string> | string[],
+    { offset, limit }: ReadRequest,
     scope: Scope,
-    signal: AbortSignal,
-  ): Promise<Content> {
+  ): Promise<Page> {
+    return cutPage(masked(chunks, secrets), { offset, limit, maxBytes: pageBytes(scope.maxChars) });
+  }
+
+  async function read(request: ReadRequest, scope: Scope, signal: AbortSignal): Promise<Content> {
+    const { path } = request;
     const head = Buffer.alloc(4096);
     const { size, start } = withFile(path, (file) => ({
       size: file.size,
       start: head.subarray(0, readSync(file.fd, head)),
     }));
-    const page = async (chunks: AsyncIterable<Buffer> | Buffer[]): Promise<Content> =>
-      text(presentPage(await cutPage(masked(chunks, secrets), { offset, limit, maxBytes: scope.maxChars - 200 })));
 
     const mediaType = imageType(start);
     if (mediaType) {
@@ -44,21 +58,40 @@ export function readFileTool(db: Database, secrets: Secrets): ToolDefinition {
       return { type: "image", mediaType, base64: bytes.toString("base64") };
     }
     if (isDocument(path, start)) {
-      return page([Buffer.from(await documentText(path, readResolved(path, MAX_DOCUMENT_BYTES), signal))]);
+      const extracted = await documentText(path, readResolved(path, MAX_DOCUMENT_BYTES), signal);
+      return text(presentPage(await pageOf([withNewlines(extracted)], request, scope)));
     }
-    if (decodeText(start).includes("\0")) {
-      throw new Error(`${path} is not text (${formatSize(size)}). Use exec to look into it.`);
-    }
+    if (size <= MAX_TEXT_BYTES) return text(await readText(request, scope));
+
+    const codec = await loadCodec(encodingOf(path, start, request.encoding));
+    requireText(path, start, size, codec);
     if (size > MAX_STREAMED_BYTES) {
       throw new Error(`${path} is over ${formatSize(MAX_STREAMED_BYTES)}. Use exec with head, tail or grep.`);
     }
-    if (size > MAX_TEXT_BYTES) {
-      return page(createReadStream(path, { fd: openFile(path).fd, highWaterMark: 2 ** 20, signal }));
-    }
+    return text(presentPage(await pageOf(streamText(path, codec, signal), request, scope)));
+  }
 
-    const content = decodeText(readResolved(path, MAX_TEXT_BYTES));
-    recordReading(db, laneOf(scope.work), path, content);
-    return page([Buffer.from(content)]);
+  /** A page of a file that is small enough to be written back. Only that page counts as read. */
+  async function readText(request: ReadRequest, scope: Scope): Promise<string> {
+    const { path } = request;
+    const file = { conversation: laneOf(scope.work), path, bytes: readResolved(path, MAX_TEXT_BYTES) };
+    const codec = await loadCodec(encodingOf(path, file.bytes, request.encoding ?? knownEncoding(db, file)));
+    const page = await pageOf([plainForm(decodeFile(path, file.bytes, codec))], request, scope);
+    const skill = scope.skills.at(path);
+    const shown = presentPage(page) + (skill ? explainPlaceholders(skill, page.text) : "");
+    recordShown(db, { ...file, encoding: codec.name }, stretchOf(page));
+    const mayBeMisread = !codec.name.startsWith("utf-") && isUtf8(file.bytes) && !isAscii(file.bytes);
+    return mayBeMisread ? `${shown}\n[Read as ${codec.name}. If it looks wrong, use encoding="utf-8".]` : shown;
+  }
+
+  /** A load shows the filled-in instructions, without the frontmatter. Only the source counts as read. */
+  async function readSkillSource(skill: Skill, path: string, scope: Scope): Promise<string> {
+    const bytes = readResolved(path, MAX_SKILL_BYTES);
+    const file = { conversation: laneOf(scope.work), path, bytes, encoding: unicodeEncodingOf(bytes) };
+    const page = await firstPage(skill, decodeText(bytes, path), scope.maxChars, secrets);
+    const shown = await scope.loadSkill(skill, "read_file", { source: page.text + howToGoOn(skill, page) });
+    recordShown(db, file, stretchOf(page));
+    return shown;
   }
 
   return defineTool({
@@ -69,31 +102,52 @@ export function readFileTool(db: Database, secrets: Secrets): ToolDefinition {
       path: z.string(),
       offset: z.int().nonnegative().optional().describe("First line, from 1"),
       limit: z.int().positive().optional().describe("Number of lines"),
+      encoding: z.string().optional().describe("Only if told that it is not UTF-8"),
     },
     readOnly: true,
-    async run({ path: given, offset = 0, limit = Infinity }, scope, signal) {
-      const path = resolvePath(scope.policy, given, "read");
+    async run({ path: given, offset = 0, limit = Infinity, encoding }, scope, signal) {
+      const path = resolveToolPath(scope, given, "read");
       try {
         // Some models always give an offset, so reading from the first line is a load too.
         const skill = offset > 1 ? undefined : scope.skills.at(path);
-        if (!skill || !isUsable(skill) || skill.userOnly) return [await read(path, offset || 1, limit, scope, signal)];
-        const source = readSkillText(path);
-        recordReading(db, laneOf(scope.work), path, source);
-        return [text(await scope.loadSkill(skill, "read_file", offset === 1 ? { source } : {}))];
+        if (!skill || !isUsable(skill) || skill.userOnly) {
+          return [await read({ path, offset: offset || 1, limit, encoding: encoding || undefined }, scope, signal)];
+        }
+        return [text(await (offset === 1 ? readSkillSource(skill, path, scope) : scope.loadSkill(skill, "read_file")))];
       } catch (error) {
-        throw isMissing(error) ? new Error(`There is no file ${given}.`) : error;
+        throw isMissing(error) ? noSuchFile(scope.policy, given, path) : error;
       }
     },
   });
 }
 
-/** Masks before pages are cut, or a cut could split a secret. The end of each chunk waits for the next. */
-async function* masked(chunks: AsyncIterable<Buffer> | Buffer[], secrets: Secrets): AsyncGenerator<Buffer> {
-  let held: Buffer = Buffer.alloc(0);
+function stretchOf({ start, end, last, total }: Page): Stretch {
+  return { start, end, nextLine: last < total ? last + 1 : undefined };
+}
+
+/** A large file's text a chunk at a time, without its byte order mark and with "\n" as the line end. */
+async function* streamText(path: string, codec: Codec, signal: AbortSignal): AsyncGenerator<string> {
+  const decoder = codec.decoder();
+  const decode = (chunk?: Buffer): string => {
+    try {
+      return decoder.decode(chunk, { stream: chunk !== undefined });
+    } catch {
+      throw wrongEncoding(path, codec);
+    }
+  };
+  const chunks: AsyncIterable<Buffer> = createReadStream(path, {
+    fd: openFile(path).fd,
+    highWaterMark: 2 ** 20,
+    signal,
+  });
+  let normalize = plainForm;
+  // A CR at the end of a chunk waits, for the next chunk may begin with its LF.
+  let held = "";
   for await (const chunk of chunks) {
-    const bytes = secrets.maskBytes(Buffer.concat([held, chunk]));
-    held = bytes.subarray(-MAX_SECRET_BYTES);
-    yield bytes.subarray(0, bytes.length - held.length);
+    const decoded = held + decode(chunk);
+    held = decoded.endsWith("\r") ? "\r" : "";
+    yield normalize(decoded.slice(0, decoded.length - held.length));
+    normalize = withNewlines;
   }
-  yield held;
+  yield normalize(held + decode());
 }

@@ -1,39 +1,51 @@
-import { isUtf8 } from "node:buffer";
-import { basename } from "node:path";
+// write_file and edit_file. A file keeps its encoding, byte order mark, line ends and mode.
 import * as z from "zod";
 import { laneOf } from "../chat/work.ts";
 import type { Secrets } from "../config/secrets.ts";
-import { HEARTBEAT_FILE, MEMORY_FILES, templateOf } from "../context/workspace.ts";
-import { isMissing } from "../errors.ts";
-import { readResolved, resolvePath, writeBytes } from "../sandbox/files.ts";
+import { isUntouchedTemplate } from "../context/workspace.ts";
+import { imageType, isDocument } from "../documents/documents.ts";
+import { describeError, isMissing } from "../errors.ts";
+import { readResolved, writeBytes } from "../sandbox/files.ts";
 import type { Database } from "../store/database.ts";
-import { checkReading, recordReading } from "../store/readings.ts";
-import { decodeText } from "../text/decode.ts";
-import { defineTool, type ToolDefinition } from "./define.ts";
-import { MAX_TEXT_BYTES } from "./read-file.ts";
+import {
+  howMuchSeen,
+  knownEncoding,
+  recordEdited,
+  recordWritten,
+  type FileState,
+  type Seen,
+} from "../store/readings.ts";
+import { withNewlines } from "../text/decode.ts";
+import { encodeExactly, loadCodec, type Codec } from "../text/encodings.ts";
+import { plainForm, savedForm } from "../text/saved-form.ts";
+import { defineTool, type Scope, type ToolDefinition } from "./define.ts";
+import { noSuchFile, refuseAmbiguousAppend, resolveToolPath } from "./paths.ts";
+import { applyEdit, MASK } from "./replace.ts";
+import { decodeFile, encodingDeclaredIn, encodingOf, MAX_TEXT_BYTES } from "./text-file.ts";
 
-// Each tool reads and writes inside one transaction. The store's write lock thus keeps two processes from both
-// starting at the same old text, and one of them from losing the other's change.
+/** What nanobot puts in a result where it could not show the real text. */
+const PLACEHOLDERS =
+  /\ufffd|^\[(?:… \d+ characters left out.*…|Lines \d+-\d+ of \d+.*|\d+ bytes of output were dropped here)\]$/gm;
 
 export function writeFileTool(db: Database, secrets: Secrets): ToolDefinition {
   return defineTool({
     name: "write_file",
     description: "Create a file, or replace one that you have read.",
     parameters: { path: z.string(), content: z.string() },
-    run: ({ path: given, content }, { policy, work }) =>
-      db.transaction(() => {
-        const path = resolvePath(policy, given, "write");
-        const before = decodeText(existing(path) ?? Buffer.alloc(0));
-        const after = unmasked(secrets, content, before);
-        const seen = checkReading(db, laneOf(work), path, before);
-        if (seen !== "current" && !after.includes(before.trim()) && !isTemplate(path, before)) {
-          const cause = seen === "stale" ? "has changed since you read it" : "exists, and you have not read it";
-          throw new Error(`Not written: ${given} ${cause}. Read it first, or use edit_file.`);
-        }
-        writeBytes(policy, path, after);
-        recordReading(db, laneOf(work), path, decodeText(Buffer.from(after)));
-        return `Wrote ${Buffer.byteLength(after)} bytes to ${path}.`;
-      }),
+    async run({ path: given, content }, scope) {
+      const path = resolveToolPath(scope, given, "write");
+      const size = await changeFile(db, scope, path, {
+        newText(text, file) {
+          const after = withRealValues(secrets, content, text);
+          const losesNothing = withNewlines(after).includes(text.trim()) || isUntouchedTemplate(path, text);
+          const refusal = losesNothing ? undefined : refusalFor(howMuchSeen(db, file));
+          if (refusal) throw new Error(`Not written: ${given} ${refusal}`);
+          return after;
+        },
+        record: (_before, after) => recordWritten(db, after),
+      });
+      return `Wrote ${size} bytes to ${path}.`;
+    },
   });
 }
 
@@ -42,23 +54,60 @@ export function editFileTool(db: Database, secrets: Secrets): ToolDefinition {
     name: "edit_file",
     description: "Replace exact text in a file. An empty old_text appends.",
     parameters: { path: z.string(), old_text: z.string(), new_text: z.string(), replace_all: z.boolean().optional() },
-    run: ({ path: given, old_text: oldText, new_text: newText, replace_all: all = false }, { policy, work }) =>
-      db.transaction(() => {
-        const path = resolvePath(policy, given, "write");
-        const bytes = existing(path) ?? (oldText === "" ? Buffer.alloc(0) : undefined);
-        if (!bytes) throw new Error(`There is no file ${given}.`);
-        // Outside the edit, a UTF-8 file keeps every byte, its line endings and byte order mark too.
-        const before = isUtf8(bytes) ? bytes.toString() : decodeText(bytes);
-        if (!isUtf8(bytes) && before.includes("\ufffd")) {
-          throw new Error(`${given} is not UTF-8, and editing would damage it.`);
-        }
-        const after = edited(before, secrets.restore(oldText, before), unmasked(secrets, newText, before), all);
-        const wasCurrent = checkReading(db, laneOf(work), path, decodeText(bytes)) === "current";
-        writeBytes(policy, path, after);
-        if (wasCurrent) recordReading(db, laneOf(work), path, decodeText(Buffer.from(after)));
-        return `Edited ${path}.`;
-      }),
+    async run({ path: given, old_text: oldText, new_text: newText, replace_all: all = false }, scope) {
+      const path = resolveToolPath(scope, given, "write");
+      if (oldText === "") refuseAmbiguousAppend(scope, given, path);
+      await changeFile(db, scope, path, {
+        newText(text, _file, exists) {
+          if (!exists && oldText !== "") throw noSuchFile(scope.policy, given, path);
+          const wanted = secrets.restore(withNewlines(oldText), text);
+          return applyEdit(text, { oldText: wanted, newText: withRealValues(secrets, newText, text), all }, secrets);
+        },
+        record: (before, after) =>
+          before.bytes.length > 0 ? recordEdited(db, before, after) : recordWritten(db, after),
+      });
+      return `Edited ${path}.`;
+    },
   });
+}
+
+interface Change {
+  /** From the file's text as `read_file` shows it, but unmasked. A file that does not exist is empty. */
+  newText(text: string, file: FileState, exists: boolean): string;
+  /** Notes what the model now knows of the file. */
+  record(before: FileState, after: FileState): void;
+}
+
+/**
+ * Saves a file's new text in the form that the file had, and returns its size. The write happens under the store's
+ * write lock, and only if the file is still as it was read. So of two chats that each add a line, neither loses it.
+ */
+async function changeFile(db: Database, scope: Scope, path: string, change: Change): Promise<number> {
+  for (;;) {
+    const found = existing(path);
+    const bytes = found ?? Buffer.alloc(0);
+    if (isDocument(path, bytes) || imageType(bytes)) {
+      throw new Error(`Not written: ${path} is a document or an image, which text would destroy. Write another file.`);
+    }
+    const file = { conversation: laneOf(scope.work), path, bytes };
+    const codec = await loadCodec(encodingOf(path, bytes, knownEncoding(db, file)));
+    const original = decodeFile(path, bytes, codec);
+    if (!codec.encode(original).equals(bytes)) {
+      throw new Error(`Not written: saving ${path} as ${codec.name} would change other characters. ${convert(codec)}`);
+    }
+    const before = { ...file, encoding: codec.name };
+    const text = savedForm(change.newText(plainForm(original), before, found !== undefined), original);
+    const newCodec = await loadCodec(newlyDeclared(path, bytes, text) ?? codec.name);
+    const after = { ...file, bytes: encoded(path, newCodec, text), encoding: newCodec.name };
+
+    const saved = db.transaction(() => {
+      if (!bytes.equals(existing(path) ?? Buffer.alloc(0))) return false;
+      writeBytes(scope.policy, path, after.bytes);
+      change.record(before, after);
+      return true;
+    });
+    if (saved) return after.bytes.length;
+  }
 }
 
 function existing(path: string): Buffer | undefined {
@@ -70,30 +119,52 @@ function existing(path: string): Buffer | undefined {
   }
 }
 
-/** A mask is saved as the value that the file held, or not at all. One that the file already holds is only text. */
-function unmasked(secrets: Secrets, text: string, before: string): string {
+/** A page whose new text declares another encoding is saved in that one, or it would be garbled when next opened. */
+function newlyDeclared(path: string, before: Buffer, text: string): string | undefined {
+  if (text.startsWith("\ufeff")) return undefined;
+  const declared = encodingDeclaredIn(path, Buffer.from(text.slice(0, 1024)));
+  return declared === encodingDeclaredIn(path, before) ? undefined : (declared ?? "utf-8");
+}
+
+function encoded(path: string, codec: Codec, text: string): Buffer {
+  try {
+    return encodeExactly(codec, text);
+  } catch (error) {
+    const fix = codec.name.startsWith("utf-") ? "" : ` ${convert(codec)}`;
+    throw new Error(`Not written: ${path} is in ${codec.name}, and ${describeError(error)}. Leave it out.${fix}`, {
+      cause: error,
+    });
+  }
+}
+
+function convert({ name }: Codec): string {
+  return `If the user agrees, the file can be converted first, with iconv -f ${name} -t utf-8.`;
+}
+
+function refusalFor(seen: Seen): string | undefined {
+  if (seen.kind === "all") return undefined;
+  if (seen.kind === "some") {
+    return `has lines that you have not seen, and they would be lost. Use edit_file, or read on with offset=${seen.nextLine}.`;
+  }
+  const causes = {
+    nothing: "exists, and you have not read it. Read it first, with offset=1",
+    changed: "has changed since you read it. Read it again",
+    forgotten: "has left your context since you read it. Read it again",
+    pending: "is being read in this same step. Look at the result before you write",
+  };
+  return `${causes[seen.kind]}, or use edit_file.`;
+}
+
+/**
+ * A secret's mask is saved as the value that the file held, or not at all, and no other stand-in for unseen text is
+ * saved. One that the file already holds is only text.
+ */
+function withRealValues(secrets: Secrets, text: string, before: string): string {
   const restored = secrets.restore(text, before);
-  secrets.refuseMasks(restored.replace(/\[secret:[^\]\n]{1,200}\]/g, (mask) => (before.includes(mask) ? "" : mask)));
-  return restored;
-}
-
-function isTemplate(path: string, text: string): boolean {
-  return [...MEMORY_FILES, HEARTBEAT_FILE].some(
-    (name) => basename(name) === basename(path) && templateOf(name) === text,
+  secrets.refuseMasks(restored.replace(MASK, (mask) => (before.includes(mask) ? "" : mask)));
+  const placeholder = [...new Set(restored.match(PLACEHOLDERS))].find((found) => !before.includes(found));
+  if (!placeholder) return restored;
+  throw new Error(
+    `Not written: "${placeholder}" only stands for text that was not shown to you. Get the real text with read_file, or copy it with exec.`,
   );
-}
-
-function edited(text: string, oldText: string, newText: string, all: boolean): string {
-  const inStyle = (lines: string): string => (text.includes("\r\n") ? lines.replace(/\r?\n/g, "\r\n") : lines);
-  if (oldText === "") return text + inStyle(`${text === "" || text.endsWith("\n") ? "" : "\n"}${newText}`);
-  const pieces = text.split(text.includes(inStyle(oldText)) ? inStyle(oldText) : oldText);
-  if (pieces.length === 1) {
-    throw new Error("old_text is not in the file. Read it again, with offset=1, and copy the text exactly.");
-  }
-  if (pieces.length > 2 && !all) {
-    throw new Error(
-      `old_text is in the file ${pieces.length - 1} times. Give more of the text around it, or set replace_all.`,
-    );
-  }
-  return pieces.join(inStyle(newText));
 }

@@ -1,7 +1,7 @@
 import { createTwoFilesPatch, FILE_HEADERS_ONLY } from "diff";
 import type { Database } from "../store/database.ts";
 import { contentOf } from "../store/versions.ts";
-import { decodeText } from "../text/decode.ts";
+import { tryDecodeText } from "../text/decode.ts";
 import { changesBetween, type Change } from "./changes.ts";
 import type { Item, Tree } from "./tree.ts";
 
@@ -17,11 +17,12 @@ export function diffTrees(db: Database, before: Tree, after: Tree, name: string)
 
 function diffItem(db: Database, { path, before, after }: Change): string {
   const summary = `${path}: ${describeItem(before)} -> ${describeItem(after)}`;
-  const [old = "", now = ""] = [before, after].map((item) =>
-    item?.kind === "file" ? decodeText(contentOf(db, item.hash)) : "",
+  const [old, now] = [before, after].map((item) =>
+    item?.kind === "file" ? tryDecodeText(contentOf(db, item.hash)) : "",
   );
   const isUnknown = before?.kind === "unkept" || after?.kind === "unkept";
-  if (old === now || isUnknown || old.includes("\0") || now.includes("\0")) return summary;
+  if (old === undefined || now === undefined) return `${summary} (not UTF-8 text, so no lines are shown)`;
+  if (old === now || isUnknown) return summary;
   const [from, to] = [before ? `a/${path}` : "/dev/null", after ? `b/${path}` : "/dev/null"];
   const options = { context: 3, maxEditLength: MAX_CHANGED_LINES, headerOptions: FILE_HEADERS_ONLY };
   const patch = createTwoFilesPatch(from, to, old, now, undefined, undefined, options)?.replace(/\n$/, "");

@@ -1,9 +1,9 @@
 // Which skills and files a call of a tool may change, judged from its input.
 import { resolve } from "node:path";
 import { expandPath } from "../config/paths.ts";
-import { resolvePath } from "../sandbox/files.ts";
 import type { Subject } from "../store/versions.ts";
 import type { Scope } from "../tools/define.ts";
+import { resolveToolPath } from "../tools/paths.ts";
 import { SMALL_LIBRARY, type Lookout } from "./lookout.ts";
 import { placeOf } from "./subjects.ts";
 
@@ -29,10 +29,10 @@ export const WRITERS: Record<string, Estimate> = {
   mcp: (lookout, input, scope) => (input.action === "call" ? reachOfCommand(lookout, input, scope) : undefined),
 };
 
-function reachOfEdit(lookout: Lookout, input: Record<string, unknown>, { policy }: Scope): Reach | undefined {
+function reachOfEdit(lookout: Lookout, input: Record<string, unknown>, scope: Scope): Reach | undefined {
   let path: string;
   try {
-    path = resolvePath(policy, String(input.path), "write");
+    path = resolveToolPath(scope, String(input.path), "write");
   } catch {
     // The tool will say what is wrong with it.
     return undefined;

@@ -3,11 +3,10 @@ import fs from "node:fs";
 import { dirname, join } from "node:path";
 import type { Config } from "../config/config.ts";
 import { describeError } from "../errors.ts";
-import { parseSkill } from "../skills/parse.ts";
+import { parseSkillFile } from "../skills/parse.ts";
 import { recordCommand } from "../store/command-times.ts";
 import type { Database } from "../store/database.ts";
 import { contentOf, latestVersion, versionsOf, type Subject, type Version } from "../store/versions.ts";
-import { decodeText } from "../text/decode.ts";
 import { EDITED, keep } from "./keep.ts";
 import { findSkill, placeOf } from "./subjects.ts";
 import { discard, rescueUnkept, swap, writeTree } from "./swap.ts";
@@ -18,7 +17,7 @@ const MAX_RESTORE_MS = 60_000;
 /** The `version` in the frontmatter of a kept state. */
 export function declaredVersion(db: Database, { tree }: Version): string | undefined {
   const item = tree.find(({ path }) => isSkillFile(path));
-  return item?.kind === "file" ? parseSkill(decodeText(contentOf(db, item.hash)), "").version : undefined;
+  return item?.kind === "file" ? parseSkillFile(contentOf(db, item.hash), "").version : undefined;
 }
 
 export function labelOf(db: Database, version: Version): string {

@@ -1,9 +1,11 @@
 import { STATUS_CODES } from "node:http";
-import { legacyHookDecode } from "@exodus/bytes/encoding.js";
+import { legacyHookDecode, TextDecoder } from "@exodus/bytes/encoding.js";
 import sniffEncoding from "html-encoding-sniffer";
 import { text, type Content } from "../agent/messages.ts";
 import { documentText, imageProblem, imageType, isDocument } from "../documents/documents.ts";
 import { clip } from "../text/clip.ts";
+import { garbledNote } from "../text/decode.ts";
+import { declaredEncoding } from "../text/encodings.ts";
 import { download, type Download } from "./download.ts";
 import { request } from "./request.ts";
 import { untrusted } from "./untrusted.ts";
@@ -23,7 +25,9 @@ export async function fetchUrl(
   const { status, bytes } = found;
   if (status >= 300) {
     // An API says in its answer what was wrong with the request.
-    const detail = /json|text\/plain/i.test(found.contentType) ? `\n${untrusted(clip(decode(found), 1000))}` : "";
+    const detail = /json|text\/plain/i.test(found.contentType)
+      ? `\n${untrusted(clip(decode(found).content, 1000))}`
+      : "";
     throw new Error(`${failure}: the server answered ${status} ${STATUS_CODES[status] ?? "(unknown)"}.${detail}`);
   }
   const mediaType = imageType(bytes);
@@ -49,12 +53,12 @@ async function readable(found: Download, signal: AbortSignal): Promise<string> {
   const { url, contentType, bytes } = found;
   const name = clip(url.pathname.split("/").at(-1) || url.hostname, 100);
   if (isDocument(name, bytes)) return documentText(name, bytes, signal);
-  const content = decode(found);
+  const { content, warning } = decode(found);
   const isHtml = contentType ? /html/i.test(contentType) : /^\s*<(!doctype html|html)/i.test(content);
-  if (isHtml) return pageMarkdown(content, url.href, signal);
+  if (isHtml) return warning + (await pageMarkdown(content, url.href, signal));
   if (content.includes("\0")) throw new Error(`${name} is a binary file, and not a page, text, image or document.`);
   // JSON stays as it came: parsing would round its long numbers.
-  return content;
+  return warning + content;
 }
 
 /** A page whose main content cannot be found, or not in time, is given as plain text. */
@@ -67,8 +71,16 @@ async function pageMarkdown(html: string, url: string, signal: AbortSignal): Pro
   return page.text;
 }
 
-/** As a browser would: by the byte order mark, the header, or the page's own meta tag. */
-function decode({ contentType, bytes }: Download): string {
+/** As a browser would: by the byte order mark, the header, or the page's own declaration. Otherwise it is UTF-8. */
+function decode({ contentType, bytes }: Download): { content: string; warning: string } {
   const transportLayerEncodingLabel = /charset\s*=\s*["']?([\w:-]+)/i.exec(contentType)?.[1];
-  return legacyHookDecode(bytes, sniffEncoding(bytes, { transportLayerEncodingLabel, defaultEncoding: "utf-8" }));
+  const defaultEncoding = declaredEncoding(bytes) ?? "UTF-8";
+  const encoding = sniffEncoding(bytes, { transportLayerEncodingLabel, defaultEncoding });
+  try {
+    return { content: new TextDecoder(encoding, { fatal: true }).decode(bytes), warning: "" };
+  } catch {
+    // One bad byte in an advert must not make a whole page unreadable.
+    const fix = "If they matter, download it with exec and use read_file with an encoding.";
+    return { content: legacyHookDecode(bytes, encoding), warning: `${garbledNote("This page", encoding, fix)}\n\n` };
+  }
 }

@@ -54,7 +54,7 @@ test("over 50 turns with restarts and memory edits, edits arrive as notes and th
   }
   const { requests } = model;
   expect(requests.at(-1)!.text).toContain(
-    "USER.md has changed.\nremoved: Lives at number 42\nadded: Lives at number 49",
+    "@bot/USER.md has changed.\nremoved: Lives at number 42\nadded: Lives at number 49",
   );
   expect(requests.slice(1).flatMap((next, i) => prefixBreak(requests[i], next) ?? [])).toEqual([]);
   const sum = (count) => requests.reduce((total, { usage }) => total + count(usage), 0);

@@ -13,7 +13,7 @@ import { openDatabase } from "../../src/store/database.ts";
 import { addEntry, takeReceipt, useOwnInbox } from "../../src/store/inbox.ts";
 import { tryLock } from "../../src/store/lock.ts";
 import { messagesFrom } from "../../src/store/messages.ts";
-import { checkReading, recordReading } from "../../src/store/readings.ts";
+import { howMuchSeen, recordWritten } from "../../src/store/readings.ts";
 import { OWNER } from "../agent/bot.ts";
 import { scratchHome } from "../assistant.ts";
 
@@ -98,7 +98,8 @@ test("the store forgets old background work, and keeps chats and whatever still 
   onTestFinished(tryLock(state, "chat#task-held"));
   addEntry(db, { kind: "task", id: "waiting", label: "", text: "", origin: terminalOrigin(db, "chat") });
   useOwnInbox(db);
-  recordReading(db, "chat", "/a", "x");
+  const file = { conversation: "chat", path: "/a", bytes: Buffer.from("x"), encoding: "utf-8" };
+  recordWritten(db, file);
   takeReceipt(db, "first");
   pass(10);
   takeReceipt(db, "last before a long pause");
@@ -110,7 +111,7 @@ test("the store forgets old background work, and keeps chats and whatever still 
   expect(said).toEqual([["old"], [], ["old"], [], ["new"]]);
   expect(readdirSync(`${state}/locks`)).toHaveLength(4);
   expect(tryLock(state, "chat#task-held")).toBeUndefined();
-  expect(checkReading(db, "chat", "/a", "x")).toBe("unread");
+  expect(howMuchSeen(db, file).kind).toBe("nothing");
   expect([takeReceipt(db, "first"), takeReceipt(db, "last before a long pause")]).toEqual([true, false]);
 });
 

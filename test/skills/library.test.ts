@@ -104,7 +104,7 @@ test("a warm start parses nothing, and an edit, a removal or a new program count
   const { home, assistant } = await scratchAssistant({ tools: { exec: { pathPrepend: "~/bin" } } });
   home.skill("tides", skill("Old.", "requires: {bins: [tide]}"));
   await assistant.skills("private");
-  vi.mocked(parser.parseSkill).mockClear();
+  vi.mocked(parser.parseSkillFile).mockClear();
 
   const restarted = openSkillLibrary(assistant.config, assistant.secrets, assistant.db);
   const warm = await restarted("private");
@@ -112,11 +112,11 @@ test("a warm start parses nothing, and an edit, a removal or a new program count
   expect(await restarted("private")).toBe(warm);
   home.write("bin/tide", "", 0o755);
   expect((await restarted("private")).find("tides")?.status).toBe("ready");
-  expect(parser.parseSkill).not.toHaveBeenCalled();
+  expect(parser.parseSkillFile).not.toHaveBeenCalled();
 
   home.skill("tides", skill("New."));
   expect((await restarted("private")).find("tides")?.description).toBe("New.");
-  expect(parser.parseSkill).toHaveBeenCalledOnce();
+  expect(parser.parseSkillFile).toHaveBeenCalledOnce();
   home.configure({ agents: { defaults: { disabledSkills: ["tides"] } } });
   expect((await restarted("private")).find("tides")?.status).toBe("disabled");
   rmSync(home.path(SKILLS, "tides"), { recursive: true });

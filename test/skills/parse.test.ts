@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { parseSkill } from "../../src/skills/parse.ts";
+import { parseSkill, parseSkillFile } from "../../src/skills/parse.ts";
 import { splitSkill } from "../../src/skills/read.ts";
 import { decodeText } from "../../src/text/decode.ts";
 
@@ -65,8 +65,10 @@ test("frontmatter below a title is read, and below prose it is named as the faul
 });
 
 test("a file in another encoding is told to be saved as UTF-8", () => {
-  const { problems } = parseSkill(decodeText(Buffer.from("---\ndescription: Marées\n---\n", "latin1")), "tides");
-  expect(problems).toMatchObject([{ line: 2, message: expect.stringContaining("Save it as UTF-8") }]);
+  const { problems } = parseSkillFile(Buffer.from("---\ndescription: Marées\n---\n", "latin1"), "tides");
+  expect(problems).toMatchObject([
+    { level: "error", message: "SKILL.md is not UTF-8 text (see line 2). Save it as UTF-8." },
+  ]);
 });
 
 test("without a description, the first prose stands in, then the heading, then the folder", () => {

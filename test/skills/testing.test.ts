@@ -117,15 +117,16 @@ describe("a new description", () => {
     expect(withDescription(Buffer.from(before), 'Marées: "high" #1').toString()).toBe(after);
   });
 
-  test("reads back as it was given, and bytes that are not UTF-8 stay", () => {
-    const file = Buffer.from("---\ndescription: old\nalways: true\n---\ncaf\xe9", "latin1");
+  test("reads back as it was given, and a file that is not UTF-8 is refused", () => {
+    const file = Buffer.from("---\ndescription: old\nalways: true\n---\ncafé");
     const descriptions = fc.string({ unit: "grapheme" }).map((text) => `A ${text} z`.replace(/\s+/g, " "));
     const holds = (description) => {
       const changed = withDescription(file, description);
       expect(parseSkill(changed.toString(), "a")).toMatchObject({ description, always: true });
-      expect(changed.at(-1)).toBe(0xe9);
+      expect(changed.toString()).toMatch(/café$/);
     };
     fc.assert(fc.property(descriptions, holds), { seed: 1 });
+    expect(() => withDescription(Buffer.from("café", "latin1"), "x")).toThrow(/Save it as UTF-8/);
     expect(() => withDescription(Buffer.from("\ufeff---\n---", "utf16le"), "x")).toThrow(/Save it as UTF-8/);
   });
 });

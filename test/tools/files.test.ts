@@ -110,7 +110,7 @@ test("an edit changes only what it names", async () => {
   expect(statSync(at("run.sh")).mode & 0o777).toBe(0o775);
   expect(
     await use("edit_file", { path: save("old.txt", Buffer.from("café x", "latin1")), old_text: "x", new_text: "y" }),
-  ).toContain("would damage");
+  ).toContain("is not UTF-8");
 });
 
 test("a file is not overwritten blindly", async () => {

@@ -1,5 +1,5 @@
 import { fstatSync } from "node:fs";
-import { UsageError } from "../../errors.ts";
+import { describeError, UsageError } from "../../errors.ts";
 import { decodeText } from "../../text/decode.ts";
 
 const MAX_BYTES = 2 * 2 ** 20;
@@ -37,7 +37,10 @@ export async function readPiped(optional: boolean, tell: (notice: string) => voi
     timers.forEach(clearTimeout);
     stdin.destroy();
   }
-  const text = decodeText(Buffer.concat(chunks));
-  if (text.includes("\0")) throw new UsageError("The piped input is not text. Name the file in the message instead.");
-  return text.trimEnd();
+  const fix = "Name the file in the message instead, or convert it first, as in: iconv -f WINDOWS-1252 -t UTF-8";
+  try {
+    return decodeText(Buffer.concat(chunks), "The piped input", fix).trimEnd();
+  } catch (error) {
+    throw new UsageError(describeError(error));
+  }
 }

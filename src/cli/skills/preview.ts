@@ -1,5 +1,7 @@
+import { join } from "node:path";
 import { formatSize } from "../../sandbox/files.ts";
 import { policyFor } from "../../sandbox/policy.ts";
+import { scriptFault } from "../../skills/doctor/scripts.ts";
 import type { Contents } from "../../skills/install/contents.ts";
 import type { Offer } from "../../skills/install/offers.ts";
 import { risksIn } from "../../skills/install/risks.ts";
@@ -35,7 +37,14 @@ export function preview(
     Disabled: isDisabled && `until you run: nanobot skills enable ${name}`,
     ...more,
   });
-  return [`${name}${manifest.version ? ` ${manifest.version}` : ""}`, about, ...warnings(contents)].join("\n");
+  const folder = join(config.paths.workspace, "skills", name);
+  const faults = files.flatMap(({ path, bytes, mode }) => scriptFault(folder, path, bytes, mode) ?? []);
+  return [
+    `${name}${manifest.version ? ` ${manifest.version}` : ""}`,
+    about,
+    ...faults.slice(0, MAX_RISKS).map(({ message, fix }) => `  Warning: ${message}\n    ${fix}`),
+    ...warnings(contents),
+  ].join("\n");
 }
 
 function warnings(contents: Contents): string[] {

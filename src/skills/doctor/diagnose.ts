@@ -9,6 +9,7 @@ import { readCases } from "../testing/cases.ts";
 import { absentFiles } from "./files.ts";
 import type { Finding, Step } from "./finding.ts";
 import { commandClash } from "./name.ts";
+import { brokenScripts } from "./scripts.ts";
 
 type Setting = Pick<Assistant, "config" | "secrets">;
 
@@ -22,6 +23,7 @@ export function diagnose(setting: Setting, skill: Skill): Finding[] {
     ...unmetNeeds(skill),
     ...ungrantedKey(setting, skill),
     ...absentFiles(skill),
+    ...brokenScripts(skill),
     ...brokenCases(skill),
   ];
   return [...notInUse(skill), ...nameClash(skill), ...written, ...hardToStart(skill), ...environment];

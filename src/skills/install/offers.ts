@@ -1,8 +1,7 @@
 // The skills that a source has to choose from.
 import { posix } from "node:path";
-import { decodeText } from "../../text/decode.ts";
 import { fingerprint } from "../../text/fingerprint.ts";
-import { parseSkill } from "../parse.ts";
+import { parseSkillFile } from "../parse.ts";
 import { MAX_SKILL_BYTES } from "../read.ts";
 import type { Manifest } from "../skill.ts";
 import { sourceName } from "./source.ts";
@@ -55,7 +54,7 @@ export async function offersIn({ tree, source, within }: Fetched): Promise<Offer
   for (const [folder, file] of skills) {
     const bytes = texts.get(file);
     const own = posix.basename(folder) || sourceName(source);
-    const manifest = bytes ? parseSkill(decodeText(bytes), own) : TOO_LARGE;
+    const manifest = bytes ? parseSkillFile(bytes, own) : TOO_LARGE;
     // When the whole repository or archive is one skill, its frontmatter has the better name.
     const alias = !folder && source.kind !== "folder" ? manifest.alias : undefined;
     const name = alias && isSkillName(alias) ? alias : asSkillName(own);

@@ -1,7 +1,7 @@
 // The usual form of malware in a skill is a "prerequisite" that downloads or decodes something into a shell.
 // This finds such lines to show to the owner. It is no guarantee: the sandbox is what confines a skill.
 import { clipMiddle, oneLine } from "../../text/clip.ts";
-import { decodeText } from "../../text/decode.ts";
+import { decodeLossy } from "../../text/decode.ts";
 import type { Contents } from "./contents.ts";
 
 const anyOf = (...patterns: RegExp[]): RegExp => new RegExp(patterns.map(({ source }) => source).join("|"), "i");
@@ -31,7 +31,8 @@ export interface Risk {
 
 export function risksIn(contents: Contents): Risk[] {
   return [...contents].flatMap(([path, item]) => {
-    const text = "bytes" in item ? decodeText(item.bytes) : "";
+    // A script runs in whatever encoding it has, so one that is not UTF-8 is searched too.
+    const text = "bytes" in item ? decodeLossy(item.bytes) : "";
     if (!OBTAINS.test(text) && !RISKY_ALONE.test(text)) return [];
     const commands = commandsOf(text);
     return commands.flatMap(({ line, command }, at) => {

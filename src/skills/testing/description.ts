@@ -8,7 +8,7 @@ const BOM = "\xef\xbb\xbf";
 /** A SKILL.md with another description, and every other byte as it was. */
 export function withDescription(content: Buffer, description: string): Buffer {
   if (content.includes(0)) throw new Error("Only a SKILL.md in UTF-8 can be tuned. Save it as UTF-8.");
-  const text = decodeText(content);
+  const text = decodeText(content, "SKILL.md");
   // In Latin-1 each byte is one character, so whatever is not replaced comes back unchanged.
   const bytes = content.toString("latin1");
   const bom = bytes.startsWith(BOM) ? BOM : "";

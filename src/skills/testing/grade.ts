@@ -6,7 +6,7 @@ import { describeCall } from "../../chat/activity.ts";
 import { describeError } from "../../errors.ts";
 import { formatSize, readResolved, withFile } from "../../sandbox/files.ts";
 import { clipMiddle, oneLine } from "../../text/clip.ts";
-import { decodeText } from "../../text/decode.ts";
+import { tryDecodeText } from "../../text/decode.ts";
 import type { Skill } from "../skill.ts";
 import { askForJson } from "./ask.ts";
 import type { Bench } from "./bench.ts";
@@ -122,6 +122,6 @@ function escapeTags(text: string): string {
 
 function contentOf(path: string): string {
   const size = withFile(path, (file) => file.size);
-  const text = size <= MAX_FILE_BYTES ? decodeText(readResolved(path, MAX_FILE_BYTES)) : undefined;
-  return text === undefined || text.includes("\0") ? `(${formatSize(size)}, not shown)` : text;
+  const text = size <= MAX_FILE_BYTES ? tryDecodeText(readResolved(path, MAX_FILE_BYTES)) : undefined;
+  return text ?? `(${formatSize(size)}, not shown)`;
 }
