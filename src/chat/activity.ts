@@ -1,22 +1,26 @@
 import { basename, dirname } from "node:path";
 import type { TurnEvent } from "../agent/loop.ts";
 import type { ToolCall } from "../agent/messages.ts";
+import { keepEnd } from "../channels/markdown/streaming.ts";
 import type { Secrets } from "../config/secrets.ts";
 import { clip, oneLine } from "../text/clip.ts";
 import { isRecord } from "../text/keys.ts";
 
-/** What a turn looks like while it runs: the text of its present step, and one line on what it is doing. */
+/** What a turn looks like while it runs: the end of its present step's text, and one line on what it is doing. */
 export interface Activity {
   text: string;
   line: string;
 }
+
+/** As much as the longest message of any platform. */
+const KEPT_TEXT = 4096;
 
 export const IDLE: Activity = { text: "", line: "" };
 
 export function advance(activity: Activity, event: TurnEvent, secrets: Secrets): Activity {
   switch (event.type) {
     case "text":
-      return { text: (activity.line ? "" : activity.text) + event.delta, line: "" };
+      return { text: keepEnd((activity.line ? "" : activity.text) + event.delta, KEPT_TEXT), line: "" };
     case "call":
       return { text: activity.text, line: clip(oneLine(secrets.mask(describeCall(event.call))), 100) };
     case "retry":

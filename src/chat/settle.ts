@@ -1,4 +1,5 @@
 import type { Outcome } from "../agent/loop.ts";
+import type { TextFormat } from "../channels/markdown/layout.ts";
 import { endHeartbeat, endRun } from "../schedule/results.ts";
 import { forgetReportedTask, settleTask } from "../schedule/subagents.ts";
 import type { Entry } from "../store/inbox.ts";
@@ -14,19 +15,20 @@ export function settle(assistant: Assistant, desk: Desk, { id, work }: Entry, ou
     { conversation: origin.conversation, work: work.kind, ...(failed && { reason: text }) },
     outcome.kind,
   );
-  const reply = (words: string): void =>
-    desk.outlet.post(origin, { kind: failed ? "failure" : "answer", text: words }, id);
+  const reply = (words: string, format?: TextFormat): void =>
+    desk.outlet.post(origin, { kind: failed ? "failure" : "answer", text: words, format }, id);
   switch (work.kind) {
     case "message":
-    case "command":
       return reply(text);
+    case "command":
+      return reply(text, "notice");
     case "report":
       // The subagent's work is kept, although the user wants no answer now.
       if (outcome.kind === "stopped") desk.submit({ ...work, kind: "note" });
       else forgetReportedTask(db, work);
       if (!failed) return reply(text);
       // The model cannot pass the report on, so the user gets it as it is.
-      return reply(work.text.endsWith(text) ? work.text : `${work.text}\n\n${text}`);
+      return reply(work.text.endsWith(text) ? work.text : `${work.text}\n\n${text}`, "markdown");
     case "task":
       return settleTask(db, desk, work, outcome);
     case "job":

@@ -1,4 +1,5 @@
 import type { Address, Button, Input, OutgoingFile, Sender } from "../channels/channel.ts";
+import type { TextFormat } from "../channels/markdown/layout.ts";
 import type { Audience } from "../sandbox/policy.ts";
 
 /** On whose behalf something is done, and where its result goes. A job or a task inherits it, and never widens it. */
@@ -26,13 +27,20 @@ export type Work = { origin: Origin } & (
   | { kind: "note"; text: string }
 );
 
-/** Something for a chat: Markdown, or a file. */
+/** Something for a chat: text, or a file. */
 export interface Reply {
   /** An answer or a failure ends a turn. A notice is from nanobot itself, and a message from the `message` tool or a job. */
   kind: "answer" | "failure" | "notice" | "message";
   text: string;
+  /** Only where it is not the usual one for the kind. See `formatOf`. */
+  format?: TextFormat;
   file?: OutgoingFile;
   buttons?: Button[];
+}
+
+/** The model writes Markdown. Our own notices and failures quote other people's text, which must stay as it is. */
+export function formatOf({ kind, format }: Reply): TextFormat {
+  return format ?? (kind === "notice" || kind === "failure" ? "notice" : "markdown");
 }
 
 /** These commands change the conversation, so they wait their turn in it. The others answer at once. */

@@ -12,6 +12,7 @@ import {
   setPartsSent,
   type Letter,
 } from "../store/outbox.ts";
+import { codeSpan } from "../text/backticks.ts";
 import { createPacer } from "./pacer.ts";
 import { startPreview, type Preview } from "./preview.ts";
 import { createSender, isRefusal, REFUSALS } from "./sender.ts";
@@ -99,7 +100,7 @@ export function openDelivery(assistant: Assistant, channel: Channel, signal: Abo
   async function sendFile(letter: Letter, bytes: Uint8Array): Promise<void> {
     const { address, fileName: name = "file", nonce, byOwner } = letter;
     const refusal = await refusalOf(sender.sendFile(address, { name, bytes }, nonce));
-    const text = `I could not send \`${name}\`, which is at \`${letter.text}\`. ${refusal}`;
+    const text = `I could not send ${codeSpan(name)}, which is at ${codeSpan(letter.text)}. ${refusal}`;
     await sender.record(address, () => {
       if (refusal) addLetter(db, address, { kind: "notice", text }, { byOwner });
       removeLetter(db, letter);

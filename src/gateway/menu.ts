@@ -1,4 +1,4 @@
-import type { Channel, MenuEntry } from "../channels/channel.ts";
+import { type Channel, ChannelError, type MenuEntry } from "../channels/channel.ts";
 import { COMMAND_MENU } from "../chat/commands.ts";
 import { describeError } from "../errors.ts";
 import type { Logger } from "../log.ts";
@@ -13,6 +13,21 @@ export function menuKeeper(channel: Channel, log: Logger): (skills: SkillSet) =>
   let seen: SkillSet | undefined;
   let shown = "";
   let sending = Promise.resolve();
+
+  /** A refused menu would be refused again, so it waits for the skills to change. Until then the commands go alone. */
+  async function send(entries: MenuEntry[]): Promise<void> {
+    try {
+      await channel.setMenu(entries);
+    } catch (error) {
+      if (!(error instanceof ChannelError && error.fault === "rejected")) throw error;
+      const outlook = "Skills still work when their /name is typed, and /skill lists them.";
+      log.warn({ channel: channel.name }, `The command menu does not show the skills. ${error.message} ${outlook}`);
+      await channel.setMenu(COMMAND_MENU).catch((again: unknown) => {
+        log.warn({ channel: channel.name }, `The command menu was not updated. ${describeError(again)}`);
+      });
+    }
+  }
+
   return (skills) => {
     if (skills === seen) return;
     seen = skills;
@@ -26,8 +41,9 @@ export function menuKeeper(channel: Channel, log: Logger): (skills: SkillSet) =>
     if (JSON.stringify(entries) === shown) return;
     shown = JSON.stringify(entries);
     sending = sending
-      .then(() => channel.setMenu(entries))
+      .then(() => send(entries))
       .catch((error: unknown) => {
+        // The platform is out of reach, which its connection reports. The next look at the skills tries again.
         [seen, shown] = [undefined, ""];
         log.debug({ channel: channel.name }, `The menu was not updated. ${describeError(error)}`);
       });

@@ -1,4 +1,5 @@
 import type { Outcome } from "../agent/loop.ts";
+import type { TextFormat } from "../channels/markdown/layout.ts";
 import type { Assistant, Desk } from "../chat/assistant.ts";
 import { ownerOrigin } from "../chat/roles.ts";
 import { sentNote, type Origin } from "../chat/work.ts";
@@ -6,6 +7,7 @@ import { overBudget } from "../models/budget.ts";
 import { readPulse, updatePulse } from "../store/heartbeat.ts";
 import { takeReceipt } from "../store/inbox.ts";
 import { findJob, findRun, removeJob, saveJob, saveRun, type Job, type Run } from "../store/jobs.ts";
+import { codeSpan } from "../text/backticks.ts";
 import { clip, oneLine } from "../text/clip.ts";
 import { startOfDay } from "../text/time.ts";
 import { pausedJob } from "./jobs.ts";
@@ -17,12 +19,18 @@ export type Ending = Outcome | { kind: "unchanged" } | { kind: "skipped"; reason
 
 /** A job's name is anybody's text, and in a code span it is no markup. */
 function quoted(text: string): string {
-  return `\`${clip(oneLine(text), 400).replaceAll("`", "'")}\``;
+  return codeSpan(clip(oneLine(text), 400));
 }
 
 /** Skips the terminal, to which the gateway cannot write. */
-function post({ outlet }: Desk, origin: Origin | undefined, kind: "message" | "notice", text: string): void {
-  if (origin && origin.address.channel !== "cli") outlet.post(origin, { kind, text });
+function post(
+  { outlet }: Desk,
+  origin: Origin | undefined,
+  kind: "message" | "notice",
+  text: string,
+  format?: TextFormat,
+): void {
+  if (origin && origin.address.channel !== "cli") outlet.post(origin, { kind, text, format });
 }
 
 /** Says once a day in each chat that scheduled work is held back. */
@@ -57,7 +65,8 @@ export function endRun(assistant: Assistant, desk: Desk, origin: Origin, id: num
   if (ending.kind === "answered") {
     const late = job && run.late && run.dueAt ? `Late: this was due ${timeIn(job.zone, run.dueAt)}.\n\n` : "";
     result = secrets.mask(late + ending.text);
-    post(desk, origin, "message", result);
+    // A reminder is sent as it was typed. One with a check has the check's output below it, as code.
+    post(desk, origin, "message", result, job?.kind === "reminder" ? (job.check ? "notice" : "plain") : undefined);
     desk.submit(sentNote(origin, result));
   }
   // The job was removed while it ran, so there is nothing to record.

@@ -1,6 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { conversationAt, type Address, type Button } from "../channels/channel.ts";
-import type { Reply } from "../chat/work.ts";
+import type { TextFormat } from "../channels/markdown/layout.ts";
+import { formatOf, type Reply } from "../chat/work.ts";
 import { findCursor, saveCursor } from "./cursors.ts";
 import type { Database } from "./database.ts";
 
@@ -17,6 +18,8 @@ interface Handling {
 interface Stored extends Handling {
   address: Address;
   text: string;
+  /** Markdown, if absent. */
+  format?: TextFormat;
   fileName?: string;
   buttons?: Button[];
   /** Lets a platform tell a repeated send from a new one. */
@@ -34,15 +37,12 @@ export function chatOf({ channel, chat }: Address): string {
   return `${channel}:${chat}`;
 }
 
-export function addLetter(
-  db: Database,
-  address: Address,
-  { text, file, buttons }: Reply,
-  handling: Handling = {},
-): void {
+export function addLetter(db: Database, address: Address, reply: Reply, handling: Handling = {}): void {
+  const { text, file, buttons } = reply;
   const letter: Stored = {
     address,
     text,
+    format: formatOf(reply),
     fileName: file?.name,
     buttons,
     nonce: newNonce(),

@@ -8,6 +8,7 @@ import {
 import type { Listener, MenuEntry } from "../channel.ts";
 import { fitMenu } from "../menu.ts";
 import { addressOf, toSender } from "./input.ts";
+import { escapeText } from "./markdown.ts";
 
 export function slashCommands(entries: MenuEntry[]): RESTPutAPIApplicationCommandsJSONBody {
   return fitMenu(entries, "-", 100).map((entry) => ({
@@ -34,5 +35,5 @@ export function interact(interaction: APIInteraction, listener: Listener, allowe
   const text = [`/${name}`, ...options.flatMap((option) => ("value" in option ? [option.value] : []))].join(" ");
   const address = addressOf(channel.id, guild !== undefined);
   listener.receive({ id, address, sender: toSender(user), text, addressed: true, attachments: [] });
-  return text;
+  return escapeText(text);
 }

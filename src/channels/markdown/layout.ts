@@ -2,6 +2,7 @@ import type { MarkedToken, Token, Tokens } from "marked";
 import { spansOf } from "./inline.ts";
 import { known, lex } from "./lex.ts";
 import type { Line, Span } from "./line.ts";
+import { noticeLines, plainLines } from "./notice.ts";
 import { tableLines } from "./table.ts";
 
 /** How a platform marks a list's items. */
@@ -10,10 +11,15 @@ export interface ListStyle {
   indent: (marker: string) => string;
 }
 
-export function layOut(markdown: string, list: ListStyle): Line[] {
-  const lines = blocks(lex(markdown), list, true);
+/** How a text is to be read: as a model's Markdown, as one of our own notices (see `noticeLines`), or as it is. */
+export type TextFormat = "markdown" | "notice" | "plain";
+
+export function layOut(text: string, list: ListStyle, format: TextFormat = "markdown"): Line[] {
+  if (format === "plain") return plainLines(text);
+  if (format === "notice") return noticeLines(text, list.bullet);
+  const lines = blocks(lex(text), list, true);
   // Markup with nothing in it, such as a lone "#", is shown as it was typed.
-  return lines.length ? lines : toLines([{ text: markdown.trim() }]);
+  return lines.length ? lines : toLines([{ text: text.trim() }]);
 }
 
 function blocks(tokens: Token[], list: ListStyle, spaced: boolean): Line[] {

@@ -1,6 +1,6 @@
 import { graphemeStart } from "../../text/graphemes.ts";
 import type { Part } from "../channel.ts";
-import { layOut, type ListStyle } from "./layout.ts";
+import { layOut, type ListStyle, type TextFormat } from "./layout.ts";
 import { type Line, type Span, textOf } from "./line.ts";
 
 /** What splitting needs to know of a platform. */
@@ -15,8 +15,8 @@ export interface Dialect extends ListStyle {
 type Fits = (lines: Line[]) => boolean;
 
 /** The reply as messages. Each is measured as it will be sent, so escapes and reopened fences always count. */
-export function splitReply(markdown: string, dialect: Dialect): Part[] {
-  const lines = layOut(markdown.toWellFormed(), dialect);
+export function splitReply(text: string, dialect: Dialect, format?: TextFormat): Part[] {
+  const lines = layOut(text.toWellFormed(), dialect, format);
   const fits: Fits = (some) => {
     if (lengthOf(some) > dialect.limit) return false;
     const { plain, formatted } = dialect.write(some);

@@ -1,7 +1,7 @@
+import { fenceAfter, keepEnd, type OpenFence } from "../markdown/streaming.ts";
+
 /** A block that grows past this is settled in parts, and no more than twice this is ever drawn afresh. */
 const MAX_OPEN = 2000;
-
-const FENCE = /^(\s*)(`{3,}(?=[^`]*$)|~{3,})(.*)$/s;
 
 /** Markdown that can be rendered alone. */
 export interface Block {
@@ -25,13 +25,15 @@ export function splitBlocks(markdown: boolean): Blocks {
   /** The whole lines of the open block, and the line that is still arriving. */
   let lines = "";
   let line = "";
-  let fence: { marks: string; nested: boolean } | undefined;
+  /** The end of those two, kept apart because even taking a slice of a growing string copies all of it. */
+  let recent = "";
+  let fence: OpenFence | undefined;
   let afterGap = false;
   let continues = false;
 
   function take(next: string): Block[] {
-    const [, indent, marks, info] = (markdown && FENCE.exec(next)) || [];
-    const closes = fence && marks?.startsWith(fence.marks) && !info?.trim();
+    const nextFence = markdown ? fenceAfter(next, fence) : undefined;
+    const closes = fence && !nextFence;
     const unindented = /^\S/.test(next);
     const starts = !fence && afterGap && unindented;
     // Cut inside a list item or a table, the second part would be read as something else.
@@ -40,10 +42,10 @@ export function splitBlocks(markdown: boolean): Blocks {
     if ((starts || (lines.length > MAX_OPEN && divisible)) && lines.trim()) {
       settled.push({ text: lines + (fence?.marks ?? ""), continues });
       lines = fence ? `${fence.marks}\n` : "";
+      recent = keepEnd(lines + next, MAX_OPEN, markdown);
       continues = !starts || !markdown;
     }
-    if (closes) fence = undefined;
-    else if (marks) fence ??= { marks, nested: indent !== "" };
+    fence = nextFence;
     lines += next;
     afterGap = !next.trim();
     return settled;
@@ -53,12 +55,13 @@ export function splitBlocks(markdown: boolean): Blocks {
     add: (delta) =>
       delta.split(/(?<=\n)/).flatMap((piece) => {
         line += piece;
+        recent = keepEnd(recent + piece, MAX_OPEN, markdown);
         if (!piece.endsWith("\n")) return [];
         const whole = line;
         line = "";
         return take(whole);
       }),
     open: () => ({ text: lines + line, continues }),
-    preview: () => ({ text: (lines.slice(-2 * MAX_OPEN) + line.slice(-2 * MAX_OPEN)).slice(-2 * MAX_OPEN), continues }),
+    preview: () => ({ text: recent, continues }),
   };
 }

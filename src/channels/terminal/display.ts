@@ -1,6 +1,7 @@
 import type { TurnEvent } from "../../agent/loop.ts";
 import type { Message } from "../../agent/messages.ts";
 import { advance, IDLE } from "../../chat/activity.ts";
+import { formatOf } from "../../chat/work.ts";
 import type { Secrets } from "../../config/secrets.ts";
 import { oneLine } from "../../text/clip.ts";
 import { printable } from "../../text/printable.ts";
@@ -137,6 +138,9 @@ export function openDisplay(secrets: Secrets, markdown: boolean, input?: () => F
         return say(text, reply.kind === "failure" ? { alarm: true } : undefined);
       }
       if (!text && closes === turn.entry) return say("(stopped)");
+      // A file's name is no Markdown either.
+      const format = reply.file ? "plain" : formatOf(reply);
+      if (markdown && text && format !== "markdown") return paragraph(render(text, screen.width, format));
       const streamed = closes === turn.entry ? secrets.mask(turn.said).trim() : "";
       settle({ text: text.startsWith(streamed) ? text.slice(streamed.length) : text, continues: false });
     },

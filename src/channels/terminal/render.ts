@@ -1,6 +1,6 @@
 import type { MarkedToken, Tokens } from "marked";
 import { widestOf } from "../../text/columns.ts";
-import { layOut, type ListStyle } from "../markdown/layout.ts";
+import { layOut, type ListStyle, type TextFormat } from "../markdown/layout.ts";
 import { lex } from "../markdown/lex.ts";
 import { type Line, runs, type Span, textOf } from "../markdown/line.ts";
 import { cellsOf } from "../markdown/table.ts";
@@ -12,17 +12,21 @@ const LIST_LEAD = /^ *([•+] |\d+[.)] )?([☐☑] )?/;
 const MIN_COLUMN = 8;
 const EMPTY: Row = [];
 
-/** Markdown as rows for a window of that width. Code is left for the terminal to wrap, so that it can be copied. */
-export function render(markdown: string, width: number): Row[] {
-  return lex(markdown)
+/** A text as rows for a window of that width. Code is left for the terminal to wrap, so that it can be copied. */
+export function render(text: string, width: number, format: TextFormat = "markdown"): Row[] {
+  if (format !== "markdown") return linesAsRows(layOut(text, LIST, format), width);
+  return lex(text)
     .filter(({ raw }) => raw.trim())
     .flatMap((token, index) => (index ? [EMPTY, ...blockRows(token, width)] : blockRows(token, width)));
 }
 
 function blockRows(token: MarkedToken, width: number): Row[] {
   const table = token.type === "table" ? grid(token, width) : undefined;
-  if (table) return table;
-  return layOut(token.raw, LIST).flatMap((line, index) =>
+  return table ?? linesAsRows(layOut(token.raw, LIST), width);
+}
+
+function linesAsRows(lines: Line[], width: number): Row[] {
+  return lines.flatMap((line, index) =>
     index && line.gap ? [EMPTY, ...lineRows(line, width)] : lineRows(line, width),
   );
 }
