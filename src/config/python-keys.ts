@@ -39,7 +39,6 @@ const DEFAULTS: Record<string, unknown> = {
   api: { host: "127.0.0.1", port: 8900, timeout: 120 },
   "gateway.restartMode": "auto",
   "gateway.heartbeat.keepRecentMessages": 8,
-  "tools.web.proxy": null,
   "tools.web.userAgent": null,
   "tools.web.search.maxResults": 5,
   "tools.web.search.timeout": 30,

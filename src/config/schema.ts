@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { parseProxy, PROXY_FORM } from "../net/proxy.ts";
 import { describeBadEntry, parseAllowEntry } from "./user-ids.ts";
 
 // A number may arrive as text, from `${VAR}` or from quotes typed round it.
@@ -11,6 +12,7 @@ const dollars = numeric(z.number().nonnegative());
 const names = z.array(z.string().trim()).default([]);
 const table = z.record(z.string(), z.coerce.string());
 const url = z.url({ protocol: /^https?$/, error: "must be an http:// or https:// address" });
+const proxy = z.string().refine((text) => parseProxy(text) !== undefined, PROXY_FORM);
 
 // A Discord id is too long for a JSON number, which would round it to somebody else's.
 const IN_QUOTES = "must be an id or a user name, in quotes";
@@ -91,7 +93,7 @@ const provider = z.object({
   apiBase: url.optional(),
   extraHeaders: table.optional(),
   extraBody: z.record(z.string(), z.unknown()).optional(),
-  proxy: url.optional(),
+  proxy: proxy.optional(),
   idleTimeoutS: seconds.optional(),
   timeoutS: seconds.optional(),
   retryDelayS: seconds.optional(),
@@ -102,7 +104,7 @@ const channel = {
   token: z.string().optional(),
   groupPolicy: z.enum(["mention", "open"]).default("mention"),
   streaming: z.boolean().default(true),
-  proxy: url.optional(),
+  proxy: proxy.optional(),
   apiRoot: url.optional(),
 };
 
@@ -133,6 +135,7 @@ const mcpServer = z.object({
   cwd: z.string().optional(),
   url: url.optional(),
   headers: table.default({}),
+  proxy: proxy.optional(),
   toolTimeout: seconds.default(30),
   enabledTools: z.array(z.string()).default(["*"]),
   guests: z.boolean().default(false),
@@ -159,7 +162,9 @@ export const configSchema = z.object({
     .object({
       exec: exec.prefault({}),
       file: z.object({ enable: z.boolean().default(true) }).prefault({}),
-      web: z.object({ enable: z.boolean().default(true), search: search.prefault({}) }).prefault({}),
+      web: z
+        .object({ enable: z.boolean().default(true), proxy: proxy.optional(), search: search.prefault({}) })
+        .prefault({}),
       ssrfWhitelist: names,
       mcpServers: z.record(z.string(), mcpServer).default({}),
     })

@@ -1,4 +1,6 @@
+import { parseProxy } from "../net/proxy.ts";
 import type { Config } from "./config.ts";
+import { proxySettings } from "./proxies.ts";
 import { isPlaceholder, isSecret, isSecretName, looksPlain } from "./secret-values.ts";
 
 /** The one mechanism that keeps known secret values out of prompts, tool results, replies, logs and errors. */
@@ -72,17 +74,15 @@ export function findSecrets(config: Config): Secrets {
   };
 }
 
-function ownSecrets({ providers, channels, tools, env }: Config): Named[] {
+function ownSecrets(config: Config): Named[] {
+  const { providers, channels, tools, env } = config;
   return [
     ...Object.entries(providers).flatMap(([name, provider]): Named[] => [
       [`${name}.apiKey`, provider.apiKey],
-      [`${name}.proxy`, password(provider.proxy)],
       ...headerSecrets(provider.extraHeaders ?? {}),
     ]),
-    ...Object.entries(channels).flatMap(([name, channel]): Named[] => [
-      [`${name}.token`, channel.token],
-      [`${name}.proxy`, password(channel.proxy)],
-    ]),
+    ...Object.entries(channels).map(([name, channel]): Named => [`${name}.token`, channel.token]),
+    ...proxySettings(config).map(([key, address]): Named => [key, parseProxy(address)?.password]),
     ["search.apiKey", tools.web.search.apiKey],
     ...Object.entries(env).filter(([name]) => OWN_VARIABLE.test(name)),
   ];
@@ -102,7 +102,7 @@ function grantedSecrets({ skills, tools, env }: Config): Named[] {
     ...variables.flatMap(([name, value = ""]) => secretsOfVariable(name, value)),
     ...servers.flatMap((server) => headerSecrets(server.headers)),
     ...Object.entries(env).flatMap(([name, value]): Named[] =>
-      /_proxy$/i.test(name) ? [[name, password(value)]] : [],
+      /_proxy$/i.test(name) ? [[name, parseProxy(value ?? "")?.password]] : [],
     ),
   ];
 }

@@ -4,6 +4,7 @@ import { configuredPath, type Config } from "../config/config.ts";
 import { expandPath, isWithin } from "../config/paths.ts";
 import type { McpServerSettings } from "../config/schema.ts";
 import { findSecrets } from "../config/secrets.ts";
+import { proxyEnvironment } from "../net/proxy.ts";
 
 export interface Launch {
   command: string;
@@ -12,9 +13,8 @@ export interface Launch {
   env: NodeJS.ProcessEnv;
 }
 
-/** Who and where the user is, and what npx or uvx needs to reach its registry. */
-const INHERITED =
-  /^(HOME|USER|LOGNAME|SHELL|LANG|LC_ALL|TZ|TMPDIR|(HTTPS?|NO)_PROXY|SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS)$/i;
+/** Who and where the user is, and the certificates that npx or uvx needs to reach its registry. */
+const INHERITED = /^(HOME|USER|LOGNAME|SHELL|LANG|LC_ALL|TZ|TMPDIR|SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS)$/i;
 
 /** A server runs unconfined, so by default it finds no program, module or setting in a folder that the agent writes. */
 export function launchOf(name: string, settings: McpServerSettings, config: Config): Launch {
@@ -39,8 +39,21 @@ export function launchOf(name: string, settings: McpServerSettings, config: Conf
     command: command.includes("/") ? located(command) : command,
     args: args.map((arg) => (arg.startsWith("~/") ? expandPath(arg) : arg)),
     cwd,
-    env: { ...Object.fromEntries(inherited), PATH: trustedPath(config), ...settings.env },
+    env: {
+      ...Object.fromEntries(inherited),
+      ...proxyVariables(settings, config),
+      PATH: trustedPath(config),
+      ...settings.env,
+    },
   };
+}
+
+/** The server's `proxy` or `env` replaces our variables in both letter cases, so that it wins in every program. */
+function proxyVariables({ proxy, env }: McpServerSettings, config: Config): Record<string, string> {
+  if (proxy) return proxyEnvironment({ http_proxy: proxy, https_proxy: proxy, all_proxy: proxy });
+  const replaced = Object.keys(env).map((name) => name.toLowerCase());
+  const kept = Object.entries(config.env).filter(([name]) => !replaced.includes(name.toLowerCase()));
+  return proxyEnvironment({ ...Object.fromEntries(kept), ...env });
 }
 
 function trustedPath({ env, paths }: Config): string {

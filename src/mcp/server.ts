@@ -51,10 +51,10 @@ export function openServer(name: string, settings: McpServerSettings, config: Co
 
   function connect(): Connection {
     if (closed) throw new Error("nanobot is shutting down");
-    const { url, command, headers } = settings;
+    const { url, command, headers, proxy } = settings;
     const remote = url !== undefined && !command;
     const transport = remote
-      ? new StreamableHTTPClientTransport(new URL(url), { fetch: createFetch(), requestInit: { headers } })
+      ? new StreamableHTTPClientTransport(new URL(url), { fetch: createFetch({ proxy }), requestInit: { headers } })
       : new TetheredTransport(launchOf(name, settings, config), (text) => secrets.mask(text));
     // Asking for the newest protocol before the handshake makes some programs exit.
     const versionNegotiation = { mode: remote ? "auto" : "legacy" } as const;

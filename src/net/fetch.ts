@@ -6,19 +6,14 @@ import { sendRequest } from "./request.ts";
 export type Fetch = (url: string | URL | Request, init?: RequestInit) => Promise<Response>;
 
 export interface Route {
-  /** An http:// or https:// proxy to tunnel through. */
+  /** The `proxy` setting of whatever makes the requests. Without one, the proxy variables apply. */
   proxy?: string;
-  /** Decides which address a host name leads to, at the moment of connecting. */
-  lookup?: http.RequestOptions["lookup"];
   /** For an SDK that takes a Node stream as the body, as from node-fetch. The first web stream costs 10 ms. */
   nodeBody?: true;
 }
 
-/**
- * `fetch` over node:http, for every request that nanobot makes: the built-in one costs 70 ms and 30 MB to start, and
- * takes no proxy. It follows no redirect, so a key never travels further than the host that it was meant for.
- */
-export function createFetch({ proxy, lookup, nodeBody }: Route = {}): Fetch {
+/** `sendRequest` in the shape of `fetch`, for SDKs. Node's own costs 70 ms and 30 MB to start, and takes no proxy. */
+export function createFetch({ proxy, nodeBody }: Route = {}): Fetch {
   return async (target, init = {}) => {
     const headers = new Headers(init.headers);
     const body = await serialise(init.body, headers);
@@ -28,7 +23,6 @@ export function createFetch({ proxy, lookup, nodeBody }: Route = {}): Fetch {
       body,
       signal: init.signal ?? undefined,
       proxy,
-      lookup,
     });
     return toResponse(response, nodeBody);
   };

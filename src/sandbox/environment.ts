@@ -2,14 +2,15 @@ import { accessSync, constants, statSync } from "node:fs";
 import { delimiter, dirname, isAbsolute, join } from "node:path";
 import { configuredPath, type Config } from "../config/config.ts";
 import type { Secrets } from "../config/secrets.ts";
+import { proxyEnvironment } from "../net/proxy.ts";
 import type { Skill } from "../skills/skill.ts";
 import type { Policy } from "./policy.ts";
 
 export type Environment = Record<string, string>;
 
-/** What ordinary commands need: the locale, the time zone, the proxy and the certificates to trust. */
+/** What ordinary commands need: the locale, the time zone and the certificates to trust. */
 const ORDINARY =
-  /^(LANG|LANGUAGE|LC_\w+|TZ|USER|LOGNAME|(https?|all|no)_proxy|SSL_CERT_(FILE|DIR)|(CURL|REQUESTS)_CA_BUNDLE|NODE_EXTRA_CA_CERTS|GIT_SSL_CAINFO)$/i;
+  /^(LANG|LANGUAGE|LC_\w+|TZ|USER|LOGNAME|SSL_CERT_(FILE|DIR)|(CURL|REQUESTS)_CA_BUNDLE|NODE_EXTRA_CA_CERTS|GIT_SSL_CAINFO)$/i;
 
 /** Nothing may wait for a person at a terminal. */
 const UNATTENDED = {
@@ -34,6 +35,7 @@ export function commandEnvironment(
     LANG: "C.UTF-8",
     ...UNATTENDED,
     ...withoutOwn(secrets, inherited),
+    ...proxyEnvironment(config.env),
     ...Object.fromEntries(loaded.flatMap((skill) => Object.entries(grantsTo(config, secrets, policy, skill)))),
     PATH: searchPath(config, policy),
     HOME: policy.home,

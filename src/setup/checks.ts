@@ -20,6 +20,7 @@ import { clip, oneLine } from "../text/clip.ts";
 import { localTime } from "../text/time.ts";
 import { examineChannels, type GatewayState, gatewayState } from "./channels.ts";
 import { commandFor, error, examine, type Finding, type Problem, warning } from "./finding.ts";
+import { examineProxies } from "./proxies.ts";
 import { currentModel } from "./steps.ts";
 
 /** So that the report stays on one screen. */
@@ -32,6 +33,7 @@ export async function examineAll(config: Config, db: Database, live: boolean): P
   return Promise.all([
     examine("config", (problems) => configCheck(config, db, problems)),
     examine("model", (problems) => modelCheck(config, live, problems)),
+    ...examineProxies(config),
     examine("sandbox", (problems) => sandboxCheck(config, db, problems)),
     ...examineChannels(config, db, gateway, live),
     examine("workspace", () => workspaceCheck(config)),

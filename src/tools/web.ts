@@ -1,16 +1,19 @@
 import * as z from "zod";
 import type { Config } from "../config/config.ts";
+import type { WebAccess } from "../web/download.ts";
 import { findEngine, type Engine } from "../web/engines.ts";
-import { parseWhitelist, type Whitelist } from "../web/whitelist.ts";
+import { parseWhitelist } from "../web/whitelist.ts";
 import { defineTool, type ToolDefinition } from "./define.ts";
 
 export function webTools(config: Config): ToolDefinition[] {
   if (!config.tools.web.enable) return [];
   const { engine } = findEngine(config);
-  return [fetchTool(parseWhitelist(config.tools.ssrfWhitelist)), ...(engine ? [searchTool(engine)] : [])];
+  const whitelist = parseWhitelist(config.tools.ssrfWhitelist);
+  const { proxy } = config.tools.web;
+  return [fetchTool({ whitelist, proxy }), ...(engine ? [searchTool(engine, proxy)] : [])];
 }
 
-function fetchTool(whitelist: Whitelist): ToolDefinition {
+function fetchTool(access: WebAccess): ToolDefinition {
   return defineTool({
     name: "web_fetch",
     description: "Fetch a URL: a page as Markdown, a PDF or JSON as text.",
@@ -18,12 +21,12 @@ function fetchTool(whitelist: Whitelist): ToolDefinition {
     readOnly: true,
     async run({ url, maxChars = 200_000 }, _scope, signal) {
       const { fetchUrl } = await import("../web/fetch.ts");
-      return fetchUrl(url, maxChars, whitelist, signal);
+      return fetchUrl(url, maxChars, access, signal);
     },
   });
 }
 
-function searchTool(engine: Engine): ToolDefinition {
+function searchTool(engine: Engine, proxy: string | undefined): ToolDefinition {
   return defineTool({
     name: "web_search",
     description: "Search the web. Returns titles, URLs and excerpts.",
@@ -31,7 +34,7 @@ function searchTool(engine: Engine): ToolDefinition {
     readOnly: true,
     async run({ query, count = 5 }, _scope, signal) {
       const { search } = await import("../web/search.ts");
-      return search(engine, query, Math.min(count, 20), signal);
+      return search(engine, { query, count: Math.min(count, 20), proxy }, signal);
     },
   });
 }

@@ -1,9 +1,10 @@
-import { lookup } from "node:dns";
-import { isIP, type LookupFunction } from "node:net";
-import { pipeline, Readable, type Transform } from "node:stream";
+import type { IncomingMessage } from "node:http";
+import { pipeline, type Transform } from "node:stream";
 import { createBrotliDecompress, createUnzip } from "node:zlib";
-import { createFetch, readBody } from "../net/fetch.ts";
-import { isPublic } from "./address.ts";
+import { readBody } from "../net/fetch.ts";
+import { ProxyError } from "../net/proxy.ts";
+import { sendRequest } from "../net/request.ts";
+import { guardConnection } from "./guard.ts";
 import type { Whitelist } from "./whitelist.ts";
 
 export interface Download {
@@ -29,52 +30,38 @@ const DECOMPRESSORS = new Map<string, () => Transform>([
   ["br", createBrotliDecompress],
 ]);
 
-/** Gets a URL that the model chose. Every connection, also after a redirect, goes to an address that is allowed. */
-export async function download(start: URL, whitelist: Whitelist, signal: AbortSignal): Promise<Download> {
-  const allows: Whitelist = (host, address) => isPublic(address) || whitelist(host, address);
-  const fetch = createFetch({ lookup: lookupOnly(allows) });
+export interface WebAccess {
+  /** The private hosts that may be reached. Without a list, any may: the owner typed the address. */
+  whitelist?: Whitelist;
+  /** The `proxy` setting. */
+  proxy?: string;
+}
+
+/** Gets a URL and follows its redirects. Every connection goes to an address that is allowed. */
+export async function download(start: URL, { whitelist, proxy }: WebAccess, signal: AbortSignal): Promise<Download> {
   let url = start;
   for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
     if (!/^https?:$/.test(url.protocol)) throw new Error("only http:// and https:// addresses can be fetched");
-    // Node looks up names only.
-    const host = url.hostname.replace(/^\[|\]$/g, "");
-    if (isIP(host) && !allows(host, host)) throw refusal(host);
-    const response = await fetch(url, { headers: HEADERS, signal });
-    const { status, headers } = response;
-    const location = headers.get("location");
-    if (!location || !REDIRECTS.includes(status)) {
-      return { url, status, contentType: headers.get("content-type") ?? "", bytes: await bodyOf(response) };
+    const guard = whitelist && (await guardConnection(url, whitelist, proxy, signal));
+    const response = await sendRequest(url, { headers: HEADERS, signal, proxy, ...guard }).catch((error: unknown) => {
+      // Many proxies allow no tunnel to port 80, which a checked address needs.
+      if (guard?.address && error instanceof ProxyError) error.message += ". Try the address with https://";
+      throw error;
+    });
+    const { statusCode: status = 502, headers } = response;
+    if (!headers.location || !REDIRECTS.includes(status)) {
+      return { url, status, contentType: headers["content-type"] ?? "", bytes: await bodyOf(response) };
     }
-    await response.body?.cancel();
+    response.destroy();
     // Headers arrive as Latin-1, and servers write UTF-8 in this one.
-    url = new URL(Buffer.from(location, "latin1").toString(), url);
+    url = new URL(Buffer.from(headers.location, "latin1").toString(), url);
   }
   throw new Error(`it redirects more than ${MAX_REDIRECTS} times`);
 }
 
-/** The socket gets the very addresses that were checked, so a name cannot change its answer in between. */
-function lookupOnly(allows: Whitelist): LookupFunction {
-  return (host, options, done) => {
-    lookup(host, { ...options, all: true }, (error, found) => {
-      if (error) return done(error, []);
-      const allowed = found.filter(({ address }) => allows(host, address));
-      const [first] = allowed;
-      if (!first) done(refusal(`${host} (${found[0]?.address})`), []);
-      else if (options.all) done(null, allowed);
-      else done(null, first.address, first.family);
-    });
-  };
-}
-
-function refusal(host: string): Error {
-  return new Error(`${host} is not a public address. The owner can allow it in tools.ssrfWhitelist`);
-}
-
 /** The limit counts the bytes after decompression. */
-function bodyOf({ body, headers }: Response): Promise<Buffer> {
-  const decompress = DECOMPRESSORS.get(headers.get("content-encoding")?.toLowerCase() ?? "");
-  if (!body || !decompress) return readBody(body, MAX_BYTES);
+function bodyOf(response: IncomingMessage): Promise<Buffer> {
+  const decompress = DECOMPRESSORS.get(response.headers["content-encoding"]?.toLowerCase() ?? "");
   // An error reaches the reader through the last stream.
-  const plain = pipeline(Readable.fromWeb(body), decompress(), () => {});
-  return readBody(plain, MAX_BYTES);
+  return readBody(decompress ? pipeline(response, decompress(), () => {}) : response, MAX_BYTES);
 }

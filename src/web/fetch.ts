@@ -6,22 +6,21 @@ import { documentText, imageProblem, imageType, isDocument } from "../documents/
 import { clip } from "../text/clip.ts";
 import { garbledNote } from "../text/decode.ts";
 import { declaredEncoding } from "../text/encodings.ts";
-import { download, type Download } from "./download.ts";
+import { download, type Download, type WebAccess } from "./download.ts";
 import { request } from "./request.ts";
 import { untrusted } from "./untrusted.ts";
-import type { Whitelist } from "./whitelist.ts";
 
 const PAGE_SECONDS = 10;
 
 export async function fetchUrl(
   address: string,
   maxChars: number,
-  whitelist: Whitelist,
+  access: WebAccess,
   signal: AbortSignal,
 ): Promise<string | Content[]> {
   const url = parseUrl(address.trim());
   const failure = `Cannot fetch ${url.href}`;
-  const found = await request(failure, signal, (limited) => download(url, whitelist, limited));
+  const found = await request(failure, signal, (limited) => download(url, access, limited));
   const { status, bytes } = found;
   if (status >= 300) {
     // An API says in its answer what was wrong with the request.

@@ -2,8 +2,8 @@ import { BlockList, isIP } from "node:net";
 import { domainToASCII } from "node:url";
 import { UsageError } from "../errors.ts";
 
-/** Whether the owner allows a host, at this address, although it is not public. */
-export type Whitelist = (host: string, address: string) => boolean;
+/** Whether the owner allows a host, by its name or at this address, although it is not public. */
+export type Whitelist = (host: string, address?: string) => boolean;
 
 export function parseWhitelist(entries: string[]): Whitelist {
   const hosts = new Set<string>();
@@ -23,7 +23,8 @@ export function parseWhitelist(entries: string[]): Whitelist {
       );
     }
   }
-  return (host, address) => hosts.has(hostName(host)) || ranges.check(address, familyOf(address));
+  return (host, address) =>
+    hosts.has(hostName(host)) || (address !== undefined && ranges.check(address, familyOf(address)));
 }
 
 function hostName(name: string): string {

@@ -1,12 +1,18 @@
 import { mkdtempSync } from "node:fs";
 import { isAbsolute, join } from "node:path";
 import { describeError } from "../../errors.ts";
+import { ProxyError } from "../../net/proxy.ts";
 import { readResolved } from "../../sandbox/files.ts";
 import { fetchRepository, headOf } from "./git.ts";
 import { describeSource, type Source } from "./source.ts";
 import { folderTree, NOT_SHIPPED, SOURCE_LIMIT, type Fetched } from "./tree.ts";
 
 const DOWNLOAD_MS = 300_000;
+const FIXES = {
+  git: "Check the address. A private repository needs git to be signed in already.",
+  folder: "Give the folder that holds the skill.",
+  archive: "Get a sound copy, or unpack it and give the skill's folder.",
+};
 
 /** Lists what a source holds. A repository is fetched into `scratch`, which must last as long as the tree is read. */
 export async function fetchSource(source: Source, scratch: string, signal: AbortSignal): Promise<Fetched> {
@@ -25,11 +31,7 @@ export async function fetchSource(source: Source, scratch: string, signal: Abort
     return { tree: await archiveTree(bytes), source, within: "" };
   } catch (error) {
     signal.throwIfAborted();
-    const fix = {
-      git: "Check the address. A private repository needs git to be signed in already.",
-      folder: "Give the folder that holds the skill.",
-      archive: "Get a sound copy, or unpack it and give the skill's folder.",
-    }[kind];
+    const fix = error instanceof ProxyError ? "Check the proxy variables." : FIXES[kind];
     const cause = describeError(error).replace(/\.$/, "");
     throw new Error(`Cannot read ${describeSource(source)}: ${cause}. ${fix}`, { cause: error });
   }
@@ -37,9 +39,8 @@ export async function fetchSource(source: Source, scratch: string, signal: Abort
 
 async function get(url: string, signal: AbortSignal): Promise<Buffer> {
   const { download } = await import("../../web/download.ts");
-  // The owner typed this address, so it may be one on their own network.
   const limited = AbortSignal.any([signal, AbortSignal.timeout(DOWNLOAD_MS)]);
-  const { status, bytes } = await download(new URL(url), () => true, limited);
+  const { status, bytes } = await download(new URL(url), {}, limited);
   if (status !== 200) throw new Error(`the server answered ${status}`);
   return bytes;
 }

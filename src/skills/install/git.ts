@@ -3,7 +3,8 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { join } from "node:path";
 import { buffer, text } from "node:stream/consumers";
-import { errorCode, isMissing } from "../../errors.ts";
+import { describeError, errorCode, isMissing } from "../../errors.ts";
+import { addressForCurl, describeProxy, proxyFor } from "../../net/proxy.ts";
 import { entriesOf, inspect } from "../../sandbox/disk.ts";
 import { formatSize } from "../../sandbox/files.ts";
 import { clip, oneLine } from "../../text/clip.ts";
@@ -27,11 +28,11 @@ const TREE_LINE = /(\d+) (\w+) (\w+) +(\S+)\t([^\0]+)/g;
 
 type Git = (args: string[], input?: string) => Promise<Buffer>;
 
-async function git(repository: string, args: string[], signal: AbortSignal, input = ""): Promise<Buffer> {
+async function git(repository: string, args: string[], signal: AbortSignal, input = "", env = {}): Promise<Buffer> {
   signal.throwIfAborted();
   // In a session of its own, ssh finds no terminal to ask on, and git's helpers can be ended with it.
   const child = spawn("git", [...SETTINGS.flatMap((setting) => ["-c", setting]), ...args], {
-    env: { ...process.env, ...ENVIRONMENT, GIT_DIR: repository },
+    env: { ...process.env, ...env, ...ENVIRONMENT, GIT_DIR: repository },
     cwd: "/",
     detached: true,
   });
@@ -57,11 +58,25 @@ async function git(repository: string, args: string[], signal: AbortSignal, inpu
   }
 }
 
+/** Runs a git command that may connect to `location`. Over HTTP it goes the way that our own requests would. */
+async function gitRemote(repository: string, location: string, args: string[], signal: AbortSignal): Promise<Buffer> {
+  const url = /^https?:/i.test(location) && URL.canParse(location) ? new URL(location) : undefined;
+  if (!url) return git(repository, args, signal);
+  const proxy = proxyFor(url);
+  const address = proxy && addressForCurl(proxy);
+  const variables = ["http_proxy", "https_proxy", "all_proxy"].flatMap((name) => [name, name.toUpperCase()]);
+  const env = Object.fromEntries(variables.map((name) => [name, address]));
+  return git(repository, args, signal, "", env).catch((error: unknown) => {
+    if (!proxy || signal.aborted) throw error;
+    throw new Error(`${describeError(error)} (through the proxy ${describeProxy(proxy)})`);
+  });
+}
+
 export async function fetchRepository(source: Source, repository: string, signal: AbortSignal): Promise<Fetched> {
   const run: Git = (args, input) => git(repository, args, signal, input);
   await run(["init", "--bare", "--quiet", "--template="]);
   const [ref, within] = await bounded(repository, signal, async (limited) => {
-    const remote: Git = (args) => git(repository, args, limited);
+    const remote: Git = (args) => gitRemote(repository, source.location, args, limited);
     const parts = await splitRef(source, remote);
     const options = ["--quiet", "--depth=1", "--no-tags", "--no-recurse-submodules"];
     await remote(["fetch", ...options, "--", source.location, parts[0] || "HEAD"]);
