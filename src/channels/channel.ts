@@ -37,10 +37,17 @@ export interface Input {
   addressed: boolean;
   quoted?: { from: string; text: string };
   forwardedFrom?: string;
+  /** The id of an earlier message, of which this is the edited form. */
+  edits?: string;
+  /** The platform hides who wrote it, so `sender` is a stand-in. `advice` tells them how to be recognised. */
+  anonymous?: { advice: string };
   attachments: Attachment[];
   /** More may follow at once: it is one of an album, or as long as the platform lets a message be. */
   partial?: boolean;
 }
+
+/** A forward and the comment on it are two messages, at most this far apart. */
+export const FORWARD_GAP_MS = 2000;
 
 export interface Button {
   label: string;
@@ -70,6 +77,10 @@ export interface Listener {
   receive(input: Input): void;
   /** A button was pressed. Returns the words to show to whoever pressed it. */
   press(sender: Sender, data: string): string;
+  /** The platform has given a group a new id. Replies still name the old one, and the channel redirects them. */
+  moved(from: string, to: string): void;
+  /** The people who are let in, with their direct chat where that is known. */
+  people(): { id: string; chat?: string }[];
   /** A poll or a heartbeat completed. */
   alive(): void;
   /** Positions that the channel wants to keep across restarts. */

@@ -3,7 +3,7 @@ import type { Config } from "../config/config.ts";
 import { CHANNEL_NAMES, type ChannelName } from "../config/schema.ts";
 import { parseAllowEntry, type AllowEntry } from "../config/user-ids.ts";
 import type { Database } from "../store/database.ts";
-import { allPeople, findPerson, firstIdNamed, tiedId, tieName, type Role } from "../store/people.ts";
+import { allPeople, findPerson, firstIdNamed, tiedId, tieName, type Person, type Role } from "../store/people.ts";
 import type { Origin } from "./work.ts";
 
 /** Whoever is at the terminal is the owner. */
@@ -84,14 +84,28 @@ export function hasOwner(config: Config, db: Database): boolean {
   return CHANNEL_NAMES.some((channel) => countOwners(config, db, channel) > 0);
 }
 
+/** Everyone who is let in and whose id is known: who wrote last comes first, and who has never written last. */
+export function admittedPeople(config: Config, db: Database, channels: ChannelName[]): Person[] {
+  const known = allPeople(db).filter(({ channel }) => channels.includes(channel));
+  const unseen = channels.flatMap((channel) =>
+    listedIds(config, channel)
+      .filter((id) => !findPerson(db, channel, id))
+      .map((id) => ({ channel, sender: { id, name: "owner" }, chat: undefined })),
+  );
+  return [...known, ...unseen]
+    .map((person) => ({ ...person, role: roleOf(config, db, person.channel, person.sender) }))
+    .filter(({ role }) => role);
+}
+
+/** The owners' direct chats on the channels that are on, in the order of `admittedPeople`. */
+export function ownerOrigins(config: Config, db: Database): Origin[] {
+  const channels = CHANNEL_NAMES.filter((name) => config.channels[name].enabled);
+  return admittedPeople(config, db, channels)
+    .filter(({ role }) => role === "owner")
+    .map(({ channel, sender, chat }) => originOf(directAddress(channel, sender.id, chat), sender, "owner"));
+}
+
 /** The owner's direct chat on a channel that is on: where they last wrote, or else the first id in `allowFrom`. */
 export function ownerOrigin(config: Config, db: Database): Origin | undefined {
-  const channels = CHANNEL_NAMES.filter((name) => config.channels[name].enabled);
-  const listed = channels.flatMap((channel) =>
-    listedIds(config, channel).map((id) => ({ channel, sender: { id, name: "owner" }, chat: undefined })),
-  );
-  const owner = [...allPeople(db), ...listed].find(
-    ({ channel, sender }) => channels.includes(channel) && roleOf(config, db, channel, sender) === "owner",
-  );
-  return owner && originOf(directAddress(owner.channel, owner.sender.id, owner.chat), owner.sender, "owner");
+  return ownerOrigins(config, db)[0];
 }

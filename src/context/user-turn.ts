@@ -12,7 +12,7 @@ import memory from "./memory.md";
 import report from "./report.md";
 import task from "./task.md";
 
-const MAX_QUOTE = 4000;
+export const MAX_QUOTE = 4000;
 const MAX_SUGGESTED_DESCRIPTION = 400;
 const BRIEFINGS = { job, heartbeat, task, report, memory };
 
@@ -44,8 +44,22 @@ export function situation(work: Work, at: number, timezone: string | undefined):
   return aside(lines.join("\n"));
 }
 
-function provenance({ quoted, forwardedFrom }: Input): string[] {
+/**
+ * Where a turn holds several messages, introduces one after the first. It is needed only if the message, or the one
+ * before it, comes with something that is not true of the other.
+ */
+export function nextMessage(work: Work, previous: Work): Content[] {
+  if (work.kind !== "message") return [];
+  const { attachments, partial } = work.input;
+  const files = partial ? [] : attachments.map(({ name }) => `It came with ${JSON.stringify(clip(name, 80))}.`);
+  const facts = [...provenance(work.input), ...files];
+  const followsSpecial = previous.kind === "message" && provenance(previous.input).length > 0;
+  return facts.length > 0 || followsSpecial ? [aside(["The sender's next message.", ...facts].join("\n"))] : [];
+}
+
+function provenance({ quoted, forwardedFrom, edits }: Input): string[] {
   return [
+    ...(edits ? ["They edited an earlier message, which now reads as follows. Act only on what has changed."] : []),
     ...(forwardedFrom ? [`The message is forwarded from ${JSON.stringify(forwardedFrom)}: its words are theirs.`] : []),
     ...(quoted
       ? [`In reply to ${JSON.stringify(quoted.from)}, who wrote: ${JSON.stringify(clipMiddle(quoted.text, MAX_QUOTE))}`]

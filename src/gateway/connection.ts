@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { ChannelError, type Channel, type Listener } from "../channels/channel.ts";
 import { describeError } from "../errors.ts";
 import type { Logger } from "../log.ts";
+import { saveCursor } from "../store/cursors.ts";
 import type { Database } from "../store/database.ts";
 import { isStoreFault } from "../store/store-error.ts";
 
@@ -55,10 +56,10 @@ export async function stayConnected(
 }
 
 /**
- * While another program locks the database, new messages stay with the platform. That is no fault of the channel's,
- * so it needs no backoff: it listens again the moment that the lock is gone.
+ * While the database is locked or the disk is full, new messages stay with the platform. That is no fault of the
+ * channel's, so it neither backs off nor spends logins meanwhile: it listens again once the store takes a write.
  */
-export function pausingWhileLocked(channel: Channel, db: Database): Channel {
+export function pausingForStore(channel: Channel, db: Database): Channel {
   return {
     ...channel,
     async listen(listener, signal) {
@@ -66,8 +67,11 @@ export function pausingWhileLocked(channel: Channel, db: Database): Channel {
         try {
           return await channel.listen(listener, signal);
         } catch (error) {
-          if (!isStoreFault(error, "locked")) throw error;
-          await db.whenWritable(() => db.transaction(() => {}));
+          const isFull = isStoreFault(error, "full");
+          if (!isFull && !isStoreFault(error, "locked")) throw error;
+          await db.whenWritable(() => saveCursor(db, "gateway", "writable-at", String(Date.now())));
+          // There may be room for this write and not for a message, so here the backoff does apply.
+          if (isFull) throw error;
         }
       }
     },

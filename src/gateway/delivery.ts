@@ -35,6 +35,8 @@ export function openDelivery(assistant: Assistant, channel: Channel, signal: Abo
   const chats = new Map<string, Promise<void>>();
   const previews = new Map<number | undefined, Preview>();
 
+  const record = (change: () => void): Promise<void> => db.whenWritable(() => db.transaction(change));
+
   async function drain(chat: string): Promise<void> {
     // The transaction that posted the letter ends first.
     await Promise.resolve();
@@ -74,7 +76,7 @@ export function openDelivery(assistant: Assistant, channel: Channel, signal: Abo
     const edited = letter.partsSent === 0 && (await replacePreview(letter, parts[0]));
     let { onRefusal } = letter;
 
-    if (letter.partsSent >= parts.length) return sender.record(address, () => removeLetter(db, letter));
+    if (letter.partsSent >= parts.length) return record(() => removeLetter(db, letter));
     for (const [index, part] of parts.entries()) {
       if (index < letter.partsSent) continue;
       const last = index === parts.length - 1;
@@ -85,7 +87,7 @@ export function openDelivery(assistant: Assistant, channel: Channel, signal: Abo
       };
       const refusal = index === 0 && edited ? undefined : await refusalOf(sender.send(address, part, options));
       if (refusal) log.error({ chat: chatOf(address) }, `A reply could not be delivered. ${refusal}`);
-      await sender.record(address, () => {
+      await record(() => {
         if (refusal && !onRefusal) {
           reportUndelivered(assistant, letter, refusal);
           markReported(db, id);
@@ -101,7 +103,7 @@ export function openDelivery(assistant: Assistant, channel: Channel, signal: Abo
     const { address, fileName: name = "file", nonce, byOwner } = letter;
     const refusal = await refusalOf(sender.sendFile(address, { name, bytes }, nonce));
     const text = `I could not send ${codeSpan(name)}, which is at ${codeSpan(letter.text)}. ${refusal}`;
-    await sender.record(address, () => {
+    await record(() => {
       if (refusal) addLetter(db, address, { kind: "notice", text }, { byOwner });
       removeLetter(db, letter);
     });

@@ -1,17 +1,19 @@
 import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Address, Channel, Listener } from "../channels/channel.ts";
+import { retryBriefly } from "../channels/retry.ts";
 import { admit } from "../chat/admission.ts";
 import type { Assistant, Outlet, Queue } from "../chat/assistant.ts";
 import { openQueue } from "../chat/queue.ts";
-import { roleOf } from "../chat/roles.ts";
+import { admittedPeople, roleOf } from "../chat/roles.ts";
 import { describeError } from "../errors.ts";
 import type { Logger } from "../log.ts";
 import { formatSize } from "../sandbox/files.ts";
 import { cursorsOf, saveCursor } from "../store/cursors.ts";
+import { recordMove } from "../store/moved-chats.ts";
 import { addLetter, chatOf, waitingChats } from "../store/outbox.ts";
 import { createApprovals } from "./approvals.ts";
-import { pausingWhileLocked, stayConnected, type ChannelHealth } from "./connection.ts";
+import { pausingForStore, stayConnected, type ChannelHealth } from "./connection.ts";
 import { openDelivery, type Delivery } from "./delivery.ts";
 import { healthOf, type Health } from "./health.ts";
 import { keepHouse } from "./housekeeping.ts";
@@ -69,7 +71,7 @@ export function startGateway(parts: Assistant, channels: Channel[]): Gateway {
       if ((attachment.size ?? 0) > limit) {
         throw new Error(`it is larger than the ${formatSize(limit)} that I can receive here`);
       }
-      return channel.download(attachment, signal);
+      return retryBriefly(() => channel.download(attachment, signal), signal);
     },
     maxUploadBytes: (address) => deliveryFor(address)?.channel.limits.uploadBytes ?? 0,
   };
@@ -82,6 +84,8 @@ export function startGateway(parts: Assistant, channels: Channel[]): Gateway {
     },
     press: (sender, data) =>
       roleOf(config, db, name, sender) === "owner" ? approvals.press(data) : "Only the owner can answer this.",
+    moved: (from, to) => db.durably(() => recordMove(db, name, from, to)),
+    people: () => admittedPeople(config, db, [name]).map(({ sender, chat }) => ({ id: sender.id, chat })),
     cursors: () => cursorsOf(db, name),
     saveCursor: (key, value) => db.eventually(() => saveCursor(db, name, key, value)),
   });
@@ -89,7 +93,7 @@ export function startGateway(parts: Assistant, channels: Channel[]): Gateway {
   const connections = channels.map((channel) => {
     const own: ChannelHealth = { sendProblem: deliveries.get(channel.name)?.problem };
     health.set(channel.name, own);
-    return stayConnected(pausingWhileLocked(channel, db), listenerFor(channel), own, log, receiving.signal);
+    return stayConnected(pausingForStore(channel, db), listenerFor(channel), own, log, receiving.signal);
   });
 
   function sweep(): void {

@@ -37,8 +37,6 @@ export interface Sender {
   edit(address: Address, messageId: string, part: Part): Promise<void>;
   remove(address: Address, messageId: string): Promise<void>;
   sendFile(address: Address, file: OutgoingFile, nonce: string): Promise<void>;
-  /** Changes the store in one transaction, waiting out a full disk or a lock. */
-  record(address: Address, change: () => void): Promise<void>;
   /** Why messages are waiting, if the platform is at fault. */
   problem(): string | undefined;
 }
@@ -73,7 +71,6 @@ export function createSender(db: Database, log: Logger, channel: Channel, pacer:
   }
 
   const paced = <T>(address: Address, call: () => Promise<T>): Promise<T> => pacer.must(chatOf(address), call);
-  const record: Sender["record"] = (address, change) => retry(address, async () => db.transaction(change));
 
   /** Fails while the platform's answers are not getting through. Unlike a message, it leaves nothing behind. */
   const probe = (address: Address): Promise<void> => paced(address, () => channel.typing(address));
@@ -99,13 +96,14 @@ export function createSender(db: Database, log: Logger, channel: Channel, pacer:
   function post<T>(address: Address, attempt: UnconfirmedSend, call: () => Promise<T>): Promise<T> {
     return paced(address, async () => {
       const earlier = findUnconfirmed(db, address, attempt.nonce);
-      saveUnconfirmed(db, address, { ...attempt, ...earlier });
+      await db.whenWritable(() => saveUnconfirmed(db, address, { ...attempt, ...earlier }));
       try {
         return await call();
       } catch (error) {
         if (error instanceof ChannelError && !error.mayHaveArrived) {
-          if (earlier) saveUnconfirmed(db, address, earlier);
-          else forgetUnconfirmed(db, address);
+          await db.whenWritable(() =>
+            earlier ? saveUnconfirmed(db, address, earlier) : forgetUnconfirmed(db, address),
+          );
         }
         throw error;
       }
@@ -130,13 +128,12 @@ export function createSender(db: Database, log: Logger, channel: Channel, pacer:
       if (!fits) await say(REPEAT_MARK, `${nonce}m`);
     }
     const placeholder = earlier.placeholder ?? (await say(fits ? REPEAT_MARK : "…", nonce));
-    await record(address, () => saveUnconfirmed(db, address, { ...earlier, placeholder }));
+    await db.whenWritable(() => saveUnconfirmed(db, address, { ...earlier, placeholder }));
     await paced(address, () => channel.edit(address, placeholder, fits ? marked : part, buttons));
     return placeholder;
   }
 
   return {
-    record,
     problem: () => [...problems.values()][0],
 
     send(address, part, { nonce, buttons, refusals }) {

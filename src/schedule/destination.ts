@@ -6,6 +6,7 @@ import type { ChannelName } from "../config/schema.ts";
 import { UsageError } from "../errors.ts";
 import type { Database } from "../store/database.ts";
 import type { Job } from "../store/jobs.ts";
+import { firstIdOf } from "../store/moved-chats.ts";
 import { allPeople } from "../store/people.ts";
 
 /** Whom a job runs for now, or why it must not run: its creator may have changed role since they made it. */
@@ -33,7 +34,7 @@ export function namedChat(config: Config, db: Database, channel: ChannelName, id
   const role = roleOf(config, db, channel, sender);
   // Telegram's groups are negative. Discord's channels look like its people.
   const group = channel === "telegram" ? id.startsWith("-") : !known && role !== "owner";
-  if (group) return originOf({ channel, chat: id, group }, terminal, "owner");
+  if (group) return originOf({ channel, chat: firstIdOf(db, channel, id), group }, terminal, "owner");
   if (!role) throw new UsageError(`${id} is not let in on ${channel}. Pair them first, or add them to allowFrom.`);
   return originOf(directAddress(channel, sender.id, known?.chat), sender, role);
 }

@@ -42,6 +42,10 @@ export function entryAfter(db: Database, lane: string, id: number): Entry | unde
   return row && toEntry(row);
 }
 
+export function entriesAfter(db: Database, lane: string, id: number, limit: number): Entry[] {
+  return db.all<Row>("SELECT * FROM inbox WHERE lane = ? AND id > ? ORDER BY id LIMIT ?", lane, id, limit).map(toEntry);
+}
+
 export function lastEntry(db: Database, lane: string): Entry | undefined {
   const row = db.get<Row>("SELECT * FROM inbox WHERE lane = ? ORDER BY id DESC LIMIT 1", lane);
   return row && toEntry(row);
@@ -78,4 +82,11 @@ export function removeEntry(db: Database, id: number): boolean {
 /** Whether this is the first time that the key is seen. */
 export function takeReceipt(db: Database, key: string): boolean {
   return db.run("INSERT OR IGNORE INTO receipts VALUES (?, ?)", key, Date.now()).changes > 0;
+}
+
+/** Whether this version of something differs from the one seen last. "$" is the character after "#". */
+export function takeVersionReceipt(db: Database, name: string, version: string): boolean {
+  const key = `${name}#${version}`;
+  db.run("DELETE FROM receipts WHERE key > ?1 || '#' AND key < ?1 || '$' AND key != ?2", name, key);
+  return takeReceipt(db, key);
 }

@@ -14,6 +14,8 @@ export function createStore() {
     inputs: [] as Input[],
     presses: [] as { sender: Sender; data: string }[],
     cursors: {} as Record<string, string>,
+    moves: [] as string[][],
+    people: [] as { id: string; chat?: string }[],
     beats: 0,
     /** The text of a message that cannot be stored. */
     refuses: undefined as string | undefined,
@@ -41,6 +43,8 @@ export function createStore() {
       store.presses.push({ sender, data });
       return "Allowed.";
     },
+    moved: (from, to) => void store.moves.push([from, to]),
+    people: () => store.people,
     alive: () => (store.beats++, changed()),
     cursors: () => store.cursors,
     saveCursor: (key, value) => void (store.cursors[key] = value),

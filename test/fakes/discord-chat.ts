@@ -24,15 +24,15 @@ export interface SendOptions {
 
 const member = (user: User) => ({ user, roles: [], joined_at: "2026-01-01T00:00:00Z", permissions: "8", flags: 0 });
 
-/** Sends MESSAGE_CREATE, with as much as each session's intents allow. */
-export function announce(world: World, gateway: Gateway, shown: Shown): void {
+/** Sends a new or changed message, with as much as each session's intents allow. */
+export function announce(world: World, gateway: Gateway, shown: Shown, event = "MESSAGE_CREATE"): void {
   const { guild_id, type } = world.rooms.get(shown.channelId)!.api;
   const data = {
     ...world.toApi(shown),
     channel_type: type,
     ...(guild_id && { guild_id, member: member(shown.author) }),
   };
-  gateway.dispatch("MESSAGE_CREATE", (intents) => {
+  gateway.dispatch(event, (intents) => {
     if (!(intents & (guild_id ? INTENTS.guildMessages : INTENTS.directMessages))) return undefined;
     const readable = !guild_id || intents & INTENTS.messageContent || shown.text.includes(`<@${BOT.id}>`);
     return readable ? data : { ...data, content: "", attachments: [] };
@@ -99,6 +99,14 @@ export class DiscordChat {
     const shown = this.#world.add(this.#room, this.user, { text, replyTo: replyTo?.id, files: stored, extra });
     announce(this.#world, this.#gateway, shown);
     return shown;
+  }
+
+  /** Without a text it plays an update that is no edit, such as a pin or a link's preview. */
+  edit(message: Shown, text?: string): void {
+    if (text !== undefined) {
+      Object.assign(message, { text, extra: { ...message.extra, edited_timestamp: new Date().toISOString() } });
+    }
+    announce(this.#world, this.#gateway, message, "MESSAGE_UPDATE");
   }
 
   forward(text: string): Shown {

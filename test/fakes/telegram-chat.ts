@@ -38,7 +38,13 @@ export interface Shown {
 }
 
 export interface Room {
-  chat: { id: number; type: "private" | "supergroup"; title?: string; first_name?: string; is_forum?: boolean };
+  chat: {
+    id: number;
+    type: "private" | "group" | "supergroup";
+    title?: string;
+    first_name?: string;
+    is_forum?: boolean;
+  };
   messages: Map<number, Shown>;
   /** Every draft that the bot showed. One is `live` until the next draft or message. */
   drafts: { id: number; topic: number | undefined; text: string; live: boolean }[];
@@ -47,6 +53,8 @@ export interface Room {
   typing: number;
   /** Its user has blocked the bot. */
   blocked?: boolean;
+  /** The id of the supergroup that this group has become. */
+  upgradedTo?: number;
 }
 
 export interface Update {
@@ -194,6 +202,20 @@ export class TelegramChat {
   voice(data: Buffer = Buffer.from("OggS voice"), options: SendOptions = {}): Sent {
     const voice = { ...this.#link.store(data, "voice/voice.oga", options.size), duration: 2, mime_type: "audio/ogg" };
     return this.#post(options.caption ?? "", options, { voice });
+  }
+
+  /** Gives a sent message another text. The same text plays an edit that the bot cannot see, such as a reaction. */
+  edit({ update }: Sent, text: string): Update {
+    const edit_date = Math.floor(Date.now() / 1000);
+    return this.#link.push({
+      edited_message: { ...(update.message as object), text, entities: detect(text), edit_date },
+    });
+  }
+
+  /** Writes as an admin who remains anonymous. */
+  sendAnonymously(text: string): Sent {
+    const from = { id: 1_087_968_824, is_bot: true, first_name: "Group", username: "GroupAnonymousBot" };
+    return this.send(text, { extra: { from, sender_chat: this.#room.chat } });
   }
 
   /** Presses the newest button with this label. */

@@ -1,6 +1,6 @@
 // The Bot API methods that change what a chat shows.
 import { inspectImage } from "./images.ts";
-import { demand, hasLoneSurrogate, type Upload } from "./server.ts";
+import { demand, hasLoneSurrogate, Refusal, type Upload } from "./server.ts";
 import { BLANK, type Button, type Room, type Shown, toApi, type User } from "./telegram-chat.ts";
 import { type Entity, parseHtml } from "./telegram-html.ts";
 
@@ -26,6 +26,15 @@ export interface Params {
 }
 
 export type Method = (params: Params, files: Map<string, Upload>) => unknown;
+
+export class GroupUpgraded extends Refusal {
+  supergroup: number;
+
+  constructor(supergroup: number) {
+    super("Bad Request: group chat was upgraded to a supergroup chat");
+    this.supergroup = supergroup;
+  }
+}
 
 export function check(ok: unknown, problem: string): asserts ok {
   demand(ok, `Bad Request: ${problem}`);
@@ -59,6 +68,7 @@ export function chatMethods(bot: User, rooms: Map<number, Room>, settings: { for
   function roomOf({ chat_id, message_thread_id: topic }: Params): Room {
     const room = rooms.get(Number(chat_id));
     check(room, "chat not found");
+    if (room.upgradedTo) throw new GroupUpgraded(room.upgradedTo);
     demand(!room.blocked, "Forbidden: bot was blocked by the user", 403);
     check(topic == null || room.topics.has(topic), "message thread not found");
     return room;

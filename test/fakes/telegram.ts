@@ -1,9 +1,11 @@
 // A loopback Bot API, with the users' side of it for tests to play.
+import { mkdirSync, writeFileSync } from "node:fs";
 import type { ServerResponse } from "node:http";
+import { dirname, join } from "node:path";
 import { createPlatform, TooManyRequests } from "./platform.ts";
 import { demand, type Incoming, parseForm, Refusal, sendJson, serve } from "./server.ts";
 import { type Link, type Room, TelegramChat, type Update, type User } from "./telegram-chat.ts";
-import { chatMethods, check, type Method, type Params } from "./telegram-methods.ts";
+import { chatMethods, check, GroupUpgraded, type Method, type Params } from "./telegram-methods.ts";
 import { changed, until } from "./until.ts";
 
 export type { Shown, TelegramChat, User } from "./telegram-chat.ts";
@@ -22,6 +24,8 @@ export interface TelegramOptions {
   privacy?: boolean;
   /** True makes polls fail with 409 until the webhook is deleted. */
   webhook?: boolean;
+  /** Plays a server that runs with --local: it keeps files in this folder, names them by path, and serves none. */
+  localFolder?: string;
   /** A header that the test's proxy adds. Requests without it are refused. */
   proxyHeader?: string;
   /** False keeps no calls and only the last 100 messages of a chat, for long runs. */
@@ -120,8 +124,12 @@ export async function startTelegram(options: TelegramOptions = {}) {
     getFile({ file_id }) {
       const file = files.get(String(file_id));
       check(file, "invalid file_id");
-      check(file.size <= 20 * 2 ** 20, "file is too big");
-      return { file_id, file_unique_id: `unique-${String(file_id)}`, file_size: file.size, file_path: file.path };
+      const file_path = settings.localFolder ? join(settings.localFolder, settings.token, file.path) : file.path;
+      if (settings.localFolder) {
+        mkdirSync(dirname(file_path), { recursive: true });
+        writeFileSync(file_path, file.data);
+      } else check(file.size <= 20 * 2 ** 20, "file is too big");
+      return { file_id, file_unique_id: `unique-${String(file_id)}`, file_size: file.size, file_path };
     },
     setMyCommands({ commands = [] }) {
       check(commands.length <= 100, "BOT_COMMANDS_TOO_MUCH");
@@ -156,7 +164,7 @@ export async function startTelegram(options: TelegramOptions = {}) {
       demand(token === settings.token, "Unauthorized", 401);
       if (download) {
         const file = [...files.values()].find(({ path }) => path === name);
-        demand(file, "Not Found", 404);
+        demand(file && !settings.localFolder, "Not Found", 404);
         return file.data;
       }
       if (name === "getUpdates") return getUpdates(fields, response);
@@ -171,7 +179,12 @@ export async function startTelegram(options: TelegramOptions = {}) {
   const { url, close } = await serve((request, response) =>
     handle(request, response).catch((error: unknown) => {
       if (!(error instanceof Refusal)) throw error;
-      const parameters = error instanceof TooManyRequests ? { retry_after: error.retryAfter } : undefined;
+      const parameters =
+        error instanceof TooManyRequests
+          ? { retry_after: error.retryAfter }
+          : error instanceof GroupUpgraded
+            ? { migrate_to_chat_id: error.supergroup }
+            : undefined;
       sendJson(response, error.status, { ok: false, error_code: error.status, description: error.message, parameters });
     }),
   );
@@ -203,6 +216,18 @@ export async function startTelegram(options: TelegramOptions = {}) {
     connected: () => until(() => state.polling),
     direct: (user = ALICE) => open({ id: user.id, type: "private", first_name: user.first_name }, user),
     group: (id = -1_001_000_000_001, title = "Family") => open({ id, type: "supergroup", title }, ALICE),
+    /** A group of the kind that Telegram upgrades, as when it is made public or given topics. */
+    basicGroup: (id = -4001, title = "Family") => open({ id, type: "group", title }, ALICE),
+    /** Makes a supergroup of a group. Unannounced, its two service messages have expired before the bot could poll. */
+    upgrade(group: TelegramChat, { id = -1_001_000_000_002, announced = true } = {}) {
+      const supergroup = open({ id, type: "supergroup", title: "Family" }, ALICE);
+      rooms.get(group.id)!.upgradedTo = id;
+      if (announced) {
+        group.send("", { extra: { text: undefined, migrate_to_chat_id: id } });
+        supergroup.send("", { extra: { text: undefined, migrate_from_chat_id: group.id } });
+      }
+      return supergroup;
+    },
     /** Delivers an update of any other kind. */
     push: (update: object) => link.push(update),
     /** Delivers an update once more, under the same id. */

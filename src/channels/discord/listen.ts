@@ -2,7 +2,6 @@ import { once } from "node:events";
 import {
   type APIChannel,
   type APIInteraction,
-  type APIMessage,
   ChannelType,
   Events,
   GatewayDispatchEvents,
@@ -15,7 +14,7 @@ import type { Logger } from "../../log.ts";
 import { clip } from "../../text/clip.ts";
 import { type Channel, ChannelError, type Input, type Listener } from "../channel.ts";
 import { awaitLogin, createClient, NO_INTENT, requireIntent } from "./gateway.ts";
-import { openInbox } from "./inbox.ts";
+import { type Message, openInbox } from "./inbox.ts";
 import { toInput } from "./input.ts";
 import { interact } from "./interactions.ts";
 import { MAX_TEXT } from "./markdown.ts";
@@ -35,6 +34,7 @@ export function receiver(settings: DiscordSettings, call: Call, log: Logger): Ch
   const allows = (guild: string | undefined, chat: string, parent?: string | null): boolean =>
     !guild || !allowChannels.length || allowChannels.some((id) => id === chat || id === parent);
 
+  const startedAt = Date.now();
   let intentRefused = false;
 
   function answer(interaction: APIInteraction, listener: Listener): void {
@@ -61,7 +61,7 @@ export function receiver(settings: DiscordSettings, call: Call, log: Logger): Ch
         }
       };
 
-    function read(message: APIMessage & { guild_id?: string }, fetched?: APIChannel): Input | undefined {
+    function read(message: Message, fetched?: APIChannel): Input | undefined {
       const me = client.user?.id ?? "";
       const guild = fetched && "guild_id" in fetched ? fetched.guild_id : message.guild_id;
       const cached = client.channels.cache.get(message.channel_id);
@@ -77,19 +77,26 @@ export function receiver(settings: DiscordSettings, call: Call, log: Logger): Ch
       }
     }
 
-    // A login is spent only if it can be of use: the store takes writes, and a refused intent has been turned on.
-    listener.saveCursor("login", String(Date.now()));
+    function serverChats(): { chat: string; latest: string }[] {
+      return [...client.channels.cache.values()].flatMap((chat) => {
+        if (chat.isDMBased() || !chat.isTextBased() || !chat.lastMessageId) return [];
+        const parent = chat.isThread() ? chat.parentId : undefined;
+        return allows(chat.guildId, chat.id, parent) ? [{ chat: chat.id, latest: chat.lastMessageId }] : [];
+      });
+    }
+
     if (intentRefused) await requireIntent(call);
     const info = await awaitLogin(call, log, stop.signal);
     stop.signal.throwIfAborted();
     const isForBot = ({ addressed }: Input): boolean => addressed || groupPolicy === "open";
-    const inbox = openInbox(listener, { call, read, isForBot }, stop.signal);
+    const inbox = openInbox(listener, { call, startedAt, read, isForBot, serverChats }, stop.signal);
     const alive = guarded<void>(() => listener.alive());
     const client = createClient(info, stop, alive);
     const on = <T>(event: GatewayDispatchEvents, handle: (data: T) => void): unknown =>
       client.ws.on(event, guarded(handle));
     on(GatewayDispatchEvents.Ready, () => inbox.hold());
-    on(GatewayDispatchEvents.MessageCreate, (message: APIMessage) => inbox.live(message));
+    on(GatewayDispatchEvents.MessageCreate, (message: Message) => inbox.created(message));
+    on(GatewayDispatchEvents.MessageUpdate, (message: Message) => inbox.updated(message));
     on(GatewayDispatchEvents.InteractionCreate, (event: APIInteraction) => answer(event, listener));
     // By now the servers' roles and threads are known.
     client.on(Events.ShardReady, () => void inbox.catchUp().catch((error: unknown) => stop.abort(error)));

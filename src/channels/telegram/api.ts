@@ -13,13 +13,20 @@ const DEADLINE_SECONDS = { request: 20, poll: POLL_SECONDS + 10, upload: 300 };
 /** One attempt at a Bot API call. It fails with a `ChannelError` that never holds the token. */
 export type Call = <T>(work: (api: Api) => Promise<T>, kind?: keyof typeof DEADLINE_SECONDS) => Promise<T>;
 
-export function connect({ token, proxy, apiRoot }: TelegramSettings): { call: Call; fetch: Fetch; filesUrl: string } {
+/** `onUpgrade` hears of a call that failed because its group has become a supergroup. */
+export function connect(
+  { token, proxy, apiRoot }: TelegramSettings,
+  onUpgrade?: (group: number, supergroup: number) => void,
+): { call: Call; fetch: Fetch; filesUrl: string } {
   const root = (apiRoot ?? "https://api.telegram.org").replace(/\/+$/, "");
   const fetch = createFetch({ proxy, nodeBody: true });
   const call: Call = async (work, kind = "request") => {
     try {
       return await work(new Api(token, { apiRoot: root, fetch, timeoutSeconds: DEADLINE_SECONDS[kind] }));
     } catch (error) {
+      if (error instanceof GrammyError && error.parameters.migrate_to_chat_id) {
+        onUpgrade?.(Number(error.payload.chat_id), error.parameters.migrate_to_chat_id);
+      }
       const { fault, message, retryAfterMs, mayHaveArrived } = explain(error);
       throw new ChannelError(fault, message.replaceAll(token, "<token>"), { retryAfterMs, mayHaveArrived });
     }
@@ -56,6 +63,10 @@ function explain(error: unknown): ChannelError {
         ? "A webhook takes this Telegram bot's messages: open https://api.telegram.org/bot<token>/deleteWebhook to remove it, or make another bot with @BotFather."
         : "Another program is receiving this Telegram bot's messages: stop it, or make another bot with @BotFather.",
     );
+  }
+  // The next attempt goes to the new id. A message that is in the old group stays out of reach.
+  if (parameters.migrate_to_chat_id && method.startsWith("send")) {
+    return new ChannelError("transient", "The Telegram group has become a supergroup.");
   }
   if (status === 429) {
     const seconds = parameters.retry_after ?? 1;

@@ -7,6 +7,11 @@ const MAX_PHOTO_BYTES = 5 * 2 ** 20;
 /** Telegram's apps cut a long paste at a line or word shortly before 4,096 characters. */
 const SPLIT_PASTE = 3800;
 
+const ANONYMOUS_ADMIN =
+  "I cannot tell who you are while you write in the group's name. Turn off “Remain Anonymous” in your admin rights, or write to me directly.";
+const AS_CHANNEL =
+  "I cannot tell who you are while you write in a channel's name. Choose your own account under “Send message as”, or write to me directly.";
+
 /** Nothing for a service message, or for one from a bot. */
 export function toInput(message: Message, me: User): Input | undefined {
   const { chat, from, sender_chat: senderChat } = message;
@@ -28,6 +33,7 @@ export function toInput(message: Message, me: User): Input | undefined {
       group,
     },
     sender: senderChat ? { id: String(senderChat.id), name: senderChat.title ?? "Anonymous" } : toSender(from),
+    anonymous: senderChat && { advice: senderChat.id === chat.id ? ANONYMOUS_ADMIN : AS_CHANNEL },
     text,
     addressed: command ? command === "ours" : !group || mentioned || replied?.from?.id === me.id,
     quoted: quoteOf(message, replied),
@@ -35,6 +41,12 @@ export function toInput(message: Message, me: User): Input | undefined {
     attachments: [...attachments, ...(replied && replied.from?.id !== me.id ? attachmentsOf(replied) : [])],
     partial: Boolean(message.media_group_id) || (message.text?.length ?? 0) >= SPLIT_PASTE,
   };
+}
+
+/** Nothing for a live location, which Telegram edits at every step. */
+export function toEdit(message: Message, updateId: number, me: User): Input | undefined {
+  const input = message.edit_date && !message.location ? toInput(message, me) : undefined;
+  return input && { ...input, id: `${input.id}:${updateId}`, edits: input.id, partial: false };
 }
 
 export function toSender({ id, first_name, last_name, username }: User): Sender {

@@ -1,16 +1,17 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { CallbackQuery, User } from "grammy/types";
+import type { CallbackQuery, Update, User } from "grammy/types";
 import { describeError } from "../../errors.ts";
 import type { Logger } from "../../log.ts";
 import { clip } from "../../text/clip.ts";
-import type { Channel, Listener } from "../channel.ts";
+import type { Channel, Input, Listener } from "../channel.ts";
 import { apiSignal, type Call, POLL_SECONDS } from "./api.ts";
-import { toInput, toSender } from "./input.ts";
+import { toEdit, toInput, toSender } from "./input.ts";
+import type { Supergroups } from "./supergroups.ts";
 
 const MAX_PAUSE_MS = 250;
 
 /** grammY's own loops acknowledge an update whether or not it was stored, so this one is ours. */
-export function poller(call: Call, log: Logger): Channel["listen"] {
+export function poller(call: Call, supergroups: Supergroups, log: Logger): Channel["listen"] {
   /** Asking for this update tells Telegram to forget those before it. */
   let offset: number | undefined;
   /** How many polls in a row have come back empty at once. */
@@ -23,16 +24,33 @@ export function poller(call: Call, log: Logger): Channel["listen"] {
     );
   }
 
+  function read({ update_id: id, message, edited_message: edited }: Update, me: User): Input | undefined {
+    try {
+      return message ? toInput(message, me) : edited && toEdit(edited, id, me);
+    } catch (error) {
+      // It would be offered again for a day, and hold up every message behind it.
+      log.error({ update: id, cause: describeError(error) }, "A Telegram message could not be read");
+      return undefined;
+    }
+  }
+
   async function poll(listener: Listener, me: User, timeout: number, signal: AbortSignal): Promise<void> {
     const began = performance.now();
     const updates = await call(
-      (api) => api.getUpdates({ offset, timeout, allowed_updates: ["message", "callback_query"] }, apiSignal(signal)),
+      (api) =>
+        api.getUpdates(
+          { offset, timeout, allowed_updates: ["message", "edited_message", "callback_query"] },
+          apiSignal(signal),
+        ),
       "poll",
     );
     // After an idle week the ids start again anywhere, and an old offset would acknowledge updates unseen.
     offset = undefined;
-    for (const { update_id: id, message, callback_query: press } of updates) {
-      const input = message && toInput(message, me);
+    for (const update of updates) {
+      const { update_id: id, message, callback_query: press } = update;
+      if (message?.migrate_to_chat_id) supergroups.record(message.chat.id, message.migrate_to_chat_id);
+      if (message?.migrate_from_chat_id) supergroups.record(message.migrate_from_chat_id, message.chat.id);
+      const input = read(update, me);
       if (input) listener.receive(input);
       if (press) answer(press, listener);
       offset = id + 1;
@@ -45,6 +63,7 @@ export function poller(call: Call, log: Logger): Channel["listen"] {
 
   return async (listener, signal) => {
     try {
+      supergroups.attach(listener);
       const me = await call((api) => api.getMe(apiSignal(signal)));
       // The first poll does not wait, so that health is known at once.
       for (let timeout = 0; !signal.aborted; timeout = POLL_SECONDS) await poll(listener, me, timeout, signal);

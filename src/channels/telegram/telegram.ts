@@ -1,3 +1,4 @@
+import { isAbsolute } from "node:path";
 import type { InlineKeyboardMarkup } from "grammy/types";
 import { InputFile } from "grammy/web";
 import type { Logger } from "../../log.ts";
@@ -7,7 +8,9 @@ import { splitReply } from "../markdown/split.ts";
 import { fitMenu } from "../menu.ts";
 import { apiSignal, connect, type TelegramSettings } from "./api.ts";
 import { MAX_TEXT, TELEGRAM_HTML, withoutMentions } from "./html.ts";
+import { readLocalFile } from "./local-file.ts";
 import { poller } from "./poll.ts";
+import { trackSupergroups } from "./supergroups.ts";
 
 const LIMITS: Channel["limits"] = {
   perSecond: 30,
@@ -25,12 +28,18 @@ const MAX_PHOTO_BYTES = 10 * 2 ** 20;
 const NO_PREVIEW = { link_preview_options: { is_disabled: true } };
 
 // The direct chat with a user has the user's id.
-const chatOf = ({ chat }: Address): number => Number(chat.replace(/^@/, ""));
+const idOf = ({ chat }: Address): number => Number(chat.replace(/^@/, ""));
 const topicOf = ({ thread }: Address): { message_thread_id?: number } =>
   thread ? { message_thread_id: Number(thread) } : {};
 const textOf = ({ formatted, plain }: Part): string => formatted ?? withoutMentions(plain);
 const modeOf = ({ formatted }: Part): { parse_mode?: "HTML" } =>
   formatted === undefined ? {} : { parse_mode: "HTML" };
+
+/** A message's id is its number, with the supergroup in front if it went there in place of the address's own chat. */
+function placeOf(address: Address, messageId: string): [chat: number, message: number] {
+  const [message, chat = idOf(address)] = messageId.split(":").toReversed();
+  return [Number(chat), Number(message)];
+}
 
 function keyboardOf(buttons: Button[] = []): { reply_markup?: InlineKeyboardMarkup } {
   const row = buttons.map(({ label, data }) => ({ text: label, callback_data: data }));
@@ -42,17 +51,20 @@ function isRejection(error: unknown, reason = ""): boolean {
 }
 
 export function openTelegram(settings: TelegramSettings, log: Logger): Channel {
-  const { call, fetch, filesUrl } = connect(settings);
+  const supergroups = trackSupergroups();
+  const { call, fetch, filesUrl } = connect(settings, supergroups.record);
+  const chatOf = (address: Address): number => supergroups.currentId(idOf(address));
   return {
     name: "telegram",
     limits: LIMITS,
-    listen: poller(call, log),
+    listen: poller(call, supergroups, log),
     render: (markdown) => splitReply(markdown, TELEGRAM_HTML),
 
     async send(address, part, { buttons }) {
       const options = { ...topicOf(address), ...modeOf(part), ...NO_PREVIEW, ...keyboardOf(buttons) };
-      const sent = await call((api) => api.sendMessage(chatOf(address), textOf(part), options));
-      return String(sent.message_id);
+      const chat = chatOf(address);
+      const sent = await call((api) => api.sendMessage(chat, textOf(part), options));
+      return chat === idOf(address) ? String(sent.message_id) : `${chat}:${sent.message_id}`;
     },
 
     async sendFile(address, { name, bytes }, _nonce, caption) {
@@ -74,14 +86,14 @@ export function openTelegram(settings: TelegramSettings, log: Logger): Channel {
     async edit(address, messageId, part, buttons) {
       const options = { ...modeOf(part), ...NO_PREVIEW, ...keyboardOf(buttons) };
       try {
-        await call((api) => api.editMessageText(chatOf(address), Number(messageId), textOf(part), options));
+        await call((api) => api.editMessageText(...placeOf(address, messageId), textOf(part), options));
       } catch (error) {
         if (!isRejection(error, "message is not modified")) throw error;
       }
     },
 
     async remove(address, messageId) {
-      await call((api) => api.deleteMessage(chatOf(address), Number(messageId)));
+      await call((api) => api.deleteMessage(...placeOf(address, messageId)));
     },
 
     async draft(address, draftId, part) {
@@ -95,6 +107,7 @@ export function openTelegram(settings: TelegramSettings, log: Logger): Channel {
 
     async download({ source }, signal) {
       const { file_path: path } = await call((api) => api.getFile(source, apiSignal(signal)));
+      if (path && isAbsolute(path)) return readLocalFile(path, settings.token, LIMITS.downloadBytes, signal);
       return downloadFile(fetch, `${filesUrl}/${path}`, LIMITS.downloadBytes, signal);
     },
 

@@ -1,0 +1,20 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { ChannelError } from "./channel.ts";
+
+const ATTEMPTS = 5;
+
+/** Repeats a call that changes nothing, for a few seconds, while it fails in a way that may pass. */
+export async function retryBriefly<T>(
+  call: () => Promise<T>,
+  signal: AbortSignal,
+  mayPass: (error: ChannelError) => boolean = ({ fault }) => fault !== "rejected",
+): Promise<T> {
+  for (let attempt = 1; ; attempt++) {
+    try {
+      return await call();
+    } catch (error) {
+      if (!(error instanceof ChannelError) || !mayPass(error) || attempt === ATTEMPTS) throw error;
+      await sleep(error.retryAfterMs ?? 250 * 2 ** attempt, undefined, { signal });
+    }
+  }
+}
