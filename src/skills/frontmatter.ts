@@ -13,6 +13,9 @@ export interface Frontmatter {
   problems: Problem[];
 }
 
+/** How many keys are tried alone. Each fault costs an exception and a warning. */
+const MAX_KEYS = 200;
+
 interface Entry {
   key: string;
   raw: string;
@@ -29,7 +32,7 @@ export function readFrontmatter(source: string, firstLine: number): Frontmatter 
   try {
     data = parseYaml(yaml);
   } catch {
-    data = Object.fromEntries(entries.map((entry) => [entry.key, parseAlone(entry, problems)]));
+    data = Object.fromEntries(entries.slice(0, MAX_KEYS).map((entry) => [entry.key, parseAlone(entry, problems)]));
   }
   const values = new Map(Object.entries(data).map(([key, value]) => [foldKey(key), value]));
   const typed = new Map(entries.map(({ key, raw }) => [foldKey(key), raw]));

@@ -59,7 +59,9 @@ export function parseSkill(text: string, folderName: string): Manifest {
     always: flag(front.get("always")) || flag(spaces[0]?.always) || undefined,
     userOnly: flag(front.get("disable-model-invocation")) || undefined,
     modelOnly: flag(front.get("user-invocable")) === false || undefined,
-    requires: waived ? undefined : requirements([...Object.values(metadata).map(table), metadata, top]),
+    requires: waived
+      ? undefined
+      : requirements([...Object.values(metadata).slice(0, MAX_LIST).map(table), metadata, top]),
     primaryEnv: [...spaces.map((space) => space.primaryenv), metadata.primaryenv, front.get("primaryEnv")].flatMap(
       list,
     )[0],
@@ -161,7 +163,7 @@ function list(value: unknown): string[] {
   const items: unknown[] = Array.isArray(value)
     ? value
     : typeof value === "string"
-      ? value.split(/[,，](?![^(]{0,200}\))/)
+      ? value.split(/[,，](?![^(]{0,200}\))/, MAX_LIST)
       : [value];
   const words = items.slice(0, MAX_LIST).filter((item) => typeof item === "string" || typeof item === "number");
   return words.map((word) => clip(oneLine(String(word)), MAX_DESCRIPTION)).filter(Boolean);

@@ -32,7 +32,7 @@ function withMixedEnds(lines: Line[], original: Line[]): string {
   while (head < shortest && lines[head]?.text === original[head]?.text) head++;
   while (head + tail < shortest && lines.at(-1 - tail)?.text === original.at(-1 - tail)?.text) tail++;
 
-  // Between the unchanged head and tail, a line is matched by its text, and failing that by its place.
+  // Between the unchanged head and tail, a line is matched by its text, or else to the one that it replaces.
   const replaced = original.slice(head, original.length - tail);
   const endsByText = new Map<string, string[]>();
   for (const { text, end } of replaced.toReversed()) {
@@ -40,10 +40,12 @@ function withMixedEnds(lines: Line[], original: Line[]): string {
     ends.push(end);
     endsByText.set(text, ends);
   }
+  const staying = new Set(lines.slice(head, lines.length - tail).map(({ text }) => text));
   function endOf({ text }: Line, index: number): string | undefined {
     if (index < head) return original[index]?.end;
     if (index >= lines.length - tail) return original.at(index - lines.length)?.end;
-    return endsByText.get(text)?.pop() ?? (lines.length === original.length ? original[index]?.end : undefined);
+    const former = lines.length === original.length ? original[index] : undefined;
+    return endsByText.get(text)?.pop() ?? (former && !staying.has(former.text) ? former.end : undefined);
   }
   const usual = commonestEnd(replaced) ?? commonestEnd(original) ?? "\n";
   let previous = "";

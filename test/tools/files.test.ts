@@ -2,43 +2,8 @@ import { execFileSync } from "node:child_process";
 import { chmodSync, statSync, symlinkSync } from "node:fs";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { Conversation } from "../../src/agent/conversation.ts";
-import { textOf } from "../../src/agent/messages.ts";
-import { scopeOf } from "../../src/chat/scope.ts";
-import { setStage } from "../../src/chat/stage.ts";
-import { terminalOrigin, typed } from "../../src/chat/terminal.ts";
-import { describeError } from "../../src/errors.ts";
-import { bindTool } from "../../src/tools/bind.ts";
 import { cutPage } from "../../src/tools/paging.ts";
-import { scratchAssistant } from "../assistant.ts";
-
-async function workbench() {
-  const { home, assistant } = await scratchAssistant({ tools: { exec: { sandbox: "off" } } });
-  const work = typed(terminalOrigin(assistant.db, "cli:direct"), "go");
-  const conversation = new Conversation(assistant.db, "cli:direct", "private");
-  conversation.reset();
-  const { signal } = new AbortController();
-  const desk = { outlet: { maxUploadBytes: () => 0, post() {} }, submit() {} };
-  const scope = scopeOf(assistant, await setStage(assistant, work, conversation), work, desk as never, signal);
-  const use = (name: string, input: object) =>
-    bindTool(
-      assistant.tools.find(({ spec }) => spec.name === name)!,
-      scope,
-      assistant.secrets,
-    )
-      .run(input, signal)
-      .then(
-        (content) => textOf({ content }),
-        (error) => `Error: ${describeError(error)}`,
-      );
-  const at = (name: string) => `${home.workspace}/${name}`;
-  return {
-    home,
-    use,
-    at,
-    save: (name: string, content: string | Uint8Array, mode?: number) => home.write(at(name), content, mode),
-  };
-}
+import { workbench } from "./workbench.ts";
 
 test("a text file reads the same however it was saved, and other things are refused with the cause", async () => {
   const { use, save, at } = await workbench();

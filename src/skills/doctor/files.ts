@@ -27,7 +27,7 @@ function referencesIn(text: string): Map<string, Reference> {
   const references = new Map<string, Reference>();
   let fence: string | undefined;
   for (const [index, line] of unfenced(text).split("\n").entries()) {
-    const mark = /^\s*(`{3,}(?!.*`)|~{3,})/.exec(line)?.[1];
+    const mark = /^\s*(`{3,}(?=[^`]*$)|~{3,})/.exec(line)?.[1];
     if (mark) fence = fence === undefined ? mark : mark.startsWith(fence) ? undefined : fence;
     // A link in code is a sample of what to write.
     const prose = fence ? "" : line.replace(/`[^`]*`/g, (code) => " ".repeat(code.length));

@@ -1,0 +1,38 @@
+// One odd part of a skill does not spoil the rest.
+import { execFileSync } from "node:child_process";
+import { expect, test } from "vitest";
+import { parseSkill } from "../../src/skills/parse.ts";
+import { terminalWorld } from "../e2e/world.ts";
+
+test("a comment after a name, a version or an author is no part of it", () => {
+  const yaml = "name: tide # checked\nversion: 1.10 #new\nauthor: C# club # us\ndescription: Fix #12";
+  expect(parseSkill(`---\n${yaml}\n---\nBody`, "tide")).toMatchObject({
+    alias: "tide",
+    version: "1.10",
+    author: "C# club",
+    description: "Fix #12",
+    problems: undefined,
+  });
+});
+
+// In quadratic time, each of these would take minutes.
+test.each(["\n", " \n", "#\n", "a: [\n"])("frontmatter with a megabyte of %j is read", (filler) => {
+  const text = `---\nname: tide\ndescription: Tides\n${filler.repeat(1_000_000 / filler.length)}---\nBody`;
+  expect(parseSkill(text, "tide")).toMatchObject({ alias: "tide", description: "Tides" });
+});
+
+test("install and the doctor name a shell script with CRLF, and their fix works", async () => {
+  const { home } = await terminalWorld();
+  home.write("tides/SKILL.md", "---\r\ndescription: Tide times for a beach. Use when asked about tides.\r\n---\r\nGo.");
+  home.write("tides/scripts/it's.sh", "\ufeff#!/bin/sh\r\necho high\r\n", 0o755);
+  home.write("tides/scripts/plain.py", "print(1)\r\n");
+  const { stdout: installed } = await home.run(["skills", "install", home.path("tides"), "--yes"]);
+  expect(installed).toContain("scripts/it's.sh has Windows line ends (CRLF)");
+  const doctor = await home.run(["skills", "doctor", "tides"]);
+  expect([doctor.code, doctor.stdout]).toEqual([1, expect.stringContaining("it's.sh has Windows line ends")]);
+  expect(installed + doctor.stdout).not.toContain("plain.py has");
+
+  execFileSync("sh", ["-c", /run: (perl .*)/.exec(installed)![1]]);
+  expect(execFileSync(`${home.workspace}/skills/tides/scripts/it's.sh`).toString()).toBe("high\n");
+  expect((await home.run(["skills", "doctor", "tides"])).code).toBe(0);
+});
