@@ -1,5 +1,5 @@
 import {
-  Client,
+  type Client,
   ProtocolError,
   SdkError,
   SdkErrorCode,
@@ -18,6 +18,7 @@ import { createFetch } from "../net/fetch.ts";
 import { clip } from "../text/clip.ts";
 import { launchOf } from "./launch.ts";
 import { matches, toolName } from "./names.ts";
+import { TolerantClient } from "./repair.ts";
 import { TetheredTransport } from "./stdio.ts";
 
 /** One configured server. It connects on first use, and again after a failure. */
@@ -58,7 +59,7 @@ export function openServer(name: string, settings: McpServerSettings, config: Co
       : new TetheredTransport(launchOf(name, settings, config), (text) => secrets.mask(text));
     // Asking for the newest protocol before the handshake makes some programs exit.
     const versionNegotiation = { mode: remote ? "auto" : "legacy" } as const;
-    const client = new Client({ name: "nanobot", version }, { versionNegotiation, logger: {} });
+    const client = new TolerantClient({ name: "nanobot", version }, { versionNegotiation, logger: {} });
     client.onerror = (error) => log.debug({ server: name, error: describeError(error) }, "MCP transport error");
     client.onclose = () => drop(connection);
     client.setNotificationHandler("notifications/tools/list_changed", () => void (connection.tools = undefined));
@@ -88,8 +89,7 @@ export function openServer(name: string, settings: McpServerSettings, config: Co
     } catch (error) {
       signal.throwIfAborted();
       // A server that turns down a request, or is only slow with it, keeps its state, such as an open browser.
-      const healthy =
-        started && (error instanceof ProtocolError || (isTimeout(error) && (await answersPing(connection))));
+      const healthy = started && (isRefusal(error) || (isTimeout(error) && (await answersPing(connection))));
       if (connection && !healthy) drop(connection);
       // A server that has forgotten our session did not run the request, so it is safe to send it again.
       const forgotten = started && error instanceof SdkHttpError && [400, 404].includes(error.status);
@@ -117,7 +117,8 @@ export function openServer(name: string, settings: McpServerSettings, config: Co
     tools: (signal) =>
       use(signal, async (connection) => {
         connection.tools ??= (await connection.client.listTools(undefined, { timeout: startTimeout, signal })).tools;
-        return connection.tools.filter(isEnabled);
+        // A name that is listed twice is still one tool.
+        return [...new Map(connection.tools.filter(isEnabled).map((tool) => [tool.name, tool])).values()];
       }),
     call: (tool, input, signal) =>
       use(signal, ({ client }) => client.callTool({ name: tool, arguments: input }, { timeout, signal })),
@@ -132,6 +133,12 @@ export function openServer(name: string, settings: McpServerSettings, config: Co
       await dropped;
     },
   };
+}
+
+/** Whether the server did answer, with an error or with something that cannot be read. */
+function isRefusal(error: unknown): boolean {
+  const unreadable = [SdkErrorCode.InvalidResult, SdkErrorCode.UnsupportedResultType];
+  return error instanceof ProtocolError || (error instanceof SdkError && unreadable.includes(error.code));
 }
 
 function isTimeout(error: unknown): boolean {

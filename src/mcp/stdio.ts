@@ -1,10 +1,17 @@
 import { spawn, type ChildProcess } from "node:child_process";
 import { once } from "node:events";
 import { setTimeout as delay } from "node:timers/promises";
-import { ReadBuffer, serializeMessage, type JSONRPCMessage, type Transport } from "@modelcontextprotocol/client";
+import {
+  parseJSONRPCMessage,
+  serializeMessage,
+  type JSONRPCMessage,
+  type Transport,
+} from "@modelcontextprotocol/client";
 import { describeError } from "../errors.ts";
 import { oneLine } from "../text/clip.ts";
+import { parseIfJson } from "../text/keys.ts";
 import type { Launch } from "./launch.ts";
+import { repairFrame } from "./repair.ts";
 
 /**
  * Leaves a watcher in the server's process group, then becomes the server. The watcher waits on a pipe that only
@@ -13,7 +20,7 @@ import type { Launch } from "./launch.ts";
 const TETHER = `( (trap '' TERM; read -r _ <&3; kill -TERM 0; command -p sleep 1; kill -KILL 0) >/dev/null 2>&1 & )
 exec "$@" 3<&-`;
 
-const MAX_MESSAGE_BYTES = 32 * 2 ** 20;
+const MAX_MESSAGE_CHARS = 32 * 2 ** 20;
 
 /** The client's own stdio transport ends only its direct child, such as npx, and only while nanobot lives to do it. */
 export class TetheredTransport implements Transport {
@@ -23,7 +30,8 @@ export class TetheredTransport implements Transport {
 
   readonly #launch: Launch;
   readonly #mask: (text: string) => string;
-  readonly #buffer = new ReadBuffer({ maxBufferSize: MAX_MESSAGE_BYTES });
+  /** The start of a line whose end has not arrived. */
+  #partial = "";
   #child?: ChildProcess;
   #closing?: Promise<void>;
   #gone?: Promise<unknown>;
@@ -53,7 +61,7 @@ export class TetheredTransport implements Transport {
     this.#child = child;
     this.#gone = once(child, "close");
     for (const stream of child.stdio) stream?.on("error", (error: Error) => this.onerror?.(error));
-    child.stdout.on("data", (chunk: Buffer) => this.#receive(chunk));
+    child.stdout.setEncoding("utf8").on("data", (text: string) => this.#receive(text));
     child.stderr.setEncoding("utf8").on("data", (text: string) => (this.#stderr = (this.#stderr + text).slice(-8000)));
     child.on("exit", (code, signal) => {
       if (!this.#closing) this.#fate = signal ? `it was ended by ${signal}` : `it exited with code ${code}`;
@@ -73,18 +81,19 @@ export class TetheredTransport implements Transport {
     return (this.#closing ??= this.#stop());
   }
 
-  #receive(chunk: Buffer): void {
-    try {
-      this.#buffer.append(chunk);
-    } catch (error) {
-      this.#fate ??= `it sent a message that is too large (${describeError(error)})`;
+  #receive(text: string): void {
+    const [first, ...others] = text.split("\n");
+    const lines = [this.#partial + first, ...others];
+    this.#partial = lines.pop() ?? "";
+    if (this.#partial.length > MAX_MESSAGE_CHARS) {
+      this.#partial = "";
+      this.#fate ??= `it sent a message that is too large (over ${MAX_MESSAGE_CHARS / 2 ** 20} MB)`;
       void this.close();
     }
-    for (;;) {
+    // Servers also print banners and logs here.
+    for (const message of lines.map((line) => parseIfJson(line.trim())).filter(Boolean)) {
       try {
-        const message = this.#buffer.readMessage();
-        if (!message) return;
-        this.onmessage?.(message);
+        this.onmessage?.(parseJSONRPCMessage(repairFrame(message)));
       } catch (error) {
         this.onerror?.(new Error(describeError(error)));
       }

@@ -8,3 +8,12 @@ export function isRecord(value: unknown): value is Record<string, unknown> {
 export function foldKey(key: string): string {
   return key.replace(/[_-]/g, "").toLowerCase();
 }
+
+/** The value that a text holds as JSON, or undefined if it is not JSON. */
+export function parseIfJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import type { Mcp } from "../mcp/mcp.ts";
+import { parseIfJson } from "../text/keys.ts";
 import { defineTool, type ToolDefinition } from "./define.ts";
 
 /** One fixed tool stands for all of every server's, so that they cost nothing until they are used. */
@@ -23,9 +24,5 @@ export function mcpTool(mcp: Mcp): ToolDefinition {
 
 /** Models often write a free-form object as a string of JSON. */
 function unquote(value: unknown): unknown {
-  try {
-    return typeof value === "string" ? JSON.parse(value) : value;
-  } catch {
-    return value;
-  }
+  return typeof value === "string" ? (parseIfJson(value) ?? value) : value;
 }

@@ -3,6 +3,7 @@ import * as z from "zod";
 import { readBody } from "../net/fetch.ts";
 import { sendRequest } from "../net/request.ts";
 import { clip, oneLine } from "../text/clip.ts";
+import { parseIfJson } from "../text/keys.ts";
 import type { Engine } from "./engines.ts";
 import { request } from "./request.ts";
 import { untrusted } from "./untrusted.ts";
@@ -44,7 +45,7 @@ const refusalSchema = z.union([
 export function search(engine: Engine, asked: Search, signal: AbortSignal): Promise<string> {
   return request(`The search with ${engine.name} failed`, signal, async (limited) => {
     const response = await ask(engine, asked, limited);
-    const said = jsonIn((await readBody(response, MAX_BYTES)).toString());
+    const said = parseIfJson((await readBody(response, MAX_BYTES)).toString());
     const { statusCode: status = 502 } = response;
     if (status >= 300) throw new Error(explainRefusal(engine, status, said));
     const answer = answerSchema.safeParse(said, { jitless: true }).data;
@@ -77,14 +78,6 @@ function ask(engine: Engine, { query, count, proxy }: Search, signal: AbortSigna
         proxy,
         signal,
       });
-  }
-}
-
-function jsonIn(body: string): unknown {
-  try {
-    return JSON.parse(body);
-  } catch {
-    return undefined;
   }
 }
 
