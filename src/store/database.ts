@@ -9,10 +9,11 @@ import versions from "./migrations/004-versions.sql";
 import imports from "./migrations/005-imports.sql";
 import userNames from "./migrations/006-user-names.sql";
 import readings from "./migrations/007-readings.sql";
+import checksAndSkillData from "./migrations/008-checks-and-skill-data.sql";
 import { faultOf, isStoreFault, StoreError } from "./store-error.ts";
 
 /** A released migration never changes: add the next number. */
-const MIGRATIONS = [conversations, skillIndex, jobs, versions, imports, userNames, readings];
+const MIGRATIONS = [conversations, skillIndex, jobs, versions, imports, userNames, readings, checksAndSkillData];
 
 export const LATEST_VERSION: number = MIGRATIONS.length;
 

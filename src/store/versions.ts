@@ -25,12 +25,26 @@ export interface Version {
 const UNDER = "path > ?1 || '/' AND path < ?1 || '0'";
 
 export function findSubject(db: Database, path: string): (Subject & { signature: string }) | undefined {
-  return db.get("SELECT * FROM subjects WHERE path = ?", path);
+  return db.get("SELECT path, kind, name, stamp, signature FROM subjects WHERE path = ?", path);
 }
 
 export function saveSubject(db: Database, { path, kind, name, stamp }: Subject, signature: string): void {
   const sql = "INSERT INTO subjects VALUES (?, ?, ?, ?4, ?5) ON CONFLICT DO UPDATE SET stamp = ?4, signature = ?5";
   db.run(sql, path, kind, name, stamp, signature);
+}
+
+/** The files of a skill that have turned out to be its data. */
+export function learntData(db: Database, path: string): Set<string> {
+  const rows = db.all<{ file: string }>("SELECT file FROM skill_data WHERE path = ?", path);
+  return new Set(rows.map(({ file }) => file));
+}
+
+export function addLearntData(db: Database, path: string, file: string): void {
+  db.run("INSERT OR IGNORE INTO skill_data VALUES (?, ?)", path, file);
+}
+
+export function removeLearntData(db: Database, path: string, file: string): void {
+  db.run("DELETE FROM skill_data WHERE path = ? AND file = ?", path, file);
 }
 
 /** The skills under a folder that were there when last seen, each with its stamp. */
@@ -99,6 +113,12 @@ export function setInstall(db: Database, path: string, record: InstallRecord): v
   db.run(`UPDATE versions SET install = ? WHERE path = ? AND ${IS_LATEST}`, JSON.stringify(record), path);
 }
 
+/** Gives the latest version of a skill the install record of an earlier one. */
+export function copyInstall(db: Database, { id, path }: Version): void {
+  const sql = `UPDATE versions SET install = (SELECT install FROM versions WHERE id = ?) WHERE path = ? AND ${IS_LATEST}`;
+  db.run(sql, id, path);
+}
+
 export function contentOf(db: Database, hash: string): Uint8Array {
   const row = db.get<{ bytes: Uint8Array }>("SELECT bytes FROM contents WHERE hash = ?", hash);
   if (!row) throw new Error("That version has just been dropped to make room. Choose another.");
@@ -118,7 +138,6 @@ export function versionsSize(db: Database): number {
 export function addVersion(db: Database, version: Omit<Version, "id">, contents: Map<string, Uint8Array>): void {
   const { path, number, at, origin, tree } = version;
   const json = JSON.stringify(tree);
-  let size = json.length;
   // The install record comes from an earlier version with the same tree, or else from the latest. A removal has none.
   const install = "SELECT install FROM versions WHERE path = ?1 AND ?5 != '[]' ORDER BY tree = ?5 DESC, number DESC";
   db.run(
@@ -129,6 +148,18 @@ export function addVersion(db: Database, version: Omit<Version, "id">, contents:
     origin,
     json,
   );
+  useContents(db, tree, contents);
+}
+
+/** Changes what a version holds, and not its number or its time. Call it in a transaction. */
+export function replaceTree(db: Database, version: Version, tree: Tree, contents: Map<string, Uint8Array>): void {
+  db.run("UPDATE versions SET tree = ? WHERE id = ?", JSON.stringify(tree), version.id);
+  useContents(db, tree, contents);
+  releaseContents(db, version.tree);
+}
+
+function useContents(db: Database, tree: Tree, contents: Map<string, Uint8Array>): void {
+  let size = JSON.stringify(tree).length;
   for (const hash of hashesIn(tree)) {
     if (db.run("UPDATE content_uses SET uses = uses + 1 WHERE hash = ?", hash).changes > 0) continue;
     db.run("INSERT INTO content_uses VALUES (?, 1)", hash);
@@ -155,8 +186,12 @@ export function dropOldestVersion(db: Database): boolean {
 }
 
 function dropVersion(db: Database, { id, tree }: Version): void {
-  let size = JSON.stringify(tree).length;
   db.run("DELETE FROM versions WHERE id = ?", id);
+  releaseContents(db, tree);
+}
+
+function releaseContents(db: Database, tree: Tree): void {
+  let size = JSON.stringify(tree).length;
   for (const hash of hashesIn(tree)) {
     db.run("UPDATE content_uses SET uses = uses - 1 WHERE hash = ?", hash);
     if (db.run("DELETE FROM content_uses WHERE hash = ? AND uses = 0", hash).changes === 0) continue;

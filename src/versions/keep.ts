@@ -1,29 +1,35 @@
-import { dirname } from "node:path";
+import { basename, dirname } from "node:path";
 import type { Config } from "../config/config.ts";
-import { formatSize } from "../sandbox/files.ts";
 import { discover } from "../skills/discover.ts";
 import { linkFollower } from "../skills/links.ts";
 import type { Database } from "../store/database.ts";
 import {
+  addLearntData,
   addVersion,
-  dropOldestVersion,
+  contentOf,
   findSubject,
-  hasContent,
   latestVersion,
+  learntData,
+  markDraft,
+  removeLearntData,
+  replaceTree,
   saveSubject,
   skillStamps,
   trimVersions,
-  versionsSize,
   type Subject,
+  type Version,
 } from "../store/versions.ts";
+import { changesBetween, type Change } from "./changes.ts";
+import { learnData, touchesInstructions, withoutData } from "./data.ts";
+import { lacksDiskSpace, roomOnDisk, withinRoom } from "./room.ts";
 import { placeOf, skillAt, skillSubjects, workspaceRoots } from "./subjects.ts";
-import { capture, isSameTree, signatureOf, type Capture, type Tree } from "./tree.ts";
+import { capture, isSameTree, signatureOf, type Capture } from "./tree.ts";
 
 /** The origin of a change that nanobot did not see being made. */
 export const EDITED = "edited";
+export const BY_BOT = "bot";
 
 export const MAX_VERSIONS = 100;
-export const MAX_STORE_BYTES: number = 2 ** 30;
 /** Others wait for the write lock, so one transaction takes no more than this. */
 const BATCH_MS = 25;
 
@@ -47,51 +53,84 @@ export function removedSkills(earlier: Iterable<string>, listed: Map<string, Sub
   return missing.filter((path) => !parents.has(path)).map(skillAt);
 }
 
-/** Records the state of each subject, where it is new. With nothing new, nothing is written and no file is opened. */
-export function keep(db: Database, subjects: Subject[], origin: string): void {
+/**
+ * Records the state of each subject, where it is new. With nothing new, nothing is written and no file is opened.
+ * `command` is the text of a command that has just run.
+ */
+export function keep(db: Database, subjects: Subject[], origin: string, command?: string): void {
   const stale = subjects.filter((subject) => {
     const known = findSubject(db, subject.path);
     return known?.stamp !== subject.stamp || known.signature !== signatureOf(placeOf(subject));
   });
   const queue = stale.toReversed();
-  while (queue.length > 0) keepBatch(db, queue, origin);
+  while (queue.length > 0) keepBatch(db, queue, origin, command);
 }
 
 /** Takes from the end of the queue as many as one short transaction has time for. */
-export function keepBatch(db: Database, queue: Subject[], origin: string): void {
+export function keepBatch(db: Database, queue: Subject[], origin: string, command?: string): void {
   // Reading under the write lock keeps two processes from recording two states in the wrong order.
   db.transaction(() => {
     const end = performance.now() + BATCH_MS;
     for (let next = queue.pop(); next; next = queue.pop()) {
-      record(db, next, origin);
+      record(db, next, origin, command);
       if (performance.now() >= end) break;
     }
   });
 }
 
-function record(db: Database, subject: Subject, origin: string): void {
+function record(db: Database, subject: Subject, origin: string, command: string | undefined): void {
   const { path } = subject;
-  const state = capture(placeOf(subject));
   const latest = latestVersion(db, path);
+  if (!latest && roomOnDisk(db) === 0) return;
+  const state = capture(placeOf(subject));
   if (!latest && state.tree.length === 0) return;
-  saveSubject(db, subject, state.signature);
-  if (latest && isSameTree(latest.tree, state.tree)) return;
-  const tree = withinBudget(db, state);
+  const tree = latest && isSameTree(latest.tree, state.tree) ? state.tree : withinRoom(db, state);
+  // With no signature it is read again next time, when there may be space.
+  saveSubject(db, subject, tree.some(lacksDiskSpace) ? "" : state.signature);
   if (latest && isSameTree(latest.tree, tree)) return;
+
+  // What an install, an update or a rollback brings is always a version.
+  if (latest && origin === EDITED && isSameButForData(db, latest, { ...state, tree }, command)) {
+    // The latest version holds the latest data, so that a removed skill comes back with it.
+    return replaceTree(db, latest, tree, state.contents);
+  }
   addVersion(db, { path, number: (latest?.number ?? 0) + 1, at: Date.now(), origin, tree }, state.contents);
-  if (latest) trimVersions(db, path, MAX_VERSIONS);
+  if (!latest) return;
+  // However often other files change, they do not push earlier instructions out of the history.
+  const older = latestVersion(db, path, latest.number);
+  if (older && changesBesideInstructions(db, older).length > 0) markDraft(db, older.id);
+  trimVersions(db, path, MAX_VERSIONS);
 }
 
-/** Makes room for a state. Where there is none to make, its new files are marked as not kept. */
-function withinBudget(db: Database, { tree, contents }: Capture): Tree {
-  const needed = (): number =>
-    [...contents].reduce((sum, [hash, bytes]) => sum + (hasContent(db, hash) ? 0 : bytes.length), 0);
-  while (versionsSize(db) + needed() > MAX_STORE_BYTES) {
-    if (dropOldestVersion(db)) continue;
-    const reason = `the versions have filled their ${formatSize(MAX_STORE_BYTES)}`;
-    return tree.map((item) =>
-      item.kind === "file" && !hasContent(db, item.hash) ? { path: item.path, kind: "unkept", reason } : item,
-    );
-  }
-  return tree;
+/** What a version changed, provided that it changed no instructions. */
+function changesBesideInstructions(db: Database, version: Version): Change[] {
+  const previous = latestVersion(db, version.path, version.number);
+  const changes =
+    previous && [EDITED, BY_BOT].includes(version.origin) ? changesBetween(previous.tree, version.tree) : [];
+  return touchesInstructions(changes) ? [] : changes;
+}
+
+/** Whether only data differs from a version. It also notes which files the difference shows to be data. */
+function isSameButForData(db: Database, latest: Version, state: Capture, command: string | undefined): boolean {
+  const changes = changesBetween(latest.tree, state.tree);
+  const found = learnData(changes, {
+    hasGrown({ before, after }) {
+      if (before?.kind !== "file" || after?.kind !== "file" || after.size <= before.size) return false;
+      const start = state.contents.get(after.hash)?.subarray(0, before.size);
+      return start !== undefined && Buffer.compare(start, contentOf(db, before.hash)) === 0;
+    },
+    isRewrittenAgain: ({ path }) =>
+      command !== undefined &&
+      !command.includes(basename(path)) &&
+      changesBesideInstructions(db, latest).some((earlier) => earlier.path === path),
+  });
+  const learnt = new Set([...learntData(db, latest.path), ...found]);
+  for (const file of found) addLearntData(db, latest.path, file);
+  const rest = changesBetween(withoutData(latest.tree, learnt), withoutData(state.tree, learnt));
+  // A folder that a script has made or emptied is no change to the skill either.
+  const isBareFolder = ({ path, before, after }: Change): boolean =>
+    path !== "" && !(before && after) && (before ?? after)?.kind === "folder";
+  if (!rest.every(isBareFolder)) return false;
+  for (const { path, after } of changes) if (!after) removeLearntData(db, latest.path, path);
+  return true;
 }

@@ -1,9 +1,8 @@
 // Notices changes to the workspace's skills, while walking as few of their folders as it can.
-import { basename, dirname, join } from "node:path";
+import { basename, dirname } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import type { Config } from "../config/config.ts";
 import { isWithin } from "../config/paths.ts";
-import { inspect } from "../sandbox/disk.ts";
 import type { SkillSet } from "../skills/skill.ts";
 import type { Database } from "../store/database.ts";
 import { skillStamps, type Subject } from "../store/versions.ts";
@@ -11,10 +10,11 @@ import { EDITED, keep, keepBatch, removedSkills } from "./keep.ts";
 import { fileSubjects, skillAt, skillSubjects, workspaceRoots } from "./subjects.ts";
 import { isSkillFile } from "./tree.ts";
 
-/** Up to this many skills, every folder is walked every time. */
-export const SMALL_LIBRARY = 50;
+/** Up to this many skills, every folder is walked at the start of each turn. */
+const SMALL_LIBRARY = 50;
 /** In a larger one, each turn walks this many more, or as many as it has the time for. */
 const SHARE = { folders: 25, ms: 2 };
+const SWEEP_SHARE = 200;
 /** The longest that `catchUp` runs when many skills are new at once. The rest wait for its next call. */
 const CATCH_UP_MS = 500;
 
@@ -70,8 +70,8 @@ export class Lookout {
 
   /** Keeps the persona and memory files, and the skills whose turn it is. This finds changes to their other files. */
   checkShare(): void {
-    keep(this.#db, this.alwaysChecked(), EDITED);
-    if (this.#rotation.length <= SMALL_LIBRARY) return;
+    keep(this.#db, this.files, EDITED);
+    if (!this.isLarge()) return keep(this.#db, this.#rotation, EDITED);
     const end = performance.now() + SHARE.ms;
     for (let walked = 0; walked < SHARE.folders && performance.now() < end; walked++) {
       const at = this.#cursor++ % this.#rotation.length;
@@ -79,9 +79,17 @@ export class Lookout {
     }
   }
 
-  /** What is cheap enough to check at every step. */
-  alwaysChecked(): Subject[] {
-    return this.#rotation.length <= SMALL_LIBRARY ? [...this.files, ...this.#rotation] : this.files;
+  isLarge(): boolean {
+    return this.#rotation.length > SMALL_LIBRARY;
+  }
+
+  /** Keeps every skill and file, a share at a time, so that other chats go on meanwhile. */
+  async checkAll(command?: string): Promise<void> {
+    const subjects = [...this.files, ...this.#rotation];
+    for (let start = 0; start < subjects.length; start += SWEEP_SHARE) {
+      if (start > 0) await setImmediate();
+      keep(this.#db, subjects.slice(start, start + SWEEP_SHARE), EDITED, command);
+    }
   }
 
   /** The skill that a path lies in. */
@@ -97,16 +105,7 @@ export class Lookout {
     return this.skillContaining(path) ?? (isNew ? skillAt(folder) : undefined);
   }
 
-  skillsNamed(word: string): Subject[] {
-    return this.#roots.flatMap((root) => this.listed.get(join(root, word)) ?? []);
-  }
-
   isAmongSkills(path: string): boolean {
     return this.#roots.some((root) => isWithin(path, root));
-  }
-
-  /** Changes when a folder is added to a root, or taken from it. */
-  rootsStamp(): string {
-    return this.#roots.map((root) => inspect(root)?.ctimeMs).join();
   }
 }

@@ -6,11 +6,12 @@ import { PERSONA_FILES } from "../context/workspace.ts";
 import { resolveModel } from "../models/resolve.ts";
 import { diagnose } from "../skills/doctor/diagnose.ts";
 import type { SkillSet } from "../skills/skill.ts";
-import { findSubject, latestVersion, markDraft, type Subject, type Version } from "../store/versions.ts";
+import { findSubject, latestVersion, learntData, markDraft, type Subject, type Version } from "../store/versions.ts";
 import { fenceFor } from "../text/backticks.ts";
 import { oneLine } from "../text/clip.ts";
 import type { Scope } from "../tools/define.ts";
 import { changesBetween, describeChanges } from "./changes.ts";
+import { withoutData } from "./data.ts";
 import { omissions, type Tree } from "./tree.ts";
 import { rollbackCommand } from "./undo.ts";
 
@@ -76,7 +77,8 @@ function notice({ config, db }: Assistant, subject: Subject, { before, last }: T
   const undo = `Undo: ${code(rollbackCommand(config, db, subject, before?.number ?? 0))}`;
   if (last.tree.length === 0) return `Removed ${what}. ${undo}`;
   if (!before?.tree.length) return `Created ${what}. ${undo}`;
-  const changes = changesBetween(before.tree, last.tree);
+  const learnt = learntData(db, path);
+  const changes = changesBetween(withoutData(before.tree, learnt), withoutData(last.tree, learnt));
   const lost = changes.some((change) => change.before?.kind === "unkept") ? " (not all of it had been kept)" : "";
   if (kind === "skill") return `Changed ${what}: ${describeChanges(changes, name, code)}${lost}. ${undo}`;
   return `${PERSONA_FILES.includes(name) ? "Changed" : "Removed most of"} ${what}${lost}. ${undo}`;

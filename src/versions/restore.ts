@@ -6,11 +6,21 @@ import { describeError } from "../errors.ts";
 import { parseSkillFile } from "../skills/parse.ts";
 import { recordCommand } from "../store/command-times.ts";
 import type { Database } from "../store/database.ts";
-import { contentOf, latestVersion, versionsOf, type Subject, type Version } from "../store/versions.ts";
+import {
+  contentOf,
+  copyInstall,
+  latestVersion,
+  learntData,
+  versionsOf,
+  type Subject,
+  type Version,
+} from "../store/versions.ts";
+import { changesBetween } from "./changes.ts";
+import { isData, withDataOf } from "./data.ts";
 import { EDITED, keep } from "./keep.ts";
 import { findSkill, placeOf } from "./subjects.ts";
 import { discard, rescueUnkept, swap, writeTree } from "./swap.ts";
-import { isBehindLink, isSameTree, isSkillFile, omissions } from "./tree.ts";
+import { isBehindLink, isSkillFile, omissions } from "./tree.ts";
 
 const MAX_RESTORE_MS = 60_000;
 
@@ -80,14 +90,22 @@ export interface Rollback {
   warnings: string[];
 }
 
-/** Puts a kept state in the place of the present one, which is kept first. */
+/** Puts a kept state in the place of the present one, which is kept first. A skill's data stays as it is. */
 export function rollBack(db: Database, subject: Subject, wanted: string | undefined): Rollback {
   keep(db, [subject], EDITED);
   const to = chooseVersion(db, subject, wanted);
   const from = latestVersion(db, subject.path) ?? to;
-  const warnings = omissions(to.tree, subject.name);
+  const learnt = learntData(db, subject.path);
+  const isThere = from.tree[0]?.kind === "folder";
+  // A skill that is gone comes back with the data that it last had.
+  const lastThere = isThere ? from : versionsOf(db, subject.path).find(({ tree }) => tree[0]?.kind === "folder");
+  const target = withDataOf(to.tree, lastThere?.tree ?? [], learnt);
+  // Data that is on the disk is not written again, but moved over. It goes only when the whole skill does.
+  const onDisk = new Set(target[0]?.kind === "folder" ? from.tree.filter((item) => isData(item, learnt)) : []);
+  const [toWrite = [], toReplace = []] = [target, from.tree].map((tree) => tree.filter((item) => !onDisk.has(item)));
+  const warnings = omissions(toWrite, subject.name);
   if (to.tree[0]?.kind === "unkept") throw new Error(`Cannot restore version ${to.number}. ${warnings.join(" ")}`);
-  if (isSameTree(from.tree, to.tree)) return { from, to, changed: false, warnings };
+  if (changesBetween(from.tree, target).length === 0) return { from, to, changed: false, warnings };
   const place = placeOf(subject);
   if (isBehindLink(place)) {
     throw new Error(`${dirname(place)} leads through a link, and nothing is written through one.`);
@@ -99,13 +117,14 @@ export function rollBack(db: Database, subject: Subject, wanted: string | undefi
   const draft = `${aside}-new`;
   try {
     asAgent(db, () => {
-      writeTree(db, to.tree, draft);
+      writeTree(db, toWrite, draft);
       // With the write lock, no turn records the moment between the two renames, or edits the file meanwhile.
       db.transaction(() => {
         swap(place, draft, aside, from.tree);
-        const isCleared = rescueUnkept(aside, place, from.tree) && discard(aside);
+        const isCleared = rescueUnkept(aside, place, toReplace) && discard(aside);
         if (!isCleared) warnings.push(`What could not be kept, or put back in place, is in ${aside}.`);
         keep(db, [subject], `rollback to ${to.number}`);
+        copyInstall(db, to);
       });
     });
   } catch (error) {

@@ -4,16 +4,17 @@ import type { Assistant } from "../chat/assistant.ts";
 import { describeError } from "../errors.ts";
 import type { SkillLibrary } from "../skills/library.ts";
 import type { SkillSet } from "../skills/skill.ts";
-import { lastVersionId, setOrigin, versionsAfter, type Version } from "../store/versions.ts";
+import { lastVersionId, setOrigin, versionsAfter } from "../store/versions.ts";
 import { isRecord } from "../text/keys.ts";
 import type { Output, Scope, ToolDefinition } from "../tools/define.ts";
-import { EDITED, keep } from "./keep.ts";
+import { BY_BOT, EDITED, keep } from "./keep.ts";
 import { Lookout } from "./lookout.ts";
 import { WRITERS, type Estimate, type Reach } from "./reach.ts";
 
 export function withVersions(assistant: Assistant): Assistant {
   const { config, db, log } = assistant;
   const lookout = new Lookout(config, db);
+  const sweptTurns = new WeakSet<Scope>();
 
   const skills: SkillLibrary = async (audience) => {
     const set = await assistant.skills(audience);
@@ -32,25 +33,34 @@ export function withVersions(assistant: Assistant): Assistant {
     return set;
   }
 
+  async function look(reach: Reach, command?: string): Promise<SkillSet | undefined> {
+    if (reach.kind === "command") {
+      // The skills that are known come first, while the command can still tell their data from their instructions.
+      await lookout.checkAll(command);
+      return search();
+    }
+    const set = reach.searches ? await search() : undefined;
+    keep(db, reach.subjects(), EDITED);
+    return set;
+  }
+
   /** Keeps the state before a call. The returned function keeps the state after it, and gives the doctor's findings. */
   async function prepare(reach: Reach, scope: Scope): Promise<() => Promise<string>> {
-    if (reach.searches) await search();
-    const [subjects, listed, roots] = [reach.subjects(), lookout.listed, lookout.rootsStamp()];
-    keep(db, subjects, EDITED);
+    // After one command of a turn everything has just been looked at, and a large library need not be again.
+    if (reach.kind === "edit" || !sweptTurns.has(scope) || !lookout.isLarge()) await look(reach);
+    const [subjects, listed] = [reach.kind === "edit" ? reach.subjects() : [], lookout.listed];
     const mark = lastVersionId(db);
 
     return async () => {
       keep(db, subjects, EDITED);
-      const moved = lastVersionId(db) > mark || lookout.rootsStamp() !== roots;
-      const set = reach.searches || (reach.mayChangeOthers && moved) ? await search() : undefined;
+      const set = await look(reach, reach.kind === "command" ? reach.text : undefined);
+      if (reach.kind === "command") sweptTurns.add(scope);
       if (lastVersionId(db) === mark) return "";
       // Another turn may have been the first to see a change, so the store says what has happened since the mark.
-      const reached = new Set([...subjects, ...reach.subjects()].map(({ path }) => path));
-      const isOurs = ({ path }: Version): boolean =>
-        reached.has(path) || (reach.mayChangeOthers && listed.get(path)?.stamp !== lookout.listed.get(path)?.stamp);
+      const reached = reach.kind === "edit" && new Set([...subjects, ...reach.subjects()].map(({ path }) => path));
       const made = db.transaction(() => {
-        const ours = versionsAfter(db, mark, EDITED).filter(isOurs);
-        for (const { id } of ours) setOrigin(db, id, "bot");
+        const ours = versionsAfter(db, mark, EDITED).filter(({ path }) => !reached || reached.has(path));
+        for (const { id } of ours) setOrigin(db, id, BY_BOT);
         return ours;
       });
       if (made.length === 0) return "";
@@ -68,9 +78,10 @@ export function withVersions(assistant: Assistant): Assistant {
       // No other audience can write to the workspace.
       const reach = scope.policy.audience === "private" && isRecord(input) && estimate(lookout, input, scope);
       if (!reach) return tool.run(input, scope, signal);
-      const conclude = await prepare(reach, scope);
-      const findings = (): Promise<string> =>
-        conclude().catch((error: unknown) => `[The new version could not be kept: ${describeError(error)}]`);
+      // The call runs even when nothing can be kept: it may be the one that frees the disk.
+      const notKept = (error: unknown): string => `[No version could be kept of this: ${describeError(error)}]`;
+      const conclude = await prepare(reach, scope).catch((error: unknown) => async () => notKept(error));
+      const findings = (): Promise<string> => conclude().catch(notKept);
       const output = await tool.run(input, scope, signal).catch(async (error: unknown) => {
         const found = await findings();
         throw found ? new Error(`${describeError(error)}\n\n${found}`, { cause: error }) : error;

@@ -8,8 +8,9 @@ import { commandRanBetween } from "../../src/store/command-times.ts";
 import { IN_MEMORY, openDatabase } from "../../src/store/database.ts";
 import { versionsOf, versionsSize } from "../../src/store/versions.ts";
 import { diffTrees } from "../../src/versions/diff.ts";
-import { keepSkills, MAX_STORE_BYTES, MAX_VERSIONS } from "../../src/versions/keep.ts";
+import { keepSkills, MAX_VERSIONS } from "../../src/versions/keep.ts";
 import { checkoutSkill, rollBack } from "../../src/versions/restore.ts";
+import { MAX_STORE_BYTES } from "../../src/versions/room.ts";
 import { findSkill } from "../../src/versions/subjects.ts";
 import { omissions } from "../../src/versions/tree.ts";
 
@@ -217,7 +218,7 @@ test("a diff tells of modes, links and binary files in a line each", () => {
   const [after, before] = w.versions();
   expect(diffTrees(w.db, before.tree, after.tree, "tide").split("\n")).toEqual([
     "go: nothing -> a link to run.sh",
-    "logo.png: nothing -> 3 bytes, mode 644",
+    "logo.png: nothing -> 3 bytes, mode 644 (not UTF-8 text, so no lines are shown)",
     "run.sh: 5 bytes, mode 644 -> 5 bytes, mode 755",
   ]);
 });

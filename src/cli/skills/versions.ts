@@ -4,9 +4,10 @@ import type { Config } from "../../config/config.ts";
 import { findSecrets } from "../../config/secrets.ts";
 import { openSkillLibrary } from "../../skills/library.ts";
 import type { Database } from "../../store/database.ts";
-import { latestVersion, versionsOf, type Subject, type Version } from "../../store/versions.ts";
+import { latestVersion, learntData, versionsOf, type Subject, type Version } from "../../store/versions.ts";
 import { localTime } from "../../text/time.ts";
 import { changesBetween, describeChanges } from "../../versions/changes.ts";
+import { withoutData } from "../../versions/data.ts";
 import { diffTrees } from "../../versions/diff.ts";
 import { EDITED, keep, keepSkills } from "../../versions/keep.ts";
 import { chooseVersion, declaredVersion, labelOf, rollBack } from "../../versions/restore.ts";
@@ -39,8 +40,9 @@ export function history(command: Command, kind: Subject["kind"] = "skill"): Prom
   const options = command.opts<{ json?: true; diff?: true }>();
   return withSubject(command, kind, (config, db, subject) => {
     const { mask } = findSecrets(config);
+    const learnt = learntData(db, subject.path);
     const diff = (from: Version | undefined, to: Version): string =>
-      mask(diffTrees(db, from?.tree ?? [], to.tree, subject.name));
+      mask(diffTrees(db, withoutData(from?.tree ?? [], learnt), withoutData(to.tree, learnt), subject.name));
 
     if (first !== undefined) {
       const to = chooseVersion(db, subject, second ?? first);
@@ -78,10 +80,12 @@ interface Summary {
   notKept: string[];
 }
 
-function summarise(db: Database, { name }: Subject, version: Version, earlier: Version | undefined): Summary {
+function summarise(db: Database, { name, path }: Subject, version: Version, earlier: Version | undefined): Summary {
   const { number, at, origin, tree } = version;
   const removed = tree.length === 0;
-  const described = earlier || number === 1 ? describeChanges(changesBetween(earlier?.tree ?? [], tree), name) : "";
+  const learnt = learntData(db, path);
+  const changes = changesBetween(withoutData(earlier?.tree ?? [], learnt), withoutData(tree, learnt));
+  const described = earlier || number === 1 ? describeChanges(changes, name) : "";
   return {
     number,
     version: declaredVersion(db, version) ?? null,

@@ -1,0 +1,86 @@
+// Tells a skill's data from its instructions. Data is what the skill writes as it is used, such as `last-seen.txt`.
+// A change to it is no new version and gets no notice, and a rollback leaves it.
+import { basename, dirname, extname } from "node:path";
+import type { Change } from "./changes.ts";
+import { isSkillFile, type Item, type Tree } from "./tree.ts";
+
+const CODE = /^\.([cm]?[jt]sx?|py|(ba|z)?sh|ps1|bat|rb|pl|php|lua|r|go|rs|swift|java|c|h|cpp|awk|jq|sql|applescript)$/;
+const DOCUMENT = /^\.(mdx?|markdown|rst)$/;
+const INSTRUCTION_FOLDER = /^(references?|assets|templates?|examples?|evals|docs|rules|prompts|agents)\//;
+const INSTRUCTION_NAME =
+  /prompt|template|schema|instruction|^(rules|requirements.*|package|pyproject|makefile|dockerfile|readme|licen[cs]e)$/;
+const DATA_FOLDER = /^\.?(data|state|cache|logs?|out(put)?s?|memory|notes|journal|tmp)\//;
+const STATE_EXTENSION = /^\.(log|db|sqlite3?|pid|tmp|cache|state)(-wal|-shm|-journal)?$/;
+const STATE_NAME =
+  /^\.?(last|seen)([-_.]|$)|(^|[-_.])(state|cache|logs?|history|seen|cursor|counter|journal|diary|progress)$|^\d{4}-\d\d-\d\d/;
+/** Markdown is instructions, unless its name says that it is kept up as the skill is used. */
+const NOTEBOOK_NAME = /(^|[-_.])(notes|memory|todos?|list|entries)$/;
+
+/** What a file's name and place say about it. For an `unclear` one, the way in which it changes decides. */
+function roleOf({ path, ...item }: Item): "instructions" | "data" | "unclear" {
+  const lower = path.toLowerCase();
+  const extension = extname(lower);
+  const name = basename(lower, extension);
+  if (!path || isSkillFile(basename(lower)) || item.kind === "link" || CODE.test(extension)) return "instructions";
+  if (item.kind === "file" && item.mode & 0o100 && !extension) return "instructions";
+  if (STATE_EXTENSION.test(extension)) return "data";
+  const isShipped = INSTRUCTION_FOLDER.test(lower);
+  if (DOCUMENT.test(extension) && isShipped) return "instructions";
+  if (STATE_NAME.test(name)) return isShipped || DOCUMENT.test(extension) ? "unclear" : "data";
+  if (isShipped || INSTRUCTION_NAME.test(name)) return "instructions";
+  return DOCUMENT.test(extension) && !DATA_FOLDER.test(lower) && !NOTEBOOK_NAME.test(name) ? "instructions" : "unclear";
+}
+
+/** `learnt` holds the paths that `learnData` has found for this skill. */
+export function isData(item: Item, learnt: ReadonlySet<string>): boolean {
+  const role = item.kind === "folder" ? undefined : roleOf(item);
+  return role === "data" || (role === "unclear" && learnt.has(item.path));
+}
+
+export function touchesInstructions(changes: Change[]): boolean {
+  const items = changes.flatMap(({ before, after }) => [before ?? [], after ?? []].flat());
+  return items.some((item) => (item.kind !== "folder" || !item.path) && roleOf(item) === "instructions");
+}
+
+export interface Evidence {
+  /** Whether the file now holds what it held before, and more. */
+  hasGrown(change: Change): boolean;
+  /** Whether a script has written it, and the version before was also a change to it and to no instructions. */
+  isRewrittenAgain(change: Change): boolean;
+}
+
+/** The paths that have just behaved like data: they came, grew or were rewritten again while the instructions stood. */
+export function learnData(changes: Change[], evidence: Evidence): string[] {
+  if (touchesInstructions(changes)) return [];
+  return changes
+    .filter(({ after }) => after && after.kind !== "folder")
+    .filter((change) => !change.before || evidence.hasGrown(change) || evidence.isRewrittenAgain(change))
+    .map(({ path }) => path);
+}
+
+/** A state without its data, and without the folders that hold nothing else. */
+export function withoutData(tree: Tree, learnt: ReadonlySet<string>): Tree {
+  const [holdsData, holdsMore] = [new Set<string>(), new Set<string>()];
+  const kept = tree.toReversed().filter((item) => {
+    const { path } = item;
+    const goes = isData(item, learnt) || (holdsData.has(path) && !holdsMore.has(path));
+    (goes ? holdsData : holdsMore).add(dirname(path));
+    return !goes;
+  });
+  return kept.toReversed();
+}
+
+/** A state with the data of a newer one in place of its own. Data that the newer one lacks stays, and so comes back. */
+export function withDataOf(state: Tree, newer: Tree, learnt: ReadonlySet<string>): Tree {
+  const merged = new Map(state.map((item) => [item.path, item]));
+  const needed = new Set<string>();
+  for (const item of newer.toReversed()) {
+    if (isData(item, learnt) || needed.has(item.path)) needed.add(item.path).add(dirname(item.path));
+  }
+  for (const item of newer.filter(({ path }) => needed.has(path))) {
+    const [own, parent] = [merged.get(item.path), dirname(item.path)];
+    const hasPlace = merged.get(parent === "." ? "" : parent)?.kind === "folder" && (!own || isData(own, learnt));
+    if (hasPlace) merged.set(item.path, item);
+  }
+  return [...merged.values()];
+}
