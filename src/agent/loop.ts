@@ -2,6 +2,7 @@ import { describeError } from "../errors.ts";
 import { StoreError } from "../store/store-error.ts";
 import { fingerprint } from "../text/fingerprint.ts";
 import { didYouMean } from "../text/suggest.ts";
+import { failureOf, type Failure } from "./failure.ts";
 import { callsOf, note, text, textOf, type Content, type Message, type ToolCall, type ToolResult } from "./messages.ts";
 import { ModelError, type Model, type ModelEvent, type ModelReply, type Prompt, type Usage } from "./model.ts";
 import { storable } from "./storable.ts";
@@ -22,7 +23,7 @@ export type TurnEvent =
   | { type: "message"; message: Message; usage?: Usage }
   | { type: "call"; call: ToolCall };
 
-export type Outcome = { kind: "answered"; text: string } | { kind: "failed"; reason: string } | { kind: "stopped" };
+export type Outcome = { kind: "answered"; text: string } | Failure | { kind: "stopped" };
 
 /** Only a "message" is waited for. */
 export type TurnListener = (event: TurnEvent) => void | Promise<void>;
@@ -95,7 +96,7 @@ export async function runTurn(turn: Turn, listener: TurnListener): Promise<Outco
   } catch (error) {
     if (signal.aborted) return { kind: "stopped" };
     if (error instanceof StoreError) throw error;
-    return failed(describeError(error));
+    return failureOf(error);
   }
 }
 

@@ -5,6 +5,7 @@ import { runTurn, type Outcome, type TurnEvent } from "../agent/loop.ts";
 import { callsOf, isAnswer, textOf, type Message } from "../agent/messages.ts";
 import type { Prompt } from "../agent/model.ts";
 import { transcribe } from "../agent/transcript.ts";
+import { withQuietReplies } from "../schedule/quiet.ts";
 import { removeEntry, setAttempts, setTurn } from "../store/inbox.ts";
 import { fingerprint } from "../text/fingerprint.ts";
 import { estimateTokens } from "../text/tokens.ts";
@@ -42,7 +43,10 @@ export async function answer(assistant: Assistant, desk: Desk, sitting: Sitting)
   const resumed = entry.turn !== undefined && entry.turn === conversation.turn;
   const last = resumed ? conversation.window.at(-1)?.message : undefined;
   if (last && isAnswer(last)) return { kind: "answered", text: textOf(last) };
-  if (!resumed && isBackground(work)) conversation.reset();
+  // A further attempt at a job sees the steps that the failed one took, so that it does not repeat them.
+  const goesOn =
+    work.kind === "job" && work.resumes && conversation.window.some(({ message }) => message.role === "tool");
+  if (!resumed && !goesOn && isBackground(work)) conversation.reset();
   // A finished call is progress, and earlier crashes are then forgiven. But not if a call may be what caused them.
   const forgives = !(resumed && conversation.closeCalls());
 
@@ -109,7 +113,8 @@ export async function answer(assistant: Assistant, desk: Desk, sitting: Sitting)
   warnOnce(assistant, stage, work, notify);
 
   const scope = scopeOf(assistant, stage, work, desk, signal);
-  const model = withHealing(withPatience(stage.model, notify), conversation, { shrink, notify });
+  const asked = isBackground(work) ? withQuietReplies(stage.model) : withPatience(stage.model, notify);
+  const model = withHealing(asked, conversation, { shrink, notify });
   const tools = stage.tools.map((tool) => bindTool(tool, scope, secrets));
   const maxSteps = work.kind === "memory" ? MEMORY_STEPS : config.agents.defaults.maxToolIterations;
   return runTurn({ model, tools, prompt, maxSteps, signal }, record);

@@ -1,4 +1,5 @@
 import pLimit from "p-limit";
+import { failureOf } from "../agent/failure.ts";
 import type { Outcome } from "../agent/loop.ts";
 import { describeError } from "../errors.ts";
 import { newsOfLostTasks } from "../schedule/subagents.ts";
@@ -71,7 +72,7 @@ export function openQueue(assistant: Assistant, unmasked: Outlet): Queue {
       const outcome = await attempt(lane, entry, watcher, control.signal).catch(
         async (error: unknown): Promise<Outcome> => {
           if (control.signal.aborted) return { kind: "stopped" };
-          if (!(error instanceof StoreError)) return { kind: "failed", reason: describeError(error) };
+          if (!(error instanceof StoreError)) return failureOf(error);
           // The work is not to blame. It stays in the inbox, and goes on from what was stored when it is next woken.
           await forgetAttempt(entry);
           throw error;

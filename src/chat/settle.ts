@@ -1,5 +1,6 @@
 import type { Outcome } from "../agent/loop.ts";
 import type { TextFormat } from "../channels/markdown/layout.ts";
+import { withoutNoReply } from "../schedule/quiet.ts";
 import { endHeartbeat, endRun } from "../schedule/results.ts";
 import { forgetReportedTask, settleTask } from "../schedule/subagents.ts";
 import type { Entry } from "../store/inbox.ts";
@@ -26,7 +27,7 @@ export function settle(assistant: Assistant, desk: Desk, { id, work }: Entry, ou
       // The subagent's work is kept, although the user wants no answer now.
       if (outcome.kind === "stopped") desk.submit({ ...work, kind: "note" });
       else forgetReportedTask(db, work);
-      if (!failed) return reply(text);
+      if (!failed) return reply(withoutNoReply(text));
       // The model cannot pass the report on, so the user gets it as it is.
       return reply(work.text.endsWith(text) ? work.text : `${work.text}\n\n${text}`, "markdown");
     case "task":

@@ -15,8 +15,8 @@ export interface Origin {
 export type Work = { origin: Origin } & (
   | { kind: "message"; input: Input }
   | { kind: "command"; name: string; args: string }
-  /** A run of a scheduled job. `run` is the schedule's own record of it. */
-  | { kind: "job"; job: string; run: number; label: string; text: string; skill?: string }
+  /** A run of a scheduled job. `run` is the schedule's own record of it. One that `resumes` goes on from a failed attempt. */
+  | { kind: "job"; job: string; run: number; label: string; text: string; skill?: string; resumes?: boolean }
   | { kind: "heartbeat"; text: string }
   /** A subagent's task, and then its report to the conversation that asked. */
   | { kind: "task"; id: string; label: string; text: string }

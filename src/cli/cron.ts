@@ -9,10 +9,10 @@ import { checkNeedsApproval } from "../schedule/check.ts";
 import { confirmation, describeJob, describeTiming } from "../schedule/describe.ts";
 import { namedChat } from "../schedule/destination.ts";
 import { addJob, pausedJob, pickJob, resumedJob, skillForJob } from "../schedule/jobs.ts";
-import { parseSpan } from "../schedule/timing.ts";
+import { parseSpan } from "../schedule/parse-time.ts";
 import { openSkillLibrary } from "../skills/library.ts";
 import type { Database } from "../store/database.ts";
-import { listJobs, removeJob, runsOf, saveJob, type Job, type Run } from "../store/jobs.ts";
+import { listJobs, nextStart, removeJob, runsOf, saveJob, type Job, type Run } from "../store/jobs.ts";
 import { defaultCommand, print, printJson, warn } from "./io.ts";
 import { withStore } from "./listing.ts";
 
@@ -43,10 +43,10 @@ export function define(command: Command): void {
     .description("Schedule a task or a reminder")
     .option("-m, --message <text>", "the task to do, or the reminder's text")
     .option("-n, --name <name>", "its name in the list")
-    .option("--at <time>", "once: YYYY-MM-DDTHH:MM, HH:MM or +20m")
-    .option("-e, --every <interval>", "repeatedly: seconds, or 30m, 2h, 1d", parseInterval)
-    .option("--cron <expression>", 'by the calendar, such as "0 8 * * 1-5"')
-    .option("--tz <zone>", "an IANA time zone (default: the config's, or this machine's)")
+    .option("--at <time>", 'once: 2027-03-01T08:00, 18:00, 6pm, "tomorrow 8:00" or +1h30m', onlyOnce(String))
+    .option("-e, --every <interval>", "repeatedly: seconds, or 30m, 1h30m, 1d", onlyOnce(parseInterval))
+    .option("--cron <expression>", 'by the calendar, such as "0 8 * * 1-5"', onlyOnce(String))
+    .option("--tz <zone>", "an IANA time zone, such as Europe/Berlin (default: yours)", onlyOnce(String))
     .addOption(new Option("--kind <kind>", "a reminder needs no model").choices(["task", "reminder"]).default("task"))
     .option("--skill <name>", "a skill for the task to follow")
     .option("--check <command>", "act only when this command's output changes")
@@ -70,7 +70,7 @@ export function define(command: Command): void {
       );
   onJob("remove", "Delete a job", (_config, db, job) => {
     removeJob(db, job.id);
-    print(`Removed ${describeJob({ ...job, dueAt: undefined })}`);
+    print(`Removed ${describeJob({ ...job, dueAt: undefined, retry: undefined })}`);
   });
   onJob("enable", "Resume a paused job", async (config, db, job) => {
     const resumed = job.paused ? await resumedJob(job, Date.now()) : job;
@@ -87,10 +87,19 @@ export function define(command: Command): void {
     .addOption(new Option("-f, --force").hideHelp());
 }
 
+/** Of an option that is given twice, the first value would be dropped without a word. */
+function onlyOnce<T>(parse: (text: string) => T): (text: string, earlier: T | undefined) => T {
+  return (text, earlier) => {
+    if (earlier === undefined) return parse(text);
+    throw new InvalidArgumentError("It is given twice. For several times, use --cron, or add a job for each.");
+  };
+}
+
+/** In seconds. */
 function parseInterval(text: string): number {
-  const span = parseSpan(/^\d+$/.test(text) ? `${text}s` : text);
-  if (span) return span / 1000;
-  throw new InvalidArgumentError("An interval is a number of seconds, or like 30m, 2h or 1d.");
+  const span = parseSpan(/^\s*\d+\s*$/.test(text) ? `${text}s` : text);
+  if (span > 0) return span / 1000;
+  throw new InvalidArgumentError("An interval is at least 1 second.");
 }
 
 /** A job runs in the gateway, which has no project folder. */
@@ -108,7 +117,7 @@ function list(db: Database, json: boolean | undefined): void {
 }
 
 function jobAsJson(job: Job, runs: Run[]): object {
-  const { id, name, kind, message, timing, zone, skill, check, origin, dueAt, paused } = job;
+  const { id, name, kind, message, timing, zone, skill, check, origin, paused } = job;
   return {
     id,
     name,
@@ -121,7 +130,7 @@ function jobAsJson(job: Job, runs: Run[]): object {
     conversation: origin.conversation,
     enabled: paused === undefined,
     paused,
-    nextRun: isoTime(dueAt),
+    nextRun: isoTime(paused ? undefined : nextStart(job)),
     runs: runs.map(runAsJson),
   };
 }
@@ -163,7 +172,8 @@ async function run(config: Config, db: Database, job: Job, { yes }: { yes?: true
   const ended = await runByHand(assistant, job, terminal).finally(assistant.mcp.close);
   if (control.signal.aborted) process.exitCode = 130;
   else if (!ended) warn("The job was removed during its run.");
-  else if (ended.status === "done") print(ended.result ?? "");
+  else if (ended.status === "done" && ended.result) print(ended.result);
+  else if (ended.status === "done") warn("The job ran, and had nothing to say.");
   else if (ended.status === "unchanged") warn("The check's output has not changed, so there was nothing to do.");
   else if (ended.status === "running") throw new Error("The gateway stopped. It finishes the run at its next start.");
   else throw new Error(ended.result ?? "The run was stopped.");

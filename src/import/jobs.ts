@@ -1,8 +1,8 @@
 import { listedIds } from "../chat/roles.ts";
 import type { Origin } from "../chat/work.ts";
 import { UsageError } from "../errors.ts";
+import { calendarOf } from "../schedule/calendar.ts";
 import { planJob, storeJob, type JobRequest } from "../schedule/jobs.ts";
-import { calendarOf } from "../schedule/timing.ts";
 import { findImported, markImported, unclaimed } from "../store/imports.ts";
 import { allPeople } from "../store/people.ts";
 import { hostZone } from "../text/time.ts";
@@ -56,13 +56,14 @@ async function importJob(run: Run, source: Fields): Promise<void> {
     // Without a zone of its own, a job ran by the machine's clock.
     zone: stringOf(schedule.tz) || (schedule.kind === "cron" ? hostZone() : ""),
     paused: reasonToPause(source, payload),
+    imported: true,
   };
   const now = Date.now();
   const late = typeof request.at === "number" && request.at <= now;
   const job = await planJob(config, request, late ? Number(request.at) - 1 : now);
   // An interval goes on from the next run that Python nanobot had planned.
   if (job.dueAt && job.timing.kind === "every" && Number(state.nextRunAtMs)) {
-    job.dueAt = (await calendarOf({ ...job, dueAt: Number(state.nextRunAtMs) }))(now);
+    job.dueAt = (await calendarOf({ ...job, dueAt: Number(state.nextRunAtMs) })).next(now);
   }
   db.transaction(() => {
     if (findImported(db, key) !== undefined) return;

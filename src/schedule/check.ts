@@ -7,7 +7,7 @@ import { policyFor } from "../sandbox/policy.ts";
 import { openShell } from "../sandbox/shell.ts";
 import { isUsable } from "../skills/library.ts";
 import type { Database } from "../store/database.ts";
-import type { Job, Sighting } from "../store/jobs.ts";
+import { dropOtherOutputs, findOutput, saveOutput, type Job, type Sighting } from "../store/jobs.ts";
 import { codeBlock } from "../text/backticks.ts";
 import { clip, clipMiddle } from "../text/clip.ts";
 import { fingerprint } from "../text/fingerprint.ts";
@@ -28,14 +28,14 @@ export async function checkNeedsApproval(
   return audience === "private" && (await openShell(config, findSecrets(config), db).confinement()) === "ask";
 }
 
-/** Runs a job's check as its creator would. An exit code is part of what it sees: a site that is down is news. */
+/** Runs a job's check as its creator would, and gives its output. An exit code counts too: a site that is down is news. */
 export async function runCheck(
   { config, secrets, shell, skills }: Assistant,
   { command, approved }: NonNullable<Job["check"]>,
   skillName: string | undefined,
   { audience, byOwner }: Origin,
   signal: AbortSignal,
-): Promise<Sighting> {
+): Promise<string> {
   const library = await skills(audience);
   const skill = skillName ? library.find(skillName) : undefined;
   const policy = policyFor(config, audience, library.folders);
@@ -57,18 +57,37 @@ export async function runCheck(
   if (end.kind === "timeout") throw new Error(`Its check took longer than the ${timeout} s of tools.exec.timeout.`);
   if (end.kind === "signal") throw new Error(`Its check was killed by ${end.signal}.`);
   if (NOT_RUN.includes(end.code)) throw new Error(`Its check could not run: ${clip(printed, 300)}`);
-  const text = end.code === 0 ? printed : `${printed}\nExit code ${end.code}`.trim();
-  return { fingerprint: fingerprint(text), text: clipMiddle(text, MAX_OUTPUT) };
+  return end.code === 0 ? printed : `${printed}\nExit code ${end.code}`.trim();
+}
+
+/** What the job remembers of an output. A long one is stored apart, so that listing the jobs does not read it. */
+export function recordSighting(db: Database, job: Job, output: string): Sighting {
+  const seen = { fingerprint: fingerprint(output), text: clipMiddle(output, MAX_OUTPUT) };
+  const isKnown = seen.fingerprint === job.seen?.fingerprint;
+  // What failed runs saw is of no more use.
+  if (!isKnown) dropOtherOutputs(db, job.id, job.seen?.fingerprint ?? "");
+  if (seen.text !== output) saveOutput(db, job.id, seen.fingerprint, output);
+  return seen;
 }
 
 /** Before the first run a check counts as having printed nothing. */
-export function hasChanged({ seen }: Job, now: Sighting): boolean {
-  return now.fingerprint !== (seen?.fingerprint ?? fingerprint(""));
+export function hasChanged({ seen }: Job, output: string): boolean {
+  return fingerprint(output) !== (seen?.fingerprint ?? fingerprint(""));
 }
 
-/** The job's message with what its check saw. The output stays data, whatever backticks it holds. */
-export function withSighting({ kind, message, seen }: Job, now: Sighting): string {
-  const block = ({ text }: Sighting): string => codeBlock(text || "(nothing)");
-  if (kind === "reminder") return `${message}\n\n${block(now)}`;
-  return `${message}\n\nThe job's check now prints:\n${block(now)}${seen ? `\nBefore, it printed:\n${block(seen)}` : ""}`;
+/**
+ * The job's message with what its check printed, or with the difference when that is too long to show. The output stays
+ * data, whatever backticks it holds.
+ */
+export async function withOutput(db: Database, { id, kind, message, seen }: Job, output: string): Promise<string> {
+  const block = (text: string): string => codeBlock(clipMiddle(text, MAX_OUTPUT) || "(nothing)");
+  const before = seen && (findOutput(db, id, seen.fingerprint) ?? seen.text);
+  if (before && Math.max(output.length, kind === "task" ? before.length : 0) > MAX_OUTPUT) {
+    const { describeDifference } = await import("./difference.ts");
+    const heading = kind === "task" ? "The output of the job's check has changed (- before, + now):\n" : "";
+    return `${message}\n\n${heading}${codeBlock(describeDifference(before, output))}`;
+  }
+  if (kind === "reminder") return `${message}\n\n${block(output)}`;
+  const earlier = before === undefined ? "" : `\nBefore, it printed:\n${block(before)}`;
+  return `${message}\n\nThe job's check now prints:\n${block(output)}${earlier}`;
 }

@@ -1,12 +1,11 @@
 import type { Origin } from "../chat/work.ts";
 import type { Config } from "../config/config.ts";
 import type { Database } from "../store/database.ts";
-import type { Job, Run, Timing } from "../store/jobs.ts";
+import type { Run, Timing } from "../store/jobs.ts";
 import { isGatewayRunning } from "../store/lock.ts";
 import { clip, oneLine } from "../text/clip.ts";
 import { destinationOf, isChannelOff } from "./destination.ts";
 import type { NewJob } from "./jobs.ts";
-import { MAX_COUNTED } from "./timing.ts";
 import { timeIn } from "./zone.ts";
 
 const UNITS = { d: 86_400, h: 3600, min: 60 };
@@ -18,7 +17,13 @@ export function describeTiming(timing: Timing): string {
 }
 
 function describeRun({ status, startedAt, late, missed, interrupted, result }: Run, zone: string): string {
-  const facts = [status, late && "late", missed > 0 && `${missed} missed`, interrupted && "interrupted"];
+  const facts = [
+    status,
+    status === "done" && !result && "nothing to say",
+    late && "late",
+    missed > 0 && `${missed} missed`,
+    interrupted && "interrupted",
+  ];
   return `${timeIn(zone, startedAt)}, ${facts.filter(Boolean).join(", ")}${result ? `: ${brief(result)}` : ""}`;
 }
 
@@ -26,15 +31,18 @@ function brief(text: string): string {
   return clip(oneLine(text), 200);
 }
 
-export function describeJob(job: Job): string {
-  const { id, name, kind, timing, zone, message, skill, check, dueAt, paused, last } = job;
+export function describeJob(job: NewJob): string {
+  const { id, name, kind, timing, zone, message, skill, check, dueAt, paused, last, retry, laterRuns = [] } = job;
   const lines = [
     `${id} ${JSON.stringify(name)}: ${kind}, ${describeTiming(timing)}`,
     message !== name && `Message: ${brief(message)}`,
     skill && `Skill: ${skill}`,
     check && `Check: ${brief(check.command)}`,
     paused && `Paused: ${brief(paused)}`,
-    dueAt !== undefined && `Next run: ${timeIn(zone, dueAt)}`,
+    retry && `Next attempt: ${timeIn(zone, retry.at)}`,
+    dueAt !== undefined && !paused && `Next run: ${timeIn(zone, dueAt)}`,
+    dueAt !== undefined && paused && "It is tried now and then, and resumes by itself once it works.",
+    laterRuns.length > 0 && `Then: ${laterRuns.map((at) => timeIn(zone, at)).join(", ")}`,
     last && `Last run: ${describeRun(last, zone)}`,
   ];
   return lines.filter(Boolean).join("\n  ");
@@ -54,10 +62,9 @@ export function confirmation(config: Config, db: Database, job: NewJob): string 
 }
 
 /** Only for a task that runs more often than hourly. */
-function describeCost({ runsADay = 0, timing, check }: NewJob): string | undefined {
+function describeCost({ runsADay = 0, check }: NewJob): string | undefined {
   if (runsADay <= 24) return undefined;
-  const count = `${runsADay.toLocaleString("en")}${timing.kind === "cron" && runsADay === MAX_COUNTED ? " or more" : ""}`;
-  return `That is ${count} runs a day. Each one ${check ? "that finds a change " : ""}asks the model, and counts towards the daily budget.`;
+  return `That is ${runsADay.toLocaleString("en")} runs a day. Each one ${check ? "that finds a change " : ""}asks the model, and counts towards the daily budget.`;
 }
 
 function describeDelivery(config: Config, origin: Origin): string {

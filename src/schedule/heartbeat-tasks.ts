@@ -1,7 +1,12 @@
+import { isFinishedHeading } from "./finished-heading.ts";
+
 const HEADING = /^ {0,3}(#{2,6}|#(?=\s|$))\s*(.*)/;
+/** A line that people use as a heading, although Markdown does not take it for one. */
+const LABEL = /^([#＃]+\s*\S.*|(\*\*|__).+(\*\*|__)[:：]?|【.+】|[^-*+•\d\s].*[:：])$/;
+const LABEL_LEVEL = 7;
 const UNDERLINE = /^ {0,3}(=+|-{2,})$/;
-const FINISHED = /^[^\p{L}]*(completed?|done|finished|archived?)( tasks)?[^\p{L}]*$/iu;
-const TICKED = /^(\s*)(?:[-*+•]|\d+[.)])? ?\[[x✓✔]\]/i;
+/** A list item that is ticked, struck through or cancelled. */
+const TICKED = /^(\s*)(?:[-*+•]|\d+[.)])? ?(?:[[［【][x✓✔√✅-]\ufe0f?[\]］】](?!\()|[✅✓✔☑]|~~[^~]+~~$)/iu;
 /** The lines with which Python nanobot's templates explain themselves. */
 const PREAMBLE = /^\s*(this file is checked |add tasks below |if this file has no tasks )/i;
 
@@ -23,7 +28,8 @@ export function tasksIn(markdown: string): string {
   let [finished, ticked] = [Infinity, Infinity];
   for (const [index, line] of lines.entries()) {
     const heading = fenced ? undefined : headingOf(line, lines[index + 1] ?? "");
-    if (heading && heading.level <= finished) finished = FINISHED.test(heading.title) ? heading.level : Infinity;
+    if (finished === LABEL_LEVEL && !fenced && LABEL.test(line)) finished = Infinity;
+    if (heading && heading.level <= finished) finished = isFinishedHeading(heading.title) ? heading.level : Infinity;
     if (!fenced && line && line.search(/\S/) <= ticked) ticked = TICKED.exec(line)?.[1]?.length ?? Infinity;
     if (/^\s*(```|~~~)[^`]*$/.test(line)) fenced = !fenced;
     if (finished < Infinity || ticked < Infinity || PREAMBLE.test(line)) continue;
@@ -37,6 +43,11 @@ function headingOf(line: string, next: string): { level: number; title: string }
   const [, marks, title = ""] = HEADING.exec(line) ?? [];
   if (marks) return { level: marks.length, title };
   // A task above a rule looks the same, so only a title's few words count.
-  const underlined = UNDERLINE.test(next) && /^(heartbeat|active|completed|done|tasks| )+$/i.test(line);
-  return underlined ? { level: next.includes("=") ? 1 : 2, title: line } : undefined;
+  const isTitle = isFinishedHeading(line) || /^(heartbeat|active|tasks| )+$/i.test(line);
+  if (UNDERLINE.test(next) && isTitle) {
+    return { level: next.includes("=") ? 1 : 2, title: line };
+  }
+  // `#Done`, `**Done**` or `Done:`. What follows is skipped only up to the next heading or label of any kind.
+  if (LABEL.test(line) && isFinishedHeading(line)) return { level: LABEL_LEVEL, title: line };
+  return undefined;
 }

@@ -6,8 +6,9 @@ import { overBudget } from "../models/budget.ts";
 import { policyFor } from "../sandbox/policy.ts";
 import { readPulse, updatePulse } from "../store/heartbeat.ts";
 import { countWaiting } from "../store/inbox.ts";
+import { MAX_FAILURES } from "./failures.ts";
 import { tasksIn } from "./heartbeat-tasks.ts";
-import { MAX_FAILURES, tellOfBudget } from "./results.ts";
+import { tellOfBudget } from "./notices.ts";
 import { DAY } from "./zone.ts";
 
 const MAX_TASKS_CHARS = 20_000;
@@ -28,13 +29,13 @@ export function heartbeat(assistant: Assistant, desk: Desk): (now: number) => vo
 
   function beat(now: number): void {
     const file = readWorkspaceFile(policyFor(config, "private"), HEARTBEAT_FILE);
-    if (file.warning) return warnOnce(file.warning);
     const text = tasksIn(file.text);
-    if (!text) return;
+    if (!text && !file.warning) return;
     const origin = ownerOrigin(config, db);
     if (!origin) return warnOnce("It has no owner's chat to report to. Write to the bot, or run: nanobot onboard");
-    if (text.length > MAX_TASKS_CHARS) {
-      const problem = `${HEARTBEAT_FILE} holds more than ${MAX_TASKS_CHARS} characters of tasks. Move the detail into skills.`;
+    const tooLong = `${HEARTBEAT_FILE} holds more than ${MAX_TASKS_CHARS} characters of tasks. Move the detail into skills.`;
+    const problem = file.warning ?? (text.length > MAX_TASKS_CHARS ? tooLong : undefined);
+    if (problem) {
       if (problem !== warned) desk.outlet.post(origin, { kind: "notice", text: `I skip the heartbeat: ${problem}` });
       return warnOnce(problem);
     }

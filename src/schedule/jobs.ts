@@ -1,6 +1,7 @@
 import { randomBytes } from "node:crypto";
 import type { Origin } from "../chat/work.ts";
 import type { Config } from "../config/config.ts";
+import { userZone } from "../config/timezone.ts";
 import { UsageError } from "../errors.ts";
 import { isUsable } from "../skills/library.ts";
 import type { SkillSet } from "../skills/skill.ts";
@@ -8,9 +9,11 @@ import type { Database } from "../store/database.ts";
 import { listJobs, saveJob, type Job } from "../store/jobs.ts";
 import { clip, oneLine } from "../text/clip.ts";
 import { didYouMean } from "../text/suggest.ts";
-import { hostZone } from "../text/time.ts";
-import { calendarOf, dueTimes, parseTiming, runsADay, type When } from "./timing.ts";
-import { wallTime } from "./zone.ts";
+import { parseZone, resolveZone } from "../text/zone-name.ts";
+import { calendarOf, nextTimes } from "./calendar.ts";
+import { refuseMisleading } from "./cron-expression.ts";
+import { parseTiming, type When } from "./timing.ts";
+import { DAY } from "./zone.ts";
 
 const MAX_TEXT = 16_000;
 const MAX_JOBS = 500;
@@ -23,11 +26,15 @@ export interface JobRequest extends When, Pick<Job, "message" | "origin" | "skil
   kind?: Job["kind"];
   /** The config's by default, or else the host's. */
   zone?: string;
+  /** It already ran in another program, so its zone and its expression stand even if they could be misread. */
+  imported?: boolean;
 }
 
 export interface NewJob extends Job {
   /** For a task, whose runs cost money. */
   runsADay?: number;
+  /** For a cron expression, the two runs after the next, which show how it was understood. */
+  laterRuns?: number[];
 }
 
 /** Checks a job and stores it. What is wrong with it is thrown as a UsageError. */
@@ -46,26 +53,31 @@ export async function planJob(config: Config, request: JobRequest, now: number):
     throw new UsageError(`A job's text has at most ${MAX_TEXT} characters. Put the rest in a file or a skill.`);
   }
   if (skill && kind === "reminder") throw new UsageError("A reminder runs no skill. Make it a task.");
-  const zone = zoneOf(config, request.zone);
+  const named = request.zone?.trim();
+  const zone = named ? (request.imported && resolveZone(named)) || parseZone(named) : userZone(config);
   const timing = parseTiming(request, zone, now);
+  if (timing.kind === "cron" && !request.imported) refuseMisleading(timing.expression);
   if (check && timing.kind === "at") throw new UsageError("A check looks for changes, so its job has to repeat.");
 
   const calendar = await calendarOf({ timing, zone });
   if (!origin.byOwner) {
-    const times = dueTimes(calendar, now, Infinity, 60);
+    const times = nextTimes(calendar, now, 60);
     if (times.some((at, index) => (times[index + 1] ?? Infinity) - at < MIN_GUEST_MINUTES * 60_000)) {
       throw new UsageError(`A guest's job runs at most every ${MIN_GUEST_MINUTES} minutes.`);
     }
   }
   const name = clip(oneLine(request.name ?? "") || oneLine(message), 60);
-  const dueAt = paused ? undefined : calendar(now);
+  const [next = now, ...later] = nextTimes(calendar, now, timing.kind === "cron" ? 3 : 1);
   const id = randomBytes(4).toString("hex");
-  const job = { id, name, kind, message, timing, zone, skill, check, origin, dueAt, paused, failures: 0 };
-  return kind === "task" ? { ...job, runsADay: runsADay(job, calendar) } : job;
+  const plan = { timing, zone, dueAt: paused ? undefined : next, plannedAt: now };
+  const followsUser = !named && origin.audience === "private";
+  const job = { id, name, kind, message, skill, check, origin, paused, failures: 0, followsUser, ...plan };
+  const runsADay = kind === "task" ? 1 + calendar.count(next, next + DAY - 1) : undefined;
+  return { ...job, runsADay, laterRuns: later };
 }
 
 /** Stores a new job, if its creator may have one more. */
-export function storeJob(db: Database, { runsADay: _runsADay, ...job }: NewJob): void {
+export function storeJob(db: Database, { runsADay: _runsADay, laterRuns: _laterRuns, ...job }: NewJob): void {
   const { byOwner, sender } = job.origin;
   const limit = byOwner ? MAX_JOBS : MAX_GUEST_JOBS;
   db.transaction(() => {
@@ -73,17 +85,6 @@ export function storeJob(db: Database, { runsADay: _runsADay, ...job }: NewJob):
     if (own.length >= limit) throw new UsageError(`You have ${limit} jobs, which is the limit. Remove one first.`);
     saveJob(db, job);
   });
-}
-
-function zoneOf(config: Config, given: string | undefined): string {
-  const zone = given?.trim() || config.agents.defaults.timezone || hostZone();
-  try {
-    wallTime(zone, 0);
-    return zone;
-  } catch {
-    const hint = didYouMean(zone, Intl.supportedValuesOf("timeZone"));
-    throw new UsageError(`"${clip(zone, 60)}" is not an IANA time zone, such as Europe/Berlin.${hint}`);
-  }
 }
 
 /** The one job that an id or a name stands for. */
@@ -101,13 +102,13 @@ export function mayRemove({ byOwner, sender }: Origin, { origin }: Job): boolean
 }
 
 export function pausedJob(job: Job, reason: string): Job {
-  return { ...job, paused: reason, dueAt: undefined };
+  return { ...job, paused: reason, dueAt: undefined, failures: 0, retry: undefined, beforeSetback: undefined };
 }
 
 /** Plans it afresh. A one-off job whose time has passed is due at once. */
 export async function resumedJob(job: Job, now: number): Promise<Job> {
-  const dueAt = job.timing.kind === "at" ? job.timing.at : (await calendarOf(job))(now);
-  return { ...job, paused: undefined, failures: 0, dueAt };
+  const dueAt = job.timing.kind === "at" ? job.timing.at : (await calendarOf(job)).next(now);
+  return { ...job, paused: undefined, failures: 0, retry: undefined, dueAt, plannedAt: now };
 }
 
 /** The name under which a job finds the skill that was typed. */

@@ -1,10 +1,11 @@
+import { failureOf } from "../agent/failure.ts";
 import type { Assistant, Desk } from "../chat/assistant.ts";
 import type { Origin } from "../chat/work.ts";
 import { describeError } from "../errors.ts";
 import type { Database } from "../store/database.ts";
 import { entryAfter, waitingLanes } from "../store/inbox.ts";
 import { findJob, runsThatAre, saveRun, type Job, type Run } from "../store/jobs.ts";
-import { hasChanged, runCheck, withSighting } from "./check.ts";
+import { hasChanged, recordSighting, runCheck, withOutput } from "./check.ts";
 import { endRun } from "./results.ts";
 import { timeIn } from "./zone.ts";
 
@@ -25,21 +26,32 @@ export function openRunner(assistant: Assistant, desk: Desk, signal: AbortSignal
     if (job.kind === "reminder") return endRun(assistant, desk, origin, run.id, { kind: "answered", text });
     const late = run.late && run.dueAt ? `\n\n(This run is late. It was due ${timeIn(job.zone, run.dueAt)}.)` : "";
     const { id, name: label, skill } = job;
-    desk.submit({ kind: "job", origin, job: id, run: run.id, label, skill, text: text + late });
+    const { resumes } = run;
+    const again = resumes
+      ? "\n\n(An earlier attempt at this run broke off. Go on, and repeat no step that it took.)"
+      : "";
+    desk.submit({ kind: "job", origin, job: id, run: run.id, label, skill, resumes, text: text + late + again });
   }
 
   async function checkThenAct(job: Job, check: NonNullable<Job["check"]>, origin: Origin, run: Run): Promise<void> {
     // The caller's transaction ends first.
     await Promise.resolve();
-    const seen = await runCheck(assistant, check, job.skill, origin, signal).catch(describeError);
-    if (signal.aborted || !findJob(db, job.id)) return;
-    db.transaction(() => {
-      if (typeof seen === "string") return endRun(assistant, desk, origin, run.id, { kind: "failed", reason: seen });
-      if (!hasChanged(job, seen)) return endRun(assistant, desk, origin, run.id, { kind: "unchanged" });
+    const found = await runCheck(assistant, check, job.skill, origin, signal)
+      .then(async (output) => {
+        const isNews = hasChanged(job, output);
+        return { output, news: isNews ? await withOutput(db, job, output) : undefined };
+      })
+      .catch(failureOf);
+    const conclude = (): void => {
+      if (signal.aborted || !findJob(db, job.id)) return;
+      if ("reason" in found) return endRun(assistant, desk, origin, run.id, found);
+      const seen = recordSighting(db, job, found.output);
+      if (found.news === undefined) return endRun(assistant, desk, origin, run.id, { kind: "unchanged" });
       // It becomes the job's own only once it has been acted on, so a failed run loses no change.
       saveRun(db, { ...run, seen });
-      act(job, origin, run, withSighting(job, seen));
-    });
+      act(job, origin, run, found.news);
+    };
+    await db.whenWritable(() => db.transaction(conclude));
   }
 
   return {

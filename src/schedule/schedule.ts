@@ -1,10 +1,15 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Assistant, Queue } from "../chat/assistant.ts";
+import { followTimezone } from "../config/timezone.ts";
 import { describeError } from "../errors.ts";
 import { nextDueTime } from "../store/jobs.ts";
+import { clockJudge } from "./clock.ts";
+import { eachDespiteErrors } from "./each.ts";
 import { heartbeat } from "./heartbeat.ts";
+import { describeMove, moveJobs } from "./moving.ts";
+import { notify, ownersChat } from "./notices.ts";
 import { markInterrupted, openRunner } from "./runs.ts";
-import { timetable } from "./timetable.ts";
+import { openTimetable } from "./timetable.ts";
 
 /** Timers stand still while a machine sleeps, and other processes add jobs, so no wait is longer than this. */
 const LOOK_MS = 500;
@@ -18,13 +23,30 @@ export interface Schedule {
 
 /** The jobs and the heartbeat, with no clock of their own. */
 export function openSchedule(assistant: Assistant, queue: Queue, signal: AbortSignal): Schedule {
-  markInterrupted(assistant.db);
+  const { config, db } = assistant;
+  markInterrupted(db);
   const runner = openRunner(assistant, queue, signal);
-  const [fireJobs, beat] = [timetable(assistant, queue, runner), heartbeat(assistant, queue)];
+  const [timetable, beat] = [openTimetable(assistant, queue, runner), heartbeat(assistant, queue)];
+  const [isTrusted, rereadZone] = [clockJudge(), followTimezone(config)];
+  let knownZone: string | undefined;
+
+  /** The zone may have been changed in the config file, by hand or by onboarding. */
+  async function followUser(now: number): Promise<void> {
+    rereadZone();
+    const zone = config.agents.defaults.timezone;
+    if (zone === undefined || zone === knownZone) return;
+    const moved = await moveJobs(db, zone, now);
+    if (moved.length > 0) notify(queue, ownersChat(assistant), describeMove(db, zone, moved, now));
+    knownZone = zone;
+  }
+
   return {
     async tick(now) {
-      await fireJobs(now);
-      beat(now);
+      const trusted = isTrusted(now);
+      const steps = trusted
+        ? [timetable.review, followUser, timetable.startAsked, timetable.startDue, beat]
+        : [timetable.noteJump, timetable.startAsked];
+      await eachDespiteErrors(steps, async (step) => step(now));
     },
     idle: runner.idle,
   };

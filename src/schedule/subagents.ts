@@ -5,6 +5,7 @@ import type { Database } from "../store/database.ts";
 import { entriesOf } from "../store/inbox.ts";
 import { tryLock } from "../store/lock.ts";
 import { removeTerminalTask, saveTerminalTask, terminalTasksOf, type TerminalTask } from "../store/terminal-tasks.ts";
+import { withoutNoReply } from "./quiet.ts";
 
 const STOPPED = "was interrupted by the user, and may be partly done. No report will come.";
 const LOST = "was interrupted when nanobot stopped, and may be partly done. No report will come.";
@@ -24,8 +25,9 @@ function reportOf(db: Database, task: TerminalTask, kind: "report" | "note", end
 /** A stop needs no answer, so it enters the history with no model call. */
 export function settleTask(db: Database, { submit }: Desk, task: Work & { kind: "task" }, outcome: Outcome): void {
   if (outcome.kind === "stopped") return submit(reportOf(db, task, "note", STOPPED));
-  const ending = outcome.kind === "failed" ? `failed:\n${outcome.reason}` : `is done:\n${outcome.text}`;
-  submit(reportOf(db, task, "report", ending));
+  if (outcome.kind === "failed") return submit(reportOf(db, task, "report", `failed:\n${outcome.reason}`));
+  const said = withoutNoReply(outcome.text);
+  submit(reportOf(db, task, "report", said ? `is done:\n${said}` : "is done, and has nothing to report."));
 }
 
 export function forgetReportedTask(db: Database, { origin, text }: Work & { kind: "report" | "note" }): void {

@@ -1,13 +1,14 @@
 // A wall time is what a zone's clocks show, counted as if it were UTC.
 
-export const HOUR = 3_600_000;
-export const DAY = 24 * HOUR;
+export const MINUTE = 60_000;
+export const HOUR: number = 60 * MINUTE;
+export const DAY: number = 24 * HOUR;
 
 const formats = new Map<string, Intl.DateTimeFormat>();
 
-/** `+01:00` or `-0330` in milliseconds. Text with no such ending, such as `Z`, is 0. */
+/** `+01:00`, `-0330` or `+8` in milliseconds. Text with no such ending, such as `Z`, is 0. */
 export function parseOffset(text: string): number {
-  const [, sign = "+", hours = 0, minutes = 0] = /([+-])(\d\d):?(\d\d)?$/.exec(text) ?? [];
+  const [, sign = "+", hours = 0, minutes = 0] = /([+-])(\d\d?):?(\d\d)?$/.exec(text) ?? [];
   return (sign === "-" ? -60_000 : 60_000) * (Number(hours) * 60 + Number(minutes));
 }
 

@@ -3,14 +3,19 @@ import type { Database } from "./database.ts";
 export interface Pulse {
   /** 0 before the first start. */
   dueAt: number;
-  /** In a row. */
+  /** Failed beats in a row. Those that an outage caused are counted apart, and never pause it. */
   failures: number;
+  outages: number;
 }
 
 export function readPulse(db: Database): Pulse {
-  return db.get<Pulse>("SELECT due_at AS dueAt, failures FROM heartbeat") ?? { dueAt: 0, failures: 0 };
+  return (
+    db.get<Pulse>("SELECT due_at AS dueAt, failures, outages FROM heartbeat") ?? { dueAt: 0, failures: 0, outages: 0 }
+  );
 }
 
-export function updatePulse(db: Database, { dueAt, failures }: Partial<Pulse>): void {
-  db.run("UPDATE heartbeat SET due_at = coalesce(?, due_at), failures = coalesce(?, failures)", dueAt, failures);
+export function updatePulse(db: Database, { dueAt, failures, outages }: Partial<Pulse>): void {
+  const sql =
+    "UPDATE heartbeat SET due_at = coalesce(?, due_at), failures = coalesce(?, failures), outages = coalesce(?, outages)";
+  db.run(sql, dueAt, failures, outages);
 }

@@ -4,11 +4,12 @@ import type { Database } from "./database.ts";
 const RUNS_KEPT = 20;
 
 export type Timing =
-  | { kind: "at"; at: number }
+  /** `delay` is set when it was asked for as "in so many milliseconds". */
+  | { kind: "at"; at: number; delay?: number }
   | { kind: "every"; seconds: number }
   | { kind: "cron"; expression: string };
 
-/** What a check command printed: a fingerprint of all of it, and as much as the model is shown. */
+/** What a check command printed: a fingerprint of all of it, and its two ends. `findOutput` has the whole of a long one. */
 export interface Sighting {
   fingerprint: string;
   text: string;
@@ -22,18 +23,29 @@ export interface Job {
   message: string;
   timing: Timing;
   zone: string;
+  /** The owner made it for themselves and named no zone, so its zone changes with theirs. */
+  followsUser?: boolean;
   skill?: string;
   /** `approved` means that the owner lets it run with no sandbox. */
   check?: { command: string; approved: boolean };
   /** The check's output that was last acted on. */
   seen?: Sighting;
   origin: Origin;
-  /** Absent while it is paused, and once a one-off job has fired. */
+  /** Absent once a one-off job has fired, and while it is paused, unless failures paused it: then it is still tried. */
   dueAt?: number;
+  /** What the clock showed when `dueAt` was worked out. */
+  plannedAt?: number;
+  /** The plan from before the clock was set back. */
+  beforeSetback?: { dueAt?: number; plannedAt: number; done?: boolean };
+  /** A further attempt, at the time `at`, at the run that was due at `dueAt`. */
+  retry?: Pick<Run, "resumes"> & { at: number; dueAt: number };
+  /** A one-off job that ran late. It is in no list, and is kept for a while in case the clock was wrong. */
+  done?: boolean;
   /** Why it is paused. Absent while it is enabled. */
   paused?: string;
-  /** In a row. */
+  /** Failed runs in a row. Those that an outage caused are counted apart, and never pause it. */
   failures: number;
+  outages?: number;
   /** The latest run. */
   last?: Run;
 }
@@ -49,10 +61,12 @@ export interface Run {
   late?: boolean;
   /** The further due times that this one run stands for. */
   missed: number;
+  /** It goes on from the steps that a failed attempt had already taken. */
+  resumes?: boolean;
   /** nanobot stopped during it. */
   interrupted?: boolean;
   seen?: Sighting;
-  /** What it sent, or why it did not. */
+  /** What it sent, or why it failed. Absent when it had nothing to say. */
   result?: string;
 }
 
@@ -65,7 +79,16 @@ function jobsWhere(db: Database, condition: string, ...values: (string | number)
 
 /** The next one due comes first, and paused ones last. */
 export function listJobs(db: Database): Job[] {
-  return jobsWhere(db, "1 ORDER BY due_at NULLS LAST, rowid");
+  return jobsWhere(db, "job ->> 'done' IS NULL ORDER BY due_at NULLS LAST, rowid");
+}
+
+export function finishedJobs(db: Database): Job[] {
+  return jobsWhere(db, "due_at IS NULL AND job ->> 'done'");
+}
+
+/** When the job next starts: at its due time, or earlier for a further attempt. */
+export function nextStart({ dueAt, retry }: Pick<Job, "dueAt" | "retry">): number | undefined {
+  return retry ? Math.min(retry.at, dueAt ?? Infinity) : dueAt;
 }
 
 export function findJob(db: Database, id: string): Job | undefined {
@@ -82,11 +105,25 @@ export function nextDueTime(db: Database, now: number): number {
 
 export function saveJob(db: Database, { last: _last, ...job }: Job): void {
   const sql = "INSERT INTO jobs VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET due_at = ?2, job = ?3";
-  db.run(sql, job.id, job.dueAt, JSON.stringify(job));
+  db.run(sql, job.id, nextStart(job), JSON.stringify(job));
 }
 
 export function removeJob(db: Database, id: string): void {
   db.run("DELETE FROM jobs WHERE id = ?", id);
+}
+
+/** Keeps the whole of what a job's check printed, for the next comparison. */
+export function saveOutput(db: Database, job: string, fingerprint: string, text: string): void {
+  db.run("INSERT OR IGNORE INTO check_outputs VALUES (?, ?, ?)", job, fingerprint, text);
+}
+
+export function findOutput(db: Database, job: string, fingerprint: string): string | undefined {
+  const sql = "SELECT text FROM check_outputs WHERE job = ? AND fingerprint = ?";
+  return db.get<{ text: string }>(sql, job, fingerprint)?.text;
+}
+
+export function dropOtherOutputs(db: Database, job: string, fingerprint: string): void {
+  db.run("DELETE FROM check_outputs WHERE job = ? AND fingerprint != ?", job, fingerprint);
 }
 
 function runsWhere(db: Database, condition: string, value: string | number): Run[] {

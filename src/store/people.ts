@@ -74,10 +74,13 @@ export function firstIdNamed(db: Database, channel: ChannelName, name: string): 
   return db.get<{ id: string }>(sql, channel, name)?.id;
 }
 
+/** A code that would last for longer than this was made by a clock that was ahead, and does not count. */
+const LONGEST_CODE_MS = 2 * 60 * 60_000;
+
 export function liveCodes(db: Database): PairingCode[] {
   const sql =
-    "SELECT code, channel, person, denied, expires_at AS expiresAt FROM pairing_codes WHERE expires_at > ? ORDER BY expires_at";
-  return db.all(sql, Date.now());
+    "SELECT code, channel, person, denied, expires_at AS expiresAt FROM pairing_codes WHERE expires_at > ? AND expires_at < ? ORDER BY expires_at";
+  return db.all(sql, Date.now(), Date.now() + LONGEST_CODE_MS);
 }
 
 export function saveCode(db: Database, { code, channel, person, denied, expiresAt }: PairingCode): void {

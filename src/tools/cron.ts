@@ -1,16 +1,20 @@
 import * as z from "zod";
 import { isBackground } from "../chat/work.ts";
 import type { Config } from "../config/config.ts";
+import { saveTimezone } from "../config/timezone.ts";
 import { checkNeedsApproval } from "../schedule/check.ts";
 import { confirmation, describeJob } from "../schedule/describe.ts";
 import { mayRemove, pickJob, planJob, skillForJob, storeJob } from "../schedule/jobs.ts";
+import { describeMove, moveJobs } from "../schedule/moving.ts";
 import type { Database } from "../store/database.ts";
 import { listJobs, removeJob, type Job } from "../store/jobs.ts";
+import { isRecord } from "../text/keys.ts";
+import { parseZone } from "../text/zone-name.ts";
 import { defineTool, type Scope, type ToolDefinition } from "./define.ts";
 
 const words = z.string().trim().optional();
 const parameters = {
-  action: z.enum(["add", "list", "remove"]),
+  action: z.enum(["add", "list", "remove", "timezone"]),
   kind: z
     .enum(["task", "reminder"])
     .optional()
@@ -28,7 +32,8 @@ const parameters = {
 
 type Input = z.output<z.ZodObject<typeof parameters>>;
 
-export function cronTool(config: Config, db: Database): ToolDefinition {
+/** `saveZone` makes a zone the user's. */
+export function cronTool(config: Config, db: Database, saveZone: typeof saveTimezone = saveTimezone): ToolDefinition {
   const jobsOf = ({ work }: Scope): Job[] =>
     listJobs(db).filter(({ origin }) => origin.audience === work.origin.audience);
 
@@ -64,15 +69,46 @@ export function cronTool(config: Config, db: Database): ToolDefinition {
     return `Removed ${job.id} ${JSON.stringify(job.name)}.`;
   }
 
-  return defineTool({
+  async function changeZone({ tz }: Input, scope: Scope): Promise<string> {
+    const { kind, origin } = scope.work;
+    if (kind !== "message" || origin.audience !== "private") {
+      throw new Error("Only the owner can change the time zone, in their direct chat. Give tz with each job instead.");
+    }
+    if (!tz) throw new Error("Give tz, the user's new IANA zone.");
+    const zone = parseZone(tz);
+    const now = Date.now();
+    await saveZone(config, zone);
+    const news = describeMove(db, zone, await moveJobs(db, zone, now), now);
+    scope.post({ kind: "notice", text: news });
+    return `Saved. The user has been told:\n${news}`;
+  }
+
+  const tool = defineTool({
     name: "cron",
     description:
-      "Schedule reminders and tasks for this chat. To add, give message and one of at, every_seconds, cron_expr.",
+      "Schedule reminders and tasks for this chat. To add, give message and one of at, every_seconds, cron_expr. When the user moves, call timezone with tz.",
     parameters,
     run(input, scope, signal) {
       if (input.action === "add") return add(input, scope, signal);
       if (input.action === "remove") return remove(input, scope);
+      if (input.action === "timezone") return changeZone(input, scope);
       return jobsOf(scope).map(describeJob).join("\n") || "There are no jobs.";
     },
   });
+  return {
+    ...tool,
+    async run(input, scope, signal) {
+      refuseUnknownArguments(input);
+      return tool.run(input, scope, signal);
+    },
+  };
+}
+
+/** Other tools ignore what they do not know. Here an ignored `timezone` or `until` would make a job that runs wrongly. */
+function refuseUnknownArguments(input: unknown): void {
+  if (!isRecord(input) || input.action !== "add") return;
+  const unknown = Object.keys(input).find((key) => input[key] && !(key in parameters));
+  if (unknown) {
+    throw new Error(`Not added: there is no argument ${unknown}. There are: ${Object.keys(parameters).join(", ")}.`);
+  }
 }

@@ -1,8 +1,10 @@
 import { isUtf8 } from "node:buffer";
 import { basename } from "node:path";
 import * as z from "zod";
+import { isBackground } from "../chat/work.ts";
 import type { Secrets } from "../config/secrets.ts";
 import { readResolved } from "../sandbox/files.ts";
+import { withoutNoReply } from "../schedule/quiet.ts";
 import { defineTool, type ToolDefinition } from "./define.ts";
 import { resolveToolPath } from "./paths.ts";
 
@@ -28,9 +30,10 @@ export function messageTool(secrets: Secrets): ToolDefinition {
           bytes: isUtf8(bytes) ? secrets.maskBytes(bytes) : bytes,
         };
       });
-      if (content.trim()) scope.post({ kind: "message", text: content });
+      const said = isBackground(scope.work) ? withoutNoReply(content) : content;
+      if (said.trim()) scope.post({ kind: "message", text: said });
       for (const { path, ...file } of files) scope.post({ kind: "message", text: path, file });
-      return "Sent.";
+      return said.trim() || files.length > 0 ? "Sent." : "Nothing was sent.";
     },
   });
 }

@@ -5,7 +5,7 @@ import { saveJob } from "../../src/store/jobs.ts";
 import { setRole } from "../../src/store/people.ts";
 import { deleteSession } from "../../src/store/sessions.ts";
 import { call, fail, held, say } from "../fakes/script.ts";
-import { DAY, guest, guestInGroup, HOUR, MINUTE, ownerInGroup, START, startBot } from "./bot.ts";
+import { guest, guestInGroup, HOUR, MINUTE, ownerInGroup, START, startBot } from "./bot.ts";
 
 describe("time", () => {
   test.each([
@@ -42,25 +42,6 @@ describe("time", () => {
     ]);
     expect(bot.runs(hourly)).toMatchObject([{ status: "done", late: true, missed: 4 }]);
     expect(bot.jobs()).toMatchObject([{ id: hourly.id, dueAt: START + 6 * HOUR }]);
-  });
-
-  test("a clock that is set back repeats nothing, and one that was far ahead stalls nothing", async () => {
-    const bot = await startBot();
-    await bot.add({ kind: "reminder", message: "daily", cron: "0 13 * * *" });
-    await bot.pass(HOUR);
-    await bot.pass(-5 * HOUR);
-    await bot.pass(HOUR, 7);
-    expect(bot.texts()).toEqual(["daily"]);
-
-    await bot.add({ kind: "reminder", message: "hourly", everySeconds: 3600 });
-    await bot.pass(400 * DAY);
-    await bot.pass(-400 * DAY);
-    expect(bot.texts()).toHaveLength(3);
-    await bot.pass(HOUR, 48);
-    const since = bot.texts().slice(3);
-    expect(since.filter((text) => text === "hourly")).toHaveLength(48);
-    // Tomorrow's has been sent, by the wrong clock.
-    expect(since.filter((text) => text === "daily")).toHaveLength(1);
   });
 
   test("a slow run is not started again", async () => {
@@ -105,16 +86,24 @@ describe("a run", () => {
     expect(bot.texts()).toEqual(["The last cup"]);
   });
 
-  test("that keeps failing pauses its job, and the owner is told once", async () => {
+  test("that keeps failing pauses its job until it works again, and the owner is told once", async () => {
     const bot = await startBot();
     const job = await bot.add({ everySeconds: 60 });
     const denied = fail(401, "invalid x-api-key");
     bot.model.reply(denied, denied, "Fine");
     bot.model.respond(() => denied);
-    await bot.pass(MINUTE, 48);
+    await bot.pass(MINUTE, 20);
     expect(bot.model.count()).toBe(6);
     expect(bot.texts()).toEqual(["Fine", expect.stringMatching(`paused.*3 times.*key[^]*cron enable ${job.id}`)]);
-    expect(bot.jobs()[0].dueAt).toBeUndefined();
+    expect(bot.jobs()[0].paused).toContain("3 times");
+
+    // It is tried after a quarter of an hour, and again after half an hour.
+    await bot.pass(MINUTE, 25);
+    expect(bot.model.count()).toBe(7);
+    bot.model.respond(() => "Back");
+    await bot.pass(MINUTE, 7);
+    expect(bot.texts().slice(2)).toEqual(["Back", expect.stringContaining("works again"), "Back"]);
+    expect(bot.jobs()[0].paused).toBeUndefined();
   });
 
   test("that fails says so at once when no other is coming soon", async () => {
@@ -178,7 +167,7 @@ describe("a check", () => {
     expect(statuses).toEqual(["unchanged", "done", "unchanged", "failed", "done", "unchanged"]);
     expect(bot.texts()).toEqual(["It is up", "It is down"]);
     const { lastUserText } = bot.model.requests[2];
-    expect(lastUserText).toMatch(/now prints:\n```\ndown .*Before, it printed:\n```\nup\n/s);
+    expect(lastUserText).toMatch(/has changed.*\n- up\n\+ down /s);
     expect(lastUserText).not.toContain(key);
     expect(lastUserText.length).toBeLessThan(5000);
   });
@@ -294,7 +283,7 @@ test("a frequent task is accepted, with its runs a day", async () => {
   const add = (when: object) => bot.cron({ action: "add", message: "Look", ...when });
   expect(await add({ every_seconds: 1 })).toContain("That is 86,400 runs a day");
   expect(await add({ cron_expr: "*/10 * * * *" })).toContain("That is 144 runs a day");
-  expect(await add({ cron_expr: "* * * * *" })).toContain("That is 300 or more runs a day");
+  expect(await add({ cron_expr: "* * * * *" })).toContain("That is 1,440 runs a day");
   expect(await add({ every_seconds: 3600 })).toMatch(/^Added(?![^]*runs a day)/);
   expect(await add({ every_seconds: 1, kind: "reminder" })).toMatch(/^Added(?![^]*runs a day)/);
 });

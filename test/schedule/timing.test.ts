@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { calendarOf, dueTimes, parseTiming } from "../../src/schedule/timing.ts";
+import { calendarOf, nextTimes } from "../../src/schedule/calendar.ts";
+import { parseTiming } from "../../src/schedule/timing.ts";
 import { timeIn } from "../../src/schedule/zone.ts";
 
 const NOW = Date.parse("2027-03-01T12:00Z");
@@ -43,14 +44,14 @@ test.each([
   ["0 8 30 2 *", "No such day"],
   ["0 8 L * *", "Unknown alias"],
 ])("the expression %j is refused with the cause", async (expression, cause) => {
-  await expect(cron(expression, "UTC")).rejects.toThrow(cause);
+  await expect(cron(expression, "UTC").then((calendar) => calendar.next(NOW))).rejects.toThrow(cause);
 });
 
 test.each(["2027-03-27T22:00Z", "2027-10-30T22:00Z"])(
   "an hourly job keeps its pace in the night of %s",
   async (from) => {
     const start = Date.parse(from);
-    const times = dueTimes(await cron("15 * * * *", "Europe/Berlin"), start, Infinity, 6);
+    const times = nextTimes(await cron("15 * * * *", "Europe/Berlin"), start, 6);
     expect(times.map((at) => (at - start) / 60_000)).toEqual([15, 75, 135, 195, 255, 315]);
   },
 );
@@ -66,10 +67,10 @@ test("a daily time comes once a day across a change of the clocks, from wherever
   await fc.assert(
     fc.asyncProperty(changes, fc.nat(3), fc.nat(59), fc.nat(7_200_000), async ([zone, day], hour, minute, delay) => {
       const calendar = await cron(`${minute} ${hour} * * *`, zone);
-      const times = dueTimes(calendar, Date.parse(day) - 3 * 86_400_000, Infinity, 6);
+      const times = nextTimes(calendar, Date.parse(day) - 3 * 86_400_000, 6);
       const days = times.map((at) => Date.parse(timeIn(zone, at).slice(4, 14)) / 86_400_000);
       expect(days.map((each) => each - days[0])).toEqual([0, 1, 2, 3, 4, 5]);
-      expect(times.slice(0, -1).map((at) => calendar(at + delay))).toEqual(times.slice(1));
+      expect(times.slice(0, -1).map((at) => calendar.next(at + delay))).toEqual(times.slice(1));
     }),
     { seed: 7, numRuns: 30 },
   );

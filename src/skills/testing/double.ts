@@ -7,6 +7,7 @@ import type { Config } from "../../config/config.ts";
 import { isWithin } from "../../config/paths.ts";
 import { policyFor } from "../../sandbox/policy.ts";
 import { IN_MEMORY, openDatabase } from "../../store/database.ts";
+import { cronTool } from "../../tools/cron.ts";
 import type { ToolDefinition } from "../../tools/define.ts";
 import { execTool } from "../../tools/exec.ts";
 import { mcpTool } from "../../tools/mcp.ts";
@@ -36,7 +37,8 @@ export async function openDouble(
 
   const double = await openAssistant(config, "silent", openDatabase(IN_MEMORY));
   const [shell, mcp] = [overseenShell(real, oversight), overseenMcp(real.mcp, oversight)];
-  const overseen = [execTool(config, shell), mcpTool(mcp)];
+  // A test must not change the owner's time zone.
+  const overseen = [execTool(config, shell), mcpTool(mcp), cronTool(config, double.db, async () => {})];
   const hidden = [...policyFor(real.config, "private").hidden, real.config.paths.workspace, ...side.hidden];
   const tools = double.tools
     .map((tool) => overseen.find(({ spec }) => spec.name === tool.spec.name) ?? tool)

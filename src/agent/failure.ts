@@ -1,0 +1,27 @@
+import { describeError, errorCode } from "../errors.ts";
+import { StoreError } from "../store/store-error.ts";
+import { ModelError } from "./model.ts";
+
+/** How a turn ended when it did not work. */
+export interface Failure {
+  kind: "failed";
+  reason: string;
+  /**
+   * Set when the work itself is not at fault. An `outage` passes by itself: a model that is down, a full disk, a locked
+   * database, a module that cannot be loaded. `access` means that the provider refuses the key, account or model.
+   */
+  cause?: "outage" | "access";
+}
+
+/** The message is searched as well as the code, since an error is often wrapped in one that explains it. */
+const SYSTEM_OUTAGE = /\b(ENOSPC|EDQUOT|EMFILE|ENFILE|ENOMEM|EAGAIN|EIO|EROFS)\b|MODULE_NOT_FOUND/;
+
+export function failureOf(error: unknown): Failure {
+  const failure: Failure = { kind: "failed", reason: describeError(error) };
+  if (error instanceof ModelError && error.fault === "access") return { ...failure, cause: "access" };
+  const isOutage =
+    error instanceof ModelError
+      ? error.fault === "transient"
+      : error instanceof StoreError || SYSTEM_OUTAGE.test(`${errorCode(error) ?? ""} ${failure.reason}`);
+  return isOutage ? { ...failure, cause: "outage" } : failure;
+}
