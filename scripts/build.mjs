@@ -1,6 +1,6 @@
 // Bundles src/ into dist/: the bin, the program that it starts, some libraries, and the reader of documents.
 import { execFileSync } from "node:child_process";
-import { chmodSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, copyFileSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { build } from "esbuild";
 
@@ -78,6 +78,10 @@ await build({
 writeFileSync(join(outdir, "package.json"), '{ "type": "commonjs" }\n');
 chmodSync(join(outdir, "nanobot.js"), 0o755);
 
+// libvips starts its threads from its own file, so that file is copied and not bundled.
+const VIPS = "node_modules/wasm-vips/lib/vips-node.mjs";
+const copiedVips = { path: `./${basename(VIPS)}`, external: true };
+const READER_FILES = [VIPS, "node_modules/wasm-vips/lib/vips.wasm", "node_modules/@embedpdf/pdfium/dist/pdfium.wasm"];
 const reader = await build({
   ...common,
   entryPoints: ["src/documents/reader.ts"],
@@ -85,15 +89,17 @@ const reader = await build({
   outExtension: { ".js": ".mjs" },
   format: "esm",
   splitting: true,
+  plugins: [{ name: "vips", setup: ({ onResolve }) => onResolve({ filter: /^wasm-vips$/ }, () => copiedVips) }],
   keepNames: true,
   banner: { js: 'import{createRequire as __require}from"node:module";const require=__require(import.meta.url);' },
 });
+for (const file of READER_FILES) copyFileSync(file, join(outdir, "reader", basename(file)));
 
 const inputs = [libraries, program, reader].flatMap(({ metafile }) => Object.keys(metafile.inputs));
-const bundled = inputs.flatMap((file) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(file) ?? []);
+const bundled = [...inputs, ...READER_FILES].flatMap((file) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(file) ?? []);
 const notices = [...new Set(bundled)].toSorted().map((folder) => {
   const { name, version, license } = JSON.parse(readFileSync(join(folder, "package.json"), "utf8"));
-  const files = readdirSync(folder).filter((file) => /^(licen[cs]e|notice)/i.test(file));
+  const files = readdirSync(folder).filter((file) => /^(licen[cs]e|notice|third-party)/i.test(file));
   return [`${name} ${version} (${license})`, ...files.map((file) => readFileSync(join(folder, file), "utf8"))].join(
     "\n\n",
   );

@@ -1,7 +1,7 @@
 import { text, type Content } from "../agent/messages.ts";
 import type { Attachment } from "../channels/channel.ts";
 import { aside } from "../context/user-turn.ts";
-import { imageProblem, imageType } from "../documents/documents.ts";
+import { isImage, prepareImage } from "../documents/documents.ts";
 import { describeError } from "../errors.ts";
 import { overBudget } from "../models/budget.ts";
 import { formatSize } from "../sandbox/files.ts";
@@ -40,13 +40,14 @@ export async function receiveAttachment(
     }
     const path = saveDownload({ config, db }, policy, name, bytes);
     const saved = `Attached and saved (${formatSize(bytes.length)}): ${path}`;
-    const mediaType = imageType(bytes);
-    if (!mediaType) return { content: [aside(saved)] };
-    const flaw = imageProblem(bytes);
-    if (!flaw) return { content: [aside(saved), { type: "image", mediaType, base64: bytes.toString("base64") }] };
+    if (!isImage(bytes)) return { content: [aside(saved)] };
+    const prepared = await prepareImage(bytes, signal);
+    if ("image" in prepared) {
+      return { content: [aside([saved, prepared.note ?? []].flat().join("\n")), prepared.image] };
+    }
     return {
-      content: [aside(`${saved}\nIt cannot be shown to you: ${flaw}`)],
-      problem: `I cannot look at \`${name}\`: ${flaw}`,
+      content: [aside(`${saved}\nIt cannot be shown to you: ${prepared.problem}`)],
+      problem: `I cannot look at \`${name}\`: ${prepared.problem}.`,
     };
   } catch (error) {
     signal.throwIfAborted();

@@ -1,23 +1,57 @@
 // Parsers of other people's files run in a process of their own, `reader.ts`. So no file
 // can stall the daemon or exhaust its memory, and the libraries' memory is given back after each use.
 import { fork } from "node:child_process";
+import { createHash } from "node:crypto";
 import { join } from "node:path";
 import pLimit from "p-limit";
 import { PACKAGE_ROOT } from "../config/paths.ts";
+import type { PdfContent, PdfRequest } from "./pdf/pdf.ts";
+import type { ScaledImage } from "./scaling.ts";
 
-export type Job =
-  | { format: "pdf" | "office"; bytes: Uint8Array }
-  | { format: "article" | "page"; html: string; url: string };
+type FileJob =
+  | { format: "office"; bytes: Uint8Array }
+  | { format: "image"; bytes: Uint8Array }
+  | ({ format: "pdf"; bytes: Uint8Array } & PdfRequest);
+export type Job = FileJob | { format: "article" | "page"; html: string; url: string };
+
+type ResultOf<J extends Job> = J extends { format: "pdf" }
+  ? PdfContent
+  : J extends { format: "image" }
+    ? ScaledImage
+    : { text: string };
 
 /** A problem is a clause about the file, such as "it is damaged". */
-export type Outcome = { text: string } | { problem: string };
+export type Outcome<J extends Job = Job> = ResultOf<J> | { problem: string };
 
 const MAX_MEMORY_MB = 768;
 const PROGRAM = join(PACKAGE_ROOT, "dist/reader/reader.mjs");
 
-const inTurn = pLimit(2);
+const REUSE_MS = 120_000;
 
-export function convert(job: Job, seconds: number, signal?: AbortSignal): Promise<Outcome> {
+const inTurn = pLimit(2);
+let latest: { key: string; outcome: Outcome; expiry: NodeJS.Timeout } | undefined;
+
+/** As `convert`, but the latest result is kept for a while: the model reads a long document in many calls. */
+export async function convertOrReuse<J extends FileJob>(
+  job: J,
+  seconds: number,
+  signal?: AbortSignal,
+): Promise<Outcome<J>> {
+  const { bytes, ...request } = job;
+  const key = createHash("sha256").update(JSON.stringify(request)).update(bytes).digest("hex");
+  if (latest?.key === key) {
+    latest.expiry.refresh();
+    return latest.outcome as Outcome<J>;
+  }
+  const outcome = await convert(job, seconds, signal);
+  if (!("problem" in outcome)) {
+    clearTimeout(latest?.expiry);
+    latest = { key, outcome, expiry: setTimeout(() => (latest = undefined), REUSE_MS).unref() };
+  }
+  return outcome;
+}
+
+export function convert<J extends Job>(job: J, seconds: number, signal?: AbortSignal): Promise<Outcome<J>> {
   return inTurn(() => {
     signal?.throwIfAborted();
     const child = fork(PROGRAM, [String(MAX_MEMORY_MB)], {
@@ -29,7 +63,7 @@ export function convert(job: Job, seconds: number, signal?: AbortSignal): Promis
       signal,
     });
     let timer: NodeJS.Timeout;
-    return new Promise<Outcome>((resolve, reject) => {
+    return new Promise<Outcome<J>>((resolve, reject) => {
       const slow = `it takes longer to read than the limit of ${seconds} s`;
       timer = setTimeout(() => resolve({ problem: slow }), seconds * 1000);
       child.on("message", resolve).on("error", reject);

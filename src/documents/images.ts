@@ -1,62 +1,78 @@
+// Makes an image fit for a model. One that a model refuses would, once stored, fail every later request too.
 import type { Image } from "../agent/messages.ts";
 
-const MAX_BASE64_BYTES = 5 * 2 ** 20;
-const MAX_SIDE = 8000;
+/** Providers take 5 MB of base64 for one image. */
+const MAX_BYTES = 3.75 * 2 ** 20;
+export const MAX_SIDE = 8000;
+const SCALING_SECONDS = 60;
 
-type Size = [width: number, height: number];
+/** How the files of each format begin. The rest of a file is not needed to tell what it is. */
+const SIGNATURES = {
+  JPEG: /^ffd8ff/,
+  PNG: /^89504e470d0a1a0a/,
+  GIF: /^474946383[79]61/,
+  WebP: /^52494646.{8}57454250/,
+  TIFF: /^(49492a00|4d4d002a)/,
+  HEIC: /^0000.{4}66747970(686569|686576|6d696631|6d736631)/,
+  AVIF: /^0000.{4}66747970617669/,
+  BMP: /^424d.{8}00000000/,
+  "JPEG XL": /^(ff0a|0000000c4a584c20)/,
+  "JPEG 2000": /^0000000c6a502020/,
+  Photoshop: /^38425053000[12]/,
+};
+type Format = keyof typeof SIGNATURES;
 
-export function imageType(bytes: Uint8Array): Image["mediaType"] | undefined {
-  const head = String.fromCharCode(...bytes.subarray(0, 12));
-  if (head.startsWith("\x89PNG\r\n\x1a\n")) return "image/png";
-  if (head.startsWith("\xff\xd8\xff")) return "image/jpeg";
-  if (/^GIF8[79]a/.test(head)) return "image/gif";
-  return head.startsWith("RIFF") && head.endsWith("WEBP") ? "image/webp" : undefined;
+/** The formats that models take as they are. */
+const MEDIA_TYPES: Partial<Record<Format, Image["mediaType"]>> = {
+  JPEG: "image/jpeg",
+  PNG: "image/png",
+  GIF: "image/gif",
+  WebP: "image/webp",
+};
+
+/** `note` tells the model how the image differs from the file. A `problem` is a clause, such as "it is damaged". */
+export type PreparedImage = { image: Image; note?: string } | { problem: string };
+
+function formatOf(bytes: Uint8Array): Format | undefined {
+  const head = Buffer.from(bytes.subarray(0, 12)).toString("hex");
+  return (Object.keys(SIGNATURES) as Format[]).find((format) => SIGNATURES[format].test(head));
 }
 
-/** Why a model would refuse this image, as a clause. Once stored, such an image would fail every later request too. */
-export function imageProblem(bytes: Uint8Array): string | undefined {
-  const type = imageType(bytes);
-  if (!type) return "it is not a JPEG, PNG, GIF or WebP image";
-  if (Math.ceil(bytes.length / 3) * 4 > MAX_BASE64_BYTES) {
-    const megabytes = (bytes.length / 2 ** 20).toFixed(2);
-    return `it is ${megabytes} MB, and a model takes images of up to 3.75 MB (5 MB once encoded)`;
+/** Whether a file is one for `prepareImage`, going by its first bytes. */
+export function isImage(head: Uint8Array): boolean {
+  return formatOf(head) !== undefined;
+}
+
+export function imageBlock(mediaType: Image["mediaType"], bytes: Uint8Array): Image {
+  return { type: "image", mediaType, base64: Buffer.from(bytes).toString("base64") };
+}
+
+/** The image as it is if a model takes it so. Otherwise a JPEG of it, upright and scaled down. */
+export async function prepareImage(bytes: Uint8Array, signal?: AbortSignal): Promise<PreparedImage> {
+  const format = formatOf(bytes);
+  if (!format) return { problem: "it is not a JPEG, PNG, GIF, WebP or TIFF image" };
+  const mediaType = MEDIA_TYPES[format];
+  if (!mediaType && format !== "TIFF") {
+    const inChat = format === "HEIC" ? ", or send it as a photo instead of a file" : "";
+    return { problem: `it is in the ${format} format, which cannot be shown. Save it as JPEG or PNG${inChat}` };
   }
-  const [width, height] = sizeOf(type, Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length));
-  if (!width || !height) return "it is damaged";
-  if (Math.max(width, height) <= MAX_SIDE) return undefined;
-  return `it is ${width}×${height} pixels, and a model takes up to ${MAX_SIDE} on each side`;
+  if (mediaType && (await fitsAsItIs(bytes))) return { image: imageBlock(mediaType, bytes) };
+
+  const { convert } = await import("./convert.ts");
+  const outcome = await convert({ format: "image", bytes }, SCALING_SECONDS, signal);
+  if ("problem" in outcome) return outcome;
+  return { image: imageBlock("image/jpeg", outcome.jpeg), note: outcome.note };
 }
 
-function sizeOf(type: Image["mediaType"], data: Buffer): Size {
-  if (data.length < 30) return [0, 0];
-  switch (type) {
-    case "image/png":
-      return [data.readUInt32BE(16), data.readUInt32BE(20)];
-    case "image/gif":
-      return [data.readUInt16LE(6), data.readUInt16LE(8)];
-    case "image/webp":
-      return webpSize(data);
-    case "image/jpeg":
-      return jpegSize(data);
+async function fitsAsItIs(bytes: Uint8Array): Promise<boolean> {
+  if (bytes.length > MAX_BYTES) return false;
+  const { imageMeta } = await import("image-meta");
+  try {
+    const { width, height, orientation = 1 } = imageMeta(bytes);
+    // Models ignore the EXIF orientation, and would see a phone's photo on its side.
+    return height > 0 && Math.max(width, height) <= MAX_SIDE && orientation <= 1;
+  } catch {
+    // The decoder will tell what is wrong with the file.
+    return false;
   }
-}
-
-function webpSize(data: Buffer): Size {
-  const variant = data.toString("latin1", 12, 16);
-  if (variant === "VP8X") return [data.readUIntLE(24, 3) + 1, data.readUIntLE(27, 3) + 1];
-  if (variant !== "VP8L") return [data.readUInt16LE(26) & 0x3fff, data.readUInt16LE(28) & 0x3fff];
-  const bits = data.readUInt32LE(21);
-  return [(bits & 0x3fff) + 1, ((bits >> 14) & 0x3fff) + 1];
-}
-
-/** Steps over whole segments, since one of them may hold a thumbnail with a size of its own. */
-function jpegSize(data: Buffer): Size {
-  for (let at = 2; at + 9 <= data.length;) {
-    const marker = data.readUInt8(at + 1);
-    const isFrame = marker >> 4 === 0xc && ![0xc4, 0xc8, 0xcc].includes(marker);
-    if (data[at] !== 0xff || marker === 0xff) at += 1;
-    else if (isFrame) return [data.readUInt16BE(at + 7), data.readUInt16BE(at + 5)];
-    else at += 2 + data.readUInt16BE(at + 2);
-  }
-  return [0, 0];
 }

@@ -5,16 +5,18 @@ import type { Job, Outcome } from "./convert.ts";
 
 const MAX_CHARS = 20_000_000;
 
-async function read(job: Job): Promise<string> {
+async function read(job: Job): Promise<Outcome> {
   switch (job.format) {
     case "pdf":
-      return (await import("./pdf.ts")).pdfText(job.bytes);
+      return (await import("./pdf/pdf.ts")).readPdf(job.bytes, job);
+    case "image":
+      return (await import("./scaling.ts")).scaleImage(job.bytes);
     case "office":
-      return (await import("./office.ts")).officeText(job.bytes);
+      return { text: await (await import("./office/office.ts")).officeText(job.bytes) };
     case "article":
-      return (await import("./article.ts")).articleMarkdown(job.html, job.url);
+      return { text: await (await import("./article.ts")).articleMarkdown(job.html, job.url) };
     case "page":
-      return (await import("./page.ts")).pageText(job.html);
+      return { text: (await import("./page.ts")).pageText(job.html) };
   }
 }
 
@@ -30,7 +32,7 @@ const answer = (outcome: Outcome): void => void process.send?.(outcome);
 const tooLong = { problem: `its text is longer than the limit of ${MAX_CHARS / 1e6} million characters` };
 process.on("message", (job: Job) => {
   read(job).then(
-    (text) => answer(text.length > MAX_CHARS ? tooLong : { text }),
+    (outcome) => answer("text" in outcome && outcome.text.length > MAX_CHARS ? tooLong : outcome),
     (error: unknown) => answer({ problem: describeError(error) }),
   );
 });

@@ -1,6 +1,5 @@
 import type { Tool } from "@modelcontextprotocol/client";
 import type { Content } from "../agent/messages.ts";
-import type { Config } from "../config/config.ts";
 import { describeError } from "../errors.ts";
 import { clip, oneLine } from "../text/clip.ts";
 import { didYouMean } from "../text/suggest.ts";
@@ -14,7 +13,7 @@ export interface Catalog {
   search(query: string): Promise<string>;
   describe(name: string): Promise<string>;
   bundle(names: string[]): Promise<string>;
-  call(name: string, input: Record<string, unknown>): Promise<string | Content[]>;
+  call(name: string, input: Record<string, unknown>): Promise<string | (string | Content)[]>;
 }
 
 interface Entry {
@@ -34,7 +33,7 @@ const MAX_SCHEMA_CHARS = 12_000;
 const MAX_NAMES = 100;
 const HOW_TO_CALL = 'Call these through the mcp tool: {"action":"call","tool":"<name>","arguments":{…}}.';
 
-export function openCatalog(servers: Server[], config: Config, signal: AbortSignal): Catalog {
+export function openCatalog(servers: Server[], signal: AbortSignal): Catalog {
   const serverNames = servers.map(({ name }) => name);
   const isNamed = (server: Server, name: string): boolean =>
     references(name, serverNames).some((reference) => reference.server === server.name);
@@ -108,7 +107,7 @@ export function openCatalog(servers: Server[], config: Config, signal: AbortSign
       }
       const absent = (tool.inputSchema.required ?? []).filter((key) => !(key in input));
       if (absent.length > 0) throw new Error(`Missing from arguments: ${absent.join(", ")}.\n\n${schemas(found)}`);
-      return toOutput(await server.call(tool.name, input, signal), config);
+      return toOutput(await server.call(tool.name, input, signal), signal);
     },
   };
 }

@@ -19,7 +19,7 @@ export interface Mcp {
     input: Record<string, unknown>,
     audience: Audience,
     signal: AbortSignal,
-  ): Promise<string | Content[]>;
+  ): Promise<string | (string | Content)[]>;
   close(): Promise<void>;
 }
 
@@ -41,7 +41,7 @@ export function openMcp(config: Config, log: Logger): Mcp {
     servers ??= Object.entries(configured).map(([name, settings]) => openServer(name, settings, config, log));
     const names = namesFor(audience);
     const open = servers.filter(({ name }) => names.includes(name));
-    return openCatalog(open, config, signal);
+    return openCatalog(open, signal);
   }
 
   return {

@@ -1,16 +1,14 @@
 import type { CallToolResult } from "@modelcontextprotocol/client";
-import { text, type Content, type Image } from "../agent/messages.ts";
-import type { Config } from "../config/config.ts";
-import { findSecrets } from "../config/secrets.ts";
-import { imageProblem, imageType } from "../documents/documents.ts";
-import { clipMiddle } from "../text/clip.ts";
+import type { Image } from "../agent/messages.ts";
+import { isDocument, isImage, prepareImage, readDocument } from "../documents/documents.ts";
+import { describeError } from "../errors.ts";
 import { tryDecodeText } from "../text/decode.ts";
 
 const MAX_IMAGES = 8;
 
 /** What the model is to read of a result. One that the server marks as an error is thrown. */
-export function toOutput(result: CallToolResult, config: Config): string | Content[] {
-  const parts = result.content.map(toPart);
+export async function toOutput(result: CallToolResult, signal: AbortSignal): Promise<string | (string | Image)[]> {
+  const parts = (await Promise.all(result.content.map((block) => toParts(block, signal)))).flat();
   const texts = parts.filter((part) => typeof part === "string");
   const images = parts.filter((part) => typeof part !== "string");
   // A server should repeat structured content as text, but some give only a caption, or nothing.
@@ -20,21 +18,21 @@ export function toOutput(result: CallToolResult, config: Config): string | Conte
   const said = texts.join("\n");
   if (result.isError) throw new Error(said || "The tool failed without saying why.");
   if (images.length === 0) return said || "(no output)";
-  // Blocks are passed on whole, so their text is masked and capped here.
-  const caption = clipMiddle(findSecrets(config).mask(said), config.agents.defaults.maxToolResultChars);
-  return [...(caption.trim() ? [text(caption)] : []), ...images.slice(0, MAX_IMAGES)];
+  return [...(said.trim() ? [said] : []), ...images.slice(0, MAX_IMAGES)];
 }
 
 function repeats(said: string, json: string): boolean {
   return said !== "" && (said.length * 2 >= json.length || json.includes(JSON.stringify(said)));
 }
 
-function toPart(block: CallToolResult["content"][number]): string | Image {
+type Parts = string | (string | Image)[];
+
+async function toParts(block: CallToolResult["content"][number], signal: AbortSignal): Promise<Parts> {
   switch (block.type) {
     case "text":
       return block.text;
     case "image":
-      return toImage(block.data);
+      return imageParts(Buffer.from(block.data, "base64"), signal);
     case "audio":
       return `[Audio (${block.mimeType}), which cannot be shown]`;
     case "resource_link":
@@ -43,19 +41,34 @@ function toPart(block: CallToolResult["content"][number]): string | Image {
       const { resource } = block;
       if ("text" in resource) return `${resource.uri}:\n${resource.text}`;
       const type = resource.mimeType ?? "binary";
+      const bytes = Buffer.from(resource.blob, "base64");
       if (type.startsWith("text/")) {
-        const content = tryDecodeText(Buffer.from(resource.blob, "base64"));
+        const content = tryDecodeText(bytes);
         return `${resource.uri}:\n${content ?? "[It is not UTF-8 text, and cannot be shown]"}`;
       }
-      return type.startsWith("image/") ? toImage(resource.blob) : `[${resource.uri} (${type}), which cannot be shown]`;
+      if (isDocument(resource.uri, bytes)) return documentParts(resource.uri, bytes, signal);
+      return isImage(bytes) ? imageParts(bytes, signal) : `[${resource.uri} (${type}), which cannot be shown]`;
     }
   }
 }
 
 /** The type comes from the bytes, since a model refuses an image that is labelled wrongly. */
-function toImage(base64: string): string | Image {
-  const bytes = Buffer.from(base64, "base64");
-  const [mediaType, problem] = [imageType(bytes), imageProblem(bytes)];
-  if (!mediaType || problem) return `[An image is left out: ${problem}]`;
-  return { type: "image", mediaType, base64: bytes.toString("base64") };
+async function imageParts(bytes: Buffer, signal: AbortSignal): Promise<Parts> {
+  const prepared = await prepareImage(bytes, signal);
+  if ("problem" in prepared) return `[An image is left out: ${prepared.problem}]`;
+  return prepared.note ? [`[${prepared.note}]`, prepared.image] : [prepared.image];
+}
+
+/** A document that cannot be read does not spoil the rest of the result. */
+async function documentParts(uri: string, bytes: Buffer, signal: AbortSignal): Promise<Parts> {
+  try {
+    const document = await readDocument(uri, bytes, { signal });
+    return [
+      `${uri}:\n${document.text}`,
+      ...document.pageImages.map((block) => (block.type === "text" ? block.text : block)),
+    ];
+  } catch (error) {
+    signal.throwIfAborted();
+    return `[${describeError(error)}]`;
+  }
 }

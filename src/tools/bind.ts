@@ -15,8 +15,10 @@ export function bindTool(definition: ToolDefinition, scope: Scope, secrets: Secr
       const output = await definition.run(input, scope, signal).catch((error: unknown) => {
         throw new Error(capped(secrets.mask(describeError(error)), scope));
       });
-      if (typeof output === "string") return [text(capped(secrets.mask(output), scope))];
-      return output.map((block) => (block.type === "text" ? text(secrets.mask(block.text)) : block));
+      return [output].flat().map((part) => {
+        if (typeof part === "string") return text(capped(secrets.mask(part), scope));
+        return part.type === "text" ? text(secrets.mask(part.text)) : part;
+      });
     },
   };
 }

@@ -25,8 +25,8 @@ export interface Scope {
   approve(command: string, signal: AbortSignal, options?: { lasting?: boolean }): Promise<boolean>;
 }
 
-/** Text is capped at `maxChars`. Blocks are passed on whole, for a tool that keeps to a limit of its own. */
-export type Output = string | Content[];
+/** Strings are capped at `maxChars`. Blocks are passed on whole, for a tool that keeps to a limit of its own. */
+export type Output = string | (string | Content)[];
 
 export interface ToolDefinition {
   spec: ToolSpec;

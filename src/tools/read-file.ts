@@ -4,7 +4,7 @@ import * as z from "zod";
 import { text, type Content } from "../agent/messages.ts";
 import { laneOf } from "../chat/work.ts";
 import type { Secrets } from "../config/secrets.ts";
-import { documentText, imageProblem, imageType, isDocument } from "../documents/documents.ts";
+import { isDocument, isImage, prepareImage, readDocument } from "../documents/documents.ts";
 import { isMissing } from "../errors.ts";
 import { formatSize, openFile, readResolved, withFile } from "../sandbox/files.ts";
 import { isUsable } from "../skills/library.ts";
@@ -31,6 +31,7 @@ interface ReadRequest {
   offset: number;
   limit: number;
   encoding: string | undefined;
+  pages: string | undefined;
 }
 
 export function readFileTool(db: Database, secrets: Secrets): ToolDefinition {
@@ -42,33 +43,35 @@ export function readFileTool(db: Database, secrets: Secrets): ToolDefinition {
     return cutPage(masked(chunks, secrets), { offset, limit, maxBytes: pageBytes(scope.maxChars) });
   }
 
-  async function read(request: ReadRequest, scope: Scope, signal: AbortSignal): Promise<Content> {
-    const { path } = request;
+  async function read(request: ReadRequest, scope: Scope, signal: AbortSignal): Promise<Content[]> {
+    const { path, pages } = request;
     const head = Buffer.alloc(4096);
     const { size, start } = withFile(path, (file) => ({
       size: file.size,
       start: head.subarray(0, readSync(file.fd, head)),
     }));
 
-    const mediaType = imageType(start);
-    if (mediaType) {
-      const bytes = readResolved(path, MAX_DOCUMENT_BYTES);
-      const problem = imageProblem(bytes);
-      if (problem) throw new Error(`The image cannot be shown: ${problem}`);
-      return { type: "image", mediaType, base64: bytes.toString("base64") };
+    if (isImage(start)) {
+      const prepared = await prepareImage(readResolved(path, MAX_DOCUMENT_BYTES), signal);
+      if ("problem" in prepared) throw new Error(`The image cannot be shown: ${prepared.problem}.`);
+      return prepared.note ? [text(prepared.note), prepared.image] : [prepared.image];
     }
     if (isDocument(path, start)) {
-      const extracted = await documentText(path, readResolved(path, MAX_DOCUMENT_BYTES), signal);
-      return text(presentPage(await pageOf([withNewlines(extracted)], request, scope)));
+      const options = { pages, askForPages: (next: string) => `pages="${next}"`, maxChars: scope.maxChars, signal };
+      const document = await readDocument(path, readResolved(path, MAX_DOCUMENT_BYTES), options);
+      const page = await pageOf([withNewlines(document.text)], request, scope);
+      const samePages = pages && page.last < page.total ? `\n[That offset counts within pages="${pages}".]` : "";
+      // The images come once, with the start of the text.
+      return [text(presentPage(page) + samePages), ...(request.offset === 1 ? document.pageImages : [])];
     }
-    if (size <= MAX_TEXT_BYTES) return text(await readText(request, scope));
+    if (size <= MAX_TEXT_BYTES) return [text(await readText(request, scope))];
 
     const codec = await loadCodec(encodingOf(path, start, request.encoding));
     requireText(path, start, size, codec);
     if (size > MAX_STREAMED_BYTES) {
       throw new Error(`${path} is over ${formatSize(MAX_STREAMED_BYTES)}. Use exec with head, tail or grep.`);
     }
-    return text(presentPage(await pageOf(streamText(path, codec, signal), request, scope)));
+    return [text(presentPage(await pageOf(streamText(path, codec, signal), request, scope)))];
   }
 
   /** A page of a file that is small enough to be written back. Only that page counts as read. */
@@ -97,21 +100,26 @@ export function readFileTool(db: Database, secrets: Secrets): ToolDefinition {
   return defineTool({
     name: "read_file",
     description:
-      "Read a text, PDF, docx, xlsx or image file. Reading a SKILL.md loads the skill; with offset=1 you get its source, to edit.",
+      "Read a text, PDF, docx, xlsx, pptx or image file. Reading a SKILL.md loads the skill; with offset=1 you get its source, to edit.",
     parameters: {
       path: z.string(),
       offset: z.int().nonnegative().optional().describe("First line, from 1"),
       limit: z.int().positive().optional().describe("Number of lines"),
       encoding: z.string().optional().describe("Only if told that it is not UTF-8"),
+      pages: z.coerce.string().optional().describe("PDF pages to see as images, e.g. 5-8"),
     },
     readOnly: true,
-    async run({ path: given, offset = 0, limit = Infinity, encoding }, scope, signal) {
+    async run({ path: given, offset = 0, limit = Infinity, encoding, pages }, scope, signal) {
       const path = resolveToolPath(scope, given, "read");
       try {
         // Some models always give an offset, so reading from the first line is a load too.
         const skill = offset > 1 ? undefined : scope.skills.at(path);
         if (!skill || !isUsable(skill) || skill.userOnly) {
-          return [await read({ path, offset: offset || 1, limit, encoding: encoding || undefined }, scope, signal)];
+          return await read(
+            { path, offset: offset || 1, limit, encoding: encoding || undefined, pages },
+            scope,
+            signal,
+          );
         }
         return [text(await (offset === 1 ? readSkillSource(skill, path, scope) : scope.loadSkill(skill, "read_file")))];
       } catch (error) {

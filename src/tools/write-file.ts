@@ -3,7 +3,7 @@ import * as z from "zod";
 import { laneOf } from "../chat/work.ts";
 import type { Secrets } from "../config/secrets.ts";
 import { isUntouchedTemplate } from "../context/workspace.ts";
-import { imageType, isDocument } from "../documents/documents.ts";
+import { isDocument, isImage } from "../documents/documents.ts";
 import { describeError, isMissing } from "../errors.ts";
 import { readResolved, writeBytes } from "../sandbox/files.ts";
 import type { Database } from "../store/database.ts";
@@ -86,7 +86,7 @@ async function changeFile(db: Database, scope: Scope, path: string, change: Chan
   for (;;) {
     const found = existing(path);
     const bytes = found ?? Buffer.alloc(0);
-    if (isDocument(path, bytes) || imageType(bytes)) {
+    if (isDocument(path, bytes) || isImage(bytes)) {
       throw new Error(`Not written: ${path} is a document or an image, which text would destroy. Write another file.`);
     }
     const file = { conversation: laneOf(scope.work), path, bytes };

@@ -60,11 +60,11 @@ test("on a fresh install, hi is one small request, and a command shows its parts
   expect(stdout + stderr).toMatch(/\d+\s+SOUL\.md|SOUL\.md\D{1,40}\d+/);
 });
 
-test("an image that is too large, or that the model cannot see, is left out, and the user is told", async () => {
+test("an image that cannot be shown, or that the model cannot see, is left out, and the user is told", async () => {
   const { model, bot } = await botWorld();
   model.respond(() => "Hello.");
-  const photo = Buffer.concat([png(), Buffer.alloc(6 * 2 ** 20)]);
-  expect(await bot.say("Look", { photo })).toMatch(/cannot look at.*6\.00 MB[^]*Hello/);
+  const photo = Buffer.from("\0\0\0\x18ftypheic");
+  expect(await bot.say("Look", { photo })).toMatch(/cannot look at.*HEIC[^]*Hello/);
   expect([await bot.say("hi"), model.rejections]).toEqual(["Hello.", []]);
 
   model.settings.images = false;

@@ -45,7 +45,7 @@ describe("the model", () => {
       expect(await call(name, { a: 2, b: 40 })).toContain("42");
     }
     expect(await call("mcp_demo_echo", '{"message":"quoted"}')).toBe("Echo: quoted");
-    expect(await call("mcp_demo_get-tiny-image")).toMatchObject([{ type: "text" }, { mediaType: "image/png" }]);
+    expect(await call("mcp_demo_get-tiny-image")).toMatchObject([expect.any(String), { mediaType: "image/png" }]);
     expect(await call("mcp_demo_get-resource-links", { count: 1 })).toContain("](demo://");
     expect(await call("mcp_demo_get-resource-reference")).toContain("plaintext resource");
     expect(JSON.parse(await call("mcp_demo_get-structured-content", { location: "Chicago" }))).toHaveProperty(

@@ -67,7 +67,7 @@ describe("web_fetch", () => {
   test("gives JSON as it is, a PDF as text and an image as an image", async () => {
     expect(await fetched("application/json", '{"id":12345678901234567890}')).toContain('{"id":12345678901234567890}');
     const pdf = readFileSync(new URL("../documents/files/invoice.pdf", import.meta.url));
-    expect(await fetched("application/octet-stream", pdf)).toContain("Invoice 2041");
+    expect((await fetched("application/octet-stream", pdf))[0]).toContain("Invoice 2041");
     expect(await fetched("image/jpeg", png())).toMatchObject([{ type: "text" }, { mediaType: "image/png" }]);
     await expect(fetched("application/zip", Buffer.from([1, 0, 2]))).rejects.toThrow("binary file");
   });
