@@ -4,9 +4,10 @@ import { defineConfig } from "vitest/config";
 export default defineConfig({
   plugins: [
     {
-      // The source imports prompts and migrations as text, as the bundler does.
+      // The source imports prompts, migrations and a Perl script as text, as the bundler does.
       name: "files-as-text",
-      load: (id) => (/\.(md|sql)$/.test(id) ? `export default ${JSON.stringify(readFileSync(id, "utf8"))}` : undefined),
+      load: (id) =>
+        /\.(md|sql|pl)$/.test(id) ? `export default ${JSON.stringify(readFileSync(id, "utf8"))}` : undefined,
     },
   ],
   test: {

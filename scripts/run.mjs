@@ -34,7 +34,7 @@ await build({
   platform: "node",
   target: "node20.19",
   sourcemap: "inline",
-  loader: { ".md": "text", ".sql": "text" },
+  loader: { ".md": "text", ".sql": "text", ".pl": "text" },
   plugins: [keepPlaces],
   logLevel: "error",
 }).catch(() => process.exit(1));

@@ -1,9 +1,11 @@
 // Linux namespaces: the command gets a file system that holds only the view, and sees no other process.
 import { rmSync } from "node:fs";
 import { extname, join } from "node:path";
-import { inspect } from "./disk.ts";
-import type { Policy } from "./policy.ts";
+import { isWithin } from "../config/paths.ts";
+import { ancestors, follow, inspect, isWithinAny } from "./disk.ts";
+import { permits, type Policy } from "./policy.ts";
 import type { Launcher } from "./sandbox.ts";
+import { findSupervisor } from "./supervisor.ts";
 import { systemProgram } from "./system.ts";
 import type { Layer, View } from "./view.ts";
 
@@ -15,16 +17,51 @@ interface Mount {
 
 const EMPTY_FOLDER = ["--tmpfs"];
 
-export function bubblewrap(agentFolders: string[]): Launcher | undefined {
+/** With the supervisor, which keeps the view's read-only paths as they are. It needs Perl and Landlock. */
+export function supervisedBubblewrap(agentFolders: string[]): Launcher | undefined {
   const program = systemProgram("bwrap", agentFolders);
-  return program === undefined ? undefined : (view, policy) => [program, ...options(view, policy), "--"];
+  const supervise = findSupervisor(agentFolders);
+  if (!program || !supervise) return undefined;
+  return (view, policy) => {
+    const { layers, readOnly } = view;
+    const launcher = [program, ...options(view, policy, []), "--"];
+    if (readOnly.length === 0) return launcher;
+    const folders = layers.filter(({ access }) => access === "write").map(({ path }) => path);
+    // The temp folder is also mounted at /tmp. Were it left unguarded, so would be a project under /tmp.
+    const isUnderTmp = readOnly.some((path) => isWithin(path, "/tmp"));
+    const writable = [...folders, "/tmp", "/dev", "/proc"];
+    return [...launcher, ...supervise({ writable, closed: [], readOnly, alsoGuarded: isUnderTmp ? [policy.tmp] : [] })];
+  };
 }
 
-function options(view: View, policy: Policy): string[] {
+/** With mounts alone, which can keep only those read-only paths that exist. */
+export function plainBubblewrap(agentFolders: string[]): Launcher | undefined {
+  const program = systemProgram("bwrap", agentFolders);
+  return program
+    ? (view, policy) => [program, ...options(view, policy, readOnlyMounts(view, policy)), "--"]
+    : undefined;
+}
+
+function readOnlyMounts({ readOnly }: View, policy: Policy): Mount[] {
+  const existing = readOnly.filter((path) => follow(path, [])?.real === path);
+  // A mount point cannot be renamed.
+  const above = existing
+    .flatMap(ancestors)
+    .filter(
+      (path) => permits(policy, path, "write") && !policy.writable.includes(path) && !isWithinAny(path, existing),
+    );
+  return [
+    ...[...new Set(above)].map((path) => ({ path, how: ["--bind", path] })),
+    ...existing.map((path) => ({ path, how: ["--ro-bind", path] })),
+  ];
+}
+
+function options(view: View, policy: Policy, more: Mount[]): string[] {
   const wanted: Mount[] = [
     ...view.layers.flatMap(mountFor),
     ...view.pinned.map((path) => ({ path, how: ["--bind", path] })),
     ...view.links.map(({ path, target }) => ({ path, how: ["--symlink", target] })),
+    ...more,
   ];
   const mounts: Mount[] = [
     { path: "/proc", how: ["--proc"] },

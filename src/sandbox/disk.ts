@@ -36,6 +36,12 @@ export function findUnder(folder: string, matches: (path: string, name: string) 
   });
 }
 
+/** The folders above a path, the nearest first. */
+export function ancestors(path: string): string[] {
+  const parent = dirname(path);
+  return parent === path ? [] : [parent, ...ancestors(parent)];
+}
+
 export function isWithinAny(path: string, folders: string[]): boolean {
   return folders.some((folder) => isWithin(path, folder));
 }

@@ -6,6 +6,7 @@ import { expandPath, isWithin, realPath } from "../config/paths.ts";
 import { describeError, isMissing } from "../errors.ts";
 import { decodeText } from "../text/decode.ts";
 import { permits, type Access, type Policy } from "./policy.ts";
+import { isProtected } from "./protected.ts";
 
 const { O_RDONLY, O_NOFOLLOW, O_NONBLOCK, O_DIRECTORY } = fs.constants;
 
@@ -20,7 +21,12 @@ export function resolvePath(policy: Policy, given: string, access: Access): stri
     // Why a path out of reach cannot be resolved would tell what is there.
     if (permits(policy, path, access)) throw error;
   }
-  if (permits(policy, path, access)) return path;
+  if (permits(policy, path, access)) {
+    if (access === "read" || !isProtected(policy, path)) return path;
+    throw new AccessDenied(
+      `Access denied: ${given} is read-only, because git, an editor or a shell would run what it says outside the sandbox. Ask the user to make this change.`,
+    );
+  }
   const key = access === "read" ? "sandboxRoBinds" : "sandboxRwBinds";
   const fix =
     policy.audience !== "private" || policy.hidden.some((folder) => isWithin(path, folder))

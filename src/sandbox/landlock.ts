@@ -4,6 +4,7 @@ import { entriesOf, follow, isProgram, isReadable } from "./disk.ts";
 import type { Access } from "./policy.ts";
 import type { Launcher } from "./sandbox.ts";
 import { restrictCalls } from "./seccomp.ts";
+import { findSupervisor } from "./supervisor.ts";
 import type { Layer } from "./view.ts";
 
 const DEVICES = ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"];
@@ -13,11 +14,18 @@ export async function landlock(agentFolders: string[]): Promise<Launcher | undef
   const addon = await import("@deepseek-ai/node-addon-system/landlock-run").catch(() => undefined);
   const program = addon && follow(addon.launcherPath(), agentFolders)?.real;
   const restrict = restrictCalls(agentFolders);
-  if (!program || !isProgram(program) || !restrict) return undefined;
-  return ({ layers }, { network }) => {
+  const supervise = findSupervisor(agentFolders);
+  if (!program || !isProgram(program) || !restrict || !supervise) return undefined;
+  return (view, { network }) => {
+    const { layers } = view;
     const readOnly = ["/proc", ...grants(layers, "read")];
     const readWrite = [...DEVICES.filter(isReadable), ...grants(layers, "write")];
-    return [...restrict(network), program, ...addon.grantArgs({ readOnly, readWrite }), "--"];
+    const supervisor = supervise({
+      writable: layers.filter(({ access }) => access === "write").map(({ path }) => path),
+      closed: layers.filter(({ over }) => over === "write").map(({ path }) => path),
+      readOnly: view.readOnly,
+    });
+    return [...restrict(network), program, ...addon.grantArgs({ readOnly, readWrite }), "--", ...supervisor];
   };
 }
 

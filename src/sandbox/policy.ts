@@ -19,7 +19,7 @@ export interface Policy {
   tmp: string;
   writable: string[];
   readable: string[];
-  /** Readable but for dotfiles, where a skill keeps its owner's secrets. */
+  /** Skills' folders, of which only the parts that `isSharedPart` names are readable. */
   shared: string[];
   hidden: string[];
   network: boolean;
@@ -29,7 +29,7 @@ export interface Policy {
 export function policyFor(config: Config, audience: Audience, skillFolders: string[] = []): Policy {
   const { paths } = config;
   const { sandboxRoBinds, sandboxRwBinds, network } = config.tools.exec;
-  const own = join(paths.state, "audiences", audience.replace(/[^\w-]/g, "_"));
+  const own = join(paths.state, "audiences", folderNameOf(audience));
   const [home, tmp] = [join(own, "home"), join(own, "tmp")];
   const databaseFiles = ["", "-wal", "-shm"].map((suffix) => paths.database + suffix);
   const hidden = [standardFolder(), paths.config, paths.state, ...databaseFiles];
@@ -61,6 +61,20 @@ export function policyFor(config: Config, audience: Audience, skillFolders: stri
   };
 }
 
+/** Any character but a letter, a digit, `-` or `:` is spelled out, so that two audiences never share a folder. */
+function folderNameOf(audience: Audience): string {
+  return audience.replace(/[^a-zA-Z\d:-]/gu, (char) => `%${Buffer.from(char).toString("hex")}`).replaceAll(":", "_");
+}
+
+/**
+ * Whether guests and groups may read a path within a skill's folder: its instructions, scripts, references, assets and
+ * templates. The rest of the folder, and any dotfile, is where a skill keeps its owner's settings and data.
+ */
+export function isSharedPart(relativePath: string): boolean {
+  const isPart = /^(skill\.md$|(scripts|references|assets|templates)(\/|$))/i.test(relativePath);
+  return isPart && !relativePath.includes(`${sep}.`);
+}
+
 /** Never writable, even when the terminal's project is nanobot's own checkout: the daemon runs these unconfined. */
 export const OWN_CODE: string[] = ["dist", "node_modules", "builtin-skills", "workspace-template"].map((folder) =>
   join(PACKAGE_ROOT, folder),
@@ -76,5 +90,6 @@ export function permits(policy: Policy, path: string, access: Access): boolean {
   if (depth(policy.writable) > hidden) return access === "read" || depth(OWN_CODE) < 0;
   if (access === "write") return false;
   const shared = depth(policy.shared);
-  return depth(policy.readable) > hidden || (shared > hidden && !path.slice(shared).includes(`${sep}.`));
+  const inSkill = path.slice(shared + 1);
+  return depth(policy.readable) > hidden || (shared > hidden && (inSkill === "" || isSharedPart(inSkill)));
 }

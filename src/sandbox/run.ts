@@ -3,6 +3,7 @@ import { spawn } from "node:child_process";
 import { randomInt } from "node:crypto";
 import { constants } from "node:os";
 import type { Duplex } from "node:stream";
+import { describeError } from "../errors.ts";
 import { garbledNote } from "../text/decode.ts";
 
 export interface CommandResult {
@@ -10,6 +11,18 @@ export interface CommandResult {
   end: { kind: "exit"; code: number } | { kind: "signal"; signal: string } | { kind: "timeout" };
 }
 
+/** What a command throws when it is stopped while it runs. */
+export class CommandStopped extends Error {
+  /** What it had printed by then. */
+  readonly output: string;
+
+  constructor(reason: unknown, output: string) {
+    super(describeError(reason), { cause: reason });
+    this.output = output;
+  }
+}
+
+const TICK_MS = 100;
 const HEAD_BYTES = 16 * 2 ** 20;
 const TAIL_BYTES = 2 ** 20;
 /** How long to wait for the end of the output, which never comes if a process that got away holds the pipe. */
@@ -68,9 +81,9 @@ export async function runCommand(
   const drained = new Promise((resolve) => stdout.on("data", output.add).once("close", resolve));
 
   const end = await new Promise<CommandResult["end"] | undefined>((resolve) => {
-    const deadline = setTimeout(finish, timeoutMs, { kind: "timeout" });
+    const deadline = afterTimeAwake(timeoutMs, () => finish({ kind: "timeout" }));
     function finish(how?: CommandResult["end"]): void {
-      clearTimeout(deadline);
+      clearInterval(deadline);
       signal.removeEventListener("abort", abort);
       resolve(how);
     }
@@ -93,8 +106,27 @@ export async function runCommand(
   clearTimeout(patience);
   control.destroy();
   child.unref();
-  if (!end) throw signal.reason;
-  return { output: output.text().replace(LAUNCHER_NOTICE, ""), end };
+  const printed = output.text().replace(LAUNCHER_NOTICE, "");
+  if (!end) throw new CommandStopped(signal.reason, printed);
+  return { output: printed, end };
+}
+
+/**
+ * Calls `expire` once we have been awake for that long. While the machine sleeps or we are suspended, the command may
+ * have no chance to run or we none to hear of its end, so such a gap counts as two ticks. Clear the interval to cancel.
+ */
+function afterTimeAwake(ms: number, expire: () => void): NodeJS.Timeout {
+  let [awake, lastTick] = [0, performance.now()];
+  return setInterval(
+    () => {
+      const now = performance.now();
+      awake += Math.min(now - lastTick, 2 * TICK_MS);
+      lastTick = now;
+      // Timers run before input is read, and the command's result may be waiting there.
+      if (awake >= ms) setImmediate(expire);
+    },
+    Math.min(ms, TICK_MS),
+  );
 }
 
 /** A shell gives 128 + n for both `exit` and signal n, but remarks on the signal first ("Killed"). */

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import type { Config } from "../config/config.ts";
 import { realPath } from "../config/paths.ts";
 import { UsageError } from "../errors.ts";
-import { bubblewrap } from "./bubblewrap.ts";
+import { plainBubblewrap, supervisedBubblewrap } from "./bubblewrap.ts";
 import { landlock } from "./landlock.ts";
 import { policyFor, type Policy } from "./policy.ts";
 import { seatbelt } from "./seatbelt.ts";
@@ -25,7 +25,8 @@ export type Launcher = (view: View, policy: Policy) => string[];
 type Candidate = (agentFolders: string[]) => Launcher | undefined | Promise<Launcher | undefined>;
 
 const CANDIDATES: [Sandbox["name"], NodeJS.Platform, Candidate][] = [
-  ["bubblewrap", "linux", bubblewrap],
+  ["bubblewrap", "linux", supervisedBubblewrap],
+  ["bubblewrap", "linux", plainBubblewrap],
   ["sandbox-exec", "darwin", seatbelt],
   ["Landlock", "linux", landlock],
 ];
@@ -70,7 +71,8 @@ async function confines(launcher: Launcher, network: boolean): Promise<boolean> 
     writeFileSync(canary, "canary\n");
     const reach = { writable: [own], readable: [], shared: [], hidden: [], network };
     const policy: Policy = { audience: "private", folder: own, cwd: own, home: own, tmp: own, ...reach };
-    const view = viewOf(policy, { home: scratch, path: "", agentFolders: [] });
+    // The read-only path makes a launcher start its supervisor, which some systems do not allow.
+    const view = { ...viewOf(policy, { home: scratch, path: "", agentFolders: [] }), readOnly: [join(own, "kept")] };
     const script = 'echo > written && ! read -r _ < "$0" && echo confined';
     const [program, ...args] = [...launcher(view, policy), "/bin/sh", "-c", script, canary];
     return await new Promise((resolve) => {

@@ -1,4 +1,5 @@
 // The sandbox of macOS. In its profile, the last rule that matches decides.
+import { ancestors } from "./disk.ts";
 import type { Launcher } from "./sandbox.ts";
 import { systemProgram } from "./system.ts";
 import type { Layer, View } from "./view.ts";
@@ -37,11 +38,15 @@ export function seatbelt(agentFolders: string[]): Launcher | undefined {
   return program === undefined ? undefined : (view, { network }) => [program, "-p", profile(view, network), "--"];
 }
 
-export function profile({ layers, pinned }: View, network: boolean): string {
+export function profile({ layers, pinned, readOnly }: View, network: boolean): string {
   return [
     BASE,
     ...(network ? [NETWORK] : []),
     ...layers.map(({ path, access }) => `(${RULES[access]} (subpath ${quote(path)}))`),
+    ...readOnly.map((path) => `(deny file-write* (subpath ${quote(path)}))`),
+    ...[...new Set(readOnly.flatMap(ancestors))].map(
+      (path) => `(deny file-write-create file-write-unlink (literal ${quote(path)}))`,
+    ),
     ...pinned.map((path) => `(deny file-write-unlink (literal ${quote(path)}))`),
   ].join("\n");
 }

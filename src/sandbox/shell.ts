@@ -38,7 +38,16 @@ export interface Shell {
 export function openShell(config: Config, secrets: Secrets, db: Database): Shell {
   const settings = config.tools.exec;
   let probe: Promise<Sandbox | undefined> | undefined;
-  const available = (): Promise<Sandbox | undefined> => (probe ??= findSandbox(config));
+
+  /** Only a sandbox that was found is remembered. A probe also fails for passing causes, such as a full disk. */
+  async function available(): Promise<Sandbox | undefined> {
+    let found: Sandbox | undefined;
+    try {
+      return (found = await (probe ??= findSandbox(config)));
+    } finally {
+      if (!found) probe = undefined;
+    }
+  }
 
   async function confinement(): Promise<Sandbox | "ask" | "off"> {
     const found = settings.sandbox === "auto" ? ((await available()) ?? "ask") : settings.sandbox;
@@ -96,7 +105,7 @@ export function openShell(config: Config, secrets: Secrets, db: Database): Shell
   };
 }
 
-/** Hiding dotfiles takes a walk, so a guest's commands see only the skills in use. */
+/** Opening a skill part by part takes a walk, so a guest's commands see only the skills in use. */
 function forCommands(policy: Policy, loaded: Skill[]): Policy {
   const inUse = loaded.map((skill) => skill.folder);
   if (policy.audience !== "private") return { ...policy, shared: inUse };

@@ -51,3 +51,10 @@ export function systemProgram(name: string, agentFolders: string[]): string | un
     (path) => path && isProgram(path),
   );
 }
+
+/** The words that run the Perl script which follows them. The script should delete PERL_BADLANG. */
+export function perlCommand(agentFolders: string[]): string[] | undefined {
+  const perl = systemProgram("perl", agentFolders);
+  // Perl would complain about a locale that is not installed.
+  return perl && systemProgram("env", agentFolders) ? ["/usr/bin/env", "PERL_BADLANG=0", perl, "-e"] : undefined;
+}

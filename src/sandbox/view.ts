@@ -1,7 +1,7 @@
 // The file system as a command sees it: the policy, the system and the toolchains as one list for any sandbox.
-import { dirname } from "node:path";
-import { findUnder, follow, inspect, isWithinAny, type Link } from "./disk.ts";
-import { OWN_CODE, permits, type Access, type Policy } from "./policy.ts";
+import { ancestors, entriesOf, findUnder, follow, inspect, isWithinAny, type Link } from "./disk.ts";
+import { isSharedPart, OWN_CODE, permits, type Access, type Policy } from "./policy.ts";
+import { protectedPaths } from "./protected.ts";
 import { SYSTEM_PATHS, systemSecrets } from "./system.ts";
 import { toolchains } from "./toolchains.ts";
 
@@ -21,6 +21,8 @@ export interface View {
   links: Link[];
   /** Writable folders that must not be renamed, as a closed path within would move out from under its layer. */
   pinned: string[];
+  /** Paths in writable layers that must not be changed or created. A mount cannot cover one that is missing. */
+  readOnly: string[];
 }
 
 interface Machine {
@@ -41,6 +43,8 @@ export function viewOf(policy: Policy, { home, path, agentFolders }: Machine): V
   const closed = new Set([...secrets.filter((real) => !open.has(real)), home]);
 
   function accessTo(place: string): Layer["access"] {
+    // A shared skill is opened part by part.
+    if (policy.shared.includes(place)) return "none";
     if (permits(policy, place, "write")) return "write";
     if (permits(policy, place, "read")) return "read";
     if (isWithinAny(place, policy.hidden) || isWithinAny(place, policy.shared)) return "none";
@@ -49,12 +53,15 @@ export function viewOf(policy: Policy, { home, path, agentFolders }: Machine): V
   }
 
   // The policy's paths were real when it was made. One that is now reached by a link has been tampered with.
-  const granted = [...policy.writable, ...policy.readable, ...policy.shared].filter(
-    (folder) => follow(folder, [])?.real === folder,
+  const isUntouched = (path: string): boolean => follow(path, [])?.real === path;
+  const skillFolders = policy.shared.filter(isUntouched);
+  const skillParts = skillFolders.flatMap((folder) =>
+    entriesOf(folder).flatMap(([path, { name }]) => (isSharedPart(name) ? path : [])),
   );
-  const dotfiles = policy.shared
-    .filter((folder) => granted.includes(folder))
-    .flatMap((folder) => findUnder(folder, (_path, name) => name.startsWith(".")));
+  const granted = [...policy.writable, ...policy.readable, ...skillParts].filter(isUntouched);
+  const dotfiles = skillParts
+    .filter(isUntouched)
+    .flatMap((part) => findUnder(part, (_path, name) => name.startsWith(".")));
 
   const ownCode = OWN_CODE.filter((folder) => isWithinAny(folder, policy.writable) && inspect(folder)?.isDirectory());
 
@@ -64,7 +71,7 @@ export function viewOf(policy: Policy, { home, path, agentFolders }: Machine): V
       .map((folder) => layers.get(folder))
       .find(Boolean)?.access ?? "none";
   for (const place of [
-    ...new Set([...open, ...closed, ...granted, ...dotfiles, ...ownCode, ...policy.hidden]),
+    ...new Set([...open, ...closed, ...granted, ...skillFolders, ...dotfiles, ...ownCode, ...policy.hidden]),
   ].toSorted()) {
     const [access, over] = [accessTo(place), around(place)];
     if (access !== over) layers.set(place, { path: place, access, over, kind: kindOf(place) });
@@ -79,13 +86,8 @@ export function viewOf(policy: Policy, { home, path, agentFolders }: Machine): V
     layers: [...layers.values()],
     links: [...links.values()].filter((link) => around(link.path) === "none"),
     pinned: [...new Set(pinned)],
+    readOnly: [...protectedPaths(policy), ...OWN_CODE.filter((folder) => isWithinAny(folder, policy.writable))],
   };
-}
-
-/** The nearest comes first. */
-function ancestors(path: string): string[] {
-  const parent = dirname(path);
-  return parent === path ? [] : [parent, ...ancestors(parent)];
 }
 
 function kindOf(path: string): Layer["kind"] {

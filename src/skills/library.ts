@@ -62,7 +62,8 @@ export function openSkillLibrary(config: Config, secrets: Secrets, db: Database)
 
     const last = sets.get(audience === "private");
     if (last?.verdicts === verdicts && isSame(last.scans, now)) return last.set;
-    const set = skillSet(judge(now, disabledSkills, lacking, usurpers), now, disabledSkills);
+    const owners = skillSet(judge(now, disabledSkills, lacking, usurpers), now, disabledSkills);
+    const set = audience === "private" ? owners : asShared(owners);
     sets.set(audience === "private", { scans: now, verdicts, set });
     return set;
   }
@@ -143,9 +144,7 @@ function skillSet(all: Skill[], scans: Scan[], disabled: string[]): SkillSet {
       const real = realPath(root.path);
       return real === root.path || root.source === "builtin" ? [real] : [];
     });
-  // Under a root, a guest can read no folder whose name begins with a dot.
-  const isOpen = ({ folder }: Skill): boolean =>
-    roots.some((root) => isWithin(folder, root) && !folder.includes("/.", root.length));
+  const isOpen = ({ folder }: Skill): boolean => roots.some((root) => isWithin(folder, root));
   const linked = all.filter((skill) => isUsable(skill) && !isOpen(skill));
   const misnamed = disabled
     .filter((name) => !all.some((skill) => foldName(skill.name) === foldName(name)))
@@ -161,6 +160,12 @@ function skillSet(all: Skill[], scans: Scan[], disabled: string[]): SkillSet {
     folders: [...roots, ...linked.map((skill) => skill.folder)],
     warnings: [...scans.flatMap((scan) => scan.warnings), ...misnamed],
   };
+}
+
+/** Guests and groups get no folder of skills as a whole, since it also holds those that are turned off. */
+function asShared(set: SkillSet): SkillSet {
+  const all = set.all.map((skill): Skill => ({ ...skill, shared: true }));
+  return { ...set, ...lookUp(all), folders: all.filter(isUsable).map(({ folder }) => folder) };
 }
 
 /** The ways into a list of skills. */

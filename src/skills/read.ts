@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { isWithin, realPath } from "../config/paths.ts";
 import { isMissing } from "../errors.ts";
 import { listResolved, readResolved } from "../sandbox/files.ts";
+import { isSharedPart } from "../sandbox/policy.ts";
 import { decodeText } from "../text/decode.ts";
 import type { Skill } from "./skill.ts";
 
@@ -76,6 +77,7 @@ export function listResources(skill: Skill, limit: number): string[] {
     for (const entry of listResolved(join(skill.folder, folder))) {
       const path = join(folder, entry.name);
       if (/^(\.|node_modules$|__pycache__$)/.test(entry.name) || /^(skill\.md|evals)$/i.test(path)) continue;
+      if (skill.shared && !isSharedPart(path)) continue;
       if (!entry.isDirectory()) files.push(path);
       else if (path.split("/").length < MAX_RESOURCE_DEPTH && folders.length < limit) folders.push(path);
     }

@@ -3,11 +3,13 @@ import * as z from "zod";
 import type { Config } from "../config/config.ts";
 import { resolvePath } from "../sandbox/files.ts";
 import type { Policy } from "../sandbox/policy.ts";
-import type { CommandResult } from "../sandbox/run.ts";
+import { CommandStopped, type CommandResult } from "../sandbox/run.ts";
 import type { Shell } from "../sandbox/shell.ts";
 import { defineTool, type ToolDefinition } from "./define.ts";
 
 const MAX_TIMEOUT_S = 600;
+const INTERRUPTED =
+  "Interrupted: the outcome is unknown. The command was killed, and may have run in part; check before repeating it.";
 const DENIED = /Read-only file system|Permission denied|Operation not permitted/i;
 /** Under bubblewrap, what is out of reach is simply not there. */
 const ABSENT = /No such file or directory|ENOENT/;
@@ -31,7 +33,7 @@ export function execTool(config: Config, shell: Shell): ToolDefinition {
         throw new Error(`There is no folder ${folder}.`);
       }
       const seconds = Math.min(timeout, longest);
-      const { output, end, confined } = await shell.run({
+      const running = shell.run({
         text: command,
         cwd,
         timeoutMs: seconds * 1000,
@@ -41,10 +43,17 @@ export function execTool(config: Config, shell: Shell): ToolDefinition {
         approve: () => scope.approve(cwd === policy.cwd ? command : `# In ${JSON.stringify(cwd)}:\n${command}`, signal),
         signal,
       });
+      const ran = await running.catch((error: unknown) => {
+        if (error instanceof CommandStopped) return error;
+        throw error;
+      });
+      // It is returned, because the loop drops whatever a stopped tool throws.
+      if (ran instanceof CommandStopped) return `${ran.output.trimEnd()}\n${INTERRUPTED}`.trimStart();
+      const { output, end, confined } = ran;
       const failed = end.kind !== "exit" || end.code !== 0;
       const remarks = [
         failed && describeEnd(end, seconds),
-        confined && looksDenied(command, output) && sandboxHint(policy),
+        confined && looksDenied(command, output) && sandboxHint(policy, output),
         failed && !policy.network && "[The network is off: tools.exec.network is false.]",
       ];
       const result = [output.trimEnd(), ...remarks].filter(Boolean).join("\n");
@@ -67,7 +76,10 @@ function looksDenied(command: string, output: string): boolean {
 }
 
 /** Says which key would allow what the sandbox may have stopped. */
-function sandboxHint({ audience }: Policy): string {
+function sandboxHint({ audience }: Policy, output: string): string {
+  const readOnly = /Read-only file system|EROFS/.test(output)
+    ? " In a project, git's hooks and config and the settings that editors and shells run are read-only: ask the user to change those, or to run git init."
+    : "";
   const keys = " The owner can open a folder with tools.exec.sandboxRoBinds or sandboxRwBinds.";
-  return `[Commands run in a sandbox, with a HOME and a $TMPDIR of its own.${audience === "private" ? keys : ""}]`;
+  return `[Commands run in a sandbox, with a HOME and a $TMPDIR of its own.${audience === "private" ? keys + readOnly : ""}]`;
 }

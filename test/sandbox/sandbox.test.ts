@@ -153,14 +153,23 @@ for (const name of ["bubblewrap", "Landlock"] as const) {
       expect(home.read(".nanobot/config.json")).toContain(CANARY);
     });
 
-    it("a guest reads skills without their dotfiles, and nothing of the owner's", async () => {
+    it("a guest reads only the shared parts of a skill, and nothing of the owner's", async () => {
       const skill = dirname(home.skill("demo", "text"));
-      const files = ["SKILL.md", "lib/run.py", ".env", "lib/.keys/a", "../../MEMORY.md"];
+      const files = [
+        "SKILL.md",
+        "scripts/run.py",
+        "config.json",
+        "data/a",
+        ".env",
+        "scripts/.keys/a",
+        "../../MEMORY.md",
+      ];
       for (const file of files) home.write(`${skill}/${file}`, "");
-      link(`${skill}/alias`, ".env");
+      link(`${skill}/scripts/alias`, "../config.json");
+      link(`${skill}/assets`, "data");
       const sh = await shell({ audience: "guest:1", skills: [skill] });
-      const script = `${writable("mine")}; cd ${skill}; ${readable(...files, "alias")}; ${writable("SKILL.md", "new")}`;
-      expect(await sh(script)).toBe("mine\nSKILL.md\nlib/run.py\n");
+      const script = `${writable("mine")}; cd ${skill}; ${readable(...files, "scripts/alias", "assets/a")}; ${writable("SKILL.md", "new")}`;
+      expect(await sh(script)).toBe("mine\nSKILL.md\nscripts/run.py\n");
     });
 
     it("a skill folder that was swapped for a link opens nothing", async () => {

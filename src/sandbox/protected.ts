@@ -1,0 +1,138 @@
+// The files in a project that make git, an editor or a shell run something, later and outside the sandbox.
+// The agent may read them, but may neither change nor create them.
+import fs from "node:fs";
+import { basename, dirname, join, resolve } from "node:path";
+import { expandPath, isWithin, realPath } from "../config/paths.ts";
+import { ancestors, entriesOf, follow, inspect } from "./disk.ts";
+import { permits, type Policy } from "./policy.ts";
+
+/** At the top of a project, and of each repository in it. */
+const RUN_WHEN_OPENED = `
+  .gitmodules .githooks .husky .pre-commit-config.yaml lefthook.yml .lefthook.yml lefthook-local.yml
+  .vscode .idea .zed .devcontainer .devcontainer.json .exrc .nvimrc .nvim.lua .dir-locals.el
+  .mcp.json .claude/settings.json .claude/settings.local.json .claude/hooks .codex .gemini/settings.json
+  .cursor/mcp.json .cursor/hooks.json
+  .envrc mise.toml .mise.toml .bashrc .bash_profile .profile .zshenv .zprofile .zshrc .gitconfig`
+  .trim()
+  .split(/\s+/);
+
+/** In a repository's `.git`. `commondir` would send git to another folder for the others. */
+const GIT_CONTROLS = ["hooks", "config", "config.worktree", "commondir"];
+/** The same in any repository, however deep, and the `.git` file that points to one. */
+const GIT_CONTROL_PATH =
+  /\/\.git(\/(modules\/.+\/|worktrees\/[^/]+\/)?(hooks(\/.*)?|config(\.worktree)?|commondir))?$/is;
+
+/** The search for repositories runs before each command, so it takes only this many folders, the shallowest first. */
+const MAX_SEARCHED_FOLDERS = 500;
+const NOT_SEARCHED = /^(\.|node_modules$|venv$)/;
+const MAX_GIT_FILE_BYTES = 2 ** 20;
+
+/** Whether the file tools must refuse to write to this real path, although it is in a writable folder. */
+export function isProtected(policy: Policy, path: string): boolean {
+  const projects = projectsOf(policy);
+  if (projects.length === 0) return false;
+  const isGitControl = (project: string): boolean =>
+    isWithin(path, project) && GIT_CONTROL_PATH.test(path.slice(project.length));
+  // Many disks ignore letter case.
+  const isListed = (place: string): boolean => isWithin(path.toLowerCase(), place.toLowerCase());
+  return projects.some(isGitControl) || protectedPaths(policy).some(isListed);
+}
+
+/** The paths in the writable folders that must stay as they are now, with all that is under them. Most do not exist. */
+export function protectedPaths(policy: Policy): string[] {
+  const tops = projectsOf(policy).flatMap((project) =>
+    // The agent clones and removes repositories in its workspace, and those are its own.
+    project === policy.folder ? [project] : [project, ...repositoriesUnder(project)],
+  );
+  const named = tops.flatMap((top) => [...RUN_WHEN_OPENED.map((name) => join(top, name)), ...gitControlsOf(top)]);
+  return [...new Set(named.flatMap(withLinks))].filter(
+    (path) => permits(policy, path, "write") && !policy.writable.some((folder) => isWithin(folder, path)),
+  );
+}
+
+/** The terminal's project, `sandboxRwBinds`, and the workspace if it is a repository. */
+function projectsOf({ audience, writable, folder, home, tmp }: Policy): string[] {
+  if (audience !== "private") return [];
+  return writable.filter((path) => (path === folder ? inspect(join(path, ".git")) : path !== home && path !== tmp));
+}
+
+function repositoriesUnder(project: string): string[] {
+  const repositories: string[] = [];
+  const folders = [project];
+  for (const folder of folders) {
+    for (const [path, entry] of entriesOf(folder)) {
+      if (entry.name === ".git" && folder !== project) repositories.push(folder);
+      const isSearched = entry.isDirectory() && !NOT_SEARCHED.test(entry.name);
+      if (isSearched && folders.length < MAX_SEARCHED_FOLDERS) folders.push(path);
+    }
+  }
+  return repositories;
+}
+
+function gitControlsOf(top: string): string[] {
+  const dotGit = join(top, ".git");
+  // In a submodule or a linked work tree, `.git` is a file that names the folder.
+  const pointer = /^gitdir: (.+)/.exec(readGitFile(dotGit))?.[1];
+  const gitFolder = follow(pointer ? resolve(top, pointer.trim()) : dotGit, [])?.real;
+  if (!gitFolder) return [dotGit];
+  const controls = [gitFolder, ...innerGitFolders(gitFolder)].flatMap((folder) =>
+    GIT_CONTROLS.map((name) => join(folder, name)),
+  );
+  const config = readGitFile(join(gitFolder, "config"));
+  const settings = (key: string): string[] =>
+    [...config.matchAll(new RegExp(String.raw`^[ \t]*${key}[ \t]*=[ \t]*"?([^"#;\n]+)`, "gim"))].map(([, value = ""]) =>
+      value.trim(),
+    );
+  return [
+    ...(pointer ? [dotGit] : []),
+    ...controls,
+    // A hook is often a link to a script in the work tree.
+    ...entriesOf(join(gitFolder, "hooks")).flatMap(([path, entry]) => (entry.isSymbolicLink() ? path : [])),
+    ...settings("hooksPath").map((path) => expandPath(path, top)),
+    // The files that the config includes.
+    ...settings("path").map((path) => expandPath(path, gitFolder)),
+  ];
+}
+
+/** Those of submodules and linked work trees. A submodule's name may hold slashes. */
+function innerGitFolders(gitFolder: string): string[] {
+  const search = (folder: string): string[] =>
+    entriesOf(folder).flatMap(([path, entry]) => {
+      if (!entry.isDirectory()) return [];
+      return inspect(join(path, "HEAD")) ? [path, ...innerGitFolders(path)] : search(path);
+    });
+  return ["modules", "worktrees"].flatMap((name) => {
+    const folder = join(gitFolder, name);
+    return inspect(folder)?.isDirectory() ? search(folder) : [];
+  });
+}
+
+/** Empty unless it is a small regular file. Opening a pipe the usual way would block the daemon. */
+function readGitFile(path: string): string {
+  let fd: number | undefined;
+  try {
+    fd = fs.openSync(path, fs.constants.O_RDONLY | fs.constants.O_NONBLOCK);
+    const stats = fs.fstatSync(fd);
+    return stats.isFile() && stats.size <= MAX_GIT_FILE_BYTES ? fs.readFileSync(fd, "utf8") : "";
+  } catch {
+    return "";
+  } finally {
+    if (fd !== undefined) fs.closeSync(fd);
+  }
+}
+
+/** Where a path really leads, and each link on the way there, which must not be pointed elsewhere. */
+function withLinks(path: string): string[] {
+  const links = [path, ...ancestors(path)].filter((each) => inspect(each)?.isSymbolicLink());
+  if (links.length === 0) return [path];
+  const places = links.flatMap((link) => [
+    join(follow(dirname(link), [])?.real ?? dirname(link), basename(link)),
+    ...(follow(link, [])?.links.map((each) => each.path) ?? []),
+  ]);
+  try {
+    return [...places, realPath(path)];
+  } catch {
+    // The links go round in a circle.
+    return places;
+  }
+}

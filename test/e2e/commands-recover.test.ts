@@ -1,0 +1,53 @@
+// Commands through bad luck: a temp folder that fails, a suspended nanobot, and /stop.
+import { mkdirSync, rmSync } from "node:fs";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { policyFor } from "../../src/sandbox/policy.ts";
+import { runCommand } from "../../src/sandbox/run.ts";
+import { scratchAssistant } from "../assistant.ts";
+import { call } from "../fakes/anthropic.ts";
+import { available } from "../sandbox/available.ts";
+import { PATIENTLY } from "../sandbox/processes.ts";
+import { telegramWorld } from "./world.ts";
+
+test.skipIf(!available.bubblewrap && !available.Landlock)("a probe that has failed is tried again", async () => {
+  const { home, assistant } = await scratchAssistant({});
+  onTestFinished(() => void vi.unstubAllEnvs());
+  const policy = policyFor(assistant.config, "private");
+  const command = { text: "echo ran", cwd: policy.cwd, timeoutMs: 100_000, policy, byOwner: true, loaded: [] };
+  const run = () => assistant.shell.run({ ...command, approve: async () => false, signal: AbortSignal.any([]) });
+  vi.stubEnv("TMPDIR", home.write("tmp", "nothing can be made in a file"));
+  await expect(run()).rejects.toThrow("ENOTDIR");
+  rmSync(home.path("tmp"));
+  mkdirSync(home.path("tmp"));
+  expect(await run()).toMatchObject({ output: "ran\n", confined: true });
+});
+
+test("the time for which nanobot was not running does not count against a command", async () => {
+  const { home } = await scratchAssistant({});
+  const options = { cwd: home.dir, env: home.env as never, timeoutMs: 60_000, signal: AbortSignal.any([]) };
+  vi.useFakeTimers({ toFake: ["setInterval", "clearInterval", "setTimeout", "clearTimeout"] });
+  onTestFinished(() => void (vi.useRealTimers(), vi.restoreAllMocks()));
+  const running = runCommand(["sh", "-c", "until [ -e awake ]; do sleep 0.01; done; echo done"], options);
+  while (vi.getTimerCount() === 0) await new Promise(setImmediate);
+  // On waking, the clock is an hour on, and the timer that was due next fires.
+  vi.spyOn(performance, "now").mockReturnValue(performance.now() + 3_600_000);
+  vi.advanceTimersToNextTimer();
+  home.write("awake", "");
+  expect(await running).toEqual({ output: "done\n", end: { kind: "exit", code: 0 } });
+});
+
+test("/stop keeps what the command had printed", async () => {
+  const { home, model, chat, gateway } = await telegramWorld({ config: { tools: { exec: { sandbox: "off" } } } });
+  await gateway();
+  model.reply(
+    call("exec", { command: "echo copied $((6 * 7)) files; sleep 0.1; touch printed; sleep 100" }),
+    "It got to 42.",
+  );
+  chat.send("copy them");
+  await expect.poll(() => home.exists(`${home.workspace}/printed`), PATIENTLY).toBe(true);
+  chat.send("/stop");
+  await chat.sees("Stopped.");
+  chat.send("how far did it get?");
+  await chat.sees("It got to 42.");
+  expect(model.requests[1].text).toMatch(/copied 42 files(\n|\\n)Interrupted/);
+});
