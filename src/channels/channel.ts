@@ -1,4 +1,5 @@
 import type { ChannelName } from "../config/schema.ts";
+import type { TextFormat } from "./markdown/layout.ts";
 
 /** Where a reply goes. */
 export interface Address {
@@ -109,15 +110,18 @@ export interface Channel {
   };
   /** Receives until the signal aborts. Rejects when the connection is lost, and may then be called again. */
   listen(listener: Listener, signal: AbortSignal): Promise<void>;
-  /** Always the same parts for the same Markdown. */
-  render(markdown: string): Part[];
-  /** Returns the message's id. `nonce` (at most 25 characters) is the same each time that this send is repeated. */
-  send(address: Address, part: Part, options: { nonce: string; buttons?: Button[] }): Promise<string>;
+  /** Always the same parts for the same text, which is Markdown unless `format` says otherwise. */
+  render(text: string, format?: TextFormat): Part[];
+  /**
+   * Returns the message's id. `nonce` (at most 25 characters) is the same each time that this send is repeated.
+   * `silent` asks for no notification sound.
+   */
+  send(address: Address, part: Part, options: { nonce: string; buttons?: Button[]; silent?: boolean }): Promise<string>;
   sendFile(address: Address, file: OutgoingFile, nonce: string, caption?: string): Promise<void>;
   /** An edit that changes nothing succeeds. */
   edit(address: Address, messageId: string, part: Part, buttons?: Button[]): Promise<void>;
   remove(address: Address, messageId: string): Promise<void>;
-  /** Shows text in a direct chat until the next send replaces it, on a platform that can. */
+  /** Shows text in a direct chat until the next send replaces it, on a platform that can. Its stop button is a `/stop`. */
   draft?(address: Address, draftId: number, part: Part): Promise<void>;
   typing(address: Address): Promise<void>;
   download(attachment: Attachment, signal: AbortSignal): Promise<Buffer>;

@@ -14,7 +14,7 @@ import {
 } from "../store/outbox.ts";
 import { codeSpan } from "../text/backticks.ts";
 import { createPacer } from "./pacer.ts";
-import { startPreview, type Preview } from "./preview.ts";
+import { startPreview, usesDrafts, type Preview } from "./preview.ts";
 import { createSender, isRefusal, REFUSALS } from "./sender.ts";
 import { reportUndelivered } from "./undelivered.ts";
 
@@ -58,7 +58,7 @@ export function openDelivery(assistant: Assistant, channel: Channel, signal: Abo
     if (!preview) return false;
     let { message } = preview;
     // Edited into a preview that other messages have followed, the answer would stand above them.
-    if (first && (message ? !preview.overtaken : channel.limits.nonceMs > 0)) {
+    if (first && !usesDrafts(channel, address) && (message ? !preview.overtaken : channel.limits.nonceMs > 0)) {
       const put = async (): Promise<void> => {
         // If a crash hid whether the preview arrived, a send with its nonce finds it where the platform can.
         message ??= await sender.send(address, first, { nonce: preview.nonce });
@@ -72,7 +72,7 @@ export function openDelivery(assistant: Assistant, channel: Channel, signal: Abo
 
   async function sendText(letter: Letter): Promise<void> {
     const { address, nonce, id } = letter;
-    const parts = letter.text.trim() ? channel.render(letter.text) : [];
+    const parts = letter.text.trim() ? channel.render(letter.text, letter.format) : [];
     const edited = letter.partsSent === 0 && (await replacePreview(letter, parts[0]));
     let { onRefusal } = letter;
 

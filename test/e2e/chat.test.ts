@@ -24,14 +24,14 @@ test("each chat is answered in order, and a slow one holds up no other", async (
 });
 
 test("/stop kills the command at once, skips the rest and leaves the history valid", async () => {
-  const { model, telegram, home, chat, gateway } = await telegramWorld();
+  const { model, home, chat, gateway } = await telegramWorld();
   await gateway();
   model.reply(
     together(call("exec", { command: "sleep 600" }), call("write_file", { path: "late.txt", content: "x" })),
     "Fine.",
   );
   chat.send("wait");
-  await telegram.until(() => chat.draft?.includes("exec: sleep 600"));
+  await chat.sees("exec: sleep 600");
 
   chat.send("/stop");
   await chat.sees("Stopped.");
@@ -375,15 +375,15 @@ test("a file that will not go through is given up on, and the answer comes last,
 });
 
 test("a command that is running at every crash is set aside, whatever the model checks in between", async () => {
-  const { model, chat, gateway } = await telegramWorld({ config: { tools: { exec: { sandbox: "off" } } } });
+  const { model, telegram, chat, gateway } = await telegramWorld({ config: { tools: { exec: { sandbox: "off" } } } });
   model.respond(({ lastToolResults: [result] }) =>
     result?.isError ? call("list_dir", { path: "." }) : call("exec", { command: "sleep 600" }),
   );
   chat.send("poison");
   for (let crash = 1; crash <= 5; crash++) {
-    const shown = chat.drafts.length;
+    const earlier = telegram.calls.length;
     const running = await gateway();
-    await running.until(() => chat.drafts.slice(shown).some((draft) => draft.includes("sleep 600")));
+    await running.until(() => telegram.calls.slice(earlier).some(({ params }) => params.text?.includes("sleep 600")));
     await running.kill("SIGKILL");
   }
   await gateway();

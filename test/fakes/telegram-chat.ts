@@ -33,6 +33,8 @@ export interface Shown {
   /** Whether Telegram was left free to fetch a link for a preview. */
   preview: boolean;
   edits: number;
+  /** It arrived without a sound. */
+  silent?: boolean;
   replyTo?: number;
   file?: Upload & { kind: "photo" | "document" };
 }
@@ -47,7 +49,7 @@ export interface Room {
   };
   messages: Map<number, Shown>;
   /** Every draft that the bot showed. One is `live` until the next draft or message. */
-  drafts: { id: number; topic: number | undefined; text: string; live: boolean }[];
+  drafts: { id: number; topic: number | undefined; text: string; live: boolean; canStop: boolean }[];
   topics: Set<number>;
   lastId: number;
   typing: number;
@@ -111,6 +113,8 @@ export type Sent = Shown & { update: Update };
 export class TelegramChat {
   readonly id: number;
   readonly user: User;
+  /** True plays Telegram for Android, where nothing can be sent while a draft shows. */
+  android = false;
   #link: Link;
   #room: Room;
   #topic: number | undefined;
@@ -218,6 +222,15 @@ export class TelegramChat {
     return this.send(text, { extra: { from, sender_chat: this.#room.chat } });
   }
 
+  /** Presses the stop button of the draft that is on screen, which takes the draft away. */
+  stopDraft(): Update {
+    const draft = this.#room.drafts.findLast(({ topic, live }) => live && topic === this.#topic);
+    if (!draft?.canStop) throw new Error("No draft with a stop button is on screen");
+    draft.live = false;
+    const stopped = { chat: this.#room.chat, message_thread_id: this.#topic, draft_id: draft.id };
+    return this.#link.push({ stopped_message_generation: stopped });
+  }
+
   /** Presses the newest button with this label. */
   press(label: string | RegExp): Update {
     const wanted = ({ text }: Button) => matches(text, label);
@@ -235,6 +248,7 @@ export class TelegramChat {
   }
 
   #post(text: string, { replyTo, quote, forwardedFrom, extra }: SendOptions, media?: object): Sent {
+    if (this.android && this.draft !== undefined) throw new Error("Send is blocked while a draft shows");
     const room = this.#room;
     const place = { id: ++room.lastId, chatId: this.id, topic: this.#topic, from: this.user };
     const shown: Shown = { ...BLANK, ...place, text, raw: text, entities: detect(text), replyTo: replyTo?.id };

@@ -85,7 +85,14 @@ export function chatMethods(bot: User, rooms: Map<number, Room>, settings: { for
     const found = !reply || reply.allow_sending_without_reply || room.messages.has(reply.message_id);
     check(found, "message to be replied not found");
     const body = { ...BLANK, ...content(params, file ? "caption" : "message"), file, replyTo: reply?.message_id };
-    const shown: Shown = { ...body, id: ++room.lastId, chatId: room.chat.id, topic, from: bot };
+    const shown: Shown = {
+      ...body,
+      id: ++room.lastId,
+      chatId: room.chat.id,
+      topic,
+      from: bot,
+      silent: params.disable_notification === true,
+    };
     room.messages.set(shown.id, shown);
     endDraft(room, topic);
     if (!settings.retain) {
@@ -111,7 +118,13 @@ export function chatMethods(bot: User, rooms: Map<number, Room>, settings: { for
     check(params.draft_id, "draft_id must be non-zero");
     const { text } = content(params, "draft");
     endDraft(room, params.message_thread_id);
-    room.drafts.push({ id: params.draft_id, topic: params.message_thread_id, text, live: true });
+    room.drafts.push({
+      id: params.draft_id,
+      topic: params.message_thread_id,
+      text,
+      live: true,
+      canStop: params.can_stop === true,
+    });
     return true;
   }
 

@@ -133,6 +133,12 @@ export async function startTelegram(options: TelegramOptions = {}) {
     },
     setMyCommands({ commands = [] }) {
       check(commands.length <= 100, "BOT_COMMANDS_TOO_MUCH");
+      // Undocumented, but measured by people whose menus were refused.
+      const descriptions = commands.map(({ description }) => description).join("");
+      check(
+        descriptions.length <= 4000 && Buffer.byteLength(JSON.stringify(commands)) <= 7750,
+        "BOT_COMMANDS_TOO_MUCH",
+      );
       for (const { command, description } of commands) {
         check(/^[a-z0-9_]{1,32}$/.test(command), "BOT_COMMAND_INVALID");
         check(description?.trim() && description.length <= 256, "BOT_COMMAND_DESCRIPTION_INVALID");

@@ -62,7 +62,7 @@ export function openDiscord(settings: DiscordSettings, log: Logger): Channel {
     name: "discord",
     limits: LIMITS,
     listen: receiver(settings, call, log),
-    render: (markdown) => splitReply(markdown, DISCORD_MARKDOWN),
+    render: (text, format) => splitReply(text, DISCORD_MARKDOWN, format),
 
     async send(address, part, { nonce, buttons = [] }) {
       const body = { ...contentOf(part), ...once(nonce), components: rowsOf(buttons) };

@@ -11,7 +11,7 @@ import { addressOf, toSender } from "./input.ts";
 import { escapeText } from "./markdown.ts";
 
 export function slashCommands(entries: MenuEntry[]): RESTPutAPIApplicationCommandsJSONBody {
-  return fitMenu(entries, "-", 100).map((entry) => ({
+  return fitMenu(entries, { dash: "-", maxDescription: 100 }).map((entry) => ({
     ...entry,
     options: [{ type: ApplicationCommandOptionType.String, name: "text", description: "What follows the command" }],
   }));

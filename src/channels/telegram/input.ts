@@ -1,4 +1,4 @@
-import type { Message, MessageEntity, MessageOrigin, User } from "grammy/types";
+import type { Message, MessageEntity, MessageGenerationStopped, MessageOrigin, User } from "grammy/types";
 import type { Attachment, Input, Sender } from "../channel.ts";
 import { richText } from "./rich.ts";
 
@@ -49,7 +49,19 @@ export function toEdit(message: Message, updateId: number, me: User): Input | un
   return input && { ...input, id: `${input.id}:${updateId}`, edits: input.id, partial: false };
 }
 
-export function toSender({ id, first_name, last_name, username }: User): Sender {
+/** The stop button under a draft. Drafts exist only in direct chats, so the chat is also the person who pressed it. */
+export function toStop({ chat, message_thread_id: topic }: MessageGenerationStopped, updateId: number): Input {
+  return {
+    id: `${chat.id}:stop:${updateId}`,
+    address: { channel: "telegram", chat: String(chat.id), ...(topic && { thread: String(topic) }), group: false },
+    sender: toSender(chat),
+    text: "/stop",
+    addressed: true,
+    attachments: [],
+  };
+}
+
+export function toSender({ id, first_name, last_name, username }: Omit<User, "is_bot">): Sender {
   return { id: String(id), name: last_name ? `${first_name} ${last_name}` : first_name, username };
 }
 

@@ -5,10 +5,11 @@ import type { Logger } from "../../log.ts";
 import { clip } from "../../text/clip.ts";
 import type { Channel, Input, Listener } from "../channel.ts";
 import { apiSignal, type Call, POLL_SECONDS } from "./api.ts";
-import { toEdit, toInput, toSender } from "./input.ts";
+import { toEdit, toInput, toSender, toStop } from "./input.ts";
 import type { Supergroups } from "./supergroups.ts";
 
 const MAX_PAUSE_MS = 250;
+const UPDATES = ["message", "edited_message", "callback_query", "stopped_message_generation"] as const;
 
 /** grammY's own loops acknowledge an update whether or not it was stored, so this one is ours. */
 export function poller(call: Call, supergroups: Supergroups, log: Logger): Channel["listen"] {
@@ -24,8 +25,10 @@ export function poller(call: Call, supergroups: Supergroups, log: Logger): Chann
     );
   }
 
-  function read({ update_id: id, message, edited_message: edited }: Update, me: User): Input | undefined {
+  function read(update: Update, me: User): Input | undefined {
+    const { update_id: id, message, edited_message: edited, stopped_message_generation: stopped } = update;
     try {
+      if (stopped) return toStop(stopped, id);
       return message ? toInput(message, me) : edited && toEdit(edited, id, me);
     } catch (error) {
       // It would be offered again for a day, and hold up every message behind it.
@@ -37,11 +40,7 @@ export function poller(call: Call, supergroups: Supergroups, log: Logger): Chann
   async function poll(listener: Listener, me: User, timeout: number, signal: AbortSignal): Promise<void> {
     const began = performance.now();
     const updates = await call(
-      (api) =>
-        api.getUpdates(
-          { offset, timeout, allowed_updates: ["message", "edited_message", "callback_query"] },
-          apiSignal(signal),
-        ),
+      (api) => api.getUpdates({ offset, timeout, allowed_updates: UPDATES }, apiSignal(signal)),
       "poll",
     );
     // After an idle week the ids start again anywhere, and an old offset would acknowledge updates unseen.

@@ -5,7 +5,7 @@ import type { Logger } from "../../log.ts";
 import { type Address, type BotCheck, type Button, type Channel, ChannelError, type Part } from "../channel.ts";
 import { downloadFile } from "../download.ts";
 import { splitReply } from "../markdown/split.ts";
-import { fitMenu } from "../menu.ts";
+import { fitMenu, type MenuRules } from "../menu.ts";
 import { apiSignal, connect, type TelegramSettings } from "./api.ts";
 import { MAX_TEXT, TELEGRAM_HTML, withoutMentions } from "./html.ts";
 import { readLocalFile } from "./local-file.ts";
@@ -22,6 +22,8 @@ const LIMITS: Channel["limits"] = {
   downloadBytes: 20 * 2 ** 20,
   uploadBytes: 50 * 2 ** 20,
 };
+/** Telegram does not document its limit on a whole menu. People report refusals from about 5,000 characters. */
+const MENU_RULES: MenuRules = { dash: "_", maxDescription: 256, maxBytes: 4000 };
 const MAX_PHOTO_BYTES = 10 * 2 ** 20;
 
 /** For a preview, Telegram would fetch a URL that the model chose. */
@@ -58,12 +60,14 @@ export function openTelegram(settings: TelegramSettings, log: Logger): Channel {
     name: "telegram",
     limits: LIMITS,
     listen: poller(call, supergroups, log),
-    render: (markdown) => splitReply(markdown, TELEGRAM_HTML),
+    render: (text, format) => splitReply(text, TELEGRAM_HTML, format),
 
-    async send(address, part, { buttons }) {
+    async send(address, part, { buttons, silent }) {
       const options = { ...topicOf(address), ...modeOf(part), ...NO_PREVIEW, ...keyboardOf(buttons) };
       const chat = chatOf(address);
-      const sent = await call((api) => api.sendMessage(chat, textOf(part), options));
+      const sent = await call((api) =>
+        api.sendMessage(chat, textOf(part), { ...options, disable_notification: silent }),
+      );
       return chat === idOf(address) ? String(sent.message_id) : `${chat}:${sent.message_id}`;
     },
 
@@ -97,7 +101,7 @@ export function openTelegram(settings: TelegramSettings, log: Logger): Channel {
     },
 
     async draft(address, draftId, part) {
-      const options = { ...topicOf(address), ...modeOf(part) };
+      const options = { ...topicOf(address), ...modeOf(part), can_stop: true };
       await call((api) => api.sendMessageDraft(chatOf(address), draftId, textOf(part), options));
     },
 
@@ -112,7 +116,7 @@ export function openTelegram(settings: TelegramSettings, log: Logger): Channel {
     },
 
     async setMenu(entries) {
-      const commands = fitMenu(entries, "_", 256).map(({ name, description }) => ({ command: name, description }));
+      const commands = fitMenu(entries, MENU_RULES).map(({ name, description }) => ({ command: name, description }));
       await call((api) => api.setMyCommands(commands));
     },
   };
