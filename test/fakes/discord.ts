@@ -21,6 +21,8 @@ export interface DiscordOptions extends Partial<GatewaySettings> {
   logins?: number;
   /** A header that the test's proxy adds. REST requests without it are refused. */
   proxyHeader?: string;
+  /** Where the bot is told to open its socket, if not at the fake itself. */
+  socketUrl?: string;
   /** False keeps no calls and only the last 100 messages of a channel, for long runs. */
   retain?: boolean;
 }
@@ -51,7 +53,7 @@ export async function startDiscord(options: DiscordOptions = {}) {
       sendJson(response, 429, { message, retry_after: error.retryAfter, global: false }, headers);
     }),
   );
-  const socketUrl = url.replace("http", "ws");
+  const socketUrl = () => settings.socketUrl ?? url.replace("http", "ws");
 
   const gateway = startGateway(server, settings, (session_id) => {
     const rooms = [...world.rooms.values()].filter(({ api }) => api.guild_id).map(world.channelToApi);
@@ -60,7 +62,7 @@ export async function startDiscord(options: DiscordOptions = {}) {
       user: BOT,
       application: { id: BOT.id, flags: 0 },
       session_id,
-      resume_gateway_url: socketUrl,
+      resume_gateway_url: socketUrl(),
     };
     const guild = {
       id: GUILD_ID,
@@ -92,7 +94,7 @@ export async function startDiscord(options: DiscordOptions = {}) {
   function getGateway() {
     const remaining = settings.logins - gateway.counts.identifies;
     const session_start_limit = { total: 1000, remaining, reset_after: 86_400_000, max_concurrency: 1 };
-    return { url: socketUrl, shards: 1, session_start_limit };
+    return { url: socketUrl(), shards: 1, session_start_limit };
   }
 
   function getApplication() {

@@ -77,7 +77,9 @@ export function startHttpProxy({ login, refusesTunnels, tls }: ProxySettings = {
     const [, host, port] = /^(.*):(\d+)$/.exec(request.url!)!;
     const status = refusal(request, host);
     client.on("error", () => {});
-    if (status) client.end(`HTTP/1.1 ${status} No\r\n\r\n`);
+    // Git sends its login only once it has been asked for it.
+    const challenge = 'Proxy-Authenticate: Basic realm="proxy"\r\nConnection: close\r\nContent-Length: 0';
+    if (status) client.end(`HTTP/1.1 ${status} No\r\n${challenge}\r\n\r\n`);
     else tunnel(client, Number(port), "HTTP/1.1 200 OK\r\n\r\n", "HTTP/1.1 503 No\r\n\r\n");
   });
   return listen(server, tls ? "https" : "http", asked, login);

@@ -15,6 +15,7 @@ import {
 } from "discord.js";
 import { describeError } from "../../errors.ts";
 import type { Logger } from "../../log.ts";
+import type { SocketRoute } from "../../net/socket-relay.ts";
 import { ChannelError } from "../channel.ts";
 import { BAD_TOKEN, type Call } from "./rest.ts";
 
@@ -58,11 +59,20 @@ export async function awaitLogin(call: Call, log: Logger, signal: AbortSignal): 
   return info;
 }
 
+export function connectionFailure(error: unknown): ChannelError {
+  return new ChannelError("transient", `The connection to Discord failed (${describeError(error)}).`);
+}
+
 /**
  * A client for one connection, which may resume now and then. Left alone, discord.js dials twice a second for ever,
  * at times even after `destroy`. This one stays down once `stop` aborts, and aborts it when the connection is lost.
  */
-export function createClient(info: APIGatewayBotInfo, stop: AbortController, alive: () => void): Client {
+export function createClient(
+  info: APIGatewayBotInfo,
+  route: SocketRoute,
+  stop: AbortController,
+  alive: () => void,
+): Client {
   let dialling = true;
   let lostAt = -Infinity;
 
@@ -84,8 +94,13 @@ export function createClient(info: APIGatewayBotInfo, stop: AbortController, ali
   const buildStrategy: WebSocketOptions["buildStrategy"] = (manager) => {
     const session = manager.options.retrieveSessionInfo.bind(manager.options);
     // Each dial starts by asking for the session.
-    manager.options.retrieveSessionInfo = (shard) => (stop.signal.aborted ? new Promise(() => {}) : session(shard));
-    manager.fetchGatewayInformation = async () => info;
+    manager.options.retrieveSessionInfo = (shard) => {
+      if (stop.signal.aborted) return new Promise(() => {});
+      // The default store answers at once.
+      const known = session(shard) as Awaited<ReturnType<typeof session>>;
+      return known && { ...known, resumeURL: route(known.resumeURL) };
+    };
+    manager.fetchGatewayInformation = async () => ({ ...info, url: route(info.url) });
     // discord.js exports an enum of its own in place of the one that names these events.
     const socket = manager as unknown as EventEmitter;
     socket.on("hello", () => setDialling(false));
@@ -113,9 +128,7 @@ export function createClient(info: APIGatewayBotInfo, stop: AbortController, ali
     }),
     ws: { buildStrategy },
   });
-  client.on(Events.ShardError, (error) =>
-    stop.abort(new ChannelError("transient", `The connection to Discord failed (${describeError(error)}).`)),
-  );
+  client.on(Events.ShardError, (error) => stop.abort(connectionFailure(error)));
   stop.signal.addEventListener("abort", () => setDialling(dialling));
   return client;
 }

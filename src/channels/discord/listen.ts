@@ -11,9 +11,10 @@ import {
 } from "discord.js";
 import { describeError } from "../../errors.ts";
 import type { Logger } from "../../log.ts";
+import { routeSockets } from "../../net/socket-relay.ts";
 import { clip } from "../../text/clip.ts";
 import { type Channel, ChannelError, type Input, type Listener } from "../channel.ts";
-import { awaitLogin, createClient, NO_INTENT, requireIntent } from "./gateway.ts";
+import { awaitLogin, connectionFailure, createClient, NO_INTENT, requireIntent } from "./gateway.ts";
 import { type Message, openInbox } from "./inbox.ts";
 import { toInput } from "./input.ts";
 import { interact } from "./interactions.ts";
@@ -30,7 +31,7 @@ function threadParent(channel: Partial<APIChannel> | undefined): string | null |
 }
 
 export function receiver(settings: DiscordSettings, call: Call, log: Logger): Channel["listen"] {
-  const { allowChannels, groupPolicy, token } = settings;
+  const { allowChannels, groupPolicy, proxy, token } = settings;
   const allows = (guild: string | undefined, chat: string, parent?: string | null): boolean =>
     !guild || !allowChannels.length || allowChannels.some((id) => id === chat || id === parent);
 
@@ -87,11 +88,12 @@ export function receiver(settings: DiscordSettings, call: Call, log: Logger): Ch
 
     if (intentRefused) await requireIntent(call);
     const info = await awaitLogin(call, log, stop.signal);
+    const route = await routeSockets(info.url, proxy, stop.signal, (error) => stop.abort(connectionFailure(error)));
     stop.signal.throwIfAborted();
     const isForBot = ({ addressed }: Input): boolean => addressed || groupPolicy === "open";
     const inbox = openInbox(listener, { call, startedAt, read, isForBot, serverChats }, stop.signal);
     const alive = guarded<void>(() => listener.alive());
-    const client = createClient(info, stop, alive);
+    const client = createClient(info, route, stop, alive);
     const on = <T>(event: GatewayDispatchEvents, handle: (data: T) => void): unknown =>
       client.ws.on(event, guarded(handle));
     on(GatewayDispatchEvents.Ready, () => inbox.hold());

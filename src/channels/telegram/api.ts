@@ -19,7 +19,7 @@ export function connect(
   onUpgrade?: (group: number, supergroup: number) => void,
 ): { call: Call; fetch: Fetch; filesUrl: string } {
   const root = (apiRoot ?? "https://api.telegram.org").replace(/\/+$/, "");
-  const fetch = createFetch({ proxy, nodeBody: true });
+  const fetch = createFetch({ proxy });
   const call: Call = async (work, kind = "request") => {
     try {
       return await work(new Api(token, { apiRoot: root, fetch, timeoutSeconds: DEADLINE_SECONDS[kind] }));
@@ -31,7 +31,7 @@ export function connect(
       throw new ChannelError(fault, message.replaceAll(token, "<token>"), { retryAfterMs, mayHaveArrived });
     }
   };
-  return { call, fetch: createFetch({ proxy }), filesUrl: `${root}/file/bot${token}` };
+  return { call, fetch, filesUrl: `${root}/file/bot${token}` };
 }
 
 /** grammY declares the signal of the polyfill that its Node build uses. */
