@@ -1,3 +1,4 @@
+import { stripVTControlCharacters } from "node:util";
 import matter from "gray-matter";
 import { describeError } from "../errors.ts";
 import { foldKey, isRecord } from "../text/keys.ts";
@@ -24,8 +25,10 @@ interface Entry {
 
 /** Reads YAML as people write it: when the whole will not parse, each key is tried alone. */
 export function readFrontmatter(source: string, firstLine: number): Frontmatter {
-  // YAML indents with spaces alone. Editors write tabs, and a web page gives no-break spaces.
-  const yaml = source.replace(/^[ \t\u00a0]+/gm, (indent) => indent.replaceAll("\t", "  ").replaceAll("\u00a0", " "));
+  // YAML indents with spaces alone. Editors write tabs, and a web page gives no-break spaces, and a terminal colours.
+  const yaml = stripVTControlCharacters(source).replace(/^[ \t\u00a0]+/gm, (indent) =>
+    indent.replaceAll("\t", "  ").replaceAll("\u00a0", " "),
+  );
   const entries = splitEntries(yaml, firstLine);
   const problems: Problem[] = [];
   let data: Record<string, unknown>;

@@ -21,6 +21,7 @@ export function parseJsonc(text: string): unknown {
   const tree = parseTree(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
   for (const { error, offset, length } of errors) {
     if (/[“”‘’']/.test(text.slice(offset, offset + length))) refuse(offset, 'JSON needs straight double quotes (")');
+    if (text.startsWith("```", offset)) refuse(offset, "the lines of ``` around it are not JSON: remove them");
     const cause = printParseErrorCode(error).replace(/\B[A-Z]/g, " $&");
     refuse(offset, cause.toLowerCase());
   }

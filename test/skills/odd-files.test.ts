@@ -15,6 +15,10 @@ test("a comment after a name, a version or an author is no part of it", () => {
   });
 });
 
+test("colour codes copied from a terminal do not hide a key", () => {
+  expect(parseSkill("---\n\x1b[32mdescription: Tides\x1b[0m\n---\nBody", "tide").description).toBe("Tides");
+});
+
 // In quadratic time, each of these would take minutes.
 test.each(["\n", " \n", "#\n", "a: [\n"])("frontmatter with a megabyte of %j is read", (filler) => {
   const text = `---\nname: tide\ndescription: Tides\n${filler.repeat(1_000_000 / filler.length)}---\nBody`;

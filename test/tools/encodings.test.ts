@@ -109,6 +109,9 @@ test("the config keeps its form when it is edited, and one in an older encoding 
   const message = `Cannot read the config ${file}: it is not UTF-8 text (see line 2). Save it as UTF-8.`;
   expect(() => loadConfig({}, {})).toThrow(message);
   expect(() => editConfig(file, { "gateway.port": 2 })).toThrow(message);
+
+  home.write(".nanobot/config.json", "```json\n{}\n```");
+  expect(() => loadConfig({}, {})).toThrow("the lines of ``` around it are not JSON");
 });
 
 test("the user is told of piped input, a workspace file or a skill that is not UTF-8", async () => {
