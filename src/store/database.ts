@@ -46,6 +46,8 @@ export interface Database {
   whenWritable<T>(work: () => T): Promise<T>;
   /** A transaction that nobody waits for. The gateway makes it now if it can, and otherwise as `whenWritable` does. */
   eventually(work: () => unknown): void;
+  /** Lets SQL call a function from text to text. */
+  defineFunction(name: string, change: (text: string) => string): void;
   /** Turns an error of SQLite's about this database into a `StoreError`, where it is one. */
   explain(error: unknown): unknown;
   /** Leaves everything in the one file, unless another process is in the middle of a transaction. */
@@ -82,14 +84,17 @@ export function openDatabase(path: string, options: OpenOptions = {}): Database 
   db.exec(
     "PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY",
   );
-  if (version() < MIGRATIONS.length) {
-    if (version() > 0) options.beforeMigration?.(db);
-    // The version is read again under the write lock: another process may have migrated meanwhile.
-    db.transaction(() =>
-      db.exec([...MIGRATIONS.slice(version()), `PRAGMA user_version = ${MIGRATIONS.length}`].join(";")),
-    );
-  }
+  if (version() > 0 && version() < LATEST_VERSION) options.beforeMigration?.(db);
+  migrate(db);
   return db;
+}
+
+export function migrate(db: Database): void {
+  if (versionOf(db) >= LATEST_VERSION) return;
+  // The version is read again under the write lock: another process may have migrated meanwhile.
+  db.transaction(() =>
+    db.exec([...MIGRATIONS.slice(versionOf(db)), `PRAGMA user_version = ${LATEST_VERSION}`].join(";")),
+  );
 }
 
 /** SQLite does not wait its turn for this switch, so two first starts at once can each find the other in the way. */
@@ -167,6 +172,7 @@ export function connect(path: string, { lockWaitMs = LOCK_WAIT_MS, damageAdvice 
     inTransaction: () => sqlite.isTransaction,
     whenWritable: async (work) => work(),
     eventually: (work) => void db.transaction(work),
+    defineFunction: (name, change) => sqlite.function(name, change),
     explain,
     close() {
       if (!sqlite.isOpen) return;
