@@ -16,6 +16,7 @@ import {
   type Person,
   type Role,
 } from "../store/people.ts";
+import { recordRevocation } from "../store/revoked.ts";
 import { clip, oneLine } from "../text/clip.ts";
 import { directAddress, hasOwner, ownerOrigin, roleOf } from "./roles.ts";
 
@@ -135,7 +136,8 @@ export function revoke(config: Config, db: Database, who: string): string {
   }
   if (other) throw new Error(`That id is on both channels. Write ${person.channel}:${who} or ${other.channel}:${who}.`);
   const { channel, sender } = person;
-  setRole(db, channel, sender.id, undefined);
+  db.durably(() => setRole(db, channel, sender.id, undefined));
+  recordRevocation(config.paths.state, channel, sender.id);
   const still = roleOf(config, db, channel, sender) ? ` channels.${channel}.allowFrom still admits them.` : "";
   return `Revoked ${describePerson(channel, sender)}.${still}`;
 }

@@ -53,17 +53,24 @@ function filesIn(stateFolder: string): { name: string; path: string }[] {
   return names.map((name) => ({ name, path: join(folder, name) }));
 }
 
-/** Removes what an interrupted snapshot left. */
+/** Removes what an interrupted snapshot, backup or restore left. */
 export function removeUnfinished(stateFolder: string): void {
-  for (const { name, path } of filesIn(stateFolder)) if (name.includes(UNFINISHED)) rmSync(path, { force: true });
+  for (const { name, path } of filesIn(stateFolder)) {
+    if (name.includes(UNFINISHED)) rmSync(path, { recursive: true, force: true });
+  }
+}
+
+/** A free path for work in progress, for whoever holds the lock. `removeUnfinished` removes what is put there. */
+export function scratchPath(stateFolder: string, name: string): string {
+  removeUnfinished(stateFolder);
+  const folder = join(stateFolder, SNAPSHOTS_FOLDER);
+  mkdirSync(folder, { recursive: true, mode: 0o700 });
+  return join(folder, name + UNFINISHED);
 }
 
 /** Returns the file to copy the database to. It counts as a snapshot only after `finishSnapshot`. */
 export function beginSnapshot(stateFolder: string, kind: SnapshotKind): string {
-  removeUnfinished(stateFolder);
-  const folder = join(stateFolder, SNAPSHOTS_FOLDER);
-  mkdirSync(folder, { recursive: true, mode: 0o700 });
-  return join(folder, `${timeInName(Date.now())}-${kind}.db${UNFINISHED}`);
+  return scratchPath(stateFolder, `${timeInName(Date.now())}-${kind}.db`);
 }
 
 /** Gives the copy its lasting name, and removes the snapshots beyond the limits. The new one stays, however large. */
