@@ -1,10 +1,21 @@
 // Bundles src/ into dist/: the bin, the program that it starts, some libraries, and the reader of documents.
 import { execFileSync } from "node:child_process";
-import { chmodSync, copyFileSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import {
+  chmodSync,
+  copyFileSync,
+  existsSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
 import { basename, join } from "node:path";
 import { build } from "esbuild";
 
-const outdir = "dist";
+// The build takes the place of dist/ only once it is complete, and works.
+const outdir = `dist.${process.pid}`;
+process.on("exit", () => rmSync(outdir, { recursive: true, force: true }));
 const { dependencies, optionalDependencies } = JSON.parse(readFileSync("package.json", "utf8"));
 
 const common = {
@@ -19,8 +30,6 @@ const common = {
   metafile: true,
   logLevel: "error",
 };
-
-rmSync(outdir, { recursive: true, force: true });
 
 // Large libraries that few runs need are files of their own, which cost nothing until they are imported.
 const APART = [
@@ -44,10 +53,13 @@ const libraries = await build({
 });
 const leaveApart = {
   name: "leave-apart",
-  setup: ({ onResolve }) =>
-    onResolve({ filter: /^[^.]/ }, ({ path }) =>
-      APART.includes(path) ? { path: `./${fileOf(path)}.js`, external: true } : undefined,
-    ),
+  setup({ onResolve, onLoad }) {
+    onResolve({ filter: /^[^.]/ }, ({ path }) => (APART.includes(path) ? { path, namespace: "apart" } : undefined));
+    onLoad({ filter: /./, namespace: "apart" }, ({ path }) => ({
+      contents: `module.exports = require("./src/program-files.ts").loadLibrary("${fileOf(path)}.js");`,
+      resolveDir: ".",
+    }));
+  },
 };
 
 // One file, in which a module runs only when it is first imported. As chunks, finding and linking them took 70 ms.
@@ -55,6 +67,10 @@ const program = await build({
   ...common,
   entryPoints: ["src/main.ts"],
   entryNames: "main-[hash]",
+  // For src/stack.ts. In short lines, the escaping below moves few columns.
+  sourcemap: "external",
+  sourcesContent: false,
+  lineLimit: 500,
   format: "cjs",
   supported: { "dynamic-import": false },
   loader: { ".md": "text", ".sql": "text" },
@@ -64,7 +80,7 @@ const program = await build({
   banner: { js: '(function (require, __filename, __dirname) {"use strict";' },
   footer: { js: "})" },
 });
-const [bundle] = Object.keys(program.metafile.outputs);
+const bundle = Object.keys(program.metafile.outputs).find((file) => file.endsWith(".js"));
 // The bin reads it as Latin-1, which is quicker and half the size in memory. esbuild leaves regular expressions as typed.
 const escape = (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`;
 writeFileSync(bundle, readFileSync(bundle, "utf8").replace(/[\u0080-\uffff]/g, escape));
@@ -97,7 +113,13 @@ for (const file of READER_FILES) copyFileSync(file, join(outdir, "reader", basen
 
 const inputs = [libraries, program, reader].flatMap(({ metafile }) => Object.keys(metafile.inputs));
 const bundled = [...inputs, ...READER_FILES].flatMap((file) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(file) ?? []);
-const notices = [...new Set(bundled)].toSorted().map((folder) => {
+const folders = [...new Set(bundled)].toSorted();
+// For audit.mjs.
+writeFileSync(
+  join(outdir, "bundled.json"),
+  JSON.stringify(folders.map((folder) => folder.replace(/^.*?(?=node_modules\/)/, ""))),
+);
+const notices = folders.map((folder) => {
   const { name, version, license } = JSON.parse(readFileSync(join(folder, "package.json"), "utf8"));
   const files = readdirSync(folder).filter((file) => /^(licen[cs]e|notice|third-party)/i.test(file));
   return [`${name} ${version} (${license})`, ...files.map((file) => readFileSync(join(folder, file), "utf8"))].join(
@@ -108,3 +130,8 @@ writeFileSync(join(outdir, "THIRD-PARTY-NOTICES.txt"), notices.join(`\n\n${"-".r
 
 // This shows that the bundle starts, and leaves the first cache of compiled code.
 execFileSync(process.execPath, [join(outdir, "nanobot.js"), "--version"], { env: {} });
+
+const replaced = `${outdir}.old`;
+if (existsSync("dist")) renameSync("dist", replaced);
+renameSync(outdir, "dist");
+rmSync(replaced, { recursive: true, force: true });

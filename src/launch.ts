@@ -1,15 +1,19 @@
 #!/usr/bin/env node
 // The bin. It runs the bundle of main.ts from V8's compiled code, which Node 20 does not keep by itself: compiling
 // afresh is a third of a one-shot's time. The cache lies beside the bundle, so whoever can write one can write both.
-import { readFileSync, renameSync, statSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Script } from "node:vm";
+import { crc32 } from "node:zlib";
 
 /** Holds a hash of the content, since V8 tells one script from another only by its length. Set by the build. */
 declare const BUNDLE: string;
 
 /** A cache holds the functions that have run so far, so it is brought up to date now and then. */
 const REFRESH_MS = 24 * 60 * 60_000;
+
+/** V8 runs a cache without checking it, and crashes on a damaged one. So each begins with a checksum of the rest. */
+const CHECKSUM_BYTES = 4;
 
 const bundle = join(__dirname, BUNDLE);
 const cacheFor = (command: string): string => `${bundle}.${process.version}.${command}.cache`;
@@ -21,9 +25,24 @@ interface Cache {
 
 function read(file: string): Cache | undefined {
   try {
-    return { data: readFileSync(file), fresh: file === own && Date.now() - statSync(file).mtimeMs < REFRESH_MS };
+    const content = readFileSync(file);
+    const data = content.subarray(CHECKSUM_BYTES);
+    if (data.length === 0 || content.readUInt32BE() !== crc32(data)) return undefined;
+    return { data, fresh: file === own && Date.now() - statSync(file).mtimeMs < REFRESH_MS };
   } catch {
     return undefined;
+  }
+}
+
+function write(data: Buffer): void {
+  const checksum = Buffer.alloc(CHECKSUM_BYTES);
+  checksum.writeUInt32BE(crc32(data));
+  const draft = `${own}.${process.pid}`;
+  try {
+    writeFileSync(draft, Buffer.concat([checksum, data]));
+    renameSync(draft, own);
+  } finally {
+    rmSync(draft, { force: true });
   }
 }
 
@@ -38,9 +57,8 @@ const { script, fresh } = compile(read(own) ?? read(cacheFor("other")));
 if (!fresh) {
   process.once("exit", (code) => {
     try {
-      if (code !== 0 || process.argv.includes("--help")) return;
-      writeFileSync(`${own}.${process.pid}`, script.createCachedData(), { flush: true });
-      renameSync(`${own}.${process.pid}`, own);
+      // The bundle is gone after an upgrade.
+      if (code === 0 && !process.argv.includes("--help") && existsSync(bundle)) write(script.createCachedData());
     } catch {
       // The next start is slower, and that is all.
     }

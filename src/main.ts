@@ -2,6 +2,7 @@
 import { Command, CommanderError } from "commander";
 import { version } from "../package.json";
 import { describeError, UsageError } from "./errors.ts";
+import { readableStack } from "./stack.ts";
 import { printable } from "./text/printable.ts";
 
 type Load = () => Promise<{ define(command: Command): void }>;
@@ -21,6 +22,8 @@ const COMMANDS: Record<string, [summary: string, load: Load]> = {
   usage: ["Show tokens and cost", () => import("./cli/usage.ts")],
   history: ["List the kept versions of SOUL.md, AGENTS.md, USER.md or MEMORY.md", () => import("./cli/history.ts")],
   rollback: ["Restore an earlier version of one of those files", () => import("./cli/rollback.ts")],
+  backup: ["Write one archive of the config, database and workspace", () => import("./cli/backup.ts")],
+  restore: ["Bring back a backup, or a snapshot of the database", () => import("./cli/restore.ts")],
   import: ["Bring in conversations, jobs and people from Python nanobot", () => import("./cli/import.ts")],
 };
 
@@ -51,6 +54,12 @@ async function main(args: string[]): Promise<void> {
 process.stdout.on("error", (error: NodeJS.ErrnoException) => process.exit(error.code === "EPIPE" ? 0 : 1));
 // Nor is a log that nobody reads any more.
 process.stderr.on("error", () => {});
+// Node's own report would quote the minified bundle. The gateway logs its crashes itself, with secrets masked.
+process.on("uncaughtException", (error) => {
+  if (process.listenerCount("uncaughtException") > 1) return;
+  process.stderr.write(`${printable(readableStack(error))}\n`);
+  process.exit(1);
+});
 
 main(process.argv.slice(2)).catch((error: unknown) => {
   // Commander has printed its own message.

@@ -1,3 +1,4 @@
+import { join } from "node:path";
 import { InvalidArgumentError, type Command } from "commander";
 import { closeAssistant, openAssistant } from "../app.ts";
 import type { Channel } from "../channels/channel.ts";
@@ -11,7 +12,9 @@ import { keepHeapSmall } from "../gateway/heap.ts";
 import { rememberOwnerChat, tellOwnerOfDamage, watchStore } from "../gateway/store-watch.ts";
 import { openLogger, type Logger, type LogLevel } from "../log.ts";
 import { requireAccess, resolveModel } from "../models/resolve.ts";
+import { holdProgramFiles } from "../program-files.ts";
 import { startSchedule } from "../schedule/schedule.ts";
+import { readableStack } from "../stack.ts";
 import { GATEWAY_LOCK, lock, type Release } from "../store/lock.ts";
 import { openStore } from "../store/open.ts";
 import { isStoreFault, type StoreError } from "../store/store-error.ts";
@@ -48,11 +51,12 @@ export async function runGateway(config: Config, options: Options = {}): Promise
     for (const name of ["SIGTERM", "SIGINT"]) process.on(name, () => resolve(undefined));
   });
   const release = await becomeTheGateway(config);
+  holdProgramFiles(join(config.paths.state, "program"));
   const level = options.verbose ? "debug" : "info";
   const log = await openLogger(level, findSecrets(config));
   // Node would print these itself, with any secret that they hold.
   process.on("uncaughtException", (error) => {
-    log.error({ stack: error.stack }, `Crashed: ${describeError(error)}`);
+    log.error({ stack: readableStack(error) }, `Crashed: ${describeError(error)}`);
     process.exit(1);
   });
   for (const warning of config.findings.warnings) log.warn({}, warning);

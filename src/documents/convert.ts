@@ -2,9 +2,8 @@
 // can stall the daemon or exhaust its memory, and the libraries' memory is given back after each use.
 import { fork } from "node:child_process";
 import { createHash } from "node:crypto";
-import { join } from "node:path";
 import pLimit from "p-limit";
-import { PACKAGE_ROOT } from "../config/paths.ts";
+import { programFile } from "../program-files.ts";
 import type { PdfContent, PdfRequest } from "./pdf/pdf.ts";
 import type { ScaledImage } from "./scaling.ts";
 
@@ -24,7 +23,6 @@ type ResultOf<J extends Job> = J extends { format: "pdf" }
 export type Outcome<J extends Job = Job> = ResultOf<J> | { problem: string };
 
 const MAX_MEMORY_MB = 768;
-const PROGRAM = join(PACKAGE_ROOT, "dist/reader/reader.mjs");
 
 const REUSE_MS = 120_000;
 
@@ -54,7 +52,7 @@ export async function convertOrReuse<J extends FileJob>(
 export function convert<J extends Job>(job: J, seconds: number, signal?: AbortSignal): Promise<Outcome<J>> {
   return inTurn(() => {
     signal?.throwIfAborted();
-    const child = fork(PROGRAM, [String(MAX_MEMORY_MB)], {
+    const child = fork(programFile("reader/reader.mjs"), [String(MAX_MEMORY_MB)], {
       execArgv: [`--max-old-space-size=${MAX_MEMORY_MB - 256}`],
       env: {},
       stdio: ["ignore", "ignore", "ignore", "ipc"],
