@@ -4,6 +4,7 @@ import { FORWARD_GAP_MS, type Input } from "../channels/channel.ts";
 import { MAX_QUOTE, wordsOf } from "../context/user-turn.ts";
 import type { Database } from "../store/database.ts";
 import { entriesAfter, type Entry } from "../store/inbox.ts";
+import { lastMessage } from "../store/messages.ts";
 import { estimateTokens } from "../text/tokens.ts";
 import { laneOf } from "./work.ts";
 
@@ -39,7 +40,6 @@ export function continues(previous: Entry, next: Input, at: number): boolean {
 
 /** An entry with the rest of its album, long paste or forward once that is all there, and with edits to them. */
 export async function gather(db: Database, entry: Entry, signal: AbortSignal): Promise<Entries> {
-  if (entry.turn !== undefined) return [entry];
   for (;;) {
     const rest = restOf(db, entry);
     const last = rest.at(-1) ?? entry;
@@ -49,11 +49,19 @@ export async function gather(db: Database, entry: Entry, signal: AbortSignal): P
 }
 
 /** What has arrived of the rest of a message. */
-export function restOf(db: Database, entry: Entry): Entry[] {
+function restOf(db: Database, entry: Entry): Entry[] {
   return following(db, entry, (next, input, taken) => {
     const isEditOfTaken = input.edits !== undefined && taken.some((each) => inputOf(each)?.id === input.edits);
     return isEditOfTaken || continues(taken.at(-1) ?? entry, input, next.at);
   });
+}
+
+/** Whether the entry that has just been added is the forward that goes with a comment which is not yet acted on. */
+export function isAwaitedForward(db: Database, comment: Entry, added: number): boolean {
+  const lane = laneOf(comment.work);
+  if (entriesAfter(db, lane, comment.id, 1)[0]?.id !== added || restOf(db, comment).length === 0) return false;
+  // While the comment is the last message in the history, the model has neither answered nor called a tool.
+  return comment.turn === undefined || lastMessage(db, lane)?.id === comment.turn;
 }
 
 /** What the sender of a message has added since its turn began. */

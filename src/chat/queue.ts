@@ -7,7 +7,7 @@ import { addEntry, entriesOf, entryAfter, removeEntry, setAttempts, waitingLanes
 import { lock, tryLock, type Release } from "../store/lock.ts";
 import { StoreError } from "../store/store-error.ts";
 import type { Assistant, Outlet, Queue, Watcher } from "./assistant.ts";
-import { gather } from "./gather.ts";
+import { gather, isAwaitedForward } from "./gather.ts";
 import { perform } from "./perform.ts";
 import { lapsed } from "./roles.ts";
 import { settle } from "./settle.ts";
@@ -22,6 +22,7 @@ const MAX_ATTEMPTS = 5;
 const STOPPABLE: Work["kind"][] = ["message", "report", "task", "job", "heartbeat"];
 
 const SHUTDOWN = new Error("nanobot is shutting down");
+const START_OVER = new Error("the rest of the message has arrived");
 const SET_ASIDE = `I set this aside, because nanobot stopped ${MAX_ATTEMPTS} times while working on it. Try sending it in another form.`;
 
 export function openQueue(assistant: Assistant, unmasked: Outlet): Queue {
@@ -79,7 +80,7 @@ export function openQueue(assistant: Assistant, unmasked: Outlet): Queue {
         },
       );
       watcher?.end();
-      const interrupted = outcome.kind === "stopped" && control.signal.reason === SHUTDOWN;
+      const interrupted = outcome.kind === "stopped" && [SHUTDOWN, START_OVER].includes(control.signal.reason);
       await (interrupted ? forgetAttempt(entry) : db.whenWritable(() => finish(entry, outcome)));
     } finally {
       watcher?.end();
@@ -131,11 +132,18 @@ export function openQueue(assistant: Assistant, unmasked: Outlet): Queue {
     return lock(config.paths.state, lane, signal);
   }
 
+  /** No message waits in case a forward follows it. If one does, the turn starts over with both. */
+  function startOverForForward(lane: string, forward: number): void {
+    const comment = entryAfter(db, lane, 0);
+    if (comment && isAwaitedForward(db, comment, forward)) running.get(comment.id)?.abort(START_OVER);
+  }
+
   const queue: Queue = {
     outlet,
     submit(next) {
       newsOfLostTasks(assistant, next).forEach(queue.submit);
-      addEntry(db, next);
+      const id = addEntry(db, next);
+      if (next.kind === "message" && next.input.forwardedFrom) startOverForForward(laneOf(next), id);
       wake(laneOf(next));
     },
     resume: () => waitingLanes(db).forEach(wake),

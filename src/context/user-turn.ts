@@ -48,12 +48,12 @@ export function situation(work: Work, at: number, timezone: string | undefined):
  * Where a turn holds several messages, introduces one after the first. It is needed only if the message, or the one
  * before it, comes with something that is not true of the other.
  */
-export function nextMessage(work: Work, previous: Work): Content[] {
+export function nextMessage(work: Work, previous: Work | undefined): Content[] {
   if (work.kind !== "message") return [];
   const { attachments, partial } = work.input;
   const files = partial ? [] : attachments.map(({ name }) => `It came with ${JSON.stringify(clip(name, 80))}.`);
   const facts = [...provenance(work.input), ...files];
-  const followsSpecial = previous.kind === "message" && provenance(previous.input).length > 0;
+  const followsSpecial = previous?.kind === "message" && provenance(previous.input).length > 0;
   return facts.length > 0 || followsSpecial ? [aside(["The sender's next message.", ...facts].join("\n"))] : [];
 }
 
