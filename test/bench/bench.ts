@@ -1,7 +1,7 @@
 // `npm run bench`: drives the built bin from outside, against the fakes, and prints one table.
 import { availableParallelism } from "node:os";
 import { Command, InvalidArgumentError } from "commander";
-import { chaosScenario } from "./chaos.ts";
+import { ALL_KINDS, chaosScenario, type Kind } from "./chaos.ts";
 import { GATEWAY } from "./gateway.ts";
 import { failure, median, type Row } from "./measure.ts";
 import { ONE_SHOT } from "./one-shot.ts";
@@ -23,7 +23,8 @@ program
   .option("--only <names...>", "only these scenarios")
   .option("--runs <count>", "samples for each median", from(1), 7)
   .option("--wide", "add every other command and tool, at three sizes")
-  .addOption(option("--chaos [kills]", "add a run of kill -9 and restarts").preset("1000").argParser(from(1)))
+  .addOption(option("--chaos [faults]", "add a run of kills and passing faults").preset("1000").argParser(from(1)))
+  .addOption(option("--faults <kinds...>", "only these kinds of fault in the chaos run").choices(ALL_KINDS))
   .option("--seed <number>", "the seed of the chaos run", from(1), 1)
   .addOption(option("--soak [turns]", "lengthen the soak").default(SHORT_SOAK).preset("10000").argParser(from(400)))
   .option(
@@ -37,6 +38,7 @@ const flags = program.opts<{
   runs: number;
   wide?: true;
   chaos?: number;
+  faults?: Kind[];
   seed: number;
   soak: number;
   command?: string;
@@ -44,7 +46,7 @@ const flags = program.opts<{
 }>();
 
 const standard = [...ONE_SHOT, ...GATEWAY, soakScenario(flags.soak)];
-const chaos = chaosScenario(flags.chaos ?? 1000, flags.seed);
+const chaos = chaosScenario(flags.chaos ?? 1000, flags.seed, flags.faults ?? ALL_KINDS);
 const known = [...standard, ...WIDE, chaos].filter(({ oursOnly }) => !(oursOnly && flags.command));
 const asked =
   flags.only ?? [...standard, ...(flags.wide ? WIDE : []), ...(flags.chaos ? [chaos] : [])].map(({ id }) => id);

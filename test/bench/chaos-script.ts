@@ -1,8 +1,12 @@
 // The tasks of a chaos run, the model that does them, and the audit of what the chats show afterwards.
 import { setTimeout as sleep } from "node:timers/promises";
+import { REPEAT_MARK } from "../../src/gateway/sender.ts";
 import { call, type ModelRequest, type Reply, say } from "../fakes/script.ts";
 
 export const LEDGER = "ledger.txt";
+
+/** The answer to the repeating job. */
+const TOCK = "Tock.";
 
 export interface Chat {
   messages: { text: string }[];
@@ -19,9 +23,12 @@ export interface Task {
   streamMs: number;
   /** Asked again, the model answers at once, so that no new preview covers up one that a kill left. */
   quickerAgain?: boolean;
+  /** The latest fault when it was set. */
+  latest?: string;
 }
 
 const NAMES = /task-\d+/g;
+const REQUESTS = /(?<=Please do )task-\d+/g;
 const LINES = /task-\d+ line \d+ of \d+/g;
 
 export const linesOf = ({ name, lines }: Task) =>
@@ -38,11 +45,12 @@ async function* slowly(deltas: string[], ms: number) {
 export function perform({ messages }: ModelRequest, tasks: Map<string, Task>): Reply {
   const lastAnswer = messages.findLastIndex(({ role, calls }) => role === "assistant" && calls.length === 0);
   const turn = messages.slice(lastAnswer + 1);
-  const asked = turn.flatMap(({ role, text }) => (role === "user" ? (text.match(NAMES) ?? []) : []));
+  const asked = turn.flatMap(({ role, text }) => (role === "user" ? (text.match(REQUESTS) ?? []) : []));
   const begun: string[] = JSON.stringify(turn.map(({ calls }) => calls)).match(NAMES) ?? [];
   const next = asked.find((name) => !begun.includes(name));
   if (next) return call("exec", { command: `echo ${next} >> ${LEDGER} && sleep 0.03 && echo recorded ${next}` });
 
+  if (asked.length === 0) return say(TOCK);
   const done = asked.map((name) => tasks.get(name)!);
   const deltas = done.flatMap(linesOf).map((line) => `${line}, with enough words to fill a row.\n\n`);
   const streamMs = Math.max(...done.map((task) => task.streamMs));
@@ -50,41 +58,79 @@ export function perform({ messages }: ModelRequest, tasks: Map<string, Task>): R
   return say(streamMs > 0 ? slowly(deltas, streamMs) : deltas);
 }
 
-/** Each list holds one sentence for each fault. */
-export const noFaults = () => ({
+/** What must not happen. Each list holds one sentence for each time that it did. */
+export const noFindings = () => ({
   lost: [] as string[],
   repeated: [] as string[],
+  jobs: [] as string[],
+  stuck: [] as string[],
   misplaced: [] as string[],
   doubled: [] as string[],
   rejected: [] as string[],
   crashed: [] as string[],
 });
 
-export type Faults = ReturnType<typeof noFaults>;
+/** What a platform that loses answers or refuses calls leaves no way to avoid. */
+export const noTolerated = () => ({ repeats: 0, marks: 0, previews: 0, forwarded: 0 });
 
-/** Adds one chat's faults, and returns how many surplus messages it has that `mayRepeat` excuses. */
-export function audit(name: string, chat: Chat, all: Task[], mayRepeat: Set<object>, faults: Faults): number {
-  const tasks = all.filter((task) => task.chat === chat);
-  let kept: string[] = [];
-  let excused = 0;
-  // Of two copies it is the earlier that was not recorded, so the reading starts from the end.
-  for (const message of chat.messages.toReversed()) {
-    const lines: string[] = message.text.match(LINES) ?? [];
-    const quoted = `${name}: ${JSON.stringify(message.text.slice(0, 90))}`;
-    if (message.text.match(NAMES)?.some((its) => !tasks.some((task) => task.name === its))) {
-      faults.misplaced.push(quoted);
-    } else if (lines.length > 0 && !lines.some((line) => kept.includes(line))) kept = [...lines, ...kept];
-    else if (mayRepeat.has(message)) excused++;
-    else faults.doubled.push(quoted);
+interface Verdict {
+  findings: ReturnType<typeof noFindings>;
+  tolerated: ReturnType<typeof noTolerated>;
+}
+
+const REFUSAL_NEWS = /^I could not deliver a message/;
+const linesIn = (text: string): string[] => text.match(LINES) ?? [];
+
+/** Checks what each chat shows. A reply that its chat refused counts as delivered if an owner got it after that news. */
+export function audit(chats: Record<string, Chat>, ownersChats: Chat[], tasks: Task[], verdict: Verdict): void {
+  const { findings, tolerated } = verdict;
+  const forwarded = new Set<string>();
+  const ownLines = new Map<Chat, string[]>();
+  for (const [name, chat] of Object.entries(chats)) {
+    const own = new Set(tasks.filter((task) => task.chat === chat).map((task) => task.name));
+    let isAfterNews = false;
+    const texts = chat.messages
+      .map(({ text }) => text)
+      .filter((text) => {
+        if (ownersChats.includes(chat) && REFUSAL_NEWS.test(text)) return !(isAfterNews = true);
+        if ((text.match(NAMES) ?? []).every((task) => own.has(task))) return true;
+        if (isAfterNews) for (const line of linesIn(text)) forwarded.add(line);
+        else findings.misplaced.push(quote(name, text));
+        return false;
+      });
+    ownLines.set(chat, withoutCopies(name, texts, verdict));
   }
   for (const task of tasks) {
-    const shown = kept.filter((line) => line.startsWith(`${task.name} `));
-    if (shown.length > task.lines) faults.doubled.push(`${name}: ${task.name} was answered twice in one message`);
-    else if (shown.join() !== linesOf(task).join()) {
-      faults.lost.push(
-        `${name}: ${task.name} shows ${shown.length} of ${task.lines} lines, or shows them out of order`,
-      );
-    }
+    const shown = ownLines.get(task.chat)!.filter((line) => line.startsWith(`${task.name} `));
+    const which = `${task.name}, after ${task.latest},`;
+    if (shown.join() === linesOf(task).join()) continue;
+    if (linesOf(task).every((line) => forwarded.has(line))) tolerated.forwarded++;
+    else if (shown.length > task.lines) findings.doubled.push(`${which} was answered twice in one message`);
+    else findings.lost.push(`${which} shows ${shown.length} of ${task.lines} lines, or shows them out of order`);
   }
-  return excused;
+}
+
+const quote = (chat: string, text: string) => `${chat}: ${JSON.stringify(text.slice(0, 120))}`;
+
+/** The lines that a chat shows, each once. Of two copies the later one counts, so the reading starts from the end. */
+function withoutCopies(chat: string, texts: string[], { findings, tolerated }: Verdict): string[] {
+  const kept: { lines: string[]; mayHaveTwin: boolean }[] = [];
+  for (const [index, text] of [...texts.entries()].toReversed()) {
+    const lines = linesIn(text);
+    const later = kept.find((message) => message.lines.some((line) => lines.includes(line)));
+    const isTwin = later?.lines.join() === lines.join();
+    if (text.endsWith(TOCK)) continue;
+    if (text === REPEAT_MARK || text === "…") tolerated.marks++;
+    else if (lines.length > 0 && !later) {
+      // A part that fills its message has the mark above it.
+      const isMarked =
+        text.startsWith(REPEAT_MARK) || texts.slice(0, index).findLast((each) => each !== "…") === REPEAT_MARK;
+      kept.unshift({ lines, mayHaveTwin: isMarked });
+    } else if (later?.mayHaveTwin && isTwin) {
+      later.mayHaveTwin = false;
+      tolerated.repeats++;
+    } else if (text.includes("⏳") || (later && !isTwin)) tolerated.previews++;
+    else findings.doubled.push(quote(chat, text));
+  }
+  return kept.flatMap(({ lines }) => lines);
 }

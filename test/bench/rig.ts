@@ -90,12 +90,14 @@ async function openRig({ command, channels = [], people = 1, retain = true, defa
   assert(command ?? home.exists(home.bin), `${home.bin} is missing. Run "npm run build" first.`);
 
   const running = new Set<Program>();
-  function start(...args: string[]): Program {
-    const program = launch([...(command ?? [process.execPath, home.bin]), ...args], home.dir, home.env);
+  /** Starts any program in the scratch home. It ends with the rig. */
+  function run(line: string[]): Program {
+    const program = launch(line, home.dir, home.env);
     running.add(program);
     void program.exited.then(() => running.delete(program));
     return program;
   }
+  const start = (...args: string[]) => run([...(command ?? [process.execPath, home.bin]), ...args]);
   const up = { telegram: () => telegram.polling, discord: () => discord.online };
   const connected = (gateway: Program) => gateway.until("connecting", () => channels.every((name) => up[name]()));
 
@@ -104,6 +106,7 @@ async function openRig({ command, channels = [], people = 1, retain = true, defa
     telegram,
     discord,
     home,
+    run,
     start,
     connected,
     async gateway() {
