@@ -1,11 +1,11 @@
 import { statSync } from "node:fs";
 import * as z from "zod";
 import type { Config } from "../config/config.ts";
-import { resolvePath } from "../sandbox/files.ts";
 import type { Policy } from "../sandbox/policy.ts";
 import { CommandStopped, type CommandResult } from "../sandbox/run.ts";
 import type { Shell } from "../sandbox/shell.ts";
 import { defineTool, type ToolDefinition } from "./define.ts";
+import { resolveToolPath } from "./paths.ts";
 
 const MAX_TIMEOUT_S = 600;
 const INTERRUPTED =
@@ -28,7 +28,7 @@ export function execTool(config: Config, shell: Shell): ToolDefinition {
     },
     async run({ command, working_dir: folder, timeout = standard }, scope, signal) {
       const { policy } = scope;
-      const cwd = folder ? resolvePath(policy, folder, "read") : policy.cwd;
+      const cwd = folder ? resolveToolPath(scope, folder, "read") : policy.cwd;
       if (folder && !statSync(cwd, { throwIfNoEntry: false })?.isDirectory()) {
         throw new Error(`There is no folder ${folder}.`);
       }

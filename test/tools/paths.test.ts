@@ -78,6 +78,7 @@ test("an exact name wins, several look-alikes are listed, and none leads out of 
   save("my\u00a0files/a\u00a0b", "no-break");
   save("my\u00a0files/a\u202fb", "narrow");
   expect(await use("list_dir", { path: "my files" })).toBe("a\u00a0b\na\u202fb");
+  expect(await use("exec", { command: "cat a*b", working_dir: "my files" })).toContain("narrow");
   expect(await use("read_file", { path: "my files/a\u202fb" })).toBe("narrow");
   expect(await use("read_file", { path: "my files/a b" })).toMatch(/Several names[^]*a\\u\{a0\}b[^]*a\\u\{202f\}b/);
   expect(await use("read_file", { path: "SOUL.mf" })).toContain("Did you mean SOUL.md?");
