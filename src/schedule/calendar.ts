@@ -84,11 +84,11 @@ function countWallTimes(fields: string[], after: number, until: number): number 
   return Math.max(count, 0);
 }
 
-/** The first few due times after an instant. */
+/** The first few due times after an instant. It stops after two years, since the library looks only eight ahead. */
 export function nextTimes(calendar: Calendar, after: number, limit: number): number[] {
   const times: number[] = [];
   for (let at = calendar.next(after); at !== undefined; at = calendar.next(at)) {
-    if (times.push(at) === limit) break;
+    if (times.push(at) === limit || at > after + 2 * 365 * DAY) break;
   }
   return times;
 }

@@ -16,7 +16,7 @@ export function clockJudge(): (now: number) => boolean {
       if (now < suspectSince + CONFIRM_MS) return false;
     }
     suspectSince = undefined;
-    latestTrusted = now;
+    latestTrusted = Math.max(latestTrusted ?? now, now);
     return true;
   };
 }

@@ -137,3 +137,35 @@ test("the calendar library loads only for a cron expression", async () => {
   await home.run(["cron", "add", "-m", "Tea", "--cron", "0 8 * * *"]);
   expect(loaded()).toBe(true);
 });
+
+test("the owner moves, and a reminder from the chat or the terminal is then set by their new clock", async () => {
+  const { model, chat, gateway, home } = await telegramWorld();
+  await gateway();
+  model.reply(call("cron", { action: "timezone", tz: "America/New_York" }), "Welcome");
+  chat.send("I moved to New York");
+  await chat.sees("Welcome");
+  model.reply(call("cron", { action: "add", kind: "reminder", message: "Tea", at: "8am" }), "Set");
+  chat.send("Remind me at 8");
+  await chat.sees("Set");
+  expect(chat.texts[0]).toContain("Your time zone is now America/New_York");
+  expect(model.requests[2].lastUserText).toMatch(/UTC-0[45]00 \(America\/New_York\)/);
+  expect(model.requests[3].lastToolResults[0].text).toContain("08:00 (America/New_York)");
+
+  const add = (...args: string[]) => home.run(["cron", "add", "-m", "Rain?", ...args]);
+  expect((await add("--at", "6pm", "-n", "rain")).stdout).toContain("18:00 (America/New_York)");
+  model.reply("NO_REPLY");
+  expect(await home.run(["cron", "run", "rain"])).toEqual({
+    code: 0,
+    stdout: "",
+    stderr: "The job ran, and had nothing to say.\n",
+  });
+  const refusals = await Promise.all([
+    add("--at", "9:00", "--tz", "CST"),
+    add("--at", "09:00-10:00"),
+    add("--at", "8:00", "--at", "18:00"),
+    add("--every", "1M"),
+  ]);
+  expect(refusals).toMatchObject(
+    ["ambiguous", "range", "twice", "months"].map((cause) => ({ code: 2, stderr: expect.stringContaining(cause) })),
+  );
+});

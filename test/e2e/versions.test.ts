@@ -78,7 +78,7 @@ test("the bot hears the doctor, and the owner gets one line a thing that undoes 
   expect(await home.run(["history", "notes.md"])).toMatchObject({ code: 2 });
 });
 
-test("in a large library, a command's changes to the skills that it names, loads or adds can be undone", async () => {
+test("in a large library, a command's changes can be undone, whether it names the skills or not", async () => {
   const { home, model, ask } = await terminalWorld({ config });
   for (let n = 0; n < 150; n++) home.skill(`s${n}`, skill(`Number ${n}`));
   const script = (n: number) => `${home.workspace}/skills/s${n}/run.sh`;
@@ -87,14 +87,13 @@ test("in a large library, a command's changes to the skills that it names, loads
   for (const n of [7, 8]) home.write(script(n), "mine");
 
   model.reply(
-    call("skill", { action: "get", name: "s8" }),
     call("exec", { command: "echo bot > skills/s7/run.sh; d=ski; echo bot > ${d}lls/s$((4+4))/run.sh" }),
     call("exec", { command: "d=ski; rm -r ${d}lls/s$((4+5))" }),
     call("exec", { command: "echo More | tee -a skills/s14[9]/SKILL.md" }),
     say("Done."),
   );
   const { stderr } = await ask("Tidy up");
-  expect(undoIn(stderr).map((words) => words.slice(2).join(" "))).toEqual(["s8 2", "s7 2", "s9 1", "s149 1"]);
+  expect(undoIn(stderr).map((words) => words.slice(2).join(" "))).toEqual(["s7 2", "s8 2", "s9 1", "s149 1"]);
   await Promise.all(undoIn(stderr).map((undo) => home.run(undo)));
   expect([home.read(script(7)), home.read(script(8))]).toEqual(["mine", "mine"]);
   expect(home.read(`${home.workspace}/skills/s9/SKILL.md`)).toContain("Number 9");

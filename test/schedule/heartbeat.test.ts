@@ -25,6 +25,13 @@ describe("HEARTBEAT.md", () => {
     "# Tasks\n- [ ]\n* \n1.\n---\n```\n```",
     "- [x] Pay rent\n  by transfer\n- [X] Call",
     "## ✅ Done:\n- Pay rent\n### Detail\nBy transfer",
+    ...["已完成", "✅ 已完成的任务", "完了したタスク", "완료된 작업", "Erledigt", "Tâches terminées", "Выполнено"].map(
+      (title) => `## ${title}\n- Pay rent`,
+    ),
+    ...["#已完成", "**Done**", "已完成：", "已完成\n---", "## 已完成 (Completed)"].map(
+      (label) => `${label}\n- Pay rent`,
+    ),
+    "- ~~Pay rent~~\n- ✅ Call\n- [√] Write",
     "Heartbeat\n=========\n\nCOMPLETED\n---\n- Pay rent",
   ])("has no tasks in %j", (text) => expect(tasksIn(text)).toBe(""));
 
@@ -34,6 +41,11 @@ describe("HEARTBEAT.md", () => {
     ["## Done\n- Pay\n## Daily\nPing", "## Daily\nPing"],
     ["Run:\n```sh\n# done\nping\n```", "Run:\n```sh\n# done\nping\n```"],
     ["Ping\n---", "Ping\n---"],
+    ...["未完成", "待完成", "Not done", "To be done", "Unerledigt", "Complete the report"].map((title) =>
+      Array(2).fill(`## ${title}\n- Ping`),
+    ),
+    ["Done:\n- Pay\nDaily:\n- Ping", "Daily:\n- Ping"],
+    ["- [x](https://x.com) is up?", "- [x](https://x.com) is up?"],
     ["<!-- never closed\n查看天气", "<!-- never closed\n查看天气"],
     ["a --> b", "a --> b"],
   ])("has tasks in %j", (text, tasks) => expect(tasksIn(text)).toBe(tasks));
