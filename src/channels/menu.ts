@@ -3,7 +3,7 @@ import type { MenuEntry } from "./channel.ts";
 
 const MAX_COMMANDS = 100;
 /** A description is not cut shorter than this. The last commands are left out instead. */
-const MIN_DESCRIPTION = 20;
+const MIN_DESCRIPTION = 16;
 
 /** What a platform takes in its menu of commands. */
 export interface MenuRules {

@@ -4,6 +4,7 @@ import { describe, expect, test } from "vitest";
 import { DISCORD_MARKDOWN } from "../../src/channels/discord/markdown.ts";
 import { splitReply } from "../../src/channels/markdown/split.ts";
 import { TELEGRAM_HTML } from "../../src/channels/telegram/html.ts";
+import { richText } from "../../src/channels/telegram/rich.ts";
 import { render } from "../../src/channels/terminal/render.ts";
 import { paint } from "../../src/channels/terminal/rows.ts";
 import { widthOf } from "../../src/text/graphemes.ts";
@@ -71,6 +72,7 @@ describe.each(Object.entries(READERS))("on %s", (_, read) => {
     ["\\*a\\* \\_\\_b\\_\\_ 2\\*3 \\$5", "*a* __b__ 2*3 $5"],
     ["1\\. a\n5\\. b", "1. a\n5. b"],
     ["[notes](C:\\me\\.notes)", "notes (C:\\me\\.notes)"],
+    ["+ 5\n- 3", "+ 5\n\n- 3"],
   ])("%j is shown as %j", (markdown, text) => expect(shown(markdown)).toBe(text));
 
   // A number is compared whole, so that two that run together count as a change.
@@ -119,6 +121,12 @@ describe.each(Object.entries(READERS))("on %s", (_, read) => {
     });
     fc.assert(property, { seed: 1, numRuns: 400 });
   });
+});
+
+test("a rich message from Telegram keeps the styles that carry meaning", () => {
+  const text = ["10", { type: "superscript", text: "2" }, " for ", { type: "strikethrough", text: "9" }, "5"];
+  const item = { label: "3.", has_checkbox: true, is_checked: true, blocks: [{ type: "paragraph", text }] };
+  expect(richText({ blocks: [{ type: "list", items: [item] }] })).toBe("☑ 3. 10^(2) for ~~9~~5");
 });
 
 test("styles open and close next to Chinese punctuation", () => {

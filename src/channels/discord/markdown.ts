@@ -46,7 +46,7 @@ function escapeLine(line: Line): Line {
   const spans = joined(joined(line.spans).map(withoutRiskyStyle)).map((span): Span => {
     const { text } = span;
     // Bullets are left for Discord to draw.
-    if (span.lead) return { ...span, text: text.replace(/(?<=\d)\. /g, "\\. ") };
+    if (span.lead) return span;
     const escaped = span.code ? inlineCode(text) : atStart ? escapeText(text) : escapeInline(text);
     atStart = false;
     return { ...span, text: span.link && !span.code ? escaped.replace(/[[\]]/g, "\\$&") : escaped };

@@ -23,12 +23,15 @@ export function layOut(text: string, list: ListStyle, format: TextFormat = "mark
 }
 
 function blocks(tokens: Token[], list: ListStyle, spaced: boolean): Line[] {
-  return known(tokens).flatMap((token) =>
-    block(token, list).map((line, index) => (index ? line : { ...line, gap: spaced })),
-  );
+  const isPlusList = (token?: Token): boolean => token?.type === "list" && token.raw.trimStart().startsWith("+");
+  return known(tokens).flatMap((token, at) => {
+    const signed = isPlusList(tokens[at - 1]) || isPlusList(tokens[at + 1]);
+    return block(token, list, signed).map((line, index) => (index ? line : { ...line, gap: spaced }));
+  });
 }
 
-function block(token: MarkedToken, list: ListStyle): Line[] {
+/** `signed` means that the block touches a list marked with "+", so that a "-" is a minus too. */
+function block(token: MarkedToken, list: ListStyle, signed: boolean): Line[] {
   switch (token.type) {
     case "space":
     case "checkbox":
@@ -45,8 +48,10 @@ function block(token: MarkedToken, list: ListStyle): Line[] {
     case "list":
       return token.items.flatMap((item) => {
         // Markdown would count on from the first number, but "3." and "17." may be dates. A "+" may be a sign.
-        const marker = /^\s*(\d+[.)]|\+)/.exec(item.raw)?.[1] ?? list.bullet;
-        return itemLines(item, `${marker} `, list).map((line, at) => (at ? line : { ...line, gap: token.loose }));
+        const written = /\d+[.)]|[*+-]/.exec(item.raw)?.[0];
+        const isBullet = written === "*" || (written === "-" && !signed);
+        const marker = isBullet ? { text: `${list.bullet} `, lead: true } : { text: `${written} ` };
+        return itemLines(item, marker, list).map((line, at) => (at ? line : { ...line, gap: token.loose }));
       });
     case "table":
       return tableLines(token);
@@ -67,13 +72,13 @@ function codeLines({ text, raw }: Tokens.Code): Line[] {
   return [...caption, ...code.map((line) => ({ spans: [{ text: line }], fence }))];
 }
 
-function itemLines(item: Tokens.ListItem, marker: string, list: ListStyle): Line[] {
+function itemLines(item: Tokens.ListItem, marker: Span, list: ListStyle): Line[] {
   const lines = blocks(item.tokens, list, false);
   const isProse = (line: Line): boolean => !line.fence && !line.quoted;
   if (!lines[0] || !isProse(lines[0])) lines.unshift({ spans: [] });
   const box = item.task ? (item.checked ? "☑ " : "☐ ") : "";
   return lines.map((line, index) => {
-    const lead = { text: index ? list.indent(marker) : marker + box, lead: true };
+    const lead = index ? { text: list.indent(marker.text), lead: true } : { ...marker, text: marker.text + box };
     if (!isProse(line)) return line;
     // A heading has to start its line.
     const spans = line.heading ? line.spans.map((span) => ({ ...span, bold: true })) : line.spans;

@@ -9,7 +9,7 @@ export interface Span {
   link?: string;
   /** The text is a URL, which platforms link by themselves as long as it is left alone. */
   bare?: boolean;
-  /** The marker or the indentation of a list item. */
+  /** The bullet or the indentation of a list item. */
   lead?: boolean;
 }
 

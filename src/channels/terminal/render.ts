@@ -15,14 +15,16 @@ const EMPTY: Row = [];
 /** A text as rows for a window of that width. Code is left for the terminal to wrap, so that it can be copied. */
 export function render(text: string, width: number, format: TextFormat = "markdown"): Row[] {
   if (format !== "markdown") return linesAsRows(layOut(text, LIST, format), width);
-  return lex(text)
-    .filter(({ raw }) => raw.trim())
-    .flatMap((token, index) => (index ? [EMPTY, ...blockRows(token, width)] : blockRows(token, width)));
+  // A table is drawn for the window's width. The blocks between tables are laid out together, as in a chat.
+  return runs(lex(text), (token) => token.type === "table" && token)
+    .map((run) => blockRows(run, width))
+    .filter((rows) => rows.length > 0)
+    .flatMap((rows, index) => (index ? [EMPTY, ...rows] : rows));
 }
 
-function blockRows(token: MarkedToken, width: number): Row[] {
-  const table = token.type === "table" ? grid(token, width) : undefined;
-  return table ?? linesAsRows(layOut(token.raw, LIST), width);
+function blockRows(run: [MarkedToken, ...MarkedToken[]], width: number): Row[] {
+  const table = run[0].type === "table" ? grid(run[0], width) : undefined;
+  return table ?? linesAsRows(layOut(run.map(({ raw }) => raw).join(""), LIST), width);
 }
 
 function linesAsRows(lines: Line[], width: number): Row[] {
