@@ -48,12 +48,8 @@ export function launchOf(name: string, settings: McpServerSettings, config: Conf
   };
 }
 
-/** The server's `proxy` or `env` replaces our variables in both letter cases, so that it wins in every program. */
 function proxyVariables({ proxy, env }: McpServerSettings, config: Config): Record<string, string> {
-  if (proxy) return proxyEnvironment({ http_proxy: proxy, https_proxy: proxy, all_proxy: proxy });
-  const replaced = Object.keys(env).map((name) => name.toLowerCase());
-  const kept = Object.entries(config.env).filter(([name]) => !replaced.includes(name.toLowerCase()));
-  return proxyEnvironment({ ...Object.fromEntries(kept), ...env });
+  return proxyEnvironment(proxy ? { http_proxy: proxy, https_proxy: proxy, all_proxy: proxy } : config.env, env);
 }
 
 function trustedPath({ env, paths }: Config): string {

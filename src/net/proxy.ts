@@ -112,8 +112,12 @@ export function portOf({ port, protocol }: URL): number {
 /**
  * The proxy variables for a program that nanobot starts, so that it connects as nanobot would. Programs differ in
  * which letter case they read, many ignore ALL_PROXY, and few spare loopback unless they are told to.
+ * A variable in `own`, which the config gives this program, replaces the inherited one in both cases.
  */
-export function proxyEnvironment(env: NodeJS.ProcessEnv): Record<string, string> {
+export function proxyEnvironment(inherited: NodeJS.ProcessEnv, own: NodeJS.ProcessEnv = {}): Record<string, string> {
+  const replaced = Object.keys(own).map((name) => name.toLowerCase());
+  const kept = Object.entries(inherited).filter(([name]) => !replaced.includes(name.toLowerCase()));
+  const env = { ...Object.fromEntries(kept), ...own };
   const all = readVariable("all_proxy", env)?.value;
   // A program that does not know ALL_PROXY is unlikely to know SOCKS, and would fail on such an address.
   const fallback = all?.toLowerCase().startsWith("socks") ? undefined : all;

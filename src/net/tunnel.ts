@@ -9,7 +9,8 @@ import { withDeadline } from "../deadline.ts";
 import { describeError, errorCode } from "../errors.ts";
 import { describeProxy, hostOf, portOf, ProxyError } from "./proxy.ts";
 
-const CONNECT_SECONDS = 30;
+/** Shorter than the callers' own deadlines, so that a silent proxy is named as the cause. */
+const CONNECT_SECONDS = 15;
 /** How long an unused tunnel is kept for the next request. Node keeps a direct connection as long. */
 const IDLE_MS = 5000;
 

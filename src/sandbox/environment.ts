@@ -31,12 +31,15 @@ export function commandEnvironment(
 ): Environment {
   const granted = policy.audience === "private" ? config.tools.exec.allowedEnvKeys : [];
   const inherited = Object.entries(config.env).filter(([name]) => ORDINARY.test(name) || granted.includes(name));
+  const grants = Object.fromEntries(
+    loaded.flatMap((skill) => Object.entries(grantsTo(config, secrets, policy, skill))),
+  );
   return {
     LANG: "C.UTF-8",
     ...UNATTENDED,
     ...withoutOwn(secrets, inherited),
-    ...proxyEnvironment(config.env),
-    ...Object.fromEntries(loaded.flatMap((skill) => Object.entries(grantsTo(config, secrets, policy, skill)))),
+    ...grants,
+    ...proxyEnvironment(config.env, grants),
     PATH: searchPath(config, policy),
     HOME: policy.home,
     TMPDIR: policy.tmp,

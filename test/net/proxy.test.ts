@@ -70,6 +70,7 @@ describe("choosing a proxy", () => {
     });
     expect(proxyEnvironment({ all_proxy: "socks5://p:1" })).not.toHaveProperty("https_proxy");
     expect(proxyEnvironment({})).toEqual({});
+    expect(proxyEnvironment({ https_proxy: proxy }, { HTTPS_PROXY: "http://own:1" }).https_proxy).toBe("http://own:1");
     expect(addressForCurl(parseProxy("socks5://me:p%40ss@p")!)).toBe("socks5h://me:p%40ss@p:1080");
     expect(addressForCurl(parseProxy("http://p:80")!)).toBe("http://p:80");
   });

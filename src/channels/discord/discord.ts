@@ -45,9 +45,6 @@ function rowsOf(buttons: Button[]): object[] {
 
 export function openDiscord(settings: DiscordSettings, log: Logger): Channel {
   const { call, fetch } = connect(settings);
-  if (settings.proxy) {
-    log.warn({}, "Discord's requests and downloads use the proxy, but discord.js opens its gateway socket directly");
-  }
 
   const directChats = new Map<string, string>();
   async function chatOf({ chat }: Address): Promise<string> {
