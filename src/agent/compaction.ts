@@ -1,15 +1,18 @@
+// Keeps a conversation within the context window, by replacing its older messages with a recap.
 import type { Recap } from "../store/conversations.ts";
 import type { StoredMessage } from "../store/messages.ts";
 import { clip, clipMiddle } from "../text/clip.ts";
 import { fill } from "../text/fill.ts";
 import { estimateTokens } from "../text/tokens.ts";
 import type { Conversation } from "./conversation.ts";
-import { text, textOf, type Message, type Text } from "./messages.ts";
-import type { Model } from "./model.ts";
+import { text, textOf, type AnyMessage, type Text } from "./messages.ts";
+import { ModelError, type Model } from "./model.ts";
+import { tokensIn } from "./size.ts";
 import instructions from "./summarise.md";
 import { transcribe } from "./transcript.ts";
 
-const IMAGE_TOKENS = 1600;
+/** How full the window may get. The rest is for the reply, and for the next results. */
+const FULL_SHARE = 0.7;
 /** The shares of the messages' present size that stay as they are, become the summary, and quote the user. */
 const KEPT_SHARE = 0.25;
 const SUMMARY_SHARE = 0.15;
@@ -19,39 +22,40 @@ const MAX_QUOTED_TOKENS = 2000;
 const MAX_QUOTE = 400;
 const MAX_NOTE = 4500;
 
-export function tokensIn(messages: Message[]): number {
-  let tokens = 0;
-  for (const block of messages.flatMap((message): Message["content"][number][] => message.content)) {
-    if (block.type === "image") tokens += IMAGE_TOKENS;
-    else tokens += estimateTokens(block.type === "text" ? block.text : JSON.stringify(block)) + 4;
-  }
-  return tokens;
-}
-
 /** Whether it is time to compact: well before the window fills, by the provider's own count where there is one. */
-export function isCrowded(conversation: Conversation, model: Model, prefixTokens: number): boolean {
-  const limit = Math.min(model.contextWindow * 0.7, model.contextWindow * 0.9 - model.maxTokens);
+export function isCrowded(conversation: Conversation, contextWindow: number, prefixTokens: number): boolean {
+  const limit = contextWindow * FULL_SHARE;
   const { measured } = conversation.state;
   const since = conversation.window.filter(({ id }) => id > (measured?.upTo ?? 0)).map(({ message }) => message);
-  const total = measured ? measured.tokens + tokensIn(since) : prefixTokens + tokensIn(conversation.messages());
+  const total = measured ? measured.tokens + tokensIn(since) : prefixTokens + tokensIn(conversation.outline());
   // Where the prefix alone is nearly too much, a compaction at every step would gain nothing.
   return total > limit && total - prefixTokens > limit * 0.2;
 }
 
 export interface Compaction {
-  summariser: Model;
+  /** The models that may write the summary. The next is asked when one cannot be reached. */
+  summarisers: Model[];
   /** The SKILL.md files whose instructions the conversation has been given. */
   loadedSkills: string[];
+  /** The provider has refused the prompt as too long. Then, as a last resort, even unread results may go. */
+  overflowed: boolean;
   signal: AbortSignal;
 }
 
-/** Replaces the older messages by a recap, and returns them. Returns none when nothing can go. */
-export async function compact(conversation: Conversation, compaction: Compaction): Promise<Message[]> {
+/**
+ * Replaces the older messages by a recap, and returns them. Returns none when nothing can go. When no summariser can be
+ * reached and the prompt still fits, it throws that `ModelError` and nothing is cut.
+ */
+export async function compact(conversation: Conversation, compaction: Compaction): Promise<AnyMessage[]> {
   const { window, state } = conversation;
-  const size = tokensIn(conversation.messages());
-  const cut = findCut(window, size * KEPT_SHARE);
+  const size = tokensIn(conversation.outline());
+  const usualCut = findCut(window, size * KEPT_SHARE);
+  const losesUnread = usualCut === 0 && compaction.overflowed && window.at(-1)?.message.role === "tool";
+  const cut = losesUnread ? window.length : usualCut;
   const leaving = window.slice(0, cut);
-  if (leaving.length === 0) return [];
+  // All that could go is the request itself, which the recap would only repeat.
+  const isOnlyRequest = leaving.length === 1 && leaving[0]?.id === conversation.turn && !compaction.overflowed;
+  if (leaving.length === 0 || isOnlyRequest) return [];
 
   const messages = leaving.map(({ message }) => message);
   const start = window[cut]?.id ?? conversation.end;
@@ -70,6 +74,7 @@ export async function compact(conversation: Conversation, compaction: Compaction
     compaction.loadedSkills.length > 0 &&
       `You had loaded these skills. Read one again before you go on with its work:\n${compaction.loadedSkills.join("\n")}`,
     turn < start && `You are working on this request, and have taken steps towards it:\n${requestOf(conversation)}`,
+    losesUnread && "The results of your last step were too large for your context. Ask for less at a time.",
   ];
   const recap = { summary, said, text: sections.filter(Boolean).join("\n\n") };
   conversation.update({
@@ -83,11 +88,11 @@ export async function compact(conversation: Conversation, compaction: Compaction
   return messages;
 }
 
-function textsOf({ content }: Message): Text[] {
+function textsOf({ content }: AnyMessage): Text[] {
   return content.filter((block) => block.type === "text");
 }
 
-function quotesOf(message: Message): string[] {
+function quotesOf(message: AnyMessage): string[] {
   const said = textsOf(message).filter((block) => !block.note);
   return said.map((block) => `${block.by ? `(${block.by}) ` : ""}${clipMiddle(block.text, MAX_QUOTE)}`);
 }
@@ -98,32 +103,38 @@ function requestOf(conversation: Conversation): string {
   return blocks.map((block) => (block.note ? clipMiddle(block.text, MAX_NOTE) : block.text)).join("\n");
 }
 
-/** The index of the first message to keep. A result never parts from its call, and a message just sent always stays. */
+/** The index of the first message to keep. A result never parts from its call, and what the model has yet to read stays. */
 function findCut(window: StoredMessage[], keptTokens: number): number {
-  let cut = window.at(-1)?.message.role === "user" ? window.length - 1 : window.length;
+  const lastReply = window.findLastIndex(({ message }) => message.role === "assistant");
+  const awaitsResults = window[lastReply + 1]?.message.role === "tool";
+  let cut = awaitsResults ? lastReply : window.length - (window.at(-1)?.message.role === "user" ? 1 : 0);
   let tokens = 0;
   for (const [index, { message }] of [...window.entries()].toReversed()) {
     tokens += tokensIn([message]);
     if (tokens > keptTokens) break;
-    if (message.role !== "tool") cut = index;
+    if (message.role !== "tool") cut = Math.min(cut, index);
   }
   return cut;
 }
 
-/** When the model fails, the earlier summary stands: the chat must go on. */
 async function summarise(
-  messages: Message[],
+  messages: AnyMessage[],
   recap: Recap | undefined,
   size: number,
   compaction: Compaction,
 ): Promise<string> {
-  const { summariser, signal } = compaction;
+  const {
+    signal,
+    summarisers: [summariser, ...others],
+  } = compaction;
   const tokens = Math.round(Math.min(Math.max(size * SUMMARY_SHARE, 100), MAX_SUMMARY_TOKENS));
   const system = fill(instructions, { words: String(Math.round(tokens / 2)) });
   let summary = clip(recap?.summary ?? "", tokens * 4);
+  if (!summariser) return summary;
   try {
-    // After an overflow the window is not what the config says, and the size that overflowed is the better guide.
-    for (const part of transcribe(messages, Math.min(size * 0.8, summariser.contextWindow * 0.6))) {
+    // After an overflow the window may not be what we think, and the size that overflowed is the better guide.
+    const partTokens = Math.min(Math.max(size * 0.8, 500), summariser.contextWindow * 0.5);
+    for (const part of transcribe(messages, partTokens)) {
       const content = [text(`${summary && `Earlier summary:\n${summary}\n\n`}Transcript:\n${part}`)];
       const reply = await summariser.complete(
         { system, messages: [{ role: "user", content }], tools: [], signal },
@@ -131,8 +142,12 @@ async function summarise(
       );
       if (reply.stop === "done" || reply.stop === "cut") summary = clip(textOf(reply).trim(), tokens * 4) || summary;
     }
-  } catch {
+  } catch (error) {
     signal.throwIfAborted();
+    // The earlier summary has to do when the chat cannot go on otherwise, or when the model turns this transcript down.
+    const unreachable = !(error instanceof ModelError) || ["transient", "access", "budget"].includes(error.fault);
+    if (others.length > 0) return summarise(messages, recap, size, { ...compaction, summarisers: others });
+    if (unreachable && !compaction.overflowed) throw error;
   }
   return summary;
 }

@@ -1,13 +1,13 @@
 import type { Audience } from "../sandbox/policy.ts";
 import { findConversation, saveConversation, type ConversationState } from "../store/conversations.ts";
 import type { Database } from "../store/database.ts";
-import { appendMessage, lastMessage, messagesFrom, type StoredMessage } from "../store/messages.ts";
+import { appendMessage, lastMessage, messagesFrom, withImages, type StoredMessage } from "../store/messages.ts";
 import { forgetReadings } from "../store/readings.ts";
 import { interrupted } from "./loop.ts";
-import { isAnswer, note, textOf, unansweredCalls, type Message } from "./messages.ts";
+import { isAnswer, note, textOf, unansweredCalls, type AnyMessage, type Message } from "./messages.ts";
 import type { Usage } from "./model.ts";
 
-const IMAGE_GONE = note("[An image was here. It is no longer shown to you.]");
+const IMAGE_GONE = note("[An image was here. It is not shown to you now, to save room.]");
 const WITHDRAWN = note("[Left out.]");
 
 /**
@@ -104,10 +104,14 @@ export class Conversation {
     return open.length > 0;
   }
 
-  /** The user's side of the latest turn, also when it has left the window. */
-  asked(): Message[] {
-    const messages = messagesFrom(this.#db, this.id, this.turn ?? this.end).map(({ message }) => message);
-    return messages.filter(({ role }) => role === "user");
+  /** The messages of the latest turn, also those that have left the window. */
+  latestTurn(): AnyMessage[] {
+    return messagesFrom(this.#db, this.id, this.turn ?? this.end).map(({ message }) => message);
+  }
+
+  /** The user's side of the latest turn. */
+  asked(): AnyMessage[] {
+    return this.latestTurn().filter(({ role }) => role === "user");
   }
 
   /** Whether the last thing that anyone asked for got no answer. */
@@ -124,17 +128,27 @@ export class Conversation {
 
   /** The messages to send. `trial` shows what they would be with a change to the state. */
   messages(trial: Partial<ConversationState> = {}): Message[] {
+    return this.#shown(trial).map((stored) => withImages(this.#db, stored));
+  }
+
+  /** The same without their images' data, for measuring and summarising. */
+  outline(): AnyMessage[] {
+    return this.#shown({}).map(({ message }) => message);
+  }
+
+  #shown(trial: Partial<ConversationState>): Pick<StoredMessage, "id" | "message">[] {
     const state = { ...this.state, ...trial };
     const { recap, nativeFrom = 0, imagesFrom = 0 } = state;
-    const shown = visible(this.window, state).flatMap(({ id, message }): Message[] => {
+    const shown = visible(this.window, state).flatMap(({ id, message }): Pick<StoredMessage, "id" | "message">[] => {
       if (message.role === "assistant") {
         const content = message.content.filter((block) => block.type !== "native" || id >= nativeFrom);
-        return content.length > 0 ? [{ ...message, content }] : [];
+        return content.length > 0 ? [{ id, message: { ...message, content } }] : [];
       }
-      if (id >= imagesFrom) return [message];
-      return [{ ...message, content: message.content.map((block) => (block.type === "image" ? IMAGE_GONE : block)) }];
+      if (id >= imagesFrom) return [{ id, message }];
+      const content = message.content.map((block) => (block.type === "image" ? IMAGE_GONE : block));
+      return [{ id, message: { ...message, content } }];
     });
-    return recap ? [{ role: "user", content: [note(recap.text)] }, ...shown] : shown;
+    return recap ? [{ id: 0, message: { role: "user", content: [note(recap.text)] } }, ...shown] : shown;
   }
 }
 

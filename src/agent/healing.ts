@@ -11,8 +11,8 @@ const MAX_IMAGE_BYTES = 20 * 2 ** 20;
 type Repair = Pick<ConversationState, "nativeFrom" | "imagesFrom" | "withheld">;
 
 export interface Remedies {
-  /** Makes the conversation smaller and returns the new prompt, or undefined when it cannot. */
-  shrink(): Promise<Prompt | undefined>;
+  /** After an overflow: returns a smaller prompt, or undefined when there is none. `contextWindow` is the real one. */
+  shrink(contextWindow: number | undefined): Promise<Prompt | undefined>;
   /** Tells the user. */
   notify(text: string): void;
 }
@@ -35,7 +35,8 @@ export function withHealing(model: Model, conversation: Conversation, remedies: 
         } catch (error) {
           if (!(error instanceof ModelError)) throw error;
           if (error.fault === "overflow") {
-            const smaller = compactions++ < MAX_COMPACTIONS ? await remedies.shrink() : undefined;
+            const smaller =
+              compactions++ < MAX_COMPACTIONS ? await remedies.shrink(error.limits?.contextWindow) : undefined;
             if (!smaller) throw error;
             prompt = smaller;
           } else {
@@ -43,7 +44,7 @@ export function withHealing(model: Model, conversation: Conversation, remedies: 
             if (!further) throw error;
             repair = { ...repair, ...further };
           }
-          prompt = { system: prompt.system, messages: conversation.messages(repair) };
+          prompt = { ...prompt, messages: conversation.messages(repair) };
           emit({ type: "retry", reason: error.message, waitMs: 0 });
         }
       }
@@ -80,15 +81,22 @@ export function withinImageLimits(content: Content[]): Content[] {
   });
 }
 
-/** Lets the older images go before there are more than a request may carry. */
+/**
+ * Lets the oldest images go once there are more than a request may carry. That spoils the provider's cache, so they go
+ * down to half the limit, though not those that the model has yet to see.
+ */
 export function shedImages(conversation: Conversation): void {
-  const shown = conversation.window.filter(({ id }) => id >= (conversation.state.imagesFrom ?? 0));
-  const images = shown.flatMap(({ id, message }) =>
-    message.content.flatMap((block) => (block.type === "image" ? [{ id, bytes: block.base64.length }] : [])),
-  );
-  const bytes = images.reduce((sum, image) => sum + image.bytes, 0);
-  const latest = images.at(-1)?.id;
-  if ((images.length > MAX_IMAGES || bytes > MAX_IMAGE_BYTES) && latest !== images[0]?.id) {
-    conversation.update({ imagesFrom: latest, nativeFrom: conversation.end });
+  const { window, state } = conversation;
+  const lastReply = window.findLast(({ message }) => message.role === "assistant")?.id ?? 0;
+  let [count, bytes] = [0, 0];
+  let keepFrom = conversation.end;
+  for (const { id, message } of window.toReversed()) {
+    if (id < (state.imagesFrom ?? 0)) return;
+    const images = message.content.filter((block) => block.type === "image");
+    count += images.length;
+    bytes += images.reduce((sum, { size }) => sum + size, 0);
+    const fullness = Math.max(count / MAX_IMAGES, bytes / MAX_IMAGE_BYTES);
+    if (fullness > 1) return conversation.update({ imagesFrom: keepFrom, nativeFrom: conversation.end });
+    if (fullness <= 0.5 || id > lastReply) keepFrom = id;
   }
 }

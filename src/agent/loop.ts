@@ -6,6 +6,7 @@ import { failureOf, type Failure } from "./failure.ts";
 import { callsOf, note, text, textOf, type Content, type Message, type ToolCall, type ToolResult } from "./messages.ts";
 import { ModelError, type Model, type ModelEvent, type ModelReply, type Prompt, type Usage } from "./model.ts";
 import { storable } from "./storable.ts";
+import { holdsCallAsText } from "./text-calls.ts";
 import type { Tool } from "./tool.ts";
 
 export interface Turn {
@@ -55,7 +56,7 @@ export async function runTurn(turn: Turn, listener: TurnListener): Promise<Outco
     for (let step = 0; step < turn.maxSteps; step++) {
       signal.throwIfAborted();
       const prompt = await turn.prompt();
-      const reply = await model.complete({ ...prompt, tools, signal }, emit).catch(async (error: unknown) => {
+      const reply = await model.complete({ tools, ...prompt, signal }, emit).catch(async (error: unknown) => {
         if (error instanceof ModelError && error.fault === "filtered") await record(WITHDRAWAL);
         throw error;
       });
@@ -64,7 +65,7 @@ export async function runTurn(turn: Turn, listener: TurnListener): Promise<Outco
         return failed("The model declined to answer this request.");
       }
 
-      const setback = setbackIn(reply, model, paused);
+      const setback = setbackIn(reply, turn, paused);
       if (setback) {
         if (++setbacks > MAX_SETBACKS) return failed(setback.reason);
         emit({ type: "retry", reason: setback.reason, waitMs: 0 });
@@ -78,7 +79,10 @@ export async function runTurn(turn: Turn, listener: TurnListener): Promise<Outco
       if (calls.length === 0) {
         paused += textOf(message);
         if (reply.stop === "paused") continue;
-        return { kind: "answered", text: reply.stop === "cut" ? `${paused}\n\n(${cutOff(model)})` : paused };
+        return {
+          kind: "answered",
+          text: reply.stop === "cut" ? `${paused}\n\n(${cutOff(model, reply)} Say "continue" for the rest.)` : paused,
+        };
       }
 
       const results = await runCalls(calls, turn, listener);
@@ -104,12 +108,16 @@ function failed(reason: string): Outcome {
   return { kind: "failed", reason };
 }
 
-function cutOff(model: Model): string {
-  return `The reply was cut off at the limit of ${model.maxTokens} output tokens. Raise agents.defaults.maxTokens for longer ones.`;
+function cutOff(model: Model, reply: ModelReply): string {
+  return `The reply was cut off at the limit of ${reply.maxTokens ?? model.maxTokens} output tokens. Raise agents.defaults.maxTokens for longer ones.`;
 }
 
 /** Why a reply cannot be used. Nothing of it is stored or run, and the model is asked again. */
-function setbackIn(reply: ModelReply, model: Model, paused: string): { reason: string; advice: string } | undefined {
+function setbackIn(
+  reply: ModelReply,
+  { model, tools }: Turn,
+  paused: string,
+): { reason: string; advice: string } | undefined {
   const calls = reply.content.some((block) => block.type === "call");
   const speaks = (paused + textOf(reply)).trim() !== "";
   if (reply.stop === "invalid") {
@@ -120,8 +128,20 @@ function setbackIn(reply: ModelReply, model: Model, paused: string): { reason: s
   }
   if (reply.stop === "cut" && (calls || !speaks)) {
     return {
-      reason: cutOff(model),
+      reason: cutOff(model, reply),
       advice: "Your reply passed the output limit and nothing of it ran. Take smaller steps.",
+    };
+  }
+  if (
+    !calls &&
+    holdsCallAsText(
+      textOf(reply),
+      tools.map(({ name }) => name),
+    )
+  ) {
+    return {
+      reason: `${model.id} writes its tool calls as text, and its server does not parse tool calls. Turn on the server's tool parser (--jinja for llama.cpp, --enable-auto-tool-choice for vLLM), or choose another model.`,
+      advice: "You wrote a tool call as text, so nothing ran. Make a real tool call, or answer in plain words.",
     };
   }
   if (reply.stop === "done" && !calls && !speaks) {

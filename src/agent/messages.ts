@@ -7,9 +7,13 @@ export interface Text {
   by?: string;
 }
 
-export interface Image {
+/** An image without its data, which the store keeps apart and reads only for a request that shows it. */
+export interface ImageInfo {
   type: "image";
   mediaType: "image/jpeg" | "image/png" | "image/gif" | "image/webp";
+}
+
+export interface Image extends ImageInfo {
   base64: string;
 }
 
@@ -31,9 +35,9 @@ export interface Native {
 
 export type Content = Text | Image;
 
-export interface UserMessage {
+export interface UserMessage<Picture = Image> {
   role: "user";
-  content: Content[];
+  content: (Text | Picture)[];
   /** The provider refused what has come since the model last spoke, so that is not shown to it again. */
   withdraws?: true;
 }
@@ -45,15 +49,18 @@ export interface AssistantMessage {
   unfinished?: "paused" | "cut";
 }
 
-export interface ToolResult {
+export interface ToolResult<Picture = Image> {
   role: "tool";
   callId: string;
   name: string;
-  content: Content[];
+  content: (Text | Picture)[];
   failed: boolean;
 }
 
-export type Message = UserMessage | AssistantMessage | ToolResult;
+export type Message<Picture = Image> = UserMessage<Picture> | AssistantMessage | ToolResult<Picture>;
+
+/** A message whose images may or may not have their data. */
+export type AnyMessage = Message<ImageInfo>;
 
 // Half an emoji, once stored, would have every later request rejected.
 export function text(value: string): Text {
@@ -65,20 +72,20 @@ export function note(value: string): Text {
 }
 
 /** What was said in a message, without notes. */
-export function textOf(message: Pick<Message, "content">): string {
+export function textOf(message: Pick<AnyMessage, "content">): string {
   return message.content.flatMap((block) => (block.type === "text" && !block.note ? [block.text] : [])).join("\n\n");
 }
 
-export function callsOf(message: Message): ToolCall[] {
+export function callsOf(message: AnyMessage): ToolCall[] {
   return message.role === "assistant" ? message.content.filter((block) => block.type === "call") : [];
 }
 
-export function isAnswer(message: Message): boolean {
+export function isAnswer(message: AnyMessage): boolean {
   return message.role === "assistant" && message.unfinished !== "paused" && callsOf(message).length === 0;
 }
 
 /** The calls of the last reply that have no result yet. */
-export function unansweredCalls(messages: Message[]): ToolCall[] {
+export function unansweredCalls(messages: AnyMessage[]): ToolCall[] {
   const last = messages.findLastIndex((message) => message.role !== "tool");
   const answered = new Set(messages.slice(last + 1).map((result) => result.role === "tool" && result.callId));
   const reply = messages[last];

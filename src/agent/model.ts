@@ -4,6 +4,8 @@ import type { ToolSpec } from "./tool.ts";
 export interface Prompt {
   system: string;
   messages: Message[];
+  /** The tools to offer, when that is fewer than all of the turn's. */
+  tools?: ToolSpec[];
 }
 
 export interface ModelRequest extends Prompt {
@@ -24,24 +26,34 @@ export interface ModelReply {
   /** `done` also covers a reply with tool calls. `invalid` is one that the provider itself disowns. */
   stop: "done" | "paused" | "cut" | "refused" | "invalid";
   usage: Usage;
-  /** The cost, where the provider states it. */
+  /** The cost. An adapter gives it only where the provider states it. */
   dollars?: number;
+  /** The limit on output that the request had, where that was lower than the model's. */
+  maxTokens?: number;
   /** Something about the request that the user should hear. */
   notice?: string;
 }
 
 export type ModelEvent =
   | { type: "text"; delta: string }
-  /** Something other than text arrived: the stream is alive. `usage` is what the provider has counted so far. */
+  /** The server sent something, if only to show that it is still at work. */
+  | { type: "ping" }
+  /** The model produced something other than text. `usage` is what the provider has counted so far. */
   | { type: "thinking"; usage?: Usage }
   /** The request starts again, and the text so far is void. */
   | { type: "retry"; reason: string; waitMs: number };
 
-export interface Model {
+/** In tokens. */
+export interface Limits {
+  /** The most that a prompt and its reply may hold together. */
+  contextWindow: number;
+  /** The most that one reply may hold. */
+  maxTokens: number;
+}
+
+export interface Model extends Limits {
   /** `provider/name` */
   id: string;
-  contextWindow: number;
-  maxTokens: number;
   complete(request: ModelRequest, emit: (event: ModelEvent) => void): Promise<ModelReply>;
 }
 
@@ -64,11 +76,22 @@ export type ModelFault =
 /** The message is one plain sentence, fit to show to the user. */
 export class ModelError extends Error {
   readonly fault: ModelFault;
-  readonly retryAfterMs: number | undefined;
+  /** How long the provider asked us to wait. */
+  readonly retryAfterMs?: number;
+  /** A rate limit that did not say how long it lasts. */
+  readonly rateLimited?: boolean;
+  /** For an overflow: the model's real limits, as far as they are known. */
+  readonly limits?: Partial<Limits>;
 
-  constructor(fault: ModelFault, message: string, retryAfterMs?: number) {
+  constructor(
+    fault: ModelFault,
+    message: string,
+    details: Pick<ModelError, "retryAfterMs" | "rateLimited" | "limits"> = {},
+  ) {
     super(message);
     this.fault = fault;
-    this.retryAfterMs = retryAfterMs;
+    this.retryAfterMs = details.retryAfterMs;
+    this.rateLimited = details.rateLimited;
+    this.limits = details.limits;
   }
 }

@@ -1,6 +1,6 @@
 import { clipMiddle } from "../text/clip.ts";
 import { estimateTokens } from "../text/tokens.ts";
-import type { Message } from "./messages.ts";
+import type { AnyMessage } from "./messages.ts";
 
 const MAX_SPEECH = 6000;
 const MAX_TOOL_TEXT = 600;
@@ -8,7 +8,7 @@ const MAX_TOOL_TEXT = 600;
 const MAX_PARTS = 8;
 
 /** Messages as plain text, for a model that is to summarise them or take notes from them, in parts that fit it. */
-export function transcribe(messages: Message[], maxTokens: number): string[] {
+export function transcribe(messages: AnyMessage[], maxTokens: number): string[] {
   const parts: string[][] = [];
   let room = 0;
   // A character may be a whole token.
@@ -24,7 +24,7 @@ export function transcribe(messages: Message[], maxTokens: number): string[] {
   return parts.slice(-MAX_PARTS).map((lines) => lines.join("\n"));
 }
 
-function linesOf({ role, content }: Message): string[] {
+function linesOf({ role, content }: AnyMessage): string[] {
   return content.flatMap((block) => {
     if (block.type === "native") return [];
     if (block.type === "image") return [`${role}: [image]`];

@@ -2,10 +2,11 @@ import { compact, isCrowded } from "../agent/compaction.ts";
 import { Conversation } from "../agent/conversation.ts";
 import { shedImages, withHealing } from "../agent/healing.ts";
 import { runTurn, type Outcome, type TurnEvent } from "../agent/loop.ts";
-import { callsOf, isAnswer, textOf, type Message } from "../agent/messages.ts";
-import type { Prompt } from "../agent/model.ts";
+import { callsOf, isAnswer, textOf, type AnyMessage } from "../agent/messages.ts";
+import { ModelError, type Prompt } from "../agent/model.ts";
+import { saidAlongTheWay } from "../agent/reply.ts";
 import { transcribe } from "../agent/transcript.ts";
-import { withQuietReplies } from "../schedule/quiet.ts";
+import { withoutNoReply, withQuietReplies } from "../schedule/quiet.ts";
 import { removeEntry, setAttempts, setTurn } from "../store/inbox.ts";
 import { fingerprint } from "../text/fingerprint.ts";
 import { estimateTokens } from "../text/tokens.ts";
@@ -42,7 +43,7 @@ export async function answer(assistant: Assistant, desk: Desk, sitting: Sitting)
   const conversation = new Conversation(db, laneOf(work), work.origin.audience);
   const resumed = entry.turn !== undefined && entry.turn === conversation.turn;
   const last = resumed ? conversation.window.at(-1)?.message : undefined;
-  if (last && isAnswer(last)) return { kind: "answered", text: textOf(last) };
+  if (last && isAnswer(last)) return { kind: "answered", text: wholeAnswer(conversation, textOf(last)) };
   // A further attempt at a job sees the steps that the failed one took, so that it does not repeat them.
   const goesOn =
     work.kind === "job" && work.resumes && conversation.window.some(({ message }) => message.role === "tool");
@@ -50,7 +51,7 @@ export async function answer(assistant: Assistant, desk: Desk, sitting: Sitting)
   // A finished call is progress, and earlier crashes are then forgiven. But not if a call may be what caused them.
   const forgives = !(resumed && conversation.closeCalls());
 
-  const stage = await setStage(assistant, work, conversation);
+  const stage = await setStage(assistant, work, conversation, signal);
   const notify = (text: string): void => {
     if (!isBackground(work)) outlet.post(work.origin, { kind: "notice", text });
   };
@@ -72,24 +73,47 @@ export async function answer(assistant: Assistant, desk: Desk, sitting: Sitting)
     stage.prefix.changes = {};
   }
 
-  async function shrink(): Promise<Prompt | undefined> {
+  const current = (): Prompt => ({
+    system: stage.prefix.system,
+    tools: stage.offered,
+    messages: conversation.messages(),
+  });
+
+  /** Returns whether anything left the context. */
+  async function compactHistory(overflowed: boolean): Promise<boolean> {
     const skills = loadedSkills(assistant, stage)
       .slice(0, MAX_SKILLS_RECALLED)
       .map(({ path }) => path);
-    const gone = await compact(conversation, { summariser: stage.summariser(), loadedSkills: skills, signal });
-    if (gone.length === 0) return undefined;
-    if (!isBackground(work)) remember(desk, work.origin, gone, stage.summariser().contextWindow);
+    const summarisers = await stage.summarisers();
+    const gone = await compact(conversation, { summarisers, loadedSkills: skills, overflowed, signal });
+    if (gone.length === 0) return false;
+    if (!isBackground(work)) remember(desk, work.origin, gone, summarisers[0]?.contextWindow ?? stage.contextWindow);
     stage.renewPrefix();
-    return { system: stage.prefix.system, messages: conversation.messages() };
+    return true;
   }
 
+  async function shrink(contextWindow = Infinity): Promise<Prompt | undefined> {
+    if (contextWindow >= stage.contextWindow) return (await compactHistory(true)) ? current() : undefined;
+    // The window is smaller than we thought, and a system prompt that is sized for it may be all that it takes.
+    stage.renewPrefix(contextWindow);
+    warnOnce(assistant, stage, work, notify);
+    return current();
+  }
+
+  let canSummarise = true;
   async function prompt(): Promise<Prompt> {
     const [late, ...later] = conversation.window.at(-1)?.message.role === "tool" ? latecomers(db, entry, began) : [];
     if (late) await hear([late, ...later]);
     shedImages(conversation);
-    const prefixTokens = estimateTokens(stage.prefix.system + JSON.stringify(stage.tools.map(({ spec }) => spec)));
-    if (isCrowded(conversation, stage.model, prefixTokens)) await shrink();
-    return { system: stage.prefix.system, messages: conversation.messages() };
+    const prefixTokens = estimateTokens(stage.prefix.system + JSON.stringify(stage.offered));
+    if (canSummarise && isCrowded(conversation, stage.contextWindow, prefixTokens)) {
+      // The prompt still fits, so while no model can write a summary the turn goes on with all of its history.
+      await compactHistory(false).catch((error: unknown) => {
+        if (!(error instanceof ModelError)) throw error;
+        canSummarise = false;
+      });
+    }
+    return current();
   }
 
   const show = maskedEvents(secrets, sitting.show);
@@ -117,11 +141,23 @@ export async function answer(assistant: Assistant, desk: Desk, sitting: Sitting)
   const model = withHealing(asked, conversation, { shrink, notify });
   const tools = stage.tools.map((tool) => bindTool(tool, scope, secrets));
   const maxSteps = work.kind === "memory" ? MEMORY_STEPS : config.agents.defaults.maxToolIterations;
-  return runTurn({ model, tools, prompt, maxSteps, signal }, record);
+  const outcome = await runTurn({ model, tools, prompt, maxSteps, signal }, record);
+  if (outcome.kind === "answered") return { ...outcome, text: wholeAnswer(conversation, outcome.text) };
+  // What the model had already answered must not go down with the turn.
+  const said = outcome.kind === "failed" && !isBackground(work) ? saidAlongTheWay(conversation.latestTurn(), "") : [];
+  if (said.length > 0)
+    await db.whenWritable(() => outlet.post(work.origin, { kind: "message", text: said.join("\n\n") }));
+  return outcome;
+}
+
+/** The turn's last text, after whatever part of the answer the model gave beside its tool calls. */
+function wholeAnswer(conversation: Conversation, closing: string): string {
+  if (!withoutNoReply(closing)) return closing;
+  return [...saidAlongTheWay(conversation.latestTurn(), closing), closing].join("\n\n");
 }
 
 /** Has what is worth keeping from messages that are leaving the context saved to memory, in the background. */
-export function remember({ submit }: Desk, origin: Origin, messages: Message[], contextWindow: number): void {
+export function remember({ submit }: Desk, origin: Origin, messages: AnyMessage[], contextWindow: number): void {
   const said = messages.filter((message) => textOf(message) && message.role !== "tool");
   if (!said.some(({ role }) => role === "user")) return;
   for (const text of transcribe(said, contextWindow * MEMORY_SHARE)) submit({ kind: "memory", origin, text });

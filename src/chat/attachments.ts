@@ -3,7 +3,6 @@ import type { Attachment } from "../channels/channel.ts";
 import { aside } from "../context/user-turn.ts";
 import { isImage, prepareImage } from "../documents/documents.ts";
 import { describeError } from "../errors.ts";
-import { overBudget } from "../models/budget.ts";
 import { formatSize } from "../sandbox/files.ts";
 import type { Policy } from "../sandbox/policy.ts";
 import type { Assistant, Outlet } from "./assistant.ts";
@@ -22,7 +21,7 @@ export interface Received {
 export async function receiveAttachment(
   { config, db }: Assistant,
   policy: Policy,
-  { address, byOwner }: Origin,
+  { address, byOwner, conversation }: Origin,
   attachment: Attachment,
   outlet: Pick<Outlet, "download">,
   signal: AbortSignal,
@@ -31,10 +30,13 @@ export async function receiveAttachment(
   try {
     const bytes = await outlet.download(address, attachment, signal);
     if (attachment.kind === "voice") {
-      const refusal = overBudget(config, db, !byOwner);
-      if (refusal) throw new Error(refusal);
       const { transcribeVoice } = await import("../models/transcribe.ts");
-      const words = await transcribeVoice(config, name, bytes, signal);
+      const words = await transcribeVoice(
+        config,
+        db,
+        { name, bytes, account: { conversation, byGuest: !byOwner } },
+        signal,
+      );
       if (!words) throw new Error("no words could be made out");
       return { content: [aside("A voice note, transcribed:"), text(words)] };
     }

@@ -1,5 +1,6 @@
 import { Conversation } from "../agent/conversation.ts";
 import type { Input, MenuEntry } from "../channels/channel.ts";
+import { knownModel } from "../models/limits.ts";
 import { resolveModel } from "../models/resolve.ts";
 import { isInvocable, parseSlash } from "../skills/invocation.ts";
 import { isUsable } from "../skills/library.ts";
@@ -114,9 +115,13 @@ function help({ origin }: Call): string {
 
 function startAfresh({ assistant: { config, db }, queue, origin }: Call): string {
   const conversation = new Conversation(db, origin.conversation, origin.audience);
-  const { contextWindow } = resolveModel(config, config.agents.defaults.backgroundModel);
+  const { contextWindow } = knownModel(
+    config,
+    db,
+    config.agents.defaults.backgroundModel ?? presetOf(config, db, origin.conversation),
+  );
   db.transaction(() => {
-    remember(queue, origin, conversation.messages(), contextWindow);
+    remember(queue, origin, conversation.outline(), contextWindow);
     conversation.reset();
   });
   return "Started a new conversation.";

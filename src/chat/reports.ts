@@ -1,14 +1,14 @@
 import type { Config } from "../config/config.ts";
 // What /status, /skill and /usage say.
 import { readSources } from "../context/system.ts";
-import { resolveModel } from "../models/resolve.ts";
+import { knownModel } from "../models/limits.ts";
 import { policyFor } from "../sandbox/policy.ts";
 import { describeConfinement } from "../sandbox/shell.ts";
 import type { Skill, SkillSet } from "../skills/skill.ts";
 import { findConversation } from "../store/conversations.ts";
 import type { Database } from "../store/database.ts";
 import { entriesOf } from "../store/inbox.ts";
-import { totalsBy, type Grouping, type Totals } from "../store/requests.ts";
+import { totalsBy, type Cost, type Grouping, type Totals } from "../store/requests.ts";
 import { clip } from "../text/clip.ts";
 import { startOfDay } from "../text/time.ts";
 import type { Assistant } from "./assistant.ts";
@@ -22,7 +22,7 @@ const DAY_MS = 86_400_000;
 export async function statusReport(assistant: Assistant, origin: Origin): Promise<string> {
   const { config, db, shell } = assistant;
   const state = findConversation(db, origin.conversation)?.state;
-  const model = resolveModel(config, presetOf(config, db, origin.conversation));
+  const model = knownModel(config, db, presetOf(config, db, origin.conversation));
   const busy = entriesOf(db, origin.conversation).filter(({ work }) => work.kind !== "command");
   const skills = await assistant.skills(origin.audience);
   const lines = [
@@ -45,7 +45,7 @@ export async function statusReport(assistant: Assistant, origin: Origin): Promis
 }
 
 export async function skillsReport(assistant: Assistant, origin: Origin, filter: string): Promise<string> {
-  const { config } = assistant;
+  const { config, db } = assistant;
   const skills = await assistant.skills(origin.audience);
   const forOwner = origin.audience === "private";
   const wanted = filter.toLowerCase().replace(/^list$/, "");
@@ -56,7 +56,7 @@ export async function skillsReport(assistant: Assistant, origin: Origin, filter:
   };
   const more =
     matching.length > MAX_SKILLS && `…and ${matching.length - MAX_SKILLS} more. Narrow the list with \`/skill WORD\`.`;
-  const notes = forOwner ? [shortfallOf(config, skills, resolveModel(config).contextWindow), ...skills.warnings] : [];
+  const notes = forOwner ? [shortfallOf(config, skills, knownModel(config, db).contextWindow), ...skills.warnings] : [];
   const list = matching.slice(0, MAX_SKILLS).map(line).join("\n") || "No skill matches.";
   return [list, more, ...notes].filter(Boolean).join("\n\n");
 }
@@ -94,11 +94,8 @@ export function formatDollars(dollars: number): string {
   return `$${dollars.toFixed(dollars > 0 && dollars < 0.1 ? 4 : 2)}`;
 }
 
-/** An unknown price is never shown as zero. */
-export function formatCost({ dollars, unpriced, requests }: Pick<Totals, "dollars" | "unpriced" | "requests">): string {
-  return unpriced === 0
-    ? formatDollars(dollars)
-    : unpriced === requests
-      ? "unknown"
-      : `${formatDollars(dollars)} + unknown`;
+/** `$0.42`, or `~$0.42` when part of it is an estimate. A cost that is not on record is never shown as zero. */
+export function formatCost({ dollars, estimated, unpriced, requests }: Cost): string {
+  const known = `${estimated > 0 ? "~" : ""}${formatDollars(dollars)}`;
+  return unpriced === 0 ? known : unpriced === requests ? "unknown" : `${known} + unknown`;
 }

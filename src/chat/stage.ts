@@ -1,7 +1,9 @@
 import type { Conversation } from "../agent/conversation.ts";
 import type { Model } from "../agent/model.ts";
+import type { ToolSpec } from "../agent/tool.ts";
 import { choosePrefix, type Prefix } from "../context/prefix.ts";
 import { readSources, type Sources } from "../context/system.ts";
+import { toolsThatFit } from "../context/tools-that-fit.ts";
 import { policyFor, type Policy } from "../sandbox/policy.ts";
 import type { SkillSet } from "../skills/skill.ts";
 import type { Account } from "../store/requests.ts";
@@ -20,16 +22,26 @@ export interface Stage {
   skills: SkillSet;
   policy: Policy;
   model: Model;
-  /** For a summary, which the turn can do without. */
-  summariser(): Model;
+  /** The models that may write a summary: the background model, then the conversation's. */
+  summarisers(): Promise<Model[]>;
   tools: ToolDefinition[];
+  /** What the prompt is sized for: the model's window, or a smaller one that an overflow has revealed. */
+  contextWindow: number;
+  /** The tools that the window has room to describe. */
+  offered: ToolSpec[];
   /** Read afresh only after a compaction. */
   sources: Sources;
   prefix: Prefix;
-  renewPrefix(): void;
+  renewPrefix(contextWindow?: number): void;
 }
 
-export async function setStage(assistant: Assistant, work: Work, conversation: Conversation): Promise<Stage> {
+/** With a `signal`, the model's server may be asked for its limits. */
+export async function setStage(
+  assistant: Assistant,
+  work: Work,
+  conversation: Conversation,
+  signal?: AbortSignal,
+): Promise<Stage> {
   const { config, db, models, secrets } = assistant;
   const { audience, byOwner } = work.origin;
   const skills = await assistant.skills(audience);
@@ -46,25 +58,43 @@ export async function setStage(assistant: Assistant, work: Work, conversation: C
   const humble = config.agents.defaults.backgroundModel ?? chosen;
   const name = work.kind === "heartbeat" || work.kind === "memory" ? humble : chosen;
   // A terminal waits for memory to be saved before it exits.
-  const model = models({ name, account, hurried: work.kind === "memory" && work.origin.address.channel === "cli" });
+  if (signal) await models.refresh(name, signal);
+  const model = models.open({
+    name,
+    account,
+    hurried: work.kind === "memory" && work.origin.address.channel === "cli",
+  });
   const tools = assistant.tools.filter(({ spec }) => work.kind !== "memory" || MEMORY_TOOLS.has(spec.name));
 
-  const compose = (): Pick<Stage, "sources" | "prefix"> => {
-    const sources = readSources(config, policy, skills, model.contextWindow, assistant.mcp.summary(audience));
-    const fixed = JSON.stringify([model.id, tools.map(({ spec }) => spec)]);
+  const specs = tools.map(({ spec }) => spec);
+
+  const compose = (contextWindow: number): Pick<Stage, "contextWindow" | "offered" | "sources" | "prefix"> => {
+    const offered = toolsThatFit(specs, contextWindow);
+    const sources = readSources(config, policy, skills, contextWindow, assistant.mcp.summary(audience));
+    const missing = specs.filter((spec) => !offered.includes(spec)).map((spec) => spec.name);
+    if (missing.length > 0) {
+      sources.warnings.push(
+        `${model.id} has a context window of only ${contextWindow} tokens, so it goes without these tools: ${missing.join(", ")}. Give it a window of 8192 or more.`,
+      );
+    }
+    const fixed = JSON.stringify([model.id, offered]);
     const favourites = (): string[] => mostUsedSkills(db, audience, FAVOURITES);
-    return { sources, prefix: choosePrefix(conversation, { sources, fixed, favourites, mask: secrets.mask }) };
+    const prefix = choosePrefix(conversation, { sources, fixed, favourites, mask: secrets.mask });
+    return { contextWindow, offered, sources, prefix };
   };
   const stage: Stage = {
     conversation,
     skills,
     policy,
     model,
-    summariser: () => models({ name: humble, account, hurried: true }),
+    async summarisers() {
+      if (signal) await models.refresh(humble, signal);
+      return [...new Set([humble, name])].map((each) => models.open({ name: each, account, hurried: true }));
+    },
     tools,
-    ...compose(),
-    renewPrefix() {
-      Object.assign(stage, compose());
+    ...compose(model.contextWindow),
+    renewPrefix(contextWindow = stage.contextWindow) {
+      Object.assign(stage, compose(contextWindow));
       conversation.update(stage.prefix.changes);
     },
   };

@@ -19,6 +19,7 @@ import { askOnce } from "./one-shot.ts";
 interface Options {
   message?: string;
   session: string;
+  model?: string;
   markdown: boolean;
   logs?: boolean;
   json?: true;
@@ -37,6 +38,7 @@ export function define(command: Command): void {
   command
     .option("-m, --message <text>", "ask this, with any piped input, print the answer and exit")
     .option("-s, --session <id>", "the conversation", DEFAULT_SESSION)
+    .option("--model <name>", "a preset, or a model such as ollama/qwen3:4b, in place of the default")
     .option("--no-markdown", "show replies as they are written")
     .option("--logs", "show logs on stderr")
     .option("--json", "print the answer, skills, tool calls and cost as JSON")
@@ -54,14 +56,14 @@ async function run(command: Command, options: Options): Promise<void> {
     const words = [options.message ?? [], command.args].flat().join(" ");
     throw new UsageError(`A message goes after -m, in quotes: nanobot agent -m ${JSON.stringify(clip(words, 200))}`);
   }
-  let config = configOf(command);
+  let config = withModel(configOf(command), options.model);
   const interactive = options.message === undefined && isatty(0);
   if (interactive && (options.json || !canDraw(process.stdout))) {
     throw new UsageError(
       'Give a message with -m "…" or on stdin. The chat needs a terminal to draw on, and no --json.',
     );
   }
-  if (interactive && !endpoints(config).some(({ inConfig, apiKey }) => inConfig || apiKey)) {
+  if (interactive && !options.model && !endpoints(config).some(({ inConfig, apiKey }) => inConfig || apiKey)) {
     await (await import("../setup/wizard.ts")).offerSetup(config);
     config = configOf(command, { quiet: true });
   }
@@ -76,6 +78,18 @@ async function run(command: Command, options: Options): Promise<void> {
   } finally {
     await closeAssistant(assistant);
   }
+}
+
+/** The config with another default model, for this run only. */
+function withModel(config: Config, name: string | undefined): Config {
+  if (name === undefined || name === "default") return config;
+  const { agents, modelPresets } = config;
+  const preset = Object.hasOwn(modelPresets, name) ? modelPresets[name] : undefined;
+  return {
+    ...config,
+    agents: { defaults: { ...agents.defaults, modelPreset: name } },
+    modelPresets: { ...modelPresets, [name]: preset ?? { model: name } },
+  };
 }
 
 async function messageOf({ message = "" }: Options): Promise<string> {

@@ -40,7 +40,7 @@ async function run(command: Command, options: Options): Promise<void> {
   }
   await closeAssistant(assistant);
 
-  const tools = stage.tools.map(({ spec }) => spec);
+  const tools = stage.offered;
   const parts = [
     ...sections,
     { name: "tools", text: JSON.stringify(tools) },

@@ -22,7 +22,7 @@ import { inTermsOf } from "../setup/wording.ts";
 import { print, warn } from "./io.ts";
 
 type Options = Partial<
-  Record<"provider" | "apiKey" | "apiBase" | "model" | `${ChannelName}${"Token" | "ApiRoot"}`, string>
+  Record<"provider" | "apiKey" | "apiBase" | "workspaceId" | "model" | `${ChannelName}${"Token" | "ApiRoot"}`, string>
 >;
 
 const MAX_LISTED = 20;
@@ -39,6 +39,7 @@ export function define(command: Command): void {
     .option("--provider <name>", "anthropic, openai, openrouter, ollama, custom, …")
     .option("--api-key <key>", "the provider's key")
     .option("--api-base <url>", "the provider's address")
+    .option("--workspace-id <id>", "for an Anthropic key that is not tied to one workspace")
     .option("--model <name>", "the model");
   for (const name of CHANNEL_NAMES) {
     command
@@ -70,7 +71,8 @@ async function followFlags(config: Config, options: Options): Promise<void> {
       warn(`Not saved: ${inTermsOf("flag", config, error)}`);
       process.exitCode = error instanceof UsageError ? 2 : 1;
     });
-  if (options.provider ?? options.apiKey ?? options.apiBase ?? options.model) await attempt(modelStep(config, options));
+  if (options.provider ?? options.apiKey ?? options.apiBase ?? options.workspaceId ?? options.model)
+    await attempt(modelStep(config, options));
   for (const name of CHANNEL_NAMES) {
     const choice = { token: options[`${name}Token`]?.trim(), apiRoot: options[`${name}ApiRoot`] };
     const again = Object.keys(options).length === 0 && config.channels[name].enabled;
@@ -80,8 +82,13 @@ async function followFlags(config: Config, options: Options): Promise<void> {
   if (!process.exitCode) print(await nextStep(loadConfig({ config: config.paths.config })));
 }
 
-async function modelStep(config: Config, { provider, apiKey, apiBase, model }: Options): Promise<void> {
-  const choice = { provider: provider ?? resolveModel(config, model).endpoint.key, apiKey: apiKey?.trim(), apiBase };
+async function modelStep(config: Config, { provider, apiKey, apiBase, workspaceId, model }: Options): Promise<void> {
+  const choice = {
+    provider: provider ?? resolveModel(config, model).endpoint.key,
+    apiKey: apiKey?.trim(),
+    apiBase,
+    workspaceId,
+  };
   const endpoint = endpointOf(config, choice);
   const lack = lackOf(config, endpoint);
   if (lack) {

@@ -89,8 +89,8 @@ function list(db: Database, json: boolean | undefined): void {
     byId.set(own, session);
   }
   const sessions = [...byId].map(([id, { updatedAt, ...session }]) => {
-    const { requests = 0, dollars = 0, unpriced = 0 } = spend.get(id) ?? {};
-    return { id, ...session, updated: new Date(updatedAt), requests, dollars, unpriced };
+    const { requests = 0, dollars = 0, estimated = 0, unpriced = 0 } = spend.get(id) ?? {};
+    return { id, ...session, updated: new Date(updatedAt), requests, dollars, estimated, unpriced };
   });
   if (json) return printJson(sessions);
   if (sessions.length === 0) return print("There are no conversations yet. Start one with: nanobot agent");

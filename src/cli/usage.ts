@@ -1,7 +1,7 @@
 import { InvalidArgumentError, Option, type Command } from "commander";
 import { formatCost } from "../chat/reports.ts";
 import type { Config } from "../config/config.ts";
-import { unknownPrice } from "../models/budget.ts";
+import { explainEstimate } from "../models/budget.ts";
 import type { Database } from "../store/database.ts";
 import { totalsBy, type Grouping, type Totals } from "../store/requests.ts";
 import { clip, oneLine } from "../text/clip.ts";
@@ -39,19 +39,19 @@ function report(config: Config, db: Database, { by, days, json }: Options): void
   const budget = config.agents.defaults.dailyBudgetUsd;
   const since = startOfDay(new Date().setDate(new Date().getDate() - days + 1));
   const groups = (by ? [by] : GROUPINGS).map((grouping) => ({ grouping, rows: totalsBy(db, grouping, since) }));
-  const [today = { dollars: 0, unpriced: 0, requests: 0 }] = totalsBy(db, "day", startOfDay(Date.now()));
+  const [today = { dollars: 0, estimated: 0, unpriced: 0, requests: 0 }] = totalsBy(db, "day", startOfDay(Date.now()));
   const models = totalsBy(db, "model", since);
 
   if (json) {
     const entries = groups.map(({ grouping, rows }) => [grouping, rows.map(toJson)]);
     return printJson({ days, dailyBudgetUsd: budget, ...Object.fromEntries(entries) });
   }
-  const unpriced = models.filter((model) => model.unpriced > 0).map(({ name }) => name);
+  const estimated = models.filter((model) => model.estimated > 0).map(({ name }) => name);
   const sections = [
     `Today: ${formatCost(today)} of $${budget}.`,
     models.length === 0 && `No requests in the last ${days === 1 ? "day" : `${days} days`}.`,
     ...groups.map(({ grouping, rows }) => rows.length > 0 && chart(grouping, rows, !by && grouping !== "day")),
-    unpriced.length > 0 && unknownPrice(unpriced),
+    estimated.length > 0 && `~ marks an estimate. ${explainEstimate(estimated)}`,
   ];
   print(sections.filter(Boolean).join("\n\n"));
 }

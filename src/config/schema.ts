@@ -91,6 +91,7 @@ const defaults = z.object({
 const provider = z.object({
   apiKey: z.string().optional(),
   apiBase: url.optional(),
+  workspaceId: z.string().trim().optional(),
   extraHeaders: table.optional(),
   extraBody: z.record(z.string(), z.unknown()).optional(),
   proxy: proxy.optional(),

@@ -11,6 +11,7 @@ import { fill } from "../text/fill.ts";
 import { estimateTokens } from "../text/tokens.ts";
 import identity from "./identity.md";
 import skillsSection from "./skills.md";
+import { TOOLS_SHARE } from "./tools-that-fit.ts";
 import {
   botName,
   MEMORY_FILES,
@@ -24,6 +25,9 @@ import {
 const FILE_SHARE = 0.12;
 const ALWAYS_SHARE = 0.2;
 const SUMMARY_SHARE = 0.1;
+/** What all of those and the tools may take together, so that there is always room to talk. */
+const PREFIX_SHARE = 0.55;
+const USUAL_TOOL_TOKENS = 1500;
 
 export interface Section {
   name: string;
@@ -50,12 +54,16 @@ export function readSources(
   contextWindow: number,
   servers: string,
 ): Sources {
-  const fit = (file: WorkspaceFile): WorkspaceFile => fitted(file, contextWindow * FILE_SHARE);
-  const persona = PERSONA_FILES.map((name) => fit(readWorkspaceFile(personaPolicy(config, policy, name), name)));
-  const memory = MEMORY_FILES.map((name) => fit(readWorkspaceFile(policy, name)));
+  const whole = {
+    persona: PERSONA_FILES.map((name) => readWorkspaceFile(personaPolicy(config, policy, name), name)),
+    memory: MEMORY_FILES.map((name) => readWorkspaceFile(policy, name)),
+  };
+  const room = roomFor([...whole.persona, ...whole.memory], skills, contextWindow);
+  const fit = (file: WorkspaceFile): WorkspaceFile => fitted(file, room * FILE_SHARE);
+  const [persona, memory] = [whole.persona.map(fit), whole.memory.map(fit)];
   const warnings = [...persona, ...memory].flatMap((file) => file.warning ?? []);
-  const always = alwaysOn(skills, contextWindow * ALWAYS_SHARE, warnings);
-  const budget = Math.min(config.skills.summaryTokens, Math.floor(contextWindow * SUMMARY_SHARE));
+  const always = alwaysOn(skills, room * ALWAYS_SHARE, warnings);
+  const budget = Math.min(config.skills.summaryTokens, Math.floor(room * SUMMARY_SHARE));
   return {
     identity: fill(identity, {
       platform: process.platform === "darwin" ? "macOS" : process.platform,
@@ -68,6 +76,18 @@ export function readSources(
     servers,
     warnings,
   };
+}
+
+/** The tokens that the shares are taken of: the whole window, or less when the parts would together take too much. */
+function roomFor(files: WorkspaceFile[], skills: SkillSet, contextWindow: number): number {
+  const allowed = contextWindow * PREFIX_SHARE - Math.min(contextWindow * TOOLS_SHARE, USUAL_TOOL_TOKENS);
+  const sizes = files.map(({ text }) => estimateTokens(text));
+  const skillsShare = SUMMARY_SHARE + (skills.always.length > 0 ? ALWAYS_SHARE : 0);
+  const needed = (room: number): number =>
+    sizes.reduce((sum, size) => sum + Math.min(size, room * FILE_SHARE), room * skillsShare);
+  let room = contextWindow;
+  while (needed(room) > allowed) room *= 0.9;
+  return room;
 }
 
 /** Everyone is shown the persona, so for a guest or a group it must not be a link to some other file of the owner's. */

@@ -1,6 +1,6 @@
 import { statSync } from "node:fs";
 import { basename } from "node:path";
-import { tokensIn } from "../agent/compaction.ts";
+import { tokensIn } from "../agent/size.ts";
 import { findConversation, saveConversation, type ConversationRow } from "../store/conversations.ts";
 import { archiveOf, dateConversation, findImported, markImported, unclaimed } from "../store/imports.ts";
 import { lock, type Release } from "../store/lock.ts";

@@ -1,21 +1,14 @@
-import { BaseAnthropic } from "@anthropic-ai/sdk/client";
-import { APIError } from "@anthropic-ai/sdk/core/error";
+// Anthropic's Messages API. Of the SDK only the types are used: its client drops the pings that show a model is still
+// thinking, and sends the headers in ANTHROPIC_CUSTOM_HEADERS to whichever server it is pointed at.
 import type * as Api from "@anthropic-ai/sdk/resources/messages/messages";
 import type { AssistantMessage, Content, Message } from "../agent/messages.ts";
-import {
-  ModelError,
-  type Model,
-  type ModelEvent,
-  type ModelReply,
-  type ModelRequest,
-  type Usage,
-} from "../agent/model.ts";
+import type { ModelEvent, ModelReply, ModelRequest, Usage } from "../agent/model.ts";
 import { parseArguments } from "../agent/storable.ts";
-import { createFetch } from "../net/fetch.ts";
-import { eventsOf } from "./events.ts";
 import { brokenConnection, overflow, toModelError } from "./faults.ts";
-import { credentials, rootOf } from "./http.ts";
+import { rootOf } from "./http.ts";
 import type { ModelSpec } from "./resolve.ts";
+import type { Adapter } from "./send.ts";
+import { openStream } from "./stream.ts";
 
 const CACHED = { cache_control: { type: "ephemeral" } } as const;
 
@@ -26,48 +19,26 @@ const STOPS: Record<string, ModelReply["stop"]> = {
   schema_enforcement_failed: "invalid",
 };
 
-export function connect(spec: ModelSpec): Model["complete"] {
-  const { key, apiKey = "none", proxy } = spec.endpoint;
-  const client = new BaseAnthropic({
-    apiKey,
-    baseURL: rootOf(spec.endpoint),
-    defaultHeaders: { ...(key !== "anthropic" && withoutInheritedHeaders()), ...credentials(spec.endpoint) },
-    fetch: createFetch({ proxy, nodeBody: true }),
-    // Retries and deadlines are the same for every provider, and so are not the SDK's.
-    maxRetries: 0,
-    timeout: 2 ** 31 - 1,
-    streamIdleTimeout: null,
-    logLevel: "off",
-  });
-  return async (request, emit) => {
-    try {
-      // `messages.create` makes this same call, after printing a notice about an old model into our logs each time.
-      const options = { body: toParams(spec, request), stream: true, signal: request.signal };
-      const { data, response } = await client
-        .post<AsyncIterable<Api.RawMessageStreamEvent>>("/v1/messages", options)
-        .withResponse();
-      return await collect(
-        spec,
-        eventsOf(spec, response, data, ({ type }) => type === "message_stop"),
-        emit,
-      );
-    } catch (error) {
-      if (error instanceof ModelError) throw error;
-      if (!(error instanceof APIError) || !(error.status ?? error.type)) throw brokenConnection(spec, error);
-      const { status, apiMessage, errorCode, type, headers } = error as APIError;
-      throw toModelError(spec, { status, headers, message: apiMessage ?? "", code: `${type} ${errorCode}` });
-    }
-  };
-}
+/** From the lowest up, each with the tokens that it allows a model which thinks within a budget. */
+const EFFORTS = { low: 2048, medium: 8192, high: 16_384, xhigh: 24_576, max: 32_768 };
+const MIN_THINKING_TOKENS = 1024;
 
-/** The SDK adds the headers of this variable to every request, and they may hold a key. A null takes one away. */
-function withoutInheritedHeaders(): Record<string, null> {
-  const names = process.env.ANTHROPIC_CUSTOM_HEADERS?.match(/^[^:\n]+(?=:)/gm) ?? [];
-  return Object.fromEntries(names.map((name) => [name.trim(), null]));
-}
+export const complete: Adapter = async (spec, request, emit) => {
+  const result = await openStream<Api.RawMessageStreamEvent>(
+    spec,
+    {
+      url: `${rootOf(spec.endpoint)}/messages`,
+      body: toParams(spec, request),
+      signal: request.signal,
+      completes: ({ type }) => type === "message_stop",
+    },
+    emit,
+  );
+  if (result.failure) throw toModelError(spec, result.failure);
+  return collect(spec, result.events, emit);
+};
 
 function toParams(spec: ModelSpec, { system, messages, tools }: ModelRequest): Api.MessageCreateParamsStreaming {
-  const effort = spec.effort === "none" || spec.effort === "minimal" ? "low" : spec.effort;
   return {
     model: spec.name,
     max_tokens: spec.maxTokens,
@@ -81,10 +52,36 @@ function toParams(spec: ModelSpec, { system, messages, tools }: ModelRequest): A
     }),
     system: [{ type: "text", text: system, ...CACHED }],
     messages: withCacheMarks(toMessages(spec, messages)),
-    ...(effort && { thinking: { type: "adaptive" } }),
-    ...(effort && effort !== "adaptive" && { output_config: { effort } }),
+    ...thinkingParams(spec),
     ...spec.endpoint.extraBody,
   };
+}
+
+/** The configured `reasoningEffort`, in the nearest form that this model takes. */
+function thinkingParams(spec: ModelSpec): Pick<Api.MessageCreateParams, "thinking" | "output_config"> {
+  const { effort: wanted, facts, maxTokens } = spec;
+  if (!wanted) return {};
+  const assumed = abilitiesByName(spec.name);
+  const { thinking = assumed.thinking, efforts = assumed.efforts } = facts;
+  if (wanted === "none" && thinking.includes("disabled")) return { thinking: { type: "disabled" } };
+
+  const level = wanted === "none" || wanted === "minimal" ? "low" : wanted === "adaptive" ? "medium" : wanted;
+  const levels = Object.keys(EFFORTS) as (keyof typeof EFFORTS)[];
+  const effort = levels.slice(0, levels.indexOf(level) + 1).findLast((each) => efforts.includes(each));
+  const effortParams = effort && wanted !== "adaptive" ? { output_config: { effort } } : {};
+  if (thinking.includes("adaptive")) return { thinking: { type: "adaptive" }, ...effortParams };
+  const budget = Math.min(EFFORTS[level], Math.floor(maxTokens / 2));
+  const thinks = thinking.includes("enabled") && wanted !== "none" && budget >= MIN_THINKING_TOKENS;
+  return { ...(thinks && { thinking: { type: "enabled", budget_tokens: budget } }), ...effortParams };
+}
+
+/** For a server that does not say what its models take. Adaptive thinking came with Claude 4.6. */
+function abilitiesByName(name: string): { thinking: string[]; efforts: string[] } {
+  const [, major = 0, minor = 0] = /claude-[a-z]+-(\d+)(?:[-.](\d)(?!\d))?/.exec(name) ?? [];
+  const generation = Number(`${major}.${minor}`);
+  if (generation < 4.6) return { thinking: generation >= 4 ? ["enabled"] : [], efforts: [] };
+  const efforts = Object.keys(EFFORTS).filter((effort) => effort !== "xhigh" || generation >= 4.7);
+  return { thinking: generation < 5.5 ? ["adaptive", "disabled"] : ["adaptive"], efforts };
 }
 
 interface Sent {
@@ -153,6 +150,7 @@ async function collect(
       count(usage, event.usage);
       stop = event.delta.stop_reason ?? stop;
     }
+    if (event.type === "message_stop") stop ??= "end_turn";
     const delta = event.type === "content_block_delta" ? event.delta : undefined;
     const open = event.type === "content_block_delta" ? blocks.get(event.index) : undefined;
     if (delta?.type === "text_delta" && open?.block.type === "text") open.block.text += delta.text;

@@ -1,51 +1,51 @@
-import { tokensIn } from "../agent/compaction.ts";
+// Books what each request costs, and sends none once the day's money is spent.
 import { text } from "../agent/messages.ts";
-import {
-  ModelError,
-  type Model,
-  type ModelEvent,
-  type ModelReply,
-  type ModelRequest,
-  type Usage,
-} from "../agent/model.ts";
+import { ModelError, type Model, type ModelEvent, type ModelReply, type Usage } from "../agent/model.ts";
+import { tokensIn, tokensInRequest } from "../agent/size.ts";
 import type { Config } from "../config/config.ts";
 import type { Database } from "../store/database.ts";
-import { recordRequest, spentToday, usedUnpriced, type Account } from "../store/requests.ts";
+import { recordRequest, spentToday, usedAtEstimate, type Account } from "../store/requests.ts";
 import { estimateTokens } from "../text/tokens.ts";
-import { costOf, type ListPrice } from "./prices.ts";
+import { CAUTIOUS, costOf, priceOf } from "./prices.ts";
+import type { ModelSpec } from "./resolve.ts";
 
 const WEEK_MS = 7 * 86_400_000;
 
-/** Books each request, and sends none once the day's money is spent. */
-export function withBudget(
-  model: Model,
-  price: ListPrice | undefined,
-  config: Config,
-  db: Database,
-  account: () => Account,
-): Model {
+export function withBudget(model: Model, spec: ModelSpec, config: Config, db: Database, account: () => Account): Model {
   return {
     ...model,
     async complete(request, emit) {
       const refusal = overBudget(config, db, account().byGuest);
       if (refusal) throw new ModelError("budget", refusal);
+      const price = await priceOf(db, spec);
       const started = performance.now();
-      const book = (
-        reported: Usage | undefined,
-        content: ModelReply["content"],
-        billed?: number,
-      ): number | undefined => {
-        const usage = reported && Object.values(reported).some(Boolean) ? reported : estimateUsage(request, content);
-        const dollars = costOf(usage, price) ?? billed;
-        recordRequest(db, { ...account(), model: model.id, usage, dollars, ms: performance.now() - started });
+
+      /** `billed` is the provider's own figure, which only the user's own price overrides. */
+      function book(reported: Usage | undefined, content: ModelReply["content"], billed?: number): number {
+        // A server that reports no tokens must not slip past the budget.
+        const usage =
+          reported && Object.values(reported).some(Boolean)
+            ? reported
+            : { input: tokensInRequest(request), output: tokensIn([{ content }]), cacheRead: 0, cacheWrite: 0 };
+        const stated = spec.price || (billed === 0 && !price.estimated) ? undefined : billed;
+        const dollars = stated ?? costOf(usage, price);
+        const estimated = stated === undefined && price.estimated === true;
+        recordRequest(db, {
+          ...account(),
+          model: model.id,
+          usage,
+          dollars,
+          estimated,
+          ms: performance.now() - started,
+        });
         return dollars;
-      };
+      }
 
       let begun: { said: string; usage?: Usage } | undefined;
       const listen = (event: ModelEvent): void => {
         begun ??= { said: "" };
         if (event.type === "text") begun.said += event.delta;
-        if (event.type === "thinking") begun.usage = event.usage;
+        if (event.type === "thinking") begun.usage = event.usage ?? begun.usage;
         emit(event);
       };
       const reply = await model.complete(request, listen).catch((error: unknown) => {
@@ -54,21 +54,20 @@ export function withBudget(
         throw error;
       });
       const { byGuest, job } = account();
-      const unheardOf = !price && !byGuest && job === undefined && !usedUnpriced(db, model.id, Date.now() - WEEK_MS);
+      const ownerIsHere = !byGuest && job === undefined;
+      const isNews =
+        price.estimated &&
+        reply.dollars === undefined &&
+        ownerIsHere &&
+        !usedAtEstimate(db, model.id, Date.now() - WEEK_MS);
       const dollars = book(reply.usage, reply.content, reply.dollars);
-      return dollars === undefined && unheardOf ? { ...reply, notice: unknownPrice([model.id]) } : reply;
+      return { ...reply, dollars, ...(isNews && { notice: explainEstimate([model.id]) }) };
     },
   };
 }
 
-/** A server that reports no tokens must not slip past the budget. */
-function estimateUsage({ system, tools, messages }: ModelRequest, content: ModelReply["content"]): Usage {
-  const input = estimateTokens(system + JSON.stringify(tools)) + tokensIn(messages);
-  return { input, output: tokensIn([{ role: "assistant", content }]), cacheRead: 0, cacheWrite: 0 };
-}
-
-export function unknownPrice(models: string[]): string {
-  return `The price of ${models.join(" and ")} is unknown, so dailyBudgetUsd does not limit it. Use it through a preset with a price: modelPresets.NAME.price.`;
+export function explainEstimate(models: string[]): string {
+  return `No price is listed for ${models.join(" and ")}, so the budget counts a cautious estimate: $${CAUTIOUS.input} for a million tokens in, and $${CAUTIOUS.output} out. To give the real one, set modelPresets.NAME.price.`;
 }
 
 /** Why no request may be sent now, if so. A guest is not told the owner's figures. */

@@ -1,11 +1,14 @@
+// Builds the model that a turn talks to, from the inside out: limits, deadlines, budget, retries, fallbacks.
 import type { Model } from "../agent/model.ts";
 import type { Config } from "../config/config.ts";
 import type { Preset } from "../config/schema.ts";
 import type { Database } from "../store/database.ts";
 import type { Account } from "../store/requests.ts";
 import { withBudget } from "./budget.ts";
-import { requireAccess, resolveModel, type ModelSpec } from "./resolve.ts";
+import { currentSpec, knownSpec, sendWithinLimits } from "./limits.ts";
+import { lackOf, resolveModel } from "./resolve.ts";
 import { withDeadlines, withFallback, withRetries } from "./retry.ts";
+import { createSender, type Send } from "./send.ts";
 
 const ATTEMPTS = 6;
 const HURRIED_ATTEMPTS = 3;
@@ -18,53 +21,39 @@ export interface ModelChoice {
   hurried?: boolean;
 }
 
-/** Returns a model that keeps to deadlines, retries, falls back and stays within the budget. */
-export type Models = (choice: ModelChoice) => Model;
-
-/** Each SDK loads when it is first needed. */
-const ADAPTERS: Record<ModelSpec["endpoint"]["api"], () => Promise<{ connect(spec: ModelSpec): Model["complete"] }>> = {
-  anthropic: () => import("./anthropic.ts"),
-  chat: () => import("./openai/chat.ts"),
-  responses: () => import("./openai/responses.ts"),
-};
-
-/** The provider's model with nothing round it. */
-export function bareModel(config: Config, spec: ModelSpec): Model {
-  let connection: Promise<Model["complete"]> | undefined;
-  return {
-    id: spec.id,
-    contextWindow: spec.contextWindow,
-    maxTokens: spec.maxTokens,
-    async complete(request, emit) {
-      requireAccess(config, spec.endpoint);
-      connection ??= ADAPTERS[spec.endpoint.api]().then((adapter) => adapter.connect(spec));
-      return (await connection)(request, emit);
-    },
-  };
+export interface Models {
+  /** A model with the limits that are known so far. Opening it sends no request. */
+  open(choice: ModelChoice): Model;
+  /** Asks the model's server for its limits, unless they are cached. Call it before sizing a prompt. */
+  refresh(name: string | undefined, signal: AbortSignal): Promise<void>;
 }
 
 export function openModels(config: Config, db: Database): Models {
-  const opened = new Map<string | Preset | undefined, { spec: ModelSpec; model: Model }>();
+  const senders = new Map<string, Send>();
 
-  function open(name: string | Preset | undefined, { account, hurried }: ModelChoice): Model {
-    let entry = opened.get(name);
-    if (!entry) {
-      const spec = resolveModel(config, name);
-      const { key, local, idleTimeoutS = local ? 900 : 300, timeoutS = local ? 3600 : 1200 } = spec.endpoint;
-      entry = { spec, model: withDeadlines(bareModel(config, spec), idleTimeoutS, timeoutS, `providers.${key}`) };
-      opened.set(name, entry);
-    }
-    const { price, endpoint } = entry.spec;
-    return withRetries(
-      withBudget(entry.model, price, config, db, account),
-      hurried ? HURRIED_ATTEMPTS : ATTEMPTS,
-      (endpoint.retryDelayS ?? 0.5) * 1000,
-    );
+  function openOne(name: string | Preset | undefined, { account, hurried }: ModelChoice): Model {
+    const spec = resolveModel(config, name);
+    const send = senders.get(spec.id) ?? createSender(config);
+    senders.set(spec.id, send);
+    const { contextWindow, maxTokens } = knownSpec(db, spec);
+    const sized: Model = { id: spec.id, contextWindow, maxTokens, complete: sendWithinLimits(db, spec, send) };
+
+    const { local, endpoint } = spec;
+    const { idleTimeoutS = local ? 900 : 300, timeoutS = local ? 3600 : 1200, retryDelayS = 0.5 } = endpoint;
+    const timed = withDeadlines(sized, idleTimeoutS, timeoutS, `providers.${endpoint.key}`);
+    const booked = withBudget(timed, spec, config, db, account);
+    return withRetries(booked, hurried ? HURRIED_ATTEMPTS : ATTEMPTS, retryDelayS * 1000);
   }
 
-  return (choice) =>
-    config.agents.defaults.fallbackModels.reduce(
-      (model, name) => withFallback(model, () => open(name, choice)),
-      open(choice.name, choice),
-    );
+  return {
+    open: (choice) =>
+      config.agents.defaults.fallbackModels.reduce(
+        (model, name) => withFallback(model, () => openOne(name, choice)),
+        openOne(choice.name, choice),
+      ),
+    async refresh(name, signal) {
+      const spec = resolveModel(config, name);
+      if (!lackOf(config, spec.endpoint)) await currentSpec(db, spec, signal);
+    },
+  };
 }

@@ -17,11 +17,19 @@ export interface Quirks {
   /** It caches only up to a mark. */
   cacheMarks?: boolean;
   noStreamOptions?: boolean;
+  /** The model does not reason, and refuses any `reasoning_effort`. */
+  noEffort?: boolean;
+  /** It always reasons, and refuses `none` and `minimal`. */
+  alwaysReasons?: boolean;
+  /** It refuses `xhigh` and `max`. */
+  highAtMost?: boolean;
+  /** The server has no Responses API. */
+  chatOnly?: boolean;
 }
 
 export interface Provider {
   title: string;
-  api: "anthropic" | "chat" | "responses";
+  api: "anthropic" | "chat" | "responses" | "ollama";
   apiBase?: string;
   /** The variable that its key is read from when the config has none. */
   keyVariable?: string;
@@ -34,8 +42,6 @@ export interface Provider {
   quirks?: Quirks;
   /** Its list of models is open to all, so a key is tried on this path. */
   keyPath?: string;
-  /** It cuts a long prompt without an error. This variable of the server's sets where. */
-  windowVariable?: string;
 }
 
 const cloud = (title: string, apiBase: string, keyVariable: string, models?: RegExp): Provider => ({
@@ -83,7 +89,7 @@ export const PROVIDERS: Record<string, Provider> = {
     ...cloud("Mistral", "https://api.mistral.ai/v1", "MISTRAL_API_KEY", /^(mi[sx]|magis|devs|codes|minis)tral/),
     quirks: { shortIds: true, strictTurns: true },
   },
-  ollama: { ...local("Ollama", 11_434), windowVariable: "OLLAMA_CONTEXT_LENGTH" },
+  ollama: { ...local("Ollama", 11_434), api: "ollama" },
   lmStudio: local("LM Studio", 1234),
   vllm: local("vLLM", 8000),
   llamaCpp: local("llama.cpp", 8080),

@@ -1,9 +1,10 @@
+import type { Limits } from "../agent/model.ts";
 import { whereToPut, type Config } from "../config/config.ts";
-import type { Preset, ProviderSettings } from "../config/schema.ts";
+import type { Preset, Price, ProviderSettings } from "../config/schema.ts";
 import { UsageError } from "../errors.ts";
 import { foldKey } from "../text/keys.ts";
 import { didYouMean } from "../text/suggest.ts";
-import { FREE, listPrice, type ListPrice } from "./prices.ts";
+import type { ModelFacts } from "./facts.ts";
 import { PROVIDERS, type Provider } from "./providers.ts";
 
 /** A provider with all that the config and the environment say about it. */
@@ -13,17 +14,28 @@ export interface Endpoint extends Provider, ProviderSettings {
   inConfig: boolean;
 }
 
-export interface ModelSpec {
+export interface ModelSpec extends Limits {
   /** `provider/name` */
   id: string;
   /** As the provider knows it. */
   name: string;
   endpoint: Endpoint;
-  maxTokens: number;
-  contextWindow: number;
+  /** It runs on the user's own machines, so it is free, and slower than a cloud's. */
+  local: boolean;
+  /** The limits that the user has set. */
+  configured: Partial<Limits>;
   effort: Preset["reasoningEffort"];
-  price: ListPrice | undefined;
+  /** The user's own price. */
+  price: Price | undefined;
+  /** What its server says about it. Empty until `withFacts` adds it. */
+  facts: ModelFacts;
 }
+
+/** Only their makers run these, so a local server that offers one passes requests on, and they are paid for. */
+const CLOUD_ONLY = /^(.*\/)?(claude|gemini|gpt-(?!oss)|o\d)/i;
+/** Loopback, the private ranges, Tailscale's, and names that only a home or office network knows. */
+const LOCAL_HOST =
+  /^((127|10|0|192\.168|169\.254|172\.(1[6-9]|2\d|3[01])|100\.(6[4-9]|[7-9]\d|1[01]\d|12[0-7]))(\.\d+)+|\[(::1?|f[cde].*)\]|[^.:]+|.*\.(localhost|local|lan|internal|home\.arpa|ts\.net))$/;
 
 /** These begin with their maker's name, but only hosts know them. */
 const HOSTED_NAME = /^(openai\/gpt-oss|anthropic\/claude.*\d\.\d)/;
@@ -54,9 +66,18 @@ export function endpoints({ providers, env }: Config): Endpoint[] {
       inConfig: Boolean(settings.apiKey ?? settings.apiBase),
       apiKey:
         settings.apiKey ?? fromEnv(provider.keyVariable) ?? (anthropic ? fromEnv("ANTHROPIC_AUTH_TOKEN") : undefined),
-      apiBase: settings.apiBase ?? (anthropic ? fromEnv("ANTHROPIC_BASE_URL") : undefined) ?? provider.apiBase,
+      apiBase: settings.apiBase ?? addressInEnvironment(key, fromEnv) ?? provider.apiBase,
+      workspaceId: settings.workspaceId ?? (anthropic ? fromEnv("ANTHROPIC_WORKSPACE_ID") : undefined),
     };
   });
+}
+
+function addressInEnvironment(key: string, fromEnv: (name: string) => string | undefined): string | undefined {
+  if (key === "anthropic") return fromEnv("ANTHROPIC_BASE_URL");
+  const host = key === "ollama" ? fromEnv("OLLAMA_HOST") : undefined;
+  // Ollama's own client takes this with or without the scheme, the host or the port.
+  if (!host || host.includes("://")) return host;
+  return `http://${host.replace(/^(0\.0\.0\.0|(?=:\d))/, "127.0.0.1")}${/:\d+\/?$/.test(host) ? "" : ":11434"}`;
 }
 
 export function findEndpoint(config: Config, key: string): Endpoint {
@@ -70,21 +91,57 @@ export function findEndpoint(config: Config, key: string): Endpoint {
 /** `choice` is a preset, a preset's name or a model's name. Without one it is the configured default. */
 export function resolveModel(config: Config, choice?: string | Preset): ModelSpec {
   const preset = presetFor(config, choice);
-  const endpoint = chooseEndpoint(config, preset);
+  return specAt(chooseEndpoint(config, preset), preset);
+}
+
+export function specAt(endpoint: Endpoint, preset: Preset): ModelSpec {
   const [prefix = "", ...rest] = preset.model.split("/");
   const name = rest.length > 0 && foldName(prefix) === foldName(endpoint.key) ? rest.join("/") : preset.model;
-  const claude = endpoint.api === "anthropic";
-  // Claude's window is larger than this, but every request pays for all that is kept in it.
-  const contextWindow = preset.contextWindowTokens ?? (claude ? 200_000 : endpoint.local ? 32_000 : 128_000);
-  return {
+  const spec = {
     id: `${endpoint.key}/${name}`,
     name,
     endpoint,
-    contextWindow,
-    maxTokens: Math.min(preset.maxTokens ?? (endpoint.api === "chat" ? 8192 : 32_000), Math.ceil(contextWindow / 3)),
+    local: isLocal(endpoint, name),
+    configured: { contextWindow: preset.contextWindowTokens, maxTokens: preset.maxTokens },
     effort: preset.reasoningEffort,
-    price: preset.price ?? (endpoint.local ? FREE : listPrice(name)),
+    price: preset.price,
   };
+  return withFacts(spec, {});
+}
+
+function isLocal({ key, local, keyVariable, apiBase = "" }: Endpoint, name: string): boolean {
+  // People point these two at any server that speaks their protocols. Another cloud's name means that cloud.
+  const mayBeAnyServer = !keyVariable || key === "openai" || key === "anthropic";
+  const atHome = URL.canParse(apiBase) && LOCAL_HOST.test(new URL(apiBase).hostname);
+  return local === true || (mayBeAnyServer && atHome && !CLOUD_ONLY.test(name));
+}
+
+/**
+ * Works out a model's limits. Where the user has set none, the server's figure counts up to our default, since every
+ * request pays, in money or in memory, for all that a window holds. A limit that the server stated when it refused a
+ * request beats them all.
+ */
+export function withFacts(
+  spec: Omit<ModelSpec, keyof Limits | "facts">,
+  facts: ModelFacts,
+  refused: Partial<Limits> = {},
+): ModelSpec {
+  const { endpoint, local, configured } = spec;
+  const { api = endpoint.api, apiBase = endpoint.apiBase } = facts;
+  const smallest = (...limits: (number | undefined)[]): number => Math.min(...limits.map((limit) => limit ?? Infinity));
+  const usualWindow = local ? 32_000 : api === "anthropic" ? 200_000 : 128_000;
+  const usualOutput = api === "anthropic" || api === "responses" ? 32_000 : 8192;
+  // Ollama would lower a larger window to the model's own without a word.
+  const hardLimit = api === "ollama" ? facts.contextWindow : undefined;
+  const wanted = configured.contextWindow ?? smallest(usualWindow, facts.contextWindow);
+  const contextWindow = smallest(wanted, refused.contextWindow, hardLimit);
+  const maxTokens = smallest(
+    configured.maxTokens ?? usualOutput,
+    facts.maxTokens,
+    refused.maxTokens,
+    Math.ceil(contextWindow / 3),
+  );
+  return { ...spec, endpoint: { ...endpoint, api, apiBase }, facts, contextWindow, maxTokens };
 }
 
 function presetFor({ agents, modelPresets }: Config, choice: string | Preset | undefined): Preset {
@@ -113,7 +170,8 @@ function chooseEndpoint(config: Config, { provider, model }: Preset): Endpoint {
     (maker?.inConfig ? maker : undefined) ??
     configured.find((endpoint) => endpoint.host) ??
     (!prefixed && !maker?.apiKey && configured.length === 1 ? configured[0] : undefined) ??
-    maker;
+    maker ??
+    (model.includes(":") ? findEndpoint(config, "ollama") : undefined);
   if (chosen) return chosen;
   throw new UsageError(
     `No provider is set up for the model ${model}. Name one in agents.defaults.provider, or run: nanobot onboard`,

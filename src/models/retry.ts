@@ -3,6 +3,8 @@ import { ModelError, type Model } from "../agent/model.ts";
 
 /** A provider that asks for a longer wait than this is treated as down. */
 const MAX_WAIT_MS = 120_000;
+/** Most rate limits are by the minute. With first waits this much longer, six attempts outlast one. */
+const RATE_LIMIT_FACTOR = 6;
 
 /** Ends a request that has gone silent, or that drips on for ever. `key` is the provider's place in the config. */
 export function withDeadlines(model: Model, idleS: number, totalS: number, key: string): Model {
@@ -21,7 +23,7 @@ export function withDeadlines(model: Model, idleS: number, totalS: number, key: 
         request.signal.throwIfAborted();
         return await model.complete({ ...request, signal: attempt.signal }, (event) => {
           idle.refresh();
-          emit(event);
+          if (event.type !== "ping") emit(event);
         });
       } catch (error) {
         throw attempt.signal.aborted ? attempt.signal.reason : error;
@@ -46,10 +48,8 @@ export function withRetries(model: Model, attempts: number, firstDelayMs: number
           return await model.complete(request, emit);
         } catch (error) {
           if (!(error instanceof ModelError) || error.fault !== "transient" || attempt >= attempts) throw error;
-          const waitMs = Math.max(
-            error.retryAfterMs ?? 0,
-            firstDelayMs * 2 ** (attempt - 1) * (0.75 + Math.random() / 2),
-          );
+          const firstMs = firstDelayMs * (error.rateLimited ? RATE_LIMIT_FACTOR : 1);
+          const waitMs = Math.max(error.retryAfterMs ?? 0, firstMs * 2 ** (attempt - 1) * (0.75 + Math.random() / 2));
           if (waitMs > MAX_WAIT_MS) throw error;
           emit({ type: "retry", reason: error.message, waitMs });
           await sleep(waitMs, undefined, { signal: request.signal });

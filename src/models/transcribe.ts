@@ -1,39 +1,98 @@
+// Voice notes to text, through an OpenAI-compatible service. A recording goes nowhere unless the config says so.
 import type { Config } from "../config/config.ts";
 import { withDeadline } from "../deadline.ts";
 import { createFetch } from "../net/fetch.ts";
+import type { Database } from "../store/database.ts";
+import { recordRequest, type Account } from "../store/requests.ts";
 import { isRecord } from "../text/keys.ts";
-import { credentials, rootOf } from "./http.ts";
-import { findEndpoint, requireAccess } from "./resolve.ts";
+import { overBudget } from "./budget.ts";
+import { headersFor, isAbsent, isOwnServer, jsonOrText, readFailure, rootOf, serverOf } from "./http.ts";
+import { CAUTIOUS, costOf, priceOf } from "./prices.ts";
+import { findEndpoint, requireAccess, resolveModel, type ModelSpec } from "./resolve.ts";
 
 const DEADLINE_S = 120;
+/** Voice notes take more than this, so a length that is worked out from the size errs on the long side. */
+const BYTES_A_SECOND = 2000;
 
-/** The words of a voice note, from an OpenAI-compatible endpoint. A recording goes nowhere unless the config says so. */
+export interface VoiceNote {
+  name: string;
+  bytes: Uint8Array;
+  /** Whom it is booked to. */
+  account: Account;
+}
+
+/** Undefined while transcription is off. */
+export function transcriptionModel(config: Config): ModelSpec | undefined {
+  const { provider, model } = config.transcription;
+  if (!provider) return undefined;
+  const endpoint = findEndpoint(config, provider);
+  // Servers that imitate OpenAI answer to its older model's name.
+  const usual = { openai: "gpt-transcribe", groq: "whisper-large-v3", mistral: "voxtral-mini-latest" }[endpoint.key];
+  return resolveModel(config, { provider, model: model ?? usual ?? "whisper-1" });
+}
+
 export async function transcribeVoice(
   config: Config,
-  name: string,
-  bytes: Uint8Array,
+  db: Database,
+  note: VoiceNote,
   signal: AbortSignal,
 ): Promise<string> {
-  const { provider, model, language } = config.transcription;
-  if (!provider) {
+  const spec = transcriptionModel(config);
+  if (!spec) {
     throw new Error(
       'transcription is off. The owner can turn it on by setting transcription.provider, such as "openai" or "groq"',
     );
   }
-  const endpoint = findEndpoint(config, provider);
-  requireAccess(config, endpoint);
+  requireAccess(config, spec.endpoint);
+  const refusal = overBudget(config, db, note.account.byGuest);
+  if (refusal) throw new Error(refusal);
 
+  const started = performance.now();
+  const result = await withDeadline(DEADLINE_S, signal, (limited) =>
+    upload(spec, note, config.transcription.language, limited),
+  );
+  const counts = isRecord(result.usage) ? result.usage : {};
+  const [input = 0, output = 0] = [counts.input_tokens, counts.output_tokens].map((count) => Number(count) || 0);
+  const usage = { input, output, cacheRead: 0, cacheWrite: 0 };
+  const price = await priceOf(db, spec);
+  const hours = (Number(counts.seconds ?? result.duration) || note.bytes.length / BYTES_A_SECOND) / 3600;
+  const byTokens = price.audioHour === undefined && input > 0;
+  recordRequest(db, {
+    ...note.account,
+    model: spec.id,
+    usage,
+    dollars: byTokens ? costOf(usage, price) : hours * (price.audioHour ?? CAUTIOUS.audioHour),
+    estimated: price.estimated === true || (price.audioHour === undefined && !byTokens),
+    ms: performance.now() - started,
+  });
+  return String(result.text).trim();
+}
+
+async function upload(
+  { name: model, endpoint }: ModelSpec,
+  { name, bytes }: VoiceNote,
+  language: string | undefined,
+  signal: AbortSignal,
+): Promise<Record<string, unknown>> {
   const form = new FormData();
   // These services go by the file's ending, and know Telegram's .oga only as .ogg.
   form.set("file", new Blob([bytes]), name.replace(/\.(oga|opus)$/, ".ogg"));
-  form.set("model", model ?? (endpoint.key === "groq" ? "whisper-large-v3" : "whisper-1"));
+  form.set("model", model);
   if (language) form.set("language", language);
-  return withDeadline(DEADLINE_S, signal, async (limited) => {
-    const request = { method: "POST", headers: credentials(endpoint), body: form, signal: limited };
-    const response = await createFetch({ proxy: endpoint.proxy })(`${rootOf(endpoint)}/audio/transcriptions`, request);
-    const result: unknown = await response.json().catch(() => undefined);
-    if (response.ok && isRecord(result) && typeof result.text === "string") return result.text.trim();
-    const cause = isRecord(result) && isRecord(result.error) ? `: ${String(result.error.message)}` : "";
-    throw new Error(`${endpoint.title} answered ${response.status}${cause}`);
-  });
+  const post = (url: string): Promise<Response> =>
+    createFetch({ proxy: endpoint.proxy })(url, { method: "POST", headers: headersFor(endpoint), body: form, signal });
+
+  let response = await post(`${rootOf(endpoint)}/audio/transcriptions`);
+  // The address may lack its /v1, and whisper.cpp's server has a path of its own.
+  const server = serverOf(endpoint).replace(/\/inference$/, "");
+  for (const other of isOwnServer(endpoint) ? [`${server}/v1/audio/transcriptions`, `${server}/inference`] : []) {
+    if (!isAbsent(response.status)) break;
+    await response.body?.cancel();
+    response = await post(other);
+  }
+  const result = jsonOrText(await response.text());
+  if (response.ok && isRecord(result) && typeof result.text === "string") return result;
+  const { message } = readFailure(result);
+  const fix = /read audio/i.test(message) ? ". Start whisper-server with --convert, which needs ffmpeg" : "";
+  throw new Error(`${endpoint.title} answered ${response.status}${/^[^<]/.test(message) ? `: ${message}` : ""}${fix}`);
 }

@@ -1,6 +1,6 @@
 import { callsOf } from "../agent/messages.ts";
 import type { Database } from "../store/database.ts";
-import type { StoredMessage } from "../store/messages.ts";
+import { withImages, type StoredMessage } from "../store/messages.ts";
 import { streamMessages } from "../store/sessions.ts";
 import { codeBlock, codeSpan } from "../text/backticks.ts";
 import { printableJson } from "../text/printable-json.ts";
@@ -16,13 +16,14 @@ export function* exported(db: Database, conversations: string[], format: Format)
   for (const conversation of conversations) {
     if (format === "markdown") yield `# ${titleOf(conversation)}\n\n`;
     for (const stored of streamMessages(db, conversation)) {
-      yield format === "markdown" ? asMarkdown(stored) : asJsonLine(conversation, stored);
+      yield format === "markdown" ? asMarkdown(stored) : asJsonLine(db, conversation, stored);
     }
   }
 }
 
-function asJsonLine(conversation: string, { id, turn, at, message }: StoredMessage): string {
-  return `${printableJson({ conversation, id, turn, time: new Date(at), ...message })}\n`;
+function asJsonLine(db: Database, conversation: string, stored: StoredMessage): string {
+  const { id, turn, at } = stored;
+  return `${printableJson({ conversation, id, turn, time: new Date(at), ...withImages(db, stored) })}\n`;
 }
 
 function asMarkdown({ at, message }: StoredMessage): string {

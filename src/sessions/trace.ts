@@ -1,5 +1,5 @@
 // What happened in a turn, from the record alone.
-import { callsOf, type Message } from "../agent/messages.ts";
+import { callsOf, type AnyMessage } from "../agent/messages.ts";
 import type { Via } from "../skills/skill.ts";
 import type { Database } from "../store/database.ts";
 import type { Totals } from "../store/requests.ts";
@@ -49,11 +49,11 @@ export function traceTurn(db: Database, conversation: string, turn: number): Tra
 }
 
 /** Nobody said it: it is a report, or advice to the model. */
-export function isNote({ role, content }: Message): boolean {
+export function isNote({ role, content }: AnyMessage): boolean {
   return role === "user" && content.every((block) => block.type === "text" && block.note);
 }
 
-export function wordsOf(message: Message): string {
+export function wordsOf(message: AnyMessage): string {
   const pieces = message.content.flatMap((block) => {
     if (block.type === "image") return "[image]";
     return block.type === "text" && (!block.note || isNote(message)) ? block.text : [];

@@ -8,9 +8,12 @@ import { findSecrets } from "../config/secrets.ts";
 import { readSources } from "../context/system.ts";
 import { describeError } from "../errors.ts";
 import { pendingImport } from "../import/pending.ts";
-import { overBudget } from "../models/budget.ts";
+import { explainEstimate, overBudget } from "../models/budget.ts";
 import { checkModel, retirement } from "../models/check.ts";
+import { currentSpec, knownModel, knownSpec, rememberFacts } from "../models/limits.ts";
+import { priceOf } from "../models/prices.ts";
 import { requireAccess, resolveModel } from "../models/resolve.ts";
+import { transcriptionModel } from "../models/transcribe.ts";
 import { policyFor } from "../sandbox/policy.ts";
 import { describeConfinement, openShell } from "../sandbox/shell.ts";
 import { openSkillLibrary } from "../skills/library.ts";
@@ -32,7 +35,8 @@ export async function examineAll(config: Config, db: Database, live: boolean): P
   const gateway = await gatewayState(config);
   return Promise.all([
     examine("config", (problems) => configCheck(config, db, problems)),
-    examine("model", (problems) => modelCheck(config, live, problems)),
+    examine("model", (problems) => modelCheck(config, db, live, problems)),
+    ...(config.transcription.provider ? [examine("voice", (problems) => voiceCheck(config, db, live, problems))] : []),
     ...examineProxies(config),
     examine("sandbox", (problems) => sandboxCheck(config, db, problems)),
     ...examineChannels(config, db, gateway, live),
@@ -64,32 +68,42 @@ function configCheck(config: Config, db: Database, problems: Problem[]): string 
   return mode === undefined ? `defaults, since there is no ${file}` : file;
 }
 
-async function modelCheck(config: Config, live: boolean, problems: Problem[]): Promise<string> {
+async function modelCheck(config: Config, db: Database, live: boolean, problems: Problem[]): Promise<string> {
   const { fallbackModels, backgroundModel } = config.agents.defaults;
-  const main = resolveModel(config);
   const others = [...fallbackModels, ...(backgroundModel ? [backgroundModel] : [])];
+  resolveModel(config);
   for (const choice of [undefined, ...others]) {
     const fault = (cause: unknown): Problem =>
       choice ? warning(`${typeof choice === "string" ? choice : choice.model}: ${describeError(cause)}`) : error(cause);
     try {
-      const spec = resolveModel(config, choice);
-      const retired = retirement(spec, Date.now());
-      if (retired) problems.push(retired.isPast ? fault(retired.message) : warning(retired.message));
-      if (!spec.price) {
-        problems.push(
-          warning(
-            `The price of ${spec.id} is unknown, so the daily budget cannot count it. Give it a price under modelPresets.`,
-          ),
-        );
+      const configured = resolveModel(config, choice);
+      if ((await priceOf(db, configured)).estimated) problems.push(warning(explainEstimate([configured.id])));
+      try {
+        requireAccess(config, configured.endpoint);
+        if (live) rememberFacts(db, configured, await checkModel(config, configured));
+      } finally {
+        const retired = retirement(knownSpec(db, configured), Date.now());
+        if (retired) problems.push(retired.isPast ? fault(retired.message) : warning(retired.message));
       }
-      requireAccess(config, spec.endpoint);
-      if (live) await checkModel(config, spec);
     } catch (cause) {
       problems.push(fault(cause));
     }
   }
   const works = !problems.some(({ level }) => level === "error");
-  return `${main.id}${live && works ? ", checked" : ""}`;
+  const { id, contextWindow, facts } = knownModel(config, db);
+  return [id, facts.contextWindow && `window of ${contextWindow} tokens`, live && works && "checked"]
+    .filter(Boolean)
+    .join(", ");
+}
+
+async function voiceCheck(config: Config, db: Database, live: boolean, problems: Problem[]): Promise<string> {
+  const spec = transcriptionModel(config);
+  if (!spec) return "off";
+  requireAccess(config, spec.endpoint);
+  const known = live ? await currentSpec(db, spec, new AbortController().signal) : knownSpec(db, spec);
+  const retired = retirement(known, Date.now());
+  if (retired) problems.push((retired.isPast ? error : warning)(retired.message));
+  return spec.id;
 }
 
 async function sandboxCheck(config: Config, db: Database, problems: Problem[]): Promise<string> {
@@ -117,7 +131,7 @@ function workspaceCheck({ paths: { workspace } }: Config): string {
 
 async function skillsCheck(config: Config, db: Database, problems: Problem[]): Promise<string> {
   const skills = await openSkillLibrary(config, findSecrets(config), db)("private");
-  const window = currentModel(config)?.contextWindow ?? USUAL_WINDOW;
+  const window = currentModel(config) ? knownModel(config, db).contextWindow : USUAL_WINDOW;
   const sources = readSources(config, policyFor(config, "private", skills.folders), skills, window, "");
   const broken = skills.all
     .filter(({ status, source }) => status === "invalid" || (status === "unavailable" && source !== "builtin"))

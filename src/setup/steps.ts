@@ -9,7 +9,8 @@ import { type ChannelName, configSchema, type Settings } from "../config/schema.
 import { prepareWorkspace } from "../context/workspace.ts";
 import { describeError, UsageError } from "../errors.ts";
 import { checkModel } from "../models/check.ts";
-import { type Endpoint, findEndpoint, lackOf, resolveModel, type ModelSpec } from "../models/resolve.ts";
+import { WorkspaceNeeded } from "../models/faults.ts";
+import { type Endpoint, findEndpoint, lackOf, resolveModel, specAt, type ModelSpec } from "../models/resolve.ts";
 import { openStore } from "../store/open.ts";
 import { askPlatform } from "./channels.ts";
 
@@ -18,6 +19,7 @@ export interface ProviderChoice {
   provider: string;
   apiKey?: string;
   apiBase?: string;
+  workspaceId?: string;
 }
 
 export interface ChannelChoice {
@@ -57,10 +59,9 @@ function requireOneWord(secret: string | undefined): void {
   }
 }
 
-export function endpointOf(config: Config, { provider, apiKey, apiBase }: ProviderChoice): Endpoint {
+export function endpointOf(config: Config, { provider, ...given }: ProviderChoice): Endpoint {
   const endpoint = findEndpoint(config, provider);
-  const typed =
-    asSettings(config, { providers: { [endpoint.key]: { apiKey, apiBase } } }).providers[endpoint.key] ?? {};
+  const typed = asSettings(config, { providers: { [endpoint.key]: given } }).providers[endpoint.key] ?? {};
   requireOneWord(typed.apiKey);
   return { ...endpoint, ...typed, inConfig: endpoint.inConfig || Object.keys(typed).length > 0 };
 }
@@ -91,6 +92,7 @@ export function obviousModel(config: Config, { key }: Endpoint): string | undefi
 /** A provider may repeat the key in its refusal, and the key is not yet one of the known secrets. */
 export function withoutSecret<T>(secret: string | undefined, attempt: Promise<T>): Promise<T> {
   return attempt.catch((error: unknown) => {
+    if (error instanceof WorkspaceNeeded) throw error;
     throw new Error(
       secret && secret.length > 6 ? describeError(error).replaceAll(secret, "[secret]") : describeError(error),
     );
@@ -99,10 +101,11 @@ export function withoutSecret<T>(secret: string | undefined, attempt: Promise<T>
 
 export async function setModel(config: Config, choice: ProviderChoice, model: string): Promise<ModelSpec> {
   const endpoint = endpointOf(config, choice);
-  const spec = { ...resolveModel(config, { model, provider: endpoint.key }), endpoint };
+  const spec = specAt(endpoint, { model });
   await withoutSecret(endpoint.apiKey, checkModel(config, spec));
 
-  const changes = changesIn(`providers.${endpoint.key}`, { apiKey: choice.apiKey, apiBase: choice.apiBase });
+  const { provider: _provider, ...typed } = choice;
+  const changes = changesIn(`providers.${endpoint.key}`, typed);
   const { agents, modelPresets } = config;
   // A preset that is in use belongs to /model too, so it is left as it is and no longer chosen.
   const [section, present] = modelPresets.default

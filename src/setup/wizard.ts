@@ -2,6 +2,7 @@ import { autocomplete, confirm, intro, isCancel, log, outro, password, select, t
 import type { Config } from "../config/config.ts";
 import type { ChannelName } from "../config/schema.ts";
 import { listModels } from "../models/check.ts";
+import { WorkspaceNeeded } from "../models/faults.ts";
 import { type Endpoint, endpoints, lackOf, requireAccess, resolveModel } from "../models/resolve.ts";
 import { printable } from "../text/printable.ts";
 import { gatewayState } from "./channels.ts";
@@ -55,8 +56,13 @@ async function askForModel(config: Config): Promise<void> {
   const keeps = current && (await answer(confirm({ message: printable(`Keep using ${current.id}?`) })));
   let kept = keeps ? current : undefined;
   let choice: ProviderChoice = { provider: currentModel(config)?.endpoint.key ?? "anthropic" };
+  let needsWorkspace = false;
   for (;;) {
-    if (!kept) choice = await askForProvider(config, choice);
+    const workspaceId = needsWorkspace
+      ? await typed(text({ message: "The workspace id (empty goes back)" }))
+      : undefined;
+    if (workspaceId) choice = { ...choice, workspaceId };
+    else if (!kept) choice = await askForProvider(config, choice);
     try {
       const endpoint = endpointOf(config, choice);
       const lack = lackOf(config, endpoint);
@@ -67,6 +73,7 @@ async function askForModel(config: Config): Promise<void> {
       return log.success(printable(`${spec.id} works.`));
     } catch (error) {
       complain(config, error);
+      needsWorkspace = error instanceof WorkspaceNeeded;
       kept = undefined;
     }
   }
@@ -113,6 +120,7 @@ async function askForName(config: Config, endpoint: Endpoint): Promise<string> {
   if (obvious && endpoint.key === "anthropic" && !usableModel(config)) return obvious;
   log.step("Asking for its models…");
   const names = await withoutSecret(endpoint.apiKey, listModels(config, endpoint)).catch((error: unknown) => {
+    if (error instanceof WorkspaceNeeded) throw error;
     complain(config, error);
     return [];
   });

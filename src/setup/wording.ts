@@ -9,6 +9,7 @@ function settingsOf(config: Config): { key: string; flag: string; prompt: string
   const providers = endpoints(config).flatMap(({ key }) => [
     { key: `providers.${key}.apiKey`, flag: "--api-key", prompt: "the key" },
     { key: `providers.${key}.apiBase`, flag: "--api-base", prompt: "the address" },
+    { key: `providers.${key}.workspaceId`, flag: "--workspace-id", prompt: "the next prompt" },
   ]);
   const channels = CHANNEL_NAMES.flatMap((name) => [
     { key: `channels.${name}.token`, flag: `--${name}-token`, prompt: "the next prompt" },

@@ -10,10 +10,23 @@ import imports from "./migrations/005-imports.sql";
 import userNames from "./migrations/006-user-names.sql";
 import readings from "./migrations/007-readings.sql";
 import checksAndSkillData from "./migrations/008-checks-and-skill-data.sql";
+import models from "./migrations/009-models.sql";
+import images from "./migrations/010-images.sql";
 import { faultOf, isStoreFault, StoreError } from "./store-error.ts";
 
 /** A released migration never changes: add the next number. */
-const MIGRATIONS = [conversations, skillIndex, jobs, versions, imports, userNames, readings, checksAndSkillData];
+const MIGRATIONS = [
+  conversations,
+  skillIndex,
+  jobs,
+  versions,
+  imports,
+  userNames,
+  readings,
+  checksAndSkillData,
+  models,
+  images,
+];
 
 export const LATEST_VERSION: number = MIGRATIONS.length;
 

@@ -1,12 +1,18 @@
-import { textOf, type Message } from "../agent/messages.ts";
+import { textOf, type Content, type ImageInfo, type Message } from "../agent/messages.ts";
 import type { Audience } from "../sandbox/policy.ts";
 import type { Database } from "./database.ts";
+
+export interface StoredImage extends ImageInfo {
+  /** The length of its data, in base64. */
+  size: number;
+}
 
 export interface StoredMessage {
   id: number;
   turn: number;
   at: number;
-  message: Message;
+  /** `withImages` adds the images' data. */
+  message: Message<StoredImage>;
 }
 
 export interface NewMessage {
@@ -28,19 +34,46 @@ export function spaced(text: string): string {
 export function appendMessage(db: Database, { conversation, audience, turn, at, message }: NewMessage): StoredMessage {
   return db.transaction(() => {
     const sql = "INSERT INTO messages (conversation, audience, turn, at, body) VALUES (?, ?, ?, ?, ?)";
-    const { id } = db.run(sql, conversation, audience, turn, at, JSON.stringify(message));
+    const lean = withoutImageData(message);
+    const { id } = db.run(sql, conversation, audience, turn, at, JSON.stringify(lean));
+    for (const [position, block] of message.content.entries()) {
+      if (block.type === "image") db.run("INSERT INTO images VALUES (?, ?, ?)", id, position, block.base64);
+    }
     // Only what was said in a chat is recalled: not tool output, nor work done beside the chat.
     const said = message.role === "tool" || conversation.includes("#") ? "" : textOf(message);
     if (said) db.run("INSERT INTO message_words (rowid, words) VALUES (?, ?)", id, spaced(said));
-    return { id, turn: turn ?? id, at, message };
+    return { id, turn: turn ?? id, at, message: lean };
   });
+}
+
+function withoutImageData(message: Message): Message<StoredImage> {
+  if (message.role === "assistant") return message;
+  const content = message.content.map((block) =>
+    block.type === "image" ? { type: block.type, mediaType: block.mediaType, size: block.base64.length } : block,
+  );
+  return { ...message, content };
+}
+
+/** The message as it was given to `appendMessage`. */
+export function withImages(db: Database, { id, message }: Pick<StoredMessage, "id" | "message">): Message {
+  if (message.role === "assistant") return message;
+  const sql = "SELECT base64 FROM images WHERE message = ? AND position = ?";
+  const content = message.content.map((block, position): Content => {
+    if (block.type === "text") return block;
+    return {
+      type: "image",
+      mediaType: block.mediaType,
+      base64: db.get<{ base64: string }>(sql, id, position)?.base64 ?? "",
+    };
+  });
+  return { ...message, content };
 }
 
 export function messagesFrom(db: Database, conversation: string, firstId: number): StoredMessage[] {
   const sql =
     "SELECT id, coalesce(turn, id) AS turn, at, body FROM messages WHERE conversation = ? AND id >= ? ORDER BY id";
   const rows = db.all<{ id: number; turn: number; at: number; body: string }>(sql, conversation, firstId);
-  return rows.map(({ id, turn, at, body }) => ({ id, turn, at, message: JSON.parse(body) as Message }));
+  return rows.map(({ id, turn, at, body }) => ({ id, turn, at, message: JSON.parse(body) as Message<StoredImage> }));
 }
 
 export function lastMessage(db: Database, conversation: string): { id: number; turn: number } | undefined {

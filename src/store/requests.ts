@@ -14,25 +14,39 @@ export interface Account {
 export interface Request extends Account {
   model: string;
   usage: Usage;
-  dollars: number | undefined;
+  dollars: number;
+  /** No price is listed for the model, so `dollars` is a cautious guess. */
+  estimated: boolean;
   ms: number;
 }
 
 export function recordRequest(
   db: Database,
-  { conversation, turn, job, byGuest, model, usage, dollars, ms }: Request,
+  { conversation, turn, job, byGuest, model, usage, dollars, estimated, ms }: Request,
 ): void {
   const at = Date.now();
   const tokens = [usage.input, usage.output, usage.cacheRead, usage.cacheWrite].map(Math.round);
   db.transaction(() => {
-    const sql = "INSERT INTO requests VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
-    db.run(sql, at, conversation, turn, job, Number(byGuest), model, ...tokens, dollars, Math.round(ms));
+    const sql = "INSERT INTO requests VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+    db.run(
+      sql,
+      at,
+      conversation,
+      turn,
+      job,
+      Number(byGuest),
+      model,
+      ...tokens,
+      dollars,
+      Math.round(ms),
+      Number(estimated),
+    );
     db.run(
       `INSERT INTO daily_spend VALUES (?1, ?2, ?3)
        ON CONFLICT DO UPDATE SET dollars = dollars + ?2, guest_dollars = guest_dollars + ?3`,
       startOfDay(at),
-      dollars ?? 0,
-      byGuest ? (dollars ?? 0) : 0,
+      dollars,
+      byGuest ? dollars : 0,
     );
   });
 }
@@ -46,19 +60,29 @@ const GROUPINGS = {
 
 export type Grouping = keyof typeof GROUPINGS;
 
-export interface Totals extends Usage {
-  name: string;
+/** What some requests cost. */
+export interface Cost {
   requests: number;
-  /** Of the requests whose price is known. */
   dollars: number;
+  /** How many of them are booked at an estimate. */
+  estimated: number;
+  /** How many have no cost on record. Database version 5 stored none for a model without a listed price. */
   unpriced: number;
+}
+
+/** The columns of a `Cost`, for a query over `requests`. */
+export const COST_COLUMNS =
+  "count(ms) AS requests, total(dollars) AS dollars, count(nullif(estimated, 0)) AS estimated, count(ms) - count(dollars) AS unpriced";
+
+export interface Totals extends Usage, Cost {
+  name: string;
 }
 
 /** Days in order, and anything else with the dearest first. */
 export function totalsBy(db: Database, grouping: Grouping, since: number): Totals[] {
   return db.all(
-    `SELECT ${GROUPINGS[grouping]} AS name, count(*) AS requests, sum(input) AS input, sum(output) AS output,
-       sum(cache_read) AS cacheRead, sum(cache_write) AS cacheWrite, total(dollars) AS dollars, sum(dollars IS NULL) AS unpriced
+    `SELECT ${GROUPINGS[grouping]} AS name, sum(input) AS input, sum(output) AS output,
+       sum(cache_read) AS cacheRead, sum(cache_write) AS cacheWrite, ${COST_COLUMNS}
      FROM requests WHERE at >= ? AND name IS NOT NULL GROUP BY name ORDER BY ${grouping === "day" ? "name" : "dollars DESC, requests DESC, name"}`,
     since,
   );
@@ -69,9 +93,9 @@ export function spentToday(db: Database): { dollars: number; guestDollars: numbe
   return db.get(sql, startOfDay(Date.now())) ?? { dollars: 0, guestDollars: 0 };
 }
 
-/** Whether the owner has chatted with this model at an unknown price. */
-export function usedUnpriced(db: Database, model: string, since: number): boolean {
-  const sql = `SELECT 1 FROM requests WHERE at >= ? AND model = ? AND dollars IS NULL AND job IS NULL AND NOT by_guest
+/** Whether the owner has chatted with this model at an estimated price. */
+export function usedAtEstimate(db: Database, model: string, since: number): boolean {
+  const sql = `SELECT 1 FROM requests WHERE at >= ? AND model = ? AND estimated AND job IS NULL AND NOT by_guest
                ORDER BY at DESC LIMIT 1`;
   return db.get(sql, since, model) !== undefined;
 }

@@ -1,10 +1,9 @@
 // Conversations as their owner looks back on them, and removes them.
-import type { Message } from "../agent/messages.ts";
 import type { Audience } from "../sandbox/policy.ts";
 import type { Via } from "../skills/skill.ts";
 import type { Database } from "./database.ts";
 import type { StoredMessage } from "./messages.ts";
-import type { Totals } from "./requests.ts";
+import { COST_COLUMNS, type Totals } from "./requests.ts";
 
 const PAGE = 100;
 /** What the requests of a deleted conversation are booked to. */
@@ -57,7 +56,7 @@ export function* streamMessages(
   for (let from = firstId, more = true; more;) {
     const rows = db.all<{ id: number; turn: number; at: number; body: string }>(sql, conversation, from, page);
     for (const { id, turn, at, body } of rows) {
-      yield { id, turn, at, message: JSON.parse(body) as Message };
+      yield { id, turn, at, message: JSON.parse(body) as StoredMessage["message"] };
       from = id + 1;
     }
     more = rows.length === page;
@@ -72,8 +71,8 @@ export function loadsInTurn(db: Database, conversation: string, turn: number): {
 /** For each model that the turn used. */
 export function spendInTurn(db: Database, turn: number): (Totals & { ms: number })[] {
   return db.all(
-    `SELECT model AS name, count(*) AS requests, sum(input) AS input, sum(output) AS output, sum(cache_read) AS cacheRead,
-       sum(cache_write) AS cacheWrite, total(dollars) AS dollars, sum(dollars IS NULL) AS unpriced, sum(ms) AS ms
+    `SELECT model AS name, sum(input) AS input, sum(output) AS output, sum(cache_read) AS cacheRead,
+       sum(cache_write) AS cacheWrite, ${COST_COLUMNS}, sum(ms) AS ms
      FROM requests WHERE turn = ? GROUP BY model ORDER BY min(at)`,
     turn,
   );

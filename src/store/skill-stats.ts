@@ -1,8 +1,9 @@
 import type { Via } from "../skills/skill.ts";
 import type { Database } from "./database.ts";
+import { COST_COLUMNS, type Cost } from "./requests.ts";
 
 /** All but the loads are of the turns that loaded the skill. A turn that loaded two counts for both. */
-export interface SkillUse {
+export interface SkillUse extends Cost {
   name: string;
   loads: number;
   via: Partial<Record<Via, number>>;
@@ -11,11 +12,7 @@ export interface SkillUse {
   /** Those run after the load. */
   commands: number;
   failedCommands: number;
-  requests: number;
   tokens: number;
-  /** Of the requests whose price is known. */
-  dollars: number;
-  unpriced: number;
 }
 
 /** The most loaded first. */
@@ -34,13 +31,13 @@ export function skillUses(db: Database): SkillUse[] {
        WHERE m.at >= t.loaded AND body ->> 'name' = 'exec' GROUP BY skill
      ),
      spend AS (
-       SELECT skill, count(DISTINCT t.turn) AS turns, count(r.at) AS requests, total(dollars) AS dollars,
-         total(input + output + cache_read + cache_write) AS tokens, count(r.at) - count(dollars) AS unpriced
+       SELECT skill, count(DISTINCT t.turn) AS turns, ${COST_COLUMNS},
+         total(input + output + cache_read + cache_write) AS tokens
        FROM turns t LEFT JOIN requests r ON r.turn = t.turn GROUP BY skill
      )
      SELECT skill AS name, sum(loads) AS loads, json_group_object(via, loads ORDER BY loads DESC, via) AS via,
        max(at) AS lastUsedAt, turns, coalesce(commands, 0) AS commands, coalesce(failed, 0) AS failedCommands,
-       requests, tokens, dollars, unpriced
+       requests, tokens, dollars, estimated, unpriced
      FROM ways JOIN spend USING (skill) LEFT JOIN commands USING (skill) GROUP BY skill ORDER BY 2 DESC, name`,
   );
   return rows.map((row) => ({ ...row, via: JSON.parse(row.via) as SkillUse["via"] }));

@@ -3,7 +3,7 @@ import { basename, dirname } from "node:path";
 import type { Assistant } from "../chat/assistant.ts";
 import { readSources } from "../context/system.ts";
 import { PERSONA_FILES } from "../context/workspace.ts";
-import { resolveModel } from "../models/resolve.ts";
+import { knownModel } from "../models/limits.ts";
 import { diagnose } from "../skills/doctor/diagnose.ts";
 import type { SkillSet } from "../skills/skill.ts";
 import { findSubject, latestVersion, learntData, markDraft, type Subject, type Version } from "../store/versions.ts";
@@ -101,7 +101,7 @@ function findings(
   const { kind, name, path } = subject;
   const unkept = omissions(tree, name).slice(0, 3);
   if (kind === "file") {
-    const { warnings } = readSources(config, scope.policy, skills, resolveModel(config).contextWindow, "");
+    const { warnings } = readSources(config, scope.policy, skills, knownModel(config, assistant.db).contextWindow, "");
     const own = warnings.filter(
       (warning) => basename(warning.split(" ")[0] ?? "").toLowerCase() === name.toLowerCase(),
     );

@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
 import { runTurn, type Turn } from "../../src/agent/loop.ts";
 import { text, textOf, type Message } from "../../src/agent/messages.ts";
-import { bareModel } from "../../src/models/models.ts";
 import { resolveModel } from "../../src/models/resolve.ts";
+import { bareModel } from "../../src/models/send.ts";
 import { closing } from "../e2e/world.ts";
 import { call, fail, say, startAnthropic, together, type Step } from "../fakes/anthropic.ts";
 import { LOOK, user } from "../models/ask.ts";

@@ -89,6 +89,11 @@ export function checkParameters(body: AnthropicBody): void {
   const effort = body.output_config?.effort ?? "medium";
   demand(/^(low|medium|high|xhigh|max)$/.test(effort), `output_config.effort: "${effort}" is not a valid level`);
   const version = generation(body.model);
+  const older = version > 0 && version < 4.6;
+  demand(!(older && body.thinking?.type === "adaptive"), "adaptive thinking is not supported on this model");
+  demand(!(older && body.output_config?.effort), "This model does not support the effort parameter.");
+  const budget = body.thinking?.budget_tokens;
+  demand(!budget || (budget >= 1024 && budget < body.max_tokens), "thinking.budget_tokens is out of range");
   demand(version < 4.7 || !body.thinking?.budget_tokens, "thinking.budget_tokens is not supported for this model");
   if (version >= 5.5 && /sonnet|opus/.test(body.model)) {
     demand(body.thinking?.type !== "disabled", "thinking cannot be disabled for this model");

@@ -34,6 +34,10 @@ export interface AnthropicOptions extends ModelOptions {
   auth?: "bearer" | "x-api-key";
   /** Shorter prefixes are not cached. Default 512. */
   minCacheTokens?: number;
+  /** Makes the key one that is tied to no workspace, so that each request must name this one. */
+  workspaceId?: string;
+  /** Further fields of what /v1/models says about a model. */
+  listed?: object;
 }
 
 /** One block of the prompt, in the order that the cache and the signatures see. */
@@ -239,11 +243,17 @@ export async function startAnthropic(options: AnthropicOptions = {}) {
       settings.auth === "bearer" ? /^Bearer (.*)/.exec(headers.authorization ?? "")?.[1] : headers["x-api-key"];
     demand(key === settings.apiKey, settings.auth === "bearer" ? "Invalid API key" : "invalid x-api-key", 401);
     demand(headers["anthropic-version"], "anthropic-version: header is required");
+    const workspace = headers["anthropic-workspace-id"];
+    demand(
+      workspace || !settings.workspaceId,
+      "anthropic-workspace-id is required when authenticating with an identity-linked API key",
+    );
+    demand(workspace === settings.workspaceId, "anthropic-workspace-id header must be a valid workspace ID.");
     if (method === "POST" && url.pathname === "/v1/messages") return accept(request);
     const id = /^\/v1\/models\/(.+)/.exec(url.pathname)?.[1];
     demand(method === "GET" && id, `Not found: ${method} ${url.pathname}`, 404);
     const limits = { max_input_tokens: settings.contextWindow, max_tokens: 128_000, capabilities: null };
-    return { json: { type: "model", id, display_name: id, lifecycle: "active", ...limits } };
+    return { json: { type: "model", id, display_name: id, lifecycle: "active", ...limits, ...settings.listed } };
   }
 
   const model = await startModel<AnthropicBody>(

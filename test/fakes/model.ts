@@ -41,6 +41,8 @@ export interface Provider<Body> {
   route(request: Incoming): Accepted<Body> | { json: unknown } | { error: NonNullable<Reply["error"]> };
   errorBody(refusal: Refusal): unknown;
   callId(serial: number): string;
+  /** Of a streamed reply, where that is not server-sent events. */
+  contentType?: string;
 }
 
 export const IMAGE_TOKENS = 1500;
@@ -89,6 +91,7 @@ function split(text: string, count: number): string[] {
 async function play(reply: Reply, wire: Wire, response: ServerResponse, callId: () => string) {
   const { text = [], calls = [], fault } = reply;
   wire.start();
+  for await (const _ of reply.pings ?? []) response.write('event: ping\ndata: {"type": "ping"}\n\n');
   for await (const delta of typeof text === "string" ? split(text, reply.deltas ?? 2) : text) wire.text(String(delta));
   for (const [index, { id, name, input }] of calls.entries()) {
     wire.call(id ?? callId(), name);
@@ -160,7 +163,7 @@ export async function startModel<Body>(provider: Provider<Body>, options: ModelO
 
     const output = countTokens(JSON.stringify([typeof reply.text === "string" && reply.text, reply.calls]));
     request.usage = { ...accepted.usage, output, ...reply.usage };
-    response.writeHead(200, { "content-type": "text/event-stream" });
+    response.writeHead(200, { "content-type": provider.contentType ?? "text/event-stream" });
     const send: Send = (data, event) => {
       if (typeof data === "string") response.write(`${data}\n\n`);
       else response.write(`${event ? `event: ${event}\n` : ""}data: ${JSON.stringify(data)}\n\n`);
@@ -176,7 +179,8 @@ export async function startModel<Body>(provider: Provider<Body>, options: ModelO
       else await answer(routed, incoming, response);
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
-      rejections.push(error.message);
+      // Looking for a list of models that is not there is no fault.
+      if (incoming.method !== "GET" || error.status !== 404) rejections.push(error.message);
       sendJson(response, error.status, provider.errorBody(error));
     }
   });

@@ -2,6 +2,7 @@
 import type { Send, Wire } from "./model.ts";
 import {
   type ChatMessage,
+  checkEffort,
   checkFields,
   checkName,
   isReasoningModel,
@@ -57,6 +58,7 @@ export function readChat(body: OpenAIBody, quirks: Quirks, seals: Seals) {
     "Unsupported parameter: 'max_tokens' is not supported with this model. Use 'max_completion_tokens' instead.",
   );
   demand(!(quirks.maxTokensOnly && "max_completion_tokens" in body), "Unknown parameter: 'max_completion_tokens'.");
+  checkEffort(model, body.reasoning_effort);
   demand(tools?.length !== 0, "Invalid 'tools': empty array.");
   demand(messages?.length, "Invalid 'messages': empty array.");
   if (quirks.rejectUnknownFields) checkFields(body, FIELDS);
@@ -143,7 +145,8 @@ export function chatWire(body: OpenAIBody, quirks: Quirks, seals: Seals, reply: 
       }),
     end(stop) {
       flush();
-      emit({}, quirks.missingIndex && stop === "tool_use" ? "stop" : (FINISH[stop] ?? stop));
+      if (!quirks.noFinishReason)
+        emit({}, quirks.missingIndex && stop === "tool_use" ? "stop" : (FINISH[stop] ?? stop));
       if (body.stream_options?.include_usage && !quirks.noUsage) {
         const prompt_tokens = usage.input + usage.cacheRead + usage.cacheWrite;
         const counts = { prompt_tokens, completion_tokens: usage.output, total_tokens: prompt_tokens + usage.output };

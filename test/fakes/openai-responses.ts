@@ -2,11 +2,13 @@
 import type { Send, Wire } from "./model.ts";
 import {
   absorb,
+  checkEffort,
   checkFields,
   checkName,
   isReasoningModel,
   type Item,
   type OpenAIBody,
+  type Quirks,
   readCall,
   readContent,
   type Seals,
@@ -24,8 +26,9 @@ const INCOMPLETE: Record<string, string> = {
   refusal: "content_filter",
 };
 
-export function readResponses(body: OpenAIBody, seals: Seals) {
+export function readResponses(body: OpenAIBody, quirks: Quirks, seals: Seals) {
   checkFields(body, FIELDS);
+  checkEffort(body.model, (body.reasoning as { effort?: string })?.effort);
   const items: Item[] = typeof body.input === "string" ? [{ role: "user", content: body.input }] : (body.input ?? []);
   demand(items.length, "Missing required parameter: 'input'.");
   const messages = body.instructions ? [seen("system", { text: body.instructions })] : [];
@@ -37,6 +40,7 @@ export function readResponses(body: OpenAIBody, seals: Seals) {
   };
   for (const [index, item] of items.entries()) {
     const { type = "message", id, role } = item;
+    demand(!(quirks.llamaCpp && role === "assistant" && !item.type), "Cannot determine type of 'item'");
     const reasoning = /_after_(.+)/.exec(id ?? "")?.[1];
     demand(!reasoning || ids.has(reasoning), `Item '${id}' was provided without its required 'reasoning' item.`);
     if (type === "reasoning") {
@@ -65,12 +69,16 @@ export function readResponses(body: OpenAIBody, seals: Seals) {
     }
   }
   const tools = (body.tools ?? []).map(({ type, name }) => (type === "function" ? checkName(name) : type));
-  return { messages, tools, parts: [body.instructions ?? "", ...items] };
+  // From GPT-6.2 on, the instructions follow the input, so they are never part of a cached prefix.
+  const instructions = body.instructions ? [body.instructions] : [];
+  const parts = /^gpt-6\.[2-9]/.test(body.model) ? [...items, ...instructions] : [...instructions, ...items];
+  return { messages, tools, parts };
 }
 
 export function responsesWire(
   id: string,
   body: OpenAIBody,
+  quirks: Quirks,
   seals: Seals,
   reply: Reply,
   usage: Usage,
@@ -135,7 +143,8 @@ export function responsesWire(
         response: { ...response, status: "failed", error: { code: "server_error", message } },
       }),
     end(stop) {
-      const reason = INCOMPLETE[stop];
+      if (quirks.llamaCpp && stop === "max_tokens") usage.output = Number(body.max_output_tokens);
+      const reason = quirks.llamaCpp ? undefined : INCOMPLETE[stop];
       const status = reason ? "incomplete" : "completed";
       const input_tokens = usage.input + usage.cacheRead + usage.cacheWrite;
       close(status);

@@ -32,8 +32,21 @@ export interface Quirks {
   cost?: number;
   /** Reports no tokens. */
   noUsage?: boolean;
-  /** llama.cpp's own error for a full context. */
-  llamaOverflow?: boolean;
+  /**
+   * As llama.cpp was seen to: it lists its window, words an overflow its own way, answers an image with a 500, demands
+   * the `type` of an assistant's item, and calls a reply complete that ran into the output limit.
+   */
+  llamaCpp?: boolean;
+  /** vLLM lists its window, and refuses a request unless the prompt and `max_tokens` fit it together. */
+  vllm?: boolean;
+  /** Groq's free plan: the prompt and `max_tokens` together count against this many tokens a minute. */
+  tokensAMinute?: number;
+  /** LM Studio tells the window only of a loaded model, and drops the middle of a prompt that is too long. */
+  lmStudio?: "loaded" | "not-loaded";
+  /** Refuses a higher limit on output. */
+  maxOutput?: number;
+  /** Ends a stream with `[DONE]`, and no `finish_reason`. */
+  noFinishReason?: boolean;
 }
 
 export interface Part {
@@ -88,6 +101,18 @@ export interface Seals {
 }
 
 export const isReasoningModel = (model: string): boolean => /^(gpt-[5-9]|o\d)/.test(model);
+
+export function checkEffort(model: string, effort: unknown): void {
+  if (effort === undefined) return;
+  demand(
+    !/^gpt-[34]|^plain/.test(model),
+    "Unsupported parameter: 'reasoning_effort' is not supported with this model.",
+  );
+  demand(
+    !(effort === "none" && /^gpt-(6\.[2-9]|6-astra)/.test(model)),
+    "Unsupported value: 'reasoning_effort' does not support 'none' with this model.",
+  );
+}
 
 export function checkFields(value: object, known: string, path = ""): void {
   const names = known.split(/\s+/);

@@ -24,6 +24,8 @@ export interface OpenAIOptions extends ModelOptions {
   quirks?: Quirks;
   /** What /v1/models lists. */
   models?: string[];
+  /** Further fields of each model in that list. */
+  listed?: object;
   /** True accepts any key or none, as a local server does. */
   keyless?: boolean;
 }
@@ -37,7 +39,7 @@ export const QUIRKS = {
   zhipu: { chatOnly: true, repeatedIds: true },
   mistral: { chatOnly: true, rejectUnknownFields: true, maxTokensOnly: true, mistralOrder: true },
   openrouter: { comments: true, reasoningDetails: true },
-  llamacpp: { chatOnly: true, llamaOverflow: true },
+  llamacpp: { llamaCpp: true },
 } satisfies Record<string, Quirks>;
 
 const LLAMA_OVERFLOW = "exceed_context_size_error";
@@ -63,8 +65,8 @@ export async function startOpenAI(options: OpenAIOptions = {}) {
   };
 
   /** Prefixes of 1,024 tokens or more are cached unasked. */
-  function bill(model: string, blocks: string[]) {
-    let key = model;
+  function bill(body: OpenAIBody, blocks: string[]) {
+    let key = body.model;
     let total = 0;
     let cacheRead = 0;
     for (const block of blocks) {
@@ -74,13 +76,29 @@ export async function startOpenAI(options: OpenAIOptions = {}) {
       if (total >= 1024 && total <= settings.contextWindow) cache.add(key);
     }
     const { contextWindow: limit, quirks } = settings;
-    const [problem, code] = quirks.llamaOverflow
+    const [problem, code] = quirks.llamaCpp
       ? [`request (${total} tokens) exceeds the available context size (${limit} tokens)`, LLAMA_OVERFLOW]
       : [
           `This model's maximum context length is ${limit} tokens. You sent ${total} tokens.`,
           "context_length_exceeded",
         ];
+    if (quirks.lmStudio && total > limit) return { input: limit - 20, cacheRead: 0, cacheWrite: 0 };
     demand(total <= limit, problem, 400, code);
+    const output = Number(body.max_tokens ?? body.max_completion_tokens ?? body.max_output_tokens ?? 0);
+    demand(
+      !quirks.vllm || total + output <= limit,
+      `This model's maximum context length is ${limit} tokens. However, you requested ${total + output} tokens.`,
+    );
+    demand(
+      total + output <= (quirks.tokensAMinute ?? Infinity),
+      `Request too large for model \`${body.model}\` on tokens per minute (TPM): Limit ${quirks.tokensAMinute}, Requested ${total + output}, please reduce your message size and try again.`,
+      413,
+      "rate_limit_exceeded",
+    );
+    demand(
+      output <= (quirks.maxOutput ?? Infinity),
+      `max_tokens is too large: ${output}. This model supports at most ${quirks.maxOutput} completion tokens.`,
+    );
     return { input: total - cacheRead, cacheRead, cacheWrite: 0 };
   }
 
@@ -91,20 +109,23 @@ export async function startOpenAI(options: OpenAIOptions = {}) {
     demand(typeof model === "string" && model, "you must provide a model parameter");
     demand(body.stream, "stream: this fake only streams");
     demand(!(isReasoningModel(model) && "temperature" in body), "Unsupported parameter: 'temperature'.");
-    const read = chat ? readChat(body, quirks, seals) : readResponses(body, seals);
+    const read = chat ? readChat(body, quirks, seals) : readResponses(body, quirks, seals);
     const messages = pairUp(read.messages, quirks.repeatedIds);
     demand(
       settings.images || messages.every(({ images }) => !images.length),
-      "This model does not support image input.",
+      quirks.llamaCpp
+        ? "image input is not supported - hint: you may need to provide the mmproj"
+        : "This model does not support image input.",
+      quirks.llamaCpp ? 500 : 400,
     );
     const system = messages[0]?.role === "system" ? messages.shift()!.text : "";
     const blocks = [...(body.tools ?? []), ...read.parts].map(withoutMarks);
     return {
       body,
       view: { model, system, tools: read.tools, messages, blocks },
-      usage: bill(model, blocks),
+      usage: bill(body, blocks),
       wire: (...rest) =>
-        chat ? chatWire(body, quirks, seals, ...rest) : responsesWire(String(++serial), body, seals, ...rest),
+        chat ? chatWire(body, quirks, seals, ...rest) : responsesWire(String(++serial), body, quirks, seals, ...rest),
     };
   }
 
@@ -122,15 +143,33 @@ export async function startOpenAI(options: OpenAIOptions = {}) {
     return typeof next === "string" ? { json: { text: next } } : { error: next.error! };
   }
 
+  function listing() {
+    const { quirks, contextWindow } = settings;
+    if (quirks.llamaCpp) return { owned_by: "llamacpp", meta: { n_ctx: contextWindow, n_ctx_train: 131_072 } };
+    if (quirks.vllm) return { owned_by: "vllm", max_model_len: contextWindow };
+    return { owned_by: quirks.lmStudio ? "organization_owner" : "system" };
+  }
+
   function route(request: Incoming) {
     const { keyless, apiKey, quirks, models } = settings;
     const authorised = keyless || request.headers.authorization === `Bearer ${apiKey}`;
     demand(authorised, "Incorrect API key provided.", 401, "invalid_api_key");
     const endpoint = `${request.method} ${request.url.pathname}`;
+    if (endpoint === "POST /v1/chat/completions" && quirks.lmStudio === "not-loaded") {
+      quirks.lmStudio = "loaded";
+      return { json: { choices: [{ message: { content: "Hi" }, finish_reason: "length" }] } };
+    }
+    if (quirks.lmStudio && endpoint.startsWith("GET /api/v0/models/")) {
+      const loaded = quirks.lmStudio === "loaded" && { loaded_context_length: settings.contextWindow };
+      return { json: { state: quirks.lmStudio, max_context_length: 131_072, ...loaded } };
+    }
+    if (quirks.lmStudio && !request.url.pathname.startsWith("/v1/")) {
+      return { json: { error: `Unexpected endpoint or method. (${endpoint}). Returning 200 anyway` } };
+    }
     if (endpoint === "POST /v1/chat/completions") return accept(request, true);
     if (endpoint === "POST /v1/responses" && !quirks.chatOnly) return accept(request, false);
     if (endpoint === "POST /v1/audio/transcriptions") return transcribe(request);
-    const data = models.map((id) => ({ id, object: "model", created: 0, owned_by: "system" }));
+    const data = models.map((id) => ({ id, object: "model", created: 0, ...listing(), ...settings.listed }));
     if (endpoint === "GET /v1/models") return { json: { object: "list", data } };
     const json = data.find(({ id }) => endpoint === `GET /v1/models/${id}`);
     demand(json, `Not found: ${endpoint}`, 404);

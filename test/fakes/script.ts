@@ -24,6 +24,8 @@ export interface Reply {
   calls?: ToolCall[];
   /** Visible thinking, or whether to think at all. By default a model thinks if the real one does. */
   thinking?: string | boolean;
+  /** A ping is sent for each item, before any text. */
+  pings?: AsyncIterable<unknown>;
   /** An Anthropic stop reason, which the OpenAI fake translates. */
   stop?: string;
   usage?: Partial<Usage>;

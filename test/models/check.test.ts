@@ -24,10 +24,10 @@ test("a listed model is checked without spending a token, and a wrong key is nam
 test("an unlisted name gets one tiny request, and a typo a suggestion", async () => {
   const fake = closing(await startOpenAI({ models: ["llama3:latest", "qwen3:8b"] }));
   fake.reply("OK", fail(404, `No such model for ${fake.apiKey}`));
-  await check("ollama", fake.config, "llama3");
-  await check("ollama", fake.config, "an-alias");
+  await check("vllm", fake.config, "llama3");
+  await check("vllm", fake.config, "an-alias");
   expect(fake.requests.map(({ body }) => body.max_tokens)).toEqual([16]);
-  await expect(check("ollama", fake.config, "qwen3:8d")).rejects.toThrow(/\[secret:.*Did you mean qwen3:8b/);
+  await expect(check("vllm", fake.config, "qwen3:8d")).rejects.toThrow(/\[secret:.*Did you mean qwen3:8b/);
 });
 
 test("a local server's models are listed, or the way to reach it is explained", async () => {
@@ -37,7 +37,8 @@ test("a local server's models are listed, or the way to reach it is explained", 
     return listModels(config, findEndpoint(config, "vllm"));
   };
   expect(await list(fake.apiBase)).toEqual(["a", "b"]);
-  await expect(list(fake.url)).rejects.toThrow("ends in /v1");
+  expect(await list(fake.url)).toEqual(["a", "b"]);
+  await expect(list(`${fake.url}/docs`)).rejects.toThrow("ends in /v1");
   await fake.close();
   await expect(list(fake.apiBase)).rejects.toThrow("The connection to vLLM failed");
 });

@@ -1,8 +1,8 @@
 import { describe, expect, test } from "vitest";
 import { runTurn } from "../../src/agent/loop.ts";
 import { text, textOf, type Content, type Message } from "../../src/agent/messages.ts";
-import { bareModel } from "../../src/models/models.ts";
 import { resolveModel } from "../../src/models/resolve.ts";
+import { bareModel } from "../../src/models/send.ts";
 import { closing } from "../e2e/world.ts";
 import { png } from "../fakes/images.ts";
 import { call, cut, fail, failMidStream, hang, prefixBreak, reset, say, together } from "../fakes/script.ts";

@@ -2,9 +2,9 @@ import fc from "fast-check";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { callsOf, text, textOf, type Message } from "../../src/agent/messages.ts";
 import { storable } from "../../src/agent/storable.ts";
-import { bareModel } from "../../src/models/models.ts";
-import { ThinkFilter } from "../../src/models/openai/think.ts";
 import { resolveModel } from "../../src/models/resolve.ts";
+import { bareModel } from "../../src/models/send.ts";
+import { ThoughtFilter } from "../../src/models/thoughts.ts";
 import { closing } from "../e2e/world.ts";
 import { startAnthropic } from "../fakes/anthropic.ts";
 import { call, QUIRKS, say, startOpenAI } from "../fakes/openai.ts";
@@ -34,7 +34,7 @@ test("GPT-5.6 reasons and calls tools, and a stale item is a fault that can be r
     path: "/v1/responses",
     body: { store: false, reasoning: { effort: "high" }, tools: [{ strict: false }] },
   });
-  expect(fake.requests[1].body.input![1]).toHaveProperty("encrypted_content");
+  expect(fake.requests[1].body.input![2]).toHaveProperty("encrypted_content");
   fake.revokeSignatures();
   await expect(ask(model, { messages })).rejects.toHaveProperty("fault", "native");
 });
@@ -102,6 +102,7 @@ test("a local model's thinking stays out of the answer", async () => {
     say(["\n<thi", "nk>Hmm.</th", "ink>\n\n", "Four."]),
     "Hmm.\n</think>\n\nFive.",
     "Use <think> and </think>.",
+    say(["<thou", "ght>Hmm.</thought> <think>Yes.</think>", "Six."]),
   );
   const first = await ask(model);
   expect([first.streamed, textOf(first), textOf(await ask(model)), textOf(await ask(model))]).toEqual([
@@ -110,34 +111,21 @@ test("a local model's thinking stays out of the answer", async () => {
     "Five.",
     "Use <think> and </think>.",
   ]);
+  expect((await ask(model)).streamed).toBe("Six.");
   expect(fake.requests[0].headers.authorization).toBeUndefined();
 });
 
 test("where a stream is split does not change what is taken for thinking", () => {
   const pieces = fc.array(fc.constantFrom("<think>", "</think>", "<", "</", "think>", "<th", "ink>", " ", "\n", "a"));
-  const filtered = (parts: string[], filter = new ThinkFilter()) =>
+  const filtered = (parts: string[], filter = new ThoughtFilter()) =>
     parts.map((part) => filter.push(part)).join("") + filter.end();
   fc.assert(
     fc.property(pieces, (parts) => {
-      const expected = parts.join("").replace(/^\s*<think>.*?(<\/think>|$)/s, "");
+      const expected = parts.join("").replace(/^(\s*<think>.*?(<\/think>|$))+/s, "");
       expect(filtered(parts).trimStart()).toBe(expected.trimStart());
     }),
     { seed: 1, numRuns: 500 },
   );
-});
-
-test("when Ollama cuts the prompt in silence, the user hears how to stop it, once", async () => {
-  const fake = closing(await startOpenAI());
-  const model = modelAt("ollama", fake.config, "qwen3:8b");
-  const messages = [user("word ".repeat(8000))];
-  fake.reply("Whole.");
-  fake.respond(() => say("Cut.", { usage: { input: 4096, cacheRead: 0 } }));
-  const notice = async () => (await ask(model, { messages })).notice;
-  expect([await notice(), await notice(), await notice()]).toEqual([
-    undefined,
-    expect.stringContaining("OLLAMA_CONTEXT_LENGTH=32000"),
-    undefined,
-  ]);
 });
 
 test.each([

@@ -1,6 +1,8 @@
 import { expect, test } from "vitest";
-import { costOf, listPrice } from "../../src/models/prices.ts";
+import { costOf, priceOf } from "../../src/models/prices.ts";
 import { endpoints, requireAccess, resolveModel } from "../../src/models/resolve.ts";
+import { IN_MEMORY, openDatabase } from "../../src/store/database.ts";
+import { closing } from "../e2e/world.ts";
 import { configFrom } from "./providers.ts";
 
 const server = { apiBase: "http://127.0.0.1:1/v1" };
@@ -53,10 +55,30 @@ test("what is missing is named, with its fix", () => {
   expect(attempt({ modelPreset: "fats" })).toThrow(/fats.*fast/);
 });
 
-test("a price is found under a host's name or a date, and never guessed", () => {
-  const usage = { input: 1e6, output: 1e6, cacheRead: 1e6, cacheWrite: 1e6 };
-  expect(costOf(usage, listPrice("anthropic/claude-sonnet-5.6"))).toBeCloseTo(2 + 10 + 0.2 + 2.5);
-  expect(costOf(usage, listPrice("claude-haiku-5-5"))).toBeCloseTo(5 * (0.1 + 0.5 + 0.01 + 0.125));
-  expect(listPrice("gpt-5.4-2026-03-05")).toEqual({ input: 2.5, output: 15 });
-  expect(costOf(usage, listPrice("gpt-5.4-pro"))).toBeUndefined();
+test.each([
+  ["anthropic/claude-sonnet-5.6", { openrouter: key }, 2 + 10],
+  ["claude-haiku-5-5", {}, 5 * (0.1 + 0.5)],
+  ["gpt-5.4-2026-03-05", {}, 2 * 2.5 + 1.5 * 15],
+  ["gpt-6.2-sol", {}, 2 * 2 + 1.5 * 10],
+  ["kimi-k3", { moonshot: key }, 3 + 15],
+  ["openai/gpt-oss-120b", { groq: key }, 0.15 + 0.6],
+  ["qwen-next", { dashscope: key }, "estimated"],
+  ["house", { custom: { apiBase: "https://llm.example.com/v1" } }, "estimated"],
+  ["house", { custom: { apiBase: "http://192.168.1.20:8000/v1" } }, 0],
+  ["house", { openai: server }, 0],
+  ["house", { deepseek: { ...key, ...server } }, "estimated"],
+  // A relay on this machine, such as LiteLLM.
+  ["claude-opus-5-6", { custom: server }, 4 + 20],
+])("a million tokens each way on %s with %j cost %s", async (model, providers, expected) => {
+  const price = await priceOf(closing(openDatabase(IN_MEMORY)), resolveModel(configFrom({ providers }), model));
+  const cost = costOf({ input: 1e6, output: 1e6, cacheRead: 0, cacheWrite: 0 }, price);
+  expect(price.estimated ? "estimated" : Number(cost.toFixed(4))).toBe(expected);
+});
+
+test.each([
+  ["0.0.0.0", "http://127.0.0.1:11434"],
+  [":9000", "http://127.0.0.1:9000"],
+  ["https://ollama.example.com", "https://ollama.example.com"],
+])("a tagged name alone means Ollama, at OLLAMA_HOST=%s", (OLLAMA_HOST, apiBase) => {
+  expect(resolveModel(configFrom({}, { OLLAMA_HOST }), "qwen3:8b").endpoint).toMatchObject({ key: "ollama", apiBase });
 });

@@ -20,7 +20,7 @@ async function setUp({ provider = {}, defaults = {}, byGuest = false } = {}) {
     agents: { defaults },
   });
   const db = closing(openDatabase(IN_MEMORY));
-  return { main, spare, db, model: openModels(config, db)({ account: () => ({ conversation: "c", byGuest }) }) };
+  return { main, spare, db, model: openModels(config, db).open({ account: () => ({ conversation: "c", byGuest }) }) };
 }
 
 test("five faults of five kinds in a row are outlasted, and half an answer is taken back", async () => {

@@ -142,7 +142,9 @@ export function openDisplay(secrets: Secrets, markdown: boolean, input?: () => F
       const format = reply.file ? "plain" : formatOf(reply);
       if (markdown && text && format !== "markdown") return paragraph(render(text, screen.width, format));
       const streamed = closes === turn.entry ? secrets.mask(turn.said).trim() : "";
-      settle({ text: text.startsWith(streamed) ? text.slice(streamed.length) : text, continues: false });
+      // Only what follows the streamed text is new. What precedes it was shown beside earlier tool calls.
+      const at = streamed ? text.lastIndexOf(streamed) : -1;
+      settle({ text: at === -1 ? text : text.slice(at + streamed.length), continues: false });
     },
     async pausing(work) {
       paused = true;

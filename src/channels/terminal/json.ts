@@ -58,7 +58,8 @@ export function jsonView(
         skills: paths.toReversed().map((path) => basename(dirname(path))),
         toolCalls: [...calls.values()],
         usage: { requests, input, output, cacheRead, cacheWrite },
-        costUsd: totals?.unpriced ? null : dollars,
+        costUsd: dollars,
+        costEstimated: Boolean(totals?.estimated),
       });
     },
   };

@@ -4,7 +4,7 @@ import type { Assistant } from "../../chat/assistant.ts";
 import { FAVOURITES } from "../../chat/stage.ts";
 import { readSources } from "../../context/system.ts";
 import { UsageError } from "../../errors.ts";
-import { resolveModel } from "../../models/resolve.ts";
+import { knownModel } from "../../models/limits.ts";
 import { policyFor } from "../../sandbox/policy.ts";
 import type { Skill, SkillSet } from "../../skills/skill.ts";
 import type { Summary } from "../../skills/summary.ts";
@@ -53,7 +53,7 @@ export function skillNamed(skills: SkillSet, name: string): Skill {
 export function promptView({ config, db }: Assistant, skills: SkillSet): { summary: Summary; warnings: string[] } {
   let contextWindow = Infinity;
   try {
-    ({ contextWindow } = resolveModel(config));
+    ({ contextWindow } = knownModel(config, db));
   } catch (error) {
     // Skills can be looked after before a model is set up.
     if (!(error instanceof UsageError)) throw error;

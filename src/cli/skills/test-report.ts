@@ -20,7 +20,7 @@ function table([heading = [], ...rows]: string[][]): string[] {
 }
 
 export function describeSpend({ requests, tokens, dollars }: Spend): string {
-  const cost = dollars === null ? "price unknown" : formatDollars(dollars);
+  const cost = formatDollars(dollars);
   return `${counted(requests, "request")}, ${counted(tokens, "token")}, ${cost}`;
 }
 

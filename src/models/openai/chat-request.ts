@@ -3,7 +3,8 @@ import { callsOf, text, textOf, type AssistantMessage, type Content, type Messag
 import type { ModelRequest } from "../../agent/model.ts";
 import type { Quirks } from "../providers.ts";
 import type { ModelSpec } from "../resolve.ts";
-import { argumentsText, dataUrl } from "./formats.ts";
+import { argumentsText, dataUrl, toFunctions } from "./formats.ts";
+import { effortFor } from "./quirks.ts";
 
 /** What a reply brought beside its text and calls. It is stored as one native block. */
 export interface Reasoning {
@@ -24,7 +25,8 @@ const UNSIGNED = { google: { thought_signature: "skip_thought_signature_validato
 const CACHED = { cache_control: { type: "ephemeral" } };
 
 export function toParams(spec: ModelSpec, quirks: Quirks, { system, messages, tools }: ModelRequest): object {
-  const effort = quirks.toolsWithoutReasoning && tools.length > 0 ? "none" : spec.effort;
+  const reasoningOff = quirks.toolsWithoutReasoning && !quirks.alwaysReasons && tools.length > 0;
+  const effort = reasoningOff ? "none" : effortFor(spec, quirks);
   const drafts: Draft[] = [{ role: "system", content: [text(system)] }, ...toDrafts(spec, quirks, messages)];
   // The end of the prompt, of the last request and of this one.
   const marks = [0, drafts.findLastIndex(({ role }) => role === "assistant") - 1, drafts.length - 1];
@@ -33,13 +35,8 @@ export function toParams(spec: ModelSpec, quirks: Quirks, { system, messages, to
     stream: true,
     ...(!quirks.noStreamOptions && { stream_options: { include_usage: true } }),
     [quirks.completionTokens ? "max_completion_tokens" : "max_tokens"]: spec.maxTokens,
-    ...(effort && effort !== "adaptive" && { reasoning_effort: effort }),
-    ...(tools.length > 0 && {
-      tools: tools.map(({ name, description, parameters }) => ({
-        type: "function",
-        function: { name, description, parameters },
-      })),
-    }),
+    ...(effort && { reasoning_effort: effort }),
+    ...(tools.length > 0 && { tools: toFunctions(tools) }),
     messages: drafts.map(({ role, content, fields }, index) => ({
       role,
       content: quirks.cacheMarks && role !== "assistant" ? toParts(content, marks.includes(index)) : toContent(content),

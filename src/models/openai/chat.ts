@@ -2,19 +2,20 @@
 import type { ChatCompletionChunk } from "openai/resources/chat/completions/completions";
 import type { CompletionUsage } from "openai/resources/completions";
 import type { AssistantMessage } from "../../agent/messages.ts";
-import type { Model, ModelEvent, ModelReply, ModelRequest } from "../../agent/model.ts";
+import type { ModelEvent, ModelReply } from "../../agent/model.ts";
 import { parseArguments } from "../../agent/storable.ts";
-import { estimateTokens } from "../../text/tokens.ts";
 import { brokenConnection, overflow, toModelError } from "../faults.ts";
+import { rootOf } from "../http.ts";
 import type { ModelSpec } from "../resolve.ts";
+import type { Adapter } from "../send.ts";
+import { openStream } from "../stream.ts";
 import { toParams, type Reasoning } from "./chat-request.ts";
 import { toUsage } from "./formats.ts";
-import { lessonIn, quirksOf } from "./quirks.ts";
-import { openStream } from "./stream.ts";
-import { afterUnopenedThought, ThinkFilter } from "./think.ts";
+import { needsResponses, sendLearningQuirks } from "./quirks.ts";
 
 /** OpenAI's chunk, with what other providers add to it or leave out. */
 interface Chunk {
+  type?: "done";
   choices?: { delta?: Delta; finish_reason?: string | null; usage?: Counts }[];
   usage?: Counts | null;
 }
@@ -48,25 +49,31 @@ const STOPS: Record<string, ModelReply["stop"]> = {
 };
 const BROKEN = new Set(["error", "network_error", "insufficient_system_resource"]);
 
-export function connect(spec: ModelSpec): Model["complete"] {
-  const send = openStream<Chunk>(spec, "/chat/completions", (chunk) => Boolean(chunk.choices?.[0]?.finish_reason));
-  let quirks = quirksOf(spec);
-  let warned = false;
-  return async (request, emit) => {
-    for (;;) {
-      const assumed = quirks;
-      const answer = await send(toParams(spec, assumed, request), request.signal);
-      if (!answer.failure) {
-        const reply = await collect(spec, answer.events, emit);
-        const notice = warned ? undefined : truncation(spec, request, reply);
-        warned ||= notice !== undefined;
-        return { ...reply, notice };
-      }
-      const lesson = lessonIn(answer.failure, assumed);
-      if (!lesson) throw toModelError(spec, answer.failure);
-      quirks = { ...quirks, ...lesson };
-    }
-  };
+export const complete: Adapter = async (spec, request, emit, learned) => {
+  if (needsResponses(spec, learned) && request.tools.length > 0) {
+    return (await import("./responses.ts")).complete(spec, request, emit, learned);
+  }
+  const result = await sendLearningQuirks(spec, learned, (quirks) =>
+    openStream<Chunk>(
+      spec,
+      {
+        url: `${rootOf(spec.endpoint)}/chat/completions`,
+        body: { ...toParams(spec, quirks, request), ...spec.endpoint.extraBody },
+        signal: request.signal,
+        completes: (chunk) => chunk.type === "done" || Boolean(chunk.choices?.[0]?.finish_reason),
+        fromWhole,
+      },
+      emit,
+    ),
+  );
+  if (result.failure) throw toModelError(spec, result.failure);
+  return collect(spec, result.events, emit);
+};
+
+function fromWhole(reply: Record<string, unknown>): Chunk | undefined {
+  const { choices, usage } = reply as { choices?: { message?: Delta; finish_reason?: string }[]; usage?: Counts };
+  const { message, finish_reason } = choices?.[0] ?? {};
+  return message && { choices: [{ delta: message, finish_reason: finish_reason ?? "stop" }], usage };
 }
 
 async function collect(
@@ -74,7 +81,6 @@ async function collect(
   chunks: AsyncIterable<Chunk>,
   emit: (event: ModelEvent) => void,
 ): Promise<ModelReply> {
-  const filter = new ThinkFilter();
   const calls: Call[] = [];
   const details: Detail[] = [];
   let words = "";
@@ -86,19 +92,19 @@ async function collect(
   for await (const chunk of chunks) {
     const { delta, finish_reason: reason, usage } = chunk.choices?.[0] ?? {};
     counts = chunk.usage ?? usage ?? counts;
-    finish = reason || finish;
+    // Some servers give no reason, and only mark the end of the stream.
+    finish = reason || finish || (chunk.type === "done" ? "stop" : "");
     refused ||= Boolean(delta?.refusal);
     thought += delta?.reasoning_content ?? "";
     for (const detail of delta?.reasoning_details ?? []) addDetail(details, detail);
     for (const piece of delta?.tool_calls ?? []) addCall(calls, piece);
     const content = delta?.content ?? "";
-    const shown = filter.push(typeof content === "string" ? content : content.map(({ text }) => text ?? "").join(""));
+    const shown = typeof content === "string" ? content : content.map(({ text }) => text ?? "").join("");
     words += shown;
     emit(shown ? { type: "text", delta: shown } : { type: "thinking" });
   }
   if (!finish || BROKEN.has(finish)) throw brokenConnection(spec);
   if (finish === "model_context_window_exceeded") throw overflow(spec);
-  words += filter.end();
 
   const reasoning: Reasoning = {
     ...(thought && { reasoning_content: thought.toWellFormed() }),
@@ -107,7 +113,7 @@ async function collect(
   };
   const content: AssistantMessage["content"] = [
     ...(Object.keys(reasoning).length > 0 ? [{ type: "native" as const, model: spec.id, block: reasoning }] : []),
-    { type: "text", text: spec.endpoint.host ? afterUnopenedThought(words) : words },
+    { type: "text", text: words },
     ...calls.map(({ id, name, json }) => ({ type: "call" as const, id, name, input: parseArguments(json) })),
   ];
   const cache = counts?.prompt_tokens_details ?? {
@@ -144,14 +150,4 @@ function addDetail(details: Detail[], piece: Detail): void {
   if (!field || !last || last.type !== piece.type || last.index !== piece.index) return void details.push(piece);
   const given = Object.fromEntries(Object.entries(piece).filter(([, value]) => value));
   Object.assign(last, given, { [field]: (last[field] ?? "") + (piece[field] ?? "") });
-}
-
-/** A server that drops the start of a long prompt gives itself away by counting far fewer tokens than were sent. */
-function truncation(spec: ModelSpec, { system, tools, messages }: ModelRequest, reply: ModelReply): string | undefined {
-  const { title, windowVariable } = spec.endpoint;
-  const read = reply.usage.input + reply.usage.cacheRead;
-  if (!windowVariable || read === 0) return undefined;
-  const words = messages.flatMap(({ content }) => content.map((block) => (block.type === "text" ? block.text : "")));
-  if (read > estimateTokens(system + JSON.stringify(tools) + words.join("")) * 0.6) return undefined;
-  return `${title} read only ${read} tokens of a longer prompt. Start it with ${windowVariable}=${spec.contextWindow}, or lower contextWindowTokens.`;
 }

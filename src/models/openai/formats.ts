@@ -1,6 +1,14 @@
 // What Chat Completions and the Responses API spell alike.
 import type { Image } from "../../agent/messages.ts";
 import type { Usage } from "../../agent/model.ts";
+import type { ToolSpec } from "../../agent/tool.ts";
+
+export function toFunctions(tools: ToolSpec[]): object[] {
+  return tools.map(({ name, description, parameters }) => ({
+    type: "function",
+    function: { name, description, parameters },
+  }));
+}
 
 export function dataUrl({ mediaType, base64 }: Image): string {
   return `data:${mediaType};base64,${base64}`;

@@ -1,48 +1,53 @@
 // OpenAI's Responses API, the only one on which its current models both reason and call tools.
 import type * as Api from "openai/resources/responses/responses";
 import { callsOf, type AssistantMessage, type Content, type Message } from "../../agent/messages.ts";
-import type { Model, ModelEvent, ModelReply, ModelRequest } from "../../agent/model.ts";
+import type { ModelEvent, ModelReply, ModelRequest } from "../../agent/model.ts";
 import { parseArguments } from "../../agent/storable.ts";
+import { fingerprint } from "../../text/fingerprint.ts";
 import { brokenConnection, toModelError } from "../faults.ts";
-import { isAbsent, readFailure, rootOf } from "../http.ts";
-import { PROVIDERS } from "../providers.ts";
+import { isAbsent, isOwnServer, readFailure, rootOf } from "../http.ts";
+import type { Quirks } from "../providers.ts";
 import type { ModelSpec } from "../resolve.ts";
-import { connect as connectChat } from "./chat.ts";
+import type { Adapter } from "../send.ts";
+import { openStream, type Done } from "../stream.ts";
 import { argumentsText, dataUrl, toUsage } from "./formats.ts";
-import { OPENAI_REASONER } from "./quirks.ts";
-import { openStream } from "./stream.ts";
+import { effortFor, OPENAI_REASONER, sendLearningQuirks } from "./quirks.ts";
+
+type StreamEvent = Api.ResponseStreamEvent | Done;
 
 /** These models want to be told which of their messages were remarks on the way, and which were answers. */
 const PHASED = /^gpt-(5\.[3-9]|[6-9])/;
 
-export function connect(spec: ModelSpec): Model["complete"] {
-  const send = openStream<Api.ResponseStreamEvent>(spec, "/responses", isLast);
-  const chat = connectChat(spec);
-  const ownServer = rootOf(spec.endpoint) !== PROVIDERS.openai?.apiBase;
-  let chatOnly = false;
-  return async (request, emit) => {
-    if (chatOnly) return chat(request, emit);
-    const answer = await send(toParams(spec, request), request.signal);
-    if (!answer.failure) return collect(spec, answer.events, emit);
-    if (!ownServer || !isAbsent(answer.failure.status)) throw toModelError(spec, answer.failure);
-    // Many who set this provider's apiBase mean any compatible server.
-    const reply = await chat(request, emit);
-    chatOnly = true;
-    return reply;
-  };
-}
+export const complete: Adapter = async (spec, request, emit, learned) => {
+  const { complete: chat } = await import("./chat.ts");
+  if (learned.chatOnly) return chat(spec, request, emit, learned);
+  const url = `${rootOf(spec.endpoint)}/responses`;
+  const result = await sendLearningQuirks(spec, learned, (quirks) => {
+    const body = { ...toParams(spec, quirks, request), ...spec.endpoint.extraBody };
+    return openStream<StreamEvent>(spec, { url, body, signal: request.signal, completes: isLast }, emit);
+  });
+  if (!result.failure) return collect(spec, result.events, emit);
+  if (!isOwnServer(spec.endpoint) || !isAbsent(result.failure.status)) throw toModelError(spec, result.failure);
+  // Many who set this provider's apiBase mean any compatible server. The 404 may also have been for the model.
+  const tried = { ...learned, chatOnly: true };
+  const reply = await chat(spec, request, emit, tried);
+  Object.assign(learned, tried);
+  return reply;
+};
 
-function toParams(spec: ModelSpec, { system, messages, tools }: ModelRequest): Api.ResponseCreateParamsStreaming {
-  const effort = spec.effort === "adaptive" ? undefined : spec.effort;
+function toParams(spec: ModelSpec, quirks: Quirks, request: ModelRequest): Api.ResponseCreateParamsStreaming {
+  const { system, messages, tools } = request;
+  const effort = effortFor(spec, quirks);
+  const isOpenAis = OPENAI_REASONER.test(spec.name);
+  const items = messages.flatMap((message) => toItems(spec, message));
   return {
     model: spec.name,
     stream: true,
     // Nothing is kept at OpenAI, so the reasoning comes to us, encrypted.
     store: false,
-    ...((effort ?? OPENAI_REASONER.test(spec.name)) && { include: ["reasoning.encrypted_content"] }),
+    ...((effort ?? isOpenAis) && { include: ["reasoning.encrypted_content"] }),
     ...(effort && { reasoning: { effort } }),
     max_output_tokens: spec.maxTokens,
-    instructions: system,
     ...(tools.length > 0 && {
       // Strict, the default, would make every parameter a required one.
       tools: tools.map(({ name, description, parameters }) => ({
@@ -53,12 +58,18 @@ function toParams(spec: ModelSpec, { system, messages, tools }: ModelRequest): A
         strict: false,
       })),
     }),
-    input: messages.flatMap((message) => toItems(spec, message)),
+    // From GPT-6.2 on, `instructions` is placed after the input, where it is never cached.
+    ...(isOpenAis
+      ? {
+          input: [{ type: "message", role: "developer", content: system }, ...items],
+          prompt_cache_key: fingerprint(system),
+        }
+      : { input: items, instructions: system }),
   };
 }
 
 function toItems(spec: ModelSpec, message: Message): Api.ResponseInputItem[] {
-  if (message.role === "user") return [{ role: "user", content: message.content.map(toPart) }];
+  if (message.role === "user") return [{ type: "message", role: "user", content: message.content.map(toPart) }];
   if (message.role === "assistant") return toReplyItems(spec, message);
   const { callId, content, failed } = message;
   const [first] = content;
@@ -77,7 +88,7 @@ function toReplyItems(spec: ModelSpec, message: AssistantMessage): Api.ResponseI
   const end = message.content.findLastIndex(({ type }) => type !== "native") + 1;
   return message.content.slice(0, end).flatMap((block): Api.ResponseInputItem[] => {
     if (block.type === "text") {
-      return [{ role: "assistant", content: block.text, ...(PHASED.test(spec.name) && { phase }) }];
+      return [{ type: "message", role: "assistant", content: block.text, ...(PHASED.test(spec.name) && { phase }) }];
     }
     if (block.type === "call") {
       return [{ type: "function_call", call_id: block.id, name: block.name, arguments: argumentsText(block.input) }];
@@ -87,22 +98,23 @@ function toReplyItems(spec: ModelSpec, message: AssistantMessage): Api.ResponseI
   });
 }
 
-function isLast(event: Api.ResponseStreamEvent): event is Api.ResponseCompletedEvent | Api.ResponseIncompleteEvent {
+function isLast(event: StreamEvent): event is Api.ResponseCompletedEvent | Api.ResponseIncompleteEvent {
   return event.type === "response.completed" || event.type === "response.incomplete";
 }
 
 async function collect(
   spec: ModelSpec,
-  events: AsyncIterable<Api.ResponseStreamEvent>,
+  events: AsyncIterable<StreamEvent>,
   emit: (event: ModelEvent) => void,
 ): Promise<ModelReply> {
   const streamed: Api.ResponseOutputItem[] = [];
-  let response: Api.Response | undefined;
+  let response: Partial<Api.Response> | undefined;
   for await (const event of events) {
     if (event.type === "error") throw toModelError(spec, readFailure(event));
     if (event.type === "response.failed") throw toModelError(spec, readFailure(event.response.error));
     if (event.type === "response.output_item.done") streamed.push(event.item);
     if (isLast(event)) response = event.response;
+    if (event.type === "done") response ??= {};
     emit(event.type === "response.output_text.delta" ? { type: "text", delta: event.delta } : { type: "thinking" });
   }
   if (!response) throw brokenConnection(spec);
@@ -112,9 +124,11 @@ async function collect(
     response.incomplete_details?.reason === "content_filter" ||
     items.some((item) => item.type === "message" && item.content.some(({ type }) => type === "refusal"));
   const { input_tokens: input, output_tokens: output, input_tokens_details: cache } = response.usage ?? {};
+  // llama.cpp calls a reply complete even when it ran into the limit.
+  const cut = response.status === "incomplete" || output === spec.maxTokens;
   return {
     content: items.flatMap((item) => toBlocks(spec, item)),
-    stop: refused ? "refused" : response.status === "incomplete" ? "cut" : "done",
+    stop: refused ? "refused" : cut ? "cut" : "done",
     usage: toUsage(input, output, cache),
   };
 }

@@ -10,15 +10,12 @@ import type { Assistant } from "../../chat/assistant.ts";
 import type { Config } from "../../config/config.ts";
 import { realPath } from "../../config/paths.ts";
 import type { ModelChoice } from "../../models/models.ts";
-import { costOf } from "../../models/prices.ts";
-import { resolveModel } from "../../models/resolve.ts";
 import type { Skill, SkillSet } from "../skill.ts";
 
 export interface Spend {
   requests: number;
   tokens: number;
-  /** Null when some model's price is unknown. */
-  dollars: number | null;
+  dollars: number;
 }
 
 export const nothingSpent = (): Spend => ({ requests: 0, tokens: 0, dollars: 0 });
@@ -83,18 +80,16 @@ export async function openBench(given: Config, options: BenchOptions): Promise<B
     spend,
     model(skill, choice = {}, tally = nothingSpent()) {
       const account = { conversation: `skills-test:${skill.name}`, job: "skills test", byGuest: false };
-      const model = real.models({ ...choice, account: () => account });
-      const { price } = resolveModel(config, choice.name);
+      const model = real.models.open({ ...choice, account: () => account });
       return {
         ...model,
         async complete(request, emit) {
           const reply = await model.complete(request, emit);
           const { input, output, cacheRead, cacheWrite } = reply.usage;
-          const dollars = costOf(reply.usage, price);
           for (const sum of [spend, tally]) {
             sum.requests++;
             sum.tokens += input + output + cacheRead + cacheWrite;
-            sum.dollars = sum.dollars === null || dollars === undefined ? null : sum.dollars + dollars;
+            sum.dollars += reply.dollars ?? 0;
           }
           return reply;
         },

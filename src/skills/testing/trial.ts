@@ -81,7 +81,7 @@ export async function runTrial(bench: Bench, folder: string, plan: Plan, tally: 
   const loaded = (): string[] => mostUsedSkills(double.db, "private", MAX_LOADS);
   const isDecided = (): boolean => plan.kind === "trigger" && (loaded().length > 0 || tally.requests >= TRIGGER_STEPS);
   const stop = (): void => void queue.stop(origin);
-  const models: Models = (choice): Model => {
+  const open: Models["open"] = (choice): Model => {
     const model = bench.model(plan.setting.skill, choice, tally);
     return {
       ...model,
@@ -95,7 +95,7 @@ export async function runTrial(bench: Bench, folder: string, plan: Plan, tally: 
       },
     };
   };
-  const queue = openQueue({ ...double, models }, outlet);
+  const queue = openQueue({ ...double, models: { ...bench.real.models, open } }, outlet);
 
   try {
     lendIndex(bench.real.db, double.db, plan.example);

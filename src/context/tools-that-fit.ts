@@ -1,0 +1,30 @@
+import type { ToolSpec } from "../agent/tool.ts";
+import { estimateTokens } from "../text/tokens.ts";
+
+/** The share of the context window that the tools' descriptions may take. From 8,000 tokens on, all of them fit. */
+export const TOOLS_SHARE = 0.2;
+/** No skill can be followed without these, so they stay however small the window is. */
+const ESSENTIAL = ["read_file", "exec"];
+/** The others, with those that are missed most first. */
+const BY_IMPORTANCE = [
+  "edit_file",
+  "skill",
+  "web_fetch",
+  "write_file",
+  "mcp",
+  "web_search",
+  "cron",
+  "message",
+  "recall",
+];
+
+/** The tools to offer a model with this window, in their given order. */
+export function toolsThatFit(tools: ToolSpec[], contextWindow: number): ToolSpec[] {
+  const order = [...ESSENTIAL, ...BY_IMPORTANCE];
+  const rank = ({ name }: ToolSpec): number => (order.includes(name) ? order.indexOf(name) : order.length);
+  let room = contextWindow * TOOLS_SHARE;
+  const kept = tools
+    .toSorted((a, b) => rank(a) - rank(b))
+    .filter((tool) => (room -= estimateTokens(JSON.stringify(tool))) >= 0 || ESSENTIAL.includes(tool.name));
+  return tools.filter((tool) => kept.includes(tool));
+}

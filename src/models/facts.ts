@@ -1,0 +1,161 @@
+// Asks a server what it knows about a model: its limits, what it can do, and when it will be retired.
+import { isRecord } from "../text/keys.ts";
+import { isOwnServer, lookUp, readText, rootOf, sendJson, serverOf } from "./http.ts";
+import type { Endpoint, ModelSpec } from "./resolve.ts";
+
+/** Whatever is absent, the server did not say. */
+export interface ModelFacts {
+  /** The protocol and the address to use, where they are not the configured ones. */
+  api?: Endpoint["api"];
+  apiBase?: string;
+  /** The server knows a model of this name. */
+  listed?: true;
+  /** It may drop part of a prompt that is too long, where others refuse the request. */
+  cutsSilently?: true;
+  contextWindow?: number;
+  maxTokens?: number;
+  vision?: boolean;
+  tools?: boolean;
+  /** The ways of thinking that it takes: Anthropic's `adaptive`, `enabled` and `disabled`. */
+  thinking?: string[];
+  efforts?: string[];
+  /** An ISO date. */
+  retiresOn?: string;
+  retired?: boolean;
+}
+
+type Json = Record<string, unknown>;
+
+export async function askForFacts(spec: ModelSpec, signal: AbortSignal): Promise<ModelFacts> {
+  const { endpoint, name } = spec;
+  const own = endpoint.key === "ollama" ? await askOllama(spec, signal) : undefined;
+  if (own) return own;
+  if (endpoint.api === "anthropic") {
+    const model = await lookUp(endpoint, `${rootOf(endpoint)}/models/${encodeURIComponent(name)}`, signal);
+    if (model?.type === "model" || !isOwnServer(endpoint)) return model ? anthropicFacts(model) : {};
+  }
+
+  const list = await askForModels(endpoint, signal);
+  if (!list) return {};
+  const entry = findEntry(list.models, name);
+  const facts: ModelFacts = { apiBase: list.apiBase, ...(entry && listedFacts(entry)) };
+  // Ollama's own API did not answer for this model, so a proxy in front of it may pass on only /v1.
+  if (endpoint.key === "ollama") return entry ? { ...facts, api: "chat", cutsSilently: true } : {};
+  if (!entry || facts.contextWindow || !isOwnServer(endpoint)) return facts;
+  if (endpoint.key === "lmStudio" || entry.owned_by === "organization_owner") {
+    return { ...facts, ...(await askLmStudio(spec, signal)) };
+  }
+  if (entry.owned_by === "llamacpp") {
+    const properties = await lookUp(endpoint, `${serverOf(endpoint)}/props`, signal);
+    return { ...facts, contextWindow: count(at(properties, "default_generation_settings", "n_ctx")) };
+  }
+  // Ollama under another provider's name. Its other protocols would cut a long prompt without an error.
+  return (String(entry.id).includes(":") ? await askOllama(spec, signal) : undefined) ?? facts;
+}
+
+export interface ModelList {
+  /** The address at which the list was found. */
+  apiBase: string;
+  models: Json[];
+}
+
+/** Undefined when the server has no list. An address that was written without its `/v1` is tried with it too. */
+export async function askForModels(endpoint: Endpoint, signal: AbortSignal): Promise<ModelList | undefined> {
+  const withVersion = `${serverOf(endpoint)}/v1`;
+  const roots = endpoint.local ? [withVersion, rootOf(endpoint)] : [rootOf(endpoint), withVersion];
+  for (const apiBase of new Set(roots)) {
+    const list = await lookUp(endpoint, `${apiBase}/models`, signal);
+    // Ollama's empty list is null.
+    if (list && "data" in list) return { apiBase, models: Array.isArray(list.data) ? list.data.filter(isRecord) : [] };
+  }
+  return undefined;
+}
+
+/** Gemini's names have a prefix. */
+export function nameOf(entry: Json): string {
+  return String(entry.id).replace(/^models\//, "");
+}
+
+function findEntry(models: Json[], name: string): Json | undefined {
+  // llama.cpp serves its one model under any name.
+  if (models.length === 1 && models[0]?.owned_by === "llamacpp") return models[0];
+  return models.find((entry) => [name, `${name}:latest`].includes(nameOf(entry)));
+}
+
+/** OpenAI's list says little. llama.cpp, vLLM, OpenRouter, Groq and Mistral each add fields of their own. */
+function listedFacts(entry: Json): ModelFacts {
+  return {
+    listed: true,
+    contextWindow: count(
+      at(entry, "meta", "n_ctx") ??
+        entry.max_model_len ??
+        entry.context_length ??
+        entry.context_window ??
+        entry.max_context_length,
+    ),
+    maxTokens: count(at(entry, "top_provider", "max_completion_tokens") ?? entry.max_completion_tokens),
+    retiresOn: day(entry.shutdown_date ?? entry.expiration_date ?? entry.deprecation),
+  };
+}
+
+function anthropicFacts(model: Json): ModelFacts {
+  const supported = (...path: string[]): string[] | undefined => {
+    const group = at(model, "capabilities", ...path);
+    return isRecord(group) ? Object.keys(group).filter((name) => at(group, name, "supported") === true) : undefined;
+  };
+  return {
+    listed: true,
+    contextWindow: count(model.max_input_tokens),
+    maxTokens: count(model.max_tokens),
+    thinking: supported("thinking", "types"),
+    efforts: supported("effort"),
+    retiresOn: day(model.retires_at),
+    retired: model.lifecycle === "retired",
+  };
+}
+
+async function askOllama({ endpoint, name }: ModelSpec, signal: AbortSignal): Promise<ModelFacts | undefined> {
+  const model = await lookUp(endpoint, `${serverOf(endpoint)}/api/show`, signal, { model: name });
+  if (!model?.details) return undefined;
+  const architecture = String(at(model, "model_info", "general.architecture"));
+  // A window in the model's Modelfile is the user's own choice, often made to fit the machine's memory.
+  const chosen = /^num_ctx\s+(\d+)/m.exec(typeof model.parameters === "string" ? model.parameters : "")?.[1];
+  const windows = [Number(chosen), at(model, "model_info", `${architecture}.context_length`)].flatMap(
+    (value) => count(value) ?? [],
+  );
+  const capabilities: unknown[] | undefined = Array.isArray(model.capabilities) ? model.capabilities : undefined;
+  return {
+    api: "ollama",
+    listed: true,
+    contextWindow: windows.length > 0 ? Math.min(...windows) : undefined,
+    vision: capabilities?.includes("vision"),
+    tools: capabilities?.includes("tools"),
+    thinking: capabilities?.includes("thinking") ? ["enabled"] : [],
+  };
+}
+
+/** LM Studio chooses the window when it loads a model, which it does at the first request. So one is made. */
+async function askLmStudio({ endpoint, name }: ModelSpec, signal: AbortSignal): Promise<ModelFacts> {
+  const server = serverOf(endpoint);
+  const describe = (): Promise<Json | undefined> => lookUp(endpoint, `${server}/api/v0/models/${name}`, signal);
+  let model = await describe();
+  if (model?.state === "not-loaded") {
+    const greeting = { model: name, messages: [{ role: "user", content: "Hi" }], max_tokens: 1 };
+    await readText(await sendJson(endpoint, `${server}/v1/chat/completions`, signal, greeting));
+    model = await describe();
+  }
+  return { cutsSilently: true, contextWindow: count(model?.loaded_context_length) };
+}
+
+function at(value: unknown, ...path: string[]): unknown {
+  return path.reduce((inner, key) => (isRecord(inner) ? inner[key] : undefined), value);
+}
+
+function count(value: unknown): number | undefined {
+  return typeof value === "number" && Number.isInteger(value) && value > 0 ? value : undefined;
+}
+
+function day(value: unknown): string | undefined {
+  const date = new Date(typeof value === "number" ? value * 1000 : typeof value === "string" ? value : Number.NaN);
+  return Number.isNaN(date.getTime()) ? undefined : date.toISOString().slice(0, 10);
+}
