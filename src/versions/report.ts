@@ -92,7 +92,7 @@ function code(words: string): string {
 }
 
 function findings(
-  { config, secrets }: Assistant,
+  { config, db, secrets }: Assistant,
   scope: Scope,
   subject: Subject,
   tree: Tree,
@@ -101,7 +101,7 @@ function findings(
   const { kind, name, path } = subject;
   const unkept = omissions(tree, name).slice(0, 3);
   if (kind === "file") {
-    const { warnings } = readSources(config, scope.policy, skills, knownModel(config, assistant.db).contextWindow, "");
+    const { warnings } = readSources(config, scope.policy, skills, knownModel(config, db).contextWindow, "");
     const own = warnings.filter(
       (warning) => basename(warning.split(" ")[0] ?? "").toLowerCase() === name.toLowerCase(),
     );
