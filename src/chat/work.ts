@@ -34,6 +34,8 @@ export interface Reply {
   text: string;
   /** Only where it is not the usual one for the kind. See `formatOf`. */
   format?: TextFormat;
+  /** The run of a job whose result this is. */
+  run?: number;
   file?: OutgoingFile;
   buttons?: Button[];
 }

@@ -18,6 +18,9 @@ import { startPreview, usesDrafts, type Preview } from "./preview.ts";
 import { createSender, isRefusal, REFUSALS } from "./sender.ts";
 import { reportUndelivered } from "./undelivered.ts";
 
+/** Nobody is left to tell if the owner's chat refuses the copy of an undelivered reply, so it gets about half a minute. */
+const REFUSALS_BEFORE_GIVING_UP = { retry: Infinity, "retry-then-log": 8, log: REFUSALS };
+
 /** Empties one channel's outbox: each chat in order, part by part, for as long as it takes. */
 export interface Delivery {
   channel: Channel;
@@ -83,7 +86,7 @@ export function openDelivery(assistant: Assistant, channel: Channel, signal: Abo
       const options = {
         nonce: `${nonce}-${index}`,
         buttons: last ? letter.buttons : undefined,
-        refusals: onRefusal === "retry" ? Infinity : REFUSALS,
+        refusals: onRefusal && REFUSALS_BEFORE_GIVING_UP[onRefusal],
       };
       const refusal = index === 0 && edited ? undefined : await refusalOf(sender.send(address, part, options));
       if (refusal) log.error({ chat: chatOf(address) }, `A reply could not be delivered. ${refusal}`);
@@ -95,7 +98,7 @@ export function openDelivery(assistant: Assistant, channel: Channel, signal: Abo
         if (last) removeLetter(db, letter);
         else setPartsSent(db, id, index + 1);
       });
-      if (refusal) onRefusal = "log";
+      if (refusal) onRefusal ??= "log";
     }
   }
 

@@ -1,21 +1,45 @@
 // What becomes of a reply that its chat will never take: the owner gets it, with the reason.
-import { conversationAt } from "../channels/channel.ts";
+import { conversationAt, type Address } from "../channels/channel.ts";
 import type { Assistant } from "../chat/assistant.ts";
 import { ownerOrigins } from "../chat/roles.ts";
+import { findJob, findRun, saveRun } from "../store/jobs.ts";
 import { addLetter, type Letter } from "../store/outbox.ts";
+import { findPerson } from "../store/people.ts";
 import { codeBlock, codeSpan } from "../text/backticks.ts";
+import { oneLine } from "../text/clip.ts";
 
 /** Puts the reason in the owner's outbox, and then the reply. They are apart in case the reply's text is the cause. */
-export function reportUndelivered({ config, db }: Assistant, letter: Letter, reason: string): void {
+export function reportUndelivered(assistant: Assistant, letter: Letter, reason: string): void {
+  const { db } = assistant;
   const conversation = conversationAt(letter.address);
-  const owners = ownerOrigins(config, db).map(({ address }) => address);
-  // If an owner's own chat refused and there is no other, the news waits there until it takes messages again.
-  const owner = owners.find((address) => conversationAt(address) !== conversation) ?? owners[0];
+  const run = letter.run === undefined ? undefined : findRun(db, letter.run);
+  if (run) saveRun(db, { ...run, status: "failed", result: `Not delivered. ${reason}\n\n${letter.text}` });
+  const owner = ownerToTell(assistant, conversation);
   if (!owner) return;
-  const news = `I could not deliver a message to ${codeSpan(conversation)}. ${reason}`;
-  const advice = "If it comes from a job and that chat is gone, ask me to remove the job. Here is the message:";
-  addLetter(db, owner, { kind: "notice", text: `${news}\n\n${advice}` }, { onRefusal: "retry" });
+
+  const job = run && findJob(db, run.job);
+  const news = [
+    `I could not deliver a message to ${codeSpan(conversation)}. ${reason}`,
+    job &&
+      `It is from the job ${codeSpan(oneLine(job.name))}, whose results come here while that lasts. To end the job, run \`nanobot cron remove ${job.id}\`.`,
+    "Here is the message:",
+  ];
+  addLetter(db, owner, { kind: "notice", text: news.filter(Boolean).join("\n\n") }, { onRefusal: "retry" });
+  const { text, format, buttons } = letter;
   // A guest chooses the words of their reminders, which must not pass for the bot's own in the owner's chat.
-  const reply = letter.byOwner ? letter : { text: codeBlock(letter.text), buttons: letter.buttons };
-  addLetter(db, owner, { ...reply, file: undefined, kind: "message" }, { onRefusal: "log" });
+  const copy = letter.byOwner ? { text, format } : { text: codeBlock(text) };
+  addLetter(db, owner, { kind: "message", ...copy, buttons }, { onRefusal: "retry-then-log" });
+}
+
+/**
+ * An owner's direct chat, other than the one that refused if another has been in use. Otherwise the news waits in that
+ * same chat until it takes messages again.
+ */
+function ownerToTell({ config, db }: Assistant, refused: string): Address | undefined {
+  const owners = ownerOrigins(config, db);
+  const other = owners.find(
+    ({ conversation, address: { channel }, sender }) =>
+      conversation !== refused && channel !== "cli" && findPerson(db, channel, sender.id)?.chat,
+  );
+  return (other ?? owners[0])?.address;
 }

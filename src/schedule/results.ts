@@ -26,7 +26,7 @@ export function endRun(assistant: Assistant, desk: Desk, origin: Origin, id: num
     // A reminder is sent as it was typed. One with a check has the check's output below it, as code.
     const format = job?.kind === "reminder" ? (job.check ? "notice" : "plain") : undefined;
     // The gateway cannot write to a terminal.
-    if (origin.address.channel !== "cli") desk.outlet.post(origin, { kind: "message", text: result, format });
+    if (origin.address.channel !== "cli") desk.outlet.post(origin, { kind: "message", text: result, format, run: id });
     desk.submit(sentNote(origin, result));
   }
   // The job was removed while it ran, so there is nothing to record.

@@ -12,7 +12,7 @@ interface Handling {
   /** An owner asked for it. */
   byOwner?: boolean;
   /** What to do if its chat refuses it, in place of telling the owner: it is that news itself, or the owner knows. */
-  onRefusal?: "retry" | "log";
+  onRefusal?: "retry" | "retry-then-log" | "log";
 }
 
 interface Stored extends Handling {
@@ -20,6 +20,7 @@ interface Stored extends Handling {
   text: string;
   /** Markdown, if absent. */
   format?: TextFormat;
+  run?: number;
   fileName?: string;
   buttons?: Button[];
   /** Lets a platform tell a repeated send from a new one. */
@@ -38,11 +39,12 @@ export function chatOf({ channel, chat }: Address): string {
 }
 
 export function addLetter(db: Database, address: Address, reply: Reply, handling: Handling = {}): void {
-  const { text, file, buttons } = reply;
+  const { text, run, file, buttons } = reply;
   const letter: Stored = {
     address,
     text,
     format: formatOf(reply),
+    run,
     fileName: file?.name,
     buttons,
     nonce: newNonce(),

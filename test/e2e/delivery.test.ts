@@ -91,6 +91,9 @@ test("the owner gets the result of a job whose topic was deleted, and the reason
   await home.run(["cron", "run", job.id]);
   await chat.sees("High at noon.");
   expect(chat.texts).toEqual([expect.stringMatching(/topic:7.*message thread not found/), "High at noon."]);
+  expect(chat.texts[0]).toContain(`cron remove ${job.id}`);
+  const [{ runs }] = JSON.parse((await home.run(["cron", "list", "--json"])).stdout);
+  expect(runs).toMatchObject([{ status: "failed", result: expect.stringContaining("Not delivered") }]);
 });
 
 test("a reply to a guest who blocked the bot reaches the owner as quoted text", async () => {
