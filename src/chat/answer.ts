@@ -145,8 +145,9 @@ export async function answer(assistant: Assistant, desk: Desk, sitting: Sitting)
   if (outcome.kind === "answered") return { ...outcome, text: wholeAnswer(conversation, outcome.text) };
   // What the model had already answered must not go down with the turn.
   const said = outcome.kind === "failed" && !isBackground(work) ? saidAlongTheWay(conversation.latestTurn(), "") : [];
-  if (said.length > 0)
+  if (said.length > 0) {
     await db.whenWritable(() => outlet.post(work.origin, { kind: "message", text: said.join("\n\n") }));
+  }
   return outcome;
 }
 

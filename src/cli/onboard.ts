@@ -71,8 +71,9 @@ async function followFlags(config: Config, options: Options): Promise<void> {
       warn(`Not saved: ${inTermsOf("flag", config, error)}`);
       process.exitCode = error instanceof UsageError ? 2 : 1;
     });
-  if (options.provider ?? options.apiKey ?? options.apiBase ?? options.workspaceId ?? options.model)
+  if (options.provider ?? options.apiKey ?? options.apiBase ?? options.workspaceId ?? options.model) {
     await attempt(modelStep(config, options));
+  }
   for (const name of CHANNEL_NAMES) {
     const choice = { token: options[`${name}Token`]?.trim(), apiRoot: options[`${name}ApiRoot`] };
     const again = Object.keys(options).length === 0 && config.channels[name].enabled;

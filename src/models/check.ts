@@ -79,8 +79,9 @@ export function checkModel(config: Config, configured: ModelSpec): Promise<Model
     if (facts.listed) return facts;
     // A list leaves out aliases.
     await probe(config, spec, signal).catch(async (error: unknown) => {
-      if (!(error instanceof ModelError) || error.fault === "transient" || error instanceof WorkspaceNeeded)
+      if (!(error instanceof ModelError) || error.fault === "transient" || error instanceof WorkspaceNeeded) {
         throw error;
+      }
       const names = (await askForModels(endpoint, signal).catch(() => undefined))?.models.map(nameOf) ?? [];
       if (names.length === 0) throw error;
       const hint = didYouMean(name, names) || ` It lists: ${names.slice(0, 8).join(", ")}.`;

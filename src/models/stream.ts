@@ -76,7 +76,11 @@ async function* readEvents<Event>(
 /** The data of each event. `onBytes` also hears of pings and comments, which show that the server is at work. */
 async function* serverSentEvents(response: IncomingMessage, onBytes: (text: string) => void): AsyncIterable<string> {
   const ready: string[] = [];
-  const parser = createParser({ onEvent: ({ event, data }) => void (event === "ping" || ready.push(data)) });
+  const parser = createParser({
+    onEvent({ event, data }) {
+      if (event !== "ping") ready.push(data);
+    },
+  });
   for await (const text of response.setEncoding("utf8") as AsyncIterable<string>) {
     onBytes(text);
     parser.feed(text);

@@ -75,7 +75,9 @@ export async function startOllama(options: OllamaOptions = {}) {
           );
         const calls: { id: string; name: string; json: string }[] = [];
         return {
-          start: () => void (typeof thinking === "string" && emit({ thinking })),
+          start() {
+            if (typeof thinking === "string") emit({ thinking });
+          },
           text: (content) => emit({ content }),
           call: (id, name) => void calls.push({ id, name, json: "" }),
           arguments: (piece) => void (calls.at(-1)!.json += piece),

@@ -145,8 +145,9 @@ export function chatWire(body: OpenAIBody, quirks: Quirks, seals: Seals, reply: 
       }),
     end(stop) {
       flush();
-      if (!quirks.noFinishReason)
+      if (!quirks.noFinishReason) {
         emit({}, quirks.missingIndex && stop === "tool_use" ? "stop" : (FINISH[stop] ?? stop));
+      }
       if (body.stream_options?.include_usage && !quirks.noUsage) {
         const prompt_tokens = usage.input + usage.cacheRead + usage.cacheWrite;
         const counts = { prompt_tokens, completion_tokens: usage.output, total_tokens: prompt_tokens + usage.output };

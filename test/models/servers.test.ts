@@ -107,9 +107,10 @@ test("pings keep a thinking model from being cut off as idle", async () => {
   const { model, bot } = await botWorld({ config: { providers: { anthropic: { idleTimeoutS: 1.5 } } } });
   async function* pings() {
     const end = performance.now() + 2000;
-    for await (const _ of setInterval(20))
+    for await (const _ of setInterval(20)) {
       if (performance.now() < end) yield;
       else return;
+    }
   }
   model.reply(() => say("At last.", { pings: pings() }));
   expect([await bot.say("Think"), model.count()]).toEqual(["At last.", 1]);
