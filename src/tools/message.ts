@@ -1,10 +1,11 @@
-import { isUtf8 } from "node:buffer";
 import { basename } from "node:path";
 import * as z from "zod";
 import { isBackground } from "../chat/work.ts";
 import type { Secrets } from "../config/secrets.ts";
 import { readResolved } from "../sandbox/files.ts";
 import { withoutNoReply } from "../schedule/quiet.ts";
+import { unicodeEncodingOf } from "../text/decode.ts";
+import { decodeExactly, unicodeCodec } from "../text/encodings.ts";
 import { defineTool, type ToolDefinition } from "./define.ts";
 import { resolveToolPath } from "./paths.ts";
 
@@ -27,7 +28,7 @@ export function messageTool(secrets: Secrets): ToolDefinition {
         return {
           path,
           name: basename(path),
-          bytes: isUtf8(bytes) ? secrets.maskBytes(bytes) : bytes,
+          bytes: maskedFile(bytes, secrets),
         };
       });
       const said = isBackground(scope.work) ? withoutNoReply(content) : content;
@@ -36,4 +37,13 @@ export function messageTool(secrets: Secrets): ToolDefinition {
       return said.trim() || files.length > 0 ? "Sent." : "Nothing was sent.";
     },
   });
+}
+
+/** A text file is masked in whatever encoding it has. A binary file stays as it is, since a change would damage it. */
+function maskedFile(bytes: Buffer, secrets: Secrets): Buffer {
+  const codec = unicodeCodec(unicodeEncodingOf(bytes));
+  const text = decodeExactly(codec, bytes);
+  if (text !== undefined) return codec.encode(secrets.mask(text));
+  // The older encodings write a key's ASCII characters as UTF-8 does.
+  return bytes.includes(0) ? bytes : secrets.maskBytes(bytes);
 }

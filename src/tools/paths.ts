@@ -70,9 +70,11 @@ function isBare(path: string): boolean {
  * An edit that quotes a project's file shows which file it means. An append does not, and could put personal notes in
  * the user's repository.
  */
-export function refuseAmbiguousAppend({ policy }: Caller, given: string, path: string): void {
+export function refuseAmbiguousAppend(caller: Caller, given: string, path: string): void {
+  const { policy } = caller;
   const own = botFileNamed(basename(given));
-  if (!own || basename(own) !== basename(given) || isWithin(path, policy.folder)) return;
+  if (!own || basename(own) !== basename(given) || policy.cwd === policy.folder) return;
+  if (botFileMeant(caller, given, "write")) return;
   if (!isWithin(path, policy.cwd) || !isBare(relative(policy.cwd, path))) return;
   if (isBare(given)) throw ambiguous(given, own);
   if (existsSync(path)) return;

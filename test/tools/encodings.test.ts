@@ -98,6 +98,16 @@ test("a command's output that is not UTF-8 is marked, and its garbled form is no
   expect(await use("write_file", { path: "copy.txt", content: "B\ufffdr" })).toContain("Not written");
 });
 
+test.each([latin1, (text: string) => utf16le(`\ufeff${text}`)])(
+  "a file that is sent is masked in its own encoding",
+  async (saved) => {
+    const key = "sk-test-0a1b2c3d4e5f6a7b8c9d";
+    const { use, save, posts } = await workbench({ providers: { openai: { apiKey: key } } });
+    await use("message", { content: "", media: [save("keys.txt", saved(`Bär: ${key}`))] });
+    expect(posts).toMatchObject([{ file: { bytes: saved("Bär: [secret:openai.apiKey]") } }]);
+  },
+);
+
 test("the config keeps its form when it is edited, and one in an older encoding is named", () => {
   const home = scratchHome();
   const saved = (text: string) => utf16le(`\ufeff${text.replaceAll("\n", "\r\n")}`);

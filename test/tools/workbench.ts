@@ -4,6 +4,7 @@ import { textOf } from "../../src/agent/messages.ts";
 import { scopeOf } from "../../src/chat/scope.ts";
 import { setStage } from "../../src/chat/stage.ts";
 import { terminalOrigin, typed } from "../../src/chat/terminal.ts";
+import type { Reply } from "../../src/chat/work.ts";
 import { describeError } from "../../src/errors.ts";
 import { bindTool } from "../../src/tools/bind.ts";
 import { scratchAssistant } from "../assistant.ts";
@@ -16,7 +17,8 @@ export async function workbench(config: object = {}, project?: string, prepare?:
   const conversation = new Conversation(assistant.db, "cli:direct", "private");
   conversation.reset();
   const { signal } = new AbortController();
-  const desk = { outlet: { maxUploadBytes: () => 0, post() {} }, submit() {} };
+  const posts: Reply[] = [];
+  const desk = { outlet: { maxUploadBytes: () => 2 ** 20, post: (_, reply) => posts.push(reply) }, submit() {} };
   const scope = scopeOf(assistant, await setStage(assistant, work, conversation), work, desk as never, signal);
   const use = (name: string, input: object) =>
     bindTool(
@@ -33,6 +35,7 @@ export async function workbench(config: object = {}, project?: string, prepare?:
   return {
     home,
     use,
+    posts,
     at,
     save: (name: string, content: string | Uint8Array, mode?: number) => home.write(at(name), content, mode),
   };
