@@ -2,15 +2,21 @@ import type { Database } from "./database.ts";
 
 /** File times come from a coarse clock, which lags the real one by up to this much. */
 const CLOCK_LAG_MS = 10;
+const CLOCK_JUMP_MS = 1000;
 
 /** Records that a command is about to run, and returns what to call when it has ended. */
 export function recordCommand(db: Database, timeoutMs: number): () => void {
-  const now = Date.now();
+  const [now, began] = [Date.now(), performance.now()];
   // Should we be killed, the deadline stands as its end.
   const { id } = db.run("INSERT INTO command_times VALUES (?, ?)", now - CLOCK_LAG_MS, Math.ceil(now + timeoutMs));
   return () => {
-    const endedAt = Date.now();
-    db.eventually(() => db.run("UPDATE command_times SET ended_at = ? WHERE rowid = ?", endedAt, id));
+    const [endedAt, took] = [Date.now(), Math.ceil(performance.now() - began)];
+    // If the clock jumped, the command counts for its length on each side, and not for the year that may lie between.
+    const jumped = Math.abs(endedAt - now - took) > CLOCK_JUMP_MS;
+    db.eventually(() => {
+      db.run("UPDATE command_times SET ended_at = ? WHERE rowid = ?", jumped ? now + took : endedAt, id);
+      if (jumped) db.run("INSERT INTO command_times VALUES (?, ?)", endedAt - took - CLOCK_LAG_MS, endedAt);
+    });
   };
 }
 

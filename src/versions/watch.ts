@@ -48,6 +48,7 @@ export function withVersions(assistant: Assistant): Assistant {
   async function prepare(reach: Reach, scope: Scope): Promise<() => Promise<string>> {
     // After one command of a turn everything has just been looked at, and a large library need not be again.
     if (reach.kind === "edit" || !sweptTurns.has(scope) || !lookout.isLarge()) await look(reach);
+    else keep(db, lookout.files, EDITED);
     const [subjects, listed] = [reach.kind === "edit" ? reach.subjects() : [], lookout.listed];
     const mark = lastVersionId(db);
 

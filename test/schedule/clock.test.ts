@@ -1,5 +1,6 @@
 // A clock that jumps, either way.
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
+import { commandRanBetween, recordCommand } from "../../src/store/command-times.ts";
 import { saveJob } from "../../src/store/jobs.ts";
 import { liveCodes, saveCode } from "../../src/store/people.ts";
 import { DAY, HOUR, MINUTE, START, startBot } from "./bot.ts";
@@ -115,3 +116,17 @@ test("a pairing code from a clock that was ahead is not good for a year", async 
   saveCode(db, { ...code, code: "RIGHT", expiresAt: Date.now() + HOUR });
   expect(liveCodes(db)).toMatchObject([{ code: "RIGHT" }]);
 });
+
+test.each([YEAR, -YEAR])(
+  "a command during which the clock jumps by %i ms counts on both sides, and not between",
+  async (error) => {
+    const { db } = await startBot();
+    const clock = vi.spyOn(Date, "now").mockReturnValue(START);
+    const ended = recordCommand(db, MINUTE);
+    clock.mockReturnValue(START + error);
+    ended();
+    clock.mockRestore();
+    const ran = [0, error / 2, error].map((offset) => commandRanBetween(db, START + offset, START + offset));
+    expect(ran).toEqual([true, false, true]);
+  },
+);
