@@ -1,6 +1,5 @@
 import type http from "node:http";
 import { Readable } from "node:stream";
-import { json, text } from "node:stream/consumers";
 import { sendRequest } from "./request.ts";
 
 export type Fetch = (url: string | URL | Request, init?: RequestInit) => Promise<Response>;
@@ -8,12 +7,10 @@ export type Fetch = (url: string | URL | Request, init?: RequestInit) => Promise
 export interface Route {
   /** The `proxy` setting of whatever makes the requests. Without one, the proxy variables apply. */
   proxy?: string;
-  /** For an SDK that takes a Node stream as the body, as from node-fetch. The first web stream costs 10 ms. */
-  nodeBody?: true;
 }
 
 /** `sendRequest` in the shape of `fetch`, for SDKs. Node's own costs 70 ms and 30 MB to start, and takes no proxy. */
-export function createFetch({ proxy, nodeBody }: Route = {}): Fetch {
+export function createFetch({ proxy }: Route = {}): Fetch {
   return async (target, init = {}) => {
     const headers = new Headers(init.headers);
     const body = await serialise(init.body, headers);
@@ -24,7 +21,7 @@ export function createFetch({ proxy, nodeBody }: Route = {}): Fetch {
       signal: init.signal ?? undefined,
       proxy,
     });
-    return toResponse(response, nodeBody);
+    return toResponse(response);
   };
 }
 
@@ -36,18 +33,12 @@ async function serialise(body: RequestInit["body"], headers: Headers): Promise<s
   return new Uint8Array(await encoded.arrayBuffer());
 }
 
-function toResponse(message: http.IncomingMessage, nodeBody = false): Response {
+function toResponse(message: http.IncomingMessage): Response {
   const status = message.statusCode ?? 502;
   const headers = Object.entries(message.headers).map(([name, value]): [string, string] => [name, String(value)]);
   const empty = status === 204 || status === 205 || status === 304;
   if (empty) message.resume();
-  const init = { status, statusText: message.statusMessage, headers };
-  if (empty || !nodeBody) return new Response(empty ? null : Readable.toWeb(message), init);
-  return Object.defineProperties(new Response(null, init), {
-    body: { value: message },
-    text: { value: () => text(message) },
-    json: { value: () => json(message) },
-  });
+  return new Response(empty ? null : Readable.toWeb(message), { status, statusText: message.statusMessage, headers });
 }
 
 /** The body, or an error as soon as it passes `maxBytes`. */
