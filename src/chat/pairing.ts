@@ -17,6 +17,7 @@ import {
   type Role,
 } from "../store/people.ts";
 import { recordRevocation } from "../store/revoked.ts";
+import { codeSpan } from "../text/backticks.ts";
 import { clip, oneLine } from "../text/clip.ts";
 import { directAddress, hasOwner, ownerOrigin, roleOf } from "./roles.ts";
 
@@ -44,8 +45,8 @@ function tell(db: Database, address: Address, text: string): void {
 
 /** A name is the stranger's own choice, so it is shown as code, where it can be no link and no markup. */
 function describePerson(channel: ChannelName, { id, name, username }: Sender): string {
-  const shown = clip(oneLine(`${name}${username ? ` @${username}` : ""}`.replaceAll("`", "'")), 80);
-  return `\`${shown || "no name"}\` (${channel}:${id})`;
+  const shown = clip(oneLine(`${name}${username ? ` @${username}` : ""}`), 80);
+  return `${codeSpan(shown || "no name")} (${channel}:${id})`;
 }
 
 /** A code, good for an hour and for one use, that makes an owner of whoever sends it to the bot. */

@@ -7,7 +7,7 @@ import { knownModel } from "../models/limits.ts";
 import { diagnose } from "../skills/doctor/diagnose.ts";
 import type { SkillSet } from "../skills/skill.ts";
 import { findSubject, latestVersion, learntData, markDraft, type Subject, type Version } from "../store/versions.ts";
-import { fenceFor } from "../text/backticks.ts";
+import { codeSpan } from "../text/backticks.ts";
 import { oneLine } from "../text/clip.ts";
 import type { Scope } from "../tools/define.ts";
 import { changesBetween, describeChanges } from "./changes.ts";
@@ -72,23 +72,16 @@ function isRoutine({ kind, name }: Subject, { before, last }: Trail): boolean {
 
 function notice({ config, db }: Assistant, subject: Subject, { before, last }: Trail, library: Library): string {
   const { kind, name, path } = subject;
-  const what = kind === "skill" ? `the skill ${code(name)}` : code(name);
+  const what = kind === "skill" ? `the skill ${codeSpan(name)}` : codeSpan(name);
   if (!before && library.existed(path)) return `Changed ${what}. Its earlier state had not yet been kept.`;
-  const undo = `Undo: ${code(rollbackCommand(config, db, subject, before?.number ?? 0))}`;
+  const undo = `Undo: ${codeSpan(rollbackCommand(config, db, subject, before?.number ?? 0))}`;
   if (last.tree.length === 0) return `Removed ${what}. ${undo}`;
   if (!before?.tree.length) return `Created ${what}. ${undo}`;
   const learnt = learntData(db, path);
   const changes = changesBetween(withoutData(before.tree, learnt), withoutData(last.tree, learnt));
   const lost = changes.some((change) => change.before?.kind === "unkept") ? " (not all of it had been kept)" : "";
-  if (kind === "skill") return `Changed ${what}: ${describeChanges(changes, name, code)}${lost}. ${undo}`;
+  if (kind === "skill") return `Changed ${what}: ${describeChanges(changes, name, codeSpan)}${lost}. ${undo}`;
   return `${PERSONA_FILES.includes(name) ? "Changed" : "Removed most of"} ${what}${lost}. ${undo}`;
-}
-
-/** The bot chooses these names, so they must not be able to pass for markup or for another line. */
-function code(words: string): string {
-  const fence = fenceFor(words, 1);
-  const pad = fence.length > 1 ? " " : "";
-  return fence + pad + words.replace(/\p{Cc}/gu, "?") + pad + fence;
 }
 
 function findings(
