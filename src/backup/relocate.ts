@@ -5,6 +5,12 @@ import { isRecord } from "../text/keys.ts";
 
 export type Move = [from: string, to: string];
 
+export interface Moves {
+  /** The bot's own folders: the workspace and the state folder. */
+  own: Move[];
+  others: Move[];
+}
+
 /** Caches that are filled again from the files. */
 const CACHES = ["parsed_skills", "indexed_skills"];
 
@@ -23,7 +29,7 @@ export function pathMender(moves: Move[]): (text: string) => string {
  * Goes through every text in every table, so that no table which is added later can be forgotten. In what was said in
  * conversations, only the `own` folders are mended: the model may open those files again.
  */
-export function relocateDatabase(db: Database, { own, others }: { own: Move[]; others: Move[] }): void {
+export function relocateDatabase(db: Database, { own, others }: Moves): void {
   const moved = [...own, ...others].filter(([from, to]) => from !== to).map(([from]) => from);
   if (moved.length === 0) return;
   const [mendOwn, mendAll] = [pathMender(own), pathMender([...others, ...own])];

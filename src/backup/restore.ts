@@ -6,7 +6,15 @@ import { loadConfig, type Config, type ConfigOptions } from "../config/config.ts
 import { configPath, expandPath, isWithin, locate, PACKAGE_ROOT, type Paths } from "../config/paths.ts";
 import { describeError, errorCode, UsageError } from "../errors.ts";
 import { formatSize, withFile } from "../sandbox/files.ts";
-import { COMPANION_SUFFIXES, connect, isBusy, LATEST_VERSION, migrate, versionOf } from "../store/database.ts";
+import {
+  COMPANION_SUFFIXES,
+  connect,
+  isBusy,
+  LATEST_VERSION,
+  migrate,
+  versionOf,
+  type Database,
+} from "../store/database.ts";
 import { GATEWAY_LOCK, lock, tryLock } from "../store/lock.ts";
 import {
   flushFile,
@@ -30,7 +38,7 @@ import {
   type LongTask,
   type Manifest,
 } from "./contents.ts";
-import { pathMender, relocateDatabase, workspacesIn, type Move } from "./relocate.ts";
+import { pathMender, relocateDatabase, workspacesIn, type Move, type Moves } from "./relocate.ts";
 import { fitConfig } from "./restored-config.ts";
 import { SET_ASIDE_FILE, setAsideWaitingWork, type SetAside } from "./waiting-work.ts";
 
@@ -59,7 +67,7 @@ export async function planRestore(given: string, place: ConfigOptions, task: Lon
   const beganAt = Date.now() - CLOCK_LAG_MS;
   const file = fs.existsSync(given) ? fs.realpathSync(given) : given;
   const manifest = await identify(file);
-  const present = presentConfig(place);
+  const present = presentConfig(place, manifest);
   const paths = present?.paths ?? newPaths(place, manifest);
   const discard = await takeOver(paths, task.signal);
   try {
@@ -109,31 +117,33 @@ function newerVersion(file: string): Error {
   return new UsageError(`${file} was written by a newer version of nanobot. Upgrade nanobot.`);
 }
 
-function presentConfig(place: ConfigOptions): Config | undefined {
+function presentConfig(place: ConfigOptions, manifest: Manifest | undefined): Config | undefined {
   try {
     const config = loadConfig(place);
     return config.text === undefined ? undefined : config;
-  } catch {
-    // A restore is one way to mend a broken config.
-    return undefined;
+  } catch (error) {
+    // An archive brings a config of its own.
+    if (manifest) return undefined;
+    throw error;
   }
 }
 
 /**
- * With no config to say where the workspace is, it keeps its place in the home folder. But the backup's word alone
- * never makes us take over a folder that exists, so in that case it goes beside the config.
+ * With no config to say where the workspace is, it goes back where it was, or to the same place in the new home folder.
+ * But a backup from elsewhere never takes over a folder that exists: its workspace then goes beside the config.
  */
 function newPaths(place: ConfigOptions, manifest: Manifest | undefined): Paths {
   const file = configPath(place.config);
   const usual = locate(file, place.workspace && expandPath(place.workspace), undefined);
   if (place.workspace || !manifest) return usual;
   const { home, config, workspace } = manifest.places;
+  if (config === usual.config && manifest.botId === botIdOf(usual.state)) return locate(file, workspace, undefined);
   if (isWithin(workspace, dirname(config)) || !isWithin(workspace, home)) return usual;
   const moved = join(usual.home, workspace.slice(home.length));
   return isWithin(moved, usual.home) && !fs.existsSync(moved) ? locate(file, moved, undefined) : usual;
 }
 
-function movesOf({ places }: Manifest, paths: Paths): { own: Move[]; others: Move[] } {
+function movesOf({ places }: Manifest, paths: Paths): Moves {
   return {
     own: [
       [places.workspace, paths.workspace],
@@ -144,6 +154,14 @@ function movesOf({ places }: Manifest, paths: Paths): { own: Move[]; others: Mov
       [places.program, PACKAGE_ROOT],
     ],
   };
+}
+
+function movesOfSnapshot(db: Database, file: string, { state, workspace }: Paths): Moves {
+  const known = workspacesIn(db);
+  const [latest = workspace] = known;
+  // This bot's own snapshot may be of a workspace that was chosen with --workspace, and is still there.
+  const isInPlace = known.includes(workspace) || (isWithin(file, state) && fs.existsSync(latest));
+  return { own: isInPlace ? [] : [[latest, workspace]], others: [] };
 }
 
 /** Keeps a gateway from starting. Returns what ends that. */
@@ -227,7 +245,7 @@ async function prepareDatabase(
   file: string,
   copy: string,
   paths: Paths,
-  moves: { own: Move[]; others: Move[] } | undefined,
+  moves: Moves | undefined,
   { onProgress, signal }: LongTask,
 ): Promise<Pick<RestorePlan, "setAside" | "staysRevoked">> {
   const db = connect(copy);
@@ -241,9 +259,7 @@ async function prepareDatabase(
     }
     onProgress({ step: "Updating the database" });
     migrate(db);
-    const [earlier = paths.workspace, ...others] = workspacesIn(db);
-    const from = others.includes(paths.workspace) ? paths.workspace : earlier;
-    relocateDatabase(db, moves ?? { own: [[from, paths.workspace]], others: [] });
+    relocateDatabase(db, moves ?? movesOfSnapshot(db, file, paths));
     return { setAside: await setAsideWaitingWork(db, Date.now()), staysRevoked: carryOver(db, paths) };
   } catch (error) {
     if (isStoreFault(error, "damaged")) {

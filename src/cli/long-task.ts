@@ -18,7 +18,9 @@ export async function withProgress<T>(work: (task: LongTask) => Promise<T>): Pro
   try {
     return await work({ onProgress: (progress) => void (latest = progress), signal: control.signal });
   } catch (error) {
-    throw control.signal.aborted ? new Error("Interrupted. Nothing was changed.") : error;
+    if (!control.signal.aborted) throw error;
+    stderr.write(`${stderr.isTTY ? "\n" : ""}Interrupted. Nothing was changed.\n`);
+    process.exit(130);
   } finally {
     clearInterval(timer);
     process.off("SIGINT", interrupt).off("SIGTERM", interrupt);

@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import { Option, type Command } from "commander";
+import { deleteFromCopies } from "../backup/forget.ts";
 import { formatCost } from "../chat/reports.ts";
 import { DEFAULT_SESSION } from "../chat/terminal.ts";
 import type { Config } from "../config/config.ts";
@@ -135,6 +136,9 @@ async function remove(config: Config, db: Database, ids: string[], yes: boolean 
     const { messages, jobs } = await deleteConversation(config, db, id, onWait);
     print(`Deleted ${id}, with ${counted(messages, "message")}.`);
     if (jobs > 0) warn("Its scheduled jobs still run. `nanobot cron list` shows them.");
+  }
+  for (const copy of await deleteFromCopies(config.paths.state, ids)) {
+    warn(`${copy} could not be rewritten without it, and has been deleted.`);
   }
   if (!scrub(db)) {
     const log = `${config.paths.database}-wal`;

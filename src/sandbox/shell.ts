@@ -95,7 +95,8 @@ export function openShell(config: Config, secrets: Secrets, db: Database): Shell
       Object.assign(env, sandbox ? toolchainEnv(env.PATH ?? "") : { HOME: config.paths.home });
       const argv = [findProgram("bash", "/bin:/usr/bin") ?? "/bin/sh", "-c", command.text];
       const confined = sandbox?.confine(argv, forCommands(policy, loaded), env) ?? argv;
-      const ended = policy.audience === "private" ? recordCommand(db, timeoutMs) : undefined;
+      const ended =
+        policy.audience === "private" ? await db.whenWritable(() => recordCommand(db, timeoutMs)) : undefined;
       try {
         return { ...(await runCommand(confined, { cwd, env, timeoutMs, signal })), confined: sandbox !== undefined };
       } finally {

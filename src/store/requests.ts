@@ -26,7 +26,8 @@ export function recordRequest(
 ): void {
   const at = Date.now();
   const tokens = [usage.input, usage.output, usage.cacheRead, usage.cacheWrite].map(Math.round);
-  db.transaction(() => {
+  // The reply has been paid for, so it must not fail because it cannot be booked just now.
+  db.eventually(() => {
     const sql = "INSERT INTO requests VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
     db.run(
       sql,

@@ -1,6 +1,6 @@
 import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
-import { readdirSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { delimiter } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { loadConfig } from "../../src/config/config.ts";
@@ -169,6 +169,24 @@ describe.skipIf(!canMount)("on a small disk of its own (needs user namespaces)",
     await chat.sees("Kept");
     await until(() => telegram.pending.length === 0);
     expect(model.count()).toBe(1);
+  });
+
+  test("when it fills up during a turn, the turn goes on once there is room, and repeats nothing", async () => {
+    const { model, home, chat, running } = await onDisk("rw");
+    const onIt = (name: string) => `/proc/${running.pid}/root${home.path(".nanobot", name)}`;
+    const fill = () => {
+      expect(() => writeFileSync(onIt("ballast"), Buffer.alloc(4 * 2 ** 20))).toThrow(/ENOSPC/);
+      return "A long answer. ".repeat(200);
+    };
+    model.reply(call("edit_file", { path: "runs.txt", old_text: "", new_text: "ran" }), fill);
+    chat.send("Run it");
+    await until(() => /Work is waiting.*Free some space/.test(running.stderr));
+    const health = await fetch(/"health":"(.*?)"/.exec(running.stderr)![1]);
+    expect([health.status, await health.json()]).toMatchObject([503, { database: { status: "full" } }]);
+
+    rmSync(onIt("ballast"));
+    await chat.sees("A long answer.");
+    expect([model.count(), readFileSync(onIt("workspace/runs.txt"), "utf8").trim()]).toEqual([2, "ran"]);
   });
 
   test("when it is read-only, the gateway says so and takes no message", async () => {
