@@ -15,6 +15,7 @@ import {
   prepareHome,
   setChannel,
   setModel,
+  setTimezone,
   usableModel,
   withoutSecret,
 } from "../setup/steps.ts";
@@ -22,7 +23,10 @@ import { inTermsOf } from "../setup/wording.ts";
 import { print, warn } from "./io.ts";
 
 type Options = Partial<
-  Record<"provider" | "apiKey" | "apiBase" | "workspaceId" | "model" | `${ChannelName}${"Token" | "ApiRoot"}`, string>
+  Record<
+    "provider" | "apiKey" | "apiBase" | "workspaceId" | "model" | "timezone" | `${ChannelName}${"Token" | "ApiRoot"}`,
+    string
+  >
 >;
 
 const MAX_LISTED = 20;
@@ -40,7 +44,8 @@ export function define(command: Command): void {
     .option("--api-key <key>", "the provider's key")
     .option("--api-base <url>", "the provider's address")
     .option("--workspace-id <id>", "for an Anthropic key that is not tied to one workspace")
-    .option("--model <name>", "the model");
+    .option("--model <name>", "the model")
+    .option("--timezone <zone>", "your time zone, such as Europe/Berlin");
   for (const name of CHANNEL_NAMES) {
     command
       .option(`--${name}-token <token>`, "the bot's token")
@@ -74,12 +79,15 @@ async function followFlags(config: Config, options: Options): Promise<void> {
   if (options.provider ?? options.apiKey ?? options.apiBase ?? options.workspaceId ?? options.model) {
     await attempt(modelStep(config, options));
   }
+  if (options.timezone) await attempt(zoneStep(config, options.timezone));
   for (const name of CHANNEL_NAMES) {
     const choice = { token: options[`${name}Token`]?.trim(), apiRoot: options[`${name}ApiRoot`] };
     const again = Object.keys(options).length === 0 && config.channels[name].enabled;
     if (choice.token ?? choice.apiRoot ?? again) await attempt(channelStep(config, name, choice));
   }
   print(`Config: ${config.paths.config}\nWorkspace: ${config.paths.workspace}`);
+  // A running gateway follows the zone by itself.
+  if (Object.keys(options).join() === "timezone") return;
   if (!process.exitCode) print(await nextStep(loadConfig({ config: config.paths.config })));
 }
 
@@ -101,6 +109,10 @@ async function modelStep(config: Config, { provider, apiKey, apiBase, workspaceI
   const name = model ?? obviousModel(config, endpoint) ?? (await onlyModel(config, endpoint));
   const spec = await setModel(config, choice, name);
   print(`${spec.id} works.`);
+}
+
+async function zoneStep(config: Config, typed: string): Promise<void> {
+  print(await setTimezone(config, typed));
 }
 
 async function channelStep(config: Config, name: ChannelName, choice: ChannelChoice): Promise<void> {

@@ -1,5 +1,7 @@
 import * as z from "zod";
+import { describeError } from "../errors.ts";
 import { parseProxy, PROXY_FORM } from "../net/proxy.ts";
+import { parseZone, resolveZone } from "../text/zone-name.ts";
 import { describeBadEntry, parseAllowEntry } from "./user-ids.ts";
 
 // A number may arrive as text, from `${VAR}` or from quotes typed round it.
@@ -46,15 +48,14 @@ function isPattern(source: string): boolean {
   }
 }
 
-function isTimeZone(zone: string): boolean {
+/** Written into the config, a fixed offset such as Etc/GMT-8 is taken as meant. */
+const timeZone = z.string().check((field) => {
   try {
-    // The list is quick to ask, but lacks aliases such as Asia/Kolkata.
-    const listed = zone === "UTC" || Intl.supportedValuesOf("timeZone").includes(zone);
-    return listed || new Intl.DateTimeFormat("en", { timeZone: zone }).resolvedOptions().timeZone !== "";
-  } catch {
-    return false;
+    if (!field.value.startsWith("Etc/") || !resolveZone(field.value)) field.value = parseZone(field.value);
+  } catch (error) {
+    field.issues.push({ code: "custom", input: field.value, message: describeError(error) });
   }
-}
+});
 
 const tuning = {
   provider: z.string().optional(),
@@ -82,7 +83,7 @@ const defaults = z.object({
   backgroundModel: z.string().optional(),
   maxToolIterations: count.default(60),
   maxToolResultChars: numeric(z.int().min(1000)).default(16_000),
-  timezone: z.string().refine(isTimeZone, "is not an IANA time zone, such as Europe/Berlin").optional(),
+  timezone: timeZone.optional(),
   disabledSkills: names,
   dailyBudgetUsd: dollars.default(20),
   guestBudgetShare: numeric(z.number().min(0).max(1)).default(0.25),

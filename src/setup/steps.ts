@@ -6,12 +6,15 @@ import { checkSettings, type Config, type ConfigOptions, loadConfig, readConfigT
 import { editConfig } from "../config/edit.ts";
 import { configPath, expandPath, locate } from "../config/paths.ts";
 import { type ChannelName, configSchema, type Settings } from "../config/schema.ts";
+import { saveTimezone } from "../config/timezone.ts";
 import { prepareWorkspace } from "../context/workspace.ts";
 import { describeError, UsageError } from "../errors.ts";
 import { checkModel } from "../models/check.ts";
 import { WorkspaceNeeded } from "../models/faults.ts";
 import { type Endpoint, findEndpoint, lackOf, resolveModel, specAt, type ModelSpec } from "../models/resolve.ts";
 import { openStore } from "../store/open.ts";
+import { localTime } from "../text/time.ts";
+import { parseZone } from "../text/zone-name.ts";
 import { askPlatform } from "./channels.ts";
 
 /** Values are as typed, so they may be `${VAR}`. What is absent stays as it is. */
@@ -149,4 +152,11 @@ export function pairingSteps(config: Config, name: ChannelName, { username, link
     `Add the bot to a server of yours:\n${link}`,
     ...(code ? [`With the gateway running, send ${username} this code as a direct message:\n${code}\n${caution}`] : []),
   ];
+}
+
+/** Saves the user's time zone. Returns a sentence with the time there, by which a wrong choice shows. */
+export async function setTimezone(config: Config, typed: string): Promise<string> {
+  const zone = parseZone(typed);
+  await saveTimezone(config, zone);
+  return `Your time zone is ${zone}, where it is now ${localTime(Date.now())}.`;
 }

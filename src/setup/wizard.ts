@@ -1,6 +1,7 @@
 import { autocomplete, confirm, intro, isCancel, log, outro, password, select, text } from "@clack/prompts";
 import type { Config } from "../config/config.ts";
 import type { ChannelName } from "../config/schema.ts";
+import { userZone } from "../config/timezone.ts";
 import { listModels } from "../models/check.ts";
 import { WorkspaceNeeded } from "../models/faults.ts";
 import { type Endpoint, endpoints, lackOf, requireAccess, resolveModel } from "../models/resolve.ts";
@@ -15,6 +16,7 @@ import {
   type ProviderChoice,
   setChannel,
   setModel,
+  setTimezone,
   usableModel,
   withoutSecret,
 } from "./steps.ts";
@@ -158,10 +160,27 @@ async function askForChannel(config: Config, name: ChannelName): Promise<boolean
   }
 }
 
+/** A server's clock is often on UTC, so the machine's zone is only offered. */
+async function askForZone(config: Config): Promise<void> {
+  const offered = userZone(config);
+  for (;;) {
+    const message = `Your time zone, such as Europe/Berlin (Enter keeps ${offered})`;
+    const zone = await typed(text({ message, placeholder: offered }));
+    // With no zone in the config, a laptop's own is followed wherever it goes.
+    if (!zone) return;
+    try {
+      return log.success(await setTimezone(config, zone));
+    } catch (error) {
+      complain(config, error);
+    }
+  }
+}
+
 /** Returns whether the user wants the gateway started. */
 export async function runWizard(config: Config): Promise<boolean> {
   intro("nanobot");
   await askForModel(config);
+  await askForZone(config);
   const options: { value: ChannelName[]; label: string }[] = [
     { value: ["telegram"], label: "Telegram" },
     { value: ["discord"], label: "Discord" },

@@ -18,7 +18,7 @@ async function newcomer() {
   return { model, home, key: model.env.ANTHROPIC_API_KEY };
 }
 
-test("prompts take a newcomer past two slips to a reply on Telegram", async () => {
+test("prompts take a newcomer past three slips to a reply on Telegram", async () => {
   const { model, home, key } = await newcomer();
   const telegram = closing(await startTelegram());
   home.configure({ channels: { telegram: { apiRoot: telegram.config.apiRoot } }, gateway: { port: 0 } });
@@ -29,7 +29,10 @@ test("prompts take a newcomer past two slips to a reply on Telegram", async () =
   await terminal.answer(/did not accept[^]*Which provider/);
   expect(home.read(CONFIG)).not.toContain("sk-mistyped");
   await terminal.answer("Enter keeps", ` ${key} `);
+  await terminal.answer("Your time zone", "CST");
+  await terminal.answer(/ambiguous[^]*Your time zone/, "asia/shanghai");
   await terminal.answer("chat app?");
+  expect(JSON.parse(home.read(CONFIG)).agents.defaults.timezone).toBe("Asia/Shanghai");
   await terminal.answer("Telegram token", "1:mistyped");
   await terminal.answer(/does not accept[^]*Telegram token/, telegram.config.token);
   await terminal.answer("Start the gateway now?");
@@ -67,6 +70,7 @@ test("a local server needs no key, and Ctrl-C keeps the step that was finished",
   await terminal.answer("Which provider?", KEYS.up.repeat(2));
   await terminal.answer("Its address", KEYS.ctrlU + server.config.apiBase);
   await terminal.answer("Which model?", "qwen");
+  await terminal.answer("Your time zone");
   await terminal.sees("chat app?");
   terminal.type(KEYS.ctrlC);
 
@@ -151,4 +155,17 @@ test("flags name what is missing, and switch a second bot's provider whatever ch
   server.reply("Large here.");
   expect((await home.run(["agent", "-c", file, "-m", "Hi"])).stdout).toBe("Large here.\n");
   expect(home.exists(".nanobot")).toBe(false);
+});
+
+test("a flag sets the time zone, and an ambiguous one is refused there and in the config", async () => {
+  const { home } = await newcomer();
+  expect((await home.run(["onboard", "--timezone", "america/new_york"])).stdout).toContain("is America/New_York");
+  const ambiguous = { code: 2, stderr: expect.stringContaining("ambiguous") };
+  expect(await home.run(["onboard", "--timezone", "IST"])).toMatchObject(ambiguous);
+  const add = () => home.run(["cron", "add", "-m", "Tea", "--at", "8:00"]);
+  expect((await add()).stdout).toContain("08:00 (America/New_York)");
+  home.configure({ agents: { defaults: { timezone: "asia/tokyo" } } });
+  expect((await add()).stdout).toContain("08:00 (Asia/Tokyo)");
+  home.configure({ agents: { defaults: { timezone: "CST" } } });
+  expect(await add()).toMatchObject(ambiguous);
 });
