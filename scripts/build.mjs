@@ -106,7 +106,6 @@ const reader = await build({
   format: "esm",
   splitting: true,
   plugins: [{ name: "vips", setup: ({ onResolve }) => onResolve({ filter: /^wasm-vips$/ }, () => copiedVips) }],
-  keepNames: true,
   banner: { js: 'import{createRequire as __require}from"node:module";const require=__require(import.meta.url);' },
 });
 for (const file of READER_FILES) copyFileSync(file, join(outdir, "reader", basename(file)));

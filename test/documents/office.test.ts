@@ -90,6 +90,10 @@ Rent for flat_2 is **900 €**, not ~~800~~. 押金两个月。
       "[embedded object, not read: Excel.Sheet.12]",
       '<w:r><w:object><o:OLEObject ProgID="Excel.Sheet.12"/></w:object></w:r>',
     ],
+    [
+      "😊",
+      '<w:r><mc:AlternateContent><mc:Choice><w16se:symEx w16se:char="1F60A"/></mc:Choice><mc:Fallback><w:t>😊</w:t></mc:Fallback></mc:AlternateContent></w:r>',
+    ],
     ["a < b & 😀", run("a &lt; b &amp; &#x1F600;")],
   ])("shows %s", async (text, content) => {
     expect(await withBody(`<w:p>${content}</w:p>`)).toBe(text);
@@ -170,6 +174,11 @@ kept`);
       <si><t>東京_x0009_</t><rPh><t>トウキョウ</t></rPh></si>`;
     const text = await withRows('<row><c t="s"><v>1</v></c><c t="s"><v>0</v></c></row>', strings);
     expect(text).toMatch(/\n東京\t,m²$/);
+  });
+
+  test("marks a cell that is struck out", async () => {
+    const workbook = edited("costs.xlsx", { "xl/styles.xml": (xml) => xml.replaceAll("<font>", "<font><strike/>") });
+    expect(await officeText(workbook)).toContain("~~Item~~,~~Date~~");
   });
 
   test("may count days from 1904", async () => {

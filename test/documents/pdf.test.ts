@@ -60,6 +60,24 @@ test("raised and lowered text stays apart from its neighbours", async () => {
   expect(await textOf("contract.pdf")).toContain("Area 10² of H₂O at 10⁻³ and x^(n), costs 500¹ a month");
 });
 
+test("a table's values stay under their headings when cells are empty", async () => {
+  const cell = (x: number, y: number, text: string) => `BT /F 8 Tf ${x} ${y} Td (${text}) Tj ET `;
+  const content =
+    cell(0, 150, "Item") +
+    cell(60, 150, "Debit") +
+    cell(120, 150, "Credit") +
+    cell(0, 135, "Rent") +
+    cell(60, 135, "900") +
+    cell(0, 120, "Wage") +
+    cell(120, 120, "2100");
+  const page = "/Resources<</Font<</F<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>>>>>";
+  expect((await read(handmade({ page, content }))).text.split("\n").slice(1)).toEqual([
+    "Item           Debit          Credit",
+    "Rent           900",
+    "Wage                          2100",
+  ]);
+});
+
 test.each([
   ["handwriting", { page: "/Annots[<</Subtype/Ink/InkList[[10 10 90 90]]/Rect[10 10 90 90]>>]" }],
   ["only shapes", { content: "10 10 50 50 re f" }],

@@ -14,7 +14,7 @@ export interface Archive {
 export interface Part {
   /** In lower case, since the names of parts ignore case. */
   path: string;
-  /** Parses the part, and returns its root element. Throws if the part is missing. */
+  /** Parses the part, and returns its root element. */
   xml(consume?: Consumer): XmlElement;
   /** The parts that this one refers to with a type of relationship, such as "styles". */
   related(type: string): Part[];
@@ -24,22 +24,27 @@ export interface Part {
   url(id: string | undefined): string | undefined;
 }
 
-/** Reads only the archive's directory. A part is unpacked when it is asked for. */
+/** Reads only the archive's directory. The XML is unpacked when a part is first asked for, and pictures never are. */
 export function openArchive(bytes: Uint8Array): Archive {
+  const isNeeded = (name: string): boolean => /\.(xml|rels)$|^mimetype$/i.test(name);
+  const normalise = (name: string): string => name.toLowerCase().replaceAll("\\", "/");
   let xmlBytes = 0;
   const paths = new Set<string>();
-  const normalise = (name: string): string => name.toLowerCase().replaceAll("\\", "/");
   unzipSync(bytes, {
     filter({ name, originalSize }) {
       paths.add(normalise(name));
-      if (/\.(xml|rels)$/i.test(name)) xmlBytes += originalSize;
+      if (isNeeded(name)) xmlBytes += originalSize;
       return false;
     },
   });
-  const read = (path: string): Uint8Array | undefined =>
-    paths.has(path)
-      ? Object.values(unzipSync(bytes, { filter: ({ name }) => normalise(name) === path }))[0]
-      : undefined;
+  let contents: Map<string, Uint8Array> | undefined;
+  function read(path: string): Uint8Array | undefined {
+    if (!contents) {
+      const files = Object.entries(unzipSync(bytes, { filter: ({ name }) => isNeeded(name) }));
+      contents = new Map(files.map(([name, content]) => [normalise(name), content]));
+    }
+    return contents.get(path);
+  }
 
   function openPart(path: string): Part {
     const folder = posix.dirname(path);
@@ -50,19 +55,23 @@ export function openArchive(bytes: Uint8Array): Archive {
       const entries = children(list && child(parseXml(list), "Relationships"), "Relationship");
       return (known = new Map(entries.map(({ attributes }) => [attributes.Id, attributes])));
     }
-    const follow = (target = ""): Part => openPart(posix.resolve("/", folder, normalise(target)).slice(1));
+    // A relationship that leads nowhere does not spoil the rest of the file.
+    const follow = (target = ""): Part | undefined => {
+      const found = posix.resolve("/", folder, normalise(target)).slice(1);
+      return paths.has(found) ? openPart(found) : undefined;
+    };
     return {
       path,
       xml(consume) {
         const content = read(path);
         const root = content && parseXml(content, consume).children[0];
-        if (!root) throw new Error(`${path} is missing`);
+        if (!root) throw new Error(`${path} is empty`);
         return root;
       },
       related: (type) =>
         [...relationships().values()]
           .filter(({ Type }) => Type?.endsWith(`/${type}`))
-          .map(({ Target }) => follow(Target)),
+          .flatMap(({ Target }) => follow(Target) ?? []),
       byId(id) {
         const found = relationships().get(id);
         return found && found.TargetMode !== "External" ? follow(found.Target) : undefined;
@@ -79,6 +88,11 @@ export function openArchive(bytes: Uint8Array): Archive {
 /** An attribute that holds a boolean. */
 export function isTrue(value: string | undefined): boolean {
   return value === "1" || value === "true" || value === "on";
+}
+
+/** A setting such as `<w:b/>` is on unless its value says otherwise. */
+export function isOn(setting: XmlElement | undefined): boolean {
+  return setting !== undefined && isTrue(setting.attributes.val ?? "1");
 }
 
 /** Newer features come in two forms: the real one, and one for older programs. Reading both would repeat the text. */

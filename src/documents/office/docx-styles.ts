@@ -1,6 +1,6 @@
 // Word's styles and lists. A list's numbers are not stored in the file: Word counts them as it lays out the text.
 import { child, children, valueAt, type XmlElement } from "../xml.ts";
-import { isTrue, type Part } from "./archive.ts";
+import { isOn, type Part } from "./archive.ts";
 import { numeral } from "./numerals.ts";
 
 /** Styles by id. Each is followed by the styles that it is based on, so the first that has a setting decides. */
@@ -34,11 +34,6 @@ export function inherited(sources: (XmlElement | undefined)[], ...path: string[]
     if (found) return found;
   }
   return undefined;
-}
-
-/** A setting such as `<w:b/>` is on unless its value says otherwise. */
-export function isOn(setting: XmlElement | undefined): boolean {
-  return setting !== undefined && isTrue(setting.attributes.val ?? "1");
 }
 
 /**

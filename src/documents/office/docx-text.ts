@@ -1,8 +1,8 @@
 // Turns the paragraphs and tables of a Word file into Markdown, wherever they are: in the body, a header or a note.
 import { inScript } from "../superscripts.ts";
 import { child, children, descendants, valueAt, type XmlElement } from "../xml.ts";
-import { chosenForm, type Part } from "./archive.ts";
-import { inherited, isOn, type ListMarker, type Styles } from "./docx-styles.ts";
+import { chosenForm, isOn, type Part } from "./archive.ts";
+import { inherited, type ListMarker, type Styles } from "./docx-styles.ts";
 import { graphicText } from "./drawings.ts";
 import { equationText } from "./equations.ts";
 import { byAuthor, enclose, labelled, link, tableMarkdown } from "./markdown.ts";
@@ -57,6 +57,10 @@ export function blockTexts(element: XmlElement | undefined, context: WordContext
       return blockTexts(chosenForm(element), context);
     case "oMath":
       return [equationText(element)];
+    case "sdt": {
+      const texts = blockTexts(child(element, "sdtContent"), context);
+      return isPlaceholder(element) ? [labelled("not filled in", texts.join("\n"))] : texts;
+    }
     default:
       trackComments(element, context);
       return element.children.flatMap((each) => blockTexts(each, context));
@@ -145,9 +149,14 @@ function spansOf(element: XmlElement, paragraphStyles: XmlElement[], context: Wo
     case "AlternateContent":
       return [{ text: inner(chosenForm(element)) }];
   }
-  if (isOn(child(element, "sdtPr", "showingPlcHdr"))) return [{ text: labelled("not filled in", inner()) }];
+  if (isPlaceholder(element)) return [{ text: labelled("not filled in", inner()) }];
   trackComments(element, context);
   return element.children.flatMap((each) => spansOf(each, paragraphStyles, context));
+}
+
+/** Whether a form's field still shows its prompt, such as "Enter a name". */
+function isPlaceholder(element: XmlElement): boolean {
+  return isOn(child(element, "sdtPr", "showingPlcHdr"));
 }
 
 function trackComments({ name, attributes }: XmlElement, { openComments }: WordContext): void {
@@ -235,6 +244,8 @@ function objectText(element: XmlElement | undefined, context: WordContext, descr
       const url = linkInField(element.text);
       return url ? labelled("link", url) : "";
     }
+    case "symEx":
+      return String.fromCodePoint(parseInt(element.attributes.char ?? "fffd", 16));
     case "checkBox":
       return isOn(child(element, "checked") ?? child(element, "default")) ? "☒" : "☐";
     case "ddList":

@@ -1,8 +1,8 @@
 // Reads a Word file as Markdown: its headers, its body, its footers, and then its notes and comments.
 import { clip, oneLine } from "../../text/clip.ts";
 import { child, children, valueAt, type XmlElement } from "../xml.ts";
-import { isTrue, type Part } from "./archive.ts";
-import { isOn, listCounter, readStyles } from "./docx-styles.ts";
+import { isOn, isTrue, type Part } from "./archive.ts";
+import { listCounter, readStyles } from "./docx-styles.ts";
 import { blockTexts, type WordContext } from "./docx-text.ts";
 import { byAuthor } from "./markdown.ts";
 import { numeral } from "./numerals.ts";

@@ -12,11 +12,12 @@ export function pptxText(presentation: Part): string {
   const slides = children(child(presentation.xml(), "sldIdLst"), "sldId");
   const texts = slides.map(({ attributes }, index) => {
     const part = presentation.byId(attributes.id);
-    if (!part) throw new Error(`slide ${index + 1} is missing`);
+    const heading = `Slide ${index + 1} of ${slides.length}`;
+    if (!part) return `--- ${heading} ---\n[missing from the file]`;
     const slide = part.xml();
     const hidden = isTrue(slide.attributes.show ?? "1") ? "" : " (hidden)";
     const blocks = [...slideTexts(slide, part), ...notes(part), ...comments(part, authors)];
-    return `--- Slide ${index + 1} of ${slides.length}${hidden} ---\n${blocks.join("\n\n") || "(empty)"}`;
+    return `--- ${heading}${hidden} ---\n${blocks.join("\n\n") || "(empty)"}`;
   });
   return texts.join("\n\n") || "This presentation has no slides.";
 }

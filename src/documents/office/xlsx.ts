@@ -4,7 +4,7 @@ import { clip, oneLine } from "../../text/clip.ts";
 import { formatRanges } from "../ranges.ts";
 import { inScript } from "../superscripts.ts";
 import { child, children, descendants, valueAt, type XmlElement } from "../xml.ts";
-import { isTrue, type Part } from "./archive.ts";
+import { isOn, isTrue, type Part } from "./archive.ts";
 import { formatNumber } from "./cell-values.ts";
 import { shapeTexts } from "./drawings.ts";
 import { byAuthor, enclose, labelled, link } from "./markdown.ts";
@@ -15,8 +15,7 @@ const MAX_COLUMNS = 16_384;
 
 interface Workbook {
   strings: string[];
-  /** The number format of each cell style. */
-  formats: string[];
+  styles: { format: string; isStruck: boolean }[];
   from1904: boolean;
   /** Whether the program that wrote the file left the formulas for Excel to calculate. */
   isUncalculated: boolean;
@@ -32,14 +31,14 @@ export function xlsxText(main: Part): string {
   const people = main.related("person").flatMap((part) => part.xml().children);
   const workbook: Workbook = {
     strings: readStrings(main),
-    formats: readFormats(main),
+    styles: readStyles(main),
     from1904: isTrue(child(root, "workbookPr")?.attributes.date1904),
     isUncalculated: isTrue(child(root, "calcPr")?.attributes.fullCalcOnLoad),
     people: new Map(people.map(({ attributes }) => [attributes.id, attributes.displayName])),
   };
   const sheets = children(child(root, "sheets"), "sheet").map(({ attributes: { name, state = "visible", id } }) => {
     const part = main.byId(id);
-    const text = part ? sheetText(part, workbook) : "[a sheet of macros, not read]";
+    const text = part ? sheetText(part, workbook) : "[missing from the file]";
     return `--- Sheet: ${name}${state === "visible" ? "" : " (hidden)"} ---\n${text || "(empty)"}`;
   });
   return sheets.join("\n\n");
@@ -51,7 +50,7 @@ function readStrings(main: Part): string[] {
   return strings;
 }
 
-function readFormats(main: Part): string[] {
+function readStyles(main: Part): Workbook["styles"] {
   const styles = main.related("styles")[0]?.xml();
   const own = new Map(
     children(child(styles, "numFmts"), "numFmt").map(({ attributes }) => [attributes.numFmtId, attributes.formatCode]),
@@ -59,18 +58,19 @@ function readFormats(main: Part): string[] {
   // A built-in format shows the currency of the computer that opens the file, which need not be dollars.
   const builtIn = (id: string | undefined): string =>
     (getFormatFromId(Number(id ?? 0)) || "General").replaceAll("$", "");
-  return children(child(styles, "cellXfs"), "xf").map(
-    ({ attributes: { numFmtId } }) => own.get(numFmtId) ?? builtIn(numFmtId),
-  );
+  const fonts = children(child(styles, "fonts"), "font");
+  return children(child(styles, "cellXfs"), "xf").map(({ attributes: { numFmtId, fontId } }) => ({
+    format: own.get(numFmtId) ?? builtIn(numFmtId),
+    isStruck: isOn(child(fonts[Number(fontId)], "strike")),
+  }));
 }
 
 /** Leaves out the reading aids (`rPh`) that Japanese text carries. */
 function richText(element: XmlElement | undefined): string {
   const runs = children(element, "r").map((run) => {
     const [text, position] = [child(run, "t")?.text ?? "", valueAt(run, "rPr", "vertAlign")];
-    const strike = child(run, "rPr", "strike");
     const placed = position === "superscript" || position === "subscript" ? inScript(text, position) : text;
-    return strike && isTrue(strike.attributes.val ?? "1") ? enclose(placed, "~~") : placed;
+    return isOn(child(run, "rPr", "strike")) ? enclose(placed, "~~") : placed;
   });
   return unescape((child(element, "t")?.text ?? "") + runs.join(""));
 }
@@ -95,7 +95,7 @@ function sheetText(part: Part, workbook: Workbook): string {
     for (const cell of children(element, "c")) {
       column = cell.attributes.r ? columnOf(cell.attributes.r) : column + 1;
       const text = cellText(cell);
-      if (text) cells[column] = text;
+      if (text) cells[column] = workbook.styles[Number(cell.attributes.s ?? 0)]?.isStruck ? enclose(text, "~~") : text;
     }
     if (cells.length > 0) grid.set(row, cells);
     return true;
@@ -122,14 +122,15 @@ function sheetText(part: Part, workbook: Workbook): string {
     ...csvLines(grid),
     ...Object.entries(notes).flatMap(([label, text]) => (text ? [labelled(label, text)] : [])),
     ...part.related("drawing").flatMap((drawing) => shapeTexts(drawing.xml(), drawing)),
-    ...descendants(child(sheet, "oleObjects"), "oleObject")
-      .slice(0, 1)
-      .map(() => "[embedded objects, not read]"),
+    ...(descendants(sheet, "oleObject").length > 0 ? ["[embedded objects, not read]"] : []),
+    ...(descendants(sheet, "control").length > 0
+      ? ["[form controls such as checkboxes, whose state is not read]"]
+      : []),
   ].join("\n");
 }
 
 /** Makes the function that gives the text of each cell of one sheet. */
-function cellReader({ strings, formats, from1904, isUncalculated }: Workbook): (cell: XmlElement) => string {
+function cellReader({ strings, styles, from1904, isUncalculated }: Workbook): (cell: XmlElement) => string {
   // A formula that was filled down is stored only in its first cell.
   const sharedFormulas = new Map<string | undefined, string>();
   return (cell) => {
@@ -146,7 +147,7 @@ function cellReader({ strings, formats, from1904, isUncalculated }: Workbook): (
     }
     switch (type) {
       case "s":
-        return stored ? (strings[Number(stored)] ?? "") : "";
+        return stored ? (strings[Number(stored)] ?? "[missing from the file]") : "";
       case "inlineStr":
         return richText(child(cell, "is"));
       case "b":
@@ -161,7 +162,7 @@ function cellReader({ strings, formats, from1904, isUncalculated }: Workbook): (
       case "str":
         return unescape(stored ?? "");
       default:
-        return formatNumber(stored ?? "", formats[Number(style ?? 0)] ?? "General", from1904);
+        return formatNumber(stored ?? "", styles[Number(style ?? 0)]?.format ?? "General", from1904);
     }
   };
 }

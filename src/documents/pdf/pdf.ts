@@ -1,4 +1,5 @@
 // Reads a PDF page by page. Pages that text cannot convey, such as scans, are drawn as images, a few at a time.
+import { oneLine } from "../../text/clip.ts";
 import { parsePages } from "../ranges.ts";
 import { descendants, parseXml, type XmlElement } from "../xml.ts";
 import { describeAttachment, readAnnotations } from "./annotations.ts";
@@ -101,7 +102,9 @@ function readPage(page: Page): { text: string; needsImage: boolean; hasPictures:
   const text = pageText.merge(overlays);
 
   // A page without text that is not blank is a scan, or has its letters drawn as shapes.
-  const isScan = pageText.isEmpty ? objects.length > 0 : pictureShare > 0.3 && text.length < MAX_SCAN_CHARACTERS;
+  const isScan = pageText.isEmpty
+    ? objects.length > 0
+    : pictureShare > 0.3 && oneLine(text).length < MAX_SCAN_CHARACTERS;
   // Less than this is a logo.
   const hasPictures = !isScan && pictureShare > 0.03;
   const lines = [

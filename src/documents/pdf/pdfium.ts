@@ -8,6 +8,18 @@ pdfium.PDFiumExt_Init();
 const { malloc, free } = pdfium.pdfium.wasmExports;
 /** The arrays are replaced whenever the memory grows, so they are looked up at each use. */
 const memory = pdfium.pdfium as unknown as { HEAPU8: Uint8Array; HEAPF32: Float32Array };
+
+type PerCharacter =
+  | "GetUnicode"
+  | "HasUnicodeMapError"
+  | "GetTextObject"
+  | "IsGenerated"
+  | "GetLooseCharBox"
+  | "GetCharOrigin";
+/** The functions that are called for each character, without the package's wrappers, which are ten times slower. */
+export const direct = pdfium.pdfium.wasmExports as unknown as Pick<WrappedPdfiumModule, `FPDFText_${PerCharacter}`>;
+
+/** Room for the numbers that a function returns. */
 const FLOATS = malloc(32);
 
 /** The handles of an open page. */
@@ -67,6 +79,18 @@ export function readFloats(fill: (pointer: number) => unknown): Float32Array {
 export function readBox(fill: (pointer: number) => unknown): Box {
   const [x1 = 0, y1 = 0, x2 = 0, y2 = 0] = readFloats(fill);
   return { left: Math.min(x1, x2), right: Math.max(x1, x2), bottom: Math.min(y1, y2), top: Math.max(y1, y2) };
+}
+
+export const heightOf = (box: Box): number => box.top - box.bottom;
+
+/** The box of a character, as high as its font. */
+export function boxOf({ text }: Page, index: number): Box {
+  return readBox((pointer) => direct.FPDFText_GetLooseCharBox(text, index, pointer));
+}
+
+/** The height on the page of the line that a character stands on. */
+export function baselineOf({ text }: Page, index: number): number {
+  return new Float64Array(readFloats((at) => direct.FPDFText_GetCharOrigin(text, index, at, at + 8)).buffer)[1] ?? 0;
 }
 
 /** The items of one of PDFium's lists. A negative count is its way to report an error. */
