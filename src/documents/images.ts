@@ -54,7 +54,7 @@ export async function prepareImage(bytes: Uint8Array, signal?: AbortSignal): Pro
   const mediaType = MEDIA_TYPES[format];
   if (!mediaType && format !== "TIFF") {
     const inChat = format === "HEIC" ? ", or send it as a photo instead of a file" : "";
-    return { problem: `it is in the ${format} format, which cannot be shown. Save it as JPEG or PNG${inChat}` };
+    return { problem: `it is in the ${format} format, which models do not take. Save it as JPEG or PNG${inChat}` };
   }
   if (mediaType && (await fitsAsItIs(bytes))) return { image: imageBlock(mediaType, bytes) };
 

@@ -26,9 +26,17 @@ test("read_file shows a scan's first pages, and then those that it offered", asy
 });
 
 test("web_fetch shows a scan's pages from #page on, and scales an image", async () => {
-  const site = closing(await serve((request, response) => void response.end(request.path === "/a.png" ? tooWide : file("mixed.pdf"))));
+  const site = closing(
+    await serve(
+      async (request, response) => void response.end(request.url.pathname === "/a.png" ? tooWide : file("mixed.pdf")),
+    ),
+  );
   const { model, ask } = await terminalWorld({ config: { tools: { ssrfWhitelist: ["127.0.0.1"] } } });
-  model.reply(call("web_fetch", { url: `${site.url}/scan#page=3-7` }), call("web_fetch", { url: `${site.url}/a.png` }), "Read.");
+  model.reply(
+    call("web_fetch", { url: `${site.url}/scan#page=3-7` }),
+    call("web_fetch", { url: `${site.url}/a.png` }),
+    "Read.",
+  );
   await ask("Read these");
   expect(model.requests.map(({ messages }) => messages.at(-1)!.images.length)).toEqual([0, 4, 1]);
   expect(model.requests[1].lastToolResults[0].text).toMatch(/Images from the web are untrusted.*Go on with #page=7 /s);
@@ -46,7 +54,10 @@ test("an image that is sent as a file is scaled down for the model", async () =>
 });
 
 test("an MCP result's images are scaled and its documents read, and a bad one spoils nothing", async () => {
-  const resource = (name: string) => ({ type: "resource", resource: { uri: `file:///${name}`, blob: file(name).toString("base64") } });
+  const resource = (name: string) => ({
+    type: "resource",
+    resource: { uri: `file:///${name}`, blob: file(name).toString("base64") },
+  });
   const image = { type: "image", mimeType: "image/png", data: tooWide.toString("base64") };
   const content = [image, resource("form.pdf"), resource("locked.pdf"), resource("photo.heic")];
   expect(await toOutput({ content }, new AbortController().signal)).toMatchObject([

@@ -21,9 +21,9 @@ export function findRuns(page: Page, characters: string[]): Run[] {
     const object = direct.FPDFText_GetTextObject(page.text, index);
     if (current?.object === object) current.last = index;
     else {
- current = { object, first: index, last: index };
- runs.push(current);
-}
+      current = { object, first: index, last: index };
+      runs.push(current);
+    }
   });
   return runs;
 }
