@@ -13,7 +13,7 @@ import { estimateTokens } from "../text/tokens.ts";
 import { bindTool } from "../tools/bind.ts";
 import type { Assistant, Desk } from "./assistant.ts";
 import { composeUserTurn } from "./compose.ts";
-import { latecomers, type Entries } from "./gather.ts";
+import { latecomers, withBacklog, withinWindow, type Entries } from "./gather.ts";
 import { maskedEvents } from "./masked-events.ts";
 import { withPatience } from "./patience.ts";
 import { loadedSkills, recordLoad, scopeOf } from "./scope.ts";
@@ -57,7 +57,8 @@ export async function answer(assistant: Assistant, desk: Desk, sitting: Sitting)
   };
 
   /** Moves entries from the inbox into the history, in one step. The turn's own entry stays until it is answered. */
-  async function hear(heard: Entries): Promise<void> {
+  async function hear(waiting: Entries): Promise<void> {
+    const heard = withinWindow(waiting, stage.model.contextWindow);
     const opens = heard[0] === entry;
     const turn = await composeUserTurn(assistant, stage, { entries: heard, opens }, outlet, signal);
     const { message, invoked, changes, problems } = turn;
@@ -133,7 +134,10 @@ export async function answer(assistant: Assistant, desk: Desk, sitting: Sitting)
   if (resumed) {
     conversation.update(stage.prefix.changes);
     stage.prefix.changes = {};
-  } else await hear(entries);
+    // A turn starts over when a forward follows the comment that began it.
+    const [, forward, ...more] = entries;
+    if (forward && last?.role === "user") await hear([forward, ...more]);
+  } else await hear(withBacklog(db, entries));
   warnOnce(assistant, stage, work, notify);
 
   const scope = scopeOf(assistant, stage, work, desk, signal);

@@ -1,7 +1,7 @@
 import { withinImageLimits } from "../agent/healing.ts";
 import { note, type Content, type UserMessage } from "../agent/messages.ts";
 import { memoryNews } from "../context/prefix.ts";
-import { aside, situation, spoken, suggestions, UNANSWERED, wordsOf } from "../context/user-turn.ts";
+import { aside, nextMessage, situation, spoken, suggestions, UNANSWERED, wordsOf } from "../context/user-turn.ts";
 import { invocationsIn, type Invocation } from "../skills/invocation.ts";
 import { isUsable } from "../skills/library.ts";
 import { presentSkill, type Form } from "../skills/load.ts";
@@ -62,7 +62,7 @@ export async function composeUserTurn(
       note(`<note>This skill has been called for. Follow it.</note>\n<skill>\n${body}\n</skill>`),
     ),
     ...withinImageLimits(received.flatMap((each) => each.content)),
-    ...works.flatMap(spoken),
+    ...works.flatMap((each, index) => [...(each === work ? [] : nextMessage(each, works[index - 1])), ...spoken(each)]),
   ];
   const masked = content.map((block) => (block.type === "text" ? { ...block, text: secrets.mask(block.text) } : block));
   return {
