@@ -38,7 +38,9 @@ function textOf(work: Work): string {
 /** A repeating job goes on at its next time. A one-off job has none, so it is paused for the owner to decide. */
 async function skipPastDueTimes(db: Database, now: number): Promise<SetAside[]> {
   const paused: SetAside[] = [];
-  for (const job of listJobs(db)) {
+  for (const { retry, ...job } of listJobs(db)) {
+    // A further attempt at a failed run may have been made since the backup.
+    if (retry) saveJob(db, job);
     if (job.paused || (job.dueAt ?? 0) > now) continue;
     const dueAt = job.timing.kind === "at" ? undefined : (await calendarOf(job)).next(now);
     if (dueAt !== undefined) saveJob(db, { ...job, dueAt });

@@ -6,7 +6,7 @@ import { callsOf, isAnswer, textOf, type AnyMessage } from "../agent/messages.ts
 import { ModelError, type Prompt } from "../agent/model.ts";
 import { saidAlongTheWay } from "../agent/reply.ts";
 import { transcribe } from "../agent/transcript.ts";
-import { withoutNoReply, withQuietReplies } from "../schedule/quiet.ts";
+import { EMPTY_REPLY, withoutNoReply, withQuietReplies } from "../schedule/quiet.ts";
 import { removeEntry, setAttempts, setTurn } from "../store/inbox.ts";
 import { fingerprint } from "../text/fingerprint.ts";
 import { estimateTokens } from "../text/tokens.ts";
@@ -157,6 +157,8 @@ export async function answer(assistant: Assistant, desk: Desk, sitting: Sitting)
 
 /** The turn's last text, after whatever part of the answer the model gave beside its tool calls. */
 function wholeAnswer(conversation: Conversation, closing: string): string {
+  // A model that ends with no words may have said everything already. One that writes NO_REPLY wants nothing sent.
+  if (closing === EMPTY_REPLY) return saidAlongTheWay(conversation.latestTurn(), "").join("\n\n") || closing;
   if (!withoutNoReply(closing)) return closing;
   return [...saidAlongTheWay(conversation.latestTurn(), closing), closing].join("\n\n");
 }

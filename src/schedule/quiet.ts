@@ -2,7 +2,8 @@
 import { text, textOf } from "../agent/messages.ts";
 import type { Model } from "../agent/model.ts";
 
-const NO_REPLY = "NO_REPLY";
+/** Stands in for an empty reply. `withoutNoReply` takes it for NO_REPLY. */
+export const EMPTY_REPLY = "(no reply)";
 const MARKS = String.raw`[\s*_\x60"'“”‘’<>[\](){}/.!。]{0,12}`;
 /** A whole reply that is the word, in any letter case and with whatever quotes or markup a model puts round it. */
 const ONLY_THE_WORD = new RegExp(String.raw`^${MARKS}(no(\\?_|[ -])?reply|heartbeat\\?_ok)${MARKS}$`, "i");
@@ -18,7 +19,7 @@ export function withoutNoReply(reply: string): string {
   return said.join("\n").trim();
 }
 
-/** Turns an empty reply into NO_REPLY, so that the loop takes it as the answer and does not ask again. */
+/** Gives an empty reply a text, so that the loop takes it as the answer and does not ask again. */
 export function withQuietReplies(model: Model): Model {
   return {
     ...model,
@@ -27,7 +28,7 @@ export function withQuietReplies(model: Model): Model {
       const isEmpty =
         reply.stop === "done" && !reply.content.some(({ type }) => type === "call") && !textOf(reply).trim();
       if (!isEmpty) return reply;
-      return { ...reply, content: [...reply.content.filter(({ type }) => type !== "text"), text(NO_REPLY)] };
+      return { ...reply, content: [...reply.content.filter(({ type }) => type !== "text"), text(EMPTY_REPLY)] };
     },
   };
 }

@@ -2,6 +2,8 @@ import type { Usage } from "../agent/model.ts";
 import { startOfDay } from "../text/time.ts";
 import type { Database } from "./database.ts";
 
+const HALF_A_DAY_MS = 12 * 3_600_000;
+
 /** What a request is booked to. */
 export interface Account {
   conversation: string;
@@ -89,9 +91,11 @@ export function totalsBy(db: Database, grouping: Grouping, since: number): Total
   );
 }
 
+/** Days are stored by their midnight, which moves when the user's zone does. The nearest one is still today's. */
 export function spentToday(db: Database): { dollars: number; guestDollars: number } {
-  const sql = "SELECT dollars, guest_dollars AS guestDollars FROM daily_spend WHERE day = ?";
-  return db.get(sql, startOfDay(Date.now())) ?? { dollars: 0, guestDollars: 0 };
+  const sql = `SELECT total(dollars) AS dollars, total(guest_dollars) AS guestDollars FROM daily_spend
+               WHERE day > ?1 - ?2 AND day <= ?1 + ?2`;
+  return db.get(sql, startOfDay(Date.now()), HALF_A_DAY_MS) ?? { dollars: 0, guestDollars: 0 };
 }
 
 /** Whether the owner has chatted with this model at an estimated price. */

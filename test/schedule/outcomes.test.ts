@@ -40,6 +40,14 @@ describe("nothing to say", () => {
     expect(await bot.cron({ action: "list" })).toContain("done, nothing to say");
   });
 
+  test("at the end does not swallow what the job said beside a call", async () => {
+    const bot = await startBot();
+    await bot.add({ at: "+1m" });
+    bot.model.reply(call("write_file", { path: "rain.txt", content: "told" }, { text: "Rain at 17:00." }), say(""));
+    await bot.pass(MINUTE);
+    expect(bot.texts()).toEqual(["Rain at 17:00."]);
+  });
+
   test("is a success for the heartbeat and for a subagent", async () => {
     const bot = await startBot();
     bot.home.write(`${bot.home.workspace}/HEARTBEAT.md`, "- Ping");

@@ -1,8 +1,9 @@
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { editConfig } from "../../src/config/edit.ts";
 import { timeIn } from "../../src/schedule/zone.ts";
+import { spentToday } from "../../src/store/requests.ts";
 import { call } from "../fakes/script.ts";
-import { guest, guestInGroup, MINUTE, ownerInGroup, startBot } from "./bot.ts";
+import { guest, guestInGroup, MINUTE, ownerInGroup, START, startBot } from "./bot.ts";
 
 const MOVE = { action: "timezone", tz: "America/New_York" };
 const savedZone = (bot) => JSON.parse(bot.home.read(".nanobot/config.json")).agents.defaults.timezone;
@@ -61,4 +62,14 @@ test("a zone under a wrong argument's name is not ignored", async () => {
   const bot = await startBot();
   expect(await bot.cron({ action: "add", message: "Tea", at: "8:00", timezone: "Asia/Tokyo" })).toContain("Not added");
   expect(bot.jobs()).toEqual([]);
+});
+
+test("a move does not start the day's budget again", async () => {
+  const clock = vi.spyOn(Date, "now").mockReturnValue(START);
+  onTestFinished(() => clock.mockRestore());
+  const bot = await startBot();
+  bot.model.reply(call("cron", MOVE, { usage: { output: 100_000 } }), "Welcome");
+  await bot.say("I moved");
+  expect(savedZone(bot)).toBe("America/New_York");
+  expect(spentToday(bot.db).dollars).toBeGreaterThan(0.5);
 });
