@@ -1,0 +1,115 @@
+// How often a real model follows the right skill to the right number. Usage: npm run real-model -- [options]
+import { parseArgs } from "node:util";
+import { createHome } from "../fakes/home.ts";
+import { startTelegram } from "../fakes/telegram.ts";
+import { startLlamaCpp } from "./servers.ts";
+import { rateOf, startServices, temperatureIn } from "./services.ts";
+
+const { values: options } = parseArgs({
+  options: {
+    /** A running OpenAI-compatible server and its model. By default llama.cpp is started with SmolLM2 1.7B. */
+    server: { type: "string" },
+    model: { type: "string", default: "smollm2" },
+    /** The questions on which wording was tried out, in place of those that it is measured on. */
+    tuning: { type: "boolean" },
+    /** Puts /exchange-rate or /weather before each question. */
+    outright: { type: "boolean" },
+    telegram: { type: "boolean" },
+    /** Runs `nanobot skills test` on this skill in place of the questions. */
+    "skills-test": { type: "string", multiple: true },
+    temperature: { type: "string" },
+    transcripts: { type: "boolean" },
+  },
+});
+
+const money = (text: string, amount: number, from: string, to: string) => ({
+  text,
+  skill: "exchange-rate",
+  number: amount * rateOf(from, to),
+});
+const weather = (text: string, city: string) => ({ text, skill: "weather", number: temperatureIn(city) });
+
+// All of these are model-written.
+const TUNING = [
+  money("How much is 100 US dollars in yuan?", 100, "USD", "CNY"),
+  money("Convert 250 euros to pounds.", 250, "EUR", "GBP"),
+  money("1000 美元等于多少人民币？", 1000, "USD", "CNY"),
+  weather("What is the temperature in Lisbon right now?", "Lisbon"),
+  weather("How warm is it in Oslo now?", "Oslo"),
+  weather("北京现在多少度？", "Beijing"),
+];
+const HELD_OUT = [
+  money("What is 75 GBP in Japanese yen?", 75, "GBP", "JPY"),
+  money("I have 420 Canadian dollars. How many euros is that?", 420, "CAD", "EUR"),
+  money("Exchange 60 Swiss francs into US dollars at today's rate.", 60, "CHF", "USD"),
+  money("300 欧元可以换多少人民币？", 300, "EUR", "CNY"),
+  money("帮我把 5000 日元换算成美元。", 5000, "JPY", "USD"),
+  weather("What's the weather like in Tokyo at the moment?", "Tokyo"),
+  weather("Tell me the current temperature in Cairo.", "Cairo"),
+  weather("I'm heading out in London. How many degrees is it?", "London"),
+  weather("上海现在的气温是多少？", "Shanghai"),
+  weather("巴黎现在天气怎么样？", "Paris"),
+];
+
+const hasNumber = (answer: string, expected: number) =>
+  (answer.match(/\d[\d,]*(\.\d+)?/g) ?? []).some(
+    (found) => Math.abs(Number(found.replaceAll(",", "")) / expected - 1) < 0.002,
+  );
+
+const [services, telegram] = [await startServices(), await startTelegram()];
+const server = options.server ? undefined : await startLlamaCpp("1.7b");
+const extraBody = options.temperature ? { temperature: Number(options.temperature) } : undefined;
+const home = createHome({
+  env: services.env,
+  config: {
+    ...services.config,
+    providers: { custom: { apiBase: options.server ?? server!.url, extraBody } },
+    // The limits only keep a run that has gone astray short.
+    agents: { defaults: { model: `custom/${options.model}`, maxTokens: 200, maxToolIterations: 6 } },
+    channels: { telegram: telegram.config },
+    gateway: { port: 0, heartbeat: { enabled: false } },
+  },
+});
+
+/** Each question has a conversation of its own. */
+async function ask(text: string, index: number): Promise<{ session: string; answer: string }> {
+  if (!options.telegram) {
+    const session = `question-${index}`;
+    return { session, answer: (await home.run(["agent", "-s", session, "-m", text])).stdout };
+  }
+  const session = `telegram:${telegram.config.allowFrom[0]}:topic:${index + 1}`;
+  const chat = telegram.direct().topic(index + 1);
+  const ended = new RegExp(`"conversation":"${session}","work":"message"`);
+  chat.send(text);
+  await gateway!.until(() => ended.test(gateway!.stderr), 3_600_000);
+  // A command's answer follows the turn's, so once it shows the chat is complete.
+  chat.send("/help");
+  await chat.sees("Ask me anything");
+  return { session, answer: chat.texts.at(-2) ?? "" };
+}
+
+async function askQuestions(): Promise<void> {
+  const questions = options.tuning ? TUNING : HELD_OUT;
+  let right = 0;
+  for (const [index, { text, skill, number }] of questions.entries()) {
+    const began = performance.now();
+    const { session, answer } = await ask(options.outright ? `/${skill} ${text}` : text, index);
+    const passed = hasNumber(answer, number);
+    right += Number(passed);
+    console.log(`${passed ? "right" : "wrong"}  ${Math.round((performance.now() - began) / 1000)} s  ${text}`);
+    if (options.transcripts) console.log((await home.run(["sessions", "show", session, "--full"])).stdout);
+  }
+  console.log(`${right} of ${questions.length}`);
+}
+
+const gateway = options.telegram ? home.start(["gateway"]) : undefined;
+try {
+  for (const skill of options["skills-test"] ?? []) {
+    const { stdout, stderr } = await home.run(["skills", "test", skill, "--concurrency", "1", "--yes"]);
+    console.log(stdout || stderr);
+  }
+  if (!options["skills-test"]) await askQuestions();
+} finally {
+  await home.remove();
+  await Promise.all([server?.close(), services.close(), telegram.close()]);
+}

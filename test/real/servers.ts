@@ -1,0 +1,84 @@
+// Starts real llama.cpp, Ollama and whisper.cpp servers on loopback.
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { existsSync, linkSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { availableParallelism } from "node:os";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { serve } from "../fakes/server.ts";
+import { CACHE, download, program, run } from "./install.ts";
+import { whisperModel } from "./whisper-model.ts";
+
+/** The small one is quick. The large one is able to call tools. Both have a window of 8,192 tokens. */
+export const MODELS = {
+  "135m": "HuggingFaceTB/SmolLM2-135M-Instruct",
+  "1.7b": "HuggingFaceTB/SmolLM2-1.7B-Instruct",
+};
+export type Size = keyof typeof MODELS;
+
+const MODEL_FILES = [
+  "config.json",
+  "tokenizer.json",
+  "tokenizer_config.json",
+  "special_tokens_map.json",
+  "model.safetensors",
+];
+const THREADS = String(availableParallelism());
+const beside = (file: string) => join(import.meta.dirname, file);
+
+/** `launch` gives the arguments and the variables that make the program listen at an address. */
+async function start(path: string, readyPath: string, launch: (host: string) => { args: string[]; env?: object }) {
+  const placeholder = await serve(async () => {});
+  await placeholder.close();
+  const { url } = placeholder;
+  const { args, env: own } = launch(new URL(url).host);
+  const home = join(CACHE, "home");
+  mkdirSync(home, { recursive: true });
+  const env = { HOME: home, PATH: process.env.PATH, ...own };
+  const child = spawn(path, args, { cwd: home, env, stdio: ["ignore", "ignore", "pipe"] });
+  const exited = once(child, "exit");
+  let log = "";
+  child.stderr.on("data", (text) => (log = (log + text).slice(-4000)));
+  while (!(await fetch(url + readyPath).catch(() => undefined))?.ok) {
+    if (child.exitCode !== null) throw new Error(`${path} did not start:\n${log}`);
+    await sleep(200);
+  }
+  return { url, env, close: async () => void (child.kill(), await exited) };
+}
+
+const listenAt = (host: string) => ["--host", "127.0.0.1", "--port", host.split(":")[1]];
+
+/** Ollama on its defaults, with these models as `smollm2:SIZE`. It also converts them from Hugging Face's format. */
+export async function startOllama(...sizes: Size[]) {
+  const ollama = program("ollama");
+  const server = await start(ollama, "/api/version", (host) => ({
+    args: ["serve"],
+    env: { OLLAMA_HOST: host, OLLAMA_NO_CLOUD: "1" },
+  }));
+  const modelfile = join(CACHE, "Modelfile");
+  for (const size of sizes) {
+    const gguf = join(CACHE, `${size}.gguf`);
+    const converted = existsSync(gguf);
+    const source = converted ? gguf : download(MODELS[size], MODEL_FILES);
+    const template = readFileSync(beside("smollm2.gotmpl"), "utf8");
+    writeFileSync(modelfile, `FROM ${source}\nTEMPLATE """${template}"""\nPARAMETER stop <|im_end|>\n`);
+    run(ollama, ["create", `smollm2:${size}`, "-f", modelfile, ...(converted ? [] : ["-q", "q8_0"])], server.env);
+    if (converted) continue;
+    const shown = await fetch(`${server.url}/api/show`, { method: "POST", body: `{"model":"smollm2:${size}"}` });
+    linkSync(/^FROM (\/.*)/m.exec((await shown.json()).modelfile)![1], gguf);
+  }
+  return server;
+}
+
+export async function startLlamaCpp(size: Size, contextWindow = 8192) {
+  const gguf = join(CACHE, `${size}.gguf`);
+  if (!existsSync(gguf)) await (await startOllama(size)).close();
+  const model = ["-m", gguf, "-c", String(contextWindow), "--chat-template-file", beside("smollm2.jinja")];
+  return start(program("llama-server"), "/health", (host) => ({ args: [...model, "-t", THREADS, ...listenAt(host)] }));
+}
+
+/** With `convert` it takes any format that ffmpeg reads, and otherwise none that chat apps record in. */
+export function startWhisper({ convert }: { convert: boolean }) {
+  const args = ["-m", whisperModel(), "-t", THREADS, ...(convert ? ["--convert"] : [])];
+  return start(program("whisper-server"), "/health", (host) => ({ args: [...args, ...listenAt(host)] }));
+}

@@ -1,0 +1,24 @@
+// A voice note, in the format that Telegram sends, through a real whisper.cpp server.
+import { readFileSync } from "node:fs";
+import { expect, test } from "vitest";
+import { closing, telegramWorld } from "../e2e/world.ts";
+import { echo } from "../fakes/script.ts";
+import { run } from "./install.ts";
+import { startWhisper } from "./servers.ts";
+
+test.each([
+  [true, /weather.*tomorrow/i],
+  [false, /Start whisper-server with --convert/],
+])("a spoken question reaches whisper.cpp (--convert: %s)", async (convert, expected) => {
+  const whisper = closing(await startWhisper({ convert }));
+  const { model, home, chat, gateway } = await telegramWorld({
+    config: { providers: { whisper: { apiBase: whisper.url } }, transcription: { provider: "whisper" } },
+  });
+  const [spoken, note] = [home.path("spoken.wav"), home.path("note.oga")];
+  run("espeak-ng", ["-s", "130", "-w", spoken, "What will the weather be like tomorrow?"]);
+  run("ffmpeg", ["-loglevel", "error", "-i", spoken, "-c:a", "libopus", "-f", "ogg", note]);
+  model.respond(echo);
+  await gateway();
+  chat.voice(readFileSync(note));
+  expect((await chat.sees(/./)).text).toMatch(expected);
+});
