@@ -4,23 +4,26 @@ import { memoryNews } from "../context/prefix.ts";
 import { aside, nextMessage, situation, spoken, suggestions, UNANSWERED, wordsOf } from "../context/user-turn.ts";
 import { invocationsIn, type Invocation } from "../skills/invocation.ts";
 import { isUsable } from "../skills/library.ts";
-import { presentSkill, type Form } from "../skills/load.ts";
+import type { Form } from "../skills/load.ts";
 import { rankSkills } from "../skills/rank.ts";
 import type { Skill } from "../skills/skill.ts";
 import type { ConversationState } from "../store/conversations.ts";
+import { presentWithin, tooLargeNotice } from "../tools/skill-pages.ts";
 import type { Assistant, Outlet } from "./assistant.ts";
 import { receiveAttachment } from "./attachments.ts";
 import type { Entries } from "./gather.ts";
 import type { Stage } from "./stage.ts";
-import type { Work } from "./work.ts";
+import { isBackground, type Work } from "./work.ts";
 
 export const SUGGESTED = 5;
+/** No one result may take more of the context window than this many characters a token of it. */
+const RESULT_SHARE = 0.5;
 
 export interface UserTurn {
   message: UserMessage;
   invoked: Invocation[];
   changes: Partial<ConversationState>;
-  /** What went wrong with attachments. */
+  /** What to tell the user of attachments that failed, and of skills that are too large. */
   problems: string[];
   /** The problems are all that is left of it. */
   empty: boolean;
@@ -42,7 +45,7 @@ export async function composeUserTurn(
 
   const invoked = works.flatMap((each) => invokedBy(each, stage));
   const bodies = await Promise.all(
-    invoked.map(({ skill, args }) => skillText(assistant, stage, skill, signal, { args })),
+    invoked.map(({ skill, args }) => skillText(assistant, stage, work, skill, signal, { args })),
   );
   const suggested = invoked.length === 0 && work.kind !== "memory" ? await route(assistant, stage, works) : [];
   const attachments = works.flatMap((each) => (each.kind === "message" ? each.input.attachments : []));
@@ -69,7 +72,7 @@ export async function composeUserTurn(
     message: { role: "user", content: masked },
     invoked,
     changes: news ? { known: stage.sources.memory } : {},
-    problems,
+    problems: [...problems, ...invoked.flatMap(({ skill }) => skillSizeProblem(stage, skill) ?? [])],
     empty: wordless && problems.length > 0 && received.every(({ lost }) => lost),
   };
 }
@@ -99,12 +102,29 @@ async function route({ db }: Assistant, { prefix, skills, policy, sources }: Sta
 
 /** What the model reads of a skill, however it was reached: its instructions, and the MCP tools that it bundles. */
 export async function skillText(
-  { mcp }: Assistant,
-  { policy }: Stage,
+  assistant: Assistant,
+  stage: Stage,
+  work: Work,
   skill: Skill,
   signal: AbortSignal,
-  form?: Form,
+  form: Form = {},
 ): Promise<string> {
-  const tools = skill.allowedTools ? await mcp.bundle(skill.allowedTools, policy.audience, signal) : "";
-  return [presentSkill(skill, form), tools].filter(Boolean).join("\n\n");
+  const { mcp, secrets } = assistant;
+  const tools = skill.allowedTools ? await mcp.bundle(skill.allowedTools, stage.policy.audience, signal) : "";
+  const instructions = await presentWithin(skill, form, maxResultChars(assistant, stage), secrets);
+  // Background work sends no notices, so there the model has to say it.
+  const tell = isBackground(work) ? " Say so in your answer." : "";
+  const advice =
+    skillSizeProblem(stage, skill) && `[Your context cannot hold all of this skill. Read no page twice.${tell}]`;
+  return [advice, instructions, tools].filter(Boolean).join("\n\n");
+}
+
+/** What to tell the user, if this turn's model can never hold the whole skill. */
+export function skillSizeProblem({ prefix, offered, contextWindow }: Stage, skill: Skill): string | undefined {
+  return tooLargeNotice(skill, prefix.system + JSON.stringify(offered), contextWindow);
+}
+
+/** The most text that one tool result, or one page of a skill, may hold. */
+export function maxResultChars({ config }: Assistant, { contextWindow }: Stage): number {
+  return Math.min(config.agents.defaults.maxToolResultChars, Math.max(1000, contextWindow * RESULT_SHARE));
 }

@@ -5,12 +5,9 @@ import { recordSkillLoad, skillsLoadedSince } from "../store/skill-loads.ts";
 import { spelledOut } from "../text/printable.ts";
 import type { Scope } from "../tools/define.ts";
 import type { Assistant, Desk } from "./assistant.ts";
-import { skillText } from "./compose.ts";
+import { maxResultChars, skillSizeProblem, skillText } from "./compose.ts";
 import type { Stage } from "./stage.ts";
 import { isBackground, sentNote, type Work } from "./work.ts";
-
-/** No one result may take more of the context window than this many characters a token of it. */
-const RESULT_SHARE = 0.5;
 
 export function scopeOf(
   assistant: Assistant,
@@ -19,21 +16,23 @@ export function scopeOf(
   { outlet, submit }: Desk,
   signal: AbortSignal,
 ): Scope {
-  const { config, db } = assistant;
+  const { db } = assistant;
   const { conversation, policy, skills } = stage;
   const { origin } = work;
   return {
     work,
     policy,
     skills,
-    maxChars: Math.min(
-      config.agents.defaults.maxToolResultChars,
-      Math.max(1000, stage.model.contextWindow * RESULT_SHARE),
-    ),
+    maxChars: maxResultChars(assistant, stage),
     maxUploadBytes: outlet.maxUploadBytes(origin.address),
     submit,
     async loadSkill(skill, via, form) {
-      const text = await skillText(assistant, stage, skill, signal, form);
+      const text = await skillText(assistant, stage, work, skill, signal, form);
+      // The user is told once in a conversation, and not each time that the model reads it again.
+      const problem = !isBackground(work) && skillSizeProblem(stage, skill);
+      if (problem && !loadedSkills(assistant, stage).includes(skill)) {
+        outlet.post(origin, { kind: "notice", text: problem });
+      }
       recordLoad(assistant, stage, work, skill, via);
       return text;
     },

@@ -7,7 +7,9 @@ import { estimateTokens } from "../text/tokens.ts";
 import { cutPage, masked, pageBytes, type Page } from "./paging.ts";
 
 /** The share of the context window that the prompt and a skill may fill before a compaction takes the first pages. */
-const USABLE_SHARE = 0.6;
+const USABLE_SHARE = 0.65;
+/** However long the prompt is, a compaction leaves the latest result, which has about this share. */
+const LATEST_RESULT_SHARE = 0.125;
 
 /** What a load shows of a skill, in no more than one result's worth of text. */
 export async function presentWithin(skill: Skill, form: Form, maxChars: number, secrets: Secrets): Promise<string> {
@@ -45,9 +47,9 @@ export function howToGoOn({ path }: Skill, { first, last, total }: Page): string
 }
 
 /** What to tell the user about a skill that this model can never hold whole. */
-export function tooLargeNotice(skill: Skill, systemPrompt: string, contextWindow: number): string | undefined {
+export function tooLargeNotice(skill: Skill, prompt: string, contextWindow: number): string | undefined {
   const tokens = estimateTokens(instructionsOf(skill));
-  const room = Math.max(0, contextWindow * USABLE_SHARE - estimateTokens(systemPrompt));
+  const room = Math.max(contextWindow * LATEST_RESULT_SHARE, contextWindow * USABLE_SHARE - estimateTokens(prompt));
   if (tokens <= room) return undefined;
   const about = (count: number): string => (Math.round(count / 100) * 100).toLocaleString("en-US");
   return (
