@@ -15,3 +15,8 @@ export function isMissing(error: unknown): boolean {
   const code = errorCode(error);
   return code === "ENOENT" || code === "ENOTDIR";
 }
+
+/** Whether reading a file failed because the system was short of something, or a network disk was away. */
+export function mayPass(error: unknown): boolean {
+  return /^E(MFILE|NFILE|NOMEM|AGAIN|BUSY|IO|STALE|TIMEDOUT|NOTCONN)$/.test(errorCode(error) ?? "");
+}

@@ -75,10 +75,14 @@ export function isSharedPart(relativePath: string): boolean {
   return isPart && !relativePath.includes(`${sep}.`);
 }
 
-/** Never writable, even when the terminal's project is nanobot's own checkout: the daemon runs these unconfined. */
-export const OWN_CODE: string[] = ["dist", "node_modules", "builtin-skills", "workspace-template"].map((folder) =>
-  join(PACKAGE_ROOT, folder),
-);
+/** Where npm has installed nanobot as a dependency. The packages that it loads lie beside it there. */
+const INSTALLED_IN = /^.*?\/node_modules(?=\/)/.exec(PACKAGE_ROOT) ?? [];
+
+/** Never writable, even when the terminal's project holds them: the daemon runs these unconfined. */
+export const OWN_CODE: string[] = [
+  ...["dist", "node_modules", "builtin-skills", "workspace-template"].map((folder) => join(PACKAGE_ROOT, folder)),
+  ...INSTALLED_IN,
+];
 
 export type Access = "read" | "write";
 

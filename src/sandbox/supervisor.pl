@@ -253,9 +253,12 @@ my %CHANGES = (
 # Runs the handler of the call in hand, and gives the command its result.
 sub answer {
   my $result = eval { $_[0]->() };
-  return if $@ eq "answered\n";
+  my $isAnswered = $@ eq "answered\n";
   my $error = ref $@ ? $@->[0] : defined $result ? 0 : $EPERM;
   my @reply = $@ eq "kernel\n" ? (0, 0, 1) : ($result // 0, -$error, 0);
+  # First, since a program cannot be run while we have it open for writing.
+  syscall 0 + $NUMBER{close}, $_ for splice @opened;
+  return if $isAnswered;
   # This fails if the command has been killed meanwhile.
   syscall 0 + $NUMBER{ioctl}, $listener, $SEND, my $reply = pack "QqlL", $id, @reply;
 }
@@ -270,7 +273,6 @@ sub serveOneCall {
     # Some programs, such as ssh-agent, close their memory to us. They can still write outside the guarded folders.
     eval { $WRITES{$name}->(@arguments) } // die $@ eq "unreadable\n" ? "kernel\n" : $@;
   });
-  syscall 0 + $NUMBER{close}, $_ for splice @opened;
 }
 
 # --- Starting the command ---

@@ -1,6 +1,7 @@
-// Keeps the stored index in step with a list of skills.
 import { existsSync } from "node:fs";
 import { setImmediate } from "node:timers/promises";
+// Keeps the stored index in step with a list of skills.
+import { mayPass } from "../errors.ts";
 import type { Database } from "../store/database.ts";
 import * as index from "../store/skill-index.ts";
 import { terms } from "../text/terms.ts";
@@ -69,7 +70,9 @@ function refresh({ db, skills, entries, byId }: Catalog, places: number[]): void
     if (found[at]?.stamp === stamp) return [];
     const body = termsOrNone(() => bodyTerms(readBody(skill)));
     const examples = termsOrNone(() => writtenExamples(skill));
-    return { file: skill.file, name: skill.name, stamp, head: headTerms(skill), body, examples };
+    const entry = { file: skill.file, name: skill.name, head: headTerms(skill) };
+    // Without its stamp, an entry is made again the next time.
+    return { ...entry, stamp: body && examples ? stamp : "", body: body ?? [], examples: examples ?? [] };
   });
   if (stale.length > 0) index.saveEntries(db, stale);
   const current = stale.length > 0 ? index.findEntries(db, batch) : found;
@@ -90,11 +93,11 @@ function bodyTerms(body: string): string[] {
   return terms([body.slice(0, OPENING), ...headings].join("\n").slice(0, MAX_TEXT));
 }
 
-/** A skill with a broken file is still found by the rest. The doctor reports the file. */
-function termsOrNone(read: () => string[]): string[] {
+/** A skill with a broken file is still found by the rest. Undefined when the cause may pass. */
+function termsOrNone(read: () => string[]): string[] | undefined {
   try {
     return read();
-  } catch {
-    return [];
+  } catch (error) {
+    return mayPass(error) ? undefined : [];
   }
 }

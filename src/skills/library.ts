@@ -23,6 +23,8 @@ interface Scan {
   skills: Described[];
   /** Those that have requirements. */
   needy: Described[];
+  /** False when a file has to be read again. */
+  isComplete: boolean;
   warnings: string[];
 }
 
@@ -35,13 +37,14 @@ export function openSkillLibrary(config: Config, secrets: Secrets, db: Database)
   async function scan(root: Root): Promise<Scan> {
     const last = scans.get(root.path);
     const { found, warnings } = discover(root, follow, last?.found);
-    if (last && isSame(last.found, found) && isSame(last.warnings, warnings)) return last;
+    if (last?.isComplete && isSame(last.found, found) && isSame(last.warnings, warnings)) return last;
     const skills = await describeAll(db, root.path, found);
     const next = {
       root,
       found,
       skills,
       needy: skills.filter((skill) => skill.requires ?? skill.allowedTools),
+      isComplete: !skills.some((skill) => skill.needsRetry),
       warnings,
     };
     scans.set(root.path, next);

@@ -1,5 +1,5 @@
 import { setImmediate as breathe } from "node:timers/promises";
-import { describeError } from "../errors.ts";
+import { describeError, mayPass } from "../errors.ts";
 import { readResolved } from "../sandbox/files.ts";
 import type { Database } from "../store/database.ts";
 import { parsedUnder, saveParsed, type ParsedSkill } from "../store/parsed-skills.ts";
@@ -11,13 +11,18 @@ import type { Manifest } from "./skill.ts";
 const PARSER_VERSION = 3;
 const BATCH = 250;
 
-export type Described = Found & Manifest;
+export interface Described extends Found, Manifest {
+  /** Its file could not be read for a cause that may pass, so it must be read again although it has not changed. */
+  needsRetry?: true;
+}
 
 /** Adds to each skill found under one root what its file says. A file that has not changed is not opened. */
 export async function describeAll(db: Database, root: string, found: Found[]): Promise<Described[]> {
   const known = found.length > 0 ? parsedUnder(db, root) : new Map<string, ParsedSkill>();
   const stampOf = (skill: Found): string => `${PARSER_VERSION}:${skill.stamp}`;
   const stale = found.filter((skill) => !skill.fault && known.get(skill.path)?.stamp !== stampOf(skill));
+
+  const toRetry = new Set<Found>();
 
   for (let start = 0; start < stale.length; start += BATCH) {
     const { parseSkillFile } = await import("./parse.ts");
@@ -26,6 +31,7 @@ export async function describeAll(db: Database, root: string, found: Found[]): P
         const manifest = parseSkillFile(readResolved(skill.file, MAX_SKILL_BYTES), skill.name);
         return [skill.path, { stamp: stampOf(skill), manifest }];
       } catch (error) {
+        if (mayPass(error)) toRetry.add(skill);
         return [skill.path, { stamp: "", manifest: unreadable(`Cannot be read: ${describeError(error)}`) }];
       }
     });
@@ -38,7 +44,7 @@ export async function describeAll(db: Database, root: string, found: Found[]): P
   const described = found.map((skill) => {
     const manifest = skill.fault ? unreadable(skill.fault) : known.get(skill.path)?.manifest;
     known.delete(skill.path);
-    return Object.assign({ description: "" }, manifest, skill);
+    return Object.assign({ description: "" }, manifest, skill, toRetry.has(skill) && { needsRetry: true as const });
   });
   if (known.size > 0) saveParsed(db, [], [...known.keys()]);
   return described;

@@ -1,5 +1,5 @@
 // Commands through bad luck: a temp folder that fails, a suspended nanobot, and /stop.
-import { mkdirSync, rmSync } from "node:fs";
+import fs, { mkdirSync, rmSync } from "node:fs";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { policyFor } from "../../src/sandbox/policy.ts";
 import { runCommand } from "../../src/sandbox/run.ts";
@@ -20,6 +20,22 @@ test.skipIf(!available.bubblewrap && !available.Landlock)("a probe that has fail
   rmSync(home.path("tmp"));
   mkdirSync(home.path("tmp"));
   expect(await run()).toMatchObject({ output: "ran\n", confined: true });
+});
+
+test("a skill that could not be read for a moment is read again", async () => {
+  const { home, assistant } = await scratchAssistant({});
+  await assistant.skills("private");
+  home.skill("tides", "---\ndescription: Tides.\n---\nBody.");
+  const status = async () => (await assistant.skills("private")).find("tides")?.status;
+  const open = fs.openSync;
+  const failing = vi.spyOn(fs, "openSync").mockImplementation((path, ...rest) => {
+    if (String(path).endsWith("SKILL.md")) throw Object.assign(new Error("too many open files"), { code: "EMFILE" });
+    return open(path, ...rest);
+  });
+  onTestFinished(() => failing.mockRestore());
+  expect(await status()).toBe("invalid");
+  failing.mockRestore();
+  expect(await status()).toBe("ready");
 });
 
 test("the time for which nanobot was not running does not count against a command", async () => {

@@ -121,14 +121,8 @@ test.skipIf(noSandbox)(
     home.write(".nanobot/workspace/.env", "KEY=tide-canary-1\nOLD=1\n");
     const show = exec('echo "[$TIDE_KEY|${#TIDE_KEY}|$MY_CITY|$ANTHROPIC_API_KEY]"');
 
-    const texts = await results(
-      world,
-      show,
-      read(tides),
-      show,
-      read(".env"),
-      call("write_file", { path: ".env", content: "KEY=[secret:TIDE_KEY]\nOLD=2\n" }),
-    );
+    const texts = await results(world, show, read(tides), show, read(".env"));
+    await results(world, call("write_file", { path: ".env", content: "KEY=[secret:TIDE_KEY]\nOLD=2\n" }));
 
     expect([texts[0], texts[2]]).toEqual(["[|0|San Francisco|]", "[[secret:TIDE_KEY]|13|San Francisco|]"]);
     expect(home.read(".nanobot/workspace/.env")).toBe("KEY=tide-canary-1\nOLD=2\n");

@@ -8,6 +8,7 @@ import { writeBytes } from "../../src/sandbox/files.ts";
 import { policyFor } from "../../src/sandbox/policy.ts";
 import { runCommand } from "../../src/sandbox/run.ts";
 import { findSandbox } from "../../src/sandbox/sandbox.ts";
+import { CALL_NUMBERS } from "../../src/sandbox/system-calls.ts";
 import { toolchainEnv } from "../../src/sandbox/system.ts";
 import { viewOf } from "../../src/sandbox/view.ts";
 import { scratchHome } from "../assistant.ts";
@@ -112,7 +113,8 @@ for (const name of ["bubblewrap", "Landlock"] as const) {
         "chmod +x .vscode/tasks.json",
         "cd .git/hooks && echo x > /proc/self/cwd/pre-commit",
         "exec 7< .git/config; echo x >> /dev/fd/7",
-        "kill -KILL $PPID; echo x > .envrc",
+        // A program that closes its memory to the supervisor is left to the kernel.
+        `perl -e 'syscall ${CALL_NUMBERS.get("prctl")}, 4, 0; open F, q(>.envrc) or die'`,
       ];
       expect(await sh(succeeding(attempts))).toBe("");
     });
