@@ -69,8 +69,13 @@ export function openQueue(assistant: Assistant, unmasked: Outlet): Queue {
     const { kind } = entry.work;
     const watcher = kind === "message" || kind === "report" ? outlet.watch(entry) : undefined;
     running.set(entry.id, control);
+    // Held until the outcome is stored, or another process could delete the conversation or take a turn in between.
+    let release: Release | undefined;
+    const lockLane = async (): Promise<void> => {
+      release = tryLock(config.paths.state, lane) ?? (await waitForLock(lane, control.signal));
+    };
     try {
-      const outcome = await attempt(lane, entry, watcher, control.signal).catch(
+      const outcome = await attempt(entry, lockLane, watcher, control.signal).catch(
         async (error: unknown): Promise<Outcome> => {
           if (control.signal.aborted) return { kind: "stopped" };
           if (!(error instanceof StoreError)) return failureOf(error);
@@ -83,6 +88,7 @@ export function openQueue(assistant: Assistant, unmasked: Outlet): Queue {
       const interrupted = outcome.kind === "stopped" && [SHUTDOWN, START_OVER].includes(control.signal.reason);
       await (interrupted ? forgetAttempt(entry) : db.whenWritable(() => finish(entry, outcome)));
     } finally {
+      release?.();
       watcher?.end();
       running.delete(entry.id);
     }
@@ -100,8 +106,8 @@ export function openQueue(assistant: Assistant, unmasked: Outlet): Queue {
   }
 
   async function attempt(
-    lane: string,
     entry: Entry,
+    lockLane: () => Promise<void>,
     watcher: Watcher | undefined,
     signal: AbortSignal,
   ): Promise<Outcome> {
@@ -111,14 +117,10 @@ export function openQueue(assistant: Assistant, unmasked: Outlet): Queue {
     const entries = await gather(db, entry, signal);
     const run = async (): Promise<Outcome> => {
       signal.throwIfAborted();
-      const release = tryLock(config.paths.state, lane) ?? (await waitForLock(lane, signal));
-      try {
-        // Its conversation may have been deleted while it waited.
-        if (!(await db.whenWritable(() => setAttempts(db, entry.id, entry.attempts + 1)))) return { kind: "stopped" };
-        return await perform(assistant, queue, { entries, show: (event) => watcher?.show(event), signal });
-      } finally {
-        release();
-      }
+      await lockLane();
+      // Its conversation may have been deleted while it waited.
+      if (!(await db.whenWritable(() => setAttempts(db, entry.id, entry.attempts + 1)))) return { kind: "stopped" };
+      return perform(assistant, queue, { entries, show: (event) => watcher?.show(event), signal });
     };
     if (entry.work.kind === "command") return run();
     // What has seen several crashes runs alone, so that the one to blame does not take the others with it.
