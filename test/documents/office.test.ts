@@ -181,6 +181,18 @@ kept`);
     expect(await officeText(workbook)).toContain("~~Item~~,~~Date~~");
   });
 
+  test("gives its text boxes and printed headers, apart from its rows", async () => {
+    const margins =
+      "<headerFooter><oddHeader>&amp;LACME</oddHeader><oddFooter>Page &amp;P of &amp;N</oddFooter></headerFooter>";
+    const workbook = edited("mac.xlsx", {
+      "xl/worksheets/sheet1.xml": (xml) => xml.replace("</worksheet>", `${margins}$&`),
+      "xl/worksheets/_rels/sheet1.xml.rels": () =>
+        '<Relationships><Relationship Id="1" Type="x/drawing" Target="../box.xml"/></Relationships>',
+      "xl/box.xml": () => "<wsDr><sp><txBody><p><r><t>Draft</t></r></p></txBody></sp></wsDr>",
+    });
+    expect(await officeText(workbook)).toContain("end\n[printed header and footer: ACME]\n[text box: Draft]");
+  });
+
   test("may count days from 1904", async () => {
     expect(await officeText(file("mac.xlsx"))).toContain("2026-03-01,09:05:00,=1+1 [not calculated],end");
   });

@@ -112,6 +112,8 @@ function sheetText(part: Part, workbook: Workbook): string {
     changeCell(grid, ref, (text) => `${text} ${comment}`.trim());
   }
 
+  // Pictures and charts come labelled. Text without a label would look like one more row.
+  const drawings = part.related("drawing").flatMap((drawing) => shapeTexts(drawing.xml(), drawing));
   const notes = {
     "merged cells": merged.join(", "),
     "hidden rows, included above": formatRanges(hiddenRows),
@@ -121,7 +123,7 @@ function sheetText(part: Part, workbook: Workbook): string {
   return [
     ...csvLines(grid),
     ...Object.entries(notes).flatMap(([label, text]) => (text ? [labelled(label, text)] : [])),
-    ...part.related("drawing").flatMap((drawing) => shapeTexts(drawing.xml(), drawing)),
+    ...drawings.map((text) => (text.startsWith("[") ? text : labelled("text box", text))),
     ...(descendants(sheet, "oleObject").length > 0 ? ["[embedded objects, not read]"] : []),
     ...(descendants(sheet, "control").length > 0
       ? ["[form controls such as checkboxes, whose state is not read]"]
@@ -208,7 +210,7 @@ function printedMargins(sheet: XmlElement): string {
   const texts = (child(sheet, "headerFooter")?.children ?? []).map(({ text }) =>
     oneLine(text.replace(/&(&|"[^"]*"|K[\w+-]{6}|\d+|[A-Z])/g, (_, code) => (code === "&" ? "&" : " "))),
   );
-  return [...new Set(texts.filter((text) => text && text !== "Page"))].join("; ");
+  return [...new Set(texts.filter((text) => !/^(Page( of)?)?$/.test(text)))].join("; ");
 }
 
 function csvLines(grid: Grid): string[] {
