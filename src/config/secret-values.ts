@@ -94,7 +94,9 @@ export function looksPlain(value: string): boolean {
 
 /** Whether it could be a word, a short abbreviation, a small number, or a label such as `v2`, `s3` and `8b`. */
 function isWord(word: string, inAddress: boolean): boolean {
-  if (/^(\d{1,5}|[a-z]{1,4}\d?|\d{1,3}[a-z]|https)$/.test(word) || /^\p{Lo}[\p{Lo}\p{M}]*$/u.test(word)) return true;
+  if (/^(\d{1,5}|[a-z]{1,3}\d?|(?=.*[aeiou])[a-z]{4}|\d{1,3}[a-z]|https?|smtp)$/.test(word)) return true;
+  // A script without capital letters, such as Chinese, is not one that keys are written in.
+  if (/^\p{Lo}[\p{Lo}\p{M}]*$/u.test(word)) return true;
   if (!/^(\p{Lu}?\p{Ll}+|(\p{Lu}\p{Ll}{2,})+|\p{Lu}+)$/u.test(word) || word.length > 20) return false;
   // Random letters have pairs that words seldom have. A name may have two of them, and a compound word one.
   const pairs = [...word.toLowerCase().matchAll(/([a-z])(?=([a-z]))/g)];

@@ -42,6 +42,7 @@ test.each([
   ["MAIL", "kave rilo pumo dena"],
   ["WIFI", "correct-horse-battery-staple"],
   ["CARD", "4111 1111 1111 1111"],
+  ["DEVICE", "xkqz-bvwp"],
   ["DOOR", "48291736"],
   ["FEED", "https://a.example/feed/g7Xk2pQ9vLm4"],
   ["FEED", "https://a.example/feed?token=sunshine"],
