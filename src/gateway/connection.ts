@@ -12,8 +12,8 @@ const CONFLICT_PAUSES = { firstMs: 15_000, maxMs: 60_000 };
 const STEADY_MS = 60_000;
 
 export interface ChannelHealth {
-  /** When a poll or a heartbeat last completed. Sending proves nothing about receiving. */
-  aliveAt?: number;
+  /** When a poll or a heartbeat last completed, by `performance.now()` and by the clock, which can jump. Sending proves nothing about receiving. */
+  alive?: { at: number; date: Date };
   problem?: string;
   /** Why replies are waiting, if the platform is at fault. */
   sendProblem?(): string | undefined;
@@ -34,16 +34,16 @@ export async function stayConnected(
   let told: string | undefined;
   let failures = 0;
   const alive = (): void => {
-    if (health.aliveAt === undefined || health.problem) log.info(fields, "connected");
-    Object.assign(health, { aliveAt: Date.now(), problem: undefined });
+    if (!health.alive || health.problem) log.info(fields, "connected");
+    Object.assign(health, { alive: { at: performance.now(), date: new Date() }, problem: undefined });
   };
   while (!signal.aborted) {
-    const began = Date.now();
+    const began = performance.now();
     try {
       await channel.listen({ ...listener, alive }, signal);
     } catch (error) {
       if (signal.aborted) return;
-      if ((health.aliveAt ?? 0) - began > STEADY_MS) [failures, told] = [0, undefined];
+      if ((health.alive?.at ?? 0) - began > STEADY_MS) [failures, told] = [0, undefined];
       health.problem = describeError(error);
       if (health.problem !== told) log.error(fields, (told = health.problem));
       const { fault, retryAfterMs = 0 } = error instanceof ChannelError ? error : { fault: "transient" };

@@ -18,18 +18,9 @@ export interface Health {
 
 export function healthOf(channels: Map<string, ChannelHealth>, mask: (text: string) => string): Health {
   const entries = [...channels].map(([name, health]): [string, Health["channels"][string]] => {
-    const { aliveAt, problem = health.sendProblem?.() } = health;
-    const status = problem
-      ? "down"
-      : aliveAt === undefined
-        ? "starting"
-        : Date.now() - aliveAt > STALE_MS
-          ? "down"
-          : "ok";
-    return [
-      name,
-      { status, lastAliveAt: aliveAt ? new Date(aliveAt).toISOString() : undefined, problem: problem && mask(problem) },
-    ];
+    const { alive, problem = health.sendProblem?.() } = health;
+    const status = problem ? "down" : !alive ? "starting" : performance.now() - alive.at > STALE_MS ? "down" : "ok";
+    return [name, { status, lastAliveAt: alive?.date.toISOString(), problem: problem && mask(problem) }];
   });
   return {
     status: entries.every(([, { status }]) => status === "ok") ? "ok" : "degraded",

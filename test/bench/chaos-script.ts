@@ -71,7 +71,7 @@ export const noFindings = () => ({
 });
 
 /** What a platform that loses answers or refuses calls leaves no way to avoid. */
-export const noTolerated = () => ({ repeats: 0, marks: 0, previews: 0, forwarded: 0 });
+export const noTolerated = () => ({ repeats: 0, marks: 0, early: 0, previews: 0, forwarded: 0 });
 
 interface Verdict {
   findings: ReturnType<typeof noFindings>;
@@ -129,7 +129,8 @@ function withoutCopies(chat: string, texts: string[], { findings, tolerated }: V
     } else if (later?.mayHaveTwin && isTwin) {
       later.mayHaveTwin = false;
       tolerated.repeats++;
-    } else if (text.includes("⏳") || (later && !isTwin)) tolerated.previews++;
+    } else if (isTwin && text.startsWith("Late:")) tolerated.early++;
+    else if (text.includes("⏳") || (later && !isTwin)) tolerated.previews++;
     else findings.doubled.push(quote(chat, text));
   }
   return kept.flatMap(({ lines }) => lines);

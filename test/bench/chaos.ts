@@ -20,9 +20,9 @@ export const ALL_KINDS: Kind[] = ["kill", ...PASSING_FAULTS];
 /** After this many kills the gateway may finish, since work that crashes five times is rightly set aside. */
 const KILLS_IN_A_ROW = 3;
 /** A new home now and then keeps the conversations short of compaction, which the script does not follow. */
-const FAULTS_PER_HOME = 45;
+const FAULTS_PER_HOME = 42;
 /** Most of a run is waiting, so homes run side by side. */
-const HOMES_AT_ONCE = 6;
+const HOMES_AT_ONCE = 12;
 /** Longer than the longest pause between two attempts to connect. */
 const WAIT_MS = 90_000;
 const REPEATING_JOB_S = 60;
@@ -91,9 +91,13 @@ async function torment(rig: Rig, machine: Machine, random: Random, kinds: Kind[]
   }
 
   /** Adds a reminder or a task that falls due at about the time of the next fault. */
-  async function schedule(): Promise<void> {
+  async function schedule(kind: Kind): Promise<void> {
     const task = newTask(chats["Telegram direct"], 0, 1);
-    const job = random.below(2) ? ["-m", `Please do ${task.name}.`] : ["--kind", "reminder", "-m", linesOf(task)[0]!];
+    // A job that a wrong clock sets off early rightly runs again at its time, so there it must not be a command.
+    const job =
+      random.below(2) && kind !== "clock jump"
+        ? ["-m", `Please do ${task.name}.`]
+        : ["--kind", "reminder", "-m", linesOf(task)[0]!];
     report.jobs++;
     await cron("add", "-n", "once", ...job, "--at", "+2s", "--channel", "telegram", "--to", String(telegramUser(0).id));
   }
@@ -169,7 +173,9 @@ async function torment(rig: Rig, machine: Machine, random: Random, kinds: Kind[]
         messages.some(({ text }) => text.includes(linesOf(task).at(-1)!)),
       );
     const allAnswered = () => (unanswered = unanswered.filter((task) => !isAnswered(task))).length === 0;
-    await scene.gateway.until("every answer", allAnswered, WAIT_MS).catch(() => {});
+    await scene.gateway.until("every answer", allAnswered, WAIT_MS).catch(() => {
+      findings.stuck.push(`After ${latest}, ${unanswered[0]?.name} waits: ${scene.gateway.stderr.slice(-1500)}`);
+    });
     unanswered = [];
     if (scene.gateway.ended) {
       findings.crashed.push(`After ${latest}: ${scene.gateway.stderr.slice(-500)}`);
@@ -216,7 +222,7 @@ async function torment(rig: Rig, machine: Machine, random: Random, kinds: Kind[]
         kills = 0;
       }
       latest = `${kind} at "${moment}"`;
-      if (random.below(3) === 0) await schedule();
+      if (random.below(3) === 0) await schedule(kind);
       await (kind === "kill" ? killAt(moment) : passThrough(kind, moment));
       if (kind === "kill") kills++;
       report.struck[kind] = (report.struck[kind] ?? 0) + 1;
@@ -272,7 +278,7 @@ const FINDINGS: Record<keyof Report["findings"], string> = {
   lost: "messages and jobs not answered in full",
   repeated: "commands run twice",
   jobs: "jobs paused, lost or put off",
-  stuck: "faults that needed a restart",
+  stuck: "faults with no recovery in 90 s",
   misplaced: "replies in the wrong chat",
   doubled: "unmarked or third copies, and stray messages",
   rejected: "requests that the provider rejected",
@@ -282,6 +288,7 @@ const FINDINGS: Record<keyof Report["findings"], string> = {
 const TOLERATED: Record<keyof Report["tolerated"], string> = {
   repeats: "second copies, marked as repeats",
   marks: "marks of a repeat left on their own",
+  early: "reminders that a wrong clock also set off early",
   previews: "previews left behind",
   forwarded: "refused replies that went to the owner",
 };
@@ -292,7 +299,10 @@ export function chaosScenario(faults: number, seed: number, kinds: Kind[]): Scen
     id: "chaos",
     oursOnly: true,
     async run() {
-      const progress = (report: Report) => console.error(`  ${total(report)} of ${faults} faults`);
+      const progress = (report: Report) => {
+        const found = Object.values(report.findings).flat().length;
+        console.error(`  ${total(report)} of ${faults} faults, ${found} findings`);
+      };
       const { struck, messages, jobs, commands, recoveryMs, tolerated, findings } = await chaos(faults, seed, {
         kinds,
         progress,

@@ -1,4 +1,4 @@
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { checkDiscord, openDiscord } from "../../src/channels/discord/discord.ts";
 import { silentLogger } from "../../src/log.ts";
 import { BOB, FLAGS } from "../fakes/discord.ts";
@@ -52,6 +52,17 @@ test("no send or edit pings anyone or unfolds a link, and a repeated send posts 
   await expect(channel.send(address, part!, { nonce: "n1" })).rejects.toMatchObject({ fault: "transient" });
   await channel.edit(address, await channel.send(address, part!, { nonce: "n1" }), part!);
   expect(group.messages).toMatchObject([{ pings: [], flags: FLAGS.suppressEmbeds, edits: 1 }]);
+});
+
+test("calls go on after the clock was a year ahead", async () => {
+  const { channel, chat, address } = await onDiscord();
+  vi.useFakeTimers({ toFake: ["Date"], now: Date.now() + 365 * 86_400_000 });
+  onTestFinished(() => void vi.useRealTimers());
+  await channel.typing(address);
+  vi.useRealTimers();
+  // The client allows 50 calls until the second that it has noted is over.
+  for (let call = 0; call < 50; call++) await channel.typing(address);
+  expect(chat.typing).toBe(51);
 });
 
 test("a slash command is acknowledged at once, to its author alone", async () => {

@@ -77,8 +77,8 @@ export function createClient(
   let lostAt = -Infinity;
 
   function closed(code: GatewayCloseCodes): void {
-    const routine = !dialling && client.readyAt !== null && Date.now() - lostAt > STEADY_MS;
-    lostAt = Date.now();
+    const routine = !dialling && client.readyAt !== null && performance.now() - lostAt > STEADY_MS;
+    lostAt = performance.now();
     if (code === GatewayCloseCodes.DisallowedIntents) stop.abort(new ChannelError("setup", NO_INTENT));
     if (code === GatewayCloseCodes.AuthenticationFailed) stop.abort(new ChannelError("setup", BAD_TOKEN));
     if (!routine) stop.abort(new ChannelError("transient", `The connection to Discord was lost (code ${code}).`));

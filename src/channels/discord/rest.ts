@@ -9,6 +9,7 @@ export type DiscordSettings = Settings["channels"]["discord"] & { token: string 
 
 const REQUEST_MS = 20_000;
 const UPLOAD_MS = 300_000;
+const CLOCK_JUMP_MS = 2000;
 
 export const BAD_TOKEN =
   "Discord does not accept the bot's token: at https://discord.com/developers/applications choose Bot, then Reset Token, and put the new one in channels.discord.token.";
@@ -28,26 +29,48 @@ export type Call = <T>(
 
 export function connect({ token, proxy, apiRoot }: DiscordSettings): { call: Call; fetch: Fetch } {
   const fetch = createFetch({ proxy });
-  const rest = new REST({
-    api: (apiRoot ?? "https://discord.com/api").replace(/\/+$/, ""),
-    makeRequest: fetch as RESTOptions["makeRequest"],
-    timeout: UPLOAD_MS,
-    // The outbox decides when to try again, and drops progress that has gone stale.
-    retries: 0,
-    rejectOnRateLimit: () => true,
-  });
+  const currentClient = untilClockJumps(
+    () =>
+      new REST({
+        api: (apiRoot ?? "https://discord.com/api").replace(/\/+$/, ""),
+        makeRequest: fetch as RESTOptions["makeRequest"],
+        timeout: UPLOAD_MS,
+        // The outbox decides when to try again, and drops progress that has gone stale.
+        retries: 0,
+        rejectOnRateLimit: () => true,
+      }),
+  );
   const call: Call = async <T>(...[method, route, request]: Parameters<Call>) => {
     // Unlike the client's own timeout, this covers its queue and the reading of the answer.
     const signal = AbortSignal.timeout(request?.files ? UPLOAD_MS : REQUEST_MS);
     try {
       // The client forgets its token after a 401.
-      return (await rest.setToken(token.replace(/^Bot /i, ""))[method](route, { ...request, signal })) as T;
+      return (await currentClient()
+        .setToken(token.replace(/^Bot /i, ""))
+        [method](route, { ...request, signal })) as T;
     } catch (error) {
       if (!signal.aborted) throw explain(error);
       throw new ChannelError("transient", "Discord did not answer in time.", { mayHaveArrived: true });
     }
   };
   return { call, fetch };
+}
+
+/**
+ * The client keeps its rate limits as times of day, so after the clock was a year ahead it would wait for a year. It is
+ * replaced whenever the clock has jumped.
+ */
+function untilClockJumps(create: () => REST): () => REST {
+  const clockOffset = (): number => Date.now() - performance.now();
+  let [client, offset] = [create(), clockOffset()];
+  return () => {
+    if (Math.abs(clockOffset() - offset) > CLOCK_JUMP_MS) {
+      client.clearHashSweeper();
+      client.clearHandlerSweeper();
+      [client, offset] = [create(), clockOffset()];
+    }
+    return client;
+  };
 }
 
 function explain(error: unknown): ChannelError {
