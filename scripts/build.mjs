@@ -73,7 +73,7 @@ const program = await build({
   lineLimit: 500,
   format: "cjs",
   supported: { "dynamic-import": false },
-  loader: { ".md": "text", ".sql": "text" },
+  loader: { ".md": "text", ".sql": "text", ".pl": "text" },
   alias: { "jsonc-parser": "jsonc-parser/lib/esm/main.js" },
   plugins: [leaveApart],
   define: { "import.meta.dirname": "__dirname" },

@@ -14,6 +14,8 @@ import { viewOf, type View } from "./view.ts";
 
 export interface Sandbox {
   name: "bubblewrap" | "sandbox-exec" | "Landlock";
+  /** What it cannot enforce on this machine, and why. */
+  shortfall?: string;
   /** The command line that runs `argv` under the policy, for a process whose environment is `env`. */
   confine(argv: string[], policy: Policy, env: Record<string, string>): string[];
 }
@@ -24,9 +26,14 @@ export type Launcher = (view: View, policy: Policy) => string[];
 /** Gives undefined when its programs are not installed outside the folders that the agent can write. */
 type Candidate = (agentFolders: string[]) => Launcher | undefined | Promise<Launcher | undefined>;
 
-const CANDIDATES: [Sandbox["name"], NodeJS.Platform, Candidate][] = [
+const CANDIDATES: [Sandbox["name"], NodeJS.Platform, Candidate, shortfall?: string][] = [
   ["bubblewrap", "linux", supervisedBubblewrap],
-  ["bubblewrap", "linux", plainBubblewrap],
+  [
+    "bubblewrap",
+    "linux",
+    plainBubblewrap,
+    "commands can create new git hooks and the like, which it takes Perl and Landlock to stop",
+  ],
   ["sandbox-exec", "darwin", seatbelt],
   ["Landlock", "linux", landlock],
 ];
@@ -37,12 +44,13 @@ const PROBE_TIMEOUT_MS = 20_000;
 export async function findSandbox(config: Config): Promise<Sandbox | undefined> {
   const wanted = wantedNames(config.env.NANOBOT_SANDBOXES);
   const agentFolders = policyFor(config, "private").writable;
-  for (const [name, platform, candidate] of CANDIDATES) {
+  for (const [name, platform, candidate, shortfall] of CANDIDATES) {
     if (platform !== process.platform || (wanted && !wanted.includes(name.toLowerCase()))) continue;
     const launcher = await candidate(agentFolders);
     if (!launcher || !(await confines(launcher, config.tools.exec.network))) continue;
     return {
       name,
+      shortfall,
       confine(argv, policy, env) {
         const { home } = config.paths;
         const view = viewOf(policy, { home, path: env.PATH ?? "", agentFolders });

@@ -117,6 +117,6 @@ function forCommands(policy: Policy, loaded: Skill[]): Policy {
 }
 
 export function describeConfinement(confinement: Sandbox | "ask" | "off"): string {
-  if (typeof confinement !== "string") return confinement.name;
+  if (typeof confinement !== "string") return [confinement.name, confinement.shortfall].filter(Boolean).join("; ");
   return confinement === "ask" ? "none, so each command needs your approval" : "off: commands run unconfined";
 }

@@ -4,7 +4,7 @@
 import { constants } from "node:fs";
 import { isWithin } from "../config/paths.ts";
 import { ancestors } from "./disk.ts";
-import script from "./supervisor.pl" with { type: "text" };
+import script from "./supervisor.pl";
 import {
   ALLOW,
   ASK_SUPERVISOR,

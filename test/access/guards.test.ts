@@ -11,6 +11,7 @@ import { createApprovals } from "../../src/gateway/approvals.ts";
 import { commandEnvironment } from "../../src/sandbox/environment.ts";
 import { resolvePath } from "../../src/sandbox/files.ts";
 import { policyFor } from "../../src/sandbox/policy.ts";
+import { destinationOf, namedChat } from "../../src/schedule/destination.ts";
 import { setRole } from "../../src/store/people.ts";
 import { mostUsedSkills } from "../../src/store/skill-loads.ts";
 import { scratchAssistant } from "../assistant.ts";
@@ -337,6 +338,61 @@ describe("commands", () => {
     chat.press("Don't run");
     await chat.sees("Done.");
     expect(home.exists(`${home.workspace}/ran`)).toBe(false);
+  });
+});
+
+describe("jobs", () => {
+  test("a guest's task neither follows them into the owner's place nor outlasts their revocation", async () => {
+    const { config, db } = await setUp();
+    const destination = () => destinationOf(config, db, { kind: "task", origin: guest } as never);
+    setRole(db, "telegram", "2", "owner");
+    expect(destination()).toEqual({ refusal: expect.stringContaining("has to be added again") });
+    setRole(db, "telegram", "2", undefined);
+    expect(destination()).toEqual({ refusal: expect.stringContaining("no longer let in") });
+  });
+
+  test("none is addressed to a stranger", async () => {
+    const { config, db } = await setUp();
+    expect(() => namedChat(config, db, "telegram", "3", owner.sender)).toThrow("is not let in");
+  });
+
+  test("what a guest asks for is booked to the guests' share", async () => {
+    const bot = await setUp();
+    bot.model.reply("Hello.");
+    await bot.say("hi", guest);
+    expect(bot.db.all("SELECT by_guest FROM requests")).toEqual([{ by_guest: 1 }]);
+  });
+});
+
+describe("skills and secrets", () => {
+  test("the model loads no skill that is disabled or only for the user, and a forward calls for none", async () => {
+    const bot = await setUp({ agents: { defaults: { disabledSkills: ["off"] } } });
+    bot.home.skill("off", SKILL);
+    bot.home.skill("manual", "---\ndescription: D.\ndisable-model-invocation: true\n---\ncanary-body");
+    expect(await bot.use("skill", { action: "get", name: "off" }, guest)).toContain("is disabled");
+    expect(await bot.use("skill", { action: "get", name: "manual" })).toContain("Only the user");
+    bot.model.reply("Somebody wrote that.");
+    const input = { ...owner, id: "1", text: "use $manual", addressed: true, attachments: [] };
+    admit(bot.assistant, bot.queue, "telegram", { ...input, forwardedFrom: "Mallory" });
+    await bot.queue.idle();
+    expect(bot.model.requests.at(-1)!.text).not.toContain("canary-body");
+  });
+
+  test("a secret is masked in a message, a tool's result and error, a question and a reply", async () => {
+    const secret = "tide-canary-1";
+    const bot = await setUp({
+      tools: { exec: { sandbox: "ask" } },
+      skills: { entries: { tides: { env: { TIDE_KEY: secret } } } },
+    });
+    bot.home.write(`${bot.home.workspace}/key`, secret);
+    bot.approvals.push("conversation");
+    for (const command of [`cat key # ${secret}`, "cat key; false"]) {
+      expect(await bot.use("exec", { command })).toContain("[secret:TIDE_KEY]");
+    }
+    bot.model.reply(`It is ${secret}.`);
+    await bot.say(`my key: ${secret}`);
+    expect(bot.model.requests.at(-1)!.text).toContain("my key: [secret:TIDE_KEY]");
+    expect([...bot.asked, ...bot.texts()].join()).not.toContain(secret);
   });
 });
 

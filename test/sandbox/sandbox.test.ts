@@ -175,10 +175,10 @@ for (const name of ["bubblewrap", "Landlock"] as const) {
     it("a skill folder that was swapped for a link opens nothing", async () => {
       const skill = dirname(home.skill("demo", "text"));
       const sh = await shell({ audience: "guest:1", skills: [skill] });
-      home.write("private/a", CANARY);
+      home.write("private/scripts/a", CANARY);
       rmSync(skill, { recursive: true });
       link(skill, home.path("private"));
-      expect(await sh(readable(`${skill}/a`, "$U/private/a"))).toBe("");
+      expect(await sh(readable(`${skill}/scripts/a`, "$U/private/scripts/a"))).toBe("");
     });
 
     it("toolchains in the home folder run, without the credentials beside them", async () => {
