@@ -2,7 +2,6 @@
 // links the agent may have made. It is taken from the database that is being replaced, as far as that can be read.
 import { lstatSync, readlinkSync, statSync } from "node:fs";
 import type { Paths } from "../config/paths.ts";
-import { CHANNEL_NAMES } from "../config/schema.ts";
 import { isMissing } from "../errors.ts";
 import type { Database } from "../store/database.ts";
 import { allPeople, setRole, type Role } from "../store/people.ts";
@@ -16,8 +15,8 @@ export function carryOver(db: Database, paths: Paths): string[] {
   const known = copyPresentTables(db, paths.database);
   const has = (table: string): boolean => known.includes(table);
   return db.transaction(() => {
-    // A channel would fetch again all that followed its old position. With no position it starts from now.
-    for (const channel of CHANNEL_NAMES) db.run("DELETE FROM cursors WHERE channel = ?", channel);
+    // From its old positions, Discord would fetch again all that has been answered since. With none, it skips that.
+    db.exec("DELETE FROM cursors WHERE channel = 'discord'");
     // A code may have been used since.
     db.exec("DELETE FROM pairing_codes");
     for (const table of ["user_names", "receipts", "cursors", "trusted_links"].filter(has)) {

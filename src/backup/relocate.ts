@@ -27,7 +27,8 @@ export function pathMender(moves: Move[]): (text: string) => string {
 
 /**
  * Goes through every text in every table, so that no table which is added later can be forgotten. In what was said in
- * conversations, only the `own` folders are mended: the model may open those files again.
+ * conversations, only the `own` folders are mended: the model may open those files again. Base64 is left alone, since it
+ * can look like a path by chance.
  */
 export function relocateDatabase(db: Database, { own, others }: Moves): void {
   const moved = [...own, ...others].filter(([from, to]) => from !== to).map(([from]) => from);
@@ -37,7 +38,7 @@ export function relocateDatabase(db: Database, { own, others }: Moves): void {
   db.defineFunction("mend_all", (text) => mendText(text, mendAll));
   const columns = db.all<{ table: string; column: string }>(
     `SELECT t.name AS "table", c.name AS "column" FROM pragma_table_list t, pragma_table_info(t.name) c
-     WHERE t.schema = 'main' AND t.type = 'table' AND t.name NOT LIKE 'sqlite%' AND c.type = 'TEXT'`,
+     WHERE t.schema = 'main' AND t.type = 'table' AND t.name NOT LIKE 'sqlite%' AND c.type = 'TEXT' AND c.name != 'base64'`,
   );
   db.transaction(() => {
     db.exec("PRAGMA defer_foreign_keys = ON");

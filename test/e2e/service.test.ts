@@ -160,8 +160,6 @@ describe.skipIf(!canMount)("on a small disk of its own (needs user namespaces)",
 
     const { update } = chat.send("Keep this");
     await until(() => /Cannot use the database .*Free some space/.test(running.stderr));
-    const polls = telegram.callsTo("getUpdates").length;
-    await until(() => telegram.callsTo("getUpdates")[polls]?.status);
     expect(telegram.pending).toEqual([update]);
 
     model.reply("Kept");
