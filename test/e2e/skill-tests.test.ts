@@ -320,3 +320,11 @@ test("a built-in skill is tuned on paper only", async () => {
   expect(await json("weather", "--tune", "--runs", "1", "--yes")).toMatchObject({ won: true, written: false });
   expect(read("SKILL.md")).toBe(before);
 });
+
+test("a case cannot change the owner's time zone", async () => {
+  const { model, home, run } = await world({ triggers: [shouldNot("I moved to Tokyo")] });
+  model.reply(call("cron", { action: "timezone", tz: "Asia/Tokyo" }), "Welcome");
+  await run("tides");
+  expect(model.requests[1].lastToolResults[0].text).toContain("Saved");
+  expect(home.read(".nanobot/config.json")).not.toContain("Tokyo");
+});
