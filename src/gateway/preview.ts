@@ -65,7 +65,8 @@ export function startPreview(
     savePreview(db, entry.id, address, { nonce, message });
     // Where the answer will be a message of its own, only that one should ring.
     const sent = await channel.send(address, part, { nonce, silent: usesDrafts(channel, address) });
-    savePreview(db, entry.id, address, { nonce, message: sent });
+    // Without its id the message could never be edited or removed.
+    await db.whenWritable(() => savePreview(db, entry.id, address, { nonce, message: sent }));
   }
 
   function update(): void {
