@@ -60,6 +60,11 @@ export function joinInColumns(page: Page, characters: string[], runs: Run[]): st
 /** A copy of the characters in which raised and lowered text is marked. */
 export function markScripts(page: Page, characters: string[], runs: Run[]): string[] {
   const marked = [...characters];
+  // The array keeps its length, so that the indexes stay PDFium's.
+  const replace = (from: number, to: number, text: string): void => {
+    marked.fill("", from, to);
+    marked[from] = text + (marked[from] ?? "");
+  };
   // PDFium may take the step up or down for the end of a line. A space stays, if the file has one.
   const closeGap = (from: number, to: number): void => {
     for (let at = from + 1; at < to; at++) if (direct.FPDFText_IsGenerated(page.text, at) === 1) marked[at] = "";
@@ -74,13 +79,10 @@ export function markScripts(page: Page, characters: string[], runs: Run[]): stri
     while (next && follows(page, next.first, last) && isOnLineOf(page, next.first, last)) {
       [last, next] = [next.last, runs[++at]];
     }
-    marked.fill("", start.first, last + 1)[start.first] = inScript(
-      characters.slice(start.first, last + 1).join(""),
-      script,
-    );
+    replace(start.first, last + 1, inScript(characters.slice(start.first, last + 1).join(""), script));
     closeGap(base.last, start.first);
     if (next && follows(page, next.first, last)) closeGap(last, next.first);
-    else if (next && isOnLineOf(page, next.first, base.last)) marked.fill("", last + 1, next.first)[last] += " ";
+    else if (next && isOnLineOf(page, next.first, base.last)) replace(last + 1, next.first, " ");
   }
   return marked;
 }
