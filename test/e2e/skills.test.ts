@@ -3,7 +3,7 @@ import { call, prefixBreak, together } from "../fakes/anthropic.ts";
 import { repo } from "../fakes/home.ts";
 import { terminalWorld } from "./world.ts";
 
-test("read_file and the skill tool are the same load, whole however long, and built-in skills are read-only", async () => {
+test("read_file and the skill tool are the same load, and built-in skills are read-only", async () => {
   const { model, home, ask } = await terminalWorld();
   const path = home.skill(
     "tides",
@@ -29,7 +29,7 @@ test("read_file and the skill tool are the same load, whole however long, and bu
   await ask("/mine now");
 
   const [read, got, listed, found, refused, readable, written] = model.requests[1].lastToolResults;
-  expect(read.text).toMatch(/(A long body\. ){3000}THE END$/);
+  expect(read.text).toMatch(/A long body\. [^]*read_file \S+SKILL\.md with offset=\d+\.\]$/);
   expect(got.text).toBe(read.text);
   expect(listed.text).toBe("- tides: High water.");
   expect(found.text).toMatch(/^- tides: High water\./);
