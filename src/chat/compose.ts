@@ -16,6 +16,8 @@ import type { Stage } from "./stage.ts";
 import { isBackground, type Work } from "./work.ts";
 
 export const SUGGESTED = 5;
+/** A small context window gets fewer suggestions: one for this many tokens of it. */
+const WINDOW_PER_SUGGESTION = 2500;
 /** No one result may take more of the context window than this many characters a token of it. */
 const RESULT_SHARE = 0.5;
 
@@ -87,9 +89,11 @@ function invokedBy(work: Work, { skills }: Stage): Invocation[] {
 }
 
 /** The router: the best matches for this message, when the summary could not describe every skill. */
-async function route({ db }: Assistant, { prefix, skills, policy, sources }: Stage, works: Work[]): Promise<Skill[]> {
+async function route({ db }: Assistant, stage: Stage, works: Work[]): Promise<Skill[]> {
+  const { prefix, skills, policy, sources, contextWindow } = stage;
   if (!prefix.shortfall) return [];
-  const limit = SUGGESTED + sources.always.size;
+  const count = Math.min(SUGGESTED, Math.ceil(contextWindow / WINDOW_PER_SUGGESTION));
+  const limit = count + sources.always.size;
   const ranked = await rankSkills(db, skills.offered, works.map(wordsOf).join("\n"), {
     audience: policy.audience,
     limit,
@@ -97,7 +101,7 @@ async function route({ db }: Assistant, { prefix, skills, policy, sources }: Sta
   return ranked
     .map(({ skill }) => skill)
     .filter((skill) => !sources.always.has(skill))
-    .slice(0, SUGGESTED);
+    .slice(0, count);
 }
 
 /** What the model reads of a skill, however it was reached: its instructions, and the MCP tools that it bundles. */

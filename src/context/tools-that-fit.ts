@@ -1,7 +1,7 @@
 import type { ToolSpec } from "../agent/tool.ts";
 import { estimateTokens } from "../text/tokens.ts";
 
-/** The share of the context window that the tools' descriptions may take. From 8,000 tokens on, all of them fit. */
+/** The share of the context window that the tools' descriptions may take. From 8,192 tokens on, all of them fit. */
 export const TOOLS_SHARE = 0.2;
 /** No skill can be followed without these, so they stay however small the window is. */
 const ESSENTIAL = ["read_file", "exec"];

@@ -159,7 +159,9 @@ function presetFor({ agents, modelPresets }: Config, choice: string | Preset | u
 function chooseEndpoint(config: Config, { provider, model }: Preset): Endpoint {
   if (provider && provider !== "auto") return findEndpoint(config, provider);
   const all = endpoints(config);
-  const configured = all.filter((endpoint) => endpoint.inConfig);
+  // A server of the user's own naming that transcribes voice notes serves no chat model.
+  const onlyTranscribes = ({ key }: Endpoint): boolean => key === config.transcription.provider && !(key in PROVIDERS);
+  const configured = all.filter((endpoint) => endpoint.inConfig && !onlyTranscribes(endpoint));
   const host = configured.find((endpoint) => endpoint.host ?? endpoint.models?.test(model));
   if (host && HOSTED_NAME.test(model)) return host;
   const prefixed = all.find(({ key }) => model.includes("/") && foldName(key) === foldName(model.split("/")[0] ?? ""));

@@ -1,3 +1,4 @@
+import { withinImageLimits } from "../agent/healing.ts";
 import { text } from "../agent/messages.ts";
 import type { Tool } from "../agent/tool.ts";
 import type { Secrets } from "../config/secrets.ts";
@@ -15,10 +16,11 @@ export function bindTool(definition: ToolDefinition, scope: Scope, secrets: Secr
       const output = await definition.run(input, scope, signal).catch((error: unknown) => {
         throw new Error(capped(secrets.mask(describeError(error)), scope));
       });
-      return [output].flat().map((part) => {
+      const content = [output].flat().map((part) => {
         if (typeof part === "string") return text(capped(secrets.mask(part), scope));
         return part.type === "text" ? text(secrets.mask(part.text)) : part;
       });
+      return withinImageLimits(content);
     },
   };
 }

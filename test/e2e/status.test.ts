@@ -44,7 +44,7 @@ test("each problem comes with its fix, on one screen and with no request", async
     "chmod 600",
     "nanobot import",
     "claude-sonnet-4-5 is retired",
-    "budget cannot count it",
+    "cautious estimate",
     "commands run unconfined",
     "Nobody owns the bot",
     "${BOT}, which is not set",
