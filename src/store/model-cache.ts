@@ -15,5 +15,7 @@ export function findCached<Value>(db: Database, key: string): Cached<Value> | un
 
 export function saveCached(db: Database, key: string, value: object, lifeMs: number): void {
   const now = Date.now();
-  db.run("REPLACE INTO model_cache VALUES (?, ?, ?, ?)", key, JSON.stringify(value), now, now + lifeMs);
+  db.eventually(() =>
+    db.run("REPLACE INTO model_cache VALUES (?, ?, ?, ?)", key, JSON.stringify(value), now, now + lifeMs),
+  );
 }

@@ -82,7 +82,7 @@ export function readFileTool(db: Database, secrets: Secrets): ToolDefinition {
     const page = await pageOf([plainForm(decodeFile(path, file.bytes, codec))], request, scope);
     const skill = scope.skills.at(path);
     const shown = presentPage(page) + (skill ? explainPlaceholders(skill, page.text) : "");
-    recordShown(db, { ...file, encoding: codec.name }, stretchOf(page));
+    db.eventually(() => recordShown(db, { ...file, encoding: codec.name }, stretchOf(page)));
     const mayBeMisread = !codec.name.startsWith("utf-") && isUtf8(file.bytes) && !isAscii(file.bytes);
     return mayBeMisread ? `${shown}\n[Read as ${codec.name}. If it looks wrong, use encoding="utf-8".]` : shown;
   }
@@ -93,7 +93,7 @@ export function readFileTool(db: Database, secrets: Secrets): ToolDefinition {
     const file = { conversation: laneOf(scope.work), path, bytes, encoding: unicodeEncodingOf(bytes) };
     const page = await firstPage(skill, decodeText(bytes, path), scope.maxChars, secrets);
     const shown = await scope.loadSkill(skill, "read_file", { source: page.text + howToGoOn(skill, page) });
-    recordShown(db, file, stretchOf(page));
+    db.eventually(() => recordShown(db, file, stretchOf(page)));
     return shown;
   }
 

@@ -100,13 +100,15 @@ async function changeFile(db: Database, scope: Scope, path: string, change: Chan
     const newCodec = await loadCodec(newlyDeclared(path, bytes, text) ?? codec.name);
     const after = { ...file, bytes: encoded(path, newCodec, text), encoding: newCodec.name };
 
-    const saved = db.transaction(() => {
+    const save = (): boolean => {
       if (!bytes.equals(existing(path) ?? Buffer.alloc(0))) return false;
       writeBytes(scope.policy, path, after.bytes);
-      change.record(before, after);
       return true;
-    });
-    if (saved) return after.bytes.length;
+    };
+    if (!(await db.whenWritable(() => db.transaction(save)))) continue;
+    // The file is written. A failure now would have the model make the same change again.
+    db.eventually(() => change.record(before, after));
+    return after.bytes.length;
   }
 }
 

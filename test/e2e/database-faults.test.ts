@@ -141,3 +141,15 @@ test("an emptied database is never taken for a new one, and a removed one is", a
   const firstStarts = await Promise.all(["a", "b", "c"].map((session) => ask("hi", "-s", session)));
   expect(firstStarts.map(({ stdout }) => stdout)).toEqual(["re: hi\n", "re: hi\n", "re: hi\n"]);
 });
+
+test("a large database, which a process of its own reads, is backed up when whole and refused when damaged", async () => {
+  const { home } = await terminalWorld();
+  await home.run(["sessions", "list"]);
+  const db = connect(home.path(DATABASE));
+  db.run("INSERT INTO contents VALUES ('large', zeroblob(6000000))");
+  db.close();
+  expect((await home.run(["backup", "whole.tgz"])).code).toBe(0);
+  zeroPageOf(home, "imported");
+  expect(await home.run(["backup", "torn.tgz"])).toMatchObject({ code: 1, stderr: expect.stringContaining("damaged") });
+  expect(home.exists("torn.tgz")).toBe(false);
+});
