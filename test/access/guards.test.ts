@@ -13,6 +13,7 @@ import { resolvePath } from "../../src/sandbox/files.ts";
 import { policyFor } from "../../src/sandbox/policy.ts";
 import { destinationOf, namedChat } from "../../src/schedule/destination.ts";
 import { setRole } from "../../src/store/people.ts";
+import { recentRequests } from "../../src/store/skill-index.ts";
 import { mostUsedSkills } from "../../src/store/skill-loads.ts";
 import { scratchAssistant } from "../assistant.ts";
 import { telegramWorld } from "../e2e/world.ts";
@@ -219,6 +220,10 @@ describe("what an audience reaches", () => {
     expect(await bot.use("recall", { query: "plum" }, guest)).not.toContain("canary");
     const used = [owner, guest].map(({ audience }) => mostUsedSkills(bot.db, audience, 5));
     expect(used).toEqual([["tides"], []]);
+    bot.model.reply("Noted.");
+    await bot.say("/tides today", guest);
+    const requests = recentRequests(bot.db, guest.audience, { perSkill: 5, inAll: 5, characters: 100 });
+    expect(requests.map(({ request }) => request)).toEqual(["/tides today"]);
   });
 
   test("guests see neither the owner's personal skills nor each other's folders", async () => {
