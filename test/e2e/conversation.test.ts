@@ -99,7 +99,8 @@ test("with a small window and no summaries, a hundred turns are all answered, an
   });
   for (let turn = 0; turn < 100; turn++) expect(await bot.say(`${turn}: ${"word ".repeat(100)}`)).toBe("Fine.");
   expect(model.requests.filter(isSummary).length).toBeGreaterThan(2);
-  expect(model.rejections).toEqual([]);
+  // With no summary to stand in for it, history is cut only once the prompt no longer fits.
+  expect(model.rejections.filter((reason) => !reason.startsWith("prompt is too long"))).toEqual([]);
   expect(messagesFrom(bot.db(), OWNER.conversation, 0)).toHaveLength(220);
 
   model.respond(() => hang());
@@ -108,7 +109,7 @@ test("with a small window and no summaries, a hundred turns are all answered, an
 });
 
 test("when the window is smaller than the config says, the provider's complaint brings a summary", async () => {
-  const { model, bot } = await botWorld({ model: { contextWindow: 8000 } });
+  const { model, bot } = await botWorld({ model: { contextWindow: 8000, listed: { max_input_tokens: null } } });
   model.respond((request) => (isSummary(request) ? "They like kites." : "Fine."));
   for (let turn = 0; turn < 8; turn++) expect(await bot.say(`${turn} ${"kite ".repeat(800)}`)).toBe("Fine.");
   expect(model.rejections[0]).toContain("too long");

@@ -53,6 +53,7 @@ test("--json tells what was loaded, run and spent, in this run alone", async () 
     ],
     usage: { requests: 2, input: 2000, output: 200, cacheRead: 0, cacheWrite: 0 },
     costUsd: 0.006,
+    costEstimated: false,
   });
   const failed = await ask("And low?", "--json");
   expect(failed.code).toBe(1);

@@ -1,8 +1,8 @@
 import { symlinkSync, utimesSync } from "node:fs";
 import { expect, onTestFinished, test } from "vitest";
-import { tokensIn } from "../../src/agent/compaction.ts";
 import { Conversation } from "../../src/agent/conversation.ts";
 import { text, textOf } from "../../src/agent/messages.ts";
+import { tokensIn } from "../../src/agent/size.ts";
 import { revoke } from "../../src/chat/pairing.ts";
 import { originOf } from "../../src/chat/roles.ts";
 import { loadConfig } from "../../src/config/config.ts";
