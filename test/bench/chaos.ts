@@ -20,9 +20,9 @@ export const ALL_KINDS: Kind[] = ["kill", ...PASSING_FAULTS];
 /** After this many kills the gateway may finish, since work that crashes five times is rightly set aside. */
 const KILLS_IN_A_ROW = 3;
 /** A new home now and then keeps the conversations short of compaction, which the script does not follow. */
-const FAULTS_PER_HOME = 42;
+const FAULTS_PER_HOME = 32;
 /** Most of a run is waiting, so homes run side by side. */
-const HOMES_AT_ONCE = 12;
+const HOMES_AT_ONCE = 16;
 /** Longer than the longest pause between two attempts to connect. */
 const WAIT_MS = 90_000;
 const REPEATING_JOB_S = 60;
@@ -165,29 +165,27 @@ async function torment(rig: Rig, machine: Machine, random: Random, kinds: Kind[]
     return url !== undefined && (await fetch(url).then(async (response) => (await response.text(), response.ok)));
   }
 
-  /** Waits until every task is answered and /health is well. What never arrives is left for the audit to name. */
+  function isAnswered(task: Task): boolean {
+    const ending = linesOf(task).at(-1)!;
+    return [task.chat, ...ownersChats].some(({ messages }) => messages.findLast(({ text }) => text.includes(ending)));
+  }
+
+  /** Waits until every task is answered and /health is well. It polls: checking at every event of every home is slow. */
   async function settle(): Promise<void> {
     const deadline = performance.now() + WAIT_MS;
-    const isAnswered = (task: Task) =>
-      [task.chat, ...ownersChats].some(({ messages }) =>
-        messages.some(({ text }) => text.includes(linesOf(task).at(-1)!)),
-      );
-    const allAnswered = () => (unanswered = unanswered.filter((task) => !isAnswered(task))).length === 0;
-    await scene.gateway.until("every answer", allAnswered, WAIT_MS).catch(() => {
-      findings.stuck.push(`After ${latest}, ${unanswered[0]?.name} waits: ${scene.gateway.stderr.slice(-1500)}`);
-    });
-    unanswered = [];
-    if (scene.gateway.ended) {
-      findings.crashed.push(`After ${latest}: ${scene.gateway.stderr.slice(-500)}`);
-      scene.gateway = start("gateway");
-    }
-    while (!(await isHealthy())) {
-      if (performance.now() > deadline) {
-        findings.stuck.push(`After ${latest}: ${scene.gateway.stderr.slice(-500)}`);
-        return;
+    const lastWords = () => scene.gateway.stderr.slice(-1500);
+    for (;;) {
+      if (scene.gateway.ended) {
+        findings.crashed.push(`After ${latest}: ${lastWords()}`);
+        scene.gateway = start("gateway");
       }
-      await sleep(50);
+      unanswered = unanswered.filter((task) => !isAnswered(task));
+      if (unanswered.length === 0 && (await isHealthy())) return;
+      if (performance.now() > deadline) break;
+      await sleep(unanswered.length > 0 ? 100 : 250);
     }
+    findings.stuck.push(`After ${latest}, ${unanswered[0]?.name ?? "/health"} waits: ${lastWords()}`);
+    unanswered = [];
   }
 
   /** The repeating job must still be on its way, and the others must be done. */
