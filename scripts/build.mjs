@@ -56,7 +56,7 @@ const leaveApart = {
   setup({ onResolve, onLoad }) {
     onResolve({ filter: /^[^.]/ }, ({ path }) => (APART.includes(path) ? { path, namespace: "apart" } : undefined));
     onLoad({ filter: /./, namespace: "apart" }, ({ path }) => ({
-      contents: `module.exports = require("./src/program-files.ts").loadLibrary("${fileOf(path)}.js");`,
+      contents: `module.exports = require("./src/lib/program-files.ts").loadLibrary("${fileOf(path)}.js");`,
       resolveDir: ".",
     }));
   },
@@ -65,9 +65,9 @@ const leaveApart = {
 // One file, in which a module runs only when it is first imported. As chunks, finding and linking them took 70 ms.
 const program = await build({
   ...common,
-  entryPoints: ["src/main.ts"],
+  entryPoints: ["src/cli/main.ts"],
   entryNames: "main-[hash]",
-  // For src/stack.ts. In short lines, the escaping below moves few columns.
+  // For src/lib/stack.ts. In short lines, the escaping below moves few columns.
   sourcemap: "external",
   sourcesContent: false,
   lineLimit: 500,
@@ -87,7 +87,7 @@ writeFileSync(bundle, readFileSync(bundle, "utf8").replace(/[\u0080-\uffff]/g, e
 
 await build({
   ...common,
-  entryPoints: { nanobot: "src/launch.ts" },
+  entryPoints: { nanobot: "src/cli/launch.ts" },
   format: "cjs",
   define: { BUNDLE: JSON.stringify(basename(bundle)) },
 });
@@ -100,7 +100,7 @@ const copiedVips = { path: `./${basename(VIPS)}`, external: true };
 const READER_FILES = [VIPS, "node_modules/wasm-vips/lib/vips.wasm", "node_modules/@embedpdf/pdfium/dist/pdfium.wasm"];
 const reader = await build({
   ...common,
-  entryPoints: ["src/documents/reader.ts"],
+  entryPoints: ["src/tools/documents/reader.ts"],
   outdir: join(outdir, "reader"),
   outExtension: { ".js": ".mjs" },
   format: "esm",

@@ -1,6 +1,6 @@
-import { describeError, errorCode } from "../errors.ts";
+import { ModelError } from "../domain/model.ts";
+import { describeError, errorCode } from "../lib/errors.ts";
 import { StoreError } from "../store/store-error.ts";
-import { ModelError } from "./model.ts";
 
 /** How a turn ended when it did not work. */
 export interface Failure {

@@ -1,13 +1,22 @@
-import { describeError } from "../errors.ts";
+import {
+  callsOf,
+  note,
+  text,
+  textOf,
+  type Content,
+  type Message,
+  type ToolCall,
+  type ToolResult,
+} from "../domain/messages.ts";
+import { ModelError, type Model, type ModelEvent, type ModelReply, type Prompt, type Usage } from "../domain/model.ts";
+import type { Tool } from "../domain/tool.ts";
+import { describeError } from "../lib/errors.ts";
+import { fingerprint } from "../lib/text/fingerprint.ts";
+import { didYouMean } from "../lib/text/suggest.ts";
 import { StoreError } from "../store/store-error.ts";
-import { fingerprint } from "../text/fingerprint.ts";
-import { didYouMean } from "../text/suggest.ts";
 import { failureOf, type Failure } from "./failure.ts";
-import { callsOf, note, text, textOf, type Content, type Message, type ToolCall, type ToolResult } from "./messages.ts";
-import { ModelError, type Model, type ModelEvent, type ModelReply, type Prompt, type Usage } from "./model.ts";
 import { storable } from "./storable.ts";
 import { holdsCallAsText } from "./text-calls.ts";
-import type { Tool } from "./tool.ts";
 
 export interface Turn {
   model: Model;

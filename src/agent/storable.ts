@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
-import { callsOf, text, type AssistantMessage, type Message } from "./messages.ts";
-import type { ModelReply } from "./model.ts";
+import { callsOf, text, type AssistantMessage, type Message } from "../domain/messages.ts";
+import type { ModelReply } from "../domain/model.ts";
 
 /** A reply as a message that every provider will take back: no blank text, no odd or repeated id, no half emoji. */
 export function storable(reply: ModelReply, history: Message[]): AssistantMessage {
@@ -23,14 +23,4 @@ function wellFormed(value: unknown): unknown {
   if (typeof value !== "object" || value === null) return value;
   if (Array.isArray(value)) return value.map(wellFormed);
   return Object.fromEntries(Object.entries(value).map(([key, inner]) => [key.toWellFormed(), wellFormed(inner)]));
-}
-
-/** A tool call's arguments from their streamed text: an object, or else the text, which the loop will not run. */
-export function parseArguments(json: string): unknown {
-  try {
-    const value: unknown = JSON.parse(json.trim() || "{}");
-    return typeof value === "object" && value !== null && !Array.isArray(value) ? value : json;
-  } catch {
-    return json;
-  }
 }

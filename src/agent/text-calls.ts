@@ -1,7 +1,7 @@
+import { parseArguments } from "../domain/messages.ts";
 // Recognises a tool call that a model wrote into its reply as text. That happens when a small model gets the format
 // wrong, or when the server has no parser for the model's format.
-import { isRecord } from "../text/keys.ts";
-import { parseArguments } from "./storable.ts";
+import { isRecord } from "../lib/text/keys.ts";
 
 /** How the model families mark a call: Hermes and Qwen, Llama, Mistral, Claude, DeepSeek, Kimi, Gemma and gpt-oss. */
 const CALL_MARKUP =

@@ -1,7 +1,7 @@
-import { withDeadline } from "../deadline.ts";
-import { describeError } from "../errors.ts";
-import { type Fetch, readBody } from "../net/fetch.ts";
-import { ChannelError } from "./channel.ts";
+import { ChannelError } from "../domain/channel.ts";
+import { withDeadline } from "../lib/deadline.ts";
+import { describeError } from "../lib/errors.ts";
+import { type Fetch, readBody } from "../lib/http/fetch.ts";
 
 const DEADLINE_S = 120;
 

@@ -1,5 +1,5 @@
-import { clip, oneLine } from "../text/clip.ts";
-import type { MenuEntry } from "./channel.ts";
+import type { MenuEntry } from "../domain/channel.ts";
+import { clip, oneLine } from "../lib/text/clip.ts";
 
 const MAX_COMMANDS = 100;
 /** A description is not cut shorter than this. The last commands are left out instead. */

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { ChannelError } from "./channel.ts";
+import { ChannelError } from "../domain/channel.ts";
 
 const ATTEMPTS = 5;
 

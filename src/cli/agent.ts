@@ -1,20 +1,21 @@
 import { isatty } from "node:tty";
 import { Option, type Command } from "commander";
-import { closeAssistant, openAssistant } from "../app.ts";
-import { readPiped } from "../channels/terminal/piped.ts";
-import { canDraw } from "../channels/terminal/view.ts";
-import type { Assistant } from "../chat/assistant.ts";
-import { presetOf } from "../chat/preset.ts";
-import { DEFAULT_SESSION, terminalOrigin, typed } from "../chat/terminal.ts";
-import type { Origin } from "../chat/work.ts";
+import { DEFAULT_SESSION, terminalOrigin } from "../assistant/access/terminal.ts";
+import { closeAssistant, openAssistant } from "../assistant/app.ts";
+import type { Assistant } from "../assistant/assistant.ts";
+import { typed } from "../assistant/commands/commands.ts";
+import { presetOf } from "../assistant/turn/preset.ts";
 import type { Config } from "../config/config.ts";
-import { UsageError } from "../errors.ts";
-import { keepHouse } from "../gateway/housekeeping.ts";
+import type { Origin } from "../domain/work.ts";
+import { UsageError } from "../lib/errors.ts";
+import { clip } from "../lib/text/clip.ts";
+import { keepHouse } from "../manage/housekeeping.ts";
 import { endpoints, requireAccess, resolveModel, type ModelSpec } from "../models/resolve.ts";
 import { useOwnInbox } from "../store/inbox.ts";
-import { clip } from "../text/clip.ts";
 import { configOf, warn } from "./io.ts";
 import { askOnce } from "./one-shot.ts";
+import { readPiped } from "./terminal/piped.ts";
+import { canDraw } from "./terminal/view.ts";
 
 interface Options {
   message?: string;
@@ -64,7 +65,7 @@ async function run(command: Command, options: Options): Promise<void> {
     );
   }
   if (interactive && !options.model && !endpoints(config).some(({ inConfig, apiKey }) => inConfig || apiKey)) {
-    await (await import("../setup/wizard.ts")).offerSetup(config);
+    await (await import("./wizard.ts")).offerSetup(config);
     config = configOf(command, { quiet: true });
   }
   const message = interactive ? undefined : await messageOf(options);
@@ -117,7 +118,7 @@ function interruption(): AbortSignal {
 }
 
 async function converse(assistant: Assistant, origin: Origin, { markdown, yes }: Options): Promise<void> {
-  const { chat } = await import("../channels/terminal/chat.ts");
+  const { chat } = await import("./terminal/chat.ts");
   const greeting = greetingOf(assistant.config, modelOf(assistant, origin), origin);
   await chat(assistant, origin, { greeting, markdown, yes: yes ?? false, signal: interruption() });
 }

@@ -1,8 +1,8 @@
 import type { Command } from "commander";
-import { createBackup } from "../backup/create.ts";
 import { expandPath } from "../config/paths.ts";
-import { formatSize } from "../sandbox/files.ts";
-import { counted } from "../text/counted.ts";
+import { counted } from "../lib/text/counted.ts";
+import { formatSize } from "../lib/text/size.ts";
+import { createBackup } from "../manage/backup/create.ts";
 import { configOf, print, warn } from "./io.ts";
 import { withProgress } from "./long-task.ts";
 

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { examineChannels, gatewayState } from "../setup/channels.ts";
+import { examineChannels, gatewayState } from "../manage/status/channels.ts";
 import { defaultCommand } from "./io.ts";
 import { defineReport } from "./status.ts";
 

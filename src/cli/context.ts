@@ -1,11 +1,12 @@
 import type { Command } from "commander";
-import { Conversation } from "../agent/conversation.ts";
-import type { Message } from "../agent/messages.ts";
-import { closeAssistant, openAssistant } from "../app.ts";
-import { composeUserTurn } from "../chat/compose.ts";
-import { setStage } from "../chat/stage.ts";
-import { DEFAULT_SESSION, terminalOrigin, typed } from "../chat/terminal.ts";
-import { estimateTokens } from "../text/tokens.ts";
+import { DEFAULT_SESSION, terminalOrigin } from "../assistant/access/terminal.ts";
+import { closeAssistant, openAssistant } from "../assistant/app.ts";
+import { typed } from "../assistant/commands/commands.ts";
+import { Conversation } from "../assistant/history/conversation.ts";
+import { setStage } from "../assistant/turn/context.ts";
+import { composeUserTurn } from "../assistant/turn/user-message.ts";
+import type { Message } from "../domain/messages.ts";
+import { estimateTokens } from "../lib/text/tokens.ts";
 import { configOf, print, printJson, warn } from "./io.ts";
 
 interface Options {

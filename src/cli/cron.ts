@@ -1,15 +1,16 @@
 import { InvalidArgumentError, Option, type Command } from "commander";
-import { DEFAULT_SESSION, terminalOrigin } from "../chat/terminal.ts";
-import type { Origin } from "../chat/work.ts";
+import { DEFAULT_SESSION, terminalOrigin } from "../assistant/access/terminal.ts";
+import { checkNeedsApproval } from "../assistant/schedule/check.ts";
+import { confirmation, describeJob, describeTiming } from "../assistant/schedule/describe.ts";
+import { namedChat } from "../assistant/schedule/destination.ts";
+import { addJob, pausedJob, pickJob, resumedJob, skillForJob } from "../assistant/schedule/jobs.ts";
+import { parseSpan } from "../assistant/schedule/parse-time.ts";
 import type { Config } from "../config/config.ts";
-import { CHANNEL_NAMES, type ChannelName } from "../config/schema.ts";
+import { CHANNEL_NAMES } from "../config/schema.ts";
 import { findSecrets } from "../config/secrets.ts";
-import { UsageError } from "../errors.ts";
-import { checkNeedsApproval } from "../schedule/check.ts";
-import { confirmation, describeJob, describeTiming } from "../schedule/describe.ts";
-import { namedChat } from "../schedule/destination.ts";
-import { addJob, pausedJob, pickJob, resumedJob, skillForJob } from "../schedule/jobs.ts";
-import { parseSpan } from "../schedule/parse-time.ts";
+import type { ChannelName } from "../domain/channel.ts";
+import type { Origin } from "../domain/work.ts";
+import { UsageError } from "../lib/errors.ts";
 import { openSkillLibrary } from "../skills/library.ts";
 import type { Database } from "../store/database.ts";
 import { listJobs, nextStart, removeJob, runsOf, saveJob, type Job, type Run } from "../store/jobs.ts";
@@ -164,7 +165,10 @@ async function add(config: Config, db: Database, options: AddOptions): Promise<v
 }
 
 async function run(config: Config, db: Database, job: Job, { yes }: { yes?: true }): Promise<void> {
-  const [{ openAssistant }, { runByHand }] = await Promise.all([import("../app.ts"), import("../schedule/by-hand.ts")]);
+  const [{ openAssistant }, { runByHand }] = await Promise.all([
+    import("../assistant/app.ts"),
+    import("../manage/run-job.ts"),
+  ]);
   const assistant = await openAssistant(withoutProject(config), "silent", db);
   const control = new AbortController();
   process.once("SIGINT", () => control.abort());

@@ -1,20 +1,21 @@
 import { join } from "node:path";
 import { InvalidArgumentError, type Command } from "commander";
-import { closeAssistant, openAssistant } from "../app.ts";
-import type { Channel } from "../channels/channel.ts";
+import { closeAssistant, openAssistant } from "../assistant/app.ts";
+import { startSchedule } from "../assistant/schedule/schedule.ts";
 import { whereToPut, type Config } from "../config/config.ts";
 import { CHANNEL_NAMES } from "../config/schema.ts";
 import { findSecrets } from "../config/secrets.ts";
-import { describeError, UsageError } from "../errors.ts";
+import type { Channel } from "../domain/channel.ts";
+import type { Health } from "../domain/health.ts";
 import { startGateway } from "../gateway/gateway.ts";
-import { healthWhenDamaged, healthWithTrouble, serveHealth, type Health } from "../gateway/health.ts";
+import { healthWhenDamaged, healthWithTrouble, serveHealth } from "../gateway/health.ts";
 import { keepHeapSmall } from "../gateway/heap.ts";
 import { rememberOwnerChat, tellOwnerOfDamage, watchStore } from "../gateway/store-watch.ts";
-import { openLogger, type Logger, type LogLevel } from "../log.ts";
+import { describeError, UsageError } from "../lib/errors.ts";
+import { openLogger, type Logger, type LogLevel } from "../lib/log.ts";
+import { holdProgramFiles } from "../lib/program-files.ts";
+import { readableStack } from "../lib/stack.ts";
 import { requireAccess, resolveModel } from "../models/resolve.ts";
-import { holdProgramFiles } from "../program-files.ts";
-import { startSchedule } from "../schedule/schedule.ts";
-import { readableStack } from "../stack.ts";
 import { GATEWAY_LOCK, lock, type Release } from "../store/lock.ts";
 import { openStore } from "../store/open.ts";
 import { isStoreFault, type StoreError } from "../store/store-error.ts";
@@ -53,7 +54,7 @@ export async function runGateway(config: Config, options: Options = {}): Promise
   const release = await becomeTheGateway(config);
   holdProgramFiles(join(config.paths.state, "program"));
   const level = options.verbose ? "debug" : "info";
-  const log = await openLogger(level, findSecrets(config));
+  const log = await openLogger(level, findSecrets(config).mask);
   // Node would print these itself, with any secret that they hold.
   process.on("uncaughtException", (error) => {
     log.error({ stack: readableStack(error) }, `Crashed: ${describeError(error)}`);

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import type { Config } from "../config/config.ts";
-import { importFromPython, rehearseImport } from "../import/import.ts";
-import { describeReport } from "../import/report.ts";
+import { importFromPython, rehearseImport } from "../manage/import/import.ts";
+import { describeReport } from "../manage/import/report.ts";
 import { configOf, print, printJson, warn } from "./io.ts";
 
 interface Options {

@@ -1,10 +1,10 @@
 // What every command takes in and puts out: its config, its results and its warnings.
 import type { Command } from "commander";
 import { loadConfig, type Config, type ConfigOptions } from "../config/config.ts";
-import { UsageError } from "../errors.ts";
-import { printableJson } from "../text/printable-json.ts";
-import { printable } from "../text/printable.ts";
-import { didYouMean } from "../text/suggest.ts";
+import { UsageError } from "../lib/errors.ts";
+import { printableJson } from "../lib/text/printable-json.ts";
+import { printable } from "../lib/text/printable.ts";
+import { didYouMean } from "../lib/text/suggest.ts";
 
 /** The config that `-c` and `-w` name, with the current folder as the project unless that is declined. */
 export function configOf(command: Command, { project = true, quiet = false } = {}): Config {

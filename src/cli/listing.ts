@@ -1,10 +1,10 @@
 // For the commands that look into the store.
 import { InvalidArgumentError, type Command } from "commander";
 import type { Config } from "../config/config.ts";
+import { oneLine } from "../lib/text/clip.ts";
+import { aligned } from "../lib/text/columns.ts";
 import type { Database } from "../store/database.ts";
 import { openStore } from "../store/open.ts";
-import { oneLine } from "../text/clip.ts";
-import { aligned } from "../text/columns.ts";
 import { configOf } from "./io.ts";
 
 export async function withStore(

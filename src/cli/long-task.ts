@@ -1,6 +1,6 @@
+import { formatSize } from "../lib/text/size.ts";
 // Progress on stderr, and Ctrl-C, for a command that can take minutes.
-import type { LongTask, Progress } from "../backup/contents.ts";
-import { formatSize } from "../sandbox/files.ts";
+import type { LongTask, Progress } from "../manage/backup/contents.ts";
 
 /** A terminal has one line that changes. A log gets a line now and then. A quick task shows nothing. */
 const EVERY_MS = { terminal: 250, log: 2000 };

@@ -1,12 +1,9 @@
 import { isatty } from "node:tty";
 import type { Command } from "commander";
-import { type Config, type ConfigOptions, loadConfig } from "../config/config.ts";
-import { CHANNEL_NAMES, type ChannelName } from "../config/schema.ts";
-import { UsageError } from "../errors.ts";
-import { listModels } from "../models/check.ts";
-import { type Endpoint, lackOf, resolveModel } from "../models/resolve.ts";
-import { gatewayState } from "../setup/channels.ts";
-import { commandFor } from "../setup/finding.ts";
+import { loadConfig, commandFor, type Config, type ConfigOptions } from "../config/config.ts";
+import { CHANNEL_NAMES } from "../config/schema.ts";
+import type { ChannelName } from "../domain/channel.ts";
+import { UsageError } from "../lib/errors.ts";
 import {
   type ChannelChoice,
   endpointOf,
@@ -18,9 +15,12 @@ import {
   setTimezone,
   usableModel,
   withoutSecret,
-} from "../setup/steps.ts";
-import { inTermsOf } from "../setup/wording.ts";
+} from "../manage/setup.ts";
+import { gatewayState } from "../manage/status/channels.ts";
+import { listModels } from "../models/check.ts";
+import { type Endpoint, lackOf, resolveModel } from "../models/resolve.ts";
 import { print, warn } from "./io.ts";
+import { inTermsOf } from "./setup-errors.ts";
 
 type Options = Partial<
   Record<
@@ -61,7 +61,7 @@ async function run(command: Command): Promise<void> {
   const config = prepareHome({ config: file, workspace });
   config.findings.warnings.forEach(warn);
   if (Object.keys(options).length > 0 || !isatty(0) || !isatty(1)) return followFlags(config, options);
-  if (!(await (await import("../setup/wizard.ts")).runWizard(config))) return;
+  if (!(await (await import("./wizard.ts")).runWizard(config))) return;
   await (await import("./gateway.ts")).runGateway(loadConfig({ config: file }));
 }
 

@@ -1,12 +1,12 @@
 // `nanobot agent -m`: one message, and no chat.
 import { isatty } from "node:tty";
-import { canDraw, terminalOutlet, type View, wordsOf } from "../channels/terminal/view.ts";
-import type { Assistant, Outlet } from "../chat/assistant.ts";
-import { openQueue } from "../chat/queue.ts";
-import type { Origin, Work } from "../chat/work.ts";
-import { clip, oneLine } from "../text/clip.ts";
-import { printable } from "../text/printable.ts";
+import type { Assistant, Outlet } from "../assistant/assistant.ts";
+import { openQueue } from "../assistant/queue/queue.ts";
+import type { Origin, Work } from "../domain/work.ts";
+import { clip, oneLine } from "../lib/text/clip.ts";
+import { printable } from "../lib/text/printable.ts";
 import { print, printJson, warn } from "./io.ts";
+import { canDraw, terminalOutlet, type View, wordsOf } from "./terminal/view.ts";
 
 interface Options {
   markdown: boolean;
@@ -60,10 +60,10 @@ export async function askOnce(
 /** Text that is piped on loads nothing that draws. */
 async function viewFor(assistant: Assistant, origin: Origin, options: Options, stopped: AbortSignal): Promise<View> {
   if (options.json) {
-    return (await import("../channels/terminal/json.ts")).jsonView(assistant, origin, printJson, stopped);
+    return (await import("./terminal/json.ts")).jsonView(assistant, origin, printJson, stopped);
   }
   if (canDraw(process.stdout)) {
-    return (await import("../channels/terminal/display.ts")).openDisplay(assistant.secrets, options.markdown);
+    return (await import("./terminal/display.ts")).openDisplay(assistant.secrets, options.markdown);
   }
   return {
     // Dropping a control character could join the two halves of a secret.
@@ -74,6 +74,6 @@ async function viewFor(assistant: Assistant, origin: Origin, options: Options, s
 }
 
 async function promptFor({ secrets }: Assistant, { pausing = (work) => work() }: View): Promise<Outlet["ask"]> {
-  const { askOwner, questionOnStderr } = await import("../channels/terminal/approval.ts");
+  const { askOwner, questionOnStderr } = await import("./terminal/approval.ts");
   return askOwner(secrets, (question, signal) => pausing(() => questionOnStderr(question, signal)));
 }

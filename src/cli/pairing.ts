@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { approve, deny, describePairings, listPairings, revoke } from "../chat/pairing.ts";
+import { approve, deny, describePairings, listPairings, revoke } from "../assistant/access/pairing.ts";
 import { defaultCommand, print, printJson } from "./io.ts";
 import { withStore } from "./listing.ts";
 

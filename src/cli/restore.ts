@@ -1,10 +1,10 @@
 import type { Command } from "commander";
-import { applyRestore, planRestore, type RestorePlan } from "../backup/restore.ts";
 import type { ConfigOptions } from "../config/config.ts";
 import { expandPath } from "../config/paths.ts";
-import { UsageError } from "../errors.ts";
-import { clip, oneLine } from "../text/clip.ts";
-import { localTime } from "../text/time.ts";
+import { UsageError } from "../lib/errors.ts";
+import { clip, oneLine } from "../lib/text/clip.ts";
+import { localTime } from "../lib/text/time.ts";
+import { applyRestore, planRestore, type RestorePlan } from "../manage/backup/restore.ts";
 import { askYesOrNo, hasTerminal } from "./ask.ts";
 import { print } from "./io.ts";
 import { withProgress } from "./long-task.ts";

@@ -2,7 +2,7 @@ import { realpathSync } from "node:fs";
 import type { Command } from "commander";
 import { whereToPut, type ConfigOptions } from "../config/config.ts";
 import { CHANNEL_NAMES } from "../config/schema.ts";
-import { UsageError } from "../errors.ts";
+import { UsageError } from "../lib/errors.ts";
 import { requireAccess, resolveModel } from "../models/resolve.ts";
 import { configOf, print, warn } from "./io.ts";
 
@@ -19,7 +19,7 @@ export function defineService(gateway: Command): void {
 }
 
 async function install(command: Command, dryRun: boolean): Promise<void> {
-  const { installService, planService } = await import("../service/service.ts");
+  const { installService, planService } = await import("../manage/service/service.ts");
   const config = configOf(command, { project: false });
   const workspace = command.optsWithGlobals<ConfigOptions>().workspace ? ["--workspace", config.paths.workspace] : [];
   const plan = planService(config, [process.execPath, realpathSync(process.argv[1] ?? ""), "gateway", ...workspace]);
@@ -42,7 +42,7 @@ async function install(command: Command, dryRun: boolean): Promise<void> {
 }
 
 async function uninstall(command: Command): Promise<void> {
-  const { planService, uninstallService } = await import("../service/service.ts");
+  const { planService, uninstallService } = await import("../manage/service/service.ts");
   const config = configOf(command, { project: false });
   const plan = planService(config, []);
   print(

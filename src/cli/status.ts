@@ -1,12 +1,12 @@
 import type { Command } from "commander";
-import { fold, paint, type Row } from "../channels/terminal/rows.ts";
-import { canDraw } from "../channels/terminal/view.ts";
 import type { Config } from "../config/config.ts";
 import { findSecrets } from "../config/secrets.ts";
-import { examineWithDatabase } from "../setup/database.ts";
-import type { Finding } from "../setup/finding.ts";
+import { examineWithDatabase } from "../manage/status/database.ts";
+import type { Finding } from "../manage/status/finding.ts";
 import type { Database } from "../store/database.ts";
 import { configOf, printJson } from "./io.ts";
+import { fold, paint, type Row } from "./terminal/rows.ts";
+import { canDraw } from "./terminal/view.ts";
 
 type Examination = (config: Config, db: Database, live: boolean) => Promise<Finding[]>;
 
@@ -14,7 +14,7 @@ const MARKS = { ok: "✓", warning: "!", error: "✗" };
 const INDENT = 13;
 
 export function define(command: Command): void {
-  defineReport(command, async (...given) => (await import("../setup/checks.ts")).examineAll(...given), true);
+  defineReport(command, async (...given) => (await import("../manage/status/checks.ts")).examineAll(...given), true);
 }
 
 /** Makes a command print findings, and fail if one of them is an error. `checkFile` adds the database's. */

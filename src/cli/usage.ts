@@ -1,12 +1,12 @@
 import { InvalidArgumentError, Option, type Command } from "commander";
-import { formatCost } from "../chat/reports.ts";
+import { formatCost } from "../assistant/commands/reports.ts";
 import type { Config } from "../config/config.ts";
+import { clip, oneLine } from "../lib/text/clip.ts";
+import { aligned } from "../lib/text/columns.ts";
+import { startOfDay } from "../lib/text/time.ts";
 import { explainEstimate } from "../models/budget.ts";
 import type { Database } from "../store/database.ts";
 import { totalsBy, type Grouping, type Totals } from "../store/requests.ts";
-import { clip, oneLine } from "../text/clip.ts";
-import { aligned } from "../text/columns.ts";
-import { startOfDay } from "../text/time.ts";
 import { print, printJson } from "./io.ts";
 import { withStore } from "./listing.ts";
 

@@ -1,10 +1,10 @@
 import { readFileSync } from "node:fs";
 import { dirname } from "node:path";
-import { describeError, errorCode, isMissing, UsageError } from "../errors.ts";
-import { decodeText } from "../text/decode.ts";
-import { parseJsonc } from "../text/json.ts";
+import { describeError, errorCode, isMissing, UsageError } from "../lib/errors.ts";
+import { decodeText } from "../lib/text/decode.ts";
+import { parseJsonc } from "../lib/text/json.ts";
 import { normalize, type Findings } from "./normalize.ts";
-import { configPath, expandPath, locate, type Paths } from "./paths.ts";
+import { configPath, realPath, expandPath, locate, type Paths } from "./paths.ts";
 import { configSchema, type Settings } from "./schema.ts";
 
 export interface Config extends Settings {
@@ -82,4 +82,9 @@ export function whereToPut(config: Config, key: string): string {
   return variable
     ? `${key} refers to \${${variable}}, which is not set: export it`
     : `Set ${key} in ${config.paths.config}`;
+}
+
+/** A command line that acts on this bot. */
+export function commandFor({ paths }: Config, words: string): string {
+  return `nanobot ${words}${paths.config === realPath(configPath()) ? "" : ` --config ${paths.config}`}`;
 }

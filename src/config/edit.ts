@@ -2,10 +2,10 @@ import { mkdirSync, readFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { applyEdits, findNodeAtLocation, modify, parseTree } from "jsonc-parser";
 import writeFileAtomic from "write-file-atomic";
-import { unicodeEncodingOf } from "../text/decode.ts";
-import { unicodeCodec } from "../text/encodings.ts";
-import { foldKey } from "../text/keys.ts";
-import { savedForm } from "../text/saved-form.ts";
+import { unicodeEncodingOf } from "../lib/text/decode.ts";
+import { unicodeCodec } from "../lib/text/encodings.ts";
+import { foldKey } from "../lib/text/keys.ts";
+import { savedForm } from "../lib/text/saved-form.ts";
 import { parseSettings, readConfigText } from "./config.ts";
 
 /**

@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { foldKey, isRecord } from "../text/keys.ts";
-import { closest } from "../text/suggest.ts";
+import { foldKey, isRecord } from "../lib/text/keys.ts";
+import { closest } from "../lib/text/suggest.ts";
 import { pythonKey } from "./python-keys.ts";
 
 export interface Findings {

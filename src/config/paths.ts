@@ -1,7 +1,7 @@
 import { accessSync, constants, existsSync, lstatSync, readlinkSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, join, resolve, sep } from "node:path";
-import { isMissing, UsageError } from "../errors.ts";
+import { isMissing, UsageError } from "../lib/errors.ts";
 
 /** Where one bot keeps its things. All are absolute, with links resolved. */
 export interface Paths {
@@ -13,13 +13,6 @@ export interface Paths {
   workspace: string;
   /** The terminal's current folder, when it may join the workspace. */
   project?: string;
-}
-
-/** The installed package, which holds `builtin-skills` and `workspace-template`. */
-export const PACKAGE_ROOT: string = findPackage(import.meta.dirname);
-
-function findPackage(folder: string): string {
-  return existsSync(join(folder, "workspace-template")) || folder === sep ? folder : findPackage(dirname(folder));
 }
 
 export function isWithin(path: string, folder: string): boolean {

@@ -1,5 +1,5 @@
 // Keys of Python nanobot that have no meaning here. Its default config is full of them and must load quietly.
-import { foldKey, isRecord } from "../text/keys.ts";
+import { foldKey, isRecord } from "../lib/text/keys.ts";
 
 const ANY = Symbol("whatever its value");
 

@@ -1,7 +1,8 @@
 import * as z from "zod";
-import { describeError } from "../errors.ts";
-import { parseProxy, PROXY_FORM } from "../net/proxy.ts";
-import { parseZone, resolveZone } from "../text/zone-name.ts";
+import type { ChannelName } from "../domain/channel.ts";
+import { describeError } from "../lib/errors.ts";
+import { parseProxy, PROXY_FORM } from "../lib/http/proxy.ts";
+import { parseZone, resolveZone } from "../lib/text/zone-name.ts";
 import { describeBadEntry, parseAllowEntry } from "./user-ids.ts";
 
 // A number may arrive as text, from `${VAR}` or from quotes typed round it.
@@ -189,6 +190,5 @@ export type Price = z.output<typeof price>;
 export type ProviderSettings = z.output<typeof provider>;
 export type ExecSettings = z.output<typeof exec>;
 export type McpServerSettings = z.output<typeof mcpServer>;
-export type ChannelName = "telegram" | "discord";
 
 export const CHANNEL_NAMES: ChannelName[] = ["telegram", "discord"];

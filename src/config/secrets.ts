@@ -1,4 +1,4 @@
-import { parseProxy } from "../net/proxy.ts";
+import { parseProxy } from "../lib/http/proxy.ts";
 import type { Config } from "./config.ts";
 import { proxySettings } from "./proxies.ts";
 import { isPlaceholder, isSecret, isSecretName, looksPlain } from "./secret-values.ts";

@@ -1,6 +1,6 @@
 // The user's time zone, which can change while nanobot runs.
 import { statSync } from "node:fs";
-import { hostZone } from "../text/time.ts";
+import { hostZone } from "../lib/text/time.ts";
 import { parseSettings, readConfigText, type Config } from "./config.ts";
 
 export function userZone(config: Config): string {

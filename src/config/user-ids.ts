@@ -1,5 +1,5 @@
 // How each platform writes the ids and the user names of people, and what an entry of `allowFrom` means.
-import type { ChannelName } from "./schema.ts";
+import type { ChannelName } from "../domain/channel.ts";
 
 interface UserIdRules {
   /** An id belongs to one person for good. */

@@ -1,6 +1,5 @@
-import type { Conversation } from "../agent/conversation.ts";
+import { fingerprint } from "../lib/text/fingerprint.ts";
 import type { ConversationState, Memory, Snapshot } from "../store/conversations.ts";
-import { fingerprint } from "../text/fingerprint.ts";
 import { composeSystem, type Section, type Sources } from "./system.ts";
 import { botName } from "./workspace.ts";
 
@@ -25,7 +24,7 @@ export interface PrefixInputs {
  * The system prompt for a conversation's next request. While nothing but memory has changed, it is the last one, byte
  * for byte. Otherwise the cache is lost anyway, so the snapshot is renewed and earlier thinking is dropped for good.
  */
-export function choosePrefix(conversation: Conversation, inputs: PrefixInputs): Prefix {
+export function choosePrefix(conversation: { state: ConversationState; end: number }, inputs: PrefixInputs): Prefix {
   const build = (snapshot: Snapshot): Omit<Prefix, "changes"> & { print: string } => {
     const sections = composeSystem(inputs.sources, snapshot).map(({ name, text }) => ({
       name,

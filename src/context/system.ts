@@ -1,25 +1,19 @@
 import { basename } from "node:path";
 import type { Config } from "../config/config.ts";
-import { describeError } from "../errors.ts";
+import { MEMORY_FILES, PERSONA_FILES, workspacePath } from "../config/workspace-files.ts";
+import type { Skill, SkillSet } from "../domain/skill.ts";
+import { describeError } from "../lib/errors.ts";
+import { clipMiddle } from "../lib/text/clip.ts";
+import { fill } from "../lib/text/fill.ts";
+import { estimateTokens } from "../lib/text/tokens.ts";
 import { policyFor, type Policy } from "../sandbox/policy.ts";
 import { instructionsOf } from "../skills/load.ts";
-import type { Skill, SkillSet } from "../skills/skill.ts";
 import { summarise, type Summary } from "../skills/summary.ts";
 import type { Memory, Snapshot } from "../store/conversations.ts";
-import { clipMiddle } from "../text/clip.ts";
-import { fill } from "../text/fill.ts";
-import { estimateTokens } from "../text/tokens.ts";
 import identity from "./identity.md";
 import skillsSection from "./skills.md";
 import { TOOLS_SHARE } from "./tools-that-fit.ts";
-import {
-  botName,
-  MEMORY_FILES,
-  PERSONA_FILES,
-  readWorkspaceFile,
-  workspacePath,
-  type WorkspaceFile,
-} from "./workspace.ts";
+import { botName, readWorkspaceFile, type WorkspaceFile } from "./workspace.ts";
 
 /** The shares of the context window that one workspace file, the always-on skills and the summary may take. */
 const FILE_SHARE = 0.12;

@@ -1,11 +1,11 @@
-import { note, text, type Content, type Text } from "../agent/messages.ts";
-import type { Input } from "../channels/channel.ts";
-import type { Origin, Work } from "../chat/work.ts";
-import type { Skill } from "../skills/skill.ts";
+import type { Input } from "../domain/channel.ts";
+import { note, text, type Content, type Text } from "../domain/messages.ts";
+import type { Skill } from "../domain/skill.ts";
+import type { Origin, Work } from "../domain/work.ts";
+import { clip, clipMiddle, oneLine } from "../lib/text/clip.ts";
+import { fill } from "../lib/text/fill.ts";
+import { fullTime } from "../lib/text/time.ts";
 import { skillLine } from "../skills/summary.ts";
-import { clip, clipMiddle, oneLine } from "../text/clip.ts";
-import { fill } from "../text/fill.ts";
-import { fullTime } from "../text/time.ts";
 import heartbeat from "./heartbeat.md";
 import job from "./job.md";
 import memory from "./memory.md";

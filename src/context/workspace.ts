@@ -1,14 +1,12 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import type { Config } from "../config/config.ts";
-import { PACKAGE_ROOT } from "../config/paths.ts";
-import { describeError } from "../errors.ts";
+import { workspacePath, HEARTBEAT_FILE, MEMORY_FILES, PERSONA_FILES } from "../config/workspace-files.ts";
+import { describeError } from "../lib/errors.ts";
+import { PACKAGE_ROOT } from "../lib/package-root.ts";
 import { AccessDenied, readText, writeBytes } from "../sandbox/files.ts";
 import { policyFor, type Policy } from "../sandbox/policy.ts";
 
-export const PERSONA_FILES = ["SOUL.md", "AGENTS.md"];
-export const MEMORY_FILES = ["USER.md", "memory/MEMORY.md"];
-export const HEARTBEAT_FILE = "HEARTBEAT.md";
 const BOT_FILES = [...PERSONA_FILES, ...MEMORY_FILES, HEARTBEAT_FILE];
 
 /**
@@ -37,17 +35,6 @@ export function botName(path: string): string {
 export function isUntouchedTemplate(path: string, text: string): boolean {
   const name = botFileNamed(basename(path));
   return name !== undefined && !PERSONA_FILES.includes(name) && templateOf(name) === text;
-}
-
-/** Where one of the workspace's files is, in whatever letter case it was saved. */
-export function workspacePath(folder: string, name: string): string {
-  const path = join(folder, name);
-  if (existsSync(path) || !existsSync(dirname(path))) return path;
-  const wanted = basename(name).toLowerCase();
-  return join(
-    dirname(path),
-    readdirSync(dirname(path)).find((file) => file.toLowerCase() === wanted) ?? basename(name),
-  );
 }
 
 /** Creates what is missing of the workspace. Nothing is ever overwritten. */

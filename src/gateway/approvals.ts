@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
-import type { Approval } from "../chat/assistant.ts";
-import type { Reply } from "../chat/work.ts";
-import { codeBlock } from "../text/backticks.ts";
+import type { Approval } from "../assistant/assistant.ts";
+import type { Reply } from "../domain/work.ts";
+import { codeBlock } from "../lib/text/backticks.ts";
 
 const WAIT_MS = 5 * 60_000;
 

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { ChannelError, type Channel, type Listener } from "../channels/channel.ts";
-import { describeError } from "../errors.ts";
-import type { Logger } from "../log.ts";
+import { ChannelError, type Channel, type Listener } from "../domain/channel.ts";
+import { describeError } from "../lib/errors.ts";
+import type { Logger } from "../lib/log.ts";
 import { saveCursor } from "../store/cursors.ts";
 import type { Database } from "../store/database.ts";
 import { isStoreFault } from "../store/store-error.ts";

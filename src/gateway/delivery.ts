@@ -1,6 +1,7 @@
-import type { Channel, Part } from "../channels/channel.ts";
-import type { Assistant, Watcher } from "../chat/assistant.ts";
-import { describeError } from "../errors.ts";
+import type { Assistant, Watcher } from "../assistant/assistant.ts";
+import type { Channel, Part } from "../domain/channel.ts";
+import { describeError } from "../lib/errors.ts";
+import { codeSpan } from "../lib/text/backticks.ts";
 import type { Entry } from "../store/inbox.ts";
 import {
   addLetter,
@@ -12,7 +13,6 @@ import {
   setPartsSent,
   type Letter,
 } from "../store/outbox.ts";
-import { codeSpan } from "../text/backticks.ts";
 import { createPacer } from "./pacer.ts";
 import { startPreview, usesDrafts, type Preview } from "./preview.ts";
 import { createSender, isRefusal, REFUSALS } from "./sender.ts";

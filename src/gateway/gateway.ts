@@ -1,22 +1,23 @@
 import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Address, Channel, Listener } from "../channels/channel.ts";
+import { admittedPeople, roleOf } from "../assistant/access/roles.ts";
+import type { Assistant, Outlet, Queue } from "../assistant/assistant.ts";
+import { admit } from "../assistant/queue/admission.ts";
+import { openQueue } from "../assistant/queue/queue.ts";
 import { retryBriefly } from "../channels/retry.ts";
-import { admit } from "../chat/admission.ts";
-import type { Assistant, Outlet, Queue } from "../chat/assistant.ts";
-import { openQueue } from "../chat/queue.ts";
-import { admittedPeople, roleOf } from "../chat/roles.ts";
-import { describeError } from "../errors.ts";
-import type { Logger } from "../log.ts";
-import { formatSize } from "../sandbox/files.ts";
+import type { Address, Channel, Listener } from "../domain/channel.ts";
+import type { Health } from "../domain/health.ts";
+import { describeError } from "../lib/errors.ts";
+import type { Logger } from "../lib/log.ts";
+import { formatSize } from "../lib/text/size.ts";
+import { keepHouse } from "../manage/housekeeping.ts";
 import { cursorsOf, saveCursor } from "../store/cursors.ts";
 import { recordMove } from "../store/moved-chats.ts";
 import { addLetter, chatOf, waitingChats } from "../store/outbox.ts";
 import { createApprovals } from "./approvals.ts";
 import { pausingForStore, stayConnected, type ChannelHealth } from "./connection.ts";
 import { openDelivery, type Delivery } from "./delivery.ts";
-import { healthOf, type Health } from "./health.ts";
-import { keepHouse } from "./housekeeping.ts";
+import { healthOf } from "./health.ts";
 import { menuKeeper } from "./menu.ts";
 
 /** How soon the gateway notices what another process has put in the store. */

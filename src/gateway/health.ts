@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import { createServer, type Server } from "node:http";
-import type { StoreError, StoreFault } from "../store/store-error.ts";
+import type { Health } from "../domain/health.ts";
+import type { StoreError } from "../store/store-error.ts";
 import type { Trouble } from "../store/supervised.ts";
 import type { ChannelHealth } from "./connection.ts";
 
@@ -8,13 +9,6 @@ import type { ChannelHealth } from "./connection.ts";
 const STALE_MS = 120_000;
 /** A shorter lock is no reason for a supervisor to restart the gateway. */
 const HEALTHY_LOCK_MS = 60_000;
-
-export interface Health {
-  status: "ok" | "degraded";
-  channels: Record<string, { status: "ok" | "starting" | "down"; lastAliveAt?: string; problem?: string }>;
-  /** Present while something is wrong with it. */
-  database?: { status: StoreFault; problem: string };
-}
 
 export function healthOf(channels: Map<string, ChannelHealth>, mask: (text: string) => string): Health {
   const entries = [...channels].map(([name, health]): [string, Health["channels"][string]] => {

@@ -1,9 +1,9 @@
-import { type Channel, ChannelError, type MenuEntry } from "../channels/channel.ts";
-import { COMMAND_MENU } from "../chat/commands.ts";
-import { describeError } from "../errors.ts";
-import type { Logger } from "../log.ts";
+import { type Channel, ChannelError, type MenuEntry } from "../domain/channel.ts";
+import { COMMAND_MENU } from "../domain/chat-commands.ts";
+import type { Skill, SkillSet } from "../domain/skill.ts";
+import { describeError } from "../lib/errors.ts";
+import type { Logger } from "../lib/log.ts";
 import { isInvocable } from "../skills/invocation.ts";
-import type { Skill, SkillSet } from "../skills/skill.ts";
 
 /** More than either platform takes, since some names will not fit its rules. */
 const MAX_SKILLS = 200;

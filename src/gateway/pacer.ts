@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { ChannelError } from "../channels/channel.ts";
+import { ChannelError } from "../domain/channel.ts";
 
 /** A little over a second, since calls do not arrive as evenly as they leave. */
 const WINDOW_MS = 1150;

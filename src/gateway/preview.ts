@@ -1,10 +1,10 @@
-import { ChannelError, type Address, type Channel, type Part } from "../channels/channel.ts";
-import { advance, IDLE } from "../chat/activity.ts";
-import type { Assistant, Watcher } from "../chat/assistant.ts";
-import { describeError } from "../errors.ts";
+import type { Assistant, Watcher } from "../assistant/assistant.ts";
+import { advance, IDLE } from "../assistant/turn/activity.ts";
+import { ChannelError, type Address, type Channel, type Part } from "../domain/channel.ts";
+import { describeError } from "../lib/errors.ts";
+import { codeSpan } from "../lib/text/backticks.ts";
 import type { Entry } from "../store/inbox.ts";
 import { chatOf, findPreview, newNonce, savePreview } from "../store/outbox.ts";
-import { codeSpan } from "../text/backticks.ts";
 import type { Pacer } from "./pacer.ts";
 
 /** A reply that is ready sooner than this is simply sent. */

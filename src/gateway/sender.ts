@@ -7,9 +7,9 @@ import {
   type Channel,
   type OutgoingFile,
   type Part,
-} from "../channels/channel.ts";
-import { describeError } from "../errors.ts";
-import type { Logger } from "../log.ts";
+} from "../domain/channel.ts";
+import { describeError } from "../lib/errors.ts";
+import type { Logger } from "../lib/log.ts";
 import type { Database } from "../store/database.ts";
 import { chatOf, findUnconfirmed, forgetUnconfirmed, saveUnconfirmed, type UnconfirmedSend } from "../store/outbox.ts";
 import type { Pacer } from "./pacer.ts";

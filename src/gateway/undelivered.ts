@@ -1,12 +1,12 @@
+import { ownerOrigins } from "../assistant/access/roles.ts";
+import type { Assistant } from "../assistant/assistant.ts";
 // What becomes of a reply that its chat will never take: the owner gets it, with the reason.
-import { conversationAt, type Address } from "../channels/channel.ts";
-import type { Assistant } from "../chat/assistant.ts";
-import { ownerOrigins } from "../chat/roles.ts";
+import { conversationAt, type Address } from "../domain/channel.ts";
+import { codeBlock, codeSpan } from "../lib/text/backticks.ts";
+import { oneLine } from "../lib/text/clip.ts";
 import { findJob, findRun, saveRun } from "../store/jobs.ts";
 import { addLetter, type Letter } from "../store/outbox.ts";
 import { findPerson } from "../store/people.ts";
-import { codeBlock, codeSpan } from "../text/backticks.ts";
-import { oneLine } from "../text/clip.ts";
 
 /** Puts the reason in the owner's outbox, and then the reply. They are apart in case the reply's text is the cause. */
 export function reportUndelivered(assistant: Assistant, letter: Letter, reason: string): void {

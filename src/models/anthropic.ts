@@ -1,9 +1,8 @@
 // Anthropic's Messages API. Of the SDK only the types are used: its client drops the pings that show a model is still
 // thinking, and sends the headers in ANTHROPIC_CUSTOM_HEADERS to whichever server it is pointed at.
 import type * as Api from "@anthropic-ai/sdk/resources/messages/messages";
-import type { AssistantMessage, Content, Message } from "../agent/messages.ts";
-import type { ModelEvent, ModelReply, ModelRequest, Usage } from "../agent/model.ts";
-import { parseArguments } from "../agent/storable.ts";
+import { parseArguments, type AssistantMessage, type Content, type Message } from "../domain/messages.ts";
+import type { ModelEvent, ModelReply, ModelRequest, Usage } from "../domain/model.ts";
 import { brokenConnection, overflow, toModelError } from "./faults.ts";
 import { rootOf } from "./http.ts";
 import type { ModelSpec } from "./resolve.ts";

@@ -1,10 +1,10 @@
-// Trying a provider before it is relied on: for onboarding and `status --check`.
-import { text } from "../agent/messages.ts";
-import { ModelError } from "../agent/model.ts";
 import type { Config } from "../config/config.ts";
 import { findSecrets } from "../config/secrets.ts";
-import { describeError } from "../errors.ts";
-import { didYouMean } from "../text/suggest.ts";
+// Trying a provider before it is relied on: for onboarding and `status --check`.
+import { text } from "../domain/messages.ts";
+import { ModelError } from "../domain/model.ts";
+import { describeError } from "../lib/errors.ts";
+import { didYouMean } from "../lib/text/suggest.ts";
 import { askForFacts, askForModels, nameOf, type ModelFacts } from "./facts.ts";
 import { cannotCallTools, WorkspaceNeeded } from "./faults.ts";
 import { lookUp, rootOf } from "./http.ts";

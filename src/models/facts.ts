@@ -1,5 +1,5 @@
 // Asks a server what it knows about a model: its limits, what it can do, and when it will be retired.
-import { isRecord } from "../text/keys.ts";
+import { isRecord } from "../lib/text/keys.ts";
 import { isOwnServer, lookUp, readText, rootOf, sendJson, serverOf } from "./http.ts";
 import type { Endpoint, ModelSpec } from "./resolve.ts";
 

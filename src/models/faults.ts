@@ -1,8 +1,8 @@
 // Turns any provider's failure into a fault that the wrappers can act on, and a sentence for the user.
 import type { IncomingHttpHeaders } from "node:http";
-import { ModelError, type Limits } from "../agent/model.ts";
-import { describeError } from "../errors.ts";
-import { clip, oneLine } from "../text/clip.ts";
+import { ModelError, type Limits } from "../domain/model.ts";
+import { describeError } from "../lib/errors.ts";
+import { clip, oneLine } from "../lib/text/clip.ts";
 import type { ModelSpec } from "./resolve.ts";
 
 /** What a provider said when it failed. An error inside a stream has no status. */

@@ -1,8 +1,8 @@
 // What every request to a provider shares: its address, its credentials, and the reading of a failure.
 import type { IncomingMessage } from "node:http";
-import { readBody } from "../net/fetch.ts";
-import { sendRequest } from "../net/request.ts";
-import { isRecord } from "../text/keys.ts";
+import { readBody } from "../lib/http/fetch.ts";
+import { sendRequest } from "../lib/http/request.ts";
+import { isRecord } from "../lib/text/keys.ts";
 import { brokenConnection, toModelError, type Failure } from "./faults.ts";
 import { PROVIDERS } from "./providers.ts";
 import type { Endpoint } from "./resolve.ts";

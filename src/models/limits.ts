@@ -1,13 +1,13 @@
-// A model's real limits: what its server lists and what its refusals have shown, cached in the store.
-// Each request is then sized to fit them.
-import { ModelError, type Limits, type Model, type ModelReply, type ModelRequest } from "../agent/model.ts";
-import { tokensInRequest } from "../agent/size.ts";
 import type { Config } from "../config/config.ts";
 import type { Preset } from "../config/schema.ts";
-import { withDeadline } from "../deadline.ts";
+// A model's real limits: what its server lists and what its refusals have shown, cached in the store.
+// Each request is then sized to fit them.
+import { ModelError, type Limits, type Model, type ModelReply, type ModelRequest } from "../domain/model.ts";
+import { tokensInRequest } from "../domain/size.ts";
+import { withDeadline } from "../lib/deadline.ts";
+import { fingerprint } from "../lib/text/fingerprint.ts";
 import type { Database } from "../store/database.ts";
 import { findCached, saveCached } from "../store/model-cache.ts";
-import { fingerprint } from "../text/fingerprint.ts";
 import { askForFacts, type ModelFacts } from "./facts.ts";
 import { overflow } from "./faults.ts";
 import { headersFor, rootOf } from "./http.ts";

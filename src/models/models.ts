@@ -1,7 +1,7 @@
-// Builds the model that a turn talks to, from the inside out: limits, deadlines, budget, retries, fallbacks.
-import type { Model } from "../agent/model.ts";
 import type { Config } from "../config/config.ts";
 import type { Preset } from "../config/schema.ts";
+// Builds the model that a turn talks to, from the inside out: limits, deadlines, budget, retries, fallbacks.
+import type { Model } from "../domain/model.ts";
 import type { Database } from "../store/database.ts";
 import type { Account } from "../store/requests.ts";
 import { withBudget } from "./budget.ts";

@@ -1,8 +1,8 @@
 // Ollama's own API. Unlike its imitations of other APIs, it lets a request set the context window, and can be told
 // to refuse a prompt that is too long, where it would otherwise cut off its start.
-import { callsOf, textOf, type AssistantMessage, type Content, type Message } from "../agent/messages.ts";
-import { ModelError, type ModelEvent, type ModelReply, type ModelRequest } from "../agent/model.ts";
-import { isRecord } from "../text/keys.ts";
+import { callsOf, textOf, type AssistantMessage, type Content, type Message } from "../domain/messages.ts";
+import { ModelError, type ModelEvent, type ModelReply, type ModelRequest } from "../domain/model.ts";
+import { isRecord } from "../lib/text/keys.ts";
 import { brokenConnection, cannotCallTools, toModelError } from "./faults.ts";
 import { serverOf } from "./http.ts";
 import { toFunctions } from "./openai/formats.ts";

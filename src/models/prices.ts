@@ -1,6 +1,6 @@
-// What a request costs. Every model has a price: the user's, a listed one, or else a cautious estimate.
-import type { Usage } from "../agent/model.ts";
 import type { Price } from "../config/schema.ts";
+// What a request costs. Every model has a price: the user's, a listed one, or else a cautious estimate.
+import type { Usage } from "../domain/model.ts";
 import type { Database } from "../store/database.ts";
 import { findCached, saveCached } from "../store/model-cache.ts";
 import type { ModelSpec } from "./resolve.ts";

@@ -1,9 +1,9 @@
-import type { Limits } from "../agent/model.ts";
 import { whereToPut, type Config } from "../config/config.ts";
 import type { Preset, Price, ProviderSettings } from "../config/schema.ts";
-import { UsageError } from "../errors.ts";
-import { foldKey } from "../text/keys.ts";
-import { didYouMean } from "../text/suggest.ts";
+import type { Limits } from "../domain/model.ts";
+import { UsageError } from "../lib/errors.ts";
+import { foldKey } from "../lib/text/keys.ts";
+import { didYouMean } from "../lib/text/suggest.ts";
 import type { ModelFacts } from "./facts.ts";
 import { PROVIDERS, type Provider } from "./providers.ts";
 

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { ModelError, type Model } from "../agent/model.ts";
+import { ModelError, type Model } from "../domain/model.ts";
 
 /** A provider that asks for a longer wait than this is treated as down. */
 const MAX_WAIT_MS = 120_000;

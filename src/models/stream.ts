@@ -1,8 +1,8 @@
 // Sends a request to a model, and reads the reply as a stream of JSON events. Every adapter uses this.
 import type { IncomingMessage } from "node:http";
 import { createParser } from "eventsource-parser";
-import { ModelError, type ModelEvent } from "../agent/model.ts";
-import { isRecord } from "../text/keys.ts";
+import { ModelError, type ModelEvent } from "../domain/model.ts";
+import { isRecord } from "../lib/text/keys.ts";
 import { brokenConnection, toModelError, type Failure } from "./faults.ts";
 import { failureOf, jsonOrText, MAX_BODY_BYTES, readFailure, readText, sendJson, succeeded } from "./http.ts";
 import type { ModelSpec } from "./resolve.ts";

@@ -1,5 +1,5 @@
 // Open models may write their reasoning into the reply, between tags. This keeps it from the user.
-import type { ModelEvent, ModelReply } from "../agent/model.ts";
+import type { ModelEvent, ModelReply } from "../domain/model.ts";
 
 const TAGS: [open: string, close: string][] = [
   ...["think", "thought", "thinking", "reasoning", "seed:think"].map((name): [string, string] => [

@@ -1,10 +1,10 @@
 // Voice notes to text, through an OpenAI-compatible service. A recording goes nowhere unless the config says so.
 import type { Config } from "../config/config.ts";
-import { withDeadline } from "../deadline.ts";
-import { createFetch } from "../net/fetch.ts";
+import { withDeadline } from "../lib/deadline.ts";
+import { createFetch } from "../lib/http/fetch.ts";
+import { isRecord } from "../lib/text/keys.ts";
 import type { Database } from "../store/database.ts";
 import { recordRequest, type Account } from "../store/requests.ts";
-import { isRecord } from "../text/keys.ts";
 import { overBudget } from "./budget.ts";
 import { headersFor, isAbsent, isOwnServer, jsonOrText, readFailure, rootOf, serverOf } from "./http.ts";
 import { CAUTIOUS, costOf, priceOf } from "./prices.ts";

@@ -2,8 +2,8 @@ import { accessSync, constants, statSync } from "node:fs";
 import { delimiter, dirname, isAbsolute, join } from "node:path";
 import { configuredPath, type Config } from "../config/config.ts";
 import type { Secrets } from "../config/secrets.ts";
-import { proxyEnvironment } from "../net/proxy.ts";
-import type { Skill } from "../skills/skill.ts";
+import type { Skill } from "../domain/skill.ts";
+import { proxyEnvironment } from "../lib/http/proxy.ts";
 import type { Policy } from "./policy.ts";
 
 export type Environment = Record<string, string>;

@@ -1,10 +1,11 @@
-// The daemon's own reading and writing in folders that the agent can change, under the policy of the sandbox.
 import { randomUUID } from "node:crypto";
 import fs from "node:fs";
 import { basename, dirname, join, sep } from "node:path";
 import { expandPath, isWithin, realPath } from "../config/paths.ts";
-import { describeError, isMissing } from "../errors.ts";
-import { decodeText } from "../text/decode.ts";
+import { describeError, isMissing } from "../lib/errors.ts";
+import { decodeText } from "../lib/text/decode.ts";
+// The daemon's own reading and writing in folders that the agent can change, under the policy of the sandbox.
+import { formatSize } from "../lib/text/size.ts";
 import { permits, type Access, type Policy } from "./policy.ts";
 import { isProtected } from "./protected.ts";
 
@@ -180,8 +181,4 @@ export function* walkResolved(
       if (stats) yield [path, stats];
     }
   }
-}
-
-export function formatSize(bytes: number): string {
-  return bytes < 2 ** 20 ? `${Math.ceil(bytes / 1024)} KB` : `${Number((bytes / 2 ** 20).toFixed(1))} MB`;
 }

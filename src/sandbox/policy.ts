@@ -1,9 +1,8 @@
 import { join, sep } from "node:path";
 import { configuredPath, type Config } from "../config/config.ts";
-import { isWithin, PACKAGE_ROOT, realPath, standardFolder } from "../config/paths.ts";
-
-/** Who a turn is for. The owner's direct chats and the terminal are private; each guest and each group is apart. */
-export type Audience = "private" | `guest:${string}` | `group:${string}`;
+import { isWithin, realPath, standardFolder } from "../config/paths.ts";
+import type { Audience } from "../domain/work.ts";
+import { PACKAGE_ROOT } from "../lib/package-root.ts";
 
 /**
  * What a turn may reach. The sandbox enforces it for commands, and `files.ts` for the daemon itself. Paths are real

@@ -3,8 +3,8 @@ import { spawn } from "node:child_process";
 import { randomInt } from "node:crypto";
 import { constants } from "node:os";
 import type { Duplex } from "node:stream";
-import { describeError } from "../errors.ts";
-import { garbledNote } from "../text/decode.ts";
+import { describeError } from "../lib/errors.ts";
+import { garbledNote } from "../lib/text/decode.ts";
 
 export interface CommandResult {
   output: string;

@@ -4,7 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { Config } from "../config/config.ts";
 import { realPath } from "../config/paths.ts";
-import { UsageError } from "../errors.ts";
+import { UsageError } from "../lib/errors.ts";
 import { plainBubblewrap, supervisedBubblewrap } from "./bubblewrap.ts";
 import { landlock } from "./landlock.ts";
 import { policyFor, type Policy } from "./policy.ts";

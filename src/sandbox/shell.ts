@@ -1,8 +1,8 @@
 import { mkdirSync } from "node:fs";
 import type { Config } from "../config/config.ts";
 import type { Secrets } from "../config/secrets.ts";
-import { UsageError } from "../errors.ts";
-import type { Skill } from "../skills/skill.ts";
+import type { Skill } from "../domain/skill.ts";
+import { UsageError } from "../lib/errors.ts";
 import { recordCommand } from "../store/command-times.ts";
 import type { Database } from "../store/database.ts";
 import { commandEnvironment, findProgram } from "./environment.ts";

@@ -1,13 +1,13 @@
 import { existsSync } from "node:fs";
 import { setImmediate } from "node:timers/promises";
+import type { Skill } from "../domain/skill.ts";
 // Keeps the stored index in step with a list of skills.
-import { mayPass } from "../errors.ts";
+import { mayPass } from "../lib/errors.ts";
+import { terms } from "../lib/text/terms.ts";
 import type { Database } from "../store/database.ts";
 import * as index from "../store/skill-index.ts";
-import { terms } from "../text/terms.ts";
 import { examplesStamp, writtenExamples } from "./examples.ts";
 import { readBody } from "./read.ts";
-import type { Skill } from "./skill.ts";
 
 /** One list of skills with its entries in the index. The maps give places in the list. */
 export interface Catalog {

@@ -1,9 +1,9 @@
 import { lstatSync, readdirSync, statSync, type Dirent, type Stats } from "node:fs";
 import { basename, dirname } from "node:path";
-import { describeError, isMissing } from "../errors.ts";
+import type { Skill } from "../domain/skill.ts";
+import { describeError, isMissing } from "../lib/errors.ts";
 import type { Follow } from "./links.ts";
 import type { Root } from "./roots.ts";
-import type { Skill } from "./skill.ts";
 
 /** A SKILL.md that was found, or with `fault`, a place where someone seems to have meant to put one. */
 export interface Found extends Pick<Skill, "name" | "path" | "folder" | "file" | "root" | "source" | "stamp"> {

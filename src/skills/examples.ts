@@ -1,14 +1,14 @@
 // The messages that a skill is for: those that its author wrote down, and those that led to its use.
 import { statSync } from "node:fs";
 import { join } from "node:path";
-import { describeError } from "../errors.ts";
-import type { Audience } from "../sandbox/policy.ts";
+import type { Skill } from "../domain/skill.ts";
+import type { Audience } from "../domain/work.ts";
+import { describeError } from "../lib/errors.ts";
+import { parseJsonc } from "../lib/text/json.ts";
+import { terms } from "../lib/text/terms.ts";
 import type { Database } from "../store/database.ts";
 import { loadsStamp, recentRequests } from "../store/skill-index.ts";
-import { parseJsonc } from "../text/json.ts";
-import { terms } from "../text/terms.ts";
 import { readResource } from "./read.ts";
-import type { Skill } from "./skill.ts";
 
 export const EXAMPLES_FILE = "evals/eval_queries.json";
 

@@ -1,8 +1,8 @@
 import { stripVTControlCharacters } from "node:util";
 import matter from "gray-matter";
-import { describeError } from "../errors.ts";
-import { foldKey, isRecord } from "../text/keys.ts";
-import type { Problem } from "./skill.ts";
+import type { Problem } from "../domain/skill.ts";
+import { describeError } from "../lib/errors.ts";
+import { foldKey, isRecord } from "../lib/text/keys.ts";
 
 export interface Frontmatter {
   /** By key, whatever its letter case, `-` or `_`. */

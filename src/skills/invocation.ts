@@ -1,5 +1,5 @@
+import type { Skill, SkillSet, Via } from "../domain/skill.ts";
 import { isUsable } from "./library.ts";
-import type { Skill, SkillSet, Via } from "./skill.ts";
 
 export interface Invocation {
   skill: Skill;

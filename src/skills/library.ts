@@ -4,15 +4,16 @@ import type { Config } from "../config/config.ts";
 import { followDisabledSkills } from "../config/disabled-skills.ts";
 import { isWithin, realPath } from "../config/paths.ts";
 import type { Secrets } from "../config/secrets.ts";
-import { policyFor, type Audience } from "../sandbox/policy.ts";
+import type { Skill, SkillSet } from "../domain/skill.ts";
+import type { Audience } from "../domain/work.ts";
+import { didYouMean } from "../lib/text/suggest.ts";
+import { policyFor } from "../sandbox/policy.ts";
 import type { Database } from "../store/database.ts";
-import { didYouMean } from "../text/suggest.ts";
 import { discover, type Found } from "./discover.ts";
 import { linkFollower } from "./links.ts";
 import { describeAll, type Described } from "./manifests.ts";
 import { requirementCheck } from "./requirements.ts";
 import { skillRoots, type Root } from "./roots.ts";
-import type { Skill, SkillSet } from "./skill.ts";
 
 /** Looks at the disk and returns the skills that an audience sees now. */
 export type SkillLibrary = (audience: Audience) => Promise<SkillSet>;

@@ -1,9 +1,9 @@
 import { existsSync, lstatSync } from "node:fs";
 import { dirname, join } from "node:path";
+import type { Skill } from "../domain/skill.ts";
+import { tryDecodeText } from "../lib/text/decode.ts";
 import { readResolved } from "../sandbox/files.ts";
-import { tryDecodeText } from "../text/decode.ts";
 import { listResources, readBody } from "./read.ts";
-import type { Skill } from "./skill.ts";
 
 const MAX_RESOURCES = 60;
 const MAX_TEMPLATE_BYTES = 4096;

@@ -1,11 +1,11 @@
 import { setImmediate as breathe } from "node:timers/promises";
-import { describeError, mayPass } from "../errors.ts";
+import type { Manifest } from "../domain/skill.ts";
+import { describeError, mayPass } from "../lib/errors.ts";
 import { readResolved } from "../sandbox/files.ts";
 import type { Database } from "../store/database.ts";
 import { parsedUnder, saveParsed, type ParsedSkill } from "../store/parsed-skills.ts";
 import type { Found } from "./discover.ts";
 import { MAX_SKILL_BYTES } from "./read.ts";
-import type { Manifest } from "./skill.ts";
 
 /** Raise this when the parser reads a file differently, so that stored results are made again. */
 const PARSER_VERSION = 3;

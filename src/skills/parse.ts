@@ -1,10 +1,10 @@
 import { stripVTControlCharacters } from "node:util";
-import { clip, oneLine } from "../text/clip.ts";
-import { decodeText, NotTextError } from "../text/decode.ts";
-import { foldKey, isRecord } from "../text/keys.ts";
+import type { Manifest, Problem, Requirements } from "../domain/skill.ts";
+import { clip, oneLine } from "../lib/text/clip.ts";
+import { decodeText, NotTextError } from "../lib/text/decode.ts";
+import { foldKey, isRecord } from "../lib/text/keys.ts";
 import { readFrontmatter, type Frontmatter } from "./frontmatter.ts";
 import { KEYED_BLOCK, splitSkill, type Sections } from "./read.ts";
-import type { Manifest, Problem, Requirements } from "./skill.ts";
 
 /** Where the bots of this family keep their settings, under `metadata`. */
 const NAMESPACES = ["nanobot", "openclaw", "clawdbot", "clawdis", "moltbot"];

@@ -1,12 +1,12 @@
+import type { Skill } from "../domain/skill.ts";
 // Ranks skills for a message: by their scores first, and then with those on the best matches' subject moved up.
-import type { Audience } from "../sandbox/policy.ts";
+import type { Audience } from "../domain/work.ts";
+import { terms } from "../lib/text/terms.ts";
 import type { Database } from "../store/database.ts";
 import * as index from "../store/skill-index.ts";
-import { terms } from "../text/terms.ts";
 import { scoreSkills } from "./bm25.ts";
 import { headTerms, openCatalog } from "./catalog.ts";
 import { learnedExamples, toExample } from "./examples.ts";
-import type { Skill } from "./skill.ts";
 
 export interface Match {
   skill: Skill;

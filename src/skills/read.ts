@@ -1,11 +1,11 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { isWithin, realPath } from "../config/paths.ts";
-import { isMissing } from "../errors.ts";
+import type { Skill } from "../domain/skill.ts";
+import { isMissing } from "../lib/errors.ts";
+import { decodeText } from "../lib/text/decode.ts";
 import { listResolved, readResolved } from "../sandbox/files.ts";
 import { isSharedPart } from "../sandbox/policy.ts";
-import { decodeText } from "../text/decode.ts";
-import type { Skill } from "./skill.ts";
 
 /** Thirty times the 99th percentile of public skills. */
 export const MAX_SKILL_BYTES: number = 2 ** 20;

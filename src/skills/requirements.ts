@@ -1,9 +1,9 @@
 import type { Config } from "../config/config.ts";
 import type { Secrets } from "../config/secrets.ts";
-import { missingServers } from "../mcp/names.ts";
+import { missingServers } from "../domain/mcp-names.ts";
+import type { Manifest, Skill } from "../domain/skill.ts";
 import { commandEnvironment, findProgram, grantsTo } from "../sandbox/environment.ts";
 import type { Policy } from "../sandbox/policy.ts";
-import type { Manifest, Skill } from "./skill.ts";
 
 const PLATFORMS: Record<string, string> = { macos: "darwin", mac: "darwin", osx: "darwin", windows: "win32" };
 

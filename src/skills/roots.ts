@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import { configuredPath, type Config } from "../config/config.ts";
-import { PACKAGE_ROOT } from "../config/paths.ts";
-import type { Audience } from "../sandbox/policy.ts";
-import type { SkillSource } from "./skill.ts";
+import type { SkillSource } from "../domain/skill.ts";
+import type { Audience } from "../domain/work.ts";
+import { PACKAGE_ROOT } from "../lib/package-root.ts";
 
 export interface Root {
   path: string;

@@ -1,6 +1,6 @@
-import { clip, oneLine } from "../text/clip.ts";
-import { estimateTokens } from "../text/tokens.ts";
-import type { Skill } from "./skill.ts";
+import type { Skill } from "../domain/skill.ts";
+import { clip, oneLine } from "../lib/text/clip.ts";
+import { estimateTokens } from "../lib/text/tokens.ts";
 
 export interface Summary {
   text: string;

@@ -1,4 +1,4 @@
-import type { Audience } from "../sandbox/policy.ts";
+import type { Audience } from "../domain/work.ts";
 import type { Database } from "./database.ts";
 
 /** USER.md and MEMORY.md, by their paths. */

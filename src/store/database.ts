@@ -1,7 +1,7 @@
 import { closeSync, existsSync, mkdirSync, openSync } from "node:fs";
 import { dirname } from "node:path";
 import { DatabaseSync } from "@photostructure/sqlite";
-import { describeError, UsageError } from "../errors.ts";
+import { describeError, UsageError } from "../lib/errors.ts";
 import conversations from "./migrations/001-conversations.sql";
 import skillIndex from "./migrations/002-skill-index.sql";
 import jobs from "./migrations/003-jobs.sql";

@@ -1,4 +1,4 @@
-import { laneOf, type Work } from "../chat/work.ts";
+import { laneOf, type Work } from "../domain/work.ts";
 import type { Database } from "./database.ts";
 
 export interface Entry {

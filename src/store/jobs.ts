@@ -1,4 +1,4 @@
-import type { Origin } from "../chat/work.ts";
+import type { Origin } from "../domain/work.ts";
 import type { Database } from "./database.ts";
 
 const RUNS_KEPT = 20;

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { fingerprint } from "../text/fingerprint.ts";
+import { fingerprint } from "../lib/text/fingerprint.ts";
 import { connect, isBusy } from "./database.ts";
 
 export type Release = () => void;

@@ -1,5 +1,5 @@
-import { textOf, type Content, type ImageInfo, type Message } from "../agent/messages.ts";
-import type { Audience } from "../sandbox/policy.ts";
+import { textOf, type Content, type ImageInfo, type Message } from "../domain/messages.ts";
+import type { Audience } from "../domain/work.ts";
 import type { Database } from "./database.ts";
 
 export interface StoredImage extends ImageInfo {

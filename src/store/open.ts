@@ -1,8 +1,7 @@
 // Opens a bot's own database: creates it, notices that it has been emptied, and keeps a snapshot before a migration.
 import { existsSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
-import type { Config } from "../config/config.ts";
-import { commandFor } from "../setup/finding.ts";
-import { localTime } from "../text/time.ts";
+import { commandFor, type Config } from "../config/config.ts";
+import { localTime } from "../lib/text/time.ts";
 import { COMPANION_SUFFIXES, connect, LATEST_VERSION, openDatabase, versionOf, type Database } from "./database.ts";
 import { withLock } from "./lock.ts";
 import { beginSnapshot, finishSnapshot, listSnapshots, removeUnfinished, SNAPSHOTS_LOCK } from "./snapshots.ts";

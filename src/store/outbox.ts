@@ -1,7 +1,6 @@
 import { randomBytes } from "node:crypto";
-import { conversationAt, type Address, type Button } from "../channels/channel.ts";
-import type { TextFormat } from "../channels/markdown/layout.ts";
-import { formatOf, type Reply } from "../chat/work.ts";
+import { conversationAt, type Address, type Button, type TextFormat } from "../domain/channel.ts";
+import { formatOf, type Reply } from "../domain/work.ts";
 import { findCursor, saveCursor } from "./cursors.ts";
 import type { Database } from "./database.ts";
 

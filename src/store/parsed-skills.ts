@@ -1,4 +1,4 @@
-import type { Manifest } from "../skills/skill.ts";
+import type { Manifest } from "../domain/skill.ts";
 import type { Database } from "./database.ts";
 
 export interface ParsedSkill {

@@ -1,5 +1,4 @@
-import type { Sender } from "../channels/channel.ts";
-import type { ChannelName } from "../config/schema.ts";
+import type { Sender, ChannelName } from "../domain/channel.ts";
 import type { Database } from "./database.ts";
 
 export type Role = "owner" | "guest";

@@ -1,5 +1,5 @@
 // What the model has been shown of each file, so that it cannot replace text that it has not seen.
-import { fingerprint } from "../text/fingerprint.ts";
+import { fingerprint } from "../lib/text/fingerprint.ts";
 import { findConversation } from "./conversations.ts";
 import type { Database } from "./database.ts";
 

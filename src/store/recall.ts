@@ -1,5 +1,5 @@
-import { textOf, type Message } from "../agent/messages.ts";
-import type { Audience } from "../sandbox/policy.ts";
+import { textOf, type Message } from "../domain/messages.ts";
+import type { Audience } from "../domain/work.ts";
 import type { Database } from "./database.ts";
 import { spaced } from "./messages.ts";
 

@@ -1,5 +1,5 @@
-import type { Usage } from "../agent/model.ts";
-import { startOfDay } from "../text/time.ts";
+import type { Usage } from "../domain/model.ts";
+import { startOfDay } from "../lib/text/time.ts";
 import type { Database } from "./database.ts";
 
 const HALF_A_DAY_MS = 12 * 3_600_000;

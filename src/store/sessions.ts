@@ -1,6 +1,6 @@
+import type { Via } from "../domain/skill.ts";
 // Conversations as their owner looks back on them, and removes them.
-import type { Audience } from "../sandbox/policy.ts";
-import type { Via } from "../skills/skill.ts";
+import type { Audience } from "../domain/work.ts";
 import type { Database } from "./database.ts";
 import type { StoredMessage } from "./messages.ts";
 import { COST_COLUMNS, type Totals } from "./requests.ts";

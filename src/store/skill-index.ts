@@ -1,5 +1,5 @@
 // What skills' own files say, by term. Requests are never copied here, so they end with their conversation.
-import type { Audience } from "../sandbox/policy.ts";
+import type { Audience } from "../domain/work.ts";
 import type { Database } from "./database.ts";
 
 /** A value for each field: the name with the description and tags; the body; the examples. */

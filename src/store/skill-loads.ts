@@ -1,6 +1,6 @@
-import type { Audience } from "../sandbox/policy.ts";
-import type { Skill, Via } from "../skills/skill.ts";
-import { clip } from "../text/clip.ts";
+import type { Skill, Via } from "../domain/skill.ts";
+import type { Audience } from "../domain/work.ts";
+import { clip } from "../lib/text/clip.ts";
 import type { Database } from "./database.ts";
 
 const MAX_REQUEST = 500;

@@ -1,4 +1,4 @@
-import type { Via } from "../skills/skill.ts";
+import type { Via } from "../domain/skill.ts";
 import type { Database } from "./database.ts";
 import { COST_COLUMNS, type Cost } from "./requests.ts";
 

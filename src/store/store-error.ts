@@ -1,8 +1,6 @@
 // The ways in which the database fails for reasons outside nanobot, each with what the user can do about it.
-import { describeError } from "../errors.ts";
-
-/** `locked` and `full` pass, and the same write then succeeds. The others need the owner. */
-export type StoreFault = "locked" | "full" | "unwritable" | "damaged";
+import type { StoreFault } from "../domain/health.ts";
+import { describeError } from "../lib/errors.ts";
 
 export class StoreError extends Error {
   readonly fault: StoreFault;

@@ -1,8 +1,8 @@
 // The gateway's connection to the database. The driver is synchronous, so while it waits for a lock the whole process
 // stands still. Here it waits only for a moment. A write that cannot be made yet, because another program holds the
 // lock or the disk is full, is kept in memory and tried again on a timer, and everything else goes on meanwhile.
-import { describeError } from "../errors.ts";
-import type { Logger } from "../log.ts";
+import { describeError } from "../lib/errors.ts";
+import type { Logger } from "../lib/log.ts";
 import { versionOf, type Database } from "./database.ts";
 import { isStoreFault, type StoreError } from "./store-error.ts";
 

@@ -1,4 +1,4 @@
-import type { Work } from "../chat/work.ts";
+import type { Work } from "../domain/work.ts";
 import type { Database } from "./database.ts";
 
 /** A subagent's task and, once it has ended, the report that its conversation has yet to hear. */

@@ -1,5 +1,4 @@
-import type { InstallRecord } from "../skills/install/records.ts";
-import type { Tree } from "../versions/tree.ts";
+import type { InstallRecord, Tree } from "../domain/versions.ts";
 import type { Database } from "./database.ts";
 
 /** Something whose states are kept: a skill's folder, or a persona or memory file. */

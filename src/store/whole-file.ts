@@ -2,8 +2,8 @@
 import { execFile } from "node:child_process";
 import { writeFileSync } from "node:fs";
 import { promisify } from "node:util";
-import { PACKAGE_ROOT } from "../config/paths.ts";
-import { oneLine } from "../text/clip.ts";
+import { PACKAGE_ROOT } from "../lib/package-root.ts";
+import { oneLine } from "../lib/text/clip.ts";
 import type { Database } from "./database.ts";
 
 /** Up to this size, reading it all takes less time than starting a process. */

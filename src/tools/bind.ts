@@ -1,9 +1,9 @@
-import { withinImageLimits } from "../agent/healing.ts";
-import { text } from "../agent/messages.ts";
-import type { Tool } from "../agent/tool.ts";
 import type { Secrets } from "../config/secrets.ts";
-import { describeError } from "../errors.ts";
-import { clipMiddle } from "../text/clip.ts";
+import { text } from "../domain/messages.ts";
+import { withinImageLimits } from "../domain/size.ts";
+import type { Tool } from "../domain/tool.ts";
+import { describeError } from "../lib/errors.ts";
+import { clipMiddle } from "../lib/text/clip.ts";
 import type { Scope, ToolDefinition } from "./define.ts";
 import { saveOutput } from "./saved-output.ts";
 

@@ -1,10 +1,10 @@
 import * as z from "zod";
-import type { Content } from "../agent/messages.ts";
-import type { ToolSpec } from "../agent/tool.ts";
-import type { Reply, Work } from "../chat/work.ts";
+import type { Content } from "../domain/messages.ts";
+import type { Skill, SkillSet, Via } from "../domain/skill.ts";
+import type { ToolSpec } from "../domain/tool.ts";
+import type { Reply, Work } from "../domain/work.ts";
 import type { Policy } from "../sandbox/policy.ts";
 import type { Form } from "../skills/load.ts";
-import type { Skill, SkillSet, Via } from "../skills/skill.ts";
 
 /** The turn that a tool is called in. What outlasts a turn, such as the store, a tool is given when it is made. */
 export interface Scope {

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import * as z from "zod";
-import { isMissing } from "../errors.ts";
+import { isMissing } from "../lib/errors.ts";
 import { listResolved } from "../sandbox/files.ts";
 import { permits, type Policy } from "../sandbox/policy.ts";
 import { defineTool, type ToolDefinition } from "./define.ts";

@@ -1,11 +1,11 @@
 import { basename } from "node:path";
 import * as z from "zod";
-import { isBackground } from "../chat/work.ts";
+import { withoutNoReply } from "../agent/quiet.ts";
 import type { Secrets } from "../config/secrets.ts";
+import { isBackground } from "../domain/work.ts";
+import { unicodeEncodingOf } from "../lib/text/decode.ts";
+import { decodeExactly, unicodeCodec } from "../lib/text/encodings.ts";
 import { readResolved } from "../sandbox/files.ts";
-import { withoutNoReply } from "../schedule/quiet.ts";
-import { unicodeEncodingOf } from "../text/decode.ts";
-import { decodeExactly, unicodeCodec } from "../text/encodings.ts";
 import { defineTool, type ToolDefinition } from "./define.ts";
 import { resolveToolPath } from "./paths.ts";
 

@@ -2,19 +2,13 @@
 import { existsSync } from "node:fs";
 import { basename, dirname, join, relative, sep } from "node:path";
 import { expandPath, isWithin } from "../config/paths.ts";
-import {
-  botFileNamed,
-  botName,
-  BOT_PREFIX,
-  HEARTBEAT_FILE,
-  MEMORY_FILES,
-  workspacePath,
-} from "../context/workspace.ts";
+import { HEARTBEAT_FILE, MEMORY_FILES, workspacePath } from "../config/workspace-files.ts";
+import { botFileNamed, botName, BOT_PREFIX } from "../context/workspace.ts";
+import { spelledOut } from "../lib/text/printable.ts";
+import { didYouMean } from "../lib/text/suggest.ts";
 import { entriesOf, inspect } from "../sandbox/disk.ts";
 import { AccessDenied, resolvePath } from "../sandbox/files.ts";
 import { permits, type Access, type Policy } from "../sandbox/policy.ts";
-import { spelledOut } from "../text/printable.ts";
-import { didYouMean } from "../text/suggest.ts";
 import type { Scope } from "./define.ts";
 
 type Caller = Pick<Scope, "policy" | "work">;

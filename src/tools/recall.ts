@@ -1,9 +1,9 @@
 import * as z from "zod";
+import { clip, oneLine } from "../lib/text/clip.ts";
+import { terms } from "../lib/text/terms.ts";
+import { localTime } from "../lib/text/time.ts";
 import type { Database } from "../store/database.ts";
 import { searchMessages } from "../store/recall.ts";
-import { clip, oneLine } from "../text/clip.ts";
-import { terms } from "../text/terms.ts";
-import { localTime } from "../text/time.ts";
 import { defineTool, type ToolDefinition } from "./define.ts";
 
 const RESULTS = 12;

@@ -1,8 +1,8 @@
 // The replacement that edit_file makes, and what it says when the text to replace is not there.
 import { distance } from "fastest-levenshtein";
 import type { Secrets } from "../config/secrets.ts";
-import { clip } from "../text/clip.ts";
-import { spelledOut } from "../text/printable.ts";
+import { clip } from "../lib/text/clip.ts";
+import { spelledOut } from "../lib/text/printable.ts";
 
 /** How a secret looks to the model. */
 export const MASK: RegExp = /\[secret:[^\]\n]{1,200}\]/g;

@@ -1,9 +1,9 @@
 // A skill that is larger than one tool result is read in pages. The load gives the first, and read_file the others.
 import type { Secrets } from "../config/secrets.ts";
+import type { Skill } from "../domain/skill.ts";
+import { estimateTokens } from "../lib/text/tokens.ts";
 import { fillPlaceholders, instructionsOf, presentSkill, skillHeader, type Form } from "../skills/load.ts";
 import { readSkillText } from "../skills/read.ts";
-import type { Skill } from "../skills/skill.ts";
-import { estimateTokens } from "../text/tokens.ts";
 import { cutPage, masked, pageBytes, type Page } from "./paging.ts";
 
 /** The share of the context window that the prompt and a skill may fill before a compaction takes the first pages. */

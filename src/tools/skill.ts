@@ -1,11 +1,11 @@
 import * as z from "zod";
-import { text } from "../agent/messages.ts";
+import { text } from "../domain/messages.ts";
+import type { Skill, SkillSet } from "../domain/skill.ts";
+import { didYouMean } from "../lib/text/suggest.ts";
 import { isUsable } from "../skills/library.ts";
 import { rankSkills } from "../skills/rank.ts";
-import type { Skill, SkillSet } from "../skills/skill.ts";
 import { skillLine } from "../skills/summary.ts";
 import type { Database } from "../store/database.ts";
-import { didYouMean } from "../text/suggest.ts";
 import { defineTool, type ToolDefinition } from "./define.ts";
 
 const SEARCH_RESULTS = 10;

@@ -1,10 +1,12 @@
 // write_file and edit_file. A file keeps its encoding, byte order mark, line ends and mode.
 import * as z from "zod";
-import { laneOf } from "../chat/work.ts";
 import type { Secrets } from "../config/secrets.ts";
 import { isUntouchedTemplate } from "../context/workspace.ts";
-import { isDocument, isImage } from "../documents/documents.ts";
-import { describeError, isMissing } from "../errors.ts";
+import { laneOf } from "../domain/work.ts";
+import { describeError, isMissing } from "../lib/errors.ts";
+import { withNewlines } from "../lib/text/decode.ts";
+import { encodeExactly, loadCodec, type Codec } from "../lib/text/encodings.ts";
+import { plainForm, savedForm } from "../lib/text/saved-form.ts";
 import { readResolved, writeBytes } from "../sandbox/files.ts";
 import type { Database } from "../store/database.ts";
 import {
@@ -15,10 +17,8 @@ import {
   type FileState,
   type Seen,
 } from "../store/readings.ts";
-import { withNewlines } from "../text/decode.ts";
-import { encodeExactly, loadCodec, type Codec } from "../text/encodings.ts";
-import { plainForm, savedForm } from "../text/saved-form.ts";
 import { defineTool, type Scope, type ToolDefinition } from "./define.ts";
+import { isDocument, isImage } from "./documents/documents.ts";
 import { noSuchFile, refuseAmbiguousAppend, resolveToolPath } from "./paths.ts";
 import { applyEdit, MASK } from "./replace.ts";
 import { decodeFile, encodingDeclaredIn, encodingOf, MAX_TEXT_BYTES } from "./text-file.ts";

@@ -1,5 +1,5 @@
-import { clip, oneLine } from "../text/clip.ts";
-import type { Item, Tree } from "./tree.ts";
+import type { Item, Tree } from "../domain/versions.ts";
+import { clip, oneLine } from "../lib/text/clip.ts";
 
 const MAX_NAMED = 4;
 

@@ -1,8 +1,9 @@
 // Tells a skill's data from its instructions. Data is what the skill writes as it is used, such as `last-seen.txt`.
 // A change to it is no new version and gets no notice, and a rollback leaves it.
 import { basename, dirname, extname } from "node:path";
+import type { Item, Tree } from "../domain/versions.ts";
 import type { Change } from "./changes.ts";
-import { isSkillFile, type Item, type Tree } from "./tree.ts";
+import { isSkillFile } from "./tree.ts";
 
 const CODE = /^\.([cm]?[jt]sx?|py|(ba|z)?sh|ps1|bat|rb|pl|php|lua|r|go|rs|swift|java|c|h|cpp|awk|jq|sql|applescript)$/;
 const DOCUMENT = /^\.(mdx?|markdown|rst)$/;

@@ -1,9 +1,9 @@
 import { createTwoFilesPatch, FILE_HEADERS_ONLY } from "diff";
+import type { Item, Tree } from "../domain/versions.ts";
+import { tryDecodeText } from "../lib/text/decode.ts";
 import type { Database } from "../store/database.ts";
 import { contentOf } from "../store/versions.ts";
-import { tryDecodeText } from "../text/decode.ts";
 import { changesBetween, type Change } from "./changes.ts";
-import type { Item, Tree } from "./tree.ts";
 
 /** The time that a diff takes grows with the square of this. */
 const MAX_CHANGED_LINES = 4000;

@@ -3,7 +3,7 @@ import { basename, dirname } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import type { Config } from "../config/config.ts";
 import { isWithin } from "../config/paths.ts";
-import type { SkillSet } from "../skills/skill.ts";
+import type { SkillSet } from "../domain/skill.ts";
 import type { Database } from "../store/database.ts";
 import { skillStamps, type Subject } from "../store/versions.ts";
 import { EDITED, keep, keepBatch, removedSkills } from "./keep.ts";

@@ -1,9 +1,10 @@
 // How much may be kept: versions have a budget of their own, and never take the last of the disk.
 import { statfsSync } from "node:fs";
-import { formatSize } from "../sandbox/files.ts";
+import type { Item, Tree } from "../domain/versions.ts";
+import { formatSize } from "../lib/text/size.ts";
 import { IN_MEMORY, type Database } from "../store/database.ts";
 import { dropOldestVersion, hasContent, versionsSize } from "../store/versions.ts";
-import { isSkillFile, type Capture, type Item, type Tree } from "./tree.ts";
+import { isSkillFile, type Capture } from "./tree.ts";
 
 export const MAX_STORE_BYTES: number = 2 ** 30;
 export const DISK_IS_FULL = "the disk is nearly full";

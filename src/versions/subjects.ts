@@ -2,14 +2,14 @@
 import { basename, dirname, join, relative } from "node:path";
 import type { Config } from "../config/config.ts";
 import { isWithin } from "../config/paths.ts";
-import { MEMORY_FILES, PERSONA_FILES, workspacePath } from "../context/workspace.ts";
-import { UsageError } from "../errors.ts";
+import { MEMORY_FILES, PERSONA_FILES, workspacePath } from "../config/workspace-files.ts";
+import { UsageError } from "../lib/errors.ts";
+import { didYouMean } from "../lib/text/suggest.ts";
 import type { Found } from "../skills/discover.ts";
 import { foldName } from "../skills/library.ts";
 import { skillRoots } from "../skills/roots.ts";
 import type { Database } from "../store/database.ts";
 import { keptSkills, latestVersion, type Subject } from "../store/versions.ts";
-import { didYouMean } from "../text/suggest.ts";
 import { isBehindLink } from "./tree.ts";
 
 export function fileSubjects({ paths }: Config): Subject[] {

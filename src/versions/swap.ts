@@ -1,10 +1,11 @@
 // Writes a kept tree, and puts it in the place of what is there.
 import fs from "node:fs";
 import { basename, dirname, join } from "node:path";
+import type { Item, Tree } from "../domain/versions.ts";
 import { atPath, inFolder, listResolved, writeNew } from "../sandbox/files.ts";
 import type { Database } from "../store/database.ts";
 import { contentOf } from "../store/versions.ts";
-import { capture, isBehindLink, isSameTree, REST, type Item, type Tree } from "./tree.ts";
+import { capture, isBehindLink, isSameTree, REST } from "./tree.ts";
 
 function move(from: string, to: string): void {
   atPath(from, (source) => atPath(to, (target) => fs.renameSync(source, target)));

@@ -1,21 +1,12 @@
-// The state of a folder or a file, read from the disk without following any link.
 import { lstatSync, readdirSync, readlinkSync, type Stats } from "node:fs";
 import { dirname, join } from "node:path";
 import { realPath } from "../config/paths.ts";
-import { describeError, errorCode, isMissing } from "../errors.ts";
-import { atPath, formatSize, listResolved, readResolved } from "../sandbox/files.ts";
-import { fingerprint } from "../text/fingerprint.ts";
-
-/** `path` is relative, and empty for the subject itself. */
-export type Item = { path: string } & (
-  | { kind: "file"; mode: number; size: number; hash: string }
-  | { kind: "folder"; mode: number }
-  | { kind: "link"; target: string }
-  | { kind: "unkept"; reason: string }
-);
-
-/** Each folder comes before what is in it. Empty when nothing is there. */
-export type Tree = Item[];
+// The state of a folder or a file, read from the disk without following any link.
+import type { Tree, Item } from "../domain/versions.ts";
+import { describeError, errorCode, isMissing } from "../lib/errors.ts";
+import { fingerprint } from "../lib/text/fingerprint.ts";
+import { formatSize } from "../lib/text/size.ts";
+import { atPath, listResolved, readResolved } from "../sandbox/files.ts";
 
 export interface Capture {
   tree: Tree;

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { runTurn, type Turn } from "../../src/agent/loop.ts";
-import { text, textOf, type Message } from "../../src/agent/messages.ts";
+import { text, textOf, type Message } from "../../src/domain/messages.ts";
 import { resolveModel } from "../../src/models/resolve.ts";
 import { bareModel } from "../../src/models/send.ts";
 import { closing } from "../e2e/world.ts";

@@ -6,7 +6,7 @@ import { once } from "node:events";
 import { copyFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { createInterface } from "node:readline";
-import { errorCode } from "../../src/errors.ts";
+import { errorCode } from "../../src/lib/errors.ts";
 import { type Home, repo } from "../fakes/home.ts";
 
 const DISK_MB = 24;

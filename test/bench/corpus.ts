@@ -1,5 +1,5 @@
 // Seeded inputs: prose, skills, Markdown and stored conversations.
-import { text, type Message } from "../../src/agent/messages.ts";
+import { text, type Message } from "../../src/domain/messages.ts";
 import { saveConversation } from "../../src/store/conversations.ts";
 import { openDatabase } from "../../src/store/database.ts";
 import { appendMessage } from "../../src/store/messages.ts";

@@ -5,9 +5,9 @@ import { DISCORD_MARKDOWN } from "../../src/channels/discord/markdown.ts";
 import { splitReply } from "../../src/channels/markdown/split.ts";
 import { TELEGRAM_HTML } from "../../src/channels/telegram/html.ts";
 import { richText } from "../../src/channels/telegram/rich.ts";
-import { render } from "../../src/channels/terminal/render.ts";
-import { paint } from "../../src/channels/terminal/rows.ts";
-import { widthOf } from "../../src/text/graphemes.ts";
+import { render } from "../../src/cli/terminal/render.ts";
+import { paint } from "../../src/cli/terminal/rows.ts";
+import { widthOf } from "../../src/lib/text/graphemes.ts";
 import { shownByDiscord } from "../fakes/discord-client.ts";
 import { parseHtml } from "../fakes/telegram-html.ts";
 

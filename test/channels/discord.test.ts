@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test, vi } from "vitest";
 import { checkDiscord, openDiscord } from "../../src/channels/discord/discord.ts";
-import { silentLogger } from "../../src/log.ts";
+import { silentLogger } from "../../src/lib/log.ts";
 import { BOB, FLAGS } from "../fakes/discord.ts";
 import { changed, until } from "../fakes/until.ts";
 import { onDiscord } from "./harness.ts";

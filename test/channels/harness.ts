@@ -1,9 +1,9 @@
 import { onTestFinished } from "vitest";
-import type { Address, Channel, Input, Listener, Sender } from "../../src/channels/channel.ts";
 import { openDiscord } from "../../src/channels/discord/discord.ts";
 import { openTelegram } from "../../src/channels/telegram/telegram.ts";
 import { configSchema } from "../../src/config/schema.ts";
-import { silentLogger } from "../../src/log.ts";
+import type { Address, Channel, Input, Listener, Sender } from "../../src/domain/channel.ts";
+import { silentLogger } from "../../src/lib/log.ts";
 import { type DiscordOptions, startDiscord } from "../fakes/discord.ts";
 import { startTelegram, type TelegramOptions } from "../fakes/telegram.ts";
 import { changed, until } from "../fakes/until.ts";

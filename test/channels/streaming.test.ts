@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
+import { advance, IDLE } from "../../src/assistant/turn/activity.ts";
 import { splitReply } from "../../src/channels/markdown/split.ts";
 import { TELEGRAM_HTML } from "../../src/channels/telegram/html.ts";
-import { splitBlocks } from "../../src/channels/terminal/blocks.ts";
-import { advance, IDLE } from "../../src/chat/activity.ts";
+import { splitBlocks } from "../../src/cli/terminal/blocks.ts";
 import type { Secrets } from "../../src/config/secrets.ts";
 
 const deltasOf = (text: string) => text.match(/[^]{1,101}/g)!;

@@ -1,12 +1,12 @@
 import { statSync, symlinkSync } from "node:fs";
 import { expect, test } from "vitest";
-import { maskedEvents } from "../../src/chat/masked-events.ts";
+import { maskedEvents } from "../../src/assistant/turn/masked-events.ts";
 import { loadConfig } from "../../src/config/config.ts";
 import { editConfig } from "../../src/config/edit.ts";
 import { findSecrets } from "../../src/config/secrets.ts";
-import { UsageError } from "../../src/errors.ts";
+import { UsageError } from "../../src/lib/errors.ts";
 import { requireAccess, resolveModel } from "../../src/models/resolve.ts";
-import { scratchHome } from "../assistant.ts";
+import { scratchHome } from "../assistant/scratch.ts";
 
 const FILE = ".nanobot/config.json";
 

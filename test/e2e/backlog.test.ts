@@ -1,7 +1,7 @@
 // Messages that share a turn: a backlog after downtime, and a forward with its comment.
 import { expect, test } from "vitest";
-import { MAX_WAITING } from "../../src/chat/admission.ts";
-import { originOf } from "../../src/chat/roles.ts";
+import { originOf } from "../../src/assistant/access/roles.ts";
+import { MAX_WAITING } from "../../src/assistant/queue/admission.ts";
 import { openDatabase } from "../../src/store/database.ts";
 import { addEntry } from "../../src/store/inbox.ts";
 import { echo, held } from "../fakes/script.ts";

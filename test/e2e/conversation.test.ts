@@ -1,9 +1,9 @@
 // Faults that have killed conversations in other assistants.
 import { statSync, truncateSync } from "node:fs";
 import { expect, test } from "vitest";
-import { textOf } from "../../src/agent/messages.ts";
+import { textOf } from "../../src/domain/messages.ts";
 import { messagesFrom } from "../../src/store/messages.ts";
-import { botWorld, isChat, isSummary, originOf, OWNER, windowOf } from "../agent/bot.ts";
+import { botWorld, isChat, isSummary, originOf, OWNER, windowOf } from "../assistant/bot.ts";
 import { png } from "../fakes/images.ts";
 import { call, cut, drip, fail, hang, prefixBreak, say } from "../fakes/script.ts";
 import { telegramWorld, terminalWorld } from "./world.ts";

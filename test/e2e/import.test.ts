@@ -2,7 +2,7 @@ import { readFileSync, statSync } from "node:fs";
 import { expect, test } from "vitest";
 import { call } from "../fakes/anthropic.ts";
 import { startOpenAI } from "../fakes/openai.ts";
-import { assistant, calls, job, jobs, jsonl, result, session, user } from "../import/python-home.ts";
+import { assistant, calls, job, jobs, jsonl, result, session, user } from "../manage/import/python-home.ts";
 import { closing, discordWorld, telegramWorld, terminalWorld } from "./world.ts";
 
 const battered = () => [

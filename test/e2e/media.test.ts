@@ -50,7 +50,9 @@ test("a PDF, a Word file and a workbook that are sent in a chat are read", async
     ["costs.xlsx", "007,2026-03-29 02:30:00,1234567.89,FALSE"],
   ]) {
     model.reply(readsIt, `I have read ${name}`);
-    chat.document(name, readFileSync(new URL(`../documents/files/${name}`, import.meta.url)), { caption: "read it" });
+    chat.document(name, readFileSync(new URL(`../tools/documents/files/${name}`, import.meta.url)), {
+      caption: "read it",
+    });
     await chat.sees(`I have read ${name}`);
     expect(model.requests.at(-1)!.lastToolResults).toMatchObject([
       { isError: false, text: expect.stringContaining(words) },

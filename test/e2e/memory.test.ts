@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test, vi } from "vitest";
-import { botWorld, isChat, isMemorySave, originOf, OWNER, windowOf } from "../agent/bot.ts";
+import { botWorld, isChat, isMemorySave, originOf, OWNER, windowOf } from "../assistant/bot.ts";
 import { call, held, prefixBreak, together } from "../fakes/script.ts";
 import { terminalWorld } from "./world.ts";
 

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { botWorld, isChat, originOf, windowOf } from "../agent/bot.ts";
+import { botWorld, isChat, originOf, windowOf } from "../assistant/bot.ts";
 import { call, QUIRKS, startOpenAI } from "../fakes/openai.ts";
 import { closing, terminalWorld } from "./world.ts";
 

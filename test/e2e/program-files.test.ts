@@ -3,7 +3,7 @@ import { spawnSync } from "node:child_process";
 import * as fs from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { scratchHome } from "../assistant.ts";
+import { scratchHome } from "../assistant/scratch.ts";
 import { startAnthropic } from "../fakes/anthropic.ts";
 import { createHome, repo } from "../fakes/home.ts";
 import { call } from "../fakes/script.ts";
@@ -32,7 +32,7 @@ test("a gateway whose dist/ is gone still loads its libraries and reads document
     env: model.env,
     config: { gateway: { port: 0 }, channels: { telegram: telegram.config } },
   });
-  home.write(join(home.workspace, "lease.docx"), fs.readFileSync(join(repo, "test/documents/files/lease.docx")));
+  home.write(join(home.workspace, "lease.docx"), fs.readFileSync(join(repo, "test/tools/documents/files/lease.docx")));
   const gateway = home.start(["gateway"]);
   await telegram.connected();
   fs.rmSync(dist, { recursive: true });

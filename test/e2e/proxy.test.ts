@@ -29,7 +29,7 @@ describe.each([
 
   test("the model, the web tools and an MCP server are reached", async () => {
     const { model, configure, ask } = await terminalWorld(await behind());
-    const { resultOf } = await import(join(repo, "test/mcp/odd-server.mjs"));
+    const { resultOf } = await import(join(repo, "test/tools/mcp/odd-server.mjs"));
     const site = await serve(async ({ url, body }, response) => {
       if (url.pathname !== "/mcp") return sendJson(response, 200, { results: [{ url: `at ${url.pathname}` }] });
       const request = JSON.parse(body.toString());

@@ -4,8 +4,8 @@ import { readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node
 import { delimiter } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { loadConfig } from "../../src/config/config.ts";
-import { installService, planService, uninstallService } from "../../src/service/service.ts";
-import { scratchHome } from "../assistant.ts";
+import { installService, planService, uninstallService } from "../../src/manage/service/service.ts";
+import { scratchHome } from "../assistant/scratch.ts";
 import { call } from "../fakes/anthropic.ts";
 import type { Home } from "../fakes/home.ts";
 import { startTelegram } from "../fakes/telegram.ts";

@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
 import { expect, onTestFinished, test } from "vitest";
-import { Conversation } from "../../src/agent/conversation.ts";
-import { text } from "../../src/agent/messages.ts";
-import { terminalOrigin } from "../../src/chat/terminal.ts";
+import { terminalOrigin } from "../../src/assistant/access/terminal.ts";
+import { Conversation } from "../../src/assistant/history/conversation.ts";
+import { text } from "../../src/domain/messages.ts";
 import { openDatabase } from "../../src/store/database.ts";
 import { addEntry } from "../../src/store/inbox.ts";
 import { addLetter } from "../../src/store/outbox.ts";

@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test, vi } from "vitest";
-import { botWorld, originOf } from "../agent/bot.ts";
+import { botWorld, originOf } from "../assistant/bot.ts";
 import { call, say } from "../fakes/script.ts";
 
 const used = (input: number, cacheRead = 0) => ({ usage: { input, cacheRead, cacheWrite: 0, output: 1000 } });

@@ -1,12 +1,12 @@
 // The real gateway in this process, where a test can see a pause before reconnecting, and end it.
 import { expect, onTestFinished, test, vi } from "vitest";
-import { closeAssistant, openAssistant } from "../../src/app.ts";
+import { originOf } from "../../src/assistant/access/roles.ts";
+import { closeAssistant, openAssistant } from "../../src/assistant/app.ts";
 import { openDiscord } from "../../src/channels/discord/discord.ts";
 import { openTelegram } from "../../src/channels/telegram/telegram.ts";
-import { originOf } from "../../src/chat/roles.ts";
 import { loadConfig } from "../../src/config/config.ts";
 import { startGateway } from "../../src/gateway/gateway.ts";
-import { silentLogger } from "../../src/log.ts";
+import { silentLogger } from "../../src/lib/log.ts";
 import { closing, telegramWorld } from "../e2e/world.ts";
 import { startDiscord, type FakeDiscord } from "../fakes/discord.ts";
 import { echo } from "../fakes/script.ts";

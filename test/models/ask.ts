@@ -1,5 +1,5 @@
-import { text, type Message } from "../../src/agent/messages.ts";
-import type { Model, ModelEvent, ModelRequest } from "../../src/agent/model.ts";
+import { text, type Message } from "../../src/domain/messages.ts";
+import type { Model, ModelEvent, ModelRequest } from "../../src/domain/model.ts";
 
 export const user = (words: string): Message => ({ role: "user", content: [text(words)] });
 

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { runTurn } from "../../src/agent/loop.ts";
-import { text, textOf, type Content, type Message } from "../../src/agent/messages.ts";
+import { text, textOf, type Content, type Message } from "../../src/domain/messages.ts";
 import { resolveModel } from "../../src/models/resolve.ts";
 import { bareModel } from "../../src/models/send.ts";
 import { closing } from "../e2e/world.ts";

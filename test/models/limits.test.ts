@@ -1,6 +1,6 @@
 // The context window and the output limit come from the server, and every prompt is sized for them.
 import { expect, test } from "vitest";
-import { botWorld, isChat, isSummary } from "../agent/bot.ts";
+import { botWorld, isChat, isSummary } from "../assistant/bot.ts";
 import { closing, terminalWorld } from "../e2e/world.ts";
 import { png } from "../fakes/images.ts";
 import { startOllama } from "../fakes/ollama.ts";

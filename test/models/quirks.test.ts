@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { callsOf, text, textOf, type Message } from "../../src/agent/messages.ts";
 import { storable } from "../../src/agent/storable.ts";
+import { callsOf, text, textOf, type Message } from "../../src/domain/messages.ts";
 import { resolveModel } from "../../src/models/resolve.ts";
 import { bareModel } from "../../src/models/send.ts";
 import { ThoughtFilter } from "../../src/models/thoughts.ts";

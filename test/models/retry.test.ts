@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test, vi } from "vitest";
-import { textOf } from "../../src/agent/messages.ts";
-import { withPatience } from "../../src/chat/patience.ts";
+import { withPatience } from "../../src/assistant/turn/patience.ts";
+import { textOf } from "../../src/domain/messages.ts";
 import { openModels } from "../../src/models/models.ts";
 import { IN_MEMORY, openDatabase } from "../../src/store/database.ts";
 import { spentToday, totalsBy } from "../../src/store/requests.ts";

@@ -1,11 +1,11 @@
 // Servers and small models are looser than the protocols, and providers word their limits in their own ways.
 import { setInterval } from "node:timers/promises";
 import { expect, test } from "vitest";
-import { textOf } from "../../src/agent/messages.ts";
+import { textOf } from "../../src/domain/messages.ts";
 import { resolveModel } from "../../src/models/resolve.ts";
 import { bareModel } from "../../src/models/send.ts";
 import { spentToday } from "../../src/store/requests.ts";
-import { botWorld } from "../agent/bot.ts";
+import { botWorld } from "../assistant/bot.ts";
 import { closing, telegramWorld, terminalWorld } from "../e2e/world.ts";
 import { startAnthropic } from "../fakes/anthropic.ts";
 import { call, QUIRKS, say, startOpenAI } from "../fakes/openai.ts";

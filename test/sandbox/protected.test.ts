@@ -11,7 +11,7 @@ import { findSandbox } from "../../src/sandbox/sandbox.ts";
 import { CALL_NUMBERS } from "../../src/sandbox/system-calls.ts";
 import { toolchainEnv } from "../../src/sandbox/system.ts";
 import { viewOf } from "../../src/sandbox/view.ts";
-import { scratchHome } from "../assistant.ts";
+import { scratchHome } from "../assistant/scratch.ts";
 import { repo } from "../fakes/home.ts";
 import { available } from "./available.ts";
 

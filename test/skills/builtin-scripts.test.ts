@@ -2,7 +2,7 @@ import { execFile } from "node:child_process";
 import { cpSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { scratchHome } from "../assistant.ts";
+import { scratchHome } from "../assistant/scratch.ts";
 import { closing } from "../e2e/world.ts";
 import { repo } from "../fakes/home.ts";
 import { sendJson, serve } from "../fakes/server.ts";

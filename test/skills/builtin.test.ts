@@ -3,8 +3,8 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { diagnose } from "../../src/skills/doctor/diagnose.ts";
 import { rankSkills } from "../../src/skills/rank.ts";
-import { readCases } from "../../src/skills/testing/cases.ts";
-import { scratchAssistant } from "../assistant.ts";
+import { readCases } from "../../src/skills/test-cases.ts";
+import { scratchAssistant } from "../assistant/scratch.ts";
 import { repo } from "../fakes/home.ts";
 
 const BUILTIN = join(repo, "builtin-skills");

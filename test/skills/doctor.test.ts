@@ -1,10 +1,10 @@
 import { expect, test } from "vitest";
+import { diagnoseMissing } from "../../src/manage/skills/doctor/missing.ts";
+import { standingFor } from "../../src/manage/skills/doctor/question.ts";
 import { diagnose } from "../../src/skills/doctor/diagnose.ts";
 import type { Finding } from "../../src/skills/doctor/finding.ts";
-import { diagnoseMissing } from "../../src/skills/doctor/missing.ts";
-import { standingFor } from "../../src/skills/doctor/question.ts";
 import { summarise } from "../../src/skills/summary.ts";
-import { scratchAssistant } from "../assistant.ts";
+import { scratchAssistant } from "../assistant/scratch.ts";
 
 const GOOD = "description: Tide times for a beach. Use when asked about high or low water.";
 const skill = (front: string, body = "Look it up.") => `---\n${front}\n---\n${body}\n`;

@@ -1,6 +1,6 @@
 // A skill that is longer than one tool result is read in pages, however it is reached.
 import { expect, test } from "vitest";
-import { botWorld, OWNER, windowOf } from "../agent/bot.ts";
+import { botWorld, OWNER, windowOf } from "../assistant/bot.ts";
 import { call } from "../fakes/script.ts";
 
 const steps = (count: number) => Array.from({ length: count }, (_, index) => `Step ${index + 1}: run {baseDir}/go.`);

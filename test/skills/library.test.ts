@@ -1,13 +1,13 @@
 import { execFileSync } from "node:child_process";
 import { rmSync, symlinkSync } from "node:fs";
 import { expect, test, vi } from "vitest";
+import { estimateTokens } from "../../src/lib/text/tokens.ts";
 import { invocationsIn } from "../../src/skills/invocation.ts";
 import { openSkillLibrary } from "../../src/skills/library.ts";
 import { presentSkill } from "../../src/skills/load.ts";
 import * as parser from "../../src/skills/parse.ts";
 import { summarise } from "../../src/skills/summary.ts";
-import { estimateTokens } from "../../src/text/tokens.ts";
-import { scratchAssistant } from "../assistant.ts";
+import { scratchAssistant } from "../assistant/scratch.ts";
 
 vi.mock("../../src/skills/parse.ts", { spy: true });
 

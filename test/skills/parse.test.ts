@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { decodeText } from "../../src/lib/text/decode.ts";
 import { parseSkill, parseSkillFile } from "../../src/skills/parse.ts";
 import { splitSkill } from "../../src/skills/read.ts";
-import { decodeText } from "../../src/text/decode.ts";
 
 const parse = (text: string) => parseSkill(decodeText(Buffer.from(text)), "tides");
 const front = (yaml: string) => parse(`---\n${yaml}\n---\nBody.`);

@@ -1,11 +1,11 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { text } from "../../src/agent/messages.ts";
+import { text } from "../../src/domain/messages.ts";
 import { saveConversation } from "../../src/store/conversations.ts";
 import { IN_MEMORY, openDatabase } from "../../src/store/database.ts";
 import { tryLock } from "../../src/store/lock.ts";
 import { appendMessage, messagesFrom } from "../../src/store/messages.ts";
-import { scratchHome } from "../assistant.ts";
+import { scratchHome } from "../assistant/scratch.ts";
 
 test("a database from a newer version is refused and left byte for byte", () => {
   const path = scratchHome().path("new.db");

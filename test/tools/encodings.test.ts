@@ -3,8 +3,8 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { loadConfig } from "../../src/config/config.ts";
 import { editConfig } from "../../src/config/edit.ts";
-import { plainForm, savedForm } from "../../src/text/saved-form.ts";
-import { scratchHome } from "../assistant.ts";
+import { plainForm, savedForm } from "../../src/lib/text/saved-form.ts";
+import { scratchHome } from "../assistant/scratch.ts";
 import { terminalWorld } from "../e2e/world.ts";
 import { workbench } from "./workbench.ts";
 

@@ -1,6 +1,6 @@
 import { readdirSync, symlinkSync } from "node:fs";
 import { expect, test } from "vitest";
-import { botWorld, originOf } from "../agent/bot.ts";
+import { botWorld, originOf } from "../assistant/bot.ts";
 import { call, together } from "../fakes/script.ts";
 import { workbench } from "./workbench.ts";
 

@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { findConversation, saveConversation } from "../../src/store/conversations.ts";
 import { lastMessage } from "../../src/store/messages.ts";
-import { botWorld } from "../agent/bot.ts";
+import { botWorld } from "../assistant/bot.ts";
 import { call, together } from "../fakes/script.ts";
 import { workbench } from "./workbench.ts";
 
@@ -34,7 +34,7 @@ test("an edit does not make the rest of a file count as read", async () => {
 
 test("a document is never replaced by the text that was read from it", async () => {
   const { use, save } = await workbench();
-  const bytes = readFileSync(new URL("../documents/files/lease.docx", import.meta.url));
+  const bytes = readFileSync(new URL("documents/files/lease.docx", import.meta.url));
   const path = save("lease.docx", bytes);
   expect(await use("write_file", { path, content: await use("read_file", { path }) })).toContain("would destroy");
   expect(await use("edit_file", { path, old_text: "", new_text: "x" })).toContain("would destroy");

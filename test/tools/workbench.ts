@@ -1,13 +1,14 @@
+import { terminalOrigin } from "../../src/assistant/access/terminal.ts";
+import { typed } from "../../src/assistant/commands/commands.ts";
 // The owner's tools, called directly on a scratch home.
-import { Conversation } from "../../src/agent/conversation.ts";
-import { textOf } from "../../src/agent/messages.ts";
-import { scopeOf } from "../../src/chat/scope.ts";
-import { setStage } from "../../src/chat/stage.ts";
-import { terminalOrigin, typed } from "../../src/chat/terminal.ts";
-import type { Reply } from "../../src/chat/work.ts";
-import { describeError } from "../../src/errors.ts";
+import { Conversation } from "../../src/assistant/history/conversation.ts";
+import { setStage } from "../../src/assistant/turn/context.ts";
+import { scopeOf } from "../../src/assistant/turn/scope.ts";
+import { textOf } from "../../src/domain/messages.ts";
+import type { Reply } from "../../src/domain/work.ts";
+import { describeError } from "../../src/lib/errors.ts";
 import { bindTool } from "../../src/tools/bind.ts";
-import { scratchAssistant } from "../assistant.ts";
+import { scratchAssistant } from "../assistant/scratch.ts";
 import type { Home } from "../fakes/home.ts";
 
 export async function workbench(config: object = {}, project?: string, prepare?: (home: Home) => unknown) {

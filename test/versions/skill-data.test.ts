@@ -7,8 +7,8 @@ import { keepSkills, MAX_VERSIONS } from "../../src/versions/keep.ts";
 import { rollBack } from "../../src/versions/restore.ts";
 import { findSkill } from "../../src/versions/subjects.ts";
 import { omissions } from "../../src/versions/tree.ts";
+import { startBot } from "../assistant/schedule/bot.ts";
 import { call } from "../fakes/script.ts";
-import { startBot } from "../schedule/bot.ts";
 
 const disk = vi.hoisted(() => ({ free: undefined as number | Error | undefined }));
 vi.mock("node:fs", async (original) => {

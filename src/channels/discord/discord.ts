@@ -1,7 +1,7 @@
 import { type APIApplication, ButtonStyle, ComponentType, PermissionFlagsBits, Routes } from "discord.js";
-import type { Logger } from "../../log.ts";
-import { clip } from "../../text/clip.ts";
-import type { Address, BotCheck, Button, Channel, Part } from "../channel.ts";
+import type { Address, BotCheck, Button, Channel, Part } from "../../domain/channel.ts";
+import type { Logger } from "../../lib/log.ts";
+import { clip } from "../../lib/text/clip.ts";
 import { downloadFile } from "../download.ts";
 import { splitReply } from "../markdown/split.ts";
 import { mayReadMessages, NO_INTENT } from "./gateway.ts";

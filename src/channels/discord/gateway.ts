@@ -13,10 +13,10 @@ import {
   SimpleShardingStrategy,
   type WebSocketOptions,
 } from "discord.js";
-import { describeError } from "../../errors.ts";
-import type { Logger } from "../../log.ts";
-import type { SocketRoute } from "../../net/socket-relay.ts";
-import { ChannelError } from "../channel.ts";
+import { ChannelError } from "../../domain/channel.ts";
+import { describeError } from "../../lib/errors.ts";
+import type { SocketRoute } from "../../lib/http/socket-relay.ts";
+import type { Logger } from "../../lib/log.ts";
 import { BAD_TOKEN, type Call } from "./rest.ts";
 
 export const NO_INTENT =

@@ -1,6 +1,6 @@
 // Discord replays nothing to a new session, so what was written while the bot was away is fetched chat by chat.
 import { type APIChannel, type APIDMChannel, type APIMessage, Routes, SnowflakeUtil } from "discord.js";
-import { ChannelError, FORWARD_GAP_MS, type Input, type Listener } from "../channel.ts";
+import { ChannelError, FORWARD_GAP_MS, type Input, type Listener } from "../../domain/channel.ts";
 import { retryBriefly } from "../retry.ts";
 import { type Call, ExplainedRefusal } from "./rest.ts";
 

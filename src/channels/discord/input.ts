@@ -1,5 +1,5 @@
 import { type APIAttachment, type APIMessage, type APIUser, MessageFlags, MessageType } from "discord.js";
-import type { Address, Attachment, Input, Sender } from "../channel.ts";
+import type { Address, Attachment, Input, Sender } from "../../domain/channel.ts";
 import { MAX_TEXT } from "./markdown.ts";
 
 /** Who the bot is where a message was written. */

@@ -5,7 +5,7 @@ import {
   InteractionType,
   type RESTPutAPIApplicationCommandsJSONBody,
 } from "discord.js";
-import type { Listener, MenuEntry } from "../channel.ts";
+import type { Listener, MenuEntry } from "../../domain/channel.ts";
 import { fitMenu } from "../menu.ts";
 import { addressOf, toSender } from "./input.ts";
 import { escapeText } from "./markdown.ts";

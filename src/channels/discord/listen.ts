@@ -9,11 +9,11 @@ import {
   MessageFlags,
   Routes,
 } from "discord.js";
-import { describeError } from "../../errors.ts";
-import type { Logger } from "../../log.ts";
-import { routeSockets } from "../../net/socket-relay.ts";
-import { clip } from "../../text/clip.ts";
-import { type Channel, ChannelError, type Input, type Listener } from "../channel.ts";
+import { type Channel, ChannelError, type Input, type Listener } from "../../domain/channel.ts";
+import { describeError } from "../../lib/errors.ts";
+import { routeSockets } from "../../lib/http/socket-relay.ts";
+import type { Logger } from "../../lib/log.ts";
+import { clip } from "../../lib/text/clip.ts";
 import { awaitLogin, connectionFailure, createClient, NO_INTENT, requireIntent } from "./gateway.ts";
 import { type Message, openInbox } from "./inbox.ts";
 import { toInput } from "./input.ts";

@@ -1,11 +1,16 @@
 import { DiscordAPIError, HTTPError, type InternalRequest, RateLimitError, REST, type RESTOptions } from "discord.js";
-import type { Settings } from "../../config/schema.ts";
-import { describeError } from "../../errors.ts";
-import { createFetch, type Fetch } from "../../net/fetch.ts";
-import { oneLine } from "../../text/clip.ts";
-import { ChannelError, failedToConnect } from "../channel.ts";
+import { ChannelError, failedToConnect } from "../../domain/channel.ts";
+import { describeError } from "../../lib/errors.ts";
+import { createFetch, type Fetch } from "../../lib/http/fetch.ts";
+import { oneLine } from "../../lib/text/clip.ts";
 
-export type DiscordSettings = Settings["channels"]["discord"] & { token: string };
+export interface DiscordSettings {
+  token: string;
+  proxy?: string;
+  apiRoot?: string;
+  allowChannels: string[];
+  groupPolicy: string;
+}
 
 const REQUEST_MS = 20_000;
 const UPLOAD_MS = 300_000;

@@ -1,4 +1,5 @@
 import type { MarkedToken, Token, Tokens } from "marked";
+import type { TextFormat } from "../../domain/channel.ts";
 import { spansOf } from "./inline.ts";
 import { known, lex } from "./lex.ts";
 import type { Line, Span } from "./line.ts";
@@ -10,9 +11,6 @@ export interface ListStyle {
   bullet: string;
   indent: (marker: string) => string;
 }
-
-/** How a text is to be read: as a model's Markdown, as one of our own notices (see `noticeLines`), or as it is. */
-export type TextFormat = "markdown" | "notice" | "plain";
 
 export function layOut(text: string, list: ListStyle, format: TextFormat = "markdown"): Line[] {
   if (format === "plain") return plainLines(text);

@@ -1,6 +1,6 @@
-import { graphemeStart } from "../../text/graphemes.ts";
-import type { Part } from "../channel.ts";
-import { layOut, type ListStyle, type TextFormat } from "./layout.ts";
+import type { Part, TextFormat } from "../../domain/channel.ts";
+import { graphemeStart } from "../../lib/text/graphemes.ts";
+import { layOut, type ListStyle } from "./layout.ts";
 import { type Line, type Span, textOf } from "./line.ts";
 
 /** What splitting needs to know of a platform. */

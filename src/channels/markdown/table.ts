@@ -1,6 +1,6 @@
 import type { Tokens } from "marked";
-import { aligned } from "../../text/columns.ts";
-import { widthOf } from "../../text/graphemes.ts";
+import { aligned } from "../../lib/text/columns.ts";
+import { widthOf } from "../../lib/text/graphemes.ts";
 import { spansOf } from "./inline.ts";
 import { type Line, type Span, textOf } from "./line.ts";
 

@@ -1,11 +1,14 @@
 // grammY's web build is the same client without node-fetch, and a bundler can drop the parts that we never call.
 import { Api, GrammyError, HttpError } from "grammy/web";
-import type { Settings } from "../../config/schema.ts";
-import { describeError } from "../../errors.ts";
-import { createFetch, type Fetch } from "../../net/fetch.ts";
-import { ChannelError, failedToConnect } from "../channel.ts";
+import { ChannelError, failedToConnect } from "../../domain/channel.ts";
+import { describeError } from "../../lib/errors.ts";
+import { createFetch, type Fetch } from "../../lib/http/fetch.ts";
 
-export type TelegramSettings = Settings["channels"]["telegram"] & { token: string };
+export interface TelegramSettings {
+  token: string;
+  proxy?: string;
+  apiRoot?: string;
+}
 
 export const POLL_SECONDS = 25;
 const DEADLINE_SECONDS = { request: 20, poll: POLL_SECONDS + 10, upload: 300 };

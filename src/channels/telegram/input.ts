@@ -1,5 +1,5 @@
 import type { Message, MessageEntity, MessageGenerationStopped, MessageOrigin, User } from "grammy/types";
-import type { Attachment, Input, Sender } from "../channel.ts";
+import type { Attachment, Input, Sender } from "../../domain/channel.ts";
 import { richText } from "./rich.ts";
 
 /** What models take as one image. */

@@ -2,9 +2,9 @@
 import { createReadStream } from "node:fs";
 import { realpath } from "node:fs/promises";
 import { sep } from "node:path";
-import { errorCode } from "../../errors.ts";
-import { readBody } from "../../net/fetch.ts";
-import { ChannelError } from "../channel.ts";
+import { ChannelError } from "../../domain/channel.ts";
+import { errorCode } from "../../lib/errors.ts";
+import { readBody } from "../../lib/http/fetch.ts";
 
 /** No error names the path, which holds the token. */
 export async function readLocalFile(

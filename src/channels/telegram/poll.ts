@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { CallbackQuery, Update, User } from "grammy/types";
-import { describeError } from "../../errors.ts";
-import type { Logger } from "../../log.ts";
-import { clip } from "../../text/clip.ts";
-import type { Channel, Input, Listener } from "../channel.ts";
+import type { Channel, Input, Listener } from "../../domain/channel.ts";
+import { describeError } from "../../lib/errors.ts";
+import type { Logger } from "../../lib/log.ts";
+import { clip } from "../../lib/text/clip.ts";
 import { apiSignal, type Call, POLL_SECONDS } from "./api.ts";
 import { toEdit, toInput, toSender, toStop } from "./input.ts";
 import type { Supergroups } from "./supergroups.ts";

@@ -1,5 +1,5 @@
 // A group gets a new id when Telegram makes it a supergroup, and the old id then takes no messages.
-import type { Listener } from "../channel.ts";
+import type { Listener } from "../../domain/channel.ts";
 
 const CURSOR = "supergroup:";
 

@@ -1,8 +1,15 @@
 import { isAbsolute } from "node:path";
 import type { InlineKeyboardMarkup } from "grammy/types";
 import { InputFile } from "grammy/web";
-import type { Logger } from "../../log.ts";
-import { type Address, type BotCheck, type Button, type Channel, ChannelError, type Part } from "../channel.ts";
+import {
+  type Address,
+  type BotCheck,
+  type Button,
+  type Channel,
+  ChannelError,
+  type Part,
+} from "../../domain/channel.ts";
+import type { Logger } from "../../lib/log.ts";
 import { downloadFile } from "../download.ts";
 import { splitReply } from "../markdown/split.ts";
 import { fitMenu, type MenuRules } from "../menu.ts";

@@ -1,11 +1,11 @@
 import type { Command } from "commander";
-import { UsageError } from "../../errors.ts";
+import type { Skill } from "../../domain/skill.ts";
+import { UsageError } from "../../lib/errors.ts";
+import { clip, oneLine } from "../../lib/text/clip.ts";
+import { describeSource } from "../../manage/skills/install/source.ts";
 import { callOf } from "../../skills/doctor/name.ts";
-import { describeSource } from "../../skills/install/source.ts";
 import { listResources, readBody } from "../../skills/read.ts";
-import type { Skill } from "../../skills/skill.ts";
 import { installOf } from "../../store/versions.ts";
-import { clip, oneLine } from "../../text/clip.ts";
 import { print, printJson, warn } from "../io.ts";
 import { details, needsOf, someOf } from "./describe.ts";
 import { sayIfSlow, INDEXING, promptView, skillNamed, withSkills } from "./open.ts";

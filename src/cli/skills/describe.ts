@@ -1,4 +1,4 @@
-import type { Skill } from "../../skills/skill.ts";
+import type { Skill } from "../../domain/skill.ts";
 
 /** Lines of `label  value`, without those that have no value. */
 export function details(rows: Record<string, string | false | undefined>): string {

@@ -1,8 +1,8 @@
 import type { Command } from "commander";
+import { placeFor, replaceFolder } from "../../manage/skills/install/workspace.ts";
+import { scaffold } from "../../manage/skills/scaffold.ts";
 import { inspect } from "../../sandbox/disk.ts";
 import { commandClash } from "../../skills/doctor/name.ts";
-import { placeFor, replaceFolder } from "../../skills/install/workspace.ts";
-import { scaffold } from "../../skills/scaffold.ts";
 import { commandLine } from "../../versions/undo.ts";
 import { print } from "../io.ts";
 import { changeSkills } from "./change.ts";

@@ -1,15 +1,15 @@
 import type { Command } from "commander";
-import { closeAssistant, openAssistant } from "../../app.ts";
-import type { Assistant } from "../../chat/assistant.ts";
-import { FAVOURITES } from "../../chat/stage.ts";
+import { closeAssistant, openAssistant } from "../../assistant/app.ts";
+import type { Assistant } from "../../assistant/assistant.ts";
+import { FAVOURITES } from "../../assistant/turn/context.ts";
 import { readSources } from "../../context/system.ts";
-import { UsageError } from "../../errors.ts";
+import type { Skill, SkillSet } from "../../domain/skill.ts";
+import { UsageError } from "../../lib/errors.ts";
+import { didYouMean } from "../../lib/text/suggest.ts";
 import { knownModel } from "../../models/limits.ts";
 import { policyFor } from "../../sandbox/policy.ts";
-import type { Skill, SkillSet } from "../../skills/skill.ts";
 import type { Summary } from "../../skills/summary.ts";
 import { mostUsedSkills } from "../../store/skill-loads.ts";
-import { didYouMean } from "../../text/suggest.ts";
 import { EDITED, keepSkills } from "../../versions/keep.ts";
 import { configOf, warn } from "../io.ts";
 

@@ -1,14 +1,14 @@
 import { join } from "node:path";
-import { formatSize } from "../../sandbox/files.ts";
+import { clip, oneLine } from "../../lib/text/clip.ts";
+import { counted } from "../../lib/text/counted.ts";
+import { formatSize } from "../../lib/text/size.ts";
+import type { Contents } from "../../manage/skills/install/contents.ts";
+import type { Offer } from "../../manage/skills/install/offers.ts";
+import { risksIn } from "../../manage/skills/install/risks.ts";
 import { policyFor } from "../../sandbox/policy.ts";
 import { scriptFault } from "../../skills/doctor/scripts.ts";
-import type { Contents } from "../../skills/install/contents.ts";
-import type { Offer } from "../../skills/install/offers.ts";
-import { risksIn } from "../../skills/install/risks.ts";
 import { foldName } from "../../skills/library.ts";
 import { requirementCheck } from "../../skills/requirements.ts";
-import { clip, oneLine } from "../../text/clip.ts";
-import { counted } from "../../text/counted.ts";
 import type { Editor } from "./change.ts";
 import { details, needsOf, someOf } from "./describe.ts";
 

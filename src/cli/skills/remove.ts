@@ -1,9 +1,9 @@
 import { dirname } from "node:path";
 import type { Command } from "commander";
+import { describeLosses, lossesAt } from "../../manage/skills/install/losses.ts";
+import { inWorkspace, replaceFolder } from "../../manage/skills/install/workspace.ts";
 import { inspect } from "../../sandbox/disk.ts";
 import { isMisplaced } from "../../skills/doctor/diagnose.ts";
-import { describeLosses, lossesAt } from "../../skills/install/losses.ts";
-import { inWorkspace, replaceFolder } from "../../skills/install/workspace.ts";
 import { foldName } from "../../skills/library.ts";
 import { skillAt } from "../../versions/subjects.ts";
 import { rollbackCommand } from "../../versions/undo.ts";

@@ -1,13 +1,13 @@
 // The results of `skills test`, in words and tables.
-import { formatDollars } from "../../chat/reports.ts";
-import type { Spend } from "../../skills/testing/bench.ts";
-import type { Drafted } from "../../skills/testing/generate.ts";
-import type { Difference, Score } from "../../skills/testing/scores.ts";
-import type { CaseResult, Run } from "../../skills/testing/suite.ts";
-import type { SideResult, SkillResult } from "../../skills/testing/test.ts";
-import type { Tuning } from "../../skills/testing/tune.ts";
-import { clip, oneLine } from "../../text/clip.ts";
-import { counted } from "../../text/counted.ts";
+import { formatDollars } from "../../assistant/commands/reports.ts";
+import { clip, oneLine } from "../../lib/text/clip.ts";
+import { counted } from "../../lib/text/counted.ts";
+import type { Spend } from "../../manage/skills/testing/bench.ts";
+import type { Drafted } from "../../manage/skills/testing/generate.ts";
+import type { Difference, Score } from "../../manage/skills/testing/scores.ts";
+import type { CaseResult, Run } from "../../manage/skills/testing/suite.ts";
+import type { SideResult, SkillResult } from "../../manage/skills/testing/test.ts";
+import type { Tuning } from "../../manage/skills/testing/tune.ts";
 import { columns } from "../listing.ts";
 
 const percent = (share: number | null): string => (share === null ? "n/a" : `${Math.round(share * 100)}%`);

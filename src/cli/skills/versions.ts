@@ -2,10 +2,10 @@
 import type { Command } from "commander";
 import type { Config } from "../../config/config.ts";
 import { findSecrets } from "../../config/secrets.ts";
+import { localTime } from "../../lib/text/time.ts";
 import { openSkillLibrary } from "../../skills/library.ts";
 import type { Database } from "../../store/database.ts";
 import { latestVersion, learntData, versionsOf, type Subject, type Version } from "../../store/versions.ts";
-import { localTime } from "../../text/time.ts";
 import { changesBetween, describeChanges } from "../../versions/changes.ts";
 import { withoutData } from "../../versions/data.ts";
 import { diffTrees } from "../../versions/diff.ts";

@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
-import { callsOf, text, textOf, type AssistantMessage, type Content, type Message } from "../../agent/messages.ts";
-import type { ModelRequest } from "../../agent/model.ts";
+import { callsOf, text, textOf, type AssistantMessage, type Content, type Message } from "../../domain/messages.ts";
+import type { ModelRequest } from "../../domain/model.ts";
 import type { Quirks } from "../providers.ts";
 import type { ModelSpec } from "../resolve.ts";
 import { argumentsText, dataUrl, toFunctions } from "./formats.ts";

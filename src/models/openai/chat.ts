@@ -1,9 +1,8 @@
 // Chat Completions, which nearly every provider and local server speaks, each a little differently.
 import type { ChatCompletionChunk } from "openai/resources/chat/completions/completions";
 import type { CompletionUsage } from "openai/resources/completions";
-import type { AssistantMessage } from "../../agent/messages.ts";
-import type { ModelEvent, ModelReply } from "../../agent/model.ts";
-import { parseArguments } from "../../agent/storable.ts";
+import { parseArguments, type AssistantMessage } from "../../domain/messages.ts";
+import type { ModelEvent, ModelReply } from "../../domain/model.ts";
 import { brokenConnection, overflow, toModelError } from "../faults.ts";
 import { rootOf } from "../http.ts";
 import type { ModelSpec } from "../resolve.ts";

@@ -1,7 +1,7 @@
 // What Chat Completions and the Responses API spell alike.
-import type { Image } from "../../agent/messages.ts";
-import type { Usage } from "../../agent/model.ts";
-import type { ToolSpec } from "../../agent/tool.ts";
+import type { Image } from "../../domain/messages.ts";
+import type { Usage } from "../../domain/model.ts";
+import type { ToolSpec } from "../../domain/tool.ts";
 
 export function toFunctions(tools: ToolSpec[]): object[] {
   return tools.map(({ name, description, parameters }) => ({

@@ -1,9 +1,8 @@
 // OpenAI's Responses API, the only one on which its current models both reason and call tools.
 import type * as Api from "openai/resources/responses/responses";
-import { callsOf, type AssistantMessage, type Content, type Message } from "../../agent/messages.ts";
-import type { ModelEvent, ModelReply, ModelRequest } from "../../agent/model.ts";
-import { parseArguments } from "../../agent/storable.ts";
-import { fingerprint } from "../../text/fingerprint.ts";
+import { callsOf, parseArguments, type AssistantMessage, type Content, type Message } from "../../domain/messages.ts";
+import type { ModelEvent, ModelReply, ModelRequest } from "../../domain/model.ts";
+import { fingerprint } from "../../lib/text/fingerprint.ts";
 import { brokenConnection, toModelError } from "../faults.ts";
 import { isAbsent, isOwnServer, readFailure, rootOf } from "../http.ts";
 import type { Quirks } from "../providers.ts";

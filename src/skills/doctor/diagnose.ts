@@ -1,17 +1,21 @@
+import type { Config } from "../../config/config.ts";
 // Why a skill would not fire, as far as its own files and its status can tell.
-import type { Assistant } from "../../chat/assistant.ts";
-import { describeError } from "../../errors.ts";
+import type { Secrets } from "../../config/secrets.ts";
+import type { Problem, Skill } from "../../domain/skill.ts";
+import { describeError } from "../../lib/errors.ts";
+import { estimateTokens } from "../../lib/text/tokens.ts";
 import { policyFor } from "../../sandbox/policy.ts";
-import { estimateTokens } from "../../text/tokens.ts";
 import { requirementCheck } from "../requirements.ts";
-import type { Problem, Skill } from "../skill.ts";
-import { readCases } from "../testing/cases.ts";
+import { readCases } from "../test-cases.ts";
 import { absentFiles } from "./files.ts";
 import type { Finding, Step } from "./finding.ts";
 import { commandClash } from "./name.ts";
 import { brokenScripts } from "./scripts.ts";
 
-type Setting = Pick<Assistant, "config" | "secrets">;
+interface Setting {
+  config: Config;
+  secrets: Secrets;
+}
 
 /** What is wrong with a skill's path, frontmatter and environment, in that order. */
 export function diagnose(setting: Setting, skill: Skill): Finding[] {

@@ -2,9 +2,9 @@
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { unescape } from "node:querystring";
-import { describeError } from "../../errors.ts";
+import type { Skill } from "../../domain/skill.ts";
+import { describeError } from "../../lib/errors.ts";
 import { readSkillText, unfenced } from "../read.ts";
-import type { Skill } from "../skill.ts";
 import type { Finding } from "./finding.ts";
 
 /** Under the skill's folder by its placeholder, or in one of the usual subfolders. */

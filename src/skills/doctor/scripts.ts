@@ -1,8 +1,8 @@
 // Scripts that cannot run as they were saved, which is usually on Windows.
 import { join } from "node:path";
 import { getBOMEncoding } from "@exodus/bytes/encoding-lite.js";
+import type { Skill } from "../../domain/skill.ts";
 import { readResolved, walkResolved } from "../../sandbox/files.ts";
-import type { Skill } from "../skill.ts";
 import type { Finding } from "./finding.ts";
 
 const MAX_SCRIPT_BYTES = 2 ** 20;

@@ -1,0 +1,166 @@
+import { randomInt } from "node:crypto";
+import type { Config } from "../../config/config.ts";
+import type { Address, Input, Sender, ChannelName } from "../../domain/channel.ts";
+import { codeSpan } from "../../lib/text/backticks.ts";
+import { clip, oneLine } from "../../lib/text/clip.ts";
+import type { Database } from "../../store/database.ts";
+import { addLetter } from "../../store/outbox.ts";
+import {
+  allPeople,
+  findPerson,
+  liveCodes,
+  meetPerson,
+  removeCode,
+  saveCode,
+  setRole,
+  type PairingCode,
+  type Person,
+  type Role,
+} from "../../store/people.ts";
+import { recordRevocation } from "../../store/revoked.ts";
+import { directAddress, hasOwner, ownerOrigin, roleOf } from "./roles.ts";
+
+const VALID_MS = 60 * 60_000;
+/** With this many requests open on a channel, further strangers get no answer. */
+const MAX_OPEN_REQUESTS = 10;
+/** Without the characters that are easily taken for one another. */
+const ALPHABET = "ABCDEFGHJKLMNPQRSTUVWXYZ23456789";
+
+function issueCode(db: Database, channel: ChannelName, person: string | null, groups: number): string {
+  const group = (): string => Array.from({ length: 4 }, () => ALPHABET[randomInt(ALPHABET.length)]).join("");
+  const code = Array.from({ length: groups }, group).join("-");
+  saveCode(db, { code, channel, person, denied: 0, expiresAt: Date.now() + VALID_MS });
+  return code;
+}
+
+function findCode(db: Database, typed: string): PairingCode | undefined {
+  const plain = (code: string): string => code.replace(/[\s-]/g, "").toUpperCase();
+  return liveCodes(db).find(({ code }) => plain(code) === plain(typed));
+}
+
+function tell(db: Database, address: Address, text: string): void {
+  addLetter(db, address, { kind: "notice", text });
+}
+
+/** A name is the stranger's own choice, so it is shown as code, where it can be no link and no markup. */
+function describePerson(channel: ChannelName, { id, name, username }: Sender): string {
+  const shown = clip(oneLine(`${name}${username ? ` @${username}` : ""}`), 80);
+  return `${codeSpan(shown || "no name")} (${channel}:${id})`;
+}
+
+/** A code, good for an hour and for one use, that makes an owner of whoever sends it to the bot. */
+export function invite(db: Database, channel: ChannelName): string {
+  return issueCode(db, channel, null, 4);
+}
+
+/** Returns whether a direct message was an invitation, alone or as the `/start CODE` of a Telegram link. */
+export function acceptInvitation(db: Database, channel: ChannelName, { text, sender, address }: Input): boolean {
+  const found = text.length < 40 ? findCode(db, text.replace(/^\/start\s/, "")) : undefined;
+  if (found?.person !== null || found.channel !== channel) return false;
+  removeCode(db, found.code);
+  meetPerson(db, channel, sender, address.chat);
+  setRole(db, channel, sender.id, "owner");
+  tell(db, address, "You are paired as my owner. Ask me anything, or send /help.");
+  return true;
+}
+
+/** A stranger gets one code, and then silence until it runs out. */
+export function greetStranger(
+  config: Config,
+  db: Database,
+  channel: ChannelName,
+  { sender, address }: Input,
+): string | undefined {
+  const open = liveCodes(db).filter((request) => request.channel === channel && request.person !== null);
+  if (open.some(({ person }) => person === sender.id) || open.length >= MAX_OPEN_REQUESTS) return undefined;
+  meetPerson(db, channel, sender, address.chat);
+  const code = issueCode(db, channel, sender.id, 2);
+  tell(
+    db,
+    address,
+    `I only talk to people whom my owner has approved. Your pairing code is \`${code}\`, good for an hour.`,
+  );
+  const owner = ownerOrigin(config, db);
+  if (owner) {
+    tell(
+      db,
+      owner.address,
+      `${describePerson(channel, sender)} wants to talk to me. To let them in as a guest: \`/pairing approve ${code}\``,
+    );
+  }
+  return code;
+}
+
+function findRequest(db: Database, typed: string): { request: PairingCode; person: Person } {
+  const request = findCode(db, typed);
+  const person = request?.person ? findPerson(db, request.channel, request.person) : undefined;
+  if (request && person) return { request, person };
+  throw new Error(
+    `No open request has the code ${clip(typed, 20)}. A code lasts an hour; \`pairing list\` shows them.`,
+  );
+}
+
+export function approve(config: Config, db: Database, code: string, asOwner: boolean): string {
+  return db.durably(() => {
+    const { request, person } = findRequest(db, code);
+    const { channel, sender, chat } = person;
+    setRole(db, channel, sender.id, asOwner ? "owner" : "guest");
+    removeCode(db, request.code);
+    tell(db, directAddress(channel, sender.id, chat), "You have been approved. What can I do for you?");
+    const who = describePerson(channel, sender);
+    if (asOwner) return `${who} is now an owner, with your workspace and memory.`;
+    const advice = hasOwner(config, db)
+      ? ""
+      : ` The bot has no owner yet. If this is you, add "${sender.id}" to channels.${channel}.allowFrom and restart the gateway.`;
+    return `${who} is now a guest, with a folder and a memory of their own and none of yours.${advice}`;
+  });
+}
+
+export function deny(db: Database, code: string): string {
+  const { request, person } = findRequest(db, code);
+  // The code stays until it runs out, so that asking again brings no new one.
+  saveCode(db, { ...request, denied: 1 });
+  return `Denied ${describePerson(person.channel, person.sender)}.`;
+}
+
+/** `who` is an id, or `channel:id`. */
+export function revoke(config: Config, db: Database, who: string): string {
+  const matches = allPeople(db).filter(
+    ({ channel, sender, role }) => role && [sender.id, `${channel}:${sender.id}`].includes(who),
+  );
+  const [person, other] = matches;
+  if (!person) {
+    throw new Error(
+      `Nobody with the id ${clip(who, 40)} was approved by pairing. People in allowFrom are removed in the config.`,
+    );
+  }
+  if (other) throw new Error(`That id is on both channels. Write ${person.channel}:${who} or ${other.channel}:${who}.`);
+  const { channel, sender } = person;
+  db.durably(() => setRole(db, channel, sender.id, undefined));
+  recordRevocation(config.paths.state, channel, sender.id);
+  const still = roleOf(config, db, channel, sender) ? ` channels.${channel}.allowFrom still admits them.` : "";
+  return `Revoked ${describePerson(channel, sender)}.${still}`;
+}
+
+export interface Pairing {
+  channel: ChannelName;
+  sender: Sender;
+  state: Role | "waiting";
+  code?: string;
+}
+
+export function listPairings(db: Database): Pairing[] {
+  const requests = liveCodes(db).filter(({ denied }) => !denied);
+  return allPeople(db).flatMap(({ channel, sender, role }): Pairing[] => {
+    const code = requests.find((request) => request.channel === channel && request.person === sender.id)?.code;
+    return role ? [{ channel, sender, state: role }] : code ? [{ channel, sender, state: "waiting", code }] : [];
+  });
+}
+
+export function describePairings(pairings: Pairing[]): string {
+  const lines = pairings.map(
+    ({ channel, sender, state, code }) =>
+      `- ${describePerson(channel, sender)}: ${state}${code ? `, code ${code}` : ""}`,
+  );
+  return lines.join("\n") || "Nobody is waiting, and nobody has been approved by pairing.";
+}

@@ -1,0 +1,145 @@
+import { randomUUID } from "node:crypto";
+import type { Input } from "../../domain/channel.ts";
+import { COMMAND_MENU, commandNamed, type CommandName } from "../../domain/chat-commands.ts";
+import type { Origin, Work } from "../../domain/work.ts";
+import { closest, didYouMean } from "../../lib/text/suggest.ts";
+import { knownModel } from "../../models/limits.ts";
+import { resolveModel } from "../../models/resolve.ts";
+import { isInvocable, parseSlash } from "../../skills/invocation.ts";
+import { isUsable } from "../../skills/library.ts";
+import { approve, deny, describePairings, listPairings, revoke } from "../access/pairing.ts";
+import type { Assistant, Queue } from "../assistant.ts";
+import { Conversation } from "../history/conversation.ts";
+import { presetOf } from "../turn/preset.ts";
+import { remember } from "../turn/turn.ts";
+import { skillsReport, statusReport, usageReport } from "./reports.ts";
+
+interface Call {
+  assistant: Assistant;
+  queue: Queue;
+  origin: Origin;
+  args: string;
+  /** Its own inbox entry. */
+  entry: number;
+}
+
+interface ChatCommand {
+  /** `private` is the owner where nobody else reads along. */
+  for?: "owner" | "private";
+  run(call: Call): string | Promise<string>;
+}
+
+const COMMANDS: Record<CommandName, ChatCommand> = {
+  help: { run: help },
+  new: { run: startAfresh },
+  stop: {
+    run({ queue, origin, entry }) {
+      const count = queue.stop(origin, entry);
+      return count === 0 ? "Nothing is running." : count === 1 ? "Stopped." : `Stopped ${count} messages and tasks.`;
+    },
+  },
+  status: { run: ({ assistant, origin }) => statusReport(assistant, origin) },
+  model: { for: "owner", run: switchModel },
+  skill: { run: ({ assistant, origin, args }) => skillsReport(assistant, origin, args) },
+  usage: { for: "private", run: ({ assistant }) => usageReport(assistant) },
+  pairing: { for: "private", run: pairing },
+};
+
+/** A built-in command needs no model. Anything else, a skill's `/name` too, is a message. */
+export function toWork(origin: Origin, input: Input): Work {
+  const slash = input.forwardedFrom ? undefined : parseSlash(input.text);
+  const name = slash && commandNamed(slash.name);
+  return name ? { kind: "command", origin, name, args: slash.args } : { kind: "message", origin, input };
+}
+
+function mayUse(command: ChatCommand, origin: Origin): boolean {
+  return !command.for || (origin.byOwner && (command.for === "owner" || origin.audience === "private"));
+}
+
+export async function runChatCommand(
+  assistant: Assistant,
+  queue: Queue,
+  work: Work & { kind: "command" },
+  entry: number,
+): Promise<string> {
+  const { name, origin, args } = work;
+  const command = COMMANDS[name];
+  if (mayUse(command, origin)) return command.run({ assistant, queue, origin, args, entry });
+  throw new Error(`/${name} is for the owner${command.for === "private" ? ", in a direct chat" : ""}.`);
+}
+
+/** Why a message that looks like a command cannot be one. "/tmp is full" is left to the model. */
+export async function unknownCommand(
+  assistant: Assistant,
+  { origin, input }: Work & { kind: "message" },
+): Promise<string | undefined> {
+  const slash = input.forwardedFrom ? undefined : parseSlash(input.text);
+  if (!slash) return undefined;
+  const skills = await assistant.skills(origin.audience);
+  const skill = skills.find(slash.name);
+  if (skill?.modelOnly) return `The skill ${skill.name} is not a command. Ask in your own words.`;
+  if (skill) {
+    return isUsable(skill) ? undefined : `The skill ${skill.name} is ${skill.status}. ${skill.reasons.join(" ")}`;
+  }
+  const meant = closest(slash.name, [
+    ...Object.keys(COMMANDS),
+    ...skills.all.filter(isInvocable).map(({ name }) => name),
+  ]);
+  if (!meant && slash.args) return undefined;
+  return `There is no command /${slash.name}. ${meant ? `Did you mean /${meant}?` : "/help lists them."}`;
+}
+
+function help({ origin }: Call): string {
+  const allowed = COMMAND_MENU.filter(({ name }) => mayUse(COMMANDS[name as CommandName], origin));
+  const lines = allowed.map(({ name, description }) => `- /${name}: ${description}`);
+  return `Ask me anything, or:\n\n${lines.join("\n")}\n\nTo use a skill for certain, write \`/name\` first or \`$name\` anywhere in your message.`;
+}
+
+function startAfresh({ assistant: { config, db }, queue, origin }: Call): string {
+  const conversation = new Conversation(db, origin.conversation, origin.audience);
+  const { contextWindow } = knownModel(
+    config,
+    db,
+    config.agents.defaults.backgroundModel ?? presetOf(config, db, origin.conversation),
+  );
+  db.transaction(() => {
+    remember(queue, origin, conversation.outline(), contextWindow);
+    conversation.reset();
+  });
+  return "Started a new conversation.";
+}
+
+function switchModel({ assistant: { config, db }, origin, args }: Call): string {
+  const names = [...new Set(["default", ...Object.keys(config.modelPresets)])];
+  const idOf = (name: string): string => resolveModel(config, name === "default" ? undefined : name).id;
+  if (!args) {
+    const current = presetOf(config, db, origin.conversation) ?? "default";
+    const lines = names.map((name) => `- ${name}: ${idOf(name)}${name === current ? " (in use)" : ""}`);
+    return `${lines.join("\n")}\n\n${names.length > 1 ? "Switch with `/model NAME`." : "Add others under modelPresets in the config."}`;
+  }
+  const name = names.find((known) => known.toLowerCase() === args.toLowerCase());
+  if (!name) {
+    throw new Error(`There is no preset ${args}.${didYouMean(args, names) || ` There are: ${names.join(", ")}.`}`);
+  }
+  const id = idOf(name);
+  new Conversation(db, origin.conversation, origin.audience).update({ preset: name === "default" ? undefined : name });
+  return `This conversation now uses ${id}.`;
+}
+
+function pairing({ assistant: { config, db }, args }: Call): string {
+  // Phones turn -- into a dash.
+  const words = args.split(/\s+/).filter(Boolean);
+  const [action = "list", ...rest] = words.filter((word) => !/^(--|—|–)owner$/.test(word));
+  if (action === "list") return describePairings(listPairings(db));
+  if (action === "approve" && rest.length > 0) {
+    return approve(config, db, rest.join(""), rest.length + 1 < words.length);
+  }
+  if (action === "deny" && rest.length > 0) return deny(db, rest.join(""));
+  if (action === "revoke" && rest.length > 0) return revoke(config, db, rest.join(":"));
+  throw new Error("Write `/pairing list`, `approve CODE [--owner]`, `deny CODE` or `revoke ID`.");
+}
+
+export function typed(origin: Origin, text: string): Work {
+  const { address, sender } = origin;
+  return toWork(origin, { id: randomUUID(), address, sender, text, addressed: true, attachments: [] });
+}

@@ -1,0 +1,101 @@
+import type { Config } from "../../config/config.ts";
+// What /status, /skill and /usage say.
+import { readSources } from "../../context/system.ts";
+import type { Skill, SkillSet } from "../../domain/skill.ts";
+import type { Origin } from "../../domain/work.ts";
+import { clip } from "../../lib/text/clip.ts";
+import { startOfDay } from "../../lib/text/time.ts";
+import { knownModel } from "../../models/limits.ts";
+import { policyFor } from "../../sandbox/policy.ts";
+import { describeConfinement } from "../../sandbox/shell.ts";
+import { findConversation } from "../../store/conversations.ts";
+import type { Database } from "../../store/database.ts";
+import { entriesOf } from "../../store/inbox.ts";
+import { totalsBy, type Cost, type Grouping, type Totals } from "../../store/requests.ts";
+import type { Assistant } from "../assistant.ts";
+import { presetOf } from "../turn/preset.ts";
+
+const MAX_SKILLS = 60;
+const MAX_ROWS = 7;
+const DAY_MS = 86_400_000;
+
+export async function statusReport(assistant: Assistant, origin: Origin): Promise<string> {
+  const { config, db, shell } = assistant;
+  const state = findConversation(db, origin.conversation)?.state;
+  const model = knownModel(config, db, presetOf(config, db, origin.conversation));
+  const busy = entriesOf(db, origin.conversation).filter(({ work }) => work.kind !== "command");
+  const skills = await assistant.skills(origin.audience);
+  const lines = [
+    `Model: ${model.id}`,
+    `Context: ${state?.measured?.tokens ?? 0} of ${model.contextWindow} tokens`,
+    `Skills: ${skills.all.filter(({ status }) => status === "ready").length} ready`,
+    `Working on: ${busy.map(({ work }) => ("label" in work ? work.label : work.kind)).join(", ") || "nothing"}`,
+  ];
+  if (origin.audience === "private") {
+    lines.push(
+      `Sandbox: ${describeConfinement(await shell.confinement())}`,
+      `Spent today: ${describeSpend(config, db)}`,
+      shortfallOf(config, skills, model.contextWindow) ?? "",
+    );
+  }
+  return lines
+    .filter(Boolean)
+    .map((line) => `- ${line}`)
+    .join("\n");
+}
+
+export async function skillsReport(assistant: Assistant, origin: Origin, filter: string): Promise<string> {
+  const { config, db } = assistant;
+  const skills = await assistant.skills(origin.audience);
+  const forOwner = origin.audience === "private";
+  const wanted = filter.toLowerCase().replace(/^list$/, "");
+  const matching = skills.all.filter((skill) => `${skill.name} ${skill.description}`.toLowerCase().includes(wanted));
+  const line = (skill: Skill): string => {
+    const detail = skill.status === "ready" || !forOwner ? clip(skill.description, 100) : skill.reasons.join("; ");
+    return `- **${skill.name}** (${skill.status}): ${detail}`;
+  };
+  const more =
+    matching.length > MAX_SKILLS && `…and ${matching.length - MAX_SKILLS} more. Narrow the list with \`/skill WORD\`.`;
+  const notes = forOwner ? [shortfallOf(config, skills, knownModel(config, db).contextWindow), ...skills.warnings] : [];
+  const list = matching.slice(0, MAX_SKILLS).map(line).join("\n") || "No skill matches.";
+  return [list, more, ...notes].filter(Boolean).join("\n\n");
+}
+
+function shortfallOf(config: Config, skills: SkillSet, contextWindow: number): string | undefined {
+  return readSources(config, policyFor(config, "private"), skills, contextWindow, "").summary([]).shortfall;
+}
+
+export function usageReport({ config, db }: Assistant): string {
+  const since = startOfDay(Date.now() - (MAX_ROWS - 1) * DAY_MS);
+  const groupings: Grouping[] = ["day", "model", "conversation", "job"];
+  const sections = groupings.flatMap((grouping) => {
+    const lines = totalsBy(db, grouping, since)
+      .slice(0, MAX_ROWS)
+      .map((totals) => `- ${totals.name}: ${describeTotals(totals)}`);
+    return lines.length > 0 ? [`**By ${grouping}**\n${lines.join("\n")}`] : [];
+  });
+  const today = `Today: ${describeSpend(config, db)}.`;
+  return [sections.length > 0 ? `${today} The last ${MAX_ROWS} days:` : today, ...sections].join("\n\n");
+}
+
+/** `$0.42 of $20` */
+export function describeSpend(config: Config, db: Database): string {
+  const [today] = totalsBy(db, "day", startOfDay(Date.now()));
+  return `${today ? formatCost(today) : formatDollars(0)} of $${config.agents.defaults.dailyBudgetUsd}`;
+}
+
+function describeTotals(totals: Totals): string {
+  const input = totals.input + totals.cacheRead + totals.cacheWrite;
+  const cached = Math.round((100 * totals.cacheRead) / (input || 1));
+  return `${formatCost(totals)}, ${input} tokens in (${cached}% cached), ${totals.output} out`;
+}
+
+export function formatDollars(dollars: number): string {
+  return `$${dollars.toFixed(dollars > 0 && dollars < 0.1 ? 4 : 2)}`;
+}
+
+/** `$0.42`, or `~$0.42` when part of it is an estimate. A cost that is not on record is never shown as zero. */
+export function formatCost({ dollars, estimated, unpriced, requests }: Cost): string {
+  const known = `${estimated > 0 ? "~" : ""}${formatDollars(dollars)}`;
+  return unpriced === 0 ? known : unpriced === requests ? "unknown" : `${known} + unknown`;
+}

@@ -1,0 +1,159 @@
+import { text, textOf, type AnyMessage, type Text } from "../../domain/messages.ts";
+import { ModelError, type Model } from "../../domain/model.ts";
+import { tokensIn } from "../../domain/size.ts";
+import { clip, clipMiddle } from "../../lib/text/clip.ts";
+import { fill } from "../../lib/text/fill.ts";
+import { estimateTokens } from "../../lib/text/tokens.ts";
+// Keeps a conversation within the context window, by replacing its older messages with a recap.
+import type { Recap } from "../../store/conversations.ts";
+import type { StoredMessage } from "../../store/messages.ts";
+import type { Conversation } from "./conversation.ts";
+import instructions from "./summarise.md";
+import { transcribe } from "./transcript.ts";
+
+/** How full the window may get. The rest is for the reply, and for the next results. */
+const FULL_SHARE = 0.7;
+/** The shares of the messages' present size that stay as they are, become the summary, and quote the user. */
+const KEPT_SHARE = 0.25;
+const SUMMARY_SHARE = 0.15;
+const QUOTED_SHARE = 0.1;
+const MAX_SUMMARY_TOKENS = 3000;
+const MAX_QUOTED_TOKENS = 2000;
+const MAX_QUOTE = 400;
+const MAX_NOTE = 4500;
+
+/** Whether it is time to compact: well before the window fills, by the provider's own count where there is one. */
+export function isCrowded(conversation: Conversation, contextWindow: number, prefixTokens: number): boolean {
+  const limit = contextWindow * FULL_SHARE;
+  const { measured } = conversation.state;
+  const since = conversation.window.filter(({ id }) => id > (measured?.upTo ?? 0)).map(({ message }) => message);
+  const total = measured ? measured.tokens + tokensIn(since) : prefixTokens + tokensIn(conversation.outline());
+  // Where the prefix alone is nearly too much, a compaction at every step would gain nothing.
+  return total > limit && total - prefixTokens > limit * 0.2;
+}
+
+export interface Compaction {
+  /** The models that may write the summary. The next is asked when one cannot be reached. */
+  summarisers: Model[];
+  /** The SKILL.md files whose instructions the conversation has been given. */
+  loadedSkills: string[];
+  /** The provider has refused the prompt as too long. Then, as a last resort, even unread results may go. */
+  overflowed: boolean;
+  signal: AbortSignal;
+}
+
+/**
+ * Replaces the older messages by a recap, and returns them. Returns none when nothing can go. When no summariser can be
+ * reached and the prompt still fits, it throws that `ModelError` and nothing is cut.
+ */
+export async function compact(conversation: Conversation, compaction: Compaction): Promise<AnyMessage[]> {
+  const { window, state } = conversation;
+  const size = tokensIn(conversation.outline());
+  const usualCut = findCut(window, size * KEPT_SHARE);
+  const losesUnread = usualCut === 0 && compaction.overflowed && window.at(-1)?.message.role === "tool";
+  const cut = losesUnread ? window.length : usualCut;
+  const leaving = window.slice(0, cut);
+  // All that could go is the request itself, which the recap would only repeat.
+  const isOnlyRequest = leaving.length === 1 && leaving[0]?.id === conversation.turn && !compaction.overflowed;
+  if (leaving.length === 0 || isOnlyRequest) return [];
+
+  const messages = leaving.map(({ message }) => message);
+  const start = window[cut]?.id ?? conversation.end;
+  const turn = conversation.turn ?? start;
+  const earlier = leaving.filter(({ id, message }) => id < turn && message.role === "user");
+  const said = latestWithin(
+    [...(state.recap?.said ?? []), ...earlier.flatMap(({ message }) => quotesOf(message))],
+    Math.min(size * QUOTED_SHARE, MAX_QUOTED_TOKENS),
+  );
+  const summary = await summarise(messages, state.recap, size, compaction);
+  const sections = [
+    "The earlier part of this conversation has left your context. The recall tool can search it.",
+    summary && `Summary:\n${summary}`,
+    said.length > 0 &&
+      `The user's earlier messages, whose instructions still hold:\n${said.map((line) => `> ${line}`).join("\n")}`,
+    compaction.loadedSkills.length > 0 &&
+      `You had loaded these skills. Read one again before you go on with its work:\n${compaction.loadedSkills.join("\n")}`,
+    turn < start && `You are working on this request, and have taken steps towards it:\n${requestOf(conversation)}`,
+    losesUnread && "The results of your last step were too large for your context. Ask for less at a time.",
+  ];
+  const recap = { summary, said, text: sections.filter(Boolean).join("\n\n") };
+  conversation.update({
+    start,
+    recap,
+    nativeFrom: conversation.end,
+    withheld: state.withheld?.filter((id) => id >= start),
+    prefix: undefined,
+    measured: undefined,
+  });
+  return messages;
+}
+
+function textsOf({ content }: AnyMessage): Text[] {
+  return content.filter((block) => block.type === "text");
+}
+
+function quotesOf(message: AnyMessage): string[] {
+  const said = textsOf(message).filter((block) => !block.note);
+  return said.map((block) => `${block.by ? `(${block.by}) ` : ""}${clipMiddle(block.text, MAX_QUOTE)}`);
+}
+
+/** Word for word, with the notes that say who sent it, what it quotes and where its files are. */
+function requestOf(conversation: Conversation): string {
+  const blocks = conversation.asked().flatMap(textsOf);
+  return blocks.map((block) => (block.note ? clipMiddle(block.text, MAX_NOTE) : block.text)).join("\n");
+}
+
+/** The index of the first message to keep. A result never parts from its call, and what the model has yet to read stays. */
+function findCut(window: StoredMessage[], keptTokens: number): number {
+  const lastReply = window.findLastIndex(({ message }) => message.role === "assistant");
+  const awaitsResults = window[lastReply + 1]?.message.role === "tool";
+  let cut = awaitsResults ? lastReply : window.length - (window.at(-1)?.message.role === "user" ? 1 : 0);
+  let tokens = 0;
+  for (const [index, { message }] of [...window.entries()].toReversed()) {
+    tokens += tokensIn([message]);
+    if (tokens > keptTokens) break;
+    if (message.role !== "tool") cut = Math.min(cut, index);
+  }
+  return cut;
+}
+
+async function summarise(
+  messages: AnyMessage[],
+  recap: Recap | undefined,
+  size: number,
+  compaction: Compaction,
+): Promise<string> {
+  const {
+    signal,
+    summarisers: [summariser, ...others],
+  } = compaction;
+  const tokens = Math.round(Math.min(Math.max(size * SUMMARY_SHARE, 100), MAX_SUMMARY_TOKENS));
+  const system = fill(instructions, { words: String(Math.round(tokens / 2)) });
+  let summary = clip(recap?.summary ?? "", tokens * 4);
+  if (!summariser) return summary;
+  try {
+    // After an overflow the window may not be what we think, and the size that overflowed is the better guide.
+    const partTokens = Math.min(Math.max(size * 0.8, 500), summariser.contextWindow * 0.5);
+    for (const part of transcribe(messages, partTokens)) {
+      const content = [text(`${summary && `Earlier summary:\n${summary}\n\n`}Transcript:\n${part}`)];
+      const reply = await summariser.complete(
+        { system, messages: [{ role: "user", content }], tools: [], signal },
+        () => {},
+      );
+      if (reply.stop === "done" || reply.stop === "cut") summary = clip(textOf(reply).trim(), tokens * 4) || summary;
+    }
+  } catch (error) {
+    signal.throwIfAborted();
+    // The earlier summary has to do when the chat cannot go on otherwise, or when the model turns this transcript down.
+    const unreachable = !(error instanceof ModelError) || ["transient", "access", "budget"].includes(error.fault);
+    if (others.length > 0) return summarise(messages, recap, size, { ...compaction, summarisers: others });
+    if (unreachable && !compaction.overflowed) throw error;
+  }
+  return summary;
+}
+
+function latestWithin(lines: string[], tokens: number): string[] {
+  let left = tokens;
+  const distinct = [...new Set(lines.filter(Boolean).toReversed())];
+  return distinct.filter((line) => (left -= estimateTokens(line) + 1) >= 0).toReversed();
+}

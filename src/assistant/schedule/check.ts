@@ -1,0 +1,93 @@
+import type { Config } from "../../config/config.ts";
+import { findSecrets } from "../../config/secrets.ts";
+import type { Origin } from "../../domain/work.ts";
+import { UsageError } from "../../lib/errors.ts";
+import { codeBlock } from "../../lib/text/backticks.ts";
+import { clip, clipMiddle } from "../../lib/text/clip.ts";
+import { fingerprint } from "../../lib/text/fingerprint.ts";
+import { policyFor } from "../../sandbox/policy.ts";
+import { openShell } from "../../sandbox/shell.ts";
+import { isUsable } from "../../skills/library.ts";
+import type { Database } from "../../store/database.ts";
+import { dropOtherOutputs, findOutput, saveOutput, type Job, type Sighting } from "../../store/jobs.ts";
+import type { Assistant } from "../assistant.ts";
+
+const MAX_OUTPUT = 4000;
+/** What a shell exits with when it cannot start the command at all. */
+const NOT_RUN = [126, 127];
+
+/** Nobody is there to ask when a check runs, so that is settled when its job is made. Throws if it could never run. */
+export async function checkNeedsApproval(
+  config: Config,
+  db: Database,
+  { byOwner, audience }: Origin,
+): Promise<boolean> {
+  const { enable, guests } = config.tools.exec;
+  if (!enable) throw new UsageError("A check is a command, and commands are turned off by tools.exec.enable.");
+  if (!byOwner && !guests) throw new UsageError("A check is a command, and guests may not run commands.");
+  return audience === "private" && (await openShell(config, findSecrets(config), db).confinement()) === "ask";
+}
+
+/** Runs a job's check as its creator would, and gives its output. An exit code counts too: a site that is down is news. */
+export async function runCheck(
+  { config, secrets, shell, skills }: Assistant,
+  { command, approved }: NonNullable<Job["check"]>,
+  skillName: string | undefined,
+  { audience, byOwner }: Origin,
+  signal: AbortSignal,
+): Promise<string> {
+  const library = await skills(audience);
+  const skill = skillName ? library.find(skillName) : undefined;
+  const policy = policyFor(config, audience, library.folders);
+  const { timeout } = config.tools.exec;
+  const { output, end } = await shell.run({
+    text: command,
+    cwd: policy.cwd,
+    timeoutMs: timeout * 1000,
+    policy,
+    byOwner,
+    loaded: skill && isUsable(skill) ? [skill] : [],
+    async approve() {
+      if (approved) return true;
+      throw new Error("Its check has no sandbox to run in. Install bubblewrap, or add the job again and approve it.");
+    },
+    signal,
+  });
+  const printed = secrets.mask(output).trim();
+  if (end.kind === "timeout") throw new Error(`Its check took longer than the ${timeout} s of tools.exec.timeout.`);
+  if (end.kind === "signal") throw new Error(`Its check was killed by ${end.signal}.`);
+  if (NOT_RUN.includes(end.code)) throw new Error(`Its check could not run: ${clip(printed, 300)}`);
+  return end.code === 0 ? printed : `${printed}\nExit code ${end.code}`.trim();
+}
+
+/** What the job remembers of an output. A long one is stored apart, so that listing the jobs does not read it. */
+export function recordSighting(db: Database, job: Job, output: string): Sighting {
+  const seen = { fingerprint: fingerprint(output), text: clipMiddle(output, MAX_OUTPUT) };
+  const isKnown = seen.fingerprint === job.seen?.fingerprint;
+  // What failed runs saw is of no more use.
+  if (!isKnown) dropOtherOutputs(db, job.id, job.seen?.fingerprint ?? "");
+  if (seen.text !== output) saveOutput(db, job.id, seen.fingerprint, output);
+  return seen;
+}
+
+/** Before the first run a check counts as having printed nothing. */
+export function hasChanged({ seen }: Job, output: string): boolean {
+  return fingerprint(output) !== (seen?.fingerprint ?? fingerprint(""));
+}
+
+/**
+ * The job's message with what its check printed, or with the difference when that is too long to show. The output stays
+ * data, whatever backticks it holds.
+ */
+export async function withOutput(db: Database, { id, kind, message, seen }: Job, output: string): Promise<string> {
+  const block = (text: string): string => codeBlock(clipMiddle(text, MAX_OUTPUT) || "(nothing)");
+  const before = seen && (findOutput(db, id, seen.fingerprint) ?? seen.text);
+  if (before && Math.max(output.length, kind === "task" ? before.length : 0) > MAX_OUTPUT) {
+    const { describeDifference } = await import("./difference.ts");
+    const heading = kind === "task" ? "The output of the job's check has changed (- before, + now):\n" : "";
+    return `${message}\n\n${heading}${codeBlock(describeDifference(before, output))}`;
+  }
+  if (kind === "reminder") return `${message}\n\n${block(output)}`;
+  const earlier = before === undefined ? "" : `\nBefore, it printed:\n${block(before)}`;
+  return `${message}\n\nThe job's check now prints:\n${block(output)}${earlier}`;
+}

@@ -1,0 +1,114 @@
+import * as z from "zod";
+import type { Config } from "../../config/config.ts";
+import { saveTimezone } from "../../config/timezone.ts";
+import { isBackground } from "../../domain/work.ts";
+import { isRecord } from "../../lib/text/keys.ts";
+import { parseZone } from "../../lib/text/zone-name.ts";
+import type { Database } from "../../store/database.ts";
+import { listJobs, removeJob, type Job } from "../../store/jobs.ts";
+import { defineTool, type Scope, type ToolDefinition } from "../../tools/define.ts";
+import { checkNeedsApproval } from "./check.ts";
+import { confirmation, describeJob } from "./describe.ts";
+import { mayRemove, pickJob, planJob, skillForJob, storeJob } from "./jobs.ts";
+import { describeMove, moveJobs } from "./moving.ts";
+
+const words = z.string().trim().optional();
+const parameters = {
+  action: z.enum(["add", "list", "remove", "timezone"]),
+  kind: z
+    .enum(["task", "reminder"])
+    .optional()
+    .describe("reminder sends message as it is; task (default) has you do it"),
+  name: words,
+  message: words.describe("A task sees nothing of this chat"),
+  at: words.describe("YYYY-MM-DDTHH:MM, or from now: +20m"),
+  every_seconds: z.number().optional(),
+  cron_expr: words,
+  tz: words.describe("IANA zone, if not the user's"),
+  skill: words,
+  check: words.describe("Shell command: act only when its output changes"),
+  job_id: words,
+};
+
+type Input = z.output<z.ZodObject<typeof parameters>>;
+
+/** `saveZone` makes a zone the user's. */
+export function cronTool(config: Config, db: Database, saveZone: typeof saveTimezone = saveTimezone): ToolDefinition {
+  const jobsOf = ({ work }: Scope): Job[] =>
+    listJobs(db).filter(({ origin }) => origin.audience === work.origin.audience);
+
+  async function add(input: Input, scope: Scope, signal: AbortSignal): Promise<string> {
+    const { origin } = scope.work;
+    if (isBackground(scope.work)) throw new Error("Background work cannot add jobs. Do the task now.");
+    const { kind, name, message = "", at, every_seconds: everySeconds, cron_expr: cron, tz: zone } = input;
+    const skill = input.skill ? skillForJob(scope.skills, input.skill) : undefined;
+    const check = input.check ? { command: input.check, approved: false } : undefined;
+    const request = { origin, kind, name, message, at, everySeconds, cron, zone, skill, check };
+    const job = await planJob(config, request, Date.now());
+    if (check && (await checkNeedsApproval(config, db, origin))) {
+      const approved = await scope.approve(`# At every run of a scheduled job:\n${check.command}`, signal, {
+        lasting: true,
+      });
+      if (!approved) throw new Error("Not added: the check has no sandbox, and the owner did not approve it.");
+      job.check = { ...check, approved };
+    }
+    storeJob(db, job);
+    return `Added ${confirmation(config, db, job)}\nTell the user the next run, its zone, and anything in its way.`;
+  }
+
+  function remove({ job_id: id, name }: Input, scope: Scope): string {
+    const { work } = scope;
+    const wanted = id || name;
+    if (!wanted) throw new Error("Give the job_id of the job to remove.");
+    const job = pickJob(jobsOf(scope), wanted);
+    if (!mayRemove(work.origin, job)) throw new Error("Only the owner can remove a job that someone else made.");
+    if (isBackground(work) && !(work.kind === "job" && work.job === job.id)) {
+      throw new Error("Background work can remove no job but its own.");
+    }
+    removeJob(db, job.id);
+    return `Removed ${job.id} ${JSON.stringify(job.name)}.`;
+  }
+
+  async function changeZone({ tz }: Input, scope: Scope): Promise<string> {
+    const { kind, origin } = scope.work;
+    if (kind !== "message" || origin.audience !== "private") {
+      throw new Error("Only the owner can change the time zone, in their direct chat. Give tz with each job instead.");
+    }
+    if (!tz) throw new Error("Give tz, the user's new IANA zone.");
+    const zone = parseZone(tz);
+    const now = Date.now();
+    await saveZone(config, zone);
+    const news = describeMove(db, zone, await moveJobs(db, zone, now), now);
+    scope.post({ kind: "notice", text: news });
+    return `Saved. The user has been told:\n${news}`;
+  }
+
+  const tool = defineTool({
+    name: "cron",
+    description:
+      "Schedule reminders and tasks for this chat. To add, give message and one of at, every_seconds, cron_expr. When the user moves, call timezone with tz.",
+    parameters,
+    run(input, scope, signal) {
+      if (input.action === "add") return add(input, scope, signal);
+      if (input.action === "remove") return remove(input, scope);
+      if (input.action === "timezone") return changeZone(input, scope);
+      return jobsOf(scope).map(describeJob).join("\n") || "There are no jobs.";
+    },
+  });
+  return {
+    ...tool,
+    async run(input, scope, signal) {
+      refuseUnknownArguments(input);
+      return tool.run(input, scope, signal);
+    },
+  };
+}
+
+/** Other tools ignore what they do not know. Here an ignored `timezone` or `until` would make a job that runs wrongly. */
+function refuseUnknownArguments(input: unknown): void {
+  if (!isRecord(input) || input.action !== "add") return;
+  const unknown = Object.keys(input).find((key) => input[key] && !(key in parameters));
+  if (unknown) {
+    throw new Error(`Not added: there is no argument ${unknown}. There are: ${Object.keys(parameters).join(", ")}.`);
+  }
+}

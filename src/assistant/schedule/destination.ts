@@ -1,0 +1,39 @@
+import type { Config } from "../../config/config.ts";
+import type { Sender, ChannelName } from "../../domain/channel.ts";
+import type { Origin } from "../../domain/work.ts";
+import { UsageError } from "../../lib/errors.ts";
+import type { Database } from "../../store/database.ts";
+import type { Job } from "../../store/jobs.ts";
+import { firstIdOf } from "../../store/moved-chats.ts";
+import { allPeople } from "../../store/people.ts";
+import { directAddress, lapsed, originOf, ownerOrigin, roleOf } from "../access/roles.ts";
+
+/** Whom a job runs for now, or why it must not run: its creator may have changed role since they made it. */
+export function destinationOf(config: Config, db: Database, job: Job): Origin | { refusal: string } {
+  const { origin } = job;
+  const { address, audience, sender, byOwner } = origin;
+  if (address.channel === "cli") return (audience === "private" && ownerOrigin(config, db)) || origin;
+  const refusal = lapsed(config, db, origin);
+  if (refusal) return { refusal };
+  if (byOwner || address.group || roleOf(config, db, address.channel, sender) === "guest") return origin;
+  // The guest's chat has become private. Only a plain text may follow it there, as it gains no access.
+  if (job.kind === "reminder" && !job.check) return originOf(address, sender, "owner");
+  return { refusal: "It was made by a guest who is now an owner, and has to be added again." };
+}
+
+export function isChannelOff(config: Config, { address: { channel } }: Origin): boolean {
+  return channel !== "cli" && !config.channels[channel].enabled;
+}
+
+/** The chat that the owner names from the terminal: a person's direct chat, or else a group. */
+export function namedChat(config: Config, db: Database, channel: ChannelName, id: string, terminal: Sender): Origin {
+  if (!/^-?\d+$/.test(id)) throw new UsageError(`"${id}" is not the id of a person or a chat, which is a number.`);
+  const known = allPeople(db).find((each) => each.channel === channel && [each.sender.id, each.chat].includes(id));
+  const sender = known?.sender ?? { id, name: id };
+  const role = roleOf(config, db, channel, sender);
+  // Telegram's groups are negative. Discord's channels look like its people.
+  const group = channel === "telegram" ? id.startsWith("-") : !known && role !== "owner";
+  if (group) return originOf({ channel, chat: firstIdOf(db, channel, id), group }, terminal, "owner");
+  if (!role) throw new UsageError(`${id} is not let in on ${channel}. Pair them first, or add them to allowFrom.`);
+  return originOf(directAddress(channel, sender.id, known?.chat), sender, role);
+}

@@ -1,0 +1,97 @@
+// What follows a failed run of a job or of the heartbeat. No fault that passes may stop either for good.
+import type { Failure } from "../../agent/failure.ts";
+import type { Origin } from "../../domain/work.ts";
+import { overBudget } from "../../models/budget.ts";
+import { readPulse, updatePulse } from "../../store/heartbeat.ts";
+import { saveJob, type Job, type Run } from "../../store/jobs.ts";
+import type { Assistant, Desk } from "../assistant.ts";
+import { notify, notifyDaily, ownersChat, pauseAndTell, quoted, tellOfBudget, tellOfPause } from "./notices.ts";
+import { HOUR, MINUTE } from "./zone.ts";
+
+export const MAX_FAILURES = 3;
+
+/** After an outage, a run is tried again soon. */
+const RETRY = { first: 10_000, longest: HOUR };
+/** A paused job is tried seldom, since each failure may cost money. Under a day, so a daily job misses no day. */
+const REST = { first: 15 * MINUTE, longest: 23 * HOUR };
+const RESUMES_ITSELF = "I will try it now and then, and it resumes by itself once it works.";
+
+/** Twice as long after each earlier wait. */
+function backoff({ first, longest }: typeof RETRY, earlierWaits: number): number {
+  return Math.min(first * 2 ** Math.max(earlierWaits, 0), longest);
+}
+
+/** Whether a job that was paused for failing lets this due time pass. */
+export function isResting({ paused, failures, last }: Job, now: number): boolean {
+  if (!paused || !last) return false;
+  return Math.abs(now - last.startedAt) < backoff(REST, failures - MAX_FAILURES);
+}
+
+/** Decides what becomes of a job whose scheduled run has failed, and tells whoever needs to know. */
+export function afterFailedRun(
+  assistant: Assistant,
+  desk: Desk,
+  origin: Origin,
+  job: Job,
+  run: Run,
+  { reason, cause }: Failure,
+): void {
+  const { config, db } = assistant;
+  const once = job.timing.kind === "at";
+  // It was disabled by hand during the run.
+  if (job.paused && job.dueAt === undefined && !(once && job.failures > 0)) return;
+  const retryAfter = (wait: number): Job["retry"] => ({
+    at: run.startedAt + wait,
+    dueAt: run.dueAt ?? run.startedAt,
+    resumes: !job.check || run.seen !== undefined,
+  });
+
+  const refusal = job.kind === "task" && overBudget(config, db, !origin.byOwner);
+  if (refusal) {
+    if (once) saveJob(db, { ...job, retry: retryAfter(RETRY.first) });
+    return tellOfBudget(assistant, desk, origin, refusal);
+  }
+  if (cause === "outage") {
+    const { outages = 0 } = job;
+    saveJob(db, { ...job, outages: outages + 1, retry: retryAfter(backoff(RETRY, outages)) });
+    if (outages + 1 >= MAX_FAILURES) tellOfOutage(assistant, desk, origin, reason);
+    return;
+  }
+  // Nobody is there to say whether a one-off task that went wrong by itself should go on.
+  if (once && cause !== "access") return pauseAndTell(assistant, desk, job, `It failed. ${reason}`, origin);
+
+  const failures = job.failures + 1;
+  const why = once ? `It failed. ${reason}` : `It failed ${MAX_FAILURES} times in a row. ${reason}`;
+  const pauses = !job.paused && (once || failures >= MAX_FAILURES);
+  const retry = once ? retryAfter(backoff(REST, job.failures)) : undefined;
+  saveJob(db, { ...job, failures, retry, paused: pauses ? why : job.paused });
+  if (pauses) tellOfPause(assistant, desk, job, why, origin, RESUMES_ITSELF);
+  else if (failures === 1 && (job.dueAt ?? 0) - run.startedAt > 6 * HOUR) {
+    // The pause is days away, and somebody is waiting for today's result.
+    notify(desk, origin, `The job ${quoted(job.name)} failed, and runs again at its next time. ${reason}`);
+  }
+}
+
+function tellOfOutage(assistant: Assistant, desk: Desk, chat: Origin, reason: string): void {
+  const news = "Scheduled work is failing for now. I keep trying, and it goes on by itself.";
+  const owner = ownersChat(assistant, chat);
+  notifyDaily(assistant, desk, owner, "outage", `${news} ${reason}`);
+  if (chat !== owner) notifyDaily(assistant, desk, chat, "outage", news);
+}
+
+export function afterFailedHeartbeat(assistant: Assistant, desk: Desk, origin: Origin, failure: Failure): void {
+  const { config, db } = assistant;
+  const refusal = overBudget(config, db, false);
+  if (refusal) return tellOfBudget(assistant, desk, origin, refusal);
+  const { failures, outages } = readPulse(db);
+  if (failure.cause === "outage") {
+    updatePulse(db, { outages: outages + 1 });
+    if (outages + 1 >= MAX_FAILURES) tellOfOutage(assistant, desk, origin, failure.reason);
+    return;
+  }
+  updatePulse(db, { failures: failures + 1 });
+  if (failures + 1 !== MAX_FAILURES) return;
+  const outlook = "It tries again once a day, after a restart, and when HEARTBEAT.md changes.";
+  const news = `I paused the heartbeat: It failed ${MAX_FAILURES} times in a row. ${failure.reason}`;
+  notify(desk, origin, `${news}\n\n${outlook}`);
+}

@@ -1,0 +1,121 @@
+import { randomBytes } from "node:crypto";
+import type { Config } from "../../config/config.ts";
+import { userZone } from "../../config/timezone.ts";
+import type { SkillSet } from "../../domain/skill.ts";
+import type { Origin } from "../../domain/work.ts";
+import { UsageError } from "../../lib/errors.ts";
+import { clip, oneLine } from "../../lib/text/clip.ts";
+import { didYouMean } from "../../lib/text/suggest.ts";
+import { parseZone, resolveZone } from "../../lib/text/zone-name.ts";
+import { isUsable } from "../../skills/library.ts";
+import type { Database } from "../../store/database.ts";
+import { listJobs, saveJob, type Job } from "../../store/jobs.ts";
+import { calendarOf, nextTimes } from "./calendar.ts";
+import { refuseMisleading } from "./cron-expression.ts";
+import { parseTiming, type When } from "./timing.ts";
+import { DAY } from "./zone.ts";
+
+const MAX_TEXT = 16_000;
+const MAX_JOBS = 500;
+const MAX_GUEST_JOBS = 10;
+const MIN_GUEST_MINUTES = 15;
+
+export interface JobRequest extends When, Pick<Job, "message" | "origin" | "skill" | "check" | "paused"> {
+  /** The start of the message by default. */
+  name?: string;
+  kind?: Job["kind"];
+  /** The config's by default, or else the host's. */
+  zone?: string;
+  /** It already ran in another program, so its zone and its expression stand even if they could be misread. */
+  imported?: boolean;
+}
+
+export interface NewJob extends Job {
+  /** For a task, whose runs cost money. */
+  runsADay?: number;
+  /** For a cron expression, the two runs after the next, which show how it was understood. */
+  laterRuns?: number[];
+}
+
+/** Checks a job and stores it. What is wrong with it is thrown as a UsageError. */
+export async function addJob(config: Config, db: Database, request: JobRequest, now = Date.now()): Promise<NewJob> {
+  const job = await planJob(config, request, now);
+  storeJob(db, job);
+  return job;
+}
+
+/** The job that a request describes, not yet stored. */
+export async function planJob(config: Config, request: JobRequest, now: number): Promise<NewJob> {
+  const { kind = "task", skill, check, origin, paused } = request;
+  const message = request.message.trim() || (skill ? `Use the skill ${skill}.` : "");
+  if (!message) throw new UsageError("A job needs a message: the text to send, or the task to do.");
+  if (Math.max(message.length, check?.command.length ?? 0) > MAX_TEXT) {
+    throw new UsageError(`A job's text has at most ${MAX_TEXT} characters. Put the rest in a file or a skill.`);
+  }
+  if (skill && kind === "reminder") throw new UsageError("A reminder runs no skill. Make it a task.");
+  const named = request.zone?.trim();
+  const zone = named ? (request.imported && resolveZone(named)) || parseZone(named) : userZone(config);
+  const timing = parseTiming(request, zone, now);
+  if (timing.kind === "cron" && !request.imported) refuseMisleading(timing.expression);
+  if (check && timing.kind === "at") throw new UsageError("A check looks for changes, so its job has to repeat.");
+
+  const calendar = await calendarOf({ timing, zone });
+  if (!origin.byOwner) {
+    const times = nextTimes(calendar, now, 60);
+    if (times.some((at, index) => (times[index + 1] ?? Infinity) - at < MIN_GUEST_MINUTES * 60_000)) {
+      throw new UsageError(`A guest's job runs at most every ${MIN_GUEST_MINUTES} minutes.`);
+    }
+  }
+  const name = clip(oneLine(request.name ?? "") || oneLine(message), 60);
+  const [next = now, ...later] = nextTimes(calendar, now, timing.kind === "cron" ? 3 : 1);
+  const id = randomBytes(4).toString("hex");
+  const plan = { timing, zone, dueAt: paused ? undefined : next, plannedAt: now };
+  const followsUser = !named && origin.audience === "private";
+  const job = { id, name, kind, message, skill, check, origin, paused, failures: 0, followsUser, ...plan };
+  const runsADay = kind === "task" ? 1 + calendar.count(next, next + DAY - 1) : undefined;
+  return { ...job, runsADay, laterRuns: later };
+}
+
+/** Stores a new job, if its creator may have one more. */
+export function storeJob(db: Database, { runsADay: _runsADay, laterRuns: _laterRuns, ...job }: NewJob): void {
+  const { byOwner, sender } = job.origin;
+  const limit = byOwner ? MAX_JOBS : MAX_GUEST_JOBS;
+  db.transaction(() => {
+    const own = listJobs(db).filter(({ origin }) => (byOwner ? origin.byOwner : origin.sender.id === sender.id));
+    if (own.length >= limit) throw new UsageError(`You have ${limit} jobs, which is the limit. Remove one first.`);
+    saveJob(db, job);
+  });
+}
+
+/** The one job that an id or a name stands for. */
+export function pickJob(jobs: Job[], wanted: string): Job {
+  const key = wanted.trim().toLowerCase();
+  const byId = jobs.filter(({ id }) => id === key);
+  const found = byId.length > 0 ? byId : jobs.filter(({ name }) => name.toLowerCase() === key);
+  if (!found[0]) throw new Error(`There is no job "${clip(wanted, 60)}". The list shows each job's id.`);
+  if (found[1]) throw new Error(`Several jobs have that name. Give an id: ${found.map(({ id }) => id).join(", ")}.`);
+  return found[0];
+}
+
+export function mayRemove({ byOwner, sender }: Origin, { origin }: Job): boolean {
+  return byOwner || (!origin.byOwner && origin.sender.id === sender.id);
+}
+
+export function pausedJob(job: Job, reason: string): Job {
+  return { ...job, paused: reason, dueAt: undefined, failures: 0, retry: undefined, beforeSetback: undefined };
+}
+
+/** Plans it afresh. A one-off job whose time has passed is due at once. */
+export async function resumedJob(job: Job, now: number): Promise<Job> {
+  const dueAt = job.timing.kind === "at" ? job.timing.at : (await calendarOf(job)).next(now);
+  return { ...job, paused: undefined, failures: 0, retry: undefined, dueAt, plannedAt: now };
+}
+
+/** The name under which a job finds the skill that was typed. */
+export function skillForJob(skills: SkillSet, typed: string): string {
+  const skill = skills.find(typed);
+  if (skill && isUsable(skill)) return skill.name;
+  if (skill) throw new UsageError(`The skill ${skill.name} is ${skill.status}. ${skill.reasons.join(" ")}`.trim());
+  const names = skills.offered.map(({ name }) => name);
+  throw new UsageError(`There is no skill ${clip(typed, 60)}.${didYouMean(typed, names)}`);
+}

@@ -1,0 +1,102 @@
+import { choosePrefix, type Prefix } from "../../context/prefix.ts";
+import { readSources, type Sources } from "../../context/system.ts";
+import { toolsThatFit } from "../../context/tools-that-fit.ts";
+import type { Model } from "../../domain/model.ts";
+import type { SkillSet } from "../../domain/skill.ts";
+import type { ToolSpec } from "../../domain/tool.ts";
+import { isBackground, type Work } from "../../domain/work.ts";
+import { policyFor, type Policy } from "../../sandbox/policy.ts";
+import type { Account } from "../../store/requests.ts";
+import { mostUsedSkills } from "../../store/skill-loads.ts";
+import type { ToolDefinition } from "../../tools/define.ts";
+import type { Assistant } from "../assistant.ts";
+import type { Conversation } from "../history/conversation.ts";
+import { presetOf } from "./preset.ts";
+
+export const FAVOURITES = 20;
+const MEMORY_TOOLS = new Set(["read_file", "write_file", "edit_file"]);
+
+/** What is settled when a turn starts and holds to its end. Setting it writes nothing to the conversation. */
+export interface Stage {
+  conversation: Conversation;
+  skills: SkillSet;
+  policy: Policy;
+  model: Model;
+  /** The models that may write a summary: the background model, then the conversation's. */
+  summarisers(): Promise<Model[]>;
+  tools: ToolDefinition[];
+  /** What the prompt is sized for: the model's window, or a smaller one that an overflow has revealed. */
+  contextWindow: number;
+  /** The tools that the window has room to describe. */
+  offered: ToolSpec[];
+  /** Read afresh only after a compaction. */
+  sources: Sources;
+  prefix: Prefix;
+  renewPrefix(contextWindow?: number): void;
+}
+
+/** With a `signal`, the model's server may be asked for its limits. */
+export async function setStage(
+  assistant: Assistant,
+  work: Work,
+  conversation: Conversation,
+  signal?: AbortSignal,
+): Promise<Stage> {
+  const { config, db, models, secrets } = assistant;
+  const { audience, byOwner } = work.origin;
+  const skills = await assistant.skills(audience);
+  const policy = policyFor(config, audience, skills.folders);
+
+  const job = work.kind === "job" ? work.label : isBackground(work) ? work.kind : undefined;
+  const account = (): Account => ({
+    conversation: work.origin.conversation,
+    turn: conversation.turn,
+    job,
+    byGuest: !byOwner,
+  });
+  const chosen = presetOf(config, db, work.origin.conversation);
+  const humble = config.agents.defaults.backgroundModel ?? chosen;
+  const name = work.kind === "heartbeat" || work.kind === "memory" ? humble : chosen;
+  // A terminal waits for memory to be saved before it exits.
+  if (signal) await models.refresh(name, signal);
+  const model = models.open({
+    name,
+    account,
+    hurried: work.kind === "memory" && work.origin.address.channel === "cli",
+  });
+  const tools = assistant.tools.filter(({ spec }) => work.kind !== "memory" || MEMORY_TOOLS.has(spec.name));
+
+  const specs = tools.map(({ spec }) => spec);
+
+  const compose = (contextWindow: number): Pick<Stage, "contextWindow" | "offered" | "sources" | "prefix"> => {
+    const offered = toolsThatFit(specs, contextWindow);
+    const sources = readSources(config, policy, skills, contextWindow, assistant.mcp.summary(audience));
+    const missing = specs.filter((spec) => !offered.includes(spec)).map((spec) => spec.name);
+    if (missing.length > 0) {
+      sources.warnings.push(
+        `${model.id} has a context window of only ${contextWindow} tokens, so it goes without these tools: ${missing.join(", ")}. Give it a window of 8192 or more.`,
+      );
+    }
+    const fixed = JSON.stringify([model.id, offered]);
+    const favourites = (): string[] => mostUsedSkills(db, audience, FAVOURITES);
+    const prefix = choosePrefix(conversation, { sources, fixed, favourites, mask: secrets.mask });
+    return { contextWindow, offered, sources, prefix };
+  };
+  const stage: Stage = {
+    conversation,
+    skills,
+    policy,
+    model,
+    async summarisers() {
+      if (signal) await models.refresh(humble, signal);
+      return [...new Set([humble, name])].map((each) => models.open({ name: each, account, hurried: true }));
+    },
+    tools,
+    ...compose(model.contextWindow),
+    renewPrefix(contextWindow = stage.contextWindow) {
+      Object.assign(stage, compose(contextWindow));
+      conversation.update(stage.prefix.changes);
+    },
+  };
+  return stage;
+}

@@ -1,0 +1,50 @@
+// Where files that people send are saved. They are never deleted for their age or size, so a full folder takes no more.
+import { randomUUID } from "node:crypto";
+import { join } from "node:path";
+import { formatSize } from "../../lib/text/size.ts";
+import { entriesOf, inspect } from "../../sandbox/disk.ts";
+import { writeBytes } from "../../sandbox/files.ts";
+import type { Policy } from "../../sandbox/policy.ts";
+import { takeReceipt } from "../../store/inbox.ts";
+import { addLetter } from "../../store/outbox.ts";
+import { ownerOrigin } from "../access/roles.ts";
+import type { Assistant } from "../assistant.ts";
+
+/** For each audience. Only received files count, since the owner may keep others in the same folder. */
+const MAX_BYTES = 2 ** 30;
+const RECEIVED_NAME = /^chat-[\da-f]{6}-/;
+const DAY_MS = 24 * 60 * 60_000;
+
+type Parts = Pick<Assistant, "config" | "db">;
+
+/** Saves a received file in the audience's `downloads` folder, and returns its path. `name` must be safe in a path. */
+export function saveDownload(parts: Parts, policy: Policy, name: string, bytes: Uint8Array): string {
+  const folder = join(policy.folder, "downloads");
+  if (receivedBytes(folder) + bytes.length > MAX_BYTES) {
+    if (policy.audience !== "private") tellOwnerOfFullFolder(parts, policy, folder);
+    const fix = policy.audience === "private" ? "Ask me" : "Ask my owner";
+    throw new Error(
+      `my downloads folder has reached its limit of ${formatSize(MAX_BYTES)}. ` +
+        `${fix} to move or delete some of the files in it, and then send this one again.`,
+    );
+  }
+  return writeBytes(policy, join(folder, `chat-${randomUUID().slice(0, 6)}-${name}`), bytes);
+}
+
+function receivedBytes(folder: string): number {
+  const received = entriesOf(folder).filter(([, entry]) => RECEIVED_NAME.test(entry.name));
+  return received.reduce((sum, [path]) => sum + (inspect(path)?.size ?? 0), 0);
+}
+
+/** At most once a day for each guest or group. */
+function tellOwnerOfFullFolder({ config, db }: Parts, { audience }: Policy, folder: string): void {
+  const owner = ownerOrigin(config, db);
+  const text =
+    `I am refusing new files from \`${audience}\`, because theirs have reached the limit of ${formatSize(MAX_BYTES)}. ` +
+    `Nothing was deleted. To make room, move or delete files in \`${folder}\`.`;
+  db.transaction(() => {
+    if (owner && takeReceipt(db, `downloads-full:${audience}:${Math.floor(Date.now() / DAY_MS)}`)) {
+      addLetter(db, owner.address, { kind: "notice", text });
+    }
+  });
+}

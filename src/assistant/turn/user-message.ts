@@ -1,0 +1,134 @@
+import { memoryNews } from "../../context/prefix.ts";
+import { aside, nextMessage, situation, spoken, suggestions, UNANSWERED, wordsOf } from "../../context/user-turn.ts";
+import { note, type Content, type UserMessage } from "../../domain/messages.ts";
+import { withinImageLimits } from "../../domain/size.ts";
+import type { Skill } from "../../domain/skill.ts";
+import { isBackground, type Work } from "../../domain/work.ts";
+import { invocationsIn, type Invocation } from "../../skills/invocation.ts";
+import { isUsable } from "../../skills/library.ts";
+import type { Form } from "../../skills/load.ts";
+import { rankSkills } from "../../skills/rank.ts";
+import type { ConversationState } from "../../store/conversations.ts";
+import { presentWithin, tooLargeNotice } from "../../tools/skill-pages.ts";
+import type { Assistant, Outlet } from "../assistant.ts";
+import { receiveAttachment } from "./attachments.ts";
+import type { Stage } from "./context.ts";
+import type { Entries } from "./gather.ts";
+
+export const SUGGESTED = 5;
+/** A small context window gets fewer suggestions: one for this many tokens of it. */
+const WINDOW_PER_SUGGESTION = 2500;
+/** No one result may take more of the context window than this many characters a token of it. */
+const RESULT_SHARE = 0.5;
+
+export interface UserTurn {
+  message: UserMessage;
+  invoked: Invocation[];
+  changes: Partial<ConversationState>;
+  /** What to tell the user of attachments that failed, and of skills that are too large. */
+  problems: string[];
+  /** The problems are all that is left of it. */
+  empty: boolean;
+}
+
+/** The one message that some inbox entries become, which `opens` a turn or joins one. It is stored as it is sent. */
+export async function composeUserTurn(
+  assistant: Assistant,
+  stage: Stage,
+  { entries, opens }: { entries: Entries; opens: boolean },
+  outlet: Pick<Outlet, "download">,
+  signal: AbortSignal,
+): Promise<UserTurn> {
+  const { config, secrets } = assistant;
+  const { work, at } = entries.find((entry) => entry.work.kind !== "note") ?? entries[0];
+  const works = entries.map((entry) => entry.work);
+  const state = { ...stage.conversation.state, ...stage.prefix.changes };
+  const news = memoryNews(state.known ?? state.snapshot?.memory ?? {}, stage.sources.memory);
+
+  const invoked = works.flatMap((each) => invokedBy(each, stage));
+  const bodies = await Promise.all(
+    invoked.map(({ skill, args }) => skillText(assistant, stage, work, skill, signal, { args })),
+  );
+  const suggested = invoked.length === 0 && work.kind !== "memory" ? await route(assistant, stage, works) : [];
+  const attachments = works.flatMap((each) => (each.kind === "message" ? each.input.attachments : []));
+  const received = await Promise.all(
+    attachments.map((file) => receiveAttachment(assistant, stage.policy, work.origin, file, outlet, signal)),
+  );
+
+  const problems = received.flatMap((each) => each.problem ?? []);
+  const wordless = works.every((each) => !wordsOf(each).trim());
+
+  const content: Content[] = [
+    ...(opens && stage.conversation.leftUnanswered() ? [UNANSWERED] : []),
+    situation(work, at, config.agents.defaults.timezone),
+    ...(news ? [aside(news)] : []),
+    ...(suggested.length > 0 ? [suggestions(suggested)] : []),
+    ...bodies.map((body) =>
+      note(`<note>This skill has been called for. Follow it.</note>\n<skill>\n${body}\n</skill>`),
+    ),
+    ...withinImageLimits(received.flatMap((each) => each.content)),
+    ...works.flatMap((each, index) => [...(each === work ? [] : nextMessage(each, works[index - 1])), ...spoken(each)]),
+  ];
+  const masked = content.map((block) => (block.type === "text" ? { ...block, text: secrets.mask(block.text) } : block));
+  return {
+    message: { role: "user", content: masked },
+    invoked,
+    changes: news ? { known: stage.sources.memory } : {},
+    problems: [...problems, ...invoked.flatMap(({ skill }) => skillSizeProblem(stage, skill) ?? [])],
+    empty: wordless && problems.length > 0 && received.every(({ lost }) => lost),
+  };
+}
+
+/** Forwarded words are somebody else's, and call for nothing. */
+function invokedBy(work: Work, { skills }: Stage): Invocation[] {
+  if (work.kind === "message") return work.input.forwardedFrom ? [] : invocationsIn(work.input.text, skills);
+  if (work.kind !== "job" || !work.skill) return [];
+  const skill = skills.find(work.skill);
+  if (!skill || !isUsable(skill)) throw new Error(`The skill ${work.skill} is ${skill?.status ?? "gone"}.`);
+  return [{ skill, via: "job", args: work.text }];
+}
+
+/** The router: the best matches for this message, when the summary could not describe every skill. */
+async function route({ db }: Assistant, stage: Stage, works: Work[]): Promise<Skill[]> {
+  const { prefix, skills, policy, sources, contextWindow } = stage;
+  if (!prefix.shortfall) return [];
+  const count = Math.min(SUGGESTED, Math.ceil(contextWindow / WINDOW_PER_SUGGESTION));
+  const limit = count + sources.always.size;
+  const ranked = await rankSkills(db, skills.offered, works.map(wordsOf).join("\n"), {
+    audience: policy.audience,
+    limit,
+  });
+  return ranked
+    .map(({ skill }) => skill)
+    .filter((skill) => !sources.always.has(skill))
+    .slice(0, count);
+}
+
+/** What the model reads of a skill, however it was reached: its instructions, and the MCP tools that it bundles. */
+export async function skillText(
+  assistant: Assistant,
+  stage: Stage,
+  work: Work,
+  skill: Skill,
+  signal: AbortSignal,
+  form: Form = {},
+): Promise<string> {
+  const { mcp, secrets } = assistant;
+  const tools = skill.allowedTools ? await mcp.bundle(skill.allowedTools, stage.policy.audience, signal) : "";
+  const instructions = await presentWithin(skill, form, maxResultChars(assistant, stage), secrets);
+  // Background work sends no notices, so there the model has to say it.
+  const tell = isBackground(work) ? " Say so in your answer." : "";
+  const advice =
+    skillSizeProblem(stage, skill) && `[Your context cannot hold all of this skill. Read no page twice.${tell}]`;
+  return [advice, instructions, tools].filter(Boolean).join("\n\n");
+}
+
+/** What to tell the user, if this turn's model can never hold the whole skill. */
+export function skillSizeProblem({ prefix, offered, contextWindow }: Stage, skill: Skill): string | undefined {
+  return tooLargeNotice(skill, prefix.system + JSON.stringify(offered), contextWindow);
+}
+
+/** The most text that one tool result, or one page of a skill, may hold. */
+export function maxResultChars({ config }: Assistant, { contextWindow }: Stage): number {
+  return Math.min(config.agents.defaults.maxToolResultChars, Math.max(1000, contextWindow * RESULT_SHARE));
+}

@@ -1,0 +1,24 @@
+// Errors name the config's keys. Someone who is onboarding has typed a flag or an answer, and has edited no file.
+import type { Config } from "../config/config.ts";
+import { CHANNEL_NAMES } from "../config/schema.ts";
+import { describeError } from "../lib/errors.ts";
+import { endpoints } from "../models/resolve.ts";
+
+/** The keys that onboarding sets, and what each is called on the command line and in the wizard. */
+function settingsOf(config: Config): { key: string; flag: string; prompt: string }[] {
+  const providers = endpoints(config).flatMap(({ key }) => [
+    { key: `providers.${key}.apiKey`, flag: "--api-key", prompt: "the key" },
+    { key: `providers.${key}.apiBase`, flag: "--api-base", prompt: "the address" },
+    { key: `providers.${key}.workspaceId`, flag: "--workspace-id", prompt: "the next prompt" },
+  ]);
+  const channels = CHANNEL_NAMES.flatMap((name) => [
+    { key: `channels.${name}.token`, flag: `--${name}-token`, prompt: "the next prompt" },
+    { key: `channels.${name}.apiRoot`, flag: `--${name}-api-root`, prompt: "the address" },
+  ]);
+  return [...providers, ...channels];
+}
+
+/** The error's message, with each of those keys called by the flag or the prompt in which it was typed. */
+export function inTermsOf(source: "flag" | "prompt", config: Config, error: unknown): string {
+  return settingsOf(config).reduce((text, names) => text.replaceAll(names.key, names[source]), describeError(error));
+}

@@ -1,0 +1,164 @@
+import type { Key } from "node:readline";
+import type { Assistant } from "../../assistant/assistant.ts";
+import { typed } from "../../assistant/commands/commands.ts";
+import { openQueue } from "../../assistant/queue/queue.ts";
+import type { Origin } from "../../domain/work.ts";
+import { describeError } from "../../lib/errors.ts";
+import { addToHistory, loadHistory } from "../../manage/terminal-history.ts";
+import { entriesOf } from "../../store/inbox.ts";
+import { approvalIn, askOwner, type Question } from "./approval.ts";
+import { complete } from "./complete.ts";
+import { openDisplay } from "./display.ts";
+import { type Editor, openEditor } from "./editor.ts";
+import { listenToKeys } from "./keyboard.ts";
+import { fold, rowsOf } from "./rows.ts";
+import { terminalOutlet } from "./view.ts";
+
+const FAREWELL = /^(\/?(exit|quit)|:q)$/i;
+const MAX_MATCHES = 40;
+const MAX_ECHOED_ROWS = 12;
+
+export interface ChatOptions {
+  greeting: string;
+  markdown: boolean;
+  /** Approves every command. */
+  yes: boolean;
+  /** Ends the chat at once. */
+  signal: AbortSignal;
+}
+
+/** The interactive chat, until the user leaves it. */
+export async function chat(assistant: Assistant, origin: Origin, options: ChatOptions): Promise<void> {
+  const { config, db, secrets } = assistant;
+  const draft = openEditor("> ", loadHistory(config.paths.state));
+  /** A question has an editor of its own, so that a half-typed message neither answers it nor gets lost. */
+  let asking: { editor: Editor; answer(text: string): void } | undefined;
+  let hint = "";
+  let leave = (): void => {};
+  const left = new Promise<void>((resolve) => (leave = resolve));
+  let leaving = false;
+
+  const editor = (): Editor => asking?.editor ?? draft;
+  const display = openDisplay(secrets, options.markdown, () => {
+    if (leaving) return { rows: [] };
+    const { rows, cursor } = editor().frame(screen.width, Math.ceil(screen.height / 2));
+    return { rows: [...rows, ...(hint ? fold([{ text: hint, dim: true }], screen.width).slice(0, 6) : [])], cursor };
+  });
+  const { screen } = display;
+  const report = (error: unknown): void => display.say(secrets.mask(describeError(error)), { alarm: true });
+
+  const question: Question = (text, signal) =>
+    display.pausing(async () => {
+      display.paragraph(rowsOf(text));
+      const reply = await new Promise<string>((answer) => {
+        asking = { editor: openEditor("[y/a/N] "), answer };
+        signal.addEventListener("abort", () => answer(""));
+      });
+      asking = undefined;
+      const approval = approvalIn(reply);
+      // Anything else is the rest of a message that the question interrupted.
+      if (!approval) draft.insert(reply);
+      screen.print(rowsOf(`[y/a/N] ${(approval && reply) || "n"}`));
+      return reply;
+    });
+  const queue = openQueue(
+    assistant,
+    terminalOutlet(display, options.yes ? async () => "once" : askOwner(secrets, question)),
+  );
+
+  function send(): void {
+    if (asking) return asking.answer(asking.editor.take());
+    const text = draft.take().trimEnd();
+    if (FAREWELL.test(text.trim())) return leave();
+    if (!text) return;
+    const rows = rowsOf(secrets.mask(text), { bold: true }).flatMap((row, index) =>
+      fold([{ text: index ? "  " : "> ", bold: true }, ...row], screen.width, 2),
+    );
+    const more = rows.length - MAX_ECHOED_ROWS;
+    display.paragraph(
+      more > 1 ? [...rows.slice(0, MAX_ECHOED_ROWS), ...rowsOf(`  … ${more} more lines`, { dim: true })] : rows,
+    );
+    queue.submit(typed(origin, text));
+    queue.idle().catch(report);
+    addToHistory(config.paths.state, origin.conversation, secrets.mask(text));
+  }
+
+  function interrupt(): void {
+    if (queue.stop(origin) > 0) hint = "Stopped. Type to go on, or press Ctrl-D to leave.";
+    else if (draft.text) draft.clear();
+    else hint = "To leave, type exit or press Ctrl-D.";
+  }
+
+  async function completeWord(): Promise<void> {
+    const skills = await assistant.skills(origin.audience);
+    const { addition, matches } = complete(draft.beforeCursor, skills);
+    draft.insert(addition);
+    if (matches.length > 1) {
+      hint = matches.slice(0, MAX_MATCHES).join("  ") + (matches.length > MAX_MATCHES ? "  …" : "");
+    }
+    screen.refresh();
+  }
+
+  function suspend(): void {
+    screen.release();
+    releaseKeys();
+    // The whole group stops, as it would without raw mode, and goes on from here at `fg`.
+    process.kill(0, "SIGTSTP");
+    releaseKeys = listen();
+  }
+
+  function press(sequence: string | undefined, key: Key): void {
+    const chord = `${key.ctrl ? "ctrl-" : key.meta ? "alt-" : ""}${key.name}`;
+    hint = "";
+    if (leaving) {
+      if (chord === "ctrl-c") void queue.close(0);
+    } else if (chord === "return" || chord === "enter") send();
+    else if (chord === "alt-return" || chord === "alt-enter") editor().insert("\n");
+    else if (chord === "ctrl-c") interrupt();
+    else if (chord === "ctrl-d" && !editor().text) (asking?.answer ?? leave)("");
+    else if (chord === "ctrl-l") screen.clear();
+    else if (chord === "ctrl-z") suspend();
+    else if (chord === "tab") completeWord().catch(report);
+    else editor().press(sequence, key);
+  }
+
+  function listen(): () => void {
+    return listenToKeys({
+      key(sequence, key) {
+        try {
+          press(sequence, key);
+        } catch (error) {
+          report(error);
+        }
+        screen.refresh();
+      },
+      paste(text) {
+        editor().insert(text);
+        screen.refresh();
+      },
+    });
+  }
+
+  let releaseKeys = listen();
+  process.stdin.on("end", leave).on("error", leave);
+  const abort = (): void => {
+    leave();
+    queue.stop(origin);
+    void queue.close(0);
+  };
+  options.signal.addEventListener("abort", abort);
+  display.say(options.greeting);
+  try {
+    await left;
+    leaving = true;
+    queue.stop(origin);
+    if (entriesOf(db, origin.conversation).some(({ work }) => work.kind === "memory")) {
+      display.say("Saving to memory. Ctrl-C skips it.");
+    }
+    await queue.idle();
+  } finally {
+    options.signal.removeEventListener("abort", abort);
+    display.close();
+    releaseKeys();
+  }
+}

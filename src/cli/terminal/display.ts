@@ -1,0 +1,160 @@
+import type { TurnEvent } from "../../agent/loop.ts";
+import { advance, IDLE } from "../../assistant/turn/activity.ts";
+import type { Secrets } from "../../config/secrets.ts";
+import type { Message } from "../../domain/messages.ts";
+import { formatOf } from "../../domain/work.ts";
+import { oneLine } from "../../lib/text/clip.ts";
+import { printable } from "../../lib/text/printable.ts";
+import { type Block, splitBlocks } from "./blocks.ts";
+import { render } from "./render.ts";
+import { type Cell, fold, type Row, rowsOf } from "./rows.ts";
+import { type Frame, openScreen, type Screen } from "./screen.ts";
+import { type View, wordsOf } from "./view.ts";
+
+const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
+const SPIN_MS = 120;
+
+/** Turns and replies, drawn at a terminal as they happen. */
+export interface Display extends Required<View> {
+  screen: Screen;
+  /** Prints a paragraph of nanobot's own. */
+  say(text: string, style?: Omit<Cell, "text">): void;
+  /** Prints rows as they are, after an empty one. */
+  paragraph(rows: Row[]): void;
+}
+
+/** `input` is what stands below the running turn: the line being typed. */
+export function openDisplay(secrets: Secrets, markdown: boolean, input?: () => Frame): Display {
+  const screen = openScreen(frame);
+  let blocks = splitBlocks(markdown);
+  /** The turn that is running or ran last, with its text since its last tool call. */
+  let turn = { entry: 0, said: "", line: "", call: "", since: 0 };
+  let spinner: NodeJS.Timeout | undefined;
+  let paused = false;
+  let last: "nothing" | "call" | "paragraph" = "nothing";
+
+  const gap = (continues: boolean): Row[] => (continues || last === "nothing" ? [] : [[]]);
+  const rowsFor = (text: string): Row[] => (markdown ? render(text, screen.width) : rowsOf(text.replace(/\n$/, "")));
+
+  function paragraph(rows: Row[], continues = false): void {
+    screen.print([...gap(continues), ...rows]);
+    last = "paragraph";
+  }
+
+  function say(text: string, style: Omit<Cell, "text"> = { dim: true }): void {
+    paragraph(rowsOf(text, style).flatMap((row) => fold(row, screen.width)));
+  }
+
+  function settle({ text, continues }: Block): void {
+    if (text.trim()) paragraph(rowsFor(secrets.mask(text)), continues);
+  }
+
+  function endText(): void {
+    settle(blocks.open());
+    blocks = splitBlocks(markdown);
+  }
+
+  /** A call leaves its line behind when it is over. */
+  function endCall(result?: Message): void {
+    if (turn.call) {
+      const failed = result?.role === "tool" && result.callId === turn.call && result.failed;
+      paragraph([clipped(`${failed ? "✗" : "·"} ${turn.line}`)], last === "call");
+      last = "call";
+    }
+    Object.assign(turn, { line: "", call: "" });
+  }
+
+  function clipped(text: string): Row {
+    const [first = [], more] = fold([{ text, dim: true }], screen.width - 1);
+    return more ? [...first, { text: "…", dim: true }] : first;
+  }
+
+  function frame(): Frame {
+    const typing = input?.() ?? { rows: [] };
+    const rows: Row[] = [];
+    if (spinner && !paused) {
+      const { text, continues } = blocks.preview();
+      const shown = secrets.mask(text);
+      if (shown.trim()) rows.push(...gap(continues), ...rowsFor(shown).flatMap((row) => fold(row, screen.width)));
+      const elapsed = performance.now() - turn.since;
+      const seconds = elapsed >= 2000 ? `${Math.floor(elapsed / 1000)}s ` : "";
+      const doing = turn.line || (text ? "Writing" : "Thinking");
+      rows.push(
+        ...gap(last === "call" && rows.length === 0),
+        clipped(`${SPINNER[Math.floor(elapsed / SPIN_MS) % SPINNER.length]} ${seconds}${doing}`),
+      );
+    }
+    if (typing.rows.length > 0) rows.push([]);
+    const cursor = typing.cursor && { ...typing.cursor, row: rows.length + typing.cursor.row };
+    return { rows: [...rows, ...typing.rows], cursor };
+  }
+
+  function show(event: TurnEvent): void {
+    if (event.type === "thinking") return;
+    endCall(event.type === "message" ? event.message : undefined);
+    if (event.type === "text") {
+      // Before masking, or a control character could hide a secret from it.
+      const delta = printable(event.delta);
+      turn.said += delta;
+      blocks.add(delta).forEach(settle);
+    } else if (event.type === "message") endText();
+    else {
+      if (event.type === "retry" && turn.said.length > blocks.open().text.length) say("That reply broke off.");
+      blocks = splitBlocks(markdown);
+      const line = oneLine(advance(IDLE, event, secrets).line);
+      Object.assign(turn, {
+        said: "",
+        line,
+        call: event.type === "call" ? event.call.id : "",
+        since: performance.now(),
+      });
+    }
+    screen.refresh();
+  }
+
+  return {
+    screen,
+    say,
+    paragraph,
+    close: screen.close,
+    watch({ id }) {
+      turn = { entry: id, said: "", line: "", call: "", since: performance.now() };
+      const timer = (spinner = setInterval(() => paused || screen.refresh(), SPIN_MS));
+      screen.refresh();
+      return {
+        show,
+        end() {
+          clearInterval(timer);
+          spinner = undefined;
+          endCall();
+          endText();
+          screen.refresh();
+        },
+      };
+    },
+    post(_origin, reply, closes) {
+      const text = secrets.mask(printable(wordsOf(reply))).trim();
+      if (reply.kind === "failure" || reply.kind === "notice") {
+        return say(text, reply.kind === "failure" ? { alarm: true } : undefined);
+      }
+      if (!text && closes === turn.entry) return say("(stopped)");
+      // A file's name is no Markdown either.
+      const format = reply.file ? "plain" : formatOf(reply);
+      if (markdown && text && format !== "markdown") return paragraph(render(text, screen.width, format));
+      const streamed = closes === turn.entry ? secrets.mask(turn.said).trim() : "";
+      // Only what follows the streamed text is new. What precedes it was shown beside earlier tool calls.
+      const at = streamed ? text.lastIndexOf(streamed) : -1;
+      settle({ text: at === -1 ? text : text.slice(at + streamed.length), continues: false });
+    },
+    async pausing(work) {
+      paused = true;
+      screen.release();
+      try {
+        return await work();
+      } finally {
+        paused = false;
+        screen.refresh();
+      }
+    },
+  };
+}

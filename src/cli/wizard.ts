@@ -1,0 +1,201 @@
+import { autocomplete, confirm, intro, isCancel, log, outro, password, select, text } from "@clack/prompts";
+import { commandFor, type Config } from "../config/config.ts";
+import { userZone } from "../config/timezone.ts";
+import type { ChannelName } from "../domain/channel.ts";
+import { printable } from "../lib/text/printable.ts";
+import {
+  currentModel,
+  endpointOf,
+  obviousModel,
+  pairingSteps,
+  type ProviderChoice,
+  setChannel,
+  setModel,
+  setTimezone,
+  usableModel,
+  withoutSecret,
+} from "../manage/setup.ts";
+import { gatewayState } from "../manage/status/channels.ts";
+import { listModels } from "../models/check.ts";
+import { WorkspaceNeeded } from "../models/faults.ts";
+import { type Endpoint, endpoints, lackOf, requireAccess, resolveModel } from "../models/resolve.ts";
+import { inTermsOf } from "./setup-errors.ts";
+
+const PLATFORMS: Record<ChannelName, { title: string; howTo: string }> = {
+  telegram: { title: "Telegram", howTo: "Open https://t.me/BotFather, send /newbot, and copy the token." },
+  discord: {
+    title: "Discord",
+    howTo:
+      "At https://discord.com/developers/applications choose New Application, then Bot. Turn on Message Content Intent, and choose Reset Token.",
+  },
+};
+
+/** What was typed. Ctrl-C ends the program, with every finished step already saved. */
+async function answer<T>(prompt: Promise<T>): Promise<Exclude<T, symbol>> {
+  const value = await prompt;
+  if (!isCancel(value)) return value as Exclude<T, symbol>;
+  outro("Stopped. What was checked is saved; nanobot onboard goes on from there.");
+  process.exit(130);
+}
+
+const typed = async (prompt: Promise<string | symbol | undefined>): Promise<string | undefined> =>
+  (await answer(prompt))?.trim() || undefined;
+
+const complain = (config: Config, error: unknown): void => log.error(printable(inTermsOf("prompt", config, error)));
+
+/** For a first `nanobot agent`, which needs only a model. */
+export async function offerSetup(config: Config): Promise<void> {
+  if (!(await answer(confirm({ message: "No model is set up yet. Set one up now?" })))) {
+    return requireAccess(config, resolveModel(config).endpoint);
+  }
+  await askForModel(config);
+  outro(`Saved. To add Telegram or Discord: ${commandFor(config, "onboard")}`);
+}
+
+async function askForModel(config: Config): Promise<void> {
+  const current = usableModel(config);
+  const keeps = current && (await answer(confirm({ message: printable(`Keep using ${current.id}?`) })));
+  let kept = keeps ? current : undefined;
+  let choice: ProviderChoice = { provider: currentModel(config)?.endpoint.key ?? "anthropic" };
+  let needsWorkspace = false;
+  for (;;) {
+    const workspaceId = needsWorkspace
+      ? await typed(text({ message: "The workspace id (empty goes back)" }))
+      : undefined;
+    if (workspaceId) choice = { ...choice, workspaceId };
+    else if (!kept) choice = await askForProvider(config, choice);
+    try {
+      const endpoint = endpointOf(config, choice);
+      const lack = lackOf(config, endpoint);
+      if (lack) throw new Error(lack.unset ? `${lack.problem} ${lack.unset} is not set.` : lack.problem);
+      const model = kept?.name ?? (await askForName(config, endpoint));
+      log.step("Checking…");
+      const spec = await setModel(config, choice, model);
+      return log.success(printable(`${spec.id} works.`));
+    } catch (error) {
+      complain(config, error);
+      needsWorkspace = error instanceof WorkspaceNeeded;
+      kept = undefined;
+    }
+  }
+}
+
+/** What was typed in a failed attempt is offered again. */
+async function askForProvider(config: Config, earlier: ProviderChoice): Promise<ProviderChoice> {
+  const all = endpoints(config);
+  const options = all.map((endpoint) => ({
+    value: endpoint,
+    label: endpoint.key === "custom" ? "Another OpenAI-compatible server" : printable(endpoint.title),
+    hint: endpoint.local ? "on your own machine, no key" : undefined,
+  }));
+  const initialValue = all.find(({ key }) => key === earlier.provider);
+  const endpoint = await answer(select({ message: "Which provider?", options, initialValue }));
+  const { key: provider, local, keyVariable } = endpoint;
+  const kept = provider === earlier.provider ? earlier : { provider };
+
+  let { apiBase } = kept;
+  if (!keyVariable) {
+    const address = await typed(
+      text({
+        message: "Its address",
+        initialValue: apiBase ?? endpoint.apiBase,
+        placeholder: "http://127.0.0.1:8000/v1",
+      }),
+    );
+    apiBase = endpoint.inConfig && address === endpoint.apiBase ? undefined : address;
+  }
+  // A local server is asked for its key only once it has failed without one.
+  if (local && provider !== earlier.provider) return { provider, apiBase };
+  const empty =
+    (kept.apiKey ?? endpoint.apiKey) ? " (Enter keeps the one you have)" : keyVariable ? "" : " (Enter for none)";
+  return {
+    provider,
+    apiBase,
+    apiKey: (await typed(password({ message: `Paste the API key${empty}` }))) ?? kept.apiKey,
+  };
+}
+
+async function askForName(config: Config, endpoint: Endpoint): Promise<string> {
+  const obvious = obviousModel(config, endpoint);
+  // A first key for Anthropic needs no further choice.
+  if (obvious && endpoint.key === "anthropic" && !usableModel(config)) return obvious;
+  log.step("Asking for its models…");
+  const names = await withoutSecret(endpoint.apiKey, listModels(config, endpoint)).catch((error: unknown) => {
+    if (error instanceof WorkspaceNeeded) throw error;
+    complain(config, error);
+    return [];
+  });
+  if (names.length > 0) {
+    const options = names.map((name) => ({ value: name, label: printable(name) }));
+    const initialValue = names.find((name) => name === obvious);
+    const chosen = await typed(autocomplete({ message: "Which model?", options, initialValue, maxItems: 8 }));
+    if (chosen) return chosen;
+  }
+  const name = await typed(text({ message: "The model's name (empty goes back)", initialValue: obvious }));
+  if (name) return name;
+  throw new Error("No model was chosen.");
+}
+
+/** Returns whether the channel works. */
+async function askForChannel(config: Config, name: ChannelName): Promise<boolean> {
+  const { title, howTo } = PLATFORMS[name];
+  let saved = config.channels[name].token !== undefined;
+  if (!saved) log.info(howTo);
+  for (;;) {
+    const token = await typed(
+      password({ message: `Paste the ${title} token (Enter ${saved ? "keeps the one you have" : "skips it"})` }),
+    );
+    if (!token && !saved) return false;
+    try {
+      log.step("Checking…");
+      const bot = await setChannel(config, name, { token });
+      log.success(printable(`The token is @${bot.username}'s.`));
+      for (const step of pairingSteps(config, name, bot)) log.info(printable(step));
+      return true;
+    } catch (error) {
+      complain(config, error);
+      saved = false;
+    }
+  }
+}
+
+/** A server's clock is often on UTC, so the machine's zone is only offered. */
+async function askForZone(config: Config): Promise<void> {
+  const offered = userZone(config);
+  for (;;) {
+    const message = `Your time zone, such as Europe/Berlin (Enter keeps ${offered})`;
+    const zone = await typed(text({ message, placeholder: offered }));
+    // With no zone in the config, a laptop's own is followed wherever it goes.
+    if (!zone) return;
+    try {
+      return log.success(await setTimezone(config, zone));
+    } catch (error) {
+      complain(config, error);
+    }
+  }
+}
+
+/** Returns whether the user wants the gateway started. */
+export async function runWizard(config: Config): Promise<boolean> {
+  intro("nanobot");
+  await askForModel(config);
+  await askForZone(config);
+  const options: { value: ChannelName[]; label: string }[] = [
+    { value: ["telegram"], label: "Telegram" },
+    { value: ["discord"], label: "Discord" },
+    { value: ["telegram", "discord"], label: "Both" },
+    { value: [], label: "Not now" },
+  ];
+  let connected = false;
+  for (const name of await answer(select({ message: "Set up a chat app?", options }))) {
+    connected = (await askForChannel(config, name)) || connected;
+  }
+
+  const { running } = await gatewayState(config);
+  const starts = connected && !running && (await answer(confirm({ message: "Start the gateway now?" })));
+  const gateway = commandFor(config, "gateway");
+  if (starts) outro(`Ctrl-C stops it. To keep it running: ${commandFor(config, "gateway install-service")}`);
+  else if (running) outro("Saved. Restart the gateway, so that it reads the config again.");
+  else outro(`Saved in ${config.paths.config}. Next: ${connected ? gateway : commandFor(config, "agent")}`);
+  return starts;
+}

@@ -1,0 +1,184 @@
+/** Where a reply goes. */
+export interface Address {
+  channel: ChannelName | "cli";
+  /** The platform's id of the chat, or `@<user id>` for the direct chat with someone who has not written yet. */
+  chat: string;
+  /** A Telegram topic. A Discord thread is a chat of its own. */
+  thread?: string;
+  group: boolean;
+}
+
+export interface Sender {
+  id: string;
+  name: string;
+  username?: string;
+}
+
+/** A file that came with a message. It is downloaded only once its sender has been admitted. */
+export interface Attachment {
+  kind: "photo" | "voice" | "file";
+  name: string;
+  size?: number;
+  /** Whatever the channel needs to download it, also after a restart. Never a secret. */
+  source: string;
+}
+
+/** One message from a person, as plain data. */
+export interface Input {
+  /** The same when the platform offers the message again, and unique within the channel. */
+  id: string;
+  address: Address;
+  sender: Sender;
+  /** Without the mention of the bot, and with `/cmd@botname` as `/cmd`. */
+  text: string;
+  /** Whether it is meant for the bot: a direct message, a mention, a reply to the bot or a command. */
+  addressed: boolean;
+  quoted?: { from: string; text: string };
+  forwardedFrom?: string;
+  /** The id of an earlier message, of which this is the edited form. */
+  edits?: string;
+  /** The platform hides who wrote it, so `sender` is a stand-in. `advice` tells them how to be recognised. */
+  anonymous?: { advice: string };
+  attachments: Attachment[];
+  /** More may follow at once: it is one of an album, or as long as the platform lets a message be. */
+  partial?: boolean;
+}
+
+/** A forward and the comment on it are two messages, at most this far apart. */
+export const FORWARD_GAP_MS = 2000;
+
+export interface Button {
+  label: string;
+  /** At most 64 bytes, which come back in `Listener.press`. */
+  data: string;
+}
+
+/** As much of a reply as fits in one message, in the platform's markup and, should that be rejected, without. */
+export interface Part {
+  formatted?: string;
+  plain: string;
+}
+
+export interface OutgoingFile {
+  name: string;
+  bytes: Uint8Array;
+}
+
+export interface MenuEntry {
+  name: string;
+  description: string;
+}
+
+/** What a channel reports to. */
+export interface Listener {
+  /** Stores the message. When it throws, the platform must not be told that the message arrived. */
+  receive(input: Input): void;
+  /** A button was pressed. Returns the words to show to whoever pressed it. */
+  press(sender: Sender, data: string): string;
+  /** The platform has given a group a new id. Replies still name the old one, and the channel redirects them. */
+  moved(from: string, to: string): void;
+  /** The people who are let in, with their direct chat where that is known. */
+  people(): { id: string; chat?: string }[];
+  /** A poll or a heartbeat completed. */
+  alive(): void;
+  /** Positions that the channel wants to keep across restarts. */
+  cursors(): Record<string, string>;
+  saveCursor(key: string, value: string): void;
+}
+
+/** Transport and formatting. Every call has a deadline, makes one attempt, and fails with a `ChannelError`. */
+export interface Channel {
+  name: ChannelName;
+  limits: {
+    /** Calls per second over all chats. */
+    perSecond: number;
+    /** The least time between two updates of a reply that is being streamed. */
+    updateMs: { direct: number; group: number };
+    /** How long the typing sign lasts. */
+    typingMs: number;
+    /** The most characters in a message. */
+    textLength: number;
+    /** For how long a send with the same nonce posts nothing new. 0 where the platform has no such thing. */
+    nonceMs: number;
+    /** The longest pause between two attempts to connect. It is long where the platform rations logins. */
+    reconnectMs: number;
+    downloadBytes: number;
+    uploadBytes: number;
+  };
+  /** Receives until the signal aborts. Rejects when the connection is lost, and may then be called again. */
+  listen(listener: Listener, signal: AbortSignal): Promise<void>;
+  /** Always the same parts for the same text, which is Markdown unless `format` says otherwise. */
+  render(text: string, format?: TextFormat): Part[];
+  /**
+   * Returns the message's id. `nonce` (at most 25 characters) is the same each time that this send is repeated.
+   * `silent` asks for no notification sound.
+   */
+  send(address: Address, part: Part, options: { nonce: string; buttons?: Button[]; silent?: boolean }): Promise<string>;
+  sendFile(address: Address, file: OutgoingFile, nonce: string, caption?: string): Promise<void>;
+  /** An edit that changes nothing succeeds. */
+  edit(address: Address, messageId: string, part: Part, buttons?: Button[]): Promise<void>;
+  remove(address: Address, messageId: string): Promise<void>;
+  /** Shows text in a direct chat until the next send replaces it, on a platform that can. Its stop button is a `/stop`. */
+  draft?(address: Address, draftId: number, part: Part): Promise<void>;
+  typing(address: Address): Promise<void>;
+  download(attachment: Attachment, signal: AbortSignal): Promise<Buffer>;
+  /** Shows as many of the commands as the platform allows, the first ones first. */
+  setMenu(entries: MenuEntry[]): Promise<void>;
+}
+
+/** What a platform says of a token that it accepts. */
+export interface BotCheck {
+  username: string;
+  /** Opens a chat with the bot, or invites it to a server. */
+  link: string;
+  /** Settings on the platform that the owner should change, one sentence each. */
+  advice: string[];
+}
+
+export type ChannelFault =
+  /** Worth another attempt: the network, a deadline, a server error. */
+  | "transient"
+  /** A rate limit, with `retryAfterMs`. */
+  | "limited"
+  /** The platform refuses this call: bad markup, a chat or message that is gone, a user who blocked the bot. */
+  | "rejected"
+  /** Another program is receiving for this bot. */
+  | "conflict"
+  /** The token or a setting is refused. The owner has to fix it, unless the platform erred, so it is tried again. */
+  | "setup";
+
+export interface FaultDetails {
+  retryAfterMs?: number;
+  /** The request went out and no answer came back, so the platform may have acted on it. */
+  mayHaveArrived?: boolean;
+}
+
+/** The message is one plain sentence with the cause and, where there is one, the fix. */
+export class ChannelError extends Error {
+  readonly fault: ChannelFault;
+  readonly retryAfterMs: number | undefined;
+  readonly mayHaveArrived: boolean;
+
+  constructor(fault: ChannelFault, message: string, { retryAfterMs, mayHaveArrived = false }: FaultDetails = {}) {
+    super(message);
+    this.fault = fault;
+    this.retryAfterMs = retryAfterMs;
+    this.mayHaveArrived = mayHaveArrived;
+  }
+}
+
+/** Whether a request failed before it had a connection, and so cannot have arrived. */
+export function failedToConnect(error: unknown): boolean {
+  if (error instanceof AggregateError) return error.errors.every(failedToConnect);
+  return error instanceof Error && "syscall" in error && ["connect", "getaddrinfo"].includes(String(error.syscall));
+}
+
+/** The conversation that is held at an address: `telegram:1001`, or `telegram:-100:topic:7`. */
+export function conversationAt({ channel, chat, thread }: Address): string {
+  return thread ? `${channel}:${chat}:topic:${thread}` : `${channel}:${chat}`;
+}
+
+/** How a text is to be read: as a model's Markdown, as one of our own notices (see `noticeLines`), or as it is. */
+export type TextFormat = "markdown" | "notice" | "plain";
+
+export type ChannelName = "telegram" | "discord";

@@ -1,0 +1,81 @@
+import type { Address, Button, Input, OutgoingFile, Sender, TextFormat } from "./channel.ts";
+import type { CommandName } from "./chat-commands.ts";
+
+/** On whose behalf something is done, and where its result goes. A job or a task inherits it, and never widens it. */
+export interface Origin {
+  conversation: string;
+  audience: Audience;
+  address: Address;
+  sender: Sender;
+  byOwner: boolean;
+}
+
+/** Everything that the assistant is asked to do goes through the inbox as one of these. */
+export type Work = { origin: Origin } & (
+  | { kind: "message"; input: Input }
+  | { kind: "command"; name: CommandName; args: string }
+  /** A run of a scheduled job. `run` is the schedule's own record of it. One that `resumes` goes on from a failed attempt. */
+  | { kind: "job"; job: string; run: number; label: string; text: string; skill?: string; resumes?: boolean }
+  | { kind: "heartbeat"; text: string }
+  /** A subagent's task, and then its report to the conversation that asked. */
+  | { kind: "task"; id: string; label: string; text: string }
+  | { kind: "report"; text: string }
+  /** Saves what is worth keeping from a part of the conversation that is leaving the context. */
+  | { kind: "memory"; text: string }
+  /** Enters the history with no model call: something that was sent to the chat from outside it. */
+  | { kind: "note"; text: string }
+);
+
+/** Something for a chat: text, or a file. */
+export interface Reply {
+  /** An answer or a failure ends a turn. A notice is from nanobot itself, and a message from the `message` tool or a job. */
+  kind: "answer" | "failure" | "notice" | "message";
+  text: string;
+  /** Only where it is not the usual one for the kind. See `formatOf`. */
+  format?: TextFormat;
+  /** The run of a job whose result this is. */
+  run?: number;
+  file?: OutgoingFile;
+  buttons?: Button[];
+}
+
+/** The model writes Markdown. Our own notices and failures quote other people's text, which must stay as it is. */
+export function formatOf({ kind, format }: Reply): TextFormat {
+  return format ?? (kind === "notice" || kind === "failure" ? "notice" : "markdown");
+}
+
+/** These commands change the conversation, so they wait their turn in it. The others answer at once. */
+const ORDERED_COMMANDS = new Set(["new", "model"]);
+
+/**
+ * Work in one lane runs in order, and lanes run side by side. A lane is also the id of the history that its turns
+ * keep: the conversation itself, or a fresh one beside it, after a `#`.
+ */
+export function laneOf(work: Work): string {
+  const { conversation } = work.origin;
+  switch (work.kind) {
+    case "command":
+      return ORDERED_COMMANDS.has(work.name) ? conversation : `${conversation}#commands`;
+    case "job":
+      return `${conversation}#job-${work.job}`;
+    case "task":
+      return `${conversation}#task-${work.id}`;
+    case "heartbeat":
+    case "memory":
+      return `${conversation}#${work.kind}`;
+    default:
+      return conversation;
+  }
+}
+
+export function isBackground(work: Work): boolean {
+  return work.kind === "job" || work.kind === "task" || work.kind === "heartbeat" || work.kind === "memory";
+}
+
+/** Puts into a conversation's history what was sent to its chat from outside it, so that the user can reply to it. */
+export function sentNote(origin: Origin, text: string): Work {
+  return { kind: "note", origin, text: `From your background work, you sent the user this:\n${text}` };
+}
+
+/** Who a turn is for. The owner's direct chats and the terminal are private; each guest and each group is apart. */
+export type Audience = "private" | `guest:${string}` | `group:${string}`;

@@ -1,0 +1,15 @@
+type Write = (fields: Record<string, unknown>, message: string) => void;
+
+export type Logger = Record<"debug" | "info" | "warn" | "error", Write>;
+export type LogLevel = keyof Logger | "silent";
+
+const ignore: Write = () => {};
+
+export const silentLogger: Logger = { debug: ignore, info: ignore, warn: ignore, error: ignore };
+
+/** Logs go to stderr. A one-shot has none unless asked, and then does not pay for loading pino. */
+export async function openLogger(level: LogLevel, mask: (text: string) => string): Promise<Logger> {
+  if (level === "silent") return silentLogger;
+  const { stderrLogger } = await import("./log-stderr.ts");
+  return stderrLogger(level, mask);
+}

@@ -1,0 +1,9 @@
+import { existsSync } from "node:fs";
+import { dirname, join, sep } from "node:path";
+
+/** The installed package, which holds `builtin-skills` and `workspace-template`. */
+export const PACKAGE_ROOT: string = findPackage(import.meta.dirname);
+
+function findPackage(folder: string): string {
+  return existsSync(join(folder, "workspace-template")) || folder === sep ? folder : findPackage(dirname(folder));
+}

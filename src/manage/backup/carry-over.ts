@@ -1,0 +1,89 @@
+// What must not go back in time with a restore: who has been shut out, which messages have been answered, and which
+// links the agent may have made. It is taken from the database that is being replaced, as far as that can be read.
+import { lstatSync, readlinkSync, statSync } from "node:fs";
+import type { Paths } from "../../config/paths.ts";
+import { isMissing } from "../../lib/errors.ts";
+import type { Database } from "../../store/database.ts";
+import { allPeople, setRole, type Role } from "../../store/people.ts";
+import { everRevoked } from "../../store/revoked.ts";
+import { trust } from "../../store/trusted-links.ts";
+
+const TABLES = ["people", "pairing_codes", "user_names", "receipts", "cursors", "command_times", "trusted_links"];
+
+/** Returns the people who lose the role that the backup gave them, as `Name (channel:id)`. */
+export function carryOver(db: Database, paths: Paths): string[] {
+  const known = copyPresentTables(db, paths.database);
+  const has = (table: string): boolean => known.includes(table);
+  return db.transaction(() => {
+    // From its old positions, Discord would fetch again all that has been answered since. With none, it skips that.
+    db.exec("DELETE FROM cursors WHERE channel = 'discord'");
+    // A code may have been used since.
+    db.exec("DELETE FROM pairing_codes");
+    for (const table of ["user_names", "receipts", "cursors", "trusted_links"].filter(has)) {
+      db.exec(`REPLACE INTO ${table} SELECT * FROM present_${table}`);
+    }
+    if (has("command_times")) {
+      db.exec("INSERT INTO command_times SELECT * FROM present_command_times EXCEPT SELECT * FROM command_times");
+    } else {
+      db.run("INSERT INTO command_times SELECT coalesce(max(at), 0), ? FROM messages", Date.now());
+    }
+    return keepRevoked(db, paths.state, has("people") && has("pairing_codes"));
+  });
+}
+
+/** Copies each readable table to `present_NAME`, and returns their names. One older than the backup tells nothing. */
+function copyPresentTables(db: Database, present: string): string[] {
+  const succeeds = (step: () => unknown): boolean => {
+    try {
+      step();
+      return true;
+    } catch {
+      return false;
+    }
+  };
+  if (!statSync(present, { throwIfNoEntry: false })?.size || !succeeds(() => db.run("ATTACH ? AS present", present))) {
+    return [];
+  }
+  const copied = TABLES.filter((table) =>
+    succeeds(() => db.exec(`CREATE TEMP TABLE present_${table} AS SELECT * FROM present.${table}`)),
+  );
+  db.exec("DETACH present");
+  const lastMessageIn = (table: string): number =>
+    db.get<{ at: number | null }>(`SELECT max(at) AS at FROM ${table}`)?.at ?? 0;
+  return copied.includes("receipts") && lastMessageIn("present_receipts") < lastMessageIn("receipts") ? [] : copied;
+}
+
+function keepRevoked(db: Database, stateFolder: string, knowsPresent: boolean): string[] {
+  const revoked = new Set(everRevoked(stateFolder));
+  const sql = `SELECT role, id IN (SELECT person FROM present_pairing_codes) AS isAsking FROM present_people
+               WHERE channel = ? AND id = ?`;
+  return allPeople(db).flatMap(({ channel, sender: { id, name }, role }) => {
+    const now = knowsPresent ? db.get<{ role: Role | null; isAsking: number | null }>(sql, channel, id) : undefined;
+    // Someone who has no role but asks for one may only be new to a database that was started afresh.
+    const wasRevoked = revoked.has(`${channel}:${id}`) || (now?.role === null && !now.isAsking);
+    if (!role || !wasRevoked || now?.role === "owner" || now?.role === role) return [];
+    setRole(db, channel, id, now?.role ?? undefined);
+    return `${name} (${channel}:${id})`;
+  });
+}
+
+/**
+ * A link counts as the user's by its change time (see `skills/links.ts`), and unpacking gave every link a new one.
+ * So the time of the restore is booked as a command's, and the links that were trusted before are trusted again.
+ */
+export function renewLinkTrust(db: Database, restoreBeganAt: number): void {
+  db.transaction(() => {
+    db.run("INSERT INTO command_times VALUES (?, ?)", restoreBeganAt, Date.now());
+    for (const { link } of db.all<{ link: string }>("SELECT link FROM trusted_links")) {
+      const [path, target] = JSON.parse(link) as [string, string];
+      try {
+        const stats = lstatSync(path);
+        if (stats.isSymbolicLink() && readlinkSync(path) === target) {
+          trust(db, JSON.stringify([path, target, stats.ctimeMs]));
+        }
+      } catch (error) {
+        if (!isMissing(error)) throw error;
+      }
+    }
+  });
+}

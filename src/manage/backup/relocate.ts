@@ -1,0 +1,77 @@
+// Mends the absolute paths in a backup that is restored in another place.
+import { dirname } from "node:path";
+import { isRecord } from "../../lib/text/keys.ts";
+import type { Database } from "../../store/database.ts";
+
+export type Move = [from: string, to: string];
+
+export interface Moves {
+  /** The bot's own folders: the workspace and the state folder. */
+  own: Move[];
+  others: Move[];
+}
+
+/** Caches that are filled again from the files. */
+const CACHES = ["parsed_skills", "indexed_skills"];
+
+/** Returns a function that replaces each whole path in a text. The longest match wins. */
+export function pathMender(moves: Move[]): (text: string) => string {
+  const targets = new Map(moves.filter(([from]) => from.length > 1));
+  if ([...targets].every(([from, to]) => from === to)) return (text) => text;
+  const escaped = [...targets.keys()]
+    .toSorted((a, b) => b.length - a.length)
+    .map((path) => path.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"));
+  const pattern = new RegExp(`(?<![\\p{L}\\p{N}_.~-])(?:${escaped.join("|")})(?!\\.?[\\p{L}\\p{N}_-])`, "gu");
+  return (text) => text.replace(pattern, (from) => targets.get(from) ?? from);
+}
+
+/**
+ * Goes through every text in every table, so that no table which is added later can be forgotten. In what was said in
+ * conversations, only the `own` folders are mended: the model may open those files again. Base64 is left alone, since it
+ * can look like a path by chance.
+ */
+export function relocateDatabase(db: Database, { own, others }: Moves): void {
+  const moved = [...own, ...others].filter(([from, to]) => from !== to).map(([from]) => from);
+  if (moved.length === 0) return;
+  const [mendOwn, mendAll] = [pathMender(own), pathMender([...others, ...own])];
+  db.defineFunction("mend_own", (text) => mendText(text, mendOwn));
+  db.defineFunction("mend_all", (text) => mendText(text, mendAll));
+  const columns = db.all<{ table: string; column: string }>(
+    `SELECT t.name AS "table", c.name AS "column" FROM pragma_table_list t, pragma_table_info(t.name) c
+     WHERE t.schema = 'main' AND t.type = 'table' AND t.name NOT LIKE 'sqlite%' AND c.type = 'TEXT' AND c.name != 'base64'`,
+  );
+  db.transaction(() => {
+    db.exec("PRAGMA defer_foreign_keys = ON");
+    for (const table of CACHES) db.exec(`DELETE FROM ${table}`);
+    // A path is found both as it is and as JSON writes it.
+    const spellings = JSON.stringify(moved.flatMap((path) => [path, JSON.stringify(path).slice(1, -1)]));
+    for (const { table, column } of columns) {
+      db.run(
+        `UPDATE OR IGNORE "${table}" AS row SET "${column}" = ${table === "messages" ? "mend_own" : "mend_all"}("${column}")
+         WHERE EXISTS (SELECT 1 FROM json_each(?) path WHERE instr(row."${column}", path.value))`,
+        spellings,
+      );
+    }
+  });
+}
+
+function mendText(text: string, mend: (text: string) => string): string {
+  const inValue = (value: unknown): unknown => {
+    if (typeof value === "string") return mend(value);
+    if (Array.isArray(value)) return value.map(inValue);
+    if (!isRecord(value)) return value;
+    return Object.fromEntries(Object.entries(value).map(([key, each]) => [mend(key), inValue(each)]));
+  };
+  try {
+    return JSON.stringify(inValue(JSON.parse(text)));
+  } catch {
+    return mend(text);
+  }
+}
+
+/** A snapshot does not say where it is from, but it has the versions of a workspace's files. */
+export function workspacesIn(db: Database): string[] {
+  const sql =
+    "SELECT path FROM subjects JOIN versions USING (path) WHERE name = 'SOUL.md' AND kind = 'file' ORDER BY id DESC";
+  return db.all<{ path: string }>(sql).map(({ path }) => dirname(path));
+}

@@ -1,0 +1,40 @@
+// Fits a backup's config to the place where it is restored.
+import { writeFileSync } from "node:fs";
+import { dirname } from "node:path";
+import { parseSettings, readConfigText } from "../../config/config.ts";
+import { editConfig } from "../../config/edit.ts";
+import { expandPath, locate, type Paths } from "../../config/paths.ts";
+import { CHANNEL_NAMES, type Settings } from "../../config/schema.ts";
+
+/**
+ * Mends the paths in the unpacked config `file`, and makes it name the workspace. `present` is the same bot's config of
+ * today, if there is one: whoever has left its `allowFrom` stays out. Returns those people.
+ */
+export function fitConfig(
+  file: string,
+  paths: Paths,
+  mend: (text: string) => string,
+  present: Settings | undefined,
+): string[] {
+  const original = readConfigText(file) ?? "";
+  const text = mend(original);
+  if (text !== original) writeFileSync(file, text);
+  const [settings] = parseSettings(text, "in the backup", process.env);
+
+  const changes: Record<string, unknown> = {};
+  const named = settings.agents.defaults.workspace;
+  if (
+    locate(paths.config, named && expandPath(named, dirname(paths.config)), undefined).workspace !== paths.workspace
+  ) {
+    changes["agents.defaults.workspace"] = paths.workspace;
+  }
+  const shutOut = CHANNEL_NAMES.flatMap((channel) => {
+    const { allowFrom } = settings.channels[channel];
+    const today = present?.channels[channel].allowFrom ?? allowFrom;
+    const gone = allowFrom.filter((entry) => !today.includes(entry));
+    if (gone.length > 0) changes[`channels.${channel}.allowFrom`] = today;
+    return gone.map((entry) => `${entry} (channels.${channel}.allowFrom)`);
+  });
+  if (Object.keys(changes).length > 0) editConfig(file, changes);
+  return shutOut;
+}

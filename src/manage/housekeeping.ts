@@ -1,0 +1,105 @@
+import { existsSync, lstatSync, rmdirSync, rmSync, truncateSync, unlinkSync } from "node:fs";
+import { join } from "node:path";
+import type { Config } from "../config/config.ts";
+import { fingerprint } from "../lib/text/fingerprint.ts";
+import { entriesOf, inspect } from "../sandbox/disk.ts";
+import { atPath, listResolved } from "../sandbox/files.ts";
+import { cursorsOf, saveCursor } from "../store/cursors.ts";
+import type { Database } from "../store/database.ts";
+import { tryLock } from "../store/lock.ts";
+import { finishedTaskLanes, pruneCommandTimes, pruneLanes, pruneReadings, pruneReceipts } from "../store/pruning.ts";
+import { LOG_FILE } from "./service/launchd.ts";
+
+const HOUR = 60 * 60_000;
+const DAY = 24 * HOUR;
+/** Under a day, so that a daily timer never comes a moment too early. */
+const INTERVAL = 23 * HOUR;
+
+/** For each audience's temp folder. Past the size the oldest files go first, but never one that a running turn may need. */
+const TEMP_AGE = 7 * DAY;
+const TEMP_BYTES = 2 ** 29;
+const IN_USE = HOUR;
+/** Telegram offers an update again for a day, and Discord only what follows a chat's cursor. */
+const RECEIPTS = 7 * DAY;
+const IDLE = 30 * DAY;
+const MAX_LOG_BYTES = 50 * 2 ** 20;
+
+/**
+ * Prunes nanobot's own leftovers, and never what a person sent or saved.
+ * Within a day of the last time it costs one query.
+ */
+export function keepHouse(config: Config, db: Database): void {
+  const now = Date.now();
+  const since = now - Number(cursorsOf(db, "housekeeping").last ?? 0);
+  if (since >= 0 && since < INTERVAL) return;
+
+  // Files go first: on a full disk that makes the room which the store needs.
+  const { state } = config.paths;
+  for (const [audience] of entriesOf(join(state, "audiences"))) pruneTempFolder(join(audience, "tmp"));
+  const log = join(state, LOG_FILE);
+  if ((inspect(log)?.size ?? 0) > MAX_LOG_BYTES) truncateSync(log);
+  for (const lane of finishedTaskLanes(db, now - HOUR)) removeLock(state, lane);
+
+  db.transaction(() => {
+    pruneReceipts(db, RECEIPTS);
+    pruneLanes(db, now - IDLE);
+    pruneReadings(db, now - IDLE);
+    pruneCommandTimes(db, now - DAY);
+    saveCursor(db, "housekeeping", "last", String(now));
+  });
+}
+
+interface Found {
+  path: string;
+  isFolder: boolean;
+  bytes: number;
+  touchedAt: number;
+}
+
+/** What is in a folder, each folder after its content. A link is an entry like a file, and is never followed. */
+function listFiles(folder: string, depth = 64): Found[] {
+  try {
+    if (!lstatSync(folder).isDirectory()) return [];
+    return listResolved(folder).flatMap(({ name }) => {
+      const path = join(folder, name);
+      const stats = inspect(path);
+      if (!stats) return [];
+      // An unpacked file has the date that its archive gave it, but a change time of today.
+      const touchedAt = Math.max(stats.mtimeMs, stats.ctimeMs);
+      const own = { path, isFolder: stats.isDirectory(), bytes: stats.isFile() ? stats.size : 0, touchedAt };
+      return own.isFolder && depth > 0 ? [...listFiles(path, depth - 1), own] : [own];
+    });
+  } catch {
+    // It is missing, closed to us, or has just been swapped for a link.
+    return [];
+  }
+}
+
+function pruneTempFolder(folder: string): void {
+  const found = listFiles(folder);
+  const now = Date.now();
+  let total = 0;
+  for (const file of found.filter(({ isFolder }) => !isFolder).toSorted((a, b) => b.touchedAt - a.touchedAt)) {
+    total += file.bytes;
+    if (now - file.touchedAt > (total > TEMP_BYTES ? IN_USE : TEMP_AGE)) remove(file.path, unlinkSync);
+  }
+  for (const { path, isFolder, touchedAt } of found) {
+    if (isFolder && now - touchedAt > TEMP_AGE) remove(path, rmdirSync);
+  }
+}
+
+function remove(path: string, how: (path: string) => void): void {
+  try {
+    atPath(path, how);
+  } catch {
+    // A folder that still holds something stays, and so does what a command has changed meanwhile.
+  }
+}
+
+/** Only a task's lane never comes again. Any other lock could be opened by one process just as another deletes it. */
+function removeLock(state: string, lane: string): void {
+  const file = join(state, "locks", fingerprint(lane));
+  const release = existsSync(file) ? tryLock(state, lane) : undefined;
+  if (release) rmSync(file, { force: true });
+  release?.();
+}

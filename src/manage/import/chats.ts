@@ -1,0 +1,67 @@
+import { claimImported } from "../../assistant/access/imported-chats.ts";
+import { listedNames, originOf, roleOf, tieListedNames } from "../../assistant/access/roles.ts";
+import { terminalOrigin } from "../../assistant/access/terminal.ts";
+// Finds the audience of each imported chat. Python nanobot had one for all, and here a wrong guess would be a leak.
+import { conversationAt, type Address, type Sender, type ChannelName } from "../../domain/channel.ts";
+import type { Origin, Audience } from "../../domain/work.ts";
+import { findConversation } from "../../store/conversations.ts";
+import { unclaimed } from "../../store/imports.ts";
+import { allPeople, findPerson } from "../../store/people.ts";
+import type { Run } from "./run.ts";
+
+export interface Chat {
+  conversation: string;
+  audience: Audience;
+  address: Address;
+  /** The id of the person, in a direct chat that tells it. */
+  person?: string;
+  /** For a direct chat whose person is known and admitted. */
+  origin?: Origin;
+}
+
+/** Returns the reason, for a session that has no place here. `group` is what a job knows of a Discord chat. */
+export function findChat(run: Run, key: string, group?: boolean): Chat | string {
+  const [, chat, thread] = /^telegram:(-?\d+)(?::topic:(\d+))?$/.exec(key) ?? [];
+  if (chat) return chatAt(run, { channel: "telegram", chat, thread, group: chat.startsWith("-") }, chat);
+
+  const [, parent, own] = /^discord:(\d+)(?::thread:(\d+))?$/.exec(key) ?? [];
+  if (parent) {
+    const person = allPeople(run.db).find((each) => each.channel === "discord" && each.chat === parent);
+    const known = findConversation(run.db, key)?.audience.startsWith("group:");
+    const address: Address = { channel: "discord", chat: own ?? parent, group: Boolean(own ?? (group || known)) };
+    return chatAt(run, address, person?.sender.id);
+  }
+
+  const [channel = "", rest] = key.split(":");
+  if (/^(heartbeat|cron|dream|system|subagent)$/.test(channel)) return "it is Python nanobot's own background work";
+  if (channel === "unified") return "it mixes the chats of everyone who wrote to the bot";
+  if (channel === "telegram" || channel === "discord") return "its name is not that of a chat";
+  if (channel !== "cli" && rest !== undefined) return `there is no ${channel} channel here`;
+  const origin = terminalOrigin(run.db, key);
+  return { ...origin, origin };
+}
+
+function chatAt(run: Run, address: Address, person: string | undefined): Chat {
+  const conversation = conversationAt(address);
+  if (address.group) return { conversation, address, audience: originOf(address, NOBODY, "guest").audience };
+  const origin = person === undefined ? undefined : originFor(run, address, person);
+  if (origin) claimImported(run.db, origin);
+  else if (person && address.channel === "telegram" && !run.report.unlisted.includes(person)) {
+    if (!findConversation(run.db, conversation)?.audience.match(/^(private|guest)/)) run.report.unlisted.push(person);
+  }
+  return { conversation, address, audience: origin?.audience ?? unclaimed(conversation), person, origin };
+}
+
+const NOBODY: Sender = { id: "", name: "" };
+
+/** Undefined for a stranger, and for someone whom `allowFrom` may list by a name that we do not know to be theirs. */
+export function originFor({ config, db, usernames }: Run, address: Address, id: string): Origin | undefined {
+  const channel = address.channel as ChannelName;
+  const username = channel === "telegram" ? usernames.get(id) : undefined;
+  const person = findPerson(db, channel, id);
+  const sender = person?.sender ?? { id, name: username ?? id, username };
+  tieListedNames(config, db, channel, sender);
+  const role = roleOf(config, db, channel, sender);
+  const mayBeNamed = !person && !username && listedNames(config, channel).length > 0;
+  return role === "owner" || (role && !mayBeNamed) ? originOf(address, sender, role) : undefined;
+}

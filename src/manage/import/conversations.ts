@@ -1,0 +1,128 @@
+import { statSync } from "node:fs";
+import { basename } from "node:path";
+import { awaitClaim } from "../../assistant/access/imported-chats.ts";
+import { tokensIn } from "../../domain/size.ts";
+import { clip } from "../../lib/text/clip.ts";
+import { findConversation, saveConversation, type ConversationRow } from "../../store/conversations.ts";
+import { archiveOf, dateConversation, findImported, markImported, unclaimed } from "../../store/imports.ts";
+import { lock, type Release } from "../../store/lock.ts";
+import { appendMessage, lastMessage, messagesFrom } from "../../store/messages.ts";
+import { findChat, type Chat } from "./chats.ts";
+import { fieldsOf, readBatches, stringOf, timeOf, type Fields } from "./files.ts";
+import type { Run } from "./run.ts";
+import { openStepper, type Step, type Stepper } from "./steps.ts";
+
+/** The model is shown this much of an imported conversation, or a fifth of a smaller context window. */
+const SHOWN_TOKENS = 12_000;
+const MAX_SUMMARY = 4000;
+const MOVED =
+  "This conversation began in Python nanobot, which had other tools. The recall tool can search all of it, also what is not shown here.";
+
+/** One file of a session. Its first line says which. */
+export async function importSession(run: Run, file: string): Promise<void> {
+  const { config, report, mask } = run;
+  let session: { chat: Chat; stepper: Stepper; summary: string; release: Release } | undefined;
+  try {
+    for await (const lines of readBatches(run, file)) {
+      if (!session && lines[0]) {
+        const head = lines[0]._type === "metadata" ? lines[0] : {};
+        const key = stringOf(head.key) || keyInName(file);
+        const chat = findChat(run, key);
+        if (typeof chat === "string") return void report.left.push({ what: `The conversation ${key}`, why: chat });
+        const isPrivate = chat.audience === "private";
+        const stepper = openStepper({
+          conversation: chat.conversation,
+          isPrivate,
+          began: timeOf(head.created_at) ?? Math.floor(statSync(file).mtimeMs),
+          maxResultChars: config.agents.defaults.maxToolResultChars,
+          mask,
+        });
+        const release = await lock(config.paths.state, chat.conversation, run.signal);
+        session = { chat, stepper, summary: isPrivate ? mask(summaryIn(head)) : "", release };
+      }
+      if (session) storeSteps(run, session.chat, session.stepper.read(lines), session.summary);
+    }
+    if (!session) return;
+    storeSteps(run, session.chat, session.stepper.end(), session.summary);
+    for (const [why, count] of session.stepper.passed) {
+      report.left.push({ what: `${count} of the messages of ${session.chat.conversation}`, why });
+    }
+  } finally {
+    session?.release();
+  }
+}
+
+/** Newer names are the key in base64url, and older ones have `_` for `:`. */
+function keyInName(file: string): string {
+  const name = basename(file, ".jsonl");
+  const decoded = Buffer.from(name, "base64url").toString();
+  return /^[a-z]+:[ -~]+$/.test(decoded) ? decoded : name.replace("_", ":").replace(/_(topic|thread)_/, ":$1:");
+}
+
+function summaryIn(head: Fields): string {
+  const summary = fieldsOf(head.metadata)._last_summary;
+  return stringOf(summary) || stringOf(fieldsOf(summary).text);
+}
+
+/** The conversation itself while it holds only what was imported. Once it has gone on here, its archive. */
+function destination({ db }: Run, { conversation, audience }: Chat): ConversationRow {
+  const fresh = { audience, state: { opened: 0, start: 0 } };
+  const here = findConversation(db, conversation);
+  if (!here) return { id: conversation, ...fresh };
+  const imported = findImported(db, `end:${conversation}`);
+  const untouched = imported !== undefined && imported === lastMessage(db, conversation)?.id && !here.state.opened;
+  if (untouched && here.audience === audience) return here;
+  const archive = findConversation(db, archiveOf(conversation));
+  if (archive?.audience === audience) return archive;
+  const start = (lastMessage(db, archiveOf(conversation))?.id ?? 0) + 1;
+  return { id: archiveOf(conversation), audience, state: { opened: start, start } };
+}
+
+/** Adds the steps that are new. After each call the conversation is fit to go on, so a kill loses nothing. */
+function storeSteps(run: Run, chat: Chat, steps: Step[], summary: string): void {
+  const { db, report } = run;
+  db.transaction(() => {
+    const fresh = steps.filter(({ key }) => findImported(db, key) === undefined);
+    const count = (some: Step[]): number => some.reduce((sum, { messages }) => sum + messages.length, 0);
+    report.alreadyHere += count(steps) - count(fresh);
+    for (const { key } of fresh) markImported(db, key);
+    const latest = fresh.findLast(({ messages }) => messages.length > 0);
+    if (!latest) return;
+
+    const row = destination(run, chat);
+    const { id: conversation, audience } = row;
+    saveConversation(db, row);
+    if (audience === unclaimed(chat.conversation)) awaitClaim(db, chat.conversation);
+    let { turn, id: end = 0 }: { turn?: number; id?: number } = lastMessage(db, conversation) ?? {};
+    for (const { at, messages } of fresh) {
+      for (const message of messages) {
+        const within = message.role === "user" ? undefined : turn;
+        ({ turn, id: end } = appendMessage(db, { conversation, audience, turn: within, at, message }));
+      }
+    }
+    markImported(db, `end:${conversation}`, end);
+
+    const start = firstShown(run, row) ?? end + 1;
+    // The recap also gives a user's turn to a window that begins with a reply.
+    const known = clip(summary, MAX_SUMMARY).toWellFormed();
+    const recap = { summary: known, said: [], text: known ? `${MOVED}\n\nSummary:\n${known}` : MOVED };
+    saveConversation(db, { ...row, state: { ...row.state, start, recap } });
+    dateConversation(db, conversation, latest.at);
+
+    const entry = report.conversations.find(({ id }) => id === conversation);
+    if (entry) entry.messages += count(fresh);
+    else report.conversations.push({ id: conversation, audience, messages: count(fresh) });
+  });
+}
+
+/** The earliest message from which the rest of the conversation fits into what the model is shown. */
+function firstShown({ config, db }: Run, { id: conversation, state }: ConversationRow): number | undefined {
+  let room = Math.min(SHOWN_TOKENS, (config.agents.defaults.contextWindowTokens ?? Infinity) / 5);
+  let first: number | undefined;
+  for (const { id, message } of messagesFrom(db, conversation, state.start).toReversed()) {
+    room -= tokensIn([message]);
+    if (room < 0) break;
+    if (message.role !== "tool") first = id;
+  }
+  return first;
+}

@@ -1,0 +1,108 @@
+import { existsSync, mkdtempSync, rmSync, statSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import { parseSettings, readConfigText, type Config } from "../../config/config.ts";
+import { expandPath, isWithin, realPath } from "../../config/paths.ts";
+import { findSecrets } from "../../config/secrets.ts";
+import { describeError, UsageError } from "../../lib/errors.ts";
+import { connect } from "../../store/database.ts";
+import { copyDatabase, markImported } from "../../store/imports.ts";
+import { openStore } from "../../store/open.ts";
+import { StoreError } from "../../store/store-error.ts";
+import { importSession } from "./conversations.ts";
+import { importHistory } from "./history.ts";
+import { importJobs } from "./jobs.ts";
+import { importPeople } from "./people.ts";
+import type { Report } from "./report.ts";
+import type { Run } from "./run.ts";
+import { filesOf, findSources, finishedKey } from "./sources.ts";
+
+export interface ImportOptions extends Pick<Run, "progress" | "signal"> {
+  /** Python nanobot's home. By default the config's folder. */
+  from?: string;
+  /** Approved users become owners. */
+  owner?: boolean;
+}
+
+/** Brings in what is new of Python nanobot's data, and only reads its files. */
+export async function importFromPython(config: Config, options: ImportOptions): Promise<Report> {
+  const began = Date.now();
+  const { home, workspace, mask } = openHome(config, options.from);
+  const sources = findSources(home, workspace);
+  const report: Report = {
+    from: home,
+    conversations: [],
+    jobs: [],
+    people: [],
+    unlisted: [],
+    notes: 0,
+    alreadyHere: 0,
+    left: [],
+  };
+  const leave = (what: string, why: string): void => void report.left.push({ what, why });
+  for (const folder of sources.foreign) leave(folder, "it belongs to another workspace: name that with --workspace");
+  for (const file of sources.databases) leave(file, "only sessions in JSONL files can be read");
+  if (filesOf(sources).length + report.left.length === 0) {
+    throw new UsageError(`${home} holds no data of Python nanobot's. Name its folder with --from.`);
+  }
+
+  const db = openStore(config);
+  const run: Run = { ...options, config, db, report, mask, usernames: new Map() };
+  /** A file that cannot be read is left. A store that cannot be written ends the import. */
+  async function each(files: string[], take: (file: string) => Promise<void> | void): Promise<void> {
+    for (const file of files) {
+      try {
+        const real = realPath(file);
+        if (isWithin(file, workspace) && !isWithin(real, workspace)) leave(file, "it is a link out of the workspace");
+        else await take(real);
+      } catch (error) {
+        options.signal.throwIfAborted();
+        if (error instanceof StoreError) throw error;
+        leave(file, describeError(error));
+      }
+    }
+  }
+  try {
+    // People decide the audience of their jobs and chats, and jobs tell the user names.
+    await each(sources.pairing, (file) => importPeople(run, file, options.owner ? "owner" : "guest"));
+    await each(sources.jobs, (file) => importJobs(run, file));
+    await each(sources.sessions, (file) => importSession(run, file));
+    await each(sources.history, (file) => importHistory(run, file));
+    db.durably(() => markImported(db, finishedKey(home), began));
+    return report;
+  } finally {
+    db.close();
+  }
+}
+
+/** The same import into a copy of the store, so that the report is the one that a real run would give. */
+export async function rehearseImport(config: Config, options: ImportOptions): Promise<Report> {
+  const state = mkdtempSync(join(tmpdir(), "nanobot-import-"));
+  const database = join(state, "copy.db");
+  try {
+    if (existsSync(config.paths.database)) {
+      const db = connect(config.paths.database);
+      copyDatabase(db, database);
+      db.close();
+    }
+    return await importFromPython({ ...config, paths: { ...config.paths, state, database } }, options);
+  } finally {
+    rmSync(state, { recursive: true, force: true });
+  }
+}
+
+/** Another home has a config of its own, which names its workspace and has keys that its history may quote. */
+function openHome(config: Config, from: string | undefined): { home: string; workspace: string; mask: Run["mask"] } {
+  const beside = realPath(dirname(config.paths.config));
+  const home = from === undefined ? beside : realPath(expandPath(from));
+  const ours = findSecrets(config);
+  if (home === beside) return { home, workspace: config.paths.workspace, mask: ours.mask };
+  if (!statSync(home, { throwIfNoEntry: false })?.isDirectory()) throw new UsageError(`There is no folder ${home}.`);
+
+  const file = join(home, "config.json");
+  const [settings] = parseSettings(readConfigText(file) ?? "", file, config.env);
+  const theirs = findSecrets({ ...config, ...settings });
+  // In a copy of a home, the config still names the place where the original was.
+  const named = settings.agents.defaults.workspace?.replace(/^.*\/\.nanobot\//, "") ?? "workspace";
+  return { home, workspace: realPath(expandPath(named, home)), mask: (text) => theirs.mask(ours.mask(text)) };
+}

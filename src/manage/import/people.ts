@@ -1,0 +1,58 @@
+import { directAddress, originOf, roleOf } from "../../assistant/access/roles.ts";
+import { CHANNEL_NAMES } from "../../config/schema.ts";
+import { isUserId } from "../../config/user-ids.ts";
+import type { Sender, ChannelName } from "../../domain/channel.ts";
+import type { Database } from "../../store/database.ts";
+import { changeAudience, conversationsOf, findImported, markImported } from "../../store/imports.ts";
+import { listJobs, saveJob } from "../../store/jobs.ts";
+import { findPerson, meetPerson, setRole, type Role } from "../../store/people.ts";
+import { fieldsOf, readJson, stringOf } from "./files.ts";
+import type { Run } from "./run.ts";
+
+/** Those whom Python nanobot approved by pairing. Whoever has been revoked here since stays revoked. */
+export function importPeople(run: Run, file: string, role: Role): void {
+  const { approved, pending } = fieldsOf(readJson(file));
+  for (const [channel, entries] of Object.entries(fieldsOf(approved))) {
+    for (const entry of [entries].flat()) run.db.transaction(() => importPerson(run, channel, stringOf(entry), role));
+  }
+  if (Object.keys(fieldsOf(pending)).length > 0) {
+    run.report.left.push({ what: "Pairing requests that were never approved", why: "a new message gets a new code" });
+  }
+}
+
+function importPerson({ config, db, report }: Run, name: string, entry: string, role: Role): void {
+  const channel = CHANNEL_NAMES.find((each) => each === name);
+  const [id = "", username] = entry.split("|");
+  if (!channel || !isUserId(channel, id)) {
+    const why = channel ? "that is not a user's id" : `there is no ${name} channel here`;
+    return void report.left.push({ what: `The approved user ${name}:${entry}`, why });
+  }
+  const key = `person:${channel}:${id}`;
+  const person = findPerson(db, channel, id);
+  const sender = person?.sender ?? { id, name: username ?? id, username };
+  const isNew = findImported(db, key) === undefined;
+  markImported(db, key);
+  const changes = person?.role ? person.role === "guest" && role === "owner" : isNew;
+  if (!changes) {
+    report.alreadyHere++;
+    return;
+  }
+  if (!person) meetPerson(db, channel, sender, undefined);
+  setRole(db, channel, id, role);
+  if (person?.role) promote(db, channel, sender);
+  report.people.push({ channel, id, role: roleOf(config, db, channel, sender) ?? role });
+}
+
+/** An owner who first came over as a guest keeps their imported chat, and their jobs. */
+function promote(db: Database, channel: ChannelName, sender: Sender): void {
+  const { audience } = originOf(directAddress(channel, sender.id, undefined), sender, "guest");
+  for (const id of conversationsOf(db, audience)) {
+    if (findImported(db, `end:${id}`) !== undefined) changeAudience(db, id, audience, "private");
+  }
+  for (const job of listJobs(db)) {
+    const { address, sender: maker } = job.origin;
+    if (address.channel === channel && maker.id === sender.id) {
+      saveJob(db, { ...job, origin: originOf(address, maker, "owner") });
+    }
+  }
+}

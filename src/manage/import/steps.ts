@@ -1,0 +1,142 @@
+// Python nanobot's messages, in OpenAI's form and in any state of repair, as messages that every provider takes.
+import { interrupted } from "../../agent/loop.ts";
+import { storable } from "../../agent/storable.ts";
+import { aside, disarmed } from "../../context/user-turn.ts";
+import { callsOf, note, text, parseArguments, type Message, type ToolResult } from "../../domain/messages.ts";
+import { clipMiddle } from "../../lib/text/clip.ts";
+import { fingerprint } from "../../lib/text/fingerprint.ts";
+import { fullTime } from "../../lib/text/time.ts";
+import { fieldsOf, stringOf, timeOf, type Fields } from "./files.ts";
+
+/** A user's message, or a reply with the results of its calls. It is imported whole or not at all. */
+export interface Step {
+  /** Follows from the content, because Python nanobot rewrites its files and drops their older lines. */
+  key: string;
+  at: number;
+  /** Empty for what is withheld. Its key is stored all the same, or a later import would add it out of order. */
+  messages: Message[];
+}
+
+export interface Reading {
+  conversation: string;
+  /** Tool output and internal messages may quote the owner's files, so others get only what the chat showed. */
+  isPrivate: boolean;
+  /** For messages that carry no time. */
+  began: number;
+  maxResultChars: number;
+  mask(text: string): string;
+}
+
+export interface Stepper {
+  /** The steps that these lines complete. */
+  read(lines: Fields[]): Step[];
+  end(): Step[];
+  /** How many lines were passed over, by the reason. */
+  passed: Map<string, number>;
+}
+
+const RUNTIME_CONTEXT = { open: "[Runtime Context", close: "[/Runtime Context]" };
+
+export function openStepper({ conversation, isPrivate, began, maxResultChars, mask }: Reading): Stepper {
+  const passed = new Map<string, number>();
+  /** Equal messages with the same time, or with none, are told apart by counting them. */
+  const twins = new Map<string, number>();
+  let at = began;
+  /** A reply whose results may still follow, with the ids of the calls that have none yet. */
+  let open: { step: Step; ids: (string | undefined)[] } | undefined;
+
+  /** Counts a line that yields no step. */
+  function pass(why: string): Step[] {
+    passed.set(why, (passed.get(why) ?? 0) + 1);
+    return [];
+  }
+
+  function begin(line: Fields, messages: (key: string) => Message[]): Step {
+    const time = timeOf(line.timestamp) ?? at;
+    if (time !== at) twins.clear();
+    at = time;
+    const print = fingerprint(JSON.stringify([conversation, line.timestamp, line.role, line.content, line.tool_calls]));
+    twins.set(print, (twins.get(print) ?? 0) + 1);
+    const key = `${print}-${twins.get(print)}`;
+    return { key, at, messages: messages(key) };
+  }
+
+  function close(): Step[] {
+    const step = open?.step;
+    open = undefined;
+    return step ? [step] : [];
+  }
+
+  function userSteps(line: Fields, isInternal: boolean): Step[] {
+    const words = disarmed(mask(withoutContext(wordsIn(line.content))));
+    if (!words.trim()) return pass("blank");
+    return [begin(line, () => [{ role: "user", content: [aside(fullTime(at)), (isInternal ? note : text)(words)] }])];
+  }
+
+  function replySteps(line: Fields): Step[] {
+    const calls = isPrivate && Array.isArray(line.tool_calls) ? line.tool_calls.map(fieldsOf) : [];
+    const words = mask(wordsIn(line.content));
+    if (!words.trim() && calls.length === 0) return line.tool_calls ? [begin(line, () => [])] : pass("blank");
+    const step = begin(line, (key) => {
+      const blocks = calls.map((call, index) => {
+        const { name, arguments: given } = fieldsOf(call.function);
+        const input = parseArguments(mask(typeof given === "string" ? given : JSON.stringify(given ?? {})));
+        return { type: "call" as const, id: `call_${fingerprint(`${key}:${index}`)}`, name: stringOf(name), input };
+      });
+      const usage = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
+      const reply = storable({ content: [text(words), ...blocks], stop: "done", usage }, []);
+      return [reply, ...callsOf(reply).map(interrupted)];
+    });
+    open = { step, ids: calls.map(({ id }) => stringOf(id)) };
+    return [];
+  }
+
+  /** A result takes the place of the "interrupted" that stands for it. */
+  function addResult(line: Fields): Step[] {
+    if (!isPrivate) return pass("tool output, which may quote your private files");
+    const index = open?.ids.indexOf(stringOf(line.tool_call_id)) ?? -1;
+    const standIn = open?.step.messages[index + 1];
+    if (!open || standIn?.role !== "tool") return pass("a tool result without its call");
+    const output = clipMiddle(mask(wordsIn(line.content)), maxResultChars);
+    const content = [text(output.trim() ? output : "(no output)")];
+    open.step.messages[index + 1] = { ...standIn, content, failed: output.startsWith("Error") } satisfies ToolResult;
+    open.ids[index] = undefined;
+    return [];
+  }
+
+  function take(line: Fields): Step[] {
+    if (line._type) return [];
+    if (line.role === "tool") return addResult(line);
+    const done = close();
+    return [...done, ...stepsOf(line)];
+  }
+
+  function stepsOf(line: Fields): Step[] {
+    const isInternal = Boolean(line._hidden_history ?? line._automation_turn ?? line._cron_turn ?? line.injected_event);
+    if (line._command) return pass("a slash command or its answer");
+    if (isInternal && !isPrivate) {
+      pass("internal, and may quote your private files");
+      return [begin(line, () => [])];
+    }
+    if (line.role === "user") return userSteps(line, isInternal);
+    if (line.role === "assistant") return replySteps(line);
+    return pass("neither the user's nor the assistant's");
+  }
+
+  return { read: (lines) => lines.flatMap(take), end: close, passed };
+}
+
+function wordsIn(content: unknown): string {
+  if (!Array.isArray(content)) return stringOf(content);
+  const blocks = content.map(fieldsOf);
+  return blocks.map((block) => (/image/.test(stringOf(block.type)) ? "[image]" : stringOf(block.text))).join("\n");
+}
+
+/** Without the block that told the model the time and the chat. In older versions it ends at a blank line. */
+function withoutContext(words: string): string {
+  const start = words.indexOf(RUNTIME_CONTEXT.open);
+  if (start < 0) return words;
+  const closed = words.lastIndexOf(RUNTIME_CONTEXT.close);
+  const end = closed > start ? closed + RUNTIME_CONTEXT.close.length : `${words}\n\n`.indexOf("\n\n", start);
+  return (words.slice(0, start) + words.slice(end)).trim();
+}

@@ -1,0 +1,60 @@
+import { callsOf } from "../../domain/messages.ts";
+import { codeBlock, codeSpan } from "../../lib/text/backticks.ts";
+import { printableJson } from "../../lib/text/printable-json.ts";
+import { printable } from "../../lib/text/printable.ts";
+import { localTime } from "../../lib/text/time.ts";
+import type { Database } from "../../store/database.ts";
+import { withImages, type StoredMessage } from "../../store/messages.ts";
+import { streamMessages } from "../../store/sessions.ts";
+import { isNote, wordsOf } from "./trace.ts";
+
+export const FORMATS = ["markdown", "jsonl"] as const;
+export type Format = (typeof FORMATS)[number];
+
+/** The text of an export, a message at a time. */
+export function* exported(db: Database, conversations: string[], format: Format): Generator<string> {
+  for (const conversation of conversations) {
+    if (format === "markdown") yield `# ${titleOf(conversation)}\n\n`;
+    for (const stored of streamMessages(db, conversation)) {
+      yield format === "markdown" ? asMarkdown(stored) : asJsonLine(db, conversation, stored);
+    }
+  }
+}
+
+function asJsonLine(db: Database, conversation: string, stored: StoredMessage): string {
+  const { id, turn, at } = stored;
+  return `${printableJson({ conversation, id, turn, time: new Date(at), ...withImages(db, stored) })}\n`;
+}
+
+function asMarkdown({ at, message }: StoredMessage): string {
+  const words = printable(wordsOf(message));
+  if (message.role === "tool") {
+    return `${message.failed ? "Failure" : "Result"} of ${titleOf(message.name)}:\n\n${fenced(words)}`;
+  }
+  const speaker = message.role === "assistant" ? "Assistant" : isNote(message) ? "Note" : "User";
+  const calls = callsOf(message).map(
+    ({ name, input }) => `Calls ${titleOf(name)}:\n\n${fenced(JSON.stringify(input, null, 2))}`,
+  );
+  const body = isNote(message) ? fenced(words) : words && verbatim(words);
+  return `## ${speaker}, ${localTime(at)}\n\n${body}${calls.join("")}`;
+}
+
+/** One line that starts with a letter, and has no character that Markdown could take for markup. */
+const PLAIN_LINE = /^\p{L}(?:[^\n\\`*_~<[&$#]|(?<=[\p{L}\d])_(?=[\p{L}\d]))*$/u;
+
+function titleOf(name: string): string {
+  const shown = printable(name);
+  return PLAIN_LINE.test(shown) ? shown : codeSpan(shown);
+}
+
+/**
+ * What somebody said. Unless it is one plain line it is indented, which makes it a code block: a viewer then changes
+ * nothing in it, and none of its lines can pass for the heading of a turn, in the viewer or in the file itself.
+ */
+function verbatim(text: string): string {
+  return `${text.length < 2000 && PLAIN_LINE.test(text) ? text : text.replace(/^(?=.)/gm, "    ")}\n\n`;
+}
+
+function fenced(text: string): string {
+  return `${codeBlock(printable(text))}\n\n`;
+}

@@ -1,0 +1,162 @@
+import { invite } from "../assistant/access/pairing.ts";
+import { countOwners } from "../assistant/access/roles.ts";
+import { checkSettings, type Config, type ConfigOptions, loadConfig, readConfigText } from "../config/config.ts";
+import { editConfig } from "../config/edit.ts";
+import { configPath, expandPath, locate } from "../config/paths.ts";
+import { configSchema, type Settings } from "../config/schema.ts";
+import { saveTimezone } from "../config/timezone.ts";
+import { prepareWorkspace } from "../context/workspace.ts";
+// What onboarding does, whether prompts or flags drive it. Each step saves only what it has seen working.
+import type { BotCheck, ChannelName } from "../domain/channel.ts";
+import { describeError, UsageError } from "../lib/errors.ts";
+import { localTime } from "../lib/text/time.ts";
+import { parseZone } from "../lib/text/zone-name.ts";
+import { checkModel } from "../models/check.ts";
+import { WorkspaceNeeded } from "../models/faults.ts";
+import { type Endpoint, findEndpoint, lackOf, resolveModel, specAt, type ModelSpec } from "../models/resolve.ts";
+import { openStore } from "../store/open.ts";
+import { askPlatform } from "./status/channels.ts";
+
+/** Values are as typed, so they may be `${VAR}`. What is absent stays as it is. */
+export interface ProviderChoice {
+  provider: string;
+  apiKey?: string;
+  apiBase?: string;
+  workspaceId?: string;
+}
+
+export interface ChannelChoice {
+  token?: string;
+  apiRoot?: string;
+}
+
+/** Creates the config and the workspace where they are missing, and remembers a workspace that was named. */
+export function prepareHome(options: ConfigOptions): Config {
+  const file = configPath(options.config);
+  const workspace = options.workspace && expandPath(options.workspace, process.cwd());
+  if (workspace) locate(file, workspace, undefined);
+  if (workspace || readConfigText(file) === undefined) editConfig(file, changesIn("agents.defaults", { workspace }));
+  const config = loadConfig({ config: file });
+  prepareWorkspace(config);
+  return config;
+}
+
+/** The values that were given, by their full keys. */
+function changesIn(section: string, values: Record<string, string | boolean | undefined>): Record<string, unknown> {
+  return Object.fromEntries(
+    Object.entries(values).flatMap(([key, value]) => (value ? [[`${section}.${key}`, value]] : [])),
+  );
+}
+
+/** Typed values as the config would read them. */
+function asSettings({ env }: Config, typed: object): Settings {
+  const [settings, { unsetVariables }] = checkSettings(typed, env);
+  const [unset] = Object.values(unsetVariables);
+  if (unset) throw new UsageError(`\${${unset}} is not set. Export ${unset}, or give the value itself.`);
+  return settings;
+}
+
+function requireOneWord(secret: string | undefined): void {
+  if (secret && /[^!-~]/.test(secret)) {
+    throw new UsageError("A key or token has no spaces or unusual characters. Copy it again.");
+  }
+}
+
+export function endpointOf(config: Config, { provider, ...given }: ProviderChoice): Endpoint {
+  const endpoint = findEndpoint(config, provider);
+  const typed = asSettings(config, { providers: { [endpoint.key]: given } }).providers[endpoint.key] ?? {};
+  requireOneWord(typed.apiKey);
+  return { ...endpoint, ...typed, inConfig: endpoint.inConfig || Object.keys(typed).length > 0 };
+}
+
+/** Undefined when the config names a model that no provider has. */
+export function currentModel(config: Config): ModelSpec | undefined {
+  try {
+    return resolveModel(config);
+  } catch (error) {
+    if (error instanceof UsageError) return undefined;
+    throw error;
+  }
+}
+
+/** The current model, if it has the key and the address that it needs. */
+export function usableModel(config: Config): ModelSpec | undefined {
+  const spec = currentModel(config);
+  return spec && !lackOf(config, spec.endpoint) ? spec : undefined;
+}
+
+/** The model to use with a provider when the user names none. */
+export function obviousModel(config: Config, { key }: Endpoint): string | undefined {
+  const current = currentModel(config);
+  if (current?.endpoint.key === key) return current.name;
+  return key === "anthropic" ? configSchema.parse({}).agents.defaults.model : undefined;
+}
+
+/** A provider may repeat the key in its refusal, and the key is not yet one of the known secrets. */
+export function withoutSecret<T>(secret: string | undefined, attempt: Promise<T>): Promise<T> {
+  return attempt.catch((error: unknown) => {
+    if (error instanceof WorkspaceNeeded) throw error;
+    throw new Error(
+      secret && secret.length > 6 ? describeError(error).replaceAll(secret, "[secret]") : describeError(error),
+    );
+  });
+}
+
+export async function setModel(config: Config, choice: ProviderChoice, model: string): Promise<ModelSpec> {
+  const endpoint = endpointOf(config, choice);
+  const spec = specAt(endpoint, { model });
+  await withoutSecret(endpoint.apiKey, checkModel(config, spec));
+
+  const { provider: _provider, ...typed } = choice;
+  const changes = changesIn(`providers.${endpoint.key}`, typed);
+  const { agents, modelPresets } = config;
+  // A preset that is in use belongs to /model too, so it is left as it is and no longer chosen.
+  const [section, present] = modelPresets.default
+    ? ["modelPresets.default", modelPresets.default]
+    : ["agents.defaults", agents.defaults];
+  if (currentModel(config)?.id !== spec.id) {
+    Object.assign(changes, changesIn(section, { model: spec.id, provider: present.provider && endpoint.key }));
+    if (agents.defaults.modelPreset) changes["agents.defaults.modelPreset"] = undefined;
+  }
+  editConfig(config.paths.config, changes);
+  return spec;
+}
+
+export async function setChannel(config: Config, name: ChannelName, choice: ChannelChoice): Promise<BotCheck> {
+  const typed = asSettings(config, { channels: { [name]: choice } }).channels[name];
+  const saved = config.channels[name];
+  const token = typed.token ?? saved.token;
+  if (!token) throw new UsageError(`Give the bot's token with --${name}-token.`);
+  requireOneWord(token.replace(/^Bot /i, ""));
+  const bot = await withoutSecret(token, askPlatform(config, name, { token, apiRoot: typed.apiRoot ?? saved.apiRoot }));
+  editConfig(config.paths.config, changesIn(`channels.${name}`, { enabled: true, ...choice }));
+  return bot;
+}
+
+/** What is left for the user to do on the platform. Someone is invited only while the channel has no owner. */
+export function pairingSteps(config: Config, name: ChannelName, { username, link, advice }: BotCheck): string[] {
+  const db = openStore(config);
+  const code = countOwners(config, db, name) === 0 ? invite(db, name) : undefined;
+  db.close();
+  const caution = "It works once, for an hour, and makes its sender the bot's owner.";
+  if (name === "telegram") {
+    return [
+      code
+        ? `With the gateway running, open this link and press Start:\n${link}?start=${code}\n${caution}`
+        : `Your chat: ${link}`,
+      ...advice,
+    ];
+  }
+  return [
+    ...(advice.length > 0 ? advice : ["Message Content Intent is on, as the bot needs."]),
+    `Add the bot to a server of yours:\n${link}`,
+    ...(code ? [`With the gateway running, send ${username} this code as a direct message:\n${code}\n${caution}`] : []),
+  ];
+}
+
+/** Saves the user's time zone. Returns a sentence with the time there, by which a wrong choice shows. */
+export async function setTimezone(config: Config, typed: string): Promise<string> {
+  const zone = parseZone(typed);
+  await saveTimezone(config, zone);
+  return `Your time zone is ${zone}, where it is now ${localTime(Date.now())}.`;
+}

@@ -1,0 +1,41 @@
+// What would be gone for good if a skill's folder were removed or replaced.
+import { basename } from "node:path";
+import { entriesOf, inspect } from "../../../sandbox/disk.ts";
+import type { Database } from "../../../store/database.ts";
+import { latestVersion } from "../../../store/versions.ts";
+import { EDITED, keep } from "../../../versions/keep.ts";
+import { skillAt } from "../../../versions/subjects.ts";
+
+/** Programs write these again by themselves, and nobody keeps anything in them. */
+const CACHES = new Set(["__pycache__", ".pytest_cache", ".DS_Store"]);
+
+export interface Loss {
+  /** Within the skill's folder. */
+  path: string;
+  sentence: string;
+}
+
+/** Keeps a version of the skill, and returns what is on the disk but not in that version. */
+export function lossesAt(db: Database, place: string): Loss[] {
+  keep(db, [skillAt(place)], EDITED);
+  const items = new Map(latestVersion(db, place)?.tree.map((item) => [item.path, item]));
+
+  function lossesUnder(absolute: string): Loss[] {
+    const path = absolute.slice(place.length + 1);
+    const item = items.get(path);
+    const inner = inspect(absolute)?.isDirectory() ? entriesOf(absolute).map(([each]) => each) : undefined;
+    if (item?.kind === "folder") return inner?.flatMap(lossesUnder) ?? [];
+    if ((item && item.kind !== "unkept") || CACHES.has(basename(path))) return [];
+    const reason = item?.reason ?? (basename(path) === ".git" ? "it is a repository's history" : "no version holds it");
+    return [{ path, sentence: `${path || basename(place)}${inner ? "/" : ""} is not kept: ${reason}.` }];
+  }
+  return lossesUnder(place);
+}
+
+const MAX_SHOWN = 20;
+
+/** A line for each loss, up to a screenful. */
+export function describeLosses(losses: Loss[]): string[] {
+  const more = losses.length - MAX_SHOWN;
+  return [...losses.slice(0, MAX_SHOWN).map(({ sentence }) => sentence), ...(more > 0 ? [`And ${more} more.`] : [])];
+}

@@ -1,0 +1,56 @@
+import { existsSync, statSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { expandPath, realPath } from "../../../config/paths.ts";
+import type { Source } from "../../../domain/versions.ts";
+import { UsageError } from "../../../lib/errors.ts";
+
+const ARCHIVE = /\.(zip|skill|tar|tgz|tar\.gz)$/i;
+const GITHUB =
+  /^(?:(?:https?:\/\/)?(?:www\.)?github\.com\/)?(\w[\w-]*\/[\w.-]+)(?:\/(?:tree|blob)\/([^?#]+))?\/?(?:[?#].*)?$/i;
+const GIT_URL = /^((https?|ssh|git):\/\/[\w[]|file:\/\/\/|\w[\w.-]*@\w[\w.-]*:(?!:))/i;
+const FORMS = "Give a folder, an archive (.zip, .skill, .tar, .tgz), a git URL, owner/repo or a GitHub tree URL.";
+
+/** What the user means by a source. Something of that name on the disk comes first. */
+export function parseSource(typed: string): Source {
+  const text = typed.trim();
+  if (text && existsSync(expandPath(text))) return onDisk(realPath(expandPath(text)));
+
+  const [address = "", fragment] = text.split("#");
+  const [, repository, page] = GITHUB.exec(text) ?? [];
+  const isArchive = ARCHIVE.test(address.replace(/\?.*/, ""));
+  if (isArchive && /^https?:\/\//i.test(text) && (page || !repository)) {
+    return { kind: "archive", location: page ? `https://github.com/${repository}/raw/${page}` : address };
+  }
+  if (repository && (!isArchive || address.endsWith(".skill"))) {
+    const ref = page ? decodeURIComponent(page).replace(/(\/skill\.md|\/+)$/i, "") : fragment?.replace(/^readme.*/, "");
+    return { kind: "git", location: `https://github.com/${repository}`, ref };
+  }
+  if (GIT_URL.test(text)) return { kind: "git", location: address, ref: fragment };
+  throw new UsageError(`There is nothing to install at "${withoutLogin(text)}". ${FORMS}`);
+}
+
+function onDisk(path: string): Source {
+  if (statSync(path).isDirectory()) {
+    const isBare = ["HEAD", "objects", "refs"].every((name) => existsSync(join(path, name)));
+    return { kind: isBare ? "git" : "folder", location: path };
+  }
+  if (ARCHIVE.test(path)) return { kind: "archive", location: path };
+  if (basename(path).toLowerCase() === "skill.md") return { kind: "folder", location: dirname(path) };
+  throw new UsageError(`${path} is a file, and not an archive. ${FORMS}`);
+}
+
+/** What a skill at the very top of the source is called, as it has no folder. */
+export function sourceName({ location }: Source): string {
+  return basename(location.replace(/\?.*/, ""))
+    .replace(ARCHIVE, "")
+    .replace(/\.git$/, "");
+}
+
+export function describeSource({ location, ref }: Source, commit?: string): string {
+  return `${withoutLogin(location)}${ref ? `#${ref}` : ""}${commit ? ` at ${commit.slice(0, 12)}` : ""}`;
+}
+
+/** Takes the user name and the token out of each URL. */
+export function withoutLogin(text: string): string {
+  return text.replace(/(https?:\/\/)[^/\s]*@/gi, "$1");
+}

@@ -1,0 +1,89 @@
+// Whatever a skill comes from is first a list of paths in memory. Nothing is written until they have been checked.
+import { readlinkSync } from "node:fs";
+import { join } from "node:path";
+import type { Source } from "../../../domain/versions.ts";
+import { formatSize } from "../../../lib/text/size.ts";
+import { readResolved, walkResolved } from "../../../sandbox/files.ts";
+
+export type Entry = { mode: number; size: number } | { link: string } | { submodule: true };
+
+export interface SourceTree {
+  /** Files and links, by relative path. */
+  entries: Map<string, Entry>;
+  read(paths: string[]): Promise<Uint8Array[]>;
+  commit?: string;
+}
+
+export interface Fetched {
+  tree: SourceTree;
+  source: Source;
+  /** The folder that a GitHub page's address named. It has been taken off the source's `ref`. */
+  within: string;
+}
+
+export interface Limit {
+  files: number;
+  bytes: number;
+}
+
+export const SOURCE_LIMIT: Limit = { files: 200_000, bytes: 500 * 2 ** 20 };
+export const SKILL_LIMIT: Limit = { files: 10_000, bytes: 100 * 2 ** 20 };
+
+/** Returns a function to call with the size of each file, which throws once the limit is passed. */
+export function meter(what: string, limit: Limit): (size: number) => void {
+  let [files, bytes] = [0, 0];
+  return (size) => {
+    if (++files > limit.files) throw new Error(`${what} has more than the limit of ${limit.files} files.`);
+    if ((bytes += size) > limit.bytes) throw new Error(`${what} is over the limit of ${formatSize(limit.bytes)}.`);
+  };
+}
+
+/** What systems and interpreters leave lying in any folder. */
+export const LITTER: RegExp = /(^|\/)(__MACOSX|__pycache__|\.DS_Store|\._[^/]*)(\/|$)/;
+/** Litter, and what belongs to the author's own copy of a skill. */
+export const NOT_SHIPPED: RegExp = new RegExp(`${LITTER.source}|(^|/)(\\.git|\\.venv)(/|$)`, "i");
+
+/** An entry's name as a plain relative path. If one points outside, the whole source is refused. */
+export function innerPath(name: string): string {
+  const parts = name.split(/[/\\]/);
+  if (/^([/\\]|[a-z]:[/\\])/i.test(name) || parts.includes("..") || name.includes("\0")) {
+    throw new Error(`the entry ${JSON.stringify(name)} points outside it`);
+  }
+  return parts.filter((part) => part && part !== ".").join("/");
+}
+
+/** A folder on the disk, by its real path. Links are listed and never followed. */
+export function folderTree(root: string, isSkipped: (path: string) => boolean): SourceTree {
+  const entries = new Map<string, Entry>();
+  const count = meter(root, { files: SOURCE_LIMIT.files, bytes: Infinity });
+  for (const [path, stats] of walkResolved(root, isSkipped, "throw")) {
+    count(stats.size);
+    if (stats.isSymbolicLink()) entries.set(path, { link: readlinkSync(join(root, path)) });
+    else if (stats.isFile()) entries.set(path, { mode: stats.mode, size: stats.size });
+  }
+  return { entries, read: async (paths) => paths.map((path) => readResolved(join(root, path), SKILL_LIMIT.bytes)) };
+}
+
+export const parentOf = (path: string): string => path.slice(0, Math.max(0, path.lastIndexOf("/")));
+export const isUnder = (path: string, folder: string): boolean => !folder || `${path}/`.startsWith(`${folder}/`);
+export const sizeOf = (entry: Entry | undefined): number => (entry && "size" in entry ? entry.size : 0);
+
+const MAX_LINKS = 40;
+
+/** Where a path leads within the tree, as the system would follow it. Undefined when that is out of the tree. */
+export function resolveIn({ entries }: SourceTree, path: string): string | undefined {
+  const here: string[] = [];
+  const parts = path.split("/");
+  let followed = 0;
+  for (let part = parts.shift(); part !== undefined; part = parts.shift()) {
+    if (part === "..") {
+      if (here.pop() === undefined) return undefined;
+    } else if (part && part !== ".") {
+      const entry = entries.get([...here, part].join("/"));
+      if (!entry || !("link" in entry)) here.push(part);
+      else if (entry.link.startsWith("/") || ++followed > MAX_LINKS) return undefined;
+      else parts.unshift(...entry.link.split("/"));
+    }
+  }
+  return here.join("/");
+}

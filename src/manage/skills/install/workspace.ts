@@ -1,0 +1,114 @@
+// The workspace's own skills. The agent can write there, so a folder is replaced whole, and never through a link.
+import fs from "node:fs";
+import { basename, dirname, join } from "node:path";
+import type { Config } from "../../../config/config.ts";
+import { isWithin, realPath } from "../../../config/paths.ts";
+import { errorCode } from "../../../lib/errors.ts";
+import { inspect } from "../../../sandbox/disk.ts";
+import { atPath } from "../../../sandbox/files.ts";
+import type { Contents } from "./contents.ts";
+import { folderTree, LITTER, meter, SKILL_LIMIT } from "./tree.ts";
+
+/** A path in the workspace with the links on the way resolved, but not its last part. */
+export function inWorkspace(config: Config, path: string): string {
+  const parent = realPath(dirname(path));
+  if (isWithin(parent, config.paths.workspace)) return join(parent, basename(path));
+  throw new Error(
+    `${dirname(path)} is a link to ${parent}, outside the workspace, so nothing is changed there. ` +
+      "Put a folder in the link's place. skills.extraDirs in the config adds skills from elsewhere.",
+  );
+}
+
+export function placeFor(config: Config, name: string): string {
+  return inWorkspace(config, join(config.paths.workspace, "skills", name));
+}
+
+/** What an installed skill's folder holds now, but for the paths in `without`. */
+export async function contentsAt(place: string, without: string[]): Promise<Contents> {
+  if (!inspect(place)?.isDirectory()) throw new Error(`${place} is no longer a folder. Install it again with --force.`);
+  const tree = folderTree(place, (path) => LITTER.test(path) || without.includes(path));
+  const count = meter(place, SKILL_LIMIT);
+  const contents: Contents = new Map();
+  for (const [path, entry] of tree.entries) {
+    if ("link" in entry) contents.set(path, entry);
+    if (!("size" in entry)) continue;
+    count(entry.size);
+    for (const bytes of await tree.read([path])) contents.set(path, { mode: entry.mode, bytes });
+  }
+  return contents;
+}
+
+/**
+ * Makes `place` hold these contents, or removes it when there are none. It is synchronous, so Ctrl+C cannot stop it
+ * halfway. The folder is built in `scratch`, which no command can reach. `carried` paths are taken over from the old one.
+ */
+export function replaceFolder(
+  place: string,
+  contents: Contents | undefined,
+  scratch: string,
+  carried: string[] = [],
+): void {
+  atPath(place, (target) => {
+    try {
+      swap(target, contents, scratch, carried);
+    } catch (error) {
+      // A rename cannot cross to a workspace on another disk.
+      if (errorCode(error) !== "EXDEV") throw error;
+      swap(target, contents, dirname(target), carried);
+    }
+  });
+}
+
+function swap(target: string, contents: Contents | undefined, scratch: string, carried: string[]): void {
+  const work = fs.mkdtempSync(join(scratch, ".nanobot-"));
+  const [fresh, old] = [join(work, "new"), join(work, "old")];
+  try {
+    if (contents) writeFolder(fresh, contents);
+    if (inspect(target)) fs.renameSync(target, old);
+    for (const path of carried.filter((inner) => isWithin(realPath(dirname(join(old, inner))), realPath(work)))) {
+      fs.cpSync(join(old, path), join(fresh, path), {
+        recursive: true,
+        verbatimSymlinks: true,
+        preserveTimestamps: true,
+      });
+    }
+    if (contents) {
+      keepModes(old, fresh);
+      fs.renameSync(fresh, target);
+    }
+  } catch (error) {
+    if (inspect(old)) fs.renameSync(old, target);
+    throw error;
+  } finally {
+    fs.rmSync(work, { recursive: true, force: true });
+  }
+}
+
+/**
+ * Gives each file and folder of the new copy the mode that it had in the old one, so that what was private stays so.
+ * The new copy decides only whether a file can be run.
+ */
+function keepModes(old: string, fresh: string): void {
+  const [before, after] = [inspect(old), inspect(fresh)];
+  if (before?.isDirectory() && after?.isDirectory()) {
+    for (const name of fs.readdirSync(fresh)) keepModes(join(old, name), join(fresh, name));
+    fs.chmodSync(fresh, before.mode & 0o3777);
+  } else if (before?.isFile() && after?.isFile()) {
+    const runnableByReaders = (before.mode & 0o444) >> 2;
+    const runBits = after.mode & 0o100 ? before.mode & 0o111 || runnableByReaders : 0;
+    fs.chmodSync(fresh, (before.mode & 0o666) | runBits);
+  }
+}
+
+function writeFolder(folder: string, contents: Contents): void {
+  const parents = new Set([...contents.keys()].map((path) => dirname(path)));
+  const clash = (path: string): Error =>
+    new Error(`It has two things called ${path}, as this disk reads names. Rename one in the source.`);
+  // Every folder is made before any link, so nothing is ever written through one.
+  for (const parent of parents) fs.mkdirSync(join(folder, parent), { recursive: true });
+  for (const [path, item] of contents) {
+    if (inspect(join(folder, path))) throw clash(path);
+    if ("link" in item) fs.symlinkSync(item.link, join(folder, path));
+    else fs.writeFileSync(join(folder, path), item.bytes, { flag: "wx", mode: (item.mode & 0o755) | 0o600 });
+  }
+}

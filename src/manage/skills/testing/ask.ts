@@ -1,0 +1,46 @@
+// Questions to the model about a skill, outside any run: to draft cases, to grade, and to tune.
+import type * as z from "zod";
+import { text, textOf } from "../../../domain/messages.ts";
+import type { Skill } from "../../../domain/skill.ts";
+import { describeError } from "../../../lib/errors.ts";
+import { clipMiddle } from "../../../lib/text/clip.ts";
+import { rankSkills } from "../../../skills/rank.ts";
+import { readBody } from "../../../skills/read.ts";
+import { skillLine } from "../../../skills/summary.ts";
+import { parseJson } from "../../../skills/test-cases.ts";
+import type { Bench } from "./bench.ts";
+
+const NEIGHBOURS = 8;
+/** Of one section of a question. */
+export const MAX_SECTION = 16_000;
+
+/** Puts one question to the model, with no tools, and reads the JSON object in its reply. */
+export async function askForJson<T>(
+  bench: Bench,
+  skill: Skill,
+  { system, question, schema }: { system: string; question: string; schema: z.ZodType<T> },
+): Promise<T> {
+  const content = [text(bench.real.secrets.mask(question))];
+  const reply = await bench
+    .model(skill)
+    .complete({ system, messages: [{ role: "user", content }], tools: [], signal: bench.signal }, () => {});
+  try {
+    return parseJson(/\{\s*".*\}/s.exec(textOf(reply))?.[0] ?? textOf(reply), schema);
+  } catch (error) {
+    const cause = reply.stop === "cut" ? "it was cut off. Raise agents.defaults.maxTokens." : describeError(error);
+    throw new Error(`The model's reply cannot be read: ${cause}`, { cause: error });
+  }
+}
+
+/** The skill's text, and the skills that it is most easily mistaken for. */
+export async function skillWithNeighbours({ real, library }: Bench, skill: Skill): Promise<string> {
+  const ranked = await rankSkills(real.db, library.offered, skill.description, {
+    audience: "private",
+    limit: NEIGHBOURS,
+  });
+  const neighbours = ranked.filter((match) => match.skill !== skill).map((match) => skillLine(match.skill));
+  return [
+    `<skill>\n${skillLine(skill)}\n\n${clipMiddle(readBody(skill), MAX_SECTION)}\n</skill>`,
+    `<neighbours>\n${neighbours.join("\n")}\n</neighbours>`,
+  ].join("\n\n");
+}

@@ -1,0 +1,118 @@
+// What all the runs of one command share: the real library, shell, MCP servers and budget, and a scratch folder.
+import { mkdirSync, mkdtempSync } from "node:fs";
+import { rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import pLimit from "p-limit";
+import { closeAssistant, openAssistant } from "../../../assistant/app.ts";
+import type { Assistant } from "../../../assistant/assistant.ts";
+import type { Config } from "../../../config/config.ts";
+import { realPath } from "../../../config/paths.ts";
+import type { Model } from "../../../domain/model.ts";
+import type { Skill, SkillSet } from "../../../domain/skill.ts";
+import type { ModelChoice } from "../../../models/models.ts";
+
+export interface Spend {
+  requests: number;
+  tokens: number;
+  dollars: number;
+}
+
+export const nothingSpent = (): Spend => ({ requests: 0, tokens: 0, dollars: 0 });
+
+export interface BenchOptions {
+  concurrency: number;
+  /** Whether task cases may do what needs the owner's approval. */
+  approved: boolean;
+  signal: AbortSignal;
+  progress(done: number, planned: number, spend: Spend): void;
+}
+
+export interface Bench extends BenchOptions {
+  real: Assistant;
+  library: SkillSet;
+  scratch: string;
+  spend: Spend;
+  /** A model whose requests are booked to a skill's tests, and added to `spend` and to `tally`. */
+  model(skill: Skill, choice?: Omit<ModelChoice, "account">, tally?: Spend): Model;
+  /** Waits its turn, and then does one run in an empty folder. */
+  run<T>(work: (folder: string) => Promise<T>): Promise<T>;
+  close(): Promise<void>;
+}
+
+export async function openBench(given: Config, options: BenchOptions): Promise<Bench> {
+  const { agents, tools } = given;
+  const config: Config = {
+    ...given,
+    // A fallback model's results would be reported as the configured model's.
+    agents: { ...agents, defaults: { ...agents.defaults, fallbackModels: [] } },
+    // An unconfined command can change real things, so a test always asks first.
+    tools: { ...tools, exec: { ...tools.exec, sandbox: tools.exec.sandbox === "auto" ? "auto" : "ask" } },
+  };
+  const real = await openAssistant(config);
+  const library = await real.skills("private");
+  const scratch = realPath(mkdtempSync(join(tmpdir(), "nanobot-test-")));
+  const spend = nothingSpent();
+  const limit = pLimit(options.concurrency);
+  const runs: Promise<unknown>[] = [];
+  // A folder's path is in the system prompt, so using it again keeps the provider's cache.
+  const free: string[] = [];
+  // What the progress bar counts. It starts again once all planned runs are done.
+  let round = { done: 0, planned: 0 };
+
+  async function inEmptyFolder<T>(work: (folder: string) => Promise<T>): Promise<T> {
+    options.signal.throwIfAborted();
+    const folder = free.pop() ?? mkdtempSync(join(scratch, "run-"));
+    try {
+      mkdirSync(folder, { recursive: true });
+      return await work(folder);
+    } finally {
+      if (await remove(folder)) free.push(folder);
+      options.progress(++round.done, round.planned, spend);
+    }
+  }
+
+  return {
+    ...options,
+    real,
+    library,
+    scratch,
+    spend,
+    model(skill, choice = {}, tally = nothingSpent()) {
+      const account = { conversation: `skills-test:${skill.name}`, job: "skills test", byGuest: false };
+      const model = real.models.open({ ...choice, account: () => account });
+      return {
+        ...model,
+        async complete(request, emit) {
+          const reply = await model.complete(request, emit);
+          const { input, output, cacheRead, cacheWrite } = reply.usage;
+          for (const sum of [spend, tally]) {
+            sum.requests++;
+            sum.tokens += input + output + cacheRead + cacheWrite;
+            sum.dollars += reply.dollars ?? 0;
+          }
+          return reply;
+        },
+      };
+    },
+    run(work) {
+      const run = limit(() => inEmptyFolder(work));
+      runs.push(run);
+      if (round.done === round.planned) round = { done: 0, planned: 0 };
+      options.progress(round.done, ++round.planned, spend);
+      return run;
+    },
+    async close() {
+      await Promise.allSettled(runs);
+      await Promise.all([closeAssistant(real), remove(scratch)]);
+    },
+  };
+}
+
+/** A command may have left a folder that cannot be emptied. That is no reason to lose the results. */
+function remove(folder: string): Promise<boolean> {
+  return rm(folder, { recursive: true, force: true }).then(
+    () => true,
+    () => false,
+  );
+}

@@ -1,0 +1,78 @@
+// Has the model draft cases, and adds them after those that the skill has.
+import { join } from "node:path";
+import { applyEdits, modify } from "jsonc-parser";
+import * as z from "zod";
+import type { Skill } from "../../../domain/skill.ts";
+import { UsageError } from "../../../lib/errors.ts";
+import { clipMiddle, oneLine } from "../../../lib/text/clip.ts";
+import { EXAMPLES_FILE } from "../../../skills/examples.ts";
+import { readResource } from "../../../skills/read.ts";
+import { readCases, TASKS_FILE, someText } from "../../../skills/test-cases.ts";
+import { writeInSkill } from "../../../skills/test-files.ts";
+import { askForJson, MAX_SECTION, skillWithNeighbours } from "./ask.ts";
+import type { Bench } from "./bench.ts";
+import system from "./generate.md";
+import { currentSide } from "./sides.ts";
+import { whyNoTriggers } from "./suite.ts";
+
+const schema = z.object({
+  triggers: z.array(z.object({ query: someText, should_trigger: z.boolean() })),
+  tasks: z.array(
+    z.object({ prompt: someText, expected_output: z.string().optional(), assertions: z.array(someText).min(1) }),
+  ),
+});
+
+export interface Drafted {
+  skill: string;
+  triggers: number;
+  tasks: number;
+  files: string[];
+}
+
+export function builtInAdvice({ real }: Bench, { name, folder }: Skill): string {
+  const own = join(real.config.paths.workspace, "skills", name);
+  return `${name} is built in, and an upgrade would undo a change. Copy ${folder} to ${own} and change that.`;
+}
+
+export async function generateCases(bench: Bench, skill: Skill): Promise<Drafted> {
+  if (skill.source === "builtin") throw new UsageError(builtInAdvice(bench, skill));
+  const existing = (): string[] => {
+    const { triggers, tasks } = readCases(skill);
+    return [...triggers.map(({ query }) => query), ...tasks.map(({ prompt }) => prompt)].map(oneLine);
+  };
+  const listed = clipMiddle(existing().join("\n"), MAX_SECTION);
+  const question = `${await skillWithNeighbours(bench, skill)}\n\n<existing>\n${listed}\n</existing>`;
+  const draft = await askForJson(bench, skill, { system, question, schema });
+
+  // The files are read again, since the user may have saved a case while the model wrote.
+  const known = existing();
+  const fresh = <T>(drafts: T[], wording: (draft: T) => string): (T & { origin: "model" })[] => {
+    const taken = new Set(known.map((text) => text.toLowerCase()));
+    return drafts.flatMap((each) => {
+      const key = oneLine(wording(each)).toLowerCase();
+      if (taken.has(key)) return [];
+      taken.add(key);
+      return [{ ...each, origin: "model" as const }];
+    });
+  };
+  const triggers = whyNoTriggers(bench, currentSide(bench, skill)) ? [] : fresh(draft.triggers, ({ query }) => query);
+  const tasks = fresh(draft.tasks, ({ prompt }) => prompt);
+
+  const files: string[] = [];
+  /** Adds to the list at `keys`, and leaves the rest of the file as it was typed, comments too. */
+  function extend(file: string, empty: object, keys: string[], cases: object[]): void {
+    if (cases.length === 0) return;
+    const path = join(skill.folder, file);
+    let text = readResource(skill, file)?.trim() || JSON.stringify(empty, null, 2);
+    const formattingOptions = { insertSpaces: true, tabSize: 2 };
+    for (const each of cases) text = applyEdits(text, modify(text, [...keys, -1], each, { formattingOptions }));
+    writeInSkill(bench.real.config, skill, path, `${text}\n`);
+    files.push(path);
+  }
+  const written = readCases(skill).tasks;
+  const last = Math.max(written.length, ...written.map(({ id }) => Number(id) || 0));
+  const numbered = tasks.map((task, at) => ({ id: last + at + 1, ...task }));
+  extend(EXAMPLES_FILE, [], [], triggers);
+  extend(TASKS_FILE, { skill_name: skill.name, evals: [] }, ["evals"], numbered);
+  return { skill: skill.name, triggers: triggers.length, tasks: tasks.length, files };
+}

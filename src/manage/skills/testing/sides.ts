@@ -1,0 +1,77 @@
+// The forms of a skill that cases can run on, each within the user's whole library.
+import { mkdirSync, mkdtempSync, readdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { realPath } from "../../../config/paths.ts";
+import type { Skill, SkillSet } from "../../../domain/skill.ts";
+import { decodeText } from "../../../lib/text/decode.ts";
+import { policyFor } from "../../../sandbox/policy.ts";
+import { foldName, lookUp } from "../../../skills/library.ts";
+import { parseSkill } from "../../../skills/parse.ts";
+import { readSkillText } from "../../../skills/read.ts";
+import { requirementCheck } from "../../../skills/requirements.ts";
+import { checkoutSkill } from "../../../versions/restore.ts";
+import { isSkillFile } from "../../../versions/tree.ts";
+import type { Bench } from "./bench.ts";
+
+export interface Side {
+  label: string;
+  /** Absent on the side that does without. */
+  skill?: Skill;
+  /** The same object for every case, so that it is summarised and indexed once. */
+  skills: SkillSet;
+  /** Folders that a run must not read: the expected answers, and the other forms of the skill. */
+  hidden: string[];
+}
+
+const answersIn = (folder: string): string => realPath(join(folder, "evals"));
+
+/** The skill's folder, and those of the copies that it shadows. */
+function foldersOf({ library }: Bench, { name }: Skill): string[] {
+  const namesakes = library.all.filter((other) => foldName(other.name) === foldName(name));
+  return namesakes.flatMap(({ folder, file }) => (folder === file ? [] : folder));
+}
+
+function replacing({ library }: Bench, skill: Skill, standIns: Skill[]): SkillSet {
+  const all = library.all.flatMap((other) =>
+    other === skill ? standIns : foldName(other.name) === foldName(skill.name) ? [] : other,
+  );
+  return { ...library, ...lookUp(all), folders: [...standIns.map(({ folder }) => folder), ...library.folders] };
+}
+
+export function currentSide(bench: Bench, skill: Skill): Side {
+  return { label: "current", skill, skills: bench.library, hidden: foldersOf(bench, skill).map(answersIn) };
+}
+
+export function sideWithout(bench: Bench, skill: Skill): Side {
+  return { label: "no skill", skills: replacing(bench, skill, []), hidden: foldersOf(bench, skill) };
+}
+
+export function earlierSide(bench: Bench, skill: Skill, version: string): Side {
+  const { config, secrets, db } = bench.real;
+  const { name, root, source } = skill;
+  const folder = join(bench.scratch, "skills", name);
+  mkdirSync(folder, { recursive: true });
+  const { label } = checkoutSkill(config, db, name, version, folder);
+  const fileName = readdirSync(folder).find(isSkillFile);
+  if (!fileName) throw new Error(`The ${label} of ${name} has no SKILL.md. Choose another.`);
+
+  const file = join(folder, fileName);
+  const manifest = parseSkill(readSkillText(file), name);
+  const fault = manifest.problems?.find(({ level }) => level === "error");
+  if (fault) throw new Error(`The ${label} of ${name} does not load, so choose another. ${fault.message}`);
+  const found = { ...manifest, name, root, source, folder, file, path: file, stamp: file };
+  const reasons = requirementCheck(config, secrets, policyFor(config, "private"))(found);
+  const earlier: Skill = { ...found, status: reasons.length > 0 ? "unavailable" : "ready", reasons };
+  const hidden = [...foldersOf(bench, skill), answersIn(folder)];
+  return { label, skill: earlier, skills: replacing(bench, skill, [earlier]), hidden };
+}
+
+/** The skill with another SKILL.md. It keeps its path in the prompt, and gets an entry of its own in the index. */
+export function proposedSide(bench: Bench, skill: Skill, content: Buffer): Side {
+  const file = join(mkdtempSync(join(bench.scratch, "proposal-")), "SKILL.md");
+  writeFileSync(file, content);
+  const proposed = { ...skill, ...parseSkill(decodeText(content), skill.name), file, stamp: file };
+  const skills = replacing(bench, skill, [proposed]);
+  const at: SkillSet["at"] = (path) => (path === skill.file ? proposed : skills.at(path));
+  return { ...currentSide(bench, skill), label: "proposed", skill: proposed, skills: { ...skills, at } };
+}

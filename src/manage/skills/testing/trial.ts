@@ -1,0 +1,139 @@
+// One message, taken through the real queue and loop, and what came of it.
+import { existsSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { DEFAULT_SESSION, terminalOrigin } from "../../../assistant/access/terminal.ts";
+import { closeAssistant } from "../../../assistant/app.ts";
+import type { Outlet } from "../../../assistant/assistant.ts";
+import { typed } from "../../../assistant/commands/commands.ts";
+import { openQueue } from "../../../assistant/queue/queue.ts";
+import type { Paths } from "../../../config/paths.ts";
+import type { Message } from "../../../domain/messages.ts";
+import { ModelError, type Model } from "../../../domain/model.ts";
+import type { Models } from "../../../models/models.ts";
+import { lendIndex } from "../../../skills/rank.ts";
+import { listFiles, type Files } from "../../../skills/test-files.ts";
+import { mostUsedSkills } from "../../../store/skill-loads.ts";
+import type { Bench, Spend } from "./bench.ts";
+import { openDouble } from "./double.ts";
+import type { Setting } from "./setting.ts";
+import type { Side } from "./sides.ts";
+
+/** A model that has taken this many steps without a skill has chosen to do without. */
+const TRIGGER_STEPS = 5;
+const MAX_LOADS = 50;
+/** The conversation mends these itself, and asks again. */
+const CURABLE = new Set(["overflow", "native", "image"]);
+
+export interface Plan {
+  /** A trigger trial ends as soon as a skill is loaded, and is never approved anything. */
+  kind: "trigger" | "task";
+  setting: Setting;
+  side: Side;
+  prompt: string;
+  /** The message as the case has it. The router leaves it out of its examples. */
+  example: string;
+  files: Files;
+}
+
+/** Its paths hold until the run's folder is emptied. */
+export interface Trial {
+  loaded: string[];
+  answer: string;
+  messages: Message[];
+  commands: string[];
+  /** The real paths of the files that were made or changed, by the names that the model knows. */
+  written: Map<string, string>;
+  exists(path: string): boolean;
+  /** Why the turn ended without an answer, when the model is to blame. */
+  gaveUp?: string;
+  /** The first thing that needed approval and did not get it. */
+  refused?: string;
+}
+
+/** Throws when the trial says nothing about the skill, as after an API error. */
+export async function runTrial(bench: Bench, folder: string, plan: Plan, tally: Spend): Promise<Trial> {
+  const seen: Pick<Trial, "messages" | "commands" | "gaveUp" | "refused"> = { messages: [], commands: [] };
+  const said: string[] = [];
+  const faults: unknown[] = [];
+
+  function allows(action: string): boolean {
+    const allowed = bench.approved && plan.kind === "task";
+    if (!allowed) seen.refused ??= action;
+    return allowed;
+  }
+  const outlet: Outlet = {
+    post(_origin, { kind, text, file }) {
+      if (kind === "failure") seen.gaveUp = text;
+      else if (kind !== "notice" && text) said.push(file ? `(sent the file ${file.name})` : text);
+    },
+    watch: () => ({
+      show(event) {
+        if (event.type === "message") seen.messages.push(event.message);
+      },
+      end() {},
+    }),
+    ask: async () => (allows("run a command outside a sandbox") ? "once" : "no"),
+    download: () => Promise.reject(new Error("a test has no attachments")),
+    maxUploadBytes: () => 50 * 2 ** 20,
+  };
+
+  const double = await openDouble(bench, folder, plan, { allows, ran: (command) => seen.commands.push(command) });
+  const origin = terminalOrigin(double.db, DEFAULT_SESSION);
+  const loaded = (): string[] => mostUsedSkills(double.db, "private", MAX_LOADS);
+  const isDecided = (): boolean => plan.kind === "trigger" && (loaded().length > 0 || tally.requests >= TRIGGER_STEPS);
+  const stop = (): void => void queue.stop(origin);
+  const open: Models["open"] = (choice): Model => {
+    const model = bench.model(plan.setting.skill, choice, tally);
+    return {
+      ...model,
+      async complete(request, emit) {
+        if (isDecided()) stop();
+        request.signal.throwIfAborted();
+        return model.complete(request, emit).catch((error: unknown) => {
+          if (!choice.hurried && !request.signal.aborted) faults.push(error);
+          throw error;
+        });
+      },
+    };
+  };
+  const queue = openQueue({ ...double, models: { ...bench.real.models, open } }, outlet);
+
+  try {
+    lendIndex(bench.real.db, double.db, plan.example);
+    const work = typed(origin, plan.prompt);
+    if (work.kind !== "message") {
+      throw new Error("This is a chat command, which the model never sees. Reword the case.");
+    }
+    const { paths } = double.config;
+    const before = stamps(paths);
+    bench.signal.throwIfAborted();
+    bench.signal.addEventListener("abort", stop);
+    queue.submit(work);
+    await queue.idle();
+    bench.signal.throwIfAborted();
+    if (seen.gaveUp && (faults.length > 0 || tally.requests === 0)) throw new Error(seen.gaveUp);
+    // A subagent's failure reaches the model as a report, and the turn ends well all the same.
+    const fault = faults.find((error) => !(error instanceof ModelError && CURABLE.has(error.fault)));
+    if (fault) throw fault;
+
+    const cwd = paths.project ?? paths.workspace;
+    const changed = [...stamps(paths)].filter(([name, stamp]) => before.get(name) !== stamp);
+    return {
+      ...seen,
+      loaded: loaded(),
+      answer: said.join("\n\n"),
+      written: new Map(changed.map(([name]) => [name, resolve(cwd, name)])),
+      exists: (path) => existsSync(resolve(cwd, path)),
+    };
+  } finally {
+    bench.signal.removeEventListener("abort", stop);
+    await closeAssistant(double);
+  }
+}
+
+/** For each file, by its path from the working folder, a value that changes when it is written. */
+function stamps({ workspace, project }: Paths): Map<string, string> {
+  const under = (root: string, prefix: string): [string, string][] =>
+    Array.from(listFiles(root), ([name, { ino, size, ctimeMs }]) => [join(prefix, name), `${ino}:${size}:${ctimeMs}`]);
+  return new Map(project ? [...under(project, ""), ...under(workspace, "../workspace")] : under(workspace, ""));
+}

@@ -1,0 +1,195 @@
+// What `status` looks at. It changes no setting and sends no request unless asked to.
+import { accessSync, constants, existsSync, statSync } from "node:fs";
+import { describeSpend } from "../../assistant/commands/reports.ts";
+import { commandFor, type Config } from "../../config/config.ts";
+import { pythonKey } from "../../config/python-keys.ts";
+import { CHANNEL_NAMES } from "../../config/schema.ts";
+import { findSecrets } from "../../config/secrets.ts";
+import { readSources } from "../../context/system.ts";
+import { describeError } from "../../lib/errors.ts";
+import { clip, oneLine } from "../../lib/text/clip.ts";
+import { localTime } from "../../lib/text/time.ts";
+import { explainEstimate, overBudget } from "../../models/budget.ts";
+import { checkModel, retirement } from "../../models/check.ts";
+import { currentSpec, knownModel, knownSpec, rememberFacts } from "../../models/limits.ts";
+import { priceOf } from "../../models/prices.ts";
+import { requireAccess, resolveModel } from "../../models/resolve.ts";
+import { transcriptionModel } from "../../models/transcribe.ts";
+import { policyFor } from "../../sandbox/policy.ts";
+import { describeConfinement, openShell } from "../../sandbox/shell.ts";
+import { openSkillLibrary } from "../../skills/library.ts";
+import type { Database } from "../../store/database.ts";
+import { listJobs } from "../../store/jobs.ts";
+import { pendingImport } from "../import/pending.ts";
+import { currentModel } from "../setup.ts";
+import { examineChannels, type GatewayState, gatewayState } from "./channels.ts";
+import { error, examine, type Finding, type Problem, warning } from "./finding.ts";
+import { examineProxies } from "./proxies.ts";
+
+/** So that the report stays on one screen. */
+const MAX_NAMED = 3;
+const USUAL_WINDOW = 200_000;
+
+/** With `live`, each key and token is tried. */
+export async function examineAll(config: Config, db: Database, live: boolean): Promise<Finding[]> {
+  const gateway = await gatewayState(config);
+  return Promise.all([
+    examine("config", (problems) => configCheck(config, db, problems)),
+    examine("model", (problems) => modelCheck(config, db, live, problems)),
+    ...(config.transcription.provider ? [examine("voice", (problems) => voiceCheck(config, db, live, problems))] : []),
+    ...examineProxies(config),
+    examine("sandbox", (problems) => sandboxCheck(config, db, problems)),
+    ...examineChannels(config, db, gateway, live),
+    examine("workspace", () => workspaceCheck(config)),
+    examine("skills", (problems) => skillsCheck(config, db, problems)),
+    examine("jobs", (problems) => jobsCheck(config, db, gateway, problems)),
+    examine("gateway", (problems) => gatewayCheck(config, gateway, problems)),
+    examine("spent", (problems) => spendCheck(config, db, problems)),
+  ]);
+}
+
+function configCheck(config: Config, db: Database, problems: Problem[]): string {
+  const { warnings, unsupported } = config.findings;
+  const file = config.paths.config;
+  const mode = statSync(file, { throwIfNoEntry: false })?.mode;
+  // This tells a whole channel from one setting of a channel: only the former counts as idle when it is disabled.
+  const channels = unsupported.filter(
+    (key) => key.startsWith("channels.") && pythonKey(key, { enabled: false }) === "idle",
+  );
+  const idle = unsupported.filter((key) => !channels.includes(key));
+  const notes = [
+    ...warnings,
+    ...channels.map((key) => `${key} is not supported, so the bot will not answer there. Use Telegram or Discord.`),
+    idle.length > 0 && `These settings of Python nanobot have no effect here, and can go: ${idle.join(", ")}.`,
+    mode !== undefined && (mode & 0o066) !== 0 && `Other users can read or change the config. Run: chmod 600 ${file}`,
+    pendingImport(config, db),
+  ];
+  problems.push(...notes.flatMap((note) => (note ? warning(note) : [])));
+  return mode === undefined ? `defaults, since there is no ${file}` : file;
+}
+
+async function modelCheck(config: Config, db: Database, live: boolean, problems: Problem[]): Promise<string> {
+  const { fallbackModels, backgroundModel } = config.agents.defaults;
+  const others = [...fallbackModels, ...(backgroundModel ? [backgroundModel] : [])];
+  resolveModel(config);
+  for (const choice of [undefined, ...others]) {
+    const fault = (cause: unknown): Problem =>
+      choice ? warning(`${typeof choice === "string" ? choice : choice.model}: ${describeError(cause)}`) : error(cause);
+    try {
+      const configured = resolveModel(config, choice);
+      if ((await priceOf(db, configured)).estimated) problems.push(warning(explainEstimate([configured.id])));
+      try {
+        requireAccess(config, configured.endpoint);
+        if (live) rememberFacts(db, configured, await checkModel(config, configured));
+      } finally {
+        const retired = retirement(knownSpec(db, configured), Date.now());
+        if (retired) problems.push(retired.isPast ? fault(retired.message) : warning(retired.message));
+      }
+    } catch (cause) {
+      problems.push(fault(cause));
+    }
+  }
+  const works = !problems.some(({ level }) => level === "error");
+  const { id, contextWindow, facts } = knownModel(config, db);
+  return [id, facts.contextWindow && `window of ${contextWindow} tokens`, live && works && "checked"]
+    .filter(Boolean)
+    .join(", ");
+}
+
+async function voiceCheck(config: Config, db: Database, live: boolean, problems: Problem[]): Promise<string> {
+  const spec = transcriptionModel(config);
+  if (!spec) return "off";
+  requireAccess(config, spec.endpoint);
+  const known = live ? await currentSpec(db, spec, new AbortController().signal) : knownSpec(db, spec);
+  const retired = retirement(known, Date.now());
+  if (retired) problems.push((retired.isPast ? error : warning)(retired.message));
+  return spec.id;
+}
+
+async function sandboxCheck(config: Config, db: Database, problems: Problem[]): Promise<string> {
+  const { enable, sandbox } = config.tools.exec;
+  if (!enable) return "not needed: tools.exec.enable is false";
+  const confinement = await openShell(config, findSecrets(config), db).confinement();
+  if (confinement === "off") {
+    problems.push(warning('Commands can reach all that you can. Set tools.exec.sandbox to "auto".'));
+  }
+  if (confinement === "ask" && sandbox === "auto") {
+    problems.push(warning("No sandbox works on this machine. Install bubblewrap."));
+  }
+  return describeConfinement(confinement);
+}
+
+function workspaceCheck({ paths: { workspace } }: Config): string {
+  if (!existsSync(workspace)) return `${workspace}, made on first use`;
+  try {
+    accessSync(`${workspace}/.`, constants.W_OK);
+    return workspace;
+  } catch {
+    throw new Error(`${workspace} is not a writable folder. Make it one, or choose another with --workspace.`);
+  }
+}
+
+async function skillsCheck(config: Config, db: Database, problems: Problem[]): Promise<string> {
+  const skills = await openSkillLibrary(config, findSecrets(config), db)("private");
+  const window = currentModel(config) ? knownModel(config, db).contextWindow : USUAL_WINDOW;
+  const sources = readSources(config, policyFor(config, "private", skills.folders), skills, window, "");
+  const broken = skills.all
+    .filter(({ status, source }) => status === "invalid" || (status === "unavailable" && source !== "builtin"))
+    .map(({ name, status, reasons }) => `${name} is ${status}: ${clip(reasons.join("; "), 200)}`);
+  const notes = [
+    ...firstFew(broken, commandFor(config, "skills doctor")),
+    ...skills.warnings,
+    ...sources.warnings,
+    sources.summary([]).shortfall,
+  ];
+  problems.push(...notes.flatMap((note) => (note ? warning(note) : [])));
+
+  const counts = new Map([["ready", 0]]);
+  for (const { status } of skills.all) counts.set(status, (counts.get(status) ?? 0) + 1);
+  return [...counts].map(([status, count]) => `${count} ${status}`).join(", ");
+}
+
+function firstFew(lines: string[], command: string): string[] {
+  const more = lines.length - MAX_NAMED;
+  return more > 0 ? [...lines.slice(0, MAX_NAMED), `And ${more} more. Run: ${command}`] : lines;
+}
+
+function jobsCheck(config: Config, db: Database, { running }: GatewayState, problems: Problem[]): string {
+  const jobs = listJobs(db);
+  const failing = jobs
+    .filter(({ last }) => last?.status === "failed")
+    .map(({ id, name, paused, last }) => {
+      const fix = commandFor(config, `cron ${paused ? "enable" : "run"} ${id}`);
+      return `"${name}" failed: ${clip(oneLine(last?.result ?? ""), 120)} Once that is mended, run: ${fix}`;
+    });
+  problems.push(...firstFew(failing, commandFor(config, "cron list")).map(warning));
+  const next = jobs[0]?.dueAt;
+  if (next !== undefined && !running) {
+    problems.push(warning(`Jobs run only in the gateway. Run: ${commandFor(config, "gateway")}`));
+  }
+  const paused = jobs.filter((job) => job.paused).length;
+  const parts = [
+    `${jobs.length - paused} scheduled`,
+    paused > 0 && `${paused} paused`,
+    next !== undefined && `next at ${localTime(next)}`,
+  ];
+  return jobs.length > 0 ? parts.filter(Boolean).join(", ") : "none";
+}
+
+function gatewayCheck(config: Config, { running, health }: GatewayState, problems: Problem[]): string {
+  if (running) {
+    return health
+      ? `running, ${health.status === "ok" ? "healthy" : "degraded"}`
+      : "running, with no /health on gateway.port";
+  }
+  if (CHANNEL_NAMES.some((name) => config.channels[name].enabled)) {
+    problems.push(warning(`The bot answers in chat apps only while it runs. Run: ${commandFor(config, "gateway")}`));
+  }
+  return "not running";
+}
+
+function spendCheck(config: Config, db: Database, problems: Problem[]): string {
+  const refusal = overBudget(config, db, false);
+  if (refusal) problems.push(error(refusal));
+  return `${describeSpend(config, db)} today`;
+}

@@ -1,0 +1,36 @@
+import { describeError } from "../../lib/errors.ts";
+
+export interface Problem {
+  /** With an error nanobot will not work. */
+  level: "error" | "warning";
+  /** Names the cause and the fix. */
+  message: string;
+}
+
+/** One line of `status`, and what is wrong there. */
+export interface Finding {
+  name: string;
+  summary: string;
+  problems: Problem[];
+}
+
+/** A check adds to `problems` and returns its summary. What it throws is an error, and the other checks go on. */
+export async function examine(
+  name: string,
+  check: (problems: Problem[]) => string | Promise<string>,
+): Promise<Finding> {
+  const problems: Problem[] = [];
+  try {
+    return { name, summary: await check(problems), problems };
+  } catch (cause) {
+    return { name, summary: "not working", problems: [...problems, error(cause)] };
+  }
+}
+
+export function warning(message: string): Problem {
+  return { level: "warning", message };
+}
+
+export function error(cause: unknown): Problem {
+  return { level: "error", message: describeError(cause) };
+}

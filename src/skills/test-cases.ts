@@ -1,0 +1,138 @@
+// A skill's cases, in the formats of agentskills.io.
+import { isAbsolute, join, normalize } from "node:path";
+import * as z from "zod";
+import { toDotPath } from "zod/v4/core";
+import { isWithin, realPath } from "../config/paths.ts";
+import type { Skill } from "../domain/skill.ts";
+import { describeError, isMissing } from "../lib/errors.ts";
+import { parseJsonc } from "../lib/text/json.ts";
+import { foldKey } from "../lib/text/keys.ts";
+import { closest } from "../lib/text/suggest.ts";
+import { EXAMPLES_FILE, readTriggerCases, type TriggerCase } from "./examples.ts";
+import { readResource } from "./read.ts";
+import { readCopy, type Copy, type Files } from "./test-files.ts";
+
+export const TASKS_FILE = "evals/evals.json";
+
+/** Holds when the answer or a command matches the pattern, or the file exists. */
+export type Check = { answer: string } | { command: string } | { file: string };
+
+export interface TaskCase {
+  id: string;
+  prompt: string;
+  expected: string;
+  assertions: string[];
+  checks: Check[];
+  /** By their places in the working folder. */
+  files: Files;
+}
+
+export interface Cases {
+  triggers: TriggerCase[];
+  tasks: TaskCase[];
+}
+
+export const someText: z.ZodString = z.string("needs some text").trim().min(1, "needs some text");
+
+const pattern = someText.superRefine((source, context) => {
+  try {
+    new RegExp(source);
+  } catch (error) {
+    context.addIssue({ code: "custom", message: describeError(error), continue: true });
+  }
+});
+
+const check = z.union(
+  [z.strictObject({ answer: pattern }), z.strictObject({ command: pattern }), z.strictObject({ file: someText })],
+  'write {"answer": PATTERN}, {"command": PATTERN} or {"file": PATH}',
+);
+
+const task = z.looseObject({
+  id: z.union([z.string(), z.number()]).optional(),
+  prompt: someText,
+  expected_output: z.string().trim().default(""),
+  files: z.array(someText).default([]),
+  assertions: z.array(someText).default([]),
+  /** What some other tools call assertions. */
+  expectations: z.array(someText).default([]),
+  checks: z.array(check).default([]),
+});
+
+const tasksFile = z.object({ evals: z.array(task, "needs a list of cases") }, 'write {"evals": [cases]}');
+
+export function readCases(skill: Skill): Cases {
+  const triggers = readTriggerCases(skill);
+  try {
+    return { triggers, tasks: readTasks(skill) };
+  } catch (error) {
+    throw new Error(`${join(skill.folder, TASKS_FILE)}: ${describeError(error)}`, { cause: error });
+  }
+}
+
+function readTasks(skill: Skill): TaskCase[] {
+  const text = readResource(skill, TASKS_FILE);
+  if (!text?.trim()) return [];
+  return parseJson(text, tasksFile).evals.map((written, at) => {
+    const { prompt, checks, expected_output: expected } = written;
+    const id = String(written.id ?? at + 1);
+    for (const key of Object.keys(written)) {
+      const meant = intendedKey(key);
+      if (meant) throw new Error(`case ${id} has the unknown key "${key}". Did you mean "${meant}"?`);
+    }
+    const assertions = [...written.assertions, ...written.expectations];
+    if (assertions.length + checks.length === 0) {
+      if (!expected) throw new Error(`case ${id} cannot fail. Give it "assertions", "checks" or "expected_output".`);
+      assertions.push(`The result is as expected: ${expected}`);
+    }
+    const files: Files = new Map();
+    for (const given of written.files) {
+      const place = placeOf(normalize(given), prompt);
+      if (files.has(place)) throw new Error(`case ${id} has two files for the place ${place}. Rename one.`);
+      files.set(place, readInput(skill, given, id));
+    }
+    const unnamed = [...files.keys()].filter((place) => !prompt.includes(place));
+    const attached = unnamed.length > 0 ? `\n\nFiles in the working folder: ${unnamed.join(", ")}` : "";
+    return { id, prompt: prompt + attached, expected, assertions, checks, files };
+  });
+}
+
+/** The key that this one is a typo of. Other unknown keys are harmless, but a typo leaves part of a case untested. */
+function intendedKey(key: string): string | undefined {
+  if (Object.hasOwn(task.shape, key)) return undefined;
+  const stem = foldKey(key).replace(/s$/, "");
+  const known = Object.keys(task.shape).filter((name) => name !== "id" && name[0] === stem[0]);
+  return closest(key, known) ?? known.find((name) => stem.length > 3 && foldKey(name).startsWith(stem));
+}
+
+/** `evals/files/a.csv` becomes `a.csv`, unless the prompt calls it by its whole path. */
+function placeOf(path: string, prompt: string): string {
+  return prompt.includes(path) ? path : path.replace(/^evals\/(files\/)?/, "");
+}
+
+function readInput({ folder }: Skill, given: string, id: string): Copy {
+  const refusal = (cause: string): Error => new Error(`the file ${given} of case ${id} ${cause}.`);
+  const path = realPath(join(folder, given));
+  if (isAbsolute(given) || normalize(given).startsWith("../") || !isWithin(path, folder)) {
+    throw refusal("is outside the skill's folder. Put it in evals/files/");
+  }
+  if ([TASKS_FILE, EXAMPLES_FILE].some((file) => path === join(folder, file))) throw refusal("holds the answers");
+  try {
+    return readCopy(path);
+  } catch (error) {
+    throw isMissing(error) ? refusal("does not exist. Its path starts at the skill's folder") : error;
+  }
+}
+
+/** Throws with the path of the first value that does not fit. */
+export function parseJson<T>(text: string, schema: z.ZodType<T>): T {
+  let value: unknown;
+  try {
+    value = parseJsonc(text);
+  } catch (error) {
+    throw new Error(`it is not valid JSON (${describeError(error)}).`, { cause: error });
+  }
+  const { data, error } = schema.safeParse(value, { jitless: true });
+  if (!error) return data;
+  const [first] = error.issues;
+  throw new Error(`${[toDotPath(first?.path ?? []), first?.message].filter(Boolean).join(": ")}.`);
+}

@@ -1,0 +1,79 @@
+// Parsers of other people's files run in a process of their own, `reader.ts`. So no file
+// can stall the daemon or exhaust its memory, and the libraries' memory is given back after each use.
+import { fork } from "node:child_process";
+import { createHash } from "node:crypto";
+import pLimit from "p-limit";
+import { programFile } from "../../lib/program-files.ts";
+import type { PdfContent, PdfRequest } from "./pdf/pdf.ts";
+import type { ScaledImage } from "./scaling.ts";
+
+type FileJob =
+  | { format: "office"; bytes: Uint8Array }
+  | { format: "image"; bytes: Uint8Array }
+  | ({ format: "pdf"; bytes: Uint8Array } & PdfRequest);
+export type Job = FileJob | { format: "article" | "page"; html: string; url: string };
+
+type ResultOf<J extends Job> = J extends { format: "pdf" }
+  ? PdfContent
+  : J extends { format: "image" }
+    ? ScaledImage
+    : { text: string };
+
+/** A problem is a clause about the file, such as "it is damaged". */
+export type Outcome<J extends Job = Job> = ResultOf<J> | { problem: string };
+
+const MAX_MEMORY_MB = 768;
+
+const REUSE_MS = 120_000;
+
+const inTurn = pLimit(2);
+let latest: { key: string; outcome: Outcome; expiry: NodeJS.Timeout } | undefined;
+
+/** As `convert`, but the latest result is kept for a while: the model reads a long document in many calls. */
+export async function convertOrReuse<J extends FileJob>(
+  job: J,
+  seconds: number,
+  signal?: AbortSignal,
+): Promise<Outcome<J>> {
+  const { bytes, ...request } = job;
+  const key = createHash("sha256").update(JSON.stringify(request)).update(bytes).digest("hex");
+  if (latest?.key === key) {
+    latest.expiry.refresh();
+    return latest.outcome as Outcome<J>;
+  }
+  const outcome = await convert(job, seconds, signal);
+  if (!("problem" in outcome)) {
+    clearTimeout(latest?.expiry);
+    latest = { key, outcome, expiry: setTimeout(() => (latest = undefined), REUSE_MS).unref() };
+  }
+  return outcome;
+}
+
+export function convert<J extends Job>(job: J, seconds: number, signal?: AbortSignal): Promise<Outcome<J>> {
+  return inTurn(() => {
+    signal?.throwIfAborted();
+    const child = fork(programFile("reader/reader.mjs"), [String(MAX_MEMORY_MB)], {
+      execArgv: [`--max-old-space-size=${MAX_MEMORY_MB - 256}`],
+      env: {},
+      stdio: ["ignore", "ignore", "ignore", "ipc"],
+      serialization: "advanced",
+      killSignal: "SIGKILL",
+      signal,
+    });
+    let timer: NodeJS.Timeout;
+    return new Promise<Outcome<J>>((resolve, reject) => {
+      const slow = `it takes longer to read than the limit of ${seconds} s`;
+      timer = setTimeout(() => resolve({ problem: slow }), seconds * 1000);
+      child.on("message", resolve).on("error", reject);
+      child.on("exit", (code) => {
+        if (code) reject(new Error(`The document reader stopped with exit code ${code}.`));
+        else resolve({ problem: `it needs more memory to read than the limit of ${MAX_MEMORY_MB} MB` });
+      });
+      // A failure to send shows as the exit above.
+      child.send(job, () => {});
+    }).finally(() => {
+      clearTimeout(timer);
+      child.kill("SIGKILL");
+    });
+  });
+}

@@ -1,0 +1,121 @@
+import { spawn, type ChildProcess } from "node:child_process";
+import { once } from "node:events";
+import { setTimeout as delay } from "node:timers/promises";
+import {
+  parseJSONRPCMessage,
+  serializeMessage,
+  type JSONRPCMessage,
+  type Transport,
+} from "@modelcontextprotocol/client";
+import { describeError } from "../../lib/errors.ts";
+import { oneLine } from "../../lib/text/clip.ts";
+import { parseIfJson } from "../../lib/text/keys.ts";
+import type { Launch } from "./launch.ts";
+import { repairFrame } from "./repair.ts";
+
+/**
+ * Leaves a watcher in the server's process group, then becomes the server. The watcher waits on a pipe that only
+ * nanobot holds. However nanobot ends, the system closes that pipe, and the watcher ends the whole group.
+ */
+const TETHER = `( (trap '' TERM; read -r _ <&3; kill -TERM 0; command -p sleep 1; kill -KILL 0) >/dev/null 2>&1 & )
+exec "$@" 3<&-`;
+
+const MAX_MESSAGE_CHARS = 32 * 2 ** 20;
+
+/** The client's own stdio transport ends only its direct child, such as npx, and only while nanobot lives to do it. */
+export class TetheredTransport implements Transport {
+  onclose?: () => void;
+  onerror?: (error: Error) => void;
+  onmessage?: (message: JSONRPCMessage) => void;
+
+  readonly #launch: Launch;
+  readonly #mask: (text: string) => string;
+  /** The start of a line whose end has not arrived. */
+  #partial = "";
+  #child?: ChildProcess;
+  #closing?: Promise<void>;
+  #gone?: Promise<unknown>;
+  #fate?: string;
+  #stderr = "";
+
+  constructor(launch: Launch, mask: (text: string) => string) {
+    this.#launch = launch;
+    this.#mask = mask;
+  }
+
+  /** How the server ended by itself, with its last words. */
+  get ending(): string | undefined {
+    const said = oneLine(this.#mask(this.#stderr)).slice(-800);
+    return this.#fate && (said ? `${this.#fate}, after saying: ${said}` : this.#fate);
+  }
+
+  async start(): Promise<void> {
+    const { command, args, cwd, env } = this.#launch;
+    const child = spawn("/bin/sh", ["-c", TETHER, "sh", command, ...args], {
+      cwd,
+      env,
+      detached: true,
+      stdio: ["pipe", "pipe", "pipe", "pipe"],
+    });
+    await once(child, "spawn");
+    this.#child = child;
+    this.#gone = once(child, "close");
+    for (const stream of child.stdio) stream?.on("error", (error: Error) => this.onerror?.(error));
+    child.stdout.setEncoding("utf8").on("data", (text: string) => this.#receive(text));
+    child.stderr.setEncoding("utf8").on("data", (text: string) => (this.#stderr = (this.#stderr + text).slice(-8000)));
+    child.on("exit", (code, signal) => {
+      if (!this.#closing) this.#fate = signal ? `it was ended by ${signal}` : `it exited with code ${code}`;
+      child.stdio[3]?.destroy();
+      void this.close();
+    });
+    if (this.#closing) await this.#stop();
+  }
+
+  send(message: JSONRPCMessage): Promise<void> {
+    // A write fails only when the server has gone, and its exit tells why.
+    this.#child?.stdin?.write(serializeMessage(message));
+    return Promise.resolve();
+  }
+
+  close(): Promise<void> {
+    return (this.#closing ??= this.#stop());
+  }
+
+  #receive(text: string): void {
+    const [first, ...others] = text.split("\n");
+    const lines = [this.#partial + first, ...others];
+    this.#partial = lines.pop() ?? "";
+    if (this.#partial.length > MAX_MESSAGE_CHARS) {
+      this.#partial = "";
+      this.#fate ??= `it sent a message that is too large (over ${MAX_MESSAGE_CHARS / 2 ** 20} MB)`;
+      void this.close();
+    }
+    // Servers also print banners and logs here.
+    for (const message of lines.map((line) => parseIfJson(line.trim())).filter(Boolean)) {
+      try {
+        this.onmessage?.(parseJSONRPCMessage(repairFrame(message)));
+      } catch (error) {
+        this.onerror?.(new Error(describeError(error)));
+      }
+    }
+  }
+
+  /** First the end of its input, then SIGTERM and SIGKILL from the watcher. */
+  async #stop(): Promise<void> {
+    const child = this.#child;
+    if (child?.pid) {
+      const wait = (ms: number): Promise<unknown> => Promise.race([this.#gone, delay(ms, undefined, { ref: false })]);
+      child.stdin?.end();
+      await wait(500);
+      child.stdio[3]?.destroy();
+      await wait(1500);
+      try {
+        process.kill(-child.pid, "SIGKILL");
+      } catch {
+        // The watcher has done it.
+      }
+      for (const stream of child.stdio) stream?.destroy();
+    }
+    this.onclose?.();
+  }
+}

@@ -1,0 +1,67 @@
+import type { IncomingMessage } from "node:http";
+import { pipeline, type Transform } from "node:stream";
+import { createBrotliDecompress, createUnzip } from "node:zlib";
+import { readBody } from "../../lib/http/fetch.ts";
+import { ProxyError } from "../../lib/http/proxy.ts";
+import { sendRequest } from "../../lib/http/request.ts";
+import { guardConnection } from "./guard.ts";
+import type { Whitelist } from "./whitelist.ts";
+
+export interface Download {
+  /** Where the redirects ended. */
+  url: URL;
+  status: number;
+  contentType: string;
+  bytes: Buffer;
+}
+
+const MAX_BYTES = 20 * 2 ** 20;
+const MAX_REDIRECTS = 10;
+const REDIRECTS = [301, 302, 303, 307, 308];
+const HEADERS = {
+  "user-agent": "Mozilla/5.0 (compatible; nanobot)",
+  accept: "text/markdown, text/html;q=0.9, */*;q=0.8",
+  "accept-encoding": "gzip, br",
+};
+const DECOMPRESSORS = new Map<string, () => Transform>([
+  ["gzip", createUnzip],
+  ["x-gzip", createUnzip],
+  ["deflate", createUnzip],
+  ["br", createBrotliDecompress],
+]);
+
+export interface WebAccess {
+  /** The private hosts that may be reached. Without a list, any may: the owner typed the address. */
+  whitelist?: Whitelist;
+  /** The `proxy` setting. */
+  proxy?: string;
+}
+
+/** Gets a URL and follows its redirects. Every connection goes to an address that is allowed. */
+export async function download(start: URL, { whitelist, proxy }: WebAccess, signal: AbortSignal): Promise<Download> {
+  let url = start;
+  for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
+    if (!/^https?:$/.test(url.protocol)) throw new Error("only http:// and https:// addresses can be fetched");
+    const guard = whitelist && (await guardConnection(url, whitelist, proxy, signal));
+    const response = await sendRequest(url, { headers: HEADERS, signal, proxy, ...guard }).catch((error: unknown) => {
+      // Many proxies allow no tunnel to port 80, which a checked address needs.
+      if (guard?.address && error instanceof ProxyError) error.message += ". Try the address with https://";
+      throw error;
+    });
+    const { statusCode: status = 502, headers } = response;
+    if (!headers.location || !REDIRECTS.includes(status)) {
+      return { url, status, contentType: headers["content-type"] ?? "", bytes: await bodyOf(response) };
+    }
+    response.destroy();
+    // Headers arrive as Latin-1, and servers write UTF-8 in this one.
+    url = new URL(Buffer.from(headers.location, "latin1").toString(), url);
+  }
+  throw new Error(`it redirects more than ${MAX_REDIRECTS} times`);
+}
+
+/** The limit counts the bytes after decompression. */
+function bodyOf(response: IncomingMessage): Promise<Buffer> {
+  const decompress = DECOMPRESSORS.get(response.headers["content-encoding"]?.toLowerCase() ?? "");
+  // An error reaches the reader through the last stream.
+  return readBody(decompress ? pipeline(response, decompress(), () => {}) : response, MAX_BYTES);
+}

@@ -1,0 +1,73 @@
+// Keeps a URL that the model chose from leading to this machine or to a private network.
+import { lookup, type LookupAddress } from "node:dns";
+import { once } from "node:events";
+import { isIP, type LookupFunction } from "node:net";
+import { withDeadline } from "../../lib/deadline.ts";
+import { hostOf, proxyFor } from "../../lib/http/proxy.ts";
+import type { HttpRequest } from "../../lib/http/request.ts";
+import { isPublic } from "./address.ts";
+import type { Whitelist } from "./whitelist.ts";
+
+/** Names that only a private network gives out: one word alone, or a domain that is kept for local use. */
+const LOCAL_NAME = /^[^.]*\.?$|\.(localhost|localdomain|local|internal|intranet|lan|home|corp|private|arpa)\.?$/;
+/** On a network that leaves lookups to its proxy, ours may get no answer at all. */
+const LOOKUP_SECONDS = 5;
+
+/** Throws if the URL's host is not allowed. Otherwise returns the request options that keep it so while connecting. */
+export async function guardConnection(
+  url: URL,
+  whitelist: Whitelist,
+  proxySetting: string | undefined,
+  signal: AbortSignal,
+): Promise<Pick<HttpRequest, "lookup" | "address">> {
+  const host = hostOf(url);
+  const allows = (address: string): boolean => isPublic(address) || whitelist(host, address);
+  if (isIP(host)) {
+    if (!allows(host)) throw refusal(host);
+    return {};
+  }
+  if (!proxyFor(url, proxySetting)) return { lookup: lookupOnly(allows) };
+  if (whitelist(host)) return {};
+
+  const found = await addressesOf(host, signal);
+  const allowed = found.filter(({ address }) => allows(address));
+  if (found[0] && allowed.length === 0) throw refusal(`${host} (${found[0].address})`);
+  if (found.length === 0 && LOCAL_NAME.test(host)) throw refusal(host);
+  // The proxy's own lookup may give another address. With TLS that is harmless: a private server has no certificate
+  // for an outsider's name, so nothing is sent to it. Without TLS, the proxy must be given the address that was checked.
+  if (url.protocol === "https:") return {};
+  const address = (allowed.find(({ family }) => family === 4) ?? allowed[0])?.address;
+  if (address) return { address };
+  throw new Error(
+    `only the proxy can look up ${host}, so it may be a private address. ` +
+      "Try it with https://, or the owner can allow it in tools.ssrfWhitelist",
+  );
+}
+
+/** None, if the lookup fails or is slow. */
+function addressesOf(host: string, signal: AbortSignal): Promise<LookupAddress[]> {
+  return withDeadline(LOOKUP_SECONDS, signal, (limited) => {
+    const found = new Promise<LookupAddress[]>((resolve) =>
+      lookup(host, { all: true }, (error, addresses) => resolve(error ? [] : addresses)),
+    );
+    return Promise.race([found, once(limited, "abort").then(() => [])]);
+  });
+}
+
+/** The socket gets the very addresses that were checked, so a name cannot change its answer in between. */
+function lookupOnly(allows: (address: string) => boolean): LookupFunction {
+  return (host, options, done) => {
+    lookup(host, { ...options, all: true }, (error, found) => {
+      if (error) return done(error, []);
+      const allowed = found.filter(({ address }) => allows(address));
+      const [first] = allowed;
+      if (!first) done(refusal(`${host} (${found[0]?.address})`), []);
+      else if (options.all) done(null, allowed);
+      else done(null, first.address, first.family);
+    });
+  };
+}
+
+function refusal(host: string): Error {
+  return new Error(`${host} is not a public address. The owner can allow it in tools.ssrfWhitelist`);
+}

@@ -1,0 +1,16 @@
+import { withDeadline } from "../../lib/deadline.ts";
+import { describeError } from "../../lib/errors.ts";
+
+const DEADLINE_S = 30;
+
+/** Makes a request within the web tools' time limit. An error reads `<failure>: <cause>.` */
+export function request<T>(
+  failure: string,
+  signal: AbortSignal,
+  send: (signal: AbortSignal) => Promise<T>,
+): Promise<T> {
+  return withDeadline(DEADLINE_S, signal, send).catch((error: unknown) => {
+    signal.throwIfAborted();
+    throw new Error(`${failure}: ${describeError(error)}.`);
+  });
+}
