@@ -8,7 +8,7 @@ import type { Models } from "../models/models.ts";
 import type { Shell } from "../sandbox/shell.ts";
 import type { SkillLibrary } from "../skills/library.ts";
 import type { Database } from "../store/database.ts";
-import type { Entry } from "../store/inbox.ts";
+import type { InboxEntry } from "../store/inbox.ts";
 import type { ToolDefinition } from "../tools/define.ts";
 import type { Mcp } from "../tools/mcp/mcp.ts";
 
@@ -28,14 +28,14 @@ export interface Assistant {
 export type Approval = "once" | "conversation" | "no";
 
 /** The people's side of the assistant: the gateway's outbox, a terminal, or a skill test. */
-export interface Outlet {
+export interface Frontend {
   /**
-   * May be called inside the transaction that finishes a piece of work, so that a durable outlet has both or neither.
+   * May be called inside the transaction that finishes a piece of work, so that a durable frontend has both or neither.
    * `closes` is the inbox entry that the reply ends. An answer with no text only takes the preview away.
    */
   post(origin: Origin, reply: Reply, closes?: number): void;
   /** Shows that work is under way, until `end`. Background work is never watched. */
-  watch(entry: Entry): Watcher;
+  watch(entry: InboxEntry): Watcher;
   ask(origin: Origin, command: string, signal: AbortSignal): Promise<Approval>;
   download(address: Address, attachment: Attachment, signal: AbortSignal): Promise<Buffer>;
   maxUploadBytes(address: Address): number;
@@ -47,13 +47,13 @@ export interface Watcher {
 }
 
 /** What a turn can do to the world outside its own history. */
-export interface Desk {
-  outlet: Outlet;
+export interface WorkSink {
+  frontend: Frontend;
   submit(work: Work): void;
 }
 
 /** Runs what the inbox holds: each lane in order, and lanes side by side. */
-export interface Queue extends Desk {
+export interface Queue extends WorkSink {
   /** Starts whatever is waiting: what a crash left, or another process added. */
   resume(): void;
   /** Ends the work of a conversation that came before an entry. A guest ends only their own. Returns how much. */

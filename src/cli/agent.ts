@@ -9,7 +9,7 @@ import type { Config } from "../config/config.ts";
 import type { Origin } from "../domain/work.ts";
 import { UsageError } from "../lib/errors.ts";
 import { clip } from "../lib/text/clip.ts";
-import { keepHouse } from "../manage/housekeeping.ts";
+import { pruneOldData } from "../manage/housekeeping.ts";
 import { endpoints, requireAccess, resolveModel, type ModelSpec } from "../models/resolve.ts";
 import { useOwnInbox } from "../store/inbox.ts";
 import { configOf, warn } from "./io.ts";
@@ -75,7 +75,7 @@ async function run(command: Command, options: Options): Promise<void> {
     useOwnInbox(assistant.db);
     const origin = terminalOrigin(assistant.db, options.session);
     await (message === undefined ? converse(assistant, origin, options) : answer(assistant, origin, message, options));
-    keepHouse(config, assistant.db);
+    pruneOldData(config, assistant.db);
   } finally {
     await closeAssistant(assistant);
   }

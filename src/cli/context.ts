@@ -3,7 +3,7 @@ import { DEFAULT_SESSION, terminalOrigin } from "../assistant/access/terminal.ts
 import { closeAssistant, openAssistant } from "../assistant/app.ts";
 import { typed } from "../assistant/commands/commands.ts";
 import { Conversation } from "../assistant/history/conversation.ts";
-import { setStage } from "../assistant/turn/context.ts";
+import { prepareTurn } from "../assistant/turn/context.ts";
 import { composeUserTurn } from "../assistant/turn/user-message.ts";
 import type { Message } from "../domain/messages.ts";
 import { estimateTokens } from "../lib/text/tokens.ts";
@@ -28,15 +28,22 @@ async function run(command: Command, options: Options): Promise<void> {
   const origin = terminalOrigin(assistant.db, options.session);
   const work = typed(origin, options.message ?? "");
   const conversation = new Conversation(assistant.db, origin.conversation, origin.audience);
-  const stage = await setStage(assistant, work, conversation);
+  const stage = await prepareTurn(assistant, work, conversation);
   const { system, sections, shortfall, changes } = stage.prefix;
   const messages = conversation.messages(changes);
   if (options.message) {
     const entry = { id: 0, work, at: Date.now(), attempts: 0, turn: undefined };
-    const outlet = { download: () => Promise.reject(new Error("the terminal has no attachments")) };
+    const frontend = { download: () => Promise.reject(new Error("the terminal has no attachments")) };
     messages.push(
-      (await composeUserTurn(assistant, stage, { entries: [entry], opens: true }, outlet, new AbortController().signal))
-        .message,
+      (
+        await composeUserTurn(
+          assistant,
+          stage,
+          { entries: [entry], opens: true },
+          frontend,
+          new AbortController().signal,
+        )
+      ).message,
     );
   }
   await closeAssistant(assistant);

@@ -1,12 +1,12 @@
 // `nanobot agent -m`: one message, and no chat.
 import { isatty } from "node:tty";
-import type { Assistant, Outlet } from "../assistant/assistant.ts";
+import type { Assistant, Frontend } from "../assistant/assistant.ts";
 import { openQueue } from "../assistant/queue/queue.ts";
 import type { Origin, Work } from "../domain/work.ts";
 import { clip, oneLine } from "../lib/text/clip.ts";
 import { printable } from "../lib/text/printable.ts";
 import { print, printJson, warn } from "./io.ts";
-import { canDraw, terminalOutlet, type View, wordsOf } from "./terminal/view.ts";
+import { canDraw, terminalFrontend, type View, wordsOf } from "./terminal/view.ts";
 
 interface Options {
   markdown: boolean;
@@ -25,13 +25,13 @@ export async function askOnce(
   // The probe runs beside the first request. A fault in it is told when a command needs the sandbox.
   if (work.kind === "message" && assistant.config.tools.exec.enable) assistant.shell.confinement().catch(() => {});
   const view = await viewFor(assistant, origin, options, interrupted);
-  let prompt: Promise<Outlet["ask"]> | undefined;
-  const post: Outlet["post"] = (to, reply, closes) => {
+  let prompt: Promise<Frontend["ask"]> | undefined;
+  const post: Frontend["post"] = (to, reply, closes) => {
     if (reply.kind === "failure") process.exitCode ??= 1;
     if (reply.kind !== "answer") warn(wordsOf(reply));
     if (reply.kind === "answer" || options.json) view.post(to, reply, closes);
   };
-  const ask: Outlet["ask"] = async (from, command, signal) => {
+  const ask: Frontend["ask"] = async (from, command, signal) => {
     if (options.yes) return "once";
     if (isatty(0) && isatty(2)) {
       prompt ??= promptFor(assistant, view);
@@ -41,7 +41,7 @@ export async function askOnce(
     post(from, { kind: "notice", text: `Not run: ${shown}\nIt needs approval. Pass --yes to approve every command.` });
     return "no";
   };
-  const queue = openQueue(assistant, terminalOutlet({ ...view, post }, ask));
+  const queue = openQueue(assistant, terminalFrontend({ ...view, post }, ask));
   const stop = (): void => {
     queue.stop(origin);
     void queue.close(0);
@@ -73,7 +73,7 @@ async function viewFor(assistant: Assistant, origin: Origin, options: Options, s
   };
 }
 
-async function promptFor({ secrets }: Assistant, { pausing = (work) => work() }: View): Promise<Outlet["ask"]> {
+async function promptFor({ secrets }: Assistant, { pausing = (work) => work() }: View): Promise<Frontend["ask"]> {
   const { askOwner, questionOnStderr } = await import("./terminal/approval.ts");
   return askOwner(secrets, (question, signal) => pausing(() => questionOnStderr(question, signal)));
 }

@@ -1,4 +1,4 @@
-import type { Input } from "../domain/channel.ts";
+import { isTerminal, type Input } from "../domain/channel.ts";
 import { note, text, type Content, type Text } from "../domain/messages.ts";
 import type { Skill } from "../domain/skill.ts";
 import type { Origin, Work } from "../domain/work.ts";
@@ -33,10 +33,10 @@ export function wordsOf(work: Work): string {
 export function situation(work: Work, at: number, timezone: string | undefined): Text {
   const { address, audience } = work.origin;
   const lines = [
-    `${fullTime(at)}${timezone ? ` (${timezone})` : ""}, ${address.channel === "cli" ? "terminal" : address.channel}`,
+    `${fullTime(at)}${timezone ? ` (${timezone})` : ""}, ${isTerminal(address) ? "terminal" : address.channel}`,
   ];
   if (work.kind === "message") {
-    if (address.channel !== "cli" || audience !== "private") lines.push(`From ${describeSender(work.origin)}`);
+    if (!isTerminal(address) || audience !== "private") lines.push(`From ${describeSender(work.origin)}`);
     lines.push(...provenance(work.input));
   } else if (work.kind !== "command" && work.kind !== "note") {
     lines.push(fill(BRIEFINGS[work.kind], { label: work.kind === "job" ? work.label : "" }));

@@ -1,5 +1,5 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync } from "node:fs";
-import { basename, dirname, join } from "node:path";
+import { basename, join } from "node:path";
 import type { Config } from "../config/config.ts";
 import { workspacePath, HEARTBEAT_FILE, MEMORY_FILES, PERSONA_FILES } from "../config/workspace-files.ts";
 import { describeError } from "../lib/errors.ts";

@@ -182,3 +182,8 @@ export function conversationAt({ channel, chat, thread }: Address): string {
 export type TextFormat = "markdown" | "notice" | "plain";
 
 export type ChannelName = "telegram" | "discord";
+
+/** Whether an address is a terminal's, and not a chat on a platform. */
+export function isTerminal(address: Address): boolean {
+  return address.channel === "cli";
+}

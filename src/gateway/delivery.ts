@@ -2,16 +2,16 @@ import type { Assistant, Watcher } from "../assistant/assistant.ts";
 import type { Channel, Part } from "../domain/channel.ts";
 import { describeError } from "../lib/errors.ts";
 import { codeSpan } from "../lib/text/backticks.ts";
-import type { Entry } from "../store/inbox.ts";
+import type { InboxEntry } from "../store/inbox.ts";
 import {
-  addLetter,
+  addToOutbox,
   chatOf,
   findPreview,
   markReported,
-  nextLetter,
-  removeLetter,
+  nextInOutbox,
+  removeFromOutbox,
   setPartsSent,
-  type Letter,
+  type OutboxMessage,
 } from "../store/outbox.ts";
 import { createPacer } from "./pacer.ts";
 import { startPreview, usesDrafts, type Preview } from "./preview.ts";
@@ -25,7 +25,7 @@ const REFUSALS_BEFORE_GIVING_UP = { retry: Infinity, "retry-then-log": 8, log: R
 export interface Delivery {
   channel: Channel;
   wake(chat: string): void;
-  watch(entry: Entry): Watcher;
+  watch(entry: InboxEntry): Watcher;
   idle(): Promise<void>;
   /** Why replies are waiting, if the platform is at fault. */
   problem(): string | undefined;
@@ -41,12 +41,12 @@ export function openDelivery(assistant: Assistant, channel: Channel, signal: Abo
   const record = (change: () => void): Promise<void> => db.whenWritable(() => db.transaction(change));
 
   async function drain(chat: string): Promise<void> {
-    // The transaction that posted the letter ends first.
+    // The transaction that posted the message ends first.
     await Promise.resolve();
     try {
-      for (let letter = nextLetter(db, chat); letter; letter = nextLetter(db, chat)) {
-        await previews.get(letter.closes)?.settled();
-        await (letter.file ? sendFile(letter, letter.file) : sendText(letter));
+      for (let outgoing = nextInOutbox(db, chat); outgoing; outgoing = nextInOutbox(db, chat)) {
+        await previews.get(outgoing.closes)?.settled();
+        await (outgoing.file ? sendFile(outgoing, outgoing.file) : sendText(outgoing));
       }
     } catch (error) {
       if (!signal.aborted) log.error({ chat }, describeError(error));
@@ -56,7 +56,7 @@ export function openDelivery(assistant: Assistant, channel: Channel, signal: Abo
   }
 
   /** The preview becomes the reply's first part, or else goes. Returns whether that part is now shown. */
-  async function replacePreview({ address, closes }: Letter, first: Part | undefined): Promise<boolean> {
+  async function replacePreview({ address, closes }: OutboxMessage, first: Part | undefined): Promise<boolean> {
     const preview = findPreview(db, closes);
     if (!preview) return false;
     let { message } = preview;
@@ -73,42 +73,42 @@ export function openDelivery(assistant: Assistant, channel: Channel, signal: Abo
     return false;
   }
 
-  async function sendText(letter: Letter): Promise<void> {
-    const { address, nonce, id } = letter;
-    const parts = letter.text.trim() ? channel.render(letter.text, letter.format) : [];
-    const edited = letter.partsSent === 0 && (await replacePreview(letter, parts[0]));
-    let { onRefusal } = letter;
+  async function sendText(outgoing: OutboxMessage): Promise<void> {
+    const { address, nonce, id } = outgoing;
+    const parts = outgoing.text.trim() ? channel.render(outgoing.text, outgoing.format) : [];
+    const edited = outgoing.partsSent === 0 && (await replacePreview(outgoing, parts[0]));
+    let { onRefusal } = outgoing;
 
-    if (letter.partsSent >= parts.length) return record(() => removeLetter(db, letter));
+    if (outgoing.partsSent >= parts.length) return record(() => removeFromOutbox(db, outgoing));
     for (const [index, part] of parts.entries()) {
-      if (index < letter.partsSent) continue;
+      if (index < outgoing.partsSent) continue;
       const last = index === parts.length - 1;
       const options = {
         nonce: `${nonce}-${index}`,
-        buttons: last ? letter.buttons : undefined,
+        buttons: last ? outgoing.buttons : undefined,
         refusals: onRefusal && REFUSALS_BEFORE_GIVING_UP[onRefusal],
       };
       const refusal = index === 0 && edited ? undefined : await refusalOf(sender.send(address, part, options));
       if (refusal) log.error({ chat: chatOf(address) }, `A reply could not be delivered. ${refusal}`);
       await record(() => {
         if (refusal && !onRefusal) {
-          reportUndelivered(assistant, letter, refusal);
+          reportUndelivered(assistant, outgoing, refusal);
           markReported(db, id);
         }
-        if (last) removeLetter(db, letter);
+        if (last) removeFromOutbox(db, outgoing);
         else setPartsSent(db, id, index + 1);
       });
       if (refusal) onRefusal ??= "log";
     }
   }
 
-  async function sendFile(letter: Letter, bytes: Uint8Array): Promise<void> {
-    const { address, fileName: name = "file", nonce, byOwner } = letter;
+  async function sendFile(outgoing: OutboxMessage, bytes: Uint8Array): Promise<void> {
+    const { address, fileName: name = "file", nonce, byOwner } = outgoing;
     const refusal = await refusalOf(sender.sendFile(address, { name, bytes }, nonce));
-    const text = `I could not send ${codeSpan(name)}, which is at ${codeSpan(letter.text)}. ${refusal}`;
+    const text = `I could not send ${codeSpan(name)}, which is at ${codeSpan(outgoing.text)}. ${refusal}`;
     await record(() => {
-      if (refusal) addLetter(db, address, { kind: "notice", text }, { byOwner });
-      removeLetter(db, letter);
+      if (refusal) addToOutbox(db, address, { kind: "notice", text }, { byOwner });
+      removeFromOutbox(db, outgoing);
     });
   }
 

@@ -1,7 +1,7 @@
 import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { admittedPeople, roleOf } from "../assistant/access/roles.ts";
-import type { Assistant, Outlet, Queue } from "../assistant/assistant.ts";
+import type { Assistant, Frontend, Queue } from "../assistant/assistant.ts";
 import { admit } from "../assistant/queue/admission.ts";
 import { openQueue } from "../assistant/queue/queue.ts";
 import { retryBriefly } from "../channels/retry.ts";
@@ -10,10 +10,10 @@ import type { Health } from "../domain/health.ts";
 import { describeError } from "../lib/errors.ts";
 import type { Logger } from "../lib/log.ts";
 import { formatSize } from "../lib/text/size.ts";
-import { keepHouse } from "../manage/housekeeping.ts";
+import { pruneOldData } from "../manage/housekeeping.ts";
 import { cursorsOf, saveCursor } from "../store/cursors.ts";
 import { recordMove } from "../store/moved-chats.ts";
-import { addLetter, chatOf, waitingChats } from "../store/outbox.ts";
+import { addToOutbox, chatOf, waitingChats } from "../store/outbox.ts";
 import { createApprovals } from "./approvals.ts";
 import { pausingForStore, stayConnected, type ChannelHealth } from "./connection.ts";
 import { openDelivery, type Delivery } from "./delivery.ts";
@@ -54,17 +54,17 @@ export function startGateway(parts: Assistant, channels: Channel[]): Gateway {
   const approvals = createApprovals();
   const deliveryFor = (address: Address): Delivery | undefined => deliveries.get(address.channel);
 
-  const outlet: Outlet = {
+  const frontend: Frontend = {
     post({ address, byOwner }, reply, closes) {
       // A job from the terminal has no chat until an owner has one.
       if (address.channel === "cli") return;
       db.eventually(() => {
-        addLetter(db, address, reply, { closes, byOwner });
+        addToOutbox(db, address, reply, { closes, byOwner });
         deliveryFor(address)?.wake(chatOf(address));
       });
     },
     watch: (entry) => deliveryFor(entry.work.origin.address)?.watch(entry) ?? { show() {}, end() {} },
-    ask: (origin, command, signal) => approvals.ask((reply) => queue.outlet.post(origin, reply), command, signal),
+    ask: (origin, command, signal) => approvals.ask((reply) => queue.frontend.post(origin, reply), command, signal),
     async download(address, attachment, signal) {
       const channel = deliveryFor(address)?.channel;
       if (!channel) throw new Error(`the ${address.channel} channel is off`);
@@ -76,7 +76,7 @@ export function startGateway(parts: Assistant, channels: Channel[]): Gateway {
     },
     maxUploadBytes: (address) => deliveryFor(address)?.channel.limits.uploadBytes ?? 0,
   };
-  const queue = openQueue(assistant, outlet);
+  const queue = openQueue(assistant, frontend);
 
   const listenerFor = ({ name }: Channel): Omit<Listener, "alive"> => ({
     receive(input) {
@@ -104,7 +104,7 @@ export function startGateway(parts: Assistant, channels: Channel[]): Gateway {
   const timers = [
     repeat(sweep, SWEEP_MS, log),
     repeat(() => assistant.skills("private"), MENU_MS, log),
-    repeat(() => keepHouse(config, db), HOUSEKEEPING_MS, log),
+    repeat(() => pruneOldData(config, db), HOUSEKEEPING_MS, log),
   ];
 
   return {

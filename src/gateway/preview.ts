@@ -3,7 +3,7 @@ import { advance, IDLE } from "../assistant/turn/activity.ts";
 import { ChannelError, type Address, type Channel, type Part } from "../domain/channel.ts";
 import { describeError } from "../lib/errors.ts";
 import { codeSpan } from "../lib/text/backticks.ts";
-import type { Entry } from "../store/inbox.ts";
+import type { InboxEntry } from "../store/inbox.ts";
 import { chatOf, findPreview, newNonce, savePreview } from "../store/outbox.ts";
 import type { Pacer } from "./pacer.ts";
 
@@ -32,7 +32,7 @@ export function startPreview(
   { config, db, log, secrets }: Assistant,
   channel: Channel,
   pacer: Pacer,
-  entry: Entry,
+  entry: InboxEntry,
 ): Preview {
   const { address } = entry.work.origin;
   const chat = chatOf(address);

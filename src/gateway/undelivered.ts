@@ -5,15 +5,15 @@ import { conversationAt, type Address } from "../domain/channel.ts";
 import { codeBlock, codeSpan } from "../lib/text/backticks.ts";
 import { oneLine } from "../lib/text/clip.ts";
 import { findJob, findRun, saveRun } from "../store/jobs.ts";
-import { addLetter, type Letter } from "../store/outbox.ts";
+import { addToOutbox, type OutboxMessage } from "../store/outbox.ts";
 import { findPerson } from "../store/people.ts";
 
 /** Puts the reason in the owner's outbox, and then the reply. They are apart in case the reply's text is the cause. */
-export function reportUndelivered(assistant: Assistant, letter: Letter, reason: string): void {
+export function reportUndelivered(assistant: Assistant, outgoing: OutboxMessage, reason: string): void {
   const { db } = assistant;
-  const conversation = conversationAt(letter.address);
-  const run = letter.run === undefined ? undefined : findRun(db, letter.run);
-  if (run) saveRun(db, { ...run, status: "failed", result: `Not delivered. ${reason}\n\n${letter.text}` });
+  const conversation = conversationAt(outgoing.address);
+  const run = outgoing.run === undefined ? undefined : findRun(db, outgoing.run);
+  if (run) saveRun(db, { ...run, status: "failed", result: `Not delivered. ${reason}\n\n${outgoing.text}` });
   const owner = ownerToTell(assistant, conversation);
   if (!owner) return;
 
@@ -24,11 +24,11 @@ export function reportUndelivered(assistant: Assistant, letter: Letter, reason: 
       `It is from the job ${codeSpan(oneLine(job.name))}, whose results come here while that lasts. To end the job, run \`nanobot cron remove ${job.id}\`.`,
     "Here is the message:",
   ];
-  addLetter(db, owner, { kind: "notice", text: news.filter(Boolean).join("\n\n") }, { onRefusal: "retry" });
-  const { text, format, buttons } = letter;
+  addToOutbox(db, owner, { kind: "notice", text: news.filter(Boolean).join("\n\n") }, { onRefusal: "retry" });
+  const { text, format, buttons } = outgoing;
   // A guest chooses the words of their reminders, which must not pass for the bot's own in the owner's chat.
-  const copy = letter.byOwner ? { text, format } : { text: codeBlock(text) };
-  addLetter(db, owner, { kind: "message", ...copy, buttons }, { onRefusal: "retry-then-log" });
+  const copy = outgoing.byOwner ? { text, format } : { text: codeBlock(text) };
+  addToOutbox(db, owner, { kind: "message", ...copy, buttons }, { onRefusal: "retry-then-log" });
 }
 
 /**

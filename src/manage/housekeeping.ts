@@ -28,7 +28,7 @@ const MAX_LOG_BYTES = 50 * 2 ** 20;
  * Prunes nanobot's own leftovers, and never what a person sent or saved.
  * Within a day of the last time it costs one query.
  */
-export function keepHouse(config: Config, db: Database): void {
+export function pruneOldData(config: Config, db: Database): void {
   const now = Date.now();
   const since = now - Number(cursorsOf(db, "housekeeping").last ?? 0);
   if (since >= 0 && since < INTERVAL) return;

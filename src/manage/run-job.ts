@@ -1,12 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Assistant, Outlet } from "../assistant/assistant.ts";
+import type { Assistant, Frontend } from "../assistant/assistant.ts";
 import { openQueue } from "../assistant/queue/queue.ts";
 import { markInterrupted, openRunner } from "../assistant/schedule/runs.ts";
 import { startByHand } from "../assistant/schedule/timetable.ts";
 import { useOwnInbox } from "../store/inbox.ts";
 import { addRun, findRun, saveRun, type Job, type Run } from "../store/jobs.ts";
 import { isGatewayRunning } from "../store/lock.ts";
-import { addLetter } from "../store/outbox.ts";
+import { addToOutbox } from "../store/outbox.ts";
 
 const POLL_MS = 100;
 
@@ -33,10 +33,10 @@ export async function runByHand(assistant: Assistant, job: Job, terminal: Termin
 async function runHere(assistant: Assistant, asked: Run, { say, yes, signal }: Terminal): Promise<void> {
   const { db } = assistant;
   let waiting = false;
-  const outlet: Outlet = {
+  const frontend: Frontend = {
     post({ address }, reply) {
       if (address.channel === "cli") return say(reply.text);
-      addLetter(db, address, reply);
+      addToOutbox(db, address, reply);
       waiting = true;
     },
     watch: () => ({ show() {}, end() {} }),
@@ -46,7 +46,7 @@ async function runHere(assistant: Assistant, asked: Run, { say, yes, signal }: T
   };
   markInterrupted(db);
   useOwnInbox(db);
-  const queue = openQueue(assistant, outlet);
+  const queue = openQueue(assistant, frontend);
   const runner = openRunner(assistant, queue, signal);
   signal.addEventListener("abort", () => void queue.close(0));
   db.transaction(() => startByHand(assistant, runner, asked));

@@ -1,6 +1,6 @@
 import type { Database } from "./database.ts";
 
-export interface Pulse {
+export interface HeartbeatState {
   /** 0 before the first start. */
   dueAt: number;
   /** Failed beats in a row. Those that an outage caused are counted apart, and never pause it. */
@@ -8,13 +8,17 @@ export interface Pulse {
   outages: number;
 }
 
-export function readPulse(db: Database): Pulse {
+export function readHeartbeatState(db: Database): HeartbeatState {
   return (
-    db.get<Pulse>("SELECT due_at AS dueAt, failures, outages FROM heartbeat") ?? { dueAt: 0, failures: 0, outages: 0 }
+    db.get<HeartbeatState>("SELECT due_at AS dueAt, failures, outages FROM heartbeat") ?? {
+      dueAt: 0,
+      failures: 0,
+      outages: 0,
+    }
   );
 }
 
-export function updatePulse(db: Database, { dueAt, failures, outages }: Partial<Pulse>): void {
+export function updateHeartbeatState(db: Database, { dueAt, failures, outages }: Partial<HeartbeatState>): void {
   const sql =
     "UPDATE heartbeat SET due_at = coalesce(?, due_at), failures = coalesce(?, failures), outages = coalesce(?, outages)";
   db.run(sql, dueAt, failures, outages);

@@ -1,7 +1,7 @@
 import { laneOf, type Work } from "../domain/work.ts";
 import type { Database } from "./database.ts";
 
-export interface Entry {
+export interface InboxEntry {
   id: number;
   work: Work;
   at: number;
@@ -19,7 +19,7 @@ interface Row {
   turn: number | null;
 }
 
-function toEntry({ id, work, at, attempts, turn }: Row): Entry {
+function toEntry({ id, work, at, attempts, turn }: Row): InboxEntry {
   return { id, work: JSON.parse(work) as Work, at, attempts, turn: turn ?? undefined };
 }
 
@@ -37,22 +37,22 @@ export function addEntry(db: Database, work: Work): number {
     .id;
 }
 
-export function entryAfter(db: Database, lane: string, id: number): Entry | undefined {
+export function entryAfter(db: Database, lane: string, id: number): InboxEntry | undefined {
   const row = db.get<Row>("SELECT * FROM inbox WHERE lane = ? AND id > ? ORDER BY id LIMIT 1", lane, id);
   return row && toEntry(row);
 }
 
-export function entriesAfter(db: Database, lane: string, id: number, limit: number): Entry[] {
+export function entriesAfter(db: Database, lane: string, id: number, limit: number): InboxEntry[] {
   return db.all<Row>("SELECT * FROM inbox WHERE lane = ? AND id > ? ORDER BY id LIMIT ?", lane, id, limit).map(toEntry);
 }
 
-export function lastEntry(db: Database, lane: string): Entry | undefined {
+export function lastEntry(db: Database, lane: string): InboxEntry | undefined {
   const row = db.get<Row>("SELECT * FROM inbox WHERE lane = ? ORDER BY id DESC LIMIT 1", lane);
   return row && toEntry(row);
 }
 
 /** The work of a conversation, and of the lanes beside it. "$" is the character after "#". */
-export function entriesOf(db: Database, conversation: string): Entry[] {
+export function entriesOf(db: Database, conversation: string): InboxEntry[] {
   const sql = "SELECT * FROM inbox WHERE lane = ?1 OR (lane > ?1 || '#' AND lane < ?1 || '$') ORDER BY id";
   return db.all<Row>(sql, conversation).map(toEntry);
 }

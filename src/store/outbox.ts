@@ -4,7 +4,7 @@ import { formatOf, type Reply } from "../domain/work.ts";
 import { findCursor, saveCursor } from "./cursors.ts";
 import type { Database } from "./database.ts";
 
-/** How a letter is to be treated, beyond what it says. */
+/** How a message is to be treated, beyond what it says. */
 interface Handling {
   /** The inbox entry whose preview this replaces. */
   closes?: number;
@@ -26,7 +26,7 @@ interface Stored extends Handling {
   nonce: string;
 }
 
-export interface Letter extends Stored {
+export interface OutboxMessage extends Stored {
   id: number;
   file: Uint8Array | null;
   partsSent: number;
@@ -37,7 +37,7 @@ export function chatOf({ channel, chat }: Address): string {
   return `${channel}:${chat}`;
 }
 
-export function addLetter(db: Database, address: Address, reply: Reply, handling: Handling = {}): void {
+export function addToOutbox(db: Database, address: Address, reply: Reply, handling: Handling = {}): void {
   const { text, run, file, buttons } = reply;
   const letter: Stored = {
     address,
@@ -53,7 +53,7 @@ export function addLetter(db: Database, address: Address, reply: Reply, handling
   db.run(sql, chatOf(address), conversationAt(address), JSON.stringify(letter), file?.bytes);
 }
 
-export function nextLetter(db: Database, chat: string): Letter | undefined {
+export function nextInOutbox(db: Database, chat: string): OutboxMessage | undefined {
   const sql = "SELECT id, letter, file, parts_sent AS partsSent FROM outbox WHERE chat = ? ORDER BY id LIMIT 1";
   const row = db.get<{ id: number; letter: string; file: Uint8Array | null; partsSent: number }>(sql, chat);
   return row && { ...(JSON.parse(row.letter) as Stored), id: row.id, file: row.file, partsSent: row.partsSent };
@@ -71,7 +71,7 @@ export function markReported(db: Database, id: number): void {
   db.run("UPDATE outbox SET letter = json_set(letter, '$.onRefusal', 'log') WHERE id = ?", id);
 }
 
-export function removeLetter(db: Database, { id, closes, address }: Letter): void {
+export function removeFromOutbox(db: Database, { id, closes, address }: OutboxMessage): void {
   db.transaction(() => {
     db.run("DELETE FROM outbox WHERE id = ?", id);
     forgetUnconfirmed(db, address);
@@ -90,7 +90,7 @@ export interface UnconfirmedSend {
   repeated?: boolean;
 }
 
-/** Their name among the cursors. In the letter's own row, each change would rewrite its whole text or file. */
+/** Their name among the cursors. In the message's own row, each change would rewrite its whole text or file. */
 const UNCONFIRMED = "unconfirmed-sends";
 
 export function findUnconfirmed(db: Database, address: Address, nonce: string): UnconfirmedSend | undefined {

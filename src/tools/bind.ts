@@ -4,11 +4,11 @@ import { withinImageLimits } from "../domain/size.ts";
 import type { Tool } from "../domain/tool.ts";
 import { describeError } from "../lib/errors.ts";
 import { clipMiddle } from "../lib/text/clip.ts";
-import type { Scope, ToolDefinition } from "./define.ts";
+import type { ToolContext, ToolDefinition } from "./define.ts";
 import { saveOutput } from "./saved-output.ts";
 
 /** A tool for one turn. Whatever it returns or throws is masked, and then capped, so that no cut splits a secret. */
-export function bindTool(definition: ToolDefinition, scope: Scope, secrets: Secrets): Tool {
+export function bindTool(definition: ToolDefinition, scope: ToolContext, secrets: Secrets): Tool {
   return {
     ...definition.spec,
     readOnly: definition.readOnly,
@@ -26,7 +26,7 @@ export function bindTool(definition: ToolDefinition, scope: Scope, secrets: Secr
 }
 
 /** Keeps the head and the tail, and the whole in a file that the model can page through. */
-function capped(output: string, { maxChars, policy }: Scope): string {
+function capped(output: string, { maxChars, policy }: ToolContext): string {
   if (output.length <= maxChars) return output;
   let where: string;
   try {

@@ -7,7 +7,7 @@ import type { Policy } from "../sandbox/policy.ts";
 import type { Form } from "../skills/load.ts";
 
 /** The turn that a tool is called in. What outlasts a turn, such as the store, a tool is given when it is made. */
-export interface Scope {
+export interface ToolContext {
   work: Work;
   policy: Policy;
   skills: SkillSet;
@@ -31,7 +31,7 @@ export type Output = string | (string | Content)[];
 export interface ToolDefinition {
   spec: ToolSpec;
   readOnly: boolean;
-  run(input: unknown, scope: Scope, signal: AbortSignal): Promise<Output>;
+  run(input: unknown, scope: ToolContext, signal: AbortSignal): Promise<Output>;
 }
 
 export function defineTool<Shape extends z.ZodRawShape>(tool: {
@@ -39,7 +39,7 @@ export function defineTool<Shape extends z.ZodRawShape>(tool: {
   description: string;
   parameters: Shape;
   readOnly?: boolean;
-  run(input: z.output<z.ZodObject<Shape>>, scope: Scope, signal: AbortSignal): Output | Promise<Output>;
+  run(input: z.output<z.ZodObject<Shape>>, scope: ToolContext, signal: AbortSignal): Output | Promise<Output>;
 }): ToolDefinition {
   const { name, description, readOnly = false } = tool;
   const schema = z.object(tool.parameters);

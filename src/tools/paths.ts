@@ -9,9 +9,9 @@ import { didYouMean } from "../lib/text/suggest.ts";
 import { entriesOf, inspect } from "../sandbox/disk.ts";
 import { AccessDenied, resolvePath } from "../sandbox/files.ts";
 import { permits, type Access, type Policy } from "../sandbox/policy.ts";
-import type { Scope } from "./define.ts";
+import type { ToolContext } from "./define.ts";
 
-type Caller = Pick<Scope, "policy" | "work">;
+type Caller = Pick<ToolContext, "policy" | "work">;
 
 /** The real path of the file that the model means, if the policy allows that access to it. */
 export function resolveToolPath(caller: Caller, given: string, access: Access): string {

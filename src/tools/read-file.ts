@@ -16,7 +16,7 @@ import { explainPlaceholders } from "../skills/load.ts";
 import { MAX_SKILL_BYTES } from "../skills/read.ts";
 import type { Database } from "../store/database.ts";
 import { knownEncoding, recordShown, type Stretch } from "../store/readings.ts";
-import { defineTool, type Scope, type ToolDefinition } from "./define.ts";
+import { defineTool, type ToolContext, type ToolDefinition } from "./define.ts";
 import { isDocument, isImage, prepareImage, readDocument } from "./documents/documents.ts";
 import { cutPage, masked, pageBytes, presentPage, type Page } from "./paging.ts";
 import { noSuchFile, resolveToolPath } from "./paths.ts";
@@ -39,12 +39,12 @@ export function readFileTool(db: Database, secrets: Secrets): ToolDefinition {
   function pageOf(
     chunks: AsyncIterable<string> | string[],
     { offset, limit }: ReadRequest,
-    scope: Scope,
+    scope: ToolContext,
   ): Promise<Page> {
     return cutPage(masked(chunks, secrets), { offset, limit, maxBytes: pageBytes(scope.maxChars) });
   }
 
-  async function read(request: ReadRequest, scope: Scope, signal: AbortSignal): Promise<Content[]> {
+  async function read(request: ReadRequest, scope: ToolContext, signal: AbortSignal): Promise<Content[]> {
     const { path, pages } = request;
     const head = Buffer.alloc(4096);
     const { size, start } = withFile(path, (file) => ({
@@ -76,7 +76,7 @@ export function readFileTool(db: Database, secrets: Secrets): ToolDefinition {
   }
 
   /** A page of a file that is small enough to be written back. Only that page counts as read. */
-  async function readText(request: ReadRequest, scope: Scope): Promise<string> {
+  async function readText(request: ReadRequest, scope: ToolContext): Promise<string> {
     const { path } = request;
     const file = { conversation: laneOf(scope.work), path, bytes: readResolved(path, MAX_TEXT_BYTES) };
     const codec = await loadCodec(encodingOf(path, file.bytes, request.encoding ?? knownEncoding(db, file)));
@@ -89,7 +89,7 @@ export function readFileTool(db: Database, secrets: Secrets): ToolDefinition {
   }
 
   /** A load shows the filled-in instructions, without the frontmatter. Only the source counts as read. */
-  async function readSkillSource(skill: Skill, path: string, scope: Scope): Promise<string> {
+  async function readSkillSource(skill: Skill, path: string, scope: ToolContext): Promise<string> {
     const bytes = readResolved(path, MAX_SKILL_BYTES);
     const file = { conversation: laneOf(scope.work), path, bytes, encoding: unicodeEncodingOf(bytes) };
     const page = await firstPage(skill, decodeText(bytes, path), scope.maxChars, secrets);

@@ -17,7 +17,7 @@ import {
   type FileState,
   type Seen,
 } from "../store/readings.ts";
-import { defineTool, type Scope, type ToolDefinition } from "./define.ts";
+import { defineTool, type ToolContext, type ToolDefinition } from "./define.ts";
 import { isDocument, isImage } from "./documents/documents.ts";
 import { noSuchFile, refuseAmbiguousAppend, resolveToolPath } from "./paths.ts";
 import { applyEdit, MASK } from "./replace.ts";
@@ -82,7 +82,7 @@ interface Change {
  * Saves a file's new text in the form that the file had, and returns its size. The write happens under the store's
  * write lock, and only if the file is still as it was read. So of two chats that each add a line, neither loses it.
  */
-async function changeFile(db: Database, scope: Scope, path: string, change: Change): Promise<number> {
+async function changeFile(db: Database, scope: ToolContext, path: string, change: Change): Promise<number> {
   for (;;) {
     const found = existing(path);
     const bytes = found ?? Buffer.alloc(0);

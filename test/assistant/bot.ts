@@ -1,7 +1,7 @@
 // The whole assistant in this process, on a scratch home: for stories of many turns, where the bin adds nothing.
 import { onTestFinished, vi } from "vitest";
 import { closeAssistant, openAssistant } from "../../src/assistant/app.ts";
-import type { Outlet } from "../../src/assistant/assistant.ts";
+import type { Frontend } from "../../src/assistant/assistant.ts";
 import { toWork } from "../../src/assistant/commands/commands.ts";
 import { openQueue } from "../../src/assistant/queue/queue.ts";
 import { loadConfig } from "../../src/config/config.ts";
@@ -38,7 +38,7 @@ interface BotOptions {
 export async function startBot(home: Home, { tools = [], store = (db) => db }: BotOptions = {}) {
   const posts: Reply[] = [];
   const photos: Buffer[] = [];
-  const outlet: Outlet = {
+  const frontend: Frontend = {
     post: (_origin, reply) => (posts.push(reply), changed()),
     watch: () => ({ show() {}, end() {} }),
     ask: async () => "no",
@@ -50,7 +50,7 @@ export async function startBot(home: Home, { tools = [], store = (db) => db }: B
     const config = loadConfig({}, home.env);
     const assistant = await openAssistant(config, "silent", store(openDatabase(config.paths.database)));
     assistant.tools.push(...tools);
-    return { assistant, queue: openQueue(assistant, outlet) };
+    return { assistant, queue: openQueue(assistant, frontend) };
   }
   let life = await open();
 

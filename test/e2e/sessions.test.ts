@@ -5,7 +5,7 @@ import { Conversation } from "../../src/assistant/history/conversation.ts";
 import { text } from "../../src/domain/messages.ts";
 import { openDatabase } from "../../src/store/database.ts";
 import { addEntry } from "../../src/store/inbox.ts";
-import { addLetter } from "../../src/store/outbox.ts";
+import { addToOutbox } from "../../src/store/outbox.ts";
 import { searchMessages } from "../../src/store/recall.ts";
 import { call, held, say } from "../fakes/anthropic.ts";
 import { telegramWorld, terminalWorld } from "./world.ts";
@@ -66,7 +66,7 @@ test("a deleted conversation leaves no trace in the database's files, and its ne
     lane.begin({ role: "user", content: [text(words)] });
   }
   addEntry(db, { kind: "task", id: "t", label: CANARY, text: CANARY, origin: terminalOrigin(db, "cli:a") });
-  addLetter(db, { channel: "cli", chat: "a", group: false }, { kind: "answer", text: CANARY });
+  addToOutbox(db, { channel: "cli", chat: "a", group: false }, { kind: "answer", text: CANARY });
   db.close();
   expect(filesWithCanary(home)).not.toEqual([]);
 

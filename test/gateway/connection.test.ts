@@ -62,7 +62,7 @@ test("a poll that hangs is given up at its deadline and its update answered once
   const health = () => gateway.health().channels.telegram;
   const id = String(chat.id);
   const owner = originOf({ channel: "telegram", chat: id, group: false }, { id, name: "Alice" }, "owner");
-  const jobSends = (text: string) => (gateway.queue.outlet.post(owner, { text }), chat.sees(text));
+  const jobSends = (text: string) => (gateway.queue.frontend.post(owner, { text }), chat.sees(text));
   await until(() => telegram.callsTo("getUpdates").length === 2);
   const { lastAliveAt } = health();
   chat.send("anyone?");

@@ -6,7 +6,7 @@ import { Conversation } from "../../src/assistant/history/conversation.ts";
 import { receiveAttachment } from "../../src/assistant/turn/attachments.ts";
 import { loadConfig } from "../../src/config/config.ts";
 import { text, textOf } from "../../src/domain/messages.ts";
-import { keepHouse } from "../../src/manage/housekeeping.ts";
+import { pruneOldData } from "../../src/manage/housekeeping.ts";
 import { policyFor } from "../../src/sandbox/policy.ts";
 import { commandRanBetween } from "../../src/store/command-times.ts";
 import { openDatabase } from "../../src/store/database.ts";
@@ -29,7 +29,7 @@ function setUp() {
     db.close();
   });
   const pass = (days: number) => vi.setSystemTime(Date.now() + days * DAY);
-  const keepAfter = (days: number) => (pass(days), keepHouse(config, db));
+  const keepAfter = (days: number) => (pass(days), pruneOldData(config, db));
   const [owner, guest] = [policyFor(config, "private"), policyFor(config, "guest:telegram:1")];
   return { home, config, db, pass, keepAfter, owner, guest };
 }
@@ -37,8 +37,8 @@ function setUp() {
 test("temporary files last a week, and what people sent or saved stays", async () => {
   const { home, config, keepAfter, owner, guest } = setUp();
   const attachment = { kind: "file", name: "a.txt", source: "" } as const;
-  const outlet = { download: async () => Buffer.from("x") };
-  await receiveAttachment({ config } as never, owner, OWNER, attachment, outlet, new AbortController().signal);
+  const frontend = { download: async () => Buffer.from("x") };
+  await receiveAttachment({ config } as never, owner, OWNER, attachment, frontend, new AbortController().signal);
   const own = ["240115-invoice.pdf", "facade-plan.pdf", "notes.txt"];
   for (const name of own) home.write(`${owner.folder}/downloads/${name}`, "mine");
   const [spilled, sent] = [`${owner.tmp}/output/a.txt`, `${guest.folder}/downloads/photo.jpg`];

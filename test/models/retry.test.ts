@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test, vi } from "vitest";
-import { withPatience } from "../../src/assistant/turn/patience.ts";
+import { withSlowNotice } from "../../src/assistant/turn/patience.ts";
 import { textOf } from "../../src/domain/messages.ts";
 import { openModels } from "../../src/models/models.ts";
 import { IN_MEMORY, openDatabase } from "../../src/store/database.ts";
@@ -50,7 +50,7 @@ test("a slow model is waited for, and the user is told after a minute", async ()
   vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"] });
   onTestFinished(() => void vi.useRealTimers());
   main.reply(() => (vi.advanceTimersByTime(999_000), "At last."));
-  expect(textOf(await ask(withPatience(model, (text) => told.push(text))))).toBe("At last.");
+  expect(textOf(await ask(withSlowNotice(model, (text) => told.push(text))))).toBe("At last.");
   expect([main.count(), told]).toEqual([1, [expect.stringContaining("still waiting")]]);
 });
 
@@ -58,7 +58,7 @@ test("a long Retry-After is announced, and a stop ends the wait", async () => {
   const { main, model } = await setUp();
   const control = new AbortController();
   main.reply(fail(429, "Slow down", { "retry-after": "60" }));
-  const patient = withPatience(model, (text) => control.abort(text));
+  const patient = withSlowNotice(model, (text) => control.abort(text));
   await expect(ask(patient, { signal: control.signal })).rejects.toThrow();
   expect(control.signal.reason).toMatch(/Slow down.*still trying/);
 });

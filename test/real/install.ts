@@ -25,8 +25,9 @@ export function run(command: string, args: string[], env = process.env): void {
 export function program(name: keyof typeof PACKAGES): string {
   const [folder, requirement] = PACKAGES[name];
   const path = join(CACHE, folder, "bin", name);
-  if (!existsSync(path))
+  if (!existsSync(path)) {
     run("micromamba", ["create", "-qy", "-p", join(CACHE, folder), "-c", "conda-forge", requirement]);
+  }
   return path;
 }
 

@@ -43,7 +43,14 @@ async function start(path: string, readyPath: string, launch: (host: string) => 
     if (child.exitCode !== null) throw new Error(`${path} did not start:\n${log}`);
     await sleep(200);
   }
-  return { url, env, close: async () => void (child.kill(), await exited) };
+  return {
+    url,
+    env,
+    async close() {
+      child.kill();
+      await exited;
+    },
+  };
 }
 
 const listenAt = (host: string) => ["--host", "127.0.0.1", "--port", host.split(":")[1]];

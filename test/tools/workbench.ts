@@ -2,7 +2,7 @@ import { terminalOrigin } from "../../src/assistant/access/terminal.ts";
 import { typed } from "../../src/assistant/commands/commands.ts";
 // The owner's tools, called directly on a scratch home.
 import { Conversation } from "../../src/assistant/history/conversation.ts";
-import { setStage } from "../../src/assistant/turn/context.ts";
+import { prepareTurn } from "../../src/assistant/turn/context.ts";
 import { scopeOf } from "../../src/assistant/turn/scope.ts";
 import { textOf } from "../../src/domain/messages.ts";
 import type { Reply } from "../../src/domain/work.ts";
@@ -19,8 +19,8 @@ export async function workbench(config: object = {}, project?: string, prepare?:
   conversation.reset();
   const { signal } = new AbortController();
   const posts: Reply[] = [];
-  const desk = { outlet: { maxUploadBytes: () => 2 ** 20, post: (_, reply) => posts.push(reply) }, submit() {} };
-  const scope = scopeOf(assistant, await setStage(assistant, work, conversation), work, desk as never, signal);
+  const desk = { frontend: { maxUploadBytes: () => 2 ** 20, post: (_, reply) => posts.push(reply) }, submit() {} };
+  const scope = scopeOf(assistant, await prepareTurn(assistant, work, conversation), work, desk as never, signal);
   const use = (name: string, input: object) =>
     bindTool(
       assistant.tools.find(({ spec }) => spec.name === name)!,

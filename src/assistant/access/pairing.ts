@@ -4,7 +4,7 @@ import type { Address, Input, Sender, ChannelName } from "../../domain/channel.t
 import { codeSpan } from "../../lib/text/backticks.ts";
 import { clip, oneLine } from "../../lib/text/clip.ts";
 import type { Database } from "../../store/database.ts";
-import { addLetter } from "../../store/outbox.ts";
+import { addToOutbox } from "../../store/outbox.ts";
 import {
   allPeople,
   findPerson,
@@ -39,7 +39,7 @@ function findCode(db: Database, typed: string): PairingCode | undefined {
 }
 
 function tell(db: Database, address: Address, text: string): void {
-  addLetter(db, address, { kind: "notice", text });
+  addToOutbox(db, address, { kind: "notice", text });
 }
 
 /** A name is the stranger's own choice, so it is shown as code, where it can be no link and no markup. */

@@ -52,7 +52,11 @@ export function roleOf(config: Config, db: Database, channel: Address["channel"]
 }
 
 /** Why work may no longer be done for the person who asked for it, if so. */
-export function lapsed(config: Config, db: Database, { address, sender, byOwner }: Origin): string | undefined {
+export function revocationReason(
+  config: Config,
+  db: Database,
+  { address, sender, byOwner }: Origin,
+): string | undefined {
   const role = sender.id === TERMINAL.id ? "owner" : roleOf(config, db, address.channel, sender);
   if (!role) return "The person who asked for it is no longer let in.";
   return byOwner && role !== "owner" ? "The person who asked for it is no longer an owner." : undefined;

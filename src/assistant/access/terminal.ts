@@ -1,4 +1,3 @@
-import { randomUUID } from "node:crypto";
 import type { Origin } from "../../domain/work.ts";
 import { UsageError } from "../../lib/errors.ts";
 import { findConversation } from "../../store/conversations.ts";

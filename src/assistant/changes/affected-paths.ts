@@ -1,6 +1,6 @@
 // Which skills and files a call of a tool may change, judged from its input.
 import type { Subject } from "../../store/versions.ts";
-import type { Scope } from "../../tools/define.ts";
+import type { ToolContext } from "../../tools/define.ts";
 import { resolveToolPath } from "../../tools/paths.ts";
 import type { Lookout } from "../../versions/lookout.ts";
 import { placeOf } from "../../versions/subjects.ts";
@@ -17,7 +17,7 @@ export type Reach =
       searches: boolean;
     };
 
-export type Estimate = (lookout: Lookout, input: Record<string, unknown>, scope: Scope) => Reach | undefined;
+export type Estimate = (lookout: Lookout, input: Record<string, unknown>, scope: ToolContext) => Reach | undefined;
 
 /** The tools that can write, by name. */
 export const WRITERS: Record<string, Estimate> = {
@@ -27,7 +27,7 @@ export const WRITERS: Record<string, Estimate> = {
   mcp: (_lookout, input) => (input.action === "call" ? reachOfCommand(input) : undefined),
 };
 
-function reachOfEdit(lookout: Lookout, input: Record<string, unknown>, scope: Scope): Reach | undefined {
+function reachOfEdit(lookout: Lookout, input: Record<string, unknown>, scope: ToolContext): Reach | undefined {
   let path: string;
   try {
     path = resolveToolPath(scope, String(input.path), "write");

@@ -9,7 +9,7 @@ import { oneLine } from "../../lib/text/clip.ts";
 import { knownModel } from "../../models/limits.ts";
 import { diagnose } from "../../skills/doctor/diagnose.ts";
 import { findSubject, latestVersion, learntData, markDraft, type Subject, type Version } from "../../store/versions.ts";
-import type { Scope } from "../../tools/define.ts";
+import type { ToolContext } from "../../tools/define.ts";
 import { changesBetween, describeChanges } from "../../versions/changes.ts";
 import { withoutData } from "../../versions/data.ts";
 import { omissions } from "../../versions/tree.ts";
@@ -27,7 +27,7 @@ interface Trail {
   told: boolean;
 }
 
-const turns = new WeakMap<Scope, Map<string, Trail>>();
+const turns = new WeakMap<ToolContext, Map<string, Trail>>();
 
 interface Library {
   skills: SkillSet;
@@ -36,7 +36,7 @@ interface Library {
 }
 
 /** Tells the owner of what they have not yet heard in this turn, and returns the findings for the model. */
-export function reportChanges(assistant: Assistant, scope: Scope, made: Version[], library: Library): string {
+export function reportChanges(assistant: Assistant, scope: ToolContext, made: Version[], library: Library): string {
   const { db } = assistant;
   const trails = turns.get(scope) ?? new Map<string, Trail>();
   turns.set(scope, trails);
@@ -87,7 +87,7 @@ function notice({ config, db }: Assistant, subject: Subject, { before, last }: T
 
 function findings(
   { config, db, secrets }: Assistant,
-  scope: Scope,
+  scope: ToolContext,
   subject: Subject,
   tree: Tree,
   skills: SkillSet,

@@ -5,7 +5,7 @@ import { describeError } from "../../lib/errors.ts";
 import { isRecord } from "../../lib/text/keys.ts";
 import type { SkillLibrary } from "../../skills/library.ts";
 import { lastVersionId, setOrigin, versionsAfter } from "../../store/versions.ts";
-import type { Output, Scope, ToolDefinition } from "../../tools/define.ts";
+import type { Output, ToolContext, ToolDefinition } from "../../tools/define.ts";
 import { BY_BOT, EDITED, keep } from "../../versions/keep.ts";
 import { Lookout } from "../../versions/lookout.ts";
 import type { Assistant } from "../assistant.ts";
@@ -14,7 +14,7 @@ import { WRITERS, type Estimate, type Reach } from "./affected-paths.ts";
 export function withVersions(assistant: Assistant): Assistant {
   const { config, db, log } = assistant;
   const lookout = new Lookout(config, db);
-  const sweptTurns = new WeakSet<Scope>();
+  const sweptTurns = new WeakSet<ToolContext>();
 
   const skills: SkillLibrary = async (audience) => {
     const set = await assistant.skills(audience);
@@ -45,7 +45,7 @@ export function withVersions(assistant: Assistant): Assistant {
   }
 
   /** Keeps the state before a call. The returned function keeps the state after it, and gives the doctor's findings. */
-  async function prepare(reach: Reach, scope: Scope): Promise<() => Promise<string>> {
+  async function prepare(reach: Reach, scope: ToolContext): Promise<() => Promise<string>> {
     // After one command of a turn everything has just been looked at, and a large library need not be again.
     if (reach.kind === "edit" || !sweptTurns.has(scope) || !lookout.isLarge()) await look(reach);
     else keep(db, lookout.files, EDITED);

@@ -16,7 +16,7 @@ export interface Remedies {
 }
 
 /** A model whose rejection of the history is not the end of the conversation: repair, try again, keep the repair. */
-export function withHealing(model: Model, conversation: Conversation, remedies: Remedies): Model {
+export function withHistoryRepair(model: Model, conversation: Conversation, remedies: Remedies): Model {
   return {
     ...model,
     async complete(request, emit) {

@@ -3,7 +3,7 @@ import { laneOf } from "../../domain/work.ts";
 import { fingerprint } from "../../lib/text/fingerprint.ts";
 import { countWaiting, lastEntry, takeReceipt, takeVersionReceipt } from "../../store/inbox.ts";
 import { firstIdOf } from "../../store/moved-chats.ts";
-import { addLetter } from "../../store/outbox.ts";
+import { addToOutbox } from "../../store/outbox.ts";
 import { meetPerson } from "../../store/people.ts";
 import { claimImported } from "../access/imported-chats.ts";
 import { acceptInvitation, greetStranger } from "../access/pairing.ts";
@@ -50,7 +50,7 @@ export function admit(assistant: Assistant, queue: Queue, channel: ChannelName, 
     if (role === "owner" || countWaiting(db, laneOf(work)) < MAX_WAITING) return queue.submit(work);
     if (isFirstIn(assistant, MINUTE_MS, `full:${laneOf(work)}`)) {
       const text = `${MAX_WAITING} messages are waiting here, so I am not taking more. Send the rest later, or /stop.`;
-      queue.outlet.post(work.origin, { kind: "notice", text });
+      queue.frontend.post(work.origin, { kind: "notice", text });
     }
   });
 }
@@ -79,7 +79,7 @@ function explainSilence(assistant: Assistant, { address, sender, anonymous }: In
     if (!isFirstIn(assistant, HOUR_MS, `ignored:${conversation}:${sender.id}`)) return;
     const cause = anonymous ? "it was sent anonymously" : "its sender is not let in";
     log.info({ conversation, id: sender.id }, `A message in a group is ignored, because ${cause}`);
-    if (anonymous) addLetter(db, address, { kind: "notice", text: anonymous.advice }, { onRefusal: "log" });
+    if (anonymous) addToOutbox(db, address, { kind: "notice", text: anonymous.advice }, { onRefusal: "log" });
   });
 }
 

@@ -5,10 +5,10 @@ import { removeEntry } from "../../store/inbox.ts";
 import type { Assistant, Queue } from "../assistant.ts";
 import { runChatCommand, unknownCommand } from "../commands/commands.ts";
 import { Conversation } from "../history/conversation.ts";
-import { answer, type Sitting } from "../turn/turn.ts";
+import { answer, type TurnRequest } from "../turn/turn.ts";
 
 /** Does one piece of work, under its lane's lock. Commands and notes need no model. */
-export async function perform(assistant: Assistant, queue: Queue, sitting: Sitting): Promise<Outcome> {
+export async function perform(assistant: Assistant, queue: Queue, sitting: TurnRequest): Promise<Outcome> {
   const { config, db, secrets } = assistant;
   const [{ id, work, at }, more] = sitting.entries;
   if (work.kind === "command") return { kind: "answered", text: await runChatCommand(assistant, queue, work, id) };

@@ -10,12 +10,12 @@ import {
   removeEntry,
   setAttempts,
   waitingLanes,
-  type Entry,
+  type InboxEntry,
 } from "../../store/inbox.ts";
 import { lock, tryLock, type Release } from "../../store/lock.ts";
 import { StoreError } from "../../store/store-error.ts";
-import { lapsed } from "../access/roles.ts";
-import type { Assistant, Outlet, Queue, Watcher } from "../assistant.ts";
+import { revocationReason } from "../access/roles.ts";
+import type { Assistant, Frontend, Queue, Watcher } from "../assistant.ts";
 import { newsOfLostTasks } from "../schedule/subagents.ts";
 import { gather, isAwaitedForward } from "../turn/gather.ts";
 import { perform } from "./dispatch.ts";
@@ -33,9 +33,9 @@ const SHUTDOWN = new Error("nanobot is shutting down");
 const START_OVER = new Error("the rest of the message has arrived");
 const SET_ASIDE = `I set this aside, because nanobot stopped ${MAX_ATTEMPTS} times while working on it. Try sending it in another form.`;
 
-export function openQueue(assistant: Assistant, unmasked: Outlet): Queue {
+export function openQueue(assistant: Assistant, unmasked: Frontend): Queue {
   const { config, db, log, secrets } = assistant;
-  const outlet: Outlet = {
+  const frontend: Frontend = {
     ...unmasked,
     post: (origin, reply, closes) => unmasked.post(origin, { ...reply, text: secrets.mask(reply.text) }, closes),
   };
@@ -72,10 +72,10 @@ export function openQueue(assistant: Assistant, unmasked: Outlet): Queue {
     }
   }
 
-  async function work(lane: string, entry: Entry): Promise<void> {
+  async function work(lane: string, entry: InboxEntry): Promise<void> {
     const control = new AbortController();
     const { kind } = entry.work;
-    const watcher = kind === "message" || kind === "report" ? outlet.watch(entry) : undefined;
+    const watcher = kind === "message" || kind === "report" ? frontend.watch(entry) : undefined;
     running.set(entry.id, control);
     // Held until the outcome is stored, or another process could delete the conversation or take a turn in between.
     let release: Release | undefined;
@@ -103,24 +103,24 @@ export function openQueue(assistant: Assistant, unmasked: Outlet): Queue {
   }
 
   /** Only attempts that ended in a crash count towards setting work aside. */
-  function forgetAttempt({ id, attempts }: Entry): Promise<boolean> {
+  function forgetAttempt({ id, attempts }: InboxEntry): Promise<boolean> {
     return db.whenWritable(() => setAttempts(db, id, attempts));
   }
 
-  function finish(entry: Entry, outcome: Outcome): void {
+  function finish(entry: InboxEntry, outcome: Outcome): void {
     db.transaction(() => {
       if (removeEntry(db, entry.id) || outcome.kind !== "stopped") settle(assistant, queue, entry, outcome);
     });
   }
 
   async function attempt(
-    entry: Entry,
+    entry: InboxEntry,
     lockLane: () => Promise<void>,
     watcher: Watcher | undefined,
     signal: AbortSignal,
   ): Promise<Outcome> {
     if (entry.attempts >= MAX_ATTEMPTS) return { kind: "failed", reason: SET_ASIDE };
-    const refusal = lapsed(config, db, entry.work.origin);
+    const refusal = revocationReason(config, db, entry.work.origin);
     if (refusal) return { kind: "failed", reason: refusal };
     const entries = await gather(db, entry, signal);
     const run = async (): Promise<Outcome> => {
@@ -149,7 +149,7 @@ export function openQueue(assistant: Assistant, unmasked: Outlet): Queue {
   }
 
   const queue: Queue = {
-    outlet,
+    frontend,
     submit(next) {
       newsOfLostTasks(assistant, next).forEach(queue.submit);
       const id = addEntry(db, next);
@@ -158,7 +158,7 @@ export function openQueue(assistant: Assistant, unmasked: Outlet): Queue {
     },
     resume: () => waitingLanes(db).forEach(wake),
     stop(origin, before = Infinity) {
-      const stoppable = ({ id, work: { kind, origin: its } }: Entry): boolean =>
+      const stoppable = ({ id, work: { kind, origin: its } }: InboxEntry): boolean =>
         id < before && STOPPABLE.includes(kind) && (origin.byOwner || its.sender.id === origin.sender.id);
       const entries = entriesOf(db, origin.conversation).filter(stoppable);
       for (const entry of entries) {

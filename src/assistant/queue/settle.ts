@@ -1,13 +1,13 @@
 import type { Outcome } from "../../agent/loop.ts";
 import { withoutNoReply } from "../../agent/quiet.ts";
 import type { TextFormat } from "../../domain/channel.ts";
-import type { Entry } from "../../store/inbox.ts";
-import type { Assistant, Desk } from "../assistant.ts";
+import type { InboxEntry } from "../../store/inbox.ts";
+import type { Assistant, WorkSink } from "../assistant.ts";
 import { endHeartbeat, endRun } from "../schedule/results.ts";
 import { forgetReportedTask, settleTask } from "../schedule/subagents.ts";
 
 /** Sends an outcome where it belongs. Runs in the transaction that takes the entry out of the inbox. */
-export function settle(assistant: Assistant, desk: Desk, { id, work }: Entry, outcome: Outcome): void {
+export function settle(assistant: Assistant, sink: WorkSink, { id, work }: InboxEntry, outcome: Outcome): void {
   const { db, log } = assistant;
   const { origin } = work;
   const failed = outcome.kind === "failed";
@@ -17,7 +17,7 @@ export function settle(assistant: Assistant, desk: Desk, { id, work }: Entry, ou
     outcome.kind,
   );
   const reply = (words: string, format?: TextFormat): void =>
-    desk.outlet.post(origin, { kind: failed ? "failure" : "answer", text: words, format }, id);
+    sink.frontend.post(origin, { kind: failed ? "failure" : "answer", text: words, format }, id);
   switch (work.kind) {
     case "message":
       return reply(text);
@@ -25,17 +25,17 @@ export function settle(assistant: Assistant, desk: Desk, { id, work }: Entry, ou
       return reply(text, "notice");
     case "report":
       // The subagent's work is kept, although the user wants no answer now.
-      if (outcome.kind === "stopped") desk.submit({ ...work, kind: "note" });
+      if (outcome.kind === "stopped") sink.submit({ ...work, kind: "note" });
       else forgetReportedTask(db, work);
       if (!failed) return reply(withoutNoReply(text));
       // The model cannot pass the report on, so the user gets it as it is.
       return reply(work.text.endsWith(text) ? work.text : `${work.text}\n\n${text}`, "markdown");
     case "task":
-      return settleTask(db, desk, work, outcome);
+      return settleTask(db, sink, work, outcome);
     case "job":
-      return endRun(assistant, desk, origin, work.run, outcome);
+      return endRun(assistant, sink, origin, work.run, outcome);
     case "heartbeat":
-      return endHeartbeat(assistant, desk, origin, outcome);
+      return endHeartbeat(assistant, sink, origin, outcome);
     case "note":
       return forgetReportedTask(db, work);
     case "memory":

@@ -6,7 +6,7 @@ import { isRecord } from "../../lib/text/keys.ts";
 import { parseZone } from "../../lib/text/zone-name.ts";
 import type { Database } from "../../store/database.ts";
 import { listJobs, removeJob, type Job } from "../../store/jobs.ts";
-import { defineTool, type Scope, type ToolDefinition } from "../../tools/define.ts";
+import { defineTool, type ToolContext, type ToolDefinition } from "../../tools/define.ts";
 import { checkNeedsApproval } from "./check.ts";
 import { confirmation, describeJob } from "./describe.ts";
 import { mayRemove, pickJob, planJob, skillForJob, storeJob } from "./jobs.ts";
@@ -34,10 +34,10 @@ type Input = z.output<z.ZodObject<typeof parameters>>;
 
 /** `saveZone` makes a zone the user's. */
 export function cronTool(config: Config, db: Database, saveZone: typeof saveTimezone = saveTimezone): ToolDefinition {
-  const jobsOf = ({ work }: Scope): Job[] =>
+  const jobsOf = ({ work }: ToolContext): Job[] =>
     listJobs(db).filter(({ origin }) => origin.audience === work.origin.audience);
 
-  async function add(input: Input, scope: Scope, signal: AbortSignal): Promise<string> {
+  async function add(input: Input, scope: ToolContext, signal: AbortSignal): Promise<string> {
     const { origin } = scope.work;
     if (isBackground(scope.work)) throw new Error("Background work cannot add jobs. Do the task now.");
     const { kind, name, message = "", at, every_seconds: everySeconds, cron_expr: cron, tz: zone } = input;
@@ -56,7 +56,7 @@ export function cronTool(config: Config, db: Database, saveZone: typeof saveTime
     return `Added ${confirmation(config, db, job)}\nTell the user the next run, its zone, and anything in its way.`;
   }
 
-  function remove({ job_id: id, name }: Input, scope: Scope): string {
+  function remove({ job_id: id, name }: Input, scope: ToolContext): string {
     const { work } = scope;
     const wanted = id || name;
     if (!wanted) throw new Error("Give the job_id of the job to remove.");
@@ -69,7 +69,7 @@ export function cronTool(config: Config, db: Database, saveZone: typeof saveTime
     return `Removed ${job.id} ${JSON.stringify(job.name)}.`;
   }
 
-  async function changeZone({ tz }: Input, scope: Scope): Promise<string> {
+  async function changeZone({ tz }: Input, scope: ToolContext): Promise<string> {
     const { kind, origin } = scope.work;
     if (kind !== "message" || origin.audience !== "private") {
       throw new Error("Only the owner can change the time zone, in their direct chat. Give tz with each job instead.");

@@ -1,19 +1,19 @@
 import type { Config } from "../../config/config.ts";
-import type { Sender, ChannelName } from "../../domain/channel.ts";
+import { isTerminal, type Sender, type ChannelName } from "../../domain/channel.ts";
 import type { Origin } from "../../domain/work.ts";
 import { UsageError } from "../../lib/errors.ts";
 import type { Database } from "../../store/database.ts";
 import type { Job } from "../../store/jobs.ts";
 import { firstIdOf } from "../../store/moved-chats.ts";
 import { allPeople } from "../../store/people.ts";
-import { directAddress, lapsed, originOf, ownerOrigin, roleOf } from "../access/roles.ts";
+import { directAddress, revocationReason, originOf, ownerOrigin, roleOf } from "../access/roles.ts";
 
 /** Whom a job runs for now, or why it must not run: its creator may have changed role since they made it. */
 export function destinationOf(config: Config, db: Database, job: Job): Origin | { refusal: string } {
   const { origin } = job;
   const { address, audience, sender, byOwner } = origin;
-  if (address.channel === "cli") return (audience === "private" && ownerOrigin(config, db)) || origin;
-  const refusal = lapsed(config, db, origin);
+  if (isTerminal(address)) return (audience === "private" && ownerOrigin(config, db)) || origin;
+  const refusal = revocationReason(config, db, origin);
   if (refusal) return { refusal };
   if (byOwner || address.group || roleOf(config, db, address.channel, sender) === "guest") return origin;
   // The guest's chat has become private. Only a plain text may follow it there, as it gains no access.

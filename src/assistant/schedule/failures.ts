@@ -2,9 +2,9 @@
 import type { Failure } from "../../agent/failure.ts";
 import type { Origin } from "../../domain/work.ts";
 import { overBudget } from "../../models/budget.ts";
-import { readPulse, updatePulse } from "../../store/heartbeat.ts";
+import { readHeartbeatState, updateHeartbeatState } from "../../store/heartbeat.ts";
 import { saveJob, type Job, type Run } from "../../store/jobs.ts";
-import type { Assistant, Desk } from "../assistant.ts";
+import type { Assistant, WorkSink } from "../assistant.ts";
 import { notify, notifyDaily, ownersChat, pauseAndTell, quoted, tellOfBudget, tellOfPause } from "./notices.ts";
 import { HOUR, MINUTE } from "./zone.ts";
 
@@ -30,7 +30,7 @@ export function isResting({ paused, failures, last }: Job, now: number): boolean
 /** Decides what becomes of a job whose scheduled run has failed, and tells whoever needs to know. */
 export function afterFailedRun(
   assistant: Assistant,
-  desk: Desk,
+  sink: WorkSink,
   origin: Origin,
   job: Job,
   run: Run,
@@ -49,49 +49,49 @@ export function afterFailedRun(
   const refusal = job.kind === "task" && overBudget(config, db, !origin.byOwner);
   if (refusal) {
     if (once) saveJob(db, { ...job, retry: retryAfter(RETRY.first) });
-    return tellOfBudget(assistant, desk, origin, refusal);
+    return tellOfBudget(assistant, sink, origin, refusal);
   }
   if (cause === "outage") {
     const { outages = 0 } = job;
     saveJob(db, { ...job, outages: outages + 1, retry: retryAfter(backoff(RETRY, outages)) });
-    if (outages + 1 >= MAX_FAILURES) tellOfOutage(assistant, desk, origin, reason);
+    if (outages + 1 >= MAX_FAILURES) tellOfOutage(assistant, sink, origin, reason);
     return;
   }
   // Nobody is there to say whether a one-off task that went wrong by itself should go on.
-  if (once && cause !== "access") return pauseAndTell(assistant, desk, job, `It failed. ${reason}`, origin);
+  if (once && cause !== "access") return pauseAndTell(assistant, sink, job, `It failed. ${reason}`, origin);
 
   const failures = job.failures + 1;
   const why = once ? `It failed. ${reason}` : `It failed ${MAX_FAILURES} times in a row. ${reason}`;
   const pauses = !job.paused && (once || failures >= MAX_FAILURES);
   const retry = once ? retryAfter(backoff(REST, job.failures)) : undefined;
   saveJob(db, { ...job, failures, retry, paused: pauses ? why : job.paused });
-  if (pauses) tellOfPause(assistant, desk, job, why, origin, RESUMES_ITSELF);
+  if (pauses) tellOfPause(assistant, sink, job, why, origin, RESUMES_ITSELF);
   else if (failures === 1 && (job.dueAt ?? 0) - run.startedAt > 6 * HOUR) {
     // The pause is days away, and somebody is waiting for today's result.
-    notify(desk, origin, `The job ${quoted(job.name)} failed, and runs again at its next time. ${reason}`);
+    notify(sink, origin, `The job ${quoted(job.name)} failed, and runs again at its next time. ${reason}`);
   }
 }
 
-function tellOfOutage(assistant: Assistant, desk: Desk, chat: Origin, reason: string): void {
+function tellOfOutage(assistant: Assistant, sink: WorkSink, chat: Origin, reason: string): void {
   const news = "Scheduled work is failing for now. I keep trying, and it goes on by itself.";
   const owner = ownersChat(assistant, chat);
-  notifyDaily(assistant, desk, owner, "outage", `${news} ${reason}`);
-  if (chat !== owner) notifyDaily(assistant, desk, chat, "outage", news);
+  notifyDaily(assistant, sink, owner, "outage", `${news} ${reason}`);
+  if (chat !== owner) notifyDaily(assistant, sink, chat, "outage", news);
 }
 
-export function afterFailedHeartbeat(assistant: Assistant, desk: Desk, origin: Origin, failure: Failure): void {
+export function afterFailedHeartbeat(assistant: Assistant, sink: WorkSink, origin: Origin, failure: Failure): void {
   const { config, db } = assistant;
   const refusal = overBudget(config, db, false);
-  if (refusal) return tellOfBudget(assistant, desk, origin, refusal);
-  const { failures, outages } = readPulse(db);
+  if (refusal) return tellOfBudget(assistant, sink, origin, refusal);
+  const { failures, outages } = readHeartbeatState(db);
   if (failure.cause === "outage") {
-    updatePulse(db, { outages: outages + 1 });
-    if (outages + 1 >= MAX_FAILURES) tellOfOutage(assistant, desk, origin, failure.reason);
+    updateHeartbeatState(db, { outages: outages + 1 });
+    if (outages + 1 >= MAX_FAILURES) tellOfOutage(assistant, sink, origin, failure.reason);
     return;
   }
-  updatePulse(db, { failures: failures + 1 });
+  updateHeartbeatState(db, { failures: failures + 1 });
   if (failures + 1 !== MAX_FAILURES) return;
   const outlook = "It tries again once a day, after a restart, and when HEARTBEAT.md changes.";
   const news = `I paused the heartbeat: It failed ${MAX_FAILURES} times in a row. ${failure.reason}`;
-  notify(desk, origin, `${news}\n\n${outlook}`);
+  notify(sink, origin, `${news}\n\n${outlook}`);
 }

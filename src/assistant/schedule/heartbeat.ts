@@ -3,10 +3,10 @@ import { readWorkspaceFile } from "../../context/workspace.ts";
 import { laneOf, type Work } from "../../domain/work.ts";
 import { overBudget } from "../../models/budget.ts";
 import { policyFor } from "../../sandbox/policy.ts";
-import { readPulse, updatePulse } from "../../store/heartbeat.ts";
+import { readHeartbeatState, updateHeartbeatState } from "../../store/heartbeat.ts";
 import { countWaiting } from "../../store/inbox.ts";
 import { ownerOrigin } from "../access/roles.ts";
-import type { Assistant, Desk } from "../assistant.ts";
+import type { Assistant, WorkSink } from "../assistant.ts";
 import { MAX_FAILURES } from "./failures.ts";
 import { tasksIn } from "./heartbeat-tasks.ts";
 import { tellOfBudget } from "./notices.ts";
@@ -15,11 +15,11 @@ import { DAY } from "./zone.ts";
 const MAX_TASKS_CHARS = 20_000;
 
 /** Returns a function that starts a turn on HEARTBEAT.md when a beat is due at `now`. */
-export function heartbeat(assistant: Assistant, desk: Desk): (now: number) => void {
+export function heartbeat(assistant: Assistant, sink: WorkSink): (now: number) => void {
   const { config, db, log } = assistant;
   const { enabled, intervalS } = config.gateway.heartbeat;
   const interval = Math.ceil(intervalS * 1000);
-  let { dueAt } = readPulse(db);
+  let { dueAt } = readHeartbeatState(db);
   let tried: { at: number; text: string } | undefined;
   let warned: string | undefined;
 
@@ -37,24 +37,25 @@ export function heartbeat(assistant: Assistant, desk: Desk): (now: number) => vo
     const tooLong = `${HEARTBEAT_FILE} holds more than ${MAX_TASKS_CHARS} characters of tasks. Move the detail into skills.`;
     const problem = file.warning ?? (text.length > MAX_TASKS_CHARS ? tooLong : undefined);
     if (problem) {
-      if (problem !== warned) desk.outlet.post(origin, { kind: "notice", text: `I skip the heartbeat: ${problem}` });
+      if (problem !== warned) sink.frontend.post(origin, { kind: "notice", text: `I skip the heartbeat: ${problem}` });
       return warnOnce(problem);
     }
     warned = undefined;
     const work: Work = { kind: "heartbeat", origin, text };
     if (countWaiting(db, laneOf(work)) > 0) return;
-    if (readPulse(db).failures >= MAX_FAILURES && tried?.text === text && Math.abs(now - tried.at) < DAY) return;
+    if (readHeartbeatState(db).failures >= MAX_FAILURES && tried?.text === text && Math.abs(now - tried.at) < DAY)
+      return;
     const refusal = overBudget(config, db, false);
-    if (refusal) return tellOfBudget(assistant, desk, origin, refusal);
+    if (refusal) return tellOfBudget(assistant, sink, origin, refusal);
     tried = { at: now, text };
-    desk.submit(work);
+    sink.submit(work);
   }
 
   return (now) => {
     // A beat further off than the interval was planned by another clock, or with a longer interval.
     if (!enabled || (now < dueAt && dueAt <= now + interval)) return;
     db.transaction(() => {
-      updatePulse(db, { dueAt: now + interval });
+      updateHeartbeatState(db, { dueAt: now + interval });
       if (dueAt !== 0 && dueAt <= now) beat(now);
     });
     dueAt = now + interval;

@@ -1,3 +1,4 @@
+import { isTerminal } from "../../domain/channel.ts";
 import type { Origin } from "../../domain/work.ts";
 import { codeSpan } from "../../lib/text/backticks.ts";
 import { clip, oneLine } from "../../lib/text/clip.ts";
@@ -7,7 +8,7 @@ import { saveJob, type Job } from "../../store/jobs.ts";
 import { ownerOrigin } from "../access/roles.ts";
 import { DEFAULT_SESSION, terminalOrigin } from "../access/terminal.ts";
 // What the schedule tells people by itself: that a job was paused, or that work is held back.
-import type { Assistant, Desk } from "../assistant.ts";
+import type { Assistant, WorkSink } from "../assistant.ts";
 import { pausedJob } from "./jobs.ts";
 
 /** A job's name is anybody's text, and in a code span it is no markup. */
@@ -16,9 +17,9 @@ export function quoted(text: string): string {
 }
 
 /** The gateway cannot write to a terminal, so there the notice enters the conversation, for the model to pass on. */
-export function notify(desk: Desk, origin: Origin, text: string): void {
-  if (origin.address.channel !== "cli") return desk.outlet.post(origin, { kind: "notice", text });
-  desk.submit({ kind: "note", origin, text: `The user has not seen this notice yet. Pass it on:\n${text}` });
+export function notify(sink: WorkSink, origin: Origin, text: string): void {
+  if (!isTerminal(origin.address)) return sink.frontend.post(origin, { kind: "notice", text });
+  sink.submit({ kind: "note", origin, text: `The user has not seen this notice yet. Pass it on:\n${text}` });
 }
 
 /** The owner's direct chat, or else the terminal. `chat` is where the matter came up. */
@@ -27,24 +28,24 @@ export function ownersChat({ config, db }: Assistant, chat?: Origin): Origin {
 }
 
 /** However many jobs it concerns, a chat hears of one topic once a day. */
-export function notifyDaily({ db }: Assistant, desk: Desk, origin: Origin, topic: string, text: string): void {
-  if (takeReceipt(db, `${topic}:${origin.conversation}:${startOfDay(Date.now())}`)) notify(desk, origin, text);
+export function notifyDaily({ db }: Assistant, sink: WorkSink, origin: Origin, topic: string, text: string): void {
+  if (takeReceipt(db, `${topic}:${origin.conversation}:${startOfDay(Date.now())}`)) notify(sink, origin, text);
 }
 
-export function tellOfBudget(assistant: Assistant, desk: Desk, origin: Origin, refusal: string): void {
-  notifyDaily(assistant, desk, origin, "budget", `Scheduled tasks are on hold, but reminders still come. ${refusal}`);
+export function tellOfBudget(assistant: Assistant, sink: WorkSink, origin: Origin, refusal: string): void {
+  notifyDaily(assistant, sink, origin, "budget", `Scheduled tasks are on hold, but reminders still come. ${refusal}`);
 }
 
 /** Pauses a job until it is enabled again, and tells the owner, and also `chat` when the job is from elsewhere. */
-export function pauseAndTell(assistant: Assistant, desk: Desk, job: Job, reason: string, chat?: Origin): void {
+export function pauseAndTell(assistant: Assistant, sink: WorkSink, job: Job, reason: string, chat?: Origin): void {
   saveJob(assistant.db, pausedJob(job, reason));
-  tellOfPause(assistant, desk, job, reason, chat);
+  tellOfPause(assistant, sink, job, reason, chat);
 }
 
 /** `outlook` says what happens next without anybody's help, if anything does. */
 export function tellOfPause(
   assistant: Assistant,
-  desk: Desk,
+  sink: WorkSink,
   job: Job,
   reason: string,
   chat: Origin | undefined,
@@ -54,6 +55,6 @@ export function tellOfPause(
   const owner = ownersChat(assistant, chat);
   const news = `I paused the job ${quoted(job.name)}: ${job.origin.byOwner ? reason : quoted(reason)}`;
   const remedy = `${outlook ? `${outlook} To resume it now` : "To resume it"}, run \`nanobot cron enable ${job.id}\`.`;
-  notify(desk, owner, `${news}\n\n${remedy}`);
-  if (chat && chat !== owner) notify(desk, chat, news);
+  notify(sink, owner, `${news}\n\n${remedy}`);
+  if (chat && chat !== owner) notify(sink, chat, news);
 }

@@ -1,9 +1,10 @@
-// Records how a run of a job or of the heartbeat ended, and sends what it has to say.
 import type { Outcome } from "../../agent/loop.ts";
 import { withoutNoReply } from "../../agent/quiet.ts";
+// Records how a run of a job or of the heartbeat ended, and sends what it has to say.
+import { isTerminal } from "../../domain/channel.ts";
 import { sentNote, type Origin } from "../../domain/work.ts";
 import { clip } from "../../lib/text/clip.ts";
-import { updatePulse } from "../../store/heartbeat.ts";
+import { updateHeartbeatState } from "../../store/heartbeat.ts";
 import {
   dropOtherOutputs,
   findJob,
@@ -14,7 +15,7 @@ import {
   type Job,
   type Run,
 } from "../../store/jobs.ts";
-import type { Assistant, Desk } from "../assistant.ts";
+import type { Assistant, WorkSink } from "../assistant.ts";
 import { afterFailedHeartbeat, afterFailedRun } from "./failures.ts";
 import { pausedJob } from "./jobs.ts";
 import { notify, ownersChat, quoted } from "./notices.ts";
@@ -23,7 +24,7 @@ import { timeIn } from "./zone.ts";
 export type Ending = Outcome | { kind: "unchanged" } | { kind: "skipped"; reason: string };
 
 /** `origin` is the one that the run ran under. */
-export function endRun(assistant: Assistant, desk: Desk, origin: Origin, id: number, ending: Ending): void {
+export function endRun(assistant: Assistant, sink: WorkSink, origin: Origin, id: number, ending: Ending): void {
   const { db, secrets } = assistant;
   const run = findRun(db, id);
   const job = run && findJob(db, run.job);
@@ -35,24 +36,24 @@ export function endRun(assistant: Assistant, desk: Desk, origin: Origin, id: num
     // A reminder is sent as it was typed. One with a check has the check's output below it, as code.
     const format = job?.kind === "reminder" ? (job.check ? "notice" : "plain") : undefined;
     // The gateway cannot write to a terminal.
-    if (origin.address.channel !== "cli") desk.outlet.post(origin, { kind: "message", text: result, format, run: id });
-    desk.submit(sentNote(origin, result));
+    if (!isTerminal(origin.address)) sink.frontend.post(origin, { kind: "message", text: result, format, run: id });
+    sink.submit(sentNote(origin, result));
   }
   // The job was removed while it ran, so there is nothing to record.
   if (!job) return;
   saveRun(db, { ...run, status: ending.kind === "answered" ? "done" : ending.kind, result, seen: undefined });
   const succeeded = ending.kind === "answered" || ending.kind === "unchanged";
-  const current = succeeded ? recordSuccess(assistant, desk, origin, job, run) : job;
+  const current = succeeded ? recordSuccess(assistant, sink, origin, job, run) : job;
 
   // A run by hand neither uses up a one-off job nor counts against a job.
   if (run.dueAt === undefined) return;
   if (ending.kind === "failed") {
-    return afterFailedRun(assistant, desk, origin, job, run, { ...ending, reason: result ?? "" });
+    return afterFailedRun(assistant, sink, origin, job, run, { ...ending, reason: result ?? "" });
   }
   // A one-off job is due again if the clock was corrected during its run.
   if (job.timing.kind !== "at" || job.dueAt !== undefined) return;
-  if (ending.kind === "stopped") notify(desk, origin, `The one-off job ${quoted(job.name)} was stopped, and is gone.`);
-  if (said && origin.address.channel === "cli") {
+  if (ending.kind === "stopped") notify(sink, origin, `The one-off job ${quoted(job.name)} was stopped, and is gone.`);
+  if (said && isTerminal(origin.address)) {
     saveJob(db, pausedJob(current, "It has run, with no chat to deliver to."));
   } else if (run.late && succeeded) {
     // Only the clock says that it was late. Should that be corrected, the job is still to come.
@@ -61,7 +62,7 @@ export function endRun(assistant: Assistant, desk: Desk, origin: Origin, id: num
 }
 
 /** Forgets the job's failures, and resumes it if they had paused it. Returns the job as it is now. */
-function recordSuccess(assistant: Assistant, desk: Desk, origin: Origin, job: Job, run: Run): Job {
+function recordSuccess(assistant: Assistant, sink: WorkSink, origin: Origin, job: Job, run: Run): Job {
   const { db } = assistant;
   const repeats = job.dueAt !== undefined;
   const resumes = repeats && job.paused !== undefined;
@@ -75,15 +76,15 @@ function recordSuccess(assistant: Assistant, desk: Desk, origin: Origin, job: Jo
   };
   saveJob(db, current);
   if (run.seen) dropOtherOutputs(db, job.id, run.seen.fingerprint);
-  if (resumes) notify(desk, ownersChat(assistant, origin), `The job ${quoted(job.name)} works again, so I resumed it.`);
+  if (resumes) notify(sink, ownersChat(assistant, origin), `The job ${quoted(job.name)} works again, so I resumed it.`);
   return current;
 }
 
 /** A heartbeat's last words go to the log: it speaks only through the `message` tool. */
-export function endHeartbeat(assistant: Assistant, desk: Desk, origin: Origin, outcome: Outcome): void {
+export function endHeartbeat(assistant: Assistant, sink: WorkSink, origin: Origin, outcome: Outcome): void {
   const { db, log } = assistant;
-  if (outcome.kind === "failed") afterFailedHeartbeat(assistant, desk, origin, outcome);
+  if (outcome.kind === "failed") afterFailedHeartbeat(assistant, sink, origin, outcome);
   if (outcome.kind !== "answered") return;
   log.debug({ said: clip(outcome.text, 200) }, "heartbeat");
-  updatePulse(db, { failures: 0, outages: 0 });
+  updateHeartbeatState(db, { failures: 0, outages: 0 });
 }

@@ -4,7 +4,7 @@ import { describeError } from "../../lib/errors.ts";
 import type { Database } from "../../store/database.ts";
 import { entryAfter, waitingLanes } from "../../store/inbox.ts";
 import { findJob, runsThatAre, saveRun, type Job, type Run } from "../../store/jobs.ts";
-import type { Assistant, Desk } from "../assistant.ts";
+import type { Assistant, WorkSink } from "../assistant.ts";
 import { hasChanged, recordSighting, runCheck, withOutput } from "./check.ts";
 import { endRun } from "./results.ts";
 import { timeIn } from "./zone.ts";
@@ -18,19 +18,19 @@ export interface Runner {
   idle(): Promise<void>;
 }
 
-export function openRunner(assistant: Assistant, desk: Desk, signal: AbortSignal): Runner {
+export function openRunner(assistant: Assistant, sink: WorkSink, signal: AbortSignal): Runner {
   const { db, log } = assistant;
   const checks = new Map<string, Promise<void>>();
 
   function act(job: Job, origin: Origin, run: Run, text: string): void {
-    if (job.kind === "reminder") return endRun(assistant, desk, origin, run.id, { kind: "answered", text });
+    if (job.kind === "reminder") return endRun(assistant, sink, origin, run.id, { kind: "answered", text });
     const late = run.late && run.dueAt ? `\n\n(This run is late. It was due ${timeIn(job.zone, run.dueAt)}.)` : "";
     const { id, name: label, skill } = job;
     const { resumes } = run;
     const again = resumes
       ? "\n\n(An earlier attempt at this run broke off. Go on, and repeat no step that it took.)"
       : "";
-    desk.submit({ kind: "job", origin, job: id, run: run.id, label, skill, resumes, text: text + late + again });
+    sink.submit({ kind: "job", origin, job: id, run: run.id, label, skill, resumes, text: text + late + again });
   }
 
   async function checkThenAct(job: Job, check: NonNullable<Job["check"]>, origin: Origin, run: Run): Promise<void> {
@@ -44,9 +44,9 @@ export function openRunner(assistant: Assistant, desk: Desk, signal: AbortSignal
       .catch(failureOf);
     const conclude = (): void => {
       if (signal.aborted || !findJob(db, job.id)) return;
-      if ("reason" in found) return endRun(assistant, desk, origin, run.id, found);
+      if ("reason" in found) return endRun(assistant, sink, origin, run.id, found);
       const seen = recordSighting(db, job, found.output);
-      if (found.news === undefined) return endRun(assistant, desk, origin, run.id, { kind: "unchanged" });
+      if (found.news === undefined) return endRun(assistant, sink, origin, run.id, { kind: "unchanged" });
       // It becomes the job's own only once it has been acted on, so a failed run loses no change.
       saveRun(db, { ...run, seen });
       act(job, origin, run, found.news);

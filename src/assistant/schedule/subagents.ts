@@ -10,7 +10,7 @@ import {
   terminalTasksOf,
   type TerminalTask,
 } from "../../store/terminal-tasks.ts";
-import type { Assistant, Desk } from "../assistant.ts";
+import type { Assistant, WorkSink } from "../assistant.ts";
 
 const STOPPED = "was interrupted by the user, and may be partly done. No report will come.";
 const LOST = "was interrupted when nanobot stopped, and may be partly done. No report will come.";
@@ -28,7 +28,7 @@ function reportOf(db: Database, task: TerminalTask, kind: "report" | "note", end
 }
 
 /** A stop needs no answer, so it enters the history with no model call. */
-export function settleTask(db: Database, { submit }: Desk, task: Work & { kind: "task" }, outcome: Outcome): void {
+export function settleTask(db: Database, { submit }: WorkSink, task: Work & { kind: "task" }, outcome: Outcome): void {
   if (outcome.kind === "stopped") return submit(reportOf(db, task, "note", STOPPED));
   if (outcome.kind === "failed") return submit(reportOf(db, task, "report", `failed:\n${outcome.reason}`));
   const said = withoutNoReply(outcome.text);

@@ -16,7 +16,7 @@ import {
   type Job,
   type Run,
 } from "../../store/jobs.ts";
-import type { Assistant, Desk } from "../assistant.ts";
+import type { Assistant, WorkSink } from "../assistant.ts";
 import { calendarOf, type Calendar } from "./calendar.ts";
 import { needsReplanning, replanned } from "./clock.ts";
 import { destinationOf, isChannelOff } from "./destination.ts";
@@ -42,7 +42,7 @@ export interface Timetable {
   startDue(now: number): Promise<void>;
 }
 
-export function openTimetable(assistant: Assistant, desk: Desk, runner: Runner): Timetable {
+export function openTimetable(assistant: Assistant, sink: WorkSink, runner: Runner): Timetable {
   const { config, db } = assistant;
   let previous: number | undefined;
   let reviewedAt: number | undefined;
@@ -67,7 +67,7 @@ export function openTimetable(assistant: Assistant, desk: Desk, runner: Runner):
       } catch (error) {
         // Only a schedule that is wrong in itself will not be right at the next call.
         if (!(error instanceof UsageError)) throw error;
-        withCurrent((job) => pauseAndTell(assistant, desk, job, error.message));
+        withCurrent((job) => pauseAndTell(assistant, sink, job, error.message));
       }
     });
   }
@@ -75,14 +75,14 @@ export function openTimetable(assistant: Assistant, desk: Desk, runner: Runner):
   function fire(job: Job, calendar: Calendar, now: number): void {
     const { last } = job;
     const origin = destinationOf(config, db, job);
-    if ("refusal" in origin) return pauseAndTell(assistant, desk, job, origin.refusal);
+    if ("refusal" in origin) return pauseAndTell(assistant, sink, job, origin.refusal);
     // The job's next regular time takes the place of a further attempt at the last one.
     const retry = (job.dueAt ?? Infinity) > now ? job.retry : undefined;
     const dueAt = retry?.dueAt ?? job.dueAt ?? now;
     const repeats = job.timing.kind !== "at" && !retry;
     const skips = runner.isRunning(job) || (repeats && isResting(job, now));
     const overspent = job.kind === "task" && overBudget(config, db, !origin.byOwner);
-    if (overspent) tellOfBudget(assistant, desk, origin, overspent);
+    if (overspent) tellOfBudget(assistant, sink, origin, overspent);
     // With no next time to go on to, it stays due.
     if (!repeats && (skips || overspent)) return;
 
@@ -101,7 +101,7 @@ export function openTimetable(assistant: Assistant, desk: Desk, runner: Runner):
       missed,
       resumes: retry?.resumes,
     });
-    if (overspent) endRun(assistant, desk, origin, run.id, { kind: "skipped", reason: overspent });
+    if (overspent) endRun(assistant, sink, origin, run.id, { kind: "skipped", reason: overspent });
     else runner.start(job, origin, run);
   }
 
@@ -120,7 +120,7 @@ export function openTimetable(assistant: Assistant, desk: Desk, runner: Runner):
       const jobs = [...listJobs(db), ...finishedJobs(db)].filter((job) => needsReplanning(job, now));
       await forEachJob(jobs, (job, calendar) => saveJob(db, replanned(job, calendar, runsOf(db, job.id), now)));
       for (const job of listJobs(db).filter(isStranded)) {
-        db.transaction(() => pauseAndTell(assistant, desk, job, "Its run was cut off, and may be partly done."));
+        db.transaction(() => pauseAndTell(assistant, sink, job, "Its run was cut off, and may be partly done."));
       }
       for (const { id, plannedAt = 0 } of finishedJobs(db)) if (now - plannedAt > FINISHED_KEPT_MS) removeJob(db, id);
       reviewedAt = now;

@@ -6,7 +6,7 @@ import { describeError } from "../../lib/errors.ts";
 import { formatSize } from "../../lib/text/size.ts";
 import type { Policy } from "../../sandbox/policy.ts";
 import { isImage, prepareImage } from "../../tools/documents/documents.ts";
-import type { Assistant, Outlet } from "../assistant.ts";
+import type { Assistant, Frontend } from "../assistant.ts";
 import { saveDownload } from "./downloads.ts";
 
 export interface Received {
@@ -23,12 +23,12 @@ export async function receiveAttachment(
   policy: Policy,
   { address, byOwner, conversation }: Origin,
   attachment: Attachment,
-  outlet: Pick<Outlet, "download">,
+  frontend: Pick<Frontend, "download">,
   signal: AbortSignal,
 ): Promise<Received> {
   const name = safeName(attachment.name);
   try {
-    const bytes = await outlet.download(address, attachment, signal);
+    const bytes = await frontend.download(address, attachment, signal);
     if (attachment.kind === "voice") {
       const { transcribeVoice } = await import("../../models/transcribe.ts");
       const words = await transcribeVoice(

@@ -1,6 +1,7 @@
 import { choosePrefix, type Prefix } from "../../context/prefix.ts";
 import { readSources, type Sources } from "../../context/system.ts";
 import { toolsThatFit } from "../../context/tools-that-fit.ts";
+import { isTerminal } from "../../domain/channel.ts";
 import type { Model } from "../../domain/model.ts";
 import type { SkillSet } from "../../domain/skill.ts";
 import type { ToolSpec } from "../../domain/tool.ts";
@@ -17,7 +18,7 @@ export const FAVOURITES = 20;
 const MEMORY_TOOLS = new Set(["read_file", "write_file", "edit_file"]);
 
 /** What is settled when a turn starts and holds to its end. Setting it writes nothing to the conversation. */
-export interface Stage {
+export interface TurnContext {
   conversation: Conversation;
   skills: SkillSet;
   policy: Policy;
@@ -36,12 +37,12 @@ export interface Stage {
 }
 
 /** With a `signal`, the model's server may be asked for its limits. */
-export async function setStage(
+export async function prepareTurn(
   assistant: Assistant,
   work: Work,
   conversation: Conversation,
   signal?: AbortSignal,
-): Promise<Stage> {
+): Promise<TurnContext> {
   const { config, db, models, secrets } = assistant;
   const { audience, byOwner } = work.origin;
   const skills = await assistant.skills(audience);
@@ -55,20 +56,20 @@ export async function setStage(
     byGuest: !byOwner,
   });
   const chosen = presetOf(config, db, work.origin.conversation);
-  const humble = config.agents.defaults.backgroundModel ?? chosen;
-  const name = work.kind === "heartbeat" || work.kind === "memory" ? humble : chosen;
+  const backgroundModel = config.agents.defaults.backgroundModel ?? chosen;
+  const name = work.kind === "heartbeat" || work.kind === "memory" ? backgroundModel : chosen;
   // A terminal waits for memory to be saved before it exits.
   if (signal) await models.refresh(name, signal);
   const model = models.open({
     name,
     account,
-    hurried: work.kind === "memory" && work.origin.address.channel === "cli",
+    hurried: work.kind === "memory" && isTerminal(work.origin.address),
   });
   const tools = assistant.tools.filter(({ spec }) => work.kind !== "memory" || MEMORY_TOOLS.has(spec.name));
 
   const specs = tools.map(({ spec }) => spec);
 
-  const compose = (contextWindow: number): Pick<Stage, "contextWindow" | "offered" | "sources" | "prefix"> => {
+  const compose = (contextWindow: number): Pick<TurnContext, "contextWindow" | "offered" | "sources" | "prefix"> => {
     const offered = toolsThatFit(specs, contextWindow);
     const sources = readSources(config, policy, skills, contextWindow, assistant.mcp.summary(audience));
     const missing = specs.filter((spec) => !offered.includes(spec)).map((spec) => spec.name);
@@ -82,14 +83,14 @@ export async function setStage(
     const prefix = choosePrefix(conversation, { sources, fixed, favourites, mask: secrets.mask });
     return { contextWindow, offered, sources, prefix };
   };
-  const stage: Stage = {
+  const stage: TurnContext = {
     conversation,
     skills,
     policy,
     model,
     async summarisers() {
-      if (signal) await models.refresh(humble, signal);
-      return [...new Set([humble, name])].map((each) => models.open({ name: each, account, hurried: true }));
+      if (signal) await models.refresh(backgroundModel, signal);
+      return [...new Set([backgroundModel, name])].map((each) => models.open({ name: each, account, hurried: true }));
     },
     tools,
     ...compose(model.contextWindow),

@@ -6,7 +6,7 @@ import { entriesOf, inspect } from "../../sandbox/disk.ts";
 import { writeBytes } from "../../sandbox/files.ts";
 import type { Policy } from "../../sandbox/policy.ts";
 import { takeReceipt } from "../../store/inbox.ts";
-import { addLetter } from "../../store/outbox.ts";
+import { addToOutbox } from "../../store/outbox.ts";
 import { ownerOrigin } from "../access/roles.ts";
 import type { Assistant } from "../assistant.ts";
 
@@ -44,7 +44,7 @@ function tellOwnerOfFullFolder({ config, db }: Parts, { audience }: Policy, fold
     `Nothing was deleted. To make room, move or delete files in \`${folder}\`.`;
   db.transaction(() => {
     if (owner && takeReceipt(db, `downloads-full:${audience}:${Math.floor(Date.now() / DAY_MS)}`)) {
-      addLetter(db, owner.address, { kind: "notice", text });
+      addToOutbox(db, owner.address, { kind: "notice", text });
     }
   });
 }

@@ -5,7 +5,7 @@ import { FORWARD_GAP_MS, type Input } from "../../domain/channel.ts";
 import { laneOf } from "../../domain/work.ts";
 import { estimateTokens } from "../../lib/text/tokens.ts";
 import type { Database } from "../../store/database.ts";
-import { entriesAfter, type Entry } from "../../store/inbox.ts";
+import { entriesAfter, type InboxEntry } from "../../store/inbox.ts";
 import { lastMessage } from "../../store/messages.ts";
 
 /** How long the rest of an album or of a long paste, or the comment on a forward, may take to arrive. */
@@ -20,12 +20,12 @@ const WINDOW_SHARE = 0.25;
 const FILE_TOKENS = 1600;
 const FRAME_TOKENS = 30;
 
-export type Entries = [Entry, ...Entry[]];
+export type Entries = [InboxEntry, ...InboxEntry[]];
 
-const inputOf = ({ work }: Entry): Input | undefined => (work.kind === "message" ? work.input : undefined);
+const inputOf = ({ work }: InboxEntry): Input | undefined => (work.kind === "message" ? work.input : undefined);
 
 /** Whether the sender's next message, if it arrives at that time, is the rest of this one. */
-function awaitsMore(entry: Entry, now: number): boolean {
+function awaitsMore(entry: InboxEntry, now: number): boolean {
   const input = inputOf(entry);
   return Boolean(input?.partial || input?.forwardedFrom) && now >= entry.at && now < entry.at + GATHER_MS;
 }
@@ -34,12 +34,12 @@ function awaitsMore(entry: Entry, now: number): boolean {
  * Whether a message from the same sender belongs with the one before it. Telegram sends a forward just after its
  * comment, and nothing in the comment says that one will follow.
  */
-export function continues(previous: Entry, next: Input, at: number): boolean {
+export function continues(previous: InboxEntry, next: Input, at: number): boolean {
   return awaitsMore(previous, at) || (Boolean(next.forwardedFrom) && Math.abs(at - previous.at) < FORWARD_GAP_MS);
 }
 
 /** An entry with the rest of its album, long paste or forward once that is all there, and with edits to them. */
-export async function gather(db: Database, entry: Entry, signal: AbortSignal): Promise<Entries> {
+export async function gather(db: Database, entry: InboxEntry, signal: AbortSignal): Promise<Entries> {
   for (;;) {
     const rest = restOf(db, entry);
     const last = rest.at(-1) ?? entry;
@@ -49,7 +49,7 @@ export async function gather(db: Database, entry: Entry, signal: AbortSignal): P
 }
 
 /** What has arrived of the rest of a message. */
-function restOf(db: Database, entry: Entry): Entry[] {
+function restOf(db: Database, entry: InboxEntry): InboxEntry[] {
   return following(db, entry, (next, input, taken) => {
     const isEditOfTaken = input.edits !== undefined && taken.some((each) => inputOf(each)?.id === input.edits);
     return isEditOfTaken || continues(taken.at(-1) ?? entry, input, next.at);
@@ -57,7 +57,7 @@ function restOf(db: Database, entry: Entry): Entry[] {
 }
 
 /** Whether the entry that has just been added is the forward that goes with a comment which is not yet acted on. */
-export function isAwaitedForward(db: Database, comment: Entry, added: number): boolean {
+export function isAwaitedForward(db: Database, comment: InboxEntry, added: number): boolean {
   const lane = laneOf(comment.work);
   if (entriesAfter(db, lane, comment.id, 1)[0]?.id !== added || restOf(db, comment).length === 0) return false;
   // While the comment is the last message in the history, the model has neither answered nor called a tool.
@@ -65,7 +65,7 @@ export function isAwaitedForward(db: Database, comment: Entry, added: number): b
 }
 
 /** What the sender of a message has added since its turn began. */
-export function latecomers(db: Database, entry: Entry, began: number): Entry[] {
+export function midTurnMessages(db: Database, entry: InboxEntry, began: number): InboxEntry[] {
   return following(db, entry, (next) => next.at >= began);
 }
 
@@ -75,7 +75,7 @@ export function latecomers(db: Database, entry: Entry, began: number): Entry[] {
  * here, goes alone.
  */
 export function withBacklog(db: Database, gathered: Entries): Entries {
-  const mayCallSkill = ({ work }: Entry): boolean => /^\/|\$[a-z]/i.test(wordsOf(work));
+  const mayCallSkill = ({ work }: InboxEntry): boolean => /^\/|\$[a-z]/i.test(wordsOf(work));
   const last = gathered.at(-1) ?? gathered[0];
   const behind = entriesAfter(db, laneOf(last.work), last.id, MAX_ENTRIES);
   if (behind.filter(inputOf).length < BACKLOG || gathered.some(mayCallSkill)) return gathered;
@@ -102,13 +102,13 @@ export function withinWindow(entries: Entries, contextWindow: number): Entries {
  */
 function following(
   db: Database,
-  entry: Entry,
-  joins: (next: Entry, input: Input, taken: Entry[]) => boolean,
+  entry: InboxEntry,
+  joins: (next: InboxEntry, input: Input, taken: InboxEntry[]) => boolean,
   { skipOthers = false } = {},
-): Entry[] {
+): InboxEntry[] {
   if (!inputOf(entry)) return [];
   const own = entry.work.origin;
-  const [taken, notes]: [Entry[], Entry[]] = [[entry], []];
+  const [taken, notes]: [InboxEntry[], InboxEntry[]] = [[entry], []];
   for (const next of entriesAfter(db, laneOf(entry.work), entry.id, MAX_ENTRIES)) {
     const { kind, origin } = next.work;
     if (origin.audience !== own.audience) break;

@@ -4,7 +4,7 @@ const SILENCE_MS = 60_000;
 const TROUBLE_MS = 15_000;
 
 /** Tells the user, once a turn, why they are still waiting: the model has not begun, or keeps failing. */
-export function withPatience(model: Model, notify: (text: string) => void): Model {
+export function withSlowNotice(model: Model, notify: (text: string) => void): Model {
   let told = false;
   const tell = (text: string): void => {
     if (!told) notify(text);

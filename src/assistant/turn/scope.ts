@@ -4,18 +4,18 @@ import { isBackground, sentNote, type Work } from "../../domain/work.ts";
 import { spelledOut } from "../../lib/text/printable.ts";
 import { isUsable } from "../../skills/library.ts";
 import { recordSkillLoad, skillsLoadedSince } from "../../store/skill-loads.ts";
-import type { Scope } from "../../tools/define.ts";
-import type { Assistant, Desk } from "../assistant.ts";
-import type { Stage } from "./context.ts";
+import type { ToolContext } from "../../tools/define.ts";
+import type { Assistant, WorkSink } from "../assistant.ts";
+import type { TurnContext } from "./context.ts";
 import { maxResultChars, skillSizeProblem, skillText } from "./user-message.ts";
 
 export function scopeOf(
   assistant: Assistant,
-  stage: Stage,
+  stage: TurnContext,
   work: Work,
-  { outlet, submit }: Desk,
+  { frontend, submit }: WorkSink,
   signal: AbortSignal,
-): Scope {
+): ToolContext {
   const { db } = assistant;
   const { conversation, policy, skills } = stage;
   const { origin } = work;
@@ -24,14 +24,14 @@ export function scopeOf(
     policy,
     skills,
     maxChars: maxResultChars(assistant, stage),
-    maxUploadBytes: outlet.maxUploadBytes(origin.address),
+    maxUploadBytes: frontend.maxUploadBytes(origin.address),
     submit,
     async loadSkill(skill, via, form) {
       const text = await skillText(assistant, stage, work, skill, signal, form);
       // The user is told once in a conversation, and not each time that the model reads it again.
       const problem = !isBackground(work) && skillSizeProblem(stage, skill);
       if (problem && !loadedSkills(assistant, stage).includes(skill)) {
-        outlet.post(origin, { kind: "notice", text: problem });
+        frontend.post(origin, { kind: "notice", text: problem });
       }
       recordLoad(assistant, stage, work, skill, via);
       return text;
@@ -39,26 +39,26 @@ export function scopeOf(
     loadedSkills: () => [...stage.sources.always.keys(), ...loadedSkills(assistant, stage)],
     post: (reply) =>
       db.transaction(() => {
-        outlet.post(origin, reply);
+        frontend.post(origin, reply);
         if (isBackground(work) && reply.kind === "message") submit(sentNote(origin, reply.text));
       }),
     async approve(command, stop, { lasting = false } = {}) {
       if (conversation.state.approved && !lasting) return true;
-      const approval = await outlet.ask(origin, spelledOut(assistant.secrets.mask(command)), stop);
+      const approval = await frontend.ask(origin, spelledOut(assistant.secrets.mask(command)), stop);
       if (approval === "conversation") conversation.update({ approved: true });
       return approval !== "no";
     },
   };
 }
 
-export function recordLoad({ db }: Assistant, { conversation }: Stage, work: Work, skill: Skill, via: Via): void {
+export function recordLoad({ db }: Assistant, { conversation }: TurnContext, work: Work, skill: Skill, via: Via): void {
   const { id, audience, turn } = conversation;
   const request = work.kind === "message" ? conversation.asked().map(textOf).filter(Boolean).join("\n\n") : "";
   recordSkillLoad(db, { conversation: id, audience, turn, skill, via, request });
 }
 
 /** Since the last `/new`. They go by path, so a skill that has taken another's name does not count as loaded. */
-export function loadedSkills({ db }: Assistant, { conversation, skills }: Stage): Skill[] {
+export function loadedSkills({ db }: Assistant, { conversation, skills }: TurnContext): Skill[] {
   const paths = skillsLoadedSince(db, conversation.id, conversation.state.opened);
   return paths.flatMap((path) => skills.all.find((skill) => skill.path === path && isUsable(skill)) ?? []);
 }

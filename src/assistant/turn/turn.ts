@@ -1,5 +1,6 @@
 import { runTurn, type Outcome, type TurnEvent } from "../../agent/loop.ts";
 import { EMPTY_REPLY, withoutNoReply, withQuietReplies } from "../../agent/quiet.ts";
+import { isTerminal } from "../../domain/channel.ts";
 import { callsOf, isAnswer, textOf, type AnyMessage } from "../../domain/messages.ts";
 import { ModelError, type Prompt } from "../../domain/model.ts";
 import { isBackground, laneOf, type Origin, type Work } from "../../domain/work.ts";
@@ -7,16 +8,16 @@ import { fingerprint } from "../../lib/text/fingerprint.ts";
 import { estimateTokens } from "../../lib/text/tokens.ts";
 import { removeEntry, setAttempts, setTurn } from "../../store/inbox.ts";
 import { bindTool } from "../../tools/bind.ts";
-import type { Assistant, Desk } from "../assistant.ts";
+import type { Assistant, WorkSink } from "../assistant.ts";
 import { compact, isCrowded } from "../history/compaction.ts";
 import { Conversation } from "../history/conversation.ts";
-import { shedImages, withHealing } from "../history/repair.ts";
+import { shedImages, withHistoryRepair } from "../history/repair.ts";
 import { transcribe } from "../history/transcript.ts";
-import { setStage, type Stage } from "./context.ts";
+import { prepareTurn, type TurnContext } from "./context.ts";
 import { saidAlongTheWay } from "./earlier-text.ts";
-import { latecomers, withBacklog, withinWindow, type Entries } from "./gather.ts";
+import { midTurnMessages, withBacklog, withinWindow, type Entries } from "./gather.ts";
 import { maskedEvents } from "./masked-events.ts";
-import { withPatience } from "./patience.ts";
+import { withSlowNotice } from "./patience.ts";
 import { loadedSkills, recordLoad, scopeOf } from "./scope.ts";
 import { composeUserTurn } from "./user-message.ts";
 
@@ -25,7 +26,7 @@ const MEMORY_STEPS = 8;
 /** The share of the context window that one turn of saving memory reads. */
 const MEMORY_SHARE = 0.4;
 
-export interface Sitting {
+export interface TurnRequest {
   /** The entry, and the rest of its album or long paste. */
   entries: Entries;
   show(event: TurnEvent): void;
@@ -33,10 +34,10 @@ export interface Sitting {
 }
 
 /** Takes one inbox entry through a turn, from wherever the store says that it had got to. */
-export async function answer(assistant: Assistant, desk: Desk, sitting: Sitting): Promise<Outcome> {
+export async function answer(assistant: Assistant, sink: WorkSink, sitting: TurnRequest): Promise<Outcome> {
   const { config, db, secrets } = assistant;
   const { entries, signal } = sitting;
-  const { outlet } = desk;
+  const { frontend } = sink;
   const began = Date.now();
   const [entry] = entries;
   const { work } = entry;
@@ -51,16 +52,16 @@ export async function answer(assistant: Assistant, desk: Desk, sitting: Sitting)
   // A finished call is progress, and earlier crashes are then forgiven. But not if a call may be what caused them.
   const forgives = !(resumed && conversation.closeCalls());
 
-  const stage = await setStage(assistant, work, conversation, signal);
+  const stage = await prepareTurn(assistant, work, conversation, signal);
   const notify = (text: string): void => {
-    if (!isBackground(work)) outlet.post(work.origin, { kind: "notice", text });
+    if (!isBackground(work)) frontend.post(work.origin, { kind: "notice", text });
   };
 
   /** Moves entries from the inbox into the history, in one step. The turn's own entry stays until it is answered. */
   async function hear(waiting: Entries): Promise<void> {
     const heard = withinWindow(waiting, stage.model.contextWindow);
     const opens = heard[0] === entry;
-    const turn = await composeUserTurn(assistant, stage, { entries: heard, opens }, outlet, signal);
+    const turn = await composeUserTurn(assistant, stage, { entries: heard, opens }, frontend, signal);
     const { message, invoked, changes, problems } = turn;
     if (turn.empty && opens) throw new Error(problems.join("\n"));
     await conversation.write(() => {
@@ -88,7 +89,7 @@ export async function answer(assistant: Assistant, desk: Desk, sitting: Sitting)
     const summarisers = await stage.summarisers();
     const gone = await compact(conversation, { summarisers, loadedSkills: skills, overflowed, signal });
     if (gone.length === 0) return false;
-    if (!isBackground(work)) remember(desk, work.origin, gone, summarisers[0]?.contextWindow ?? stage.contextWindow);
+    if (!isBackground(work)) remember(sink, work.origin, gone, summarisers[0]?.contextWindow ?? stage.contextWindow);
     stage.renewPrefix();
     return true;
   }
@@ -103,7 +104,8 @@ export async function answer(assistant: Assistant, desk: Desk, sitting: Sitting)
 
   let canSummarise = true;
   async function prompt(): Promise<Prompt> {
-    const [late, ...later] = conversation.window.at(-1)?.message.role === "tool" ? latecomers(db, entry, began) : [];
+    const [late, ...later] =
+      conversation.window.at(-1)?.message.role === "tool" ? midTurnMessages(db, entry, began) : [];
     if (late) await hear([late, ...later]);
     shedImages(conversation);
     const prefixTokens = estimateTokens(stage.prefix.system + JSON.stringify(stage.offered));
@@ -140,9 +142,9 @@ export async function answer(assistant: Assistant, desk: Desk, sitting: Sitting)
   } else await hear(withBacklog(db, entries));
   warnOnce(assistant, stage, work, notify);
 
-  const scope = scopeOf(assistant, stage, work, desk, signal);
-  const asked = isBackground(work) ? withQuietReplies(stage.model) : withPatience(stage.model, notify);
-  const model = withHealing(asked, conversation, { shrink, notify });
+  const scope = scopeOf(assistant, stage, work, sink, signal);
+  const asked = isBackground(work) ? withQuietReplies(stage.model) : withSlowNotice(stage.model, notify);
+  const model = withHistoryRepair(asked, conversation, { shrink, notify });
   const tools = stage.tools.map((tool) => bindTool(tool, scope, secrets));
   const maxSteps = work.kind === "memory" ? MEMORY_STEPS : config.agents.defaults.maxToolIterations;
   const outcome = await runTurn({ model, tools, prompt, maxSteps, signal }, record);
@@ -150,7 +152,7 @@ export async function answer(assistant: Assistant, desk: Desk, sitting: Sitting)
   // What the model had already answered must not go down with the turn.
   const said = outcome.kind === "failed" && !isBackground(work) ? saidAlongTheWay(conversation.latestTurn(), "") : [];
   if (said.length > 0) {
-    await db.whenWritable(() => outlet.post(work.origin, { kind: "message", text: said.join("\n\n") }));
+    await db.whenWritable(() => frontend.post(work.origin, { kind: "message", text: said.join("\n\n") }));
   }
   return outcome;
 }
@@ -164,7 +166,7 @@ function wholeAnswer(conversation: Conversation, closing: string): string {
 }
 
 /** Has what is worth keeping from messages that are leaving the context saved to memory, in the background. */
-export function remember({ submit }: Desk, origin: Origin, messages: AnyMessage[], contextWindow: number): void {
+export function remember({ submit }: WorkSink, origin: Origin, messages: AnyMessage[], contextWindow: number): void {
   const said = messages.filter((message) => textOf(message) && message.role !== "tool");
   if (!said.some(({ role }) => role === "user")) return;
   for (const text of transcribe(said, contextWindow * MEMORY_SHARE)) submit({ kind: "memory", origin, text });
@@ -173,7 +175,7 @@ export function remember({ submit }: Desk, origin: Origin, messages: AnyMessage[
 /** What was cut from the prompt is said when it first happens in a conversation, and not with every answer. */
 function warnOnce(
   { log }: Assistant,
-  { conversation, sources, prefix }: Stage,
+  { conversation, sources, prefix }: TurnContext,
   work: Work,
   notify: (text: string) => void,
 ): void {
@@ -183,5 +185,5 @@ function warnOnce(
   conversation.update({ warned });
   for (const warning of warnings) log.warn({}, warning);
   // A large library is no fault, so a chat hears of it only in /status and /skill.
-  (work.origin.address.channel === "cli" ? warnings : sources.warnings).forEach(notify);
+  (isTerminal(work.origin.address) ? warnings : sources.warnings).forEach(notify);
 }

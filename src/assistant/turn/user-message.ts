@@ -10,9 +10,9 @@ import type { Form } from "../../skills/load.ts";
 import { rankSkills } from "../../skills/rank.ts";
 import type { ConversationState } from "../../store/conversations.ts";
 import { presentWithin, tooLargeNotice } from "../../tools/skill-pages.ts";
-import type { Assistant, Outlet } from "../assistant.ts";
+import type { Assistant, Frontend } from "../assistant.ts";
 import { receiveAttachment } from "./attachments.ts";
-import type { Stage } from "./context.ts";
+import type { TurnContext } from "./context.ts";
 import type { Entries } from "./gather.ts";
 
 export const SUGGESTED = 5;
@@ -34,9 +34,9 @@ export interface UserTurn {
 /** The one message that some inbox entries become, which `opens` a turn or joins one. It is stored as it is sent. */
 export async function composeUserTurn(
   assistant: Assistant,
-  stage: Stage,
+  stage: TurnContext,
   { entries, opens }: { entries: Entries; opens: boolean },
-  outlet: Pick<Outlet, "download">,
+  frontend: Pick<Frontend, "download">,
   signal: AbortSignal,
 ): Promise<UserTurn> {
   const { config, secrets } = assistant;
@@ -52,7 +52,7 @@ export async function composeUserTurn(
   const suggested = invoked.length === 0 && work.kind !== "memory" ? await route(assistant, stage, works) : [];
   const attachments = works.flatMap((each) => (each.kind === "message" ? each.input.attachments : []));
   const received = await Promise.all(
-    attachments.map((file) => receiveAttachment(assistant, stage.policy, work.origin, file, outlet, signal)),
+    attachments.map((file) => receiveAttachment(assistant, stage.policy, work.origin, file, frontend, signal)),
   );
 
   const problems = received.flatMap((each) => each.problem ?? []);
@@ -80,7 +80,7 @@ export async function composeUserTurn(
 }
 
 /** Forwarded words are somebody else's, and call for nothing. */
-function invokedBy(work: Work, { skills }: Stage): Invocation[] {
+function invokedBy(work: Work, { skills }: TurnContext): Invocation[] {
   if (work.kind === "message") return work.input.forwardedFrom ? [] : invocationsIn(work.input.text, skills);
   if (work.kind !== "job" || !work.skill) return [];
   const skill = skills.find(work.skill);
@@ -89,7 +89,7 @@ function invokedBy(work: Work, { skills }: Stage): Invocation[] {
 }
 
 /** The router: the best matches for this message, when the summary could not describe every skill. */
-async function route({ db }: Assistant, stage: Stage, works: Work[]): Promise<Skill[]> {
+async function route({ db }: Assistant, stage: TurnContext, works: Work[]): Promise<Skill[]> {
   const { prefix, skills, policy, sources, contextWindow } = stage;
   if (!prefix.shortfall) return [];
   const count = Math.min(SUGGESTED, Math.ceil(contextWindow / WINDOW_PER_SUGGESTION));
@@ -107,7 +107,7 @@ async function route({ db }: Assistant, stage: Stage, works: Work[]): Promise<Sk
 /** What the model reads of a skill, however it was reached: its instructions, and the MCP tools that it bundles. */
 export async function skillText(
   assistant: Assistant,
-  stage: Stage,
+  stage: TurnContext,
   work: Work,
   skill: Skill,
   signal: AbortSignal,
@@ -124,11 +124,11 @@ export async function skillText(
 }
 
 /** What to tell the user, if this turn's model can never hold the whole skill. */
-export function skillSizeProblem({ prefix, offered, contextWindow }: Stage, skill: Skill): string | undefined {
+export function skillSizeProblem({ prefix, offered, contextWindow }: TurnContext, skill: Skill): string | undefined {
   return tooLargeNotice(skill, prefix.system + JSON.stringify(offered), contextWindow);
 }
 
 /** The most text that one tool result, or one page of a skill, may hold. */
-export function maxResultChars({ config }: Assistant, { contextWindow }: Stage): number {
+export function maxResultChars({ config }: Assistant, { contextWindow }: TurnContext): number {
   return Math.min(config.agents.defaults.maxToolResultChars, Math.max(1000, contextWindow * RESULT_SHARE));
 }

@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { createInterface } from "node:readline/promises";
 import pLimit from "p-limit";
-import type { Approval, Outlet } from "../../assistant/assistant.ts";
+import type { Approval, Frontend } from "../../assistant/assistant.ts";
 import type { Secrets } from "../../config/secrets.ts";
 import { withDeadline } from "../../lib/deadline.ts";
 
@@ -20,7 +20,7 @@ export function approvalIn(typed: string): Approval | undefined {
 }
 
 /** Asks about one command at a time. No answer means no. */
-export function askOwner(secrets: Secrets, question: Question): Outlet["ask"] {
+export function askOwner(secrets: Secrets, question: Question): Frontend["ask"] {
   const inTurn = pLimit(1);
   return (_origin, command, signal) =>
     inTurn(async () => {

@@ -12,7 +12,7 @@ import { openDisplay } from "./display.ts";
 import { type Editor, openEditor } from "./editor.ts";
 import { listenToKeys } from "./keyboard.ts";
 import { fold, rowsOf } from "./rows.ts";
-import { terminalOutlet } from "./view.ts";
+import { terminalFrontend } from "./view.ts";
 
 const FAREWELL = /^(\/?(exit|quit)|:q)$/i;
 const MAX_MATCHES = 40;
@@ -63,7 +63,7 @@ export async function chat(assistant: Assistant, origin: Origin, options: ChatOp
     });
   const queue = openQueue(
     assistant,
-    terminalOutlet(display, options.yes ? async () => "once" : askOwner(secrets, question)),
+    terminalFrontend(display, options.yes ? async () => "once" : askOwner(secrets, question)),
   );
 
   function send(): void {

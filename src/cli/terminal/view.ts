@@ -1,15 +1,15 @@
-import type { Outlet } from "../../assistant/assistant.ts";
+import type { Frontend } from "../../assistant/assistant.ts";
 import type { Reply } from "../../domain/work.ts";
 
 /** One way to show what the assistant does: drawn at a terminal, as plain text, or as JSON. */
-export interface View extends Pick<Outlet, "post" | "watch"> {
+export interface View extends Pick<Frontend, "post" | "watch"> {
   /** Holds the live line back while something else has the terminal. */
   pausing?<T>(work: () => Promise<T>): Promise<T>;
   /** Called once, after the last reply. */
   close(): void;
 }
 
-export function terminalOutlet({ post, watch }: Pick<View, "post" | "watch">, ask: Outlet["ask"]): Outlet {
+export function terminalFrontend({ post, watch }: Pick<View, "post" | "watch">, ask: Frontend["ask"]): Frontend {
   return {
     post,
     watch,

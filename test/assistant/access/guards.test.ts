@@ -2,7 +2,7 @@
 import { statSync } from "node:fs";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { approve, deny, invite, listPairings } from "../../../src/assistant/access/pairing.ts";
-import { lapsed, roleOf } from "../../../src/assistant/access/roles.ts";
+import { revocationReason, roleOf } from "../../../src/assistant/access/roles.ts";
 import { typed } from "../../../src/assistant/commands/commands.ts";
 import { Conversation } from "../../../src/assistant/history/conversation.ts";
 import { admit } from "../../../src/assistant/queue/admission.ts";
@@ -156,7 +156,7 @@ describe("the queue", () => {
 
   test("an owner's work lapses when they have become a guest", async () => {
     const { config, db } = await setUp();
-    expect(lapsed(config, db, { ...guest, byOwner: true })).toContain("no longer an owner");
+    expect(revocationReason(config, db, { ...guest, byOwner: true })).toContain("no longer an owner");
   });
 
   test("a chat's history and approval do not follow it to another audience", async () => {

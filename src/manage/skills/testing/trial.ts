@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { DEFAULT_SESSION, terminalOrigin } from "../../../assistant/access/terminal.ts";
 import { closeAssistant } from "../../../assistant/app.ts";
-import type { Outlet } from "../../../assistant/assistant.ts";
+import type { Frontend } from "../../../assistant/assistant.ts";
 import { typed } from "../../../assistant/commands/commands.ts";
 import { openQueue } from "../../../assistant/queue/queue.ts";
 import type { Paths } from "../../../config/paths.ts";
@@ -61,7 +61,7 @@ export async function runTrial(bench: Bench, folder: string, plan: Plan, tally: 
     if (!allowed) seen.refused ??= action;
     return allowed;
   }
-  const outlet: Outlet = {
+  const frontend: Frontend = {
     post(_origin, { kind, text, file }) {
       if (kind === "failure") seen.gaveUp = text;
       else if (kind !== "notice" && text) said.push(file ? `(sent the file ${file.name})` : text);
@@ -96,7 +96,7 @@ export async function runTrial(bench: Bench, folder: string, plan: Plan, tally: 
       },
     };
   };
-  const queue = openQueue({ ...double, models: { ...bench.real.models, open } }, outlet);
+  const queue = openQueue({ ...double, models: { ...bench.real.models, open } }, frontend);
 
   try {
     lendIndex(bench.real.db, double.db, plan.example);
