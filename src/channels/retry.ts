@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { ChannelError } from "../domain/channel.ts";
+import { backoffMs } from "../lib/backoff.ts";
 
 const ATTEMPTS = 5;
 
@@ -14,7 +15,7 @@ export async function retryBriefly<T>(
       return await call();
     } catch (error) {
       if (!(error instanceof ChannelError) || !mayPass(error) || attempt === ATTEMPTS) throw error;
-      await sleep(error.retryAfterMs ?? 250 * 2 ** attempt, undefined, { signal });
+      await sleep(error.retryAfterMs ?? backoffMs({ firstMs: 500 }, attempt - 1), undefined, { signal });
     }
   }
 }

@@ -11,6 +11,7 @@ import { findSecrets } from "../config/secrets.ts";
 import type { ChannelName } from "../domain/channel.ts";
 import type { Origin } from "../domain/work.ts";
 import { UsageError } from "../lib/errors.ts";
+import { listenForStop } from "../lib/signals.ts";
 import { openSkillLibrary } from "../skills/library.ts";
 import type { Database } from "../store/database.ts";
 import { listJobs, nextStart, removeJob, runsOf, saveJob, type Job, type Run } from "../store/jobs.ts";
@@ -170,11 +171,10 @@ async function run(config: Config, db: Database, job: Job, { yes }: { yes?: true
     import("../manage/run-job.ts"),
   ]);
   const assistant = await openAssistant(withoutProject(config), "silent", db);
-  const control = new AbortController();
-  process.once("SIGINT", () => control.abort());
-  const terminal = { say: warn, yes: yes === true, signal: control.signal };
+  const stop = listenForStop();
+  const terminal = { say: warn, yes: yes === true, signal: stop.signal };
   const ended = await runByHand(assistant, job, terminal).finally(assistant.mcp.close);
-  if (control.signal.aborted) process.exitCode = 130;
+  if (stop.signal.aborted) process.exitCode = 130;
   else if (!ended) warn("The job was removed during its run.");
   else if (ended.status === "done" && ended.result) print(ended.result);
   else if (ended.status === "done") warn("The job ran, and had nothing to say.");

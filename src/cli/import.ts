@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import type { Config } from "../config/config.ts";
+import { listenForStop } from "../lib/signals.ts";
 import { importFromPython, rehearseImport } from "../manage/import/import.ts";
 import { describeReport } from "../manage/import/report.ts";
 import { configOf, print, printJson, warn } from "./io.ts";
@@ -30,8 +31,7 @@ function configInMachineTime(command: Command): Config {
 }
 
 async function run(config: Config, { from, owner, dryRun, json }: Options): Promise<void> {
-  const stop = new AbortController();
-  process.once("SIGINT", () => stop.abort());
+  const stop = listenForStop();
   let told = "";
   function progress(file: string, share: number): void {
     const line = `${file}: ${Math.floor(share * 10) * 10}%`;

@@ -1,5 +1,6 @@
-import { formatSize } from "../lib/text/size.ts";
 // Progress on stderr, and Ctrl-C, for a command that can take minutes.
+import { INTERRUPTED_EXIT_CODE, listenForStop } from "../lib/signals.ts";
+import { formatSize } from "../lib/text/size.ts";
 import type { LongTask, Progress } from "../manage/backup/contents.ts";
 
 /** A terminal has one line that changes. A log gets a line now and then. A quick task shows nothing. */
@@ -7,23 +8,21 @@ const EVERY_MS = { terminal: 250, log: 2000 };
 
 export async function withProgress<T>(work: (task: LongTask) => Promise<T>): Promise<T> {
   const { stderr } = process;
-  const control = new AbortController();
-  const interrupt = (): void => control.abort();
   let latest: Progress | undefined;
   const show = (): void => {
     if (latest) stderr.write(stderr.isTTY ? `\r\x1b[K${describe(latest)}` : `${describe(latest)}\n`);
   };
   const timer = setInterval(show, stderr.isTTY ? EVERY_MS.terminal : EVERY_MS.log);
-  process.once("SIGINT", interrupt).once("SIGTERM", interrupt);
+  const { signal, release } = listenForStop();
   try {
-    return await work({ onProgress: (progress) => void (latest = progress), signal: control.signal });
+    return await work({ onProgress: (progress) => void (latest = progress), signal });
   } catch (error) {
-    if (!control.signal.aborted) throw error;
+    if (!signal.aborted) throw error;
     stderr.write(`${stderr.isTTY ? "\n" : ""}Interrupted. Nothing was changed.\n`);
-    process.exit(130);
+    process.exit(INTERRUPTED_EXIT_CODE);
   } finally {
     clearInterval(timer);
-    process.off("SIGINT", interrupt).off("SIGTERM", interrupt);
+    release();
     if (stderr.isTTY) stderr.write("\r\x1b[K");
   }
 }

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { ChannelError, type Channel, type Listener } from "../domain/channel.ts";
+import { backoffMs } from "../lib/backoff.ts";
 import { describeError } from "../lib/errors.ts";
 import type { Logger } from "../lib/log.ts";
 import { saveCursor } from "../store/cursors.ts";
@@ -47,10 +48,8 @@ export async function stayConnected(
       health.problem = describeError(error);
       if (health.problem !== told) log.error(fields, (told = health.problem));
       const { fault, retryAfterMs = 0 } = error instanceof ChannelError ? error : { fault: "transient" };
-      const { firstMs, maxMs } =
-        fault === "conflict" ? CONFLICT_PAUSES : { firstMs: 500, maxMs: channel.limits.reconnectMs };
-      const backoff = Math.min(firstMs * 2 ** failures++, maxMs);
-      await sleep(Math.max(backoff, retryAfterMs), undefined, { signal }).catch(() => {});
+      const backoff = fault === "conflict" ? CONFLICT_PAUSES : { firstMs: 500, maxMs: channel.limits.reconnectMs };
+      await sleep(Math.max(backoffMs(backoff, failures++), retryAfterMs), undefined, { signal }).catch(() => {});
     }
   }
 }

@@ -1,4 +1,3 @@
-// Gets one message or file to a chat: paced, retried while the fault may pass, and shown at most twice.
 import { setTimeout as sleep } from "node:timers/promises";
 import {
   ChannelError,
@@ -8,6 +7,8 @@ import {
   type OutgoingFile,
   type Part,
 } from "../domain/channel.ts";
+// Gets one message or file to a chat: paced, retried while the fault may pass, and shown at most twice.
+import { backoffMs } from "../lib/backoff.ts";
 import { describeError } from "../lib/errors.ts";
 import type { Logger } from "../lib/log.ts";
 import type { Database } from "../store/database.ts";
@@ -62,7 +63,7 @@ export function createSender(db: Database, log: Logger, channel: Channel, pacer:
           if (error instanceof ChannelError && !isRefusal(error)) problems.set(chat, error.message);
           else problems.delete(chat);
           if (failures === 0) log.warn({ chat }, `A reply is waiting to be sent. ${describeError(error)}`);
-          await sleep(Math.min(500 * 2 ** failures++, MAX_BACKOFF_MS), undefined, { signal });
+          await sleep(backoffMs({ firstMs: 500, maxMs: MAX_BACKOFF_MS }, failures++), undefined, { signal });
         }
       }
     } finally {

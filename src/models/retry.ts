@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { ModelError, type Model } from "../domain/model.ts";
+import { backoffMs } from "../lib/backoff.ts";
 
 /** A provider that asks for a longer wait than this is treated as down. */
 const MAX_WAIT_MS = 120_000;
@@ -49,7 +50,7 @@ export function withRetries(model: Model, attempts: number, firstDelayMs: number
         } catch (error) {
           if (!(error instanceof ModelError) || error.fault !== "transient" || attempt >= attempts) throw error;
           const firstMs = firstDelayMs * (error.rateLimited ? RATE_LIMIT_FACTOR : 1);
-          const waitMs = Math.max(error.retryAfterMs ?? 0, firstMs * 2 ** (attempt - 1) * (0.75 + Math.random() / 2));
+          const waitMs = Math.max(error.retryAfterMs ?? 0, backoffMs({ firstMs, jitter: 0.25 }, attempt - 1));
           if (waitMs > MAX_WAIT_MS) throw error;
           emit({ type: "retry", reason: error.message, waitMs });
           await sleep(waitMs, undefined, { signal: request.signal });

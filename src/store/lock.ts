@@ -41,7 +41,7 @@ function acquire(stateFolder: string, name: string, lockWaitMs?: number): Releas
   }
 }
 
-export async function lock(stateFolder: string, name: string, signal: AbortSignal): Promise<Release> {
+export async function lock(stateFolder: string, name: string, signal?: AbortSignal): Promise<Release> {
   for (;;) {
     const release = tryLock(stateFolder, name);
     if (release) return release;

@@ -1,6 +1,7 @@
-// What follows a failed run of a job or of the heartbeat. No fault that passes may stop either for good.
 import type { Failure } from "../../agent/failure.ts";
 import type { Origin } from "../../domain/work.ts";
+// What follows a failed run of a job or of the heartbeat. No fault that passes may stop either for good.
+import { backoffMs } from "../../lib/backoff.ts";
 import { overBudget } from "../../models/budget.ts";
 import { readHeartbeatState, updateHeartbeatState } from "../../store/heartbeat.ts";
 import { saveJob, type Job, type Run } from "../../store/jobs.ts";
@@ -11,20 +12,15 @@ import { HOUR, MINUTE } from "./zone.ts";
 export const MAX_FAILURES = 3;
 
 /** After an outage, a run is tried again soon. */
-const RETRY = { first: 10_000, longest: HOUR };
+const RETRY = { firstMs: 10_000, maxMs: HOUR };
 /** A paused job is tried seldom, since each failure may cost money. Under a day, so a daily job misses no day. */
-const REST = { first: 15 * MINUTE, longest: 23 * HOUR };
+const REST = { firstMs: 15 * MINUTE, maxMs: 23 * HOUR };
 const RESUMES_ITSELF = "I will try it now and then, and it resumes by itself once it works.";
-
-/** Twice as long after each earlier wait. */
-function backoff({ first, longest }: typeof RETRY, earlierWaits: number): number {
-  return Math.min(first * 2 ** Math.max(earlierWaits, 0), longest);
-}
 
 /** Whether a job that was paused for failing lets this due time pass. */
 export function isResting({ paused, failures, last }: Job, now: number): boolean {
   if (!paused || !last) return false;
-  return Math.abs(now - last.startedAt) < backoff(REST, failures - MAX_FAILURES);
+  return Math.abs(now - last.startedAt) < backoffMs(REST, failures - MAX_FAILURES);
 }
 
 /** Decides what becomes of a job whose scheduled run has failed, and tells whoever needs to know. */
@@ -48,12 +44,12 @@ export function afterFailedRun(
 
   const refusal = job.kind === "task" && overBudget(config, db, !origin.byOwner);
   if (refusal) {
-    if (once) saveJob(db, { ...job, retry: retryAfter(RETRY.first) });
+    if (once) saveJob(db, { ...job, retry: retryAfter(RETRY.firstMs) });
     return tellOfBudget(assistant, sink, origin, refusal);
   }
   if (cause === "outage") {
     const { outages = 0 } = job;
-    saveJob(db, { ...job, outages: outages + 1, retry: retryAfter(backoff(RETRY, outages)) });
+    saveJob(db, { ...job, outages: outages + 1, retry: retryAfter(backoffMs(RETRY, outages)) });
     if (outages + 1 >= MAX_FAILURES) tellOfOutage(assistant, sink, origin, reason);
     return;
   }
@@ -63,7 +59,7 @@ export function afterFailedRun(
   const failures = job.failures + 1;
   const why = once ? `It failed. ${reason}` : `It failed ${MAX_FAILURES} times in a row. ${reason}`;
   const pauses = !job.paused && (once || failures >= MAX_FAILURES);
-  const retry = once ? retryAfter(backoff(REST, job.failures)) : undefined;
+  const retry = once ? retryAfter(backoffMs(REST, job.failures)) : undefined;
   saveJob(db, { ...job, failures, retry, paused: pauses ? why : job.paused });
   if (pauses) tellOfPause(assistant, sink, job, why, origin, RESUMES_ITSELF);
   else if (failures === 1 && (job.dueAt ?? 0) - run.startedAt > 6 * HOUR) {

@@ -1,4 +1,3 @@
-// What the commands that change the workspace's skills have in common: one at a time, asked for, and kept as versions.
 import { mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { setImmediate } from "node:timers/promises";
@@ -6,6 +5,8 @@ import type { Command } from "commander";
 import type { Assistant } from "../../assistant/assistant.ts";
 import type { SkillSet } from "../../domain/skill.ts";
 import { describeError, UsageError } from "../../lib/errors.ts";
+// What the commands that change the workspace's skills have in common: one at a time, asked for, and kept as versions.
+import { listenForStop } from "../../lib/signals.ts";
 import { lock } from "../../store/lock.ts";
 import { EDITED, keepSkills } from "../../versions/keep.ts";
 import { askYesOrNo, hasTerminal } from "../ask.ts";
@@ -30,20 +31,12 @@ export interface Editor extends Assistant {
 /** The owner said no. */
 export class Declined extends Error {}
 
-const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
-
 export function changeSkills(command: Command, use: (editor: Editor) => Promise<void>): Promise<void> {
   return withSkills(command, async (before, assistant) => {
     const { config, db } = assistant;
-    const interrupt = new AbortController();
-    const { signal } = interrupt;
-    const stop = (): void => interrupt.abort();
     const scratch = join(config.paths.state, "installing");
-    const release = await sayIfSlow(
-      "Waiting for another skills command to end…",
-      lock(config.paths.state, "skills", signal),
-    );
-    for (const name of SIGNALS) process.on(name, stop);
+    const release = await sayIfSlow("Waiting for another skills command to end…", lock(config.paths.state, "skills"));
+    const { signal, abort, release: stopListening } = listenForStop({ onRepeat: "ignore" });
     try {
       // A run that was killed may have left its scratch folder behind.
       rmSync(scratch, { recursive: true, force: true });
@@ -64,7 +57,7 @@ export function changeSkills(command: Command, use: (editor: Editor) => Promise<
           }
           const answer = await askYesOrNo(message, signal);
           if (answer === "no") throw new Declined("Nothing was changed.");
-          if (answer === "interrupted") stop();
+          if (answer === "interrupted") abort();
           signal.throwIfAborted();
         },
         async forEach(items, verb, work) {
@@ -88,7 +81,7 @@ export function changeSkills(command: Command, use: (editor: Editor) => Promise<
     } finally {
       rmSync(scratch, { recursive: true, force: true });
       release();
-      for (const name of SIGNALS) process.off(name, stop);
+      stopListening();
     }
   });
 }

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import type { Command } from "commander";
 import type { Skill, SkillSet } from "../../domain/skill.ts";
 import { UsageError } from "../../lib/errors.ts";
+import { listenForStop } from "../../lib/signals.ts";
 import { openBench, type Bench } from "../../manage/skills/testing/bench.ts";
 import { builtInAdvice, generateCases } from "../../manage/skills/testing/generate.ts";
 import { earlierSide, sideWithout, type Side } from "../../manage/skills/testing/sides.ts";
@@ -57,10 +58,8 @@ export async function runTests(command: Command): Promise<void> {
   const model = resolveModel(config);
   requireAccess(config, model.endpoint);
 
-  const control = new AbortController();
-  const { signal } = control;
+  const { signal, abort } = listenForStop();
   setMaxListeners(0, signal);
-  for (const event of ["SIGINT", "SIGTERM"]) process.once(event, () => control.abort());
   const progress = openProgress(process.stderr);
   const bench = await openBench(config, { concurrency, approved: !!options.yes, signal, progress: progress.show });
   function say(text: string): void {
@@ -83,7 +82,7 @@ export async function runTests(command: Command): Promise<void> {
     warn(`Interrupted after ${describeSpend(bench.spend)}.`);
     process.exitCode = 130;
   } finally {
-    control.abort();
+    abort();
     await bench.close();
     progress.clear();
   }
