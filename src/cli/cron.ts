@@ -5,17 +5,17 @@ import { confirmation, describeJob, describeTiming } from "../assistant/schedule
 import { namedChat } from "../assistant/schedule/destination.ts";
 import { addJob, pausedJob, pickJob, resumedJob, skillForJob } from "../assistant/schedule/jobs.ts";
 import { parseSpan } from "../assistant/schedule/parse-time.ts";
-import type { Config } from "../config/config.ts";
+import { withoutProject, type Config } from "../config/config.ts";
 import { CHANNEL_NAMES } from "../config/schema.ts";
 import { findSecrets } from "../config/secrets.ts";
 import type { ChannelName } from "../domain/channel.ts";
 import type { Origin } from "../domain/work.ts";
 import { UsageError } from "../lib/errors.ts";
-import { listenForStop } from "../lib/signals.ts";
 import { openSkillLibrary } from "../skills/library.ts";
 import type { Database } from "../store/database.ts";
-import { listJobs, nextStart, removeJob, runsOf, saveJob, type Job, type Run } from "../store/jobs.ts";
-import { defaultCommand, print, printJson, warn } from "./io.ts";
+import { listJobs, nextStart, removeJob, runsOf, saveJob, type Job, type JobRun } from "../store/jobs.ts";
+import { defineRun } from "./cron-run.ts";
+import { defaultCommand, print, printJson } from "./io.ts";
 import { withStore } from "./listing.ts";
 
 interface AddOptions {
@@ -84,9 +84,7 @@ export function define(command: Command): void {
     saveJob(db, paused);
     print(`Disabled ${describeJob(paused)}`);
   });
-  onJob("run", "Run a job now, and print its result", run)
-    .option("--yes", "with no gateway running, approve every command that needs approval")
-    .addOption(new Option("-f, --force").hideHelp());
+  defineRun(command);
 }
 
 /** Of an option that is given twice, the first value would be dropped without a word. */
@@ -104,11 +102,6 @@ function parseInterval(text: string): number {
   throw new InvalidArgumentError("An interval is at least 1 second.");
 }
 
-/** A job runs in the gateway, which has no project folder. */
-function withoutProject(config: Config): Config {
-  return { ...config, paths: { ...config.paths, project: undefined } };
-}
-
 function list(db: Database, json: boolean | undefined): void {
   const jobs = listJobs(db);
   if (!json) {
@@ -118,7 +111,7 @@ function list(db: Database, json: boolean | undefined): void {
   printJson(jobs.map((job) => jobAsJson(job, runsOf(db, job.id))));
 }
 
-function jobAsJson(job: Job, runs: Run[]): object {
+function jobAsJson(job: Job, runs: JobRun[]): object {
   const { id, name, kind, message, timing, zone, skill, check, origin, paused } = job;
   return {
     id,
@@ -137,7 +130,7 @@ function jobAsJson(job: Job, runs: Run[]): object {
   };
 }
 
-function runAsJson({ status, dueAt, startedAt, late = false, missed, interrupted = false, result }: Run): object {
+function runAsJson({ status, dueAt, startedAt, late = false, missed, interrupted = false, result }: JobRun): object {
   return { status, due: isoTime(dueAt), started: isoTime(startedAt), late, missed, interrupted, result };
 }
 
@@ -163,22 +156,4 @@ async function add(config: Config, db: Database, options: AddOptions): Promise<v
   }
   const job = await addJob(config, db, { origin, kind, name, message, at, everySeconds, cron, zone, skill, check });
   print(`Added ${confirmation(config, db, job)}`);
-}
-
-async function run(config: Config, db: Database, job: Job, { yes }: { yes?: true }): Promise<void> {
-  const [{ openAssistant }, { runByHand }] = await Promise.all([
-    import("../assistant/app.ts"),
-    import("../manage/run-job.ts"),
-  ]);
-  const assistant = await openAssistant(withoutProject(config), "silent", db);
-  const stop = listenForStop();
-  const terminal = { say: warn, yes: yes === true, signal: stop.signal };
-  const ended = await runByHand(assistant, job, terminal).finally(assistant.mcp.close);
-  if (stop.signal.aborted) process.exitCode = 130;
-  else if (!ended) warn("The job was removed during its run.");
-  else if (ended.status === "done" && ended.result) print(ended.result);
-  else if (ended.status === "done") warn("The job ran, and had nothing to say.");
-  else if (ended.status === "unchanged") warn("The check's output has not changed, so there was nothing to do.");
-  else if (ended.status === "running") throw new Error("The gateway stopped. It finishes the run at its next start.");
-  else throw new Error(ended.result ?? "The run was stopped.");
 }

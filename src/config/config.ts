@@ -88,3 +88,8 @@ export function whereToPut(config: Config, key: string): string {
 export function commandFor({ paths }: Config, words: string): string {
   return `nanobot ${words}${paths.config === realPath(configPath()) ? "" : ` --config ${paths.config}`}`;
 }
+
+/** The config as the gateway sees it: without the terminal's current folder. Scheduled jobs always run with this. */
+export function withoutProject(config: Config): Config {
+  return { ...config, paths: { ...config.paths, project: undefined } };
+}

@@ -1,6 +1,15 @@
 /** A wrong command line or config: the program exits with 2. The message names the cause and the fix. */
 export class UsageError extends Error {}
 
+/** The thing that was named, such as a job or a conversation, does not exist. The program exits with 1. */
+export class NotFoundError extends Error {}
+
+/** The request is valid, but something is in its way for now, such as a running gateway. The program exits with 1. */
+export class ConflictError extends Error {}
+
+/** The work was tried and failed, for example on a damaged file or a full disk. The program exits with 1. */
+export class OperationError extends Error {}
+
 export function describeError(error: unknown): string {
   if (error instanceof AggregateError && !error.message) return describeError(error.errors[0]);
   return error instanceof Error ? error.message : String(error);

@@ -4,7 +4,7 @@ import { openQueue } from "../assistant/queue/queue.ts";
 import { markInterrupted, openRunner } from "../assistant/schedule/runs.ts";
 import { startByHand } from "../assistant/schedule/timetable.ts";
 import { useOwnInbox } from "../store/inbox.ts";
-import { addRun, findRun, saveRun, type Job, type Run } from "../store/jobs.ts";
+import { addRun, findRun, saveRun, type Job, type JobRun } from "../store/jobs.ts";
 import { isGatewayRunning } from "../store/lock.ts";
 import { addToOutbox } from "../store/outbox.ts";
 
@@ -18,7 +18,7 @@ export interface Terminal {
 }
 
 /** Runs a job now: in the gateway if one is running, or else here. Undefined when the job is removed meanwhile. */
-export async function runByHand(assistant: Assistant, job: Job, terminal: Terminal): Promise<Run | undefined> {
+export async function runByHand(assistant: Assistant, job: Job, terminal: Terminal): Promise<JobRun | undefined> {
   const { config, db } = assistant;
   const asked = db.transaction(() => addRun(db, { job: job.id, status: "asked", startedAt: Date.now(), missed: 0 }));
   const isOpen = (): boolean => ["asked", "running"].includes(findRun(db, asked.id)?.status ?? "");
@@ -30,7 +30,7 @@ export async function runByHand(assistant: Assistant, job: Job, terminal: Termin
   return findRun(db, asked.id);
 }
 
-async function runHere(assistant: Assistant, asked: Run, { say, yes, signal }: Terminal): Promise<void> {
+async function runHere(assistant: Assistant, asked: JobRun, { say, yes, signal }: Terminal): Promise<void> {
   const { db } = assistant;
   let waiting = false;
   const frontend: Frontend = {

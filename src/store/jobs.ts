@@ -10,7 +10,7 @@ export type Timing =
   | { kind: "cron"; expression: string };
 
 /** What a check command printed: a fingerprint of all of it, and its two ends. `findOutput` has the whole of a long one. */
-export interface Sighting {
+export interface CheckOutput {
   fingerprint: string;
   text: string;
 }
@@ -29,7 +29,7 @@ export interface Job {
   /** `approved` means that the owner lets it run with no sandbox. */
   check?: { command: string; approved: boolean };
   /** The check's output that was last acted on. */
-  seen?: Sighting;
+  seen?: CheckOutput;
   origin: Origin;
   /** Absent once a one-off job has fired, and while it is paused, unless failures paused it: then it is still tried. */
   dueAt?: number;
@@ -38,7 +38,7 @@ export interface Job {
   /** The plan from before the clock was set back. */
   beforeSetback?: { dueAt?: number; plannedAt: number; done?: boolean };
   /** A further attempt, at the time `at`, at the run that was due at `dueAt`. */
-  retry?: Pick<Run, "resumes"> & { at: number; dueAt: number };
+  retry?: Pick<JobRun, "resumes"> & { at: number; dueAt: number };
   /** A one-off job that ran late. It is in no list, and is kept for a while in case the clock was wrong. */
   done?: boolean;
   /** Why it is paused. Absent while it is enabled. */
@@ -47,10 +47,10 @@ export interface Job {
   failures: number;
   outages?: number;
   /** The latest run. */
-  last?: Run;
+  last?: JobRun;
 }
 
-export interface Run {
+export interface JobRun {
   id: number;
   job: string;
   /** `asked` waits for the gateway to start it. `unchanged` ended at the check. */
@@ -65,7 +65,7 @@ export interface Run {
   resumes?: boolean;
   /** nanobot stopped during it. */
   interrupted?: boolean;
-  seen?: Sighting;
+  seen?: CheckOutput;
   /** What it sent, or why it failed. Absent when it had nothing to say. */
   result?: string;
 }
@@ -126,31 +126,31 @@ export function dropOtherOutputs(db: Database, job: string, fingerprint: string)
   db.run("DELETE FROM check_outputs WHERE job = ? AND fingerprint != ?", job, fingerprint);
 }
 
-function runsWhere(db: Database, condition: string, value: string | number): Run[] {
+function runsWhere(db: Database, condition: string, value: string | number): JobRun[] {
   const rows = db.all<{ id: number; run: string }>(`SELECT id, run FROM job_runs WHERE ${condition}`, value);
-  return rows.map(({ id, run }) => ({ ...(JSON.parse(run) as Run), id }));
+  return rows.map(({ id, run }) => ({ ...(JSON.parse(run) as JobRun), id }));
 }
 
-export function findRun(db: Database, id: number): Run | undefined {
+export function findRun(db: Database, id: number): JobRun | undefined {
   return runsWhere(db, "id = ?", id)[0];
 }
 
 /** The latest first. */
-export function runsOf(db: Database, job: string): Run[] {
+export function runsOf(db: Database, job: string): JobRun[] {
   return runsWhere(db, "job = ? ORDER BY id DESC", job);
 }
 
-export function runsThatAre(db: Database, status: Run["status"]): Run[] {
+export function runsThatAre(db: Database, status: JobRun["status"]): JobRun[] {
   return runsWhere(db, "status = ? ORDER BY id", status);
 }
 
-export function addRun(db: Database, run: Omit<Run, "id">): Run {
+export function addRun(db: Database, run: Omit<JobRun, "id">): JobRun {
   const { id } = db.run("INSERT INTO job_runs VALUES (NULL, ?, ?, ?)", run.job, run.status, JSON.stringify(run));
   const stale = "SELECT id FROM job_runs WHERE job = ? ORDER BY id DESC LIMIT -1 OFFSET ?";
   db.run(`DELETE FROM job_runs WHERE id IN (${stale})`, run.job, RUNS_KEPT);
   return { ...run, id };
 }
 
-export function saveRun(db: Database, run: Run): void {
+export function saveRun(db: Database, run: JobRun): void {
   db.run("UPDATE job_runs SET status = ?, run = ? WHERE id = ?", run.status, JSON.stringify(run), run.id);
 }

@@ -3,7 +3,8 @@ import { withoutNoReply } from "../../agent/quiet.ts";
 import type { TextFormat } from "../../domain/channel.ts";
 import type { InboxEntry } from "../../store/inbox.ts";
 import type { Assistant, WorkSink } from "../assistant.ts";
-import { endHeartbeat, endRun } from "../schedule/results.ts";
+import { endHeartbeat } from "../schedule/heartbeat.ts";
+import { endRun } from "../schedule/runs.ts";
 import { forgetReportedTask, settleTask } from "../schedule/subagents.ts";
 
 /** Sends an outcome where it belongs. Runs in the transaction that takes the entry out of the inbox. */

@@ -9,7 +9,7 @@ import { policyFor } from "../../sandbox/policy.ts";
 import { openShell } from "../../sandbox/shell.ts";
 import { isUsable } from "../../skills/library.ts";
 import type { Database } from "../../store/database.ts";
-import { dropOtherOutputs, findOutput, saveOutput, type Job, type Sighting } from "../../store/jobs.ts";
+import { dropOtherOutputs, findOutput, saveOutput, type Job, type CheckOutput } from "../../store/jobs.ts";
 import type { Assistant } from "../assistant.ts";
 
 const MAX_OUTPUT = 4000;
@@ -61,7 +61,7 @@ export async function runCheck(
 }
 
 /** What the job remembers of an output. A long one is stored apart, so that listing the jobs does not read it. */
-export function recordSighting(db: Database, job: Job, output: string): Sighting {
+export function recordCheckOutput(db: Database, job: Job, output: string): CheckOutput {
   const seen = { fingerprint: fingerprint(output), text: clipMiddle(output, MAX_OUTPUT) };
   const isKnown = seen.fingerprint === job.seen?.fingerprint;
   // What failed runs saw is of no more use.

@@ -1,5 +1,5 @@
 // What the schedule does when the machine's clock jumps.
-import type { Job, Run } from "../../store/jobs.ts";
+import type { Job, JobRun } from "../../store/jobs.ts";
 import type { Calendar } from "./calendar.ts";
 import { DAY } from "./zone.ts";
 
@@ -8,7 +8,7 @@ const SUSPECT_JUMP_MS = 14 * DAY;
 const CONFIRM_MS = 30_000;
 
 /** Returns a function that says whether to act on a reading of the clock. One far ahead has to hold for a while first. */
-export function clockJudge(): (now: number) => boolean {
+export function clockTrustCheck(): (now: number) => boolean {
   let [latestTrusted, suspectSince]: (number | undefined)[] = [];
   return (now) => {
     if (now > (latestTrusted ?? now) + SUSPECT_JUMP_MS) {
@@ -35,7 +35,7 @@ export function needsReplanning(job: Job, now: number): boolean {
  * Plans a job by the clock as it is now. Nobody knows which of the two clocks is the right one, so the old plan is kept,
  * and holds again if the old clock returns.
  */
-export function replanned(job: Job, calendar: Calendar, runs: Run[], now: number): Job {
+export function replanned(job: Job, calendar: Calendar, runs: JobRun[], now: number): Job {
   const { beforeSetback, dueAt, done, retry } = job;
   if (beforeSetback && beforeSetback.plannedAt <= now) {
     // JSON has left out the fields that were undefined.
@@ -56,7 +56,7 @@ export function replanned(job: Job, calendar: Calendar, runs: Run[], now: number
 }
 
 /** A time that ran punctually does not run twice. One that ran late was only caught up by a jump, and is still to come. */
-function dueAfterSetback(job: Job, calendar: Calendar, runs: Run[], now: number): number | undefined {
+function dueAfterSetback(job: Job, calendar: Calendar, runs: JobRun[], now: number): number | undefined {
   const { timing, dueAt, paused, retry } = job;
   if (paused && dueAt === undefined && !retry) return undefined;
   const punctual = new Set(runs.filter(({ late }) => !late).map((run) => run.dueAt));

@@ -8,9 +8,8 @@ import type { Database } from "../../store/database.ts";
 import { listJobs, removeJob, type Job } from "../../store/jobs.ts";
 import { defineTool, type ToolContext, type ToolDefinition } from "../../tools/define.ts";
 import { checkNeedsApproval } from "./check.ts";
-import { confirmation, describeJob } from "./describe.ts";
-import { mayRemove, pickJob, planJob, skillForJob, storeJob } from "./jobs.ts";
-import { describeMove, moveJobs } from "./moving.ts";
+import { confirmation, describeJob, describeMove } from "./describe.ts";
+import { mayRemove, pickJob, planJob, skillForJob, storeJob, moveJobs } from "./jobs.ts";
 
 const words = z.string().trim().optional();
 const parameters = {

@@ -2,10 +2,11 @@ import type { Config } from "../../config/config.ts";
 import type { Origin } from "../../domain/work.ts";
 import { clip, oneLine } from "../../lib/text/clip.ts";
 import type { Database } from "../../store/database.ts";
-import type { Run, Timing } from "../../store/jobs.ts";
+import { listJobs, type JobRun, type Timing, type Job } from "../../store/jobs.ts";
 import { isGatewayRunning } from "../../store/lock.ts";
 import { destinationOf, isChannelOff } from "./destination.ts";
 import type { NewJob } from "./jobs.ts";
+import { quoted } from "./notices.ts";
 import { timeIn } from "./zone.ts";
 
 const UNITS = { d: 86_400, h: 3600, min: 60 };
@@ -16,7 +17,7 @@ export function describeTiming(timing: Timing): string {
   return `every ${timing.seconds / size} ${unit}`;
 }
 
-function describeRun({ status, startedAt, late, missed, interrupted, result }: Run, zone: string): string {
+function describeRun({ status, startedAt, late, missed, interrupted, result }: JobRun, zone: string): string {
   const facts = [
     status,
     status === "done" && !result && "nothing to say",
@@ -75,4 +76,32 @@ function describeDelivery(config: Config, origin: Origin): string {
   if (isChannelOff(config, origin)) return `The ${channel} channel is off, so it waits until that is enabled.`;
   const whose = group ? "group" : origin.byOwner ? "owner's direct chat" : "guest's direct chat";
   return `It is delivered to the ${whose} ${origin.conversation}.`;
+}
+
+const MAX_NAMED = 10;
+
+/** For the owner: the new zone, and when each of their jobs now runs by it. */
+export function describeMove(db: Database, zone: string, moved: Job[], now: number): string {
+  const ids = new Set(moved.filter(({ timing }) => timing.kind === "cron").map(({ id }) => id));
+  const jobs = listJobs(db).filter(
+    ({ origin, timing, paused }) => origin.byOwner && timing.kind !== "every" && !paused,
+  );
+  const section = (title: string, members: Job[]): string[] => {
+    const lines = members
+      .slice(0, MAX_NAMED)
+      .map(({ name, dueAt = now }) => `- ${quoted(name)}: ${timeIn(zone, dueAt)}`);
+    if (members.length > MAX_NAMED) lines.push(`- and ${members.length - MAX_NAMED} more`);
+    return members.length > 0 ? [[title, ...lines].join("\n")] : [];
+  };
+  return [
+    `Your time zone is now ${zone}, where it is ${timeIn(zone, now - (now % 60_000)).slice(0, 20)}.`,
+    ...section(
+      "These jobs moved with you, and keep their time of day. They next run:",
+      jobs.filter(({ id }) => ids.has(id)),
+    ),
+    ...section(
+      "These did not move, so ask me if one should. By your new clock, they next run:",
+      jobs.filter((job) => !ids.has(job.id) && (job.timing.kind === "at" || job.zone !== zone)),
+    ),
+  ].join("\n\n");
 }

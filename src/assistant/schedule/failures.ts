@@ -3,10 +3,9 @@ import type { Origin } from "../../domain/work.ts";
 // What follows a failed run of a job or of the heartbeat. No fault that passes may stop either for good.
 import { backoffMs } from "../../lib/backoff.ts";
 import { overBudget } from "../../models/budget.ts";
-import { readHeartbeatState, updateHeartbeatState } from "../../store/heartbeat.ts";
-import { saveJob, type Job, type Run } from "../../store/jobs.ts";
+import { saveJob, type Job, type JobRun } from "../../store/jobs.ts";
 import type { Assistant, WorkSink } from "../assistant.ts";
-import { notify, notifyDaily, ownersChat, pauseAndTell, quoted, tellOfBudget, tellOfPause } from "./notices.ts";
+import { notify, notifyDaily, ownersChat, pauseAndNotify, quoted, notifyOverBudget, notifyPaused } from "./notices.ts";
 import { HOUR, MINUTE } from "./zone.ts";
 
 export const MAX_FAILURES = 3;
@@ -18,7 +17,7 @@ const REST = { firstMs: 15 * MINUTE, maxMs: 23 * HOUR };
 const RESUMES_ITSELF = "I will try it now and then, and it resumes by itself once it works.";
 
 /** Whether a job that was paused for failing lets this due time pass. */
-export function isResting({ paused, failures, last }: Job, now: number): boolean {
+export function isBackingOff({ paused, failures, last }: Job, now: number): boolean {
   if (!paused || !last) return false;
   return Math.abs(now - last.startedAt) < backoffMs(REST, failures - MAX_FAILURES);
 }
@@ -29,7 +28,7 @@ export function afterFailedRun(
   sink: WorkSink,
   origin: Origin,
   job: Job,
-  run: Run,
+  run: JobRun,
   { reason, cause }: Failure,
 ): void {
   const { config, db } = assistant;
@@ -45,49 +44,32 @@ export function afterFailedRun(
   const refusal = job.kind === "task" && overBudget(config, db, !origin.byOwner);
   if (refusal) {
     if (once) saveJob(db, { ...job, retry: retryAfter(RETRY.firstMs) });
-    return tellOfBudget(assistant, sink, origin, refusal);
+    return notifyOverBudget(assistant, sink, origin, refusal);
   }
   if (cause === "outage") {
     const { outages = 0 } = job;
     saveJob(db, { ...job, outages: outages + 1, retry: retryAfter(backoffMs(RETRY, outages)) });
-    if (outages + 1 >= MAX_FAILURES) tellOfOutage(assistant, sink, origin, reason);
+    if (outages + 1 >= MAX_FAILURES) notifyOutage(assistant, sink, origin, reason);
     return;
   }
   // Nobody is there to say whether a one-off task that went wrong by itself should go on.
-  if (once && cause !== "access") return pauseAndTell(assistant, sink, job, `It failed. ${reason}`, origin);
+  if (once && cause !== "access") return pauseAndNotify(assistant, sink, job, `It failed. ${reason}`, origin);
 
   const failures = job.failures + 1;
   const why = once ? `It failed. ${reason}` : `It failed ${MAX_FAILURES} times in a row. ${reason}`;
   const pauses = !job.paused && (once || failures >= MAX_FAILURES);
   const retry = once ? retryAfter(backoffMs(REST, job.failures)) : undefined;
   saveJob(db, { ...job, failures, retry, paused: pauses ? why : job.paused });
-  if (pauses) tellOfPause(assistant, sink, job, why, origin, RESUMES_ITSELF);
+  if (pauses) notifyPaused(assistant, sink, job, why, origin, RESUMES_ITSELF);
   else if (failures === 1 && (job.dueAt ?? 0) - run.startedAt > 6 * HOUR) {
     // The pause is days away, and somebody is waiting for today's result.
     notify(sink, origin, `The job ${quoted(job.name)} failed, and runs again at its next time. ${reason}`);
   }
 }
 
-function tellOfOutage(assistant: Assistant, sink: WorkSink, chat: Origin, reason: string): void {
+export function notifyOutage(assistant: Assistant, sink: WorkSink, chat: Origin, reason: string): void {
   const news = "Scheduled work is failing for now. I keep trying, and it goes on by itself.";
   const owner = ownersChat(assistant, chat);
   notifyDaily(assistant, sink, owner, "outage", `${news} ${reason}`);
   if (chat !== owner) notifyDaily(assistant, sink, chat, "outage", news);
-}
-
-export function afterFailedHeartbeat(assistant: Assistant, sink: WorkSink, origin: Origin, failure: Failure): void {
-  const { config, db } = assistant;
-  const refusal = overBudget(config, db, false);
-  if (refusal) return tellOfBudget(assistant, sink, origin, refusal);
-  const { failures, outages } = readHeartbeatState(db);
-  if (failure.cause === "outage") {
-    updateHeartbeatState(db, { outages: outages + 1 });
-    if (outages + 1 >= MAX_FAILURES) tellOfOutage(assistant, sink, origin, failure.reason);
-    return;
-  }
-  updateHeartbeatState(db, { failures: failures + 1 });
-  if (failures + 1 !== MAX_FAILURES) return;
-  const outlook = "It tries again once a day, after a restart, and when HEARTBEAT.md changes.";
-  const news = `I paused the heartbeat: It failed ${MAX_FAILURES} times in a row. ${failure.reason}`;
-  notify(sink, origin, `${news}\n\n${outlook}`);
 }

@@ -1,15 +1,18 @@
+import type { Failure } from "../../agent/failure.ts";
+import type { Outcome } from "../../agent/loop.ts";
 import { HEARTBEAT_FILE } from "../../config/workspace-files.ts";
 import { readWorkspaceFile } from "../../context/workspace.ts";
-import { laneOf, type Work } from "../../domain/work.ts";
+import { laneOf, type Origin, type Work } from "../../domain/work.ts";
+import { clip } from "../../lib/text/clip.ts";
 import { overBudget } from "../../models/budget.ts";
 import { policyFor } from "../../sandbox/policy.ts";
 import { readHeartbeatState, updateHeartbeatState } from "../../store/heartbeat.ts";
 import { countWaiting } from "../../store/inbox.ts";
 import { ownerOrigin } from "../access/roles.ts";
 import type { Assistant, WorkSink } from "../assistant.ts";
-import { MAX_FAILURES } from "./failures.ts";
+import { notifyOutage, MAX_FAILURES } from "./failures.ts";
 import { tasksIn } from "./heartbeat-tasks.ts";
-import { tellOfBudget } from "./notices.ts";
+import { notify, notifyOverBudget } from "./notices.ts";
 import { DAY } from "./zone.ts";
 
 const MAX_TASKS_CHARS = 20_000;
@@ -43,10 +46,10 @@ export function heartbeat(assistant: Assistant, sink: WorkSink): (now: number) =
     warned = undefined;
     const work: Work = { kind: "heartbeat", origin, text };
     if (countWaiting(db, laneOf(work)) > 0) return;
-    if (readHeartbeatState(db).failures >= MAX_FAILURES && tried?.text === text && Math.abs(now - tried.at) < DAY)
-      return;
+    const triedToday = tried?.text === text && Math.abs(now - tried.at) < DAY;
+    if (triedToday && readHeartbeatState(db).failures >= MAX_FAILURES) return;
     const refusal = overBudget(config, db, false);
-    if (refusal) return tellOfBudget(assistant, sink, origin, refusal);
+    if (refusal) return notifyOverBudget(assistant, sink, origin, refusal);
     tried = { at: now, text };
     sink.submit(work);
   }
@@ -60,4 +63,30 @@ export function heartbeat(assistant: Assistant, sink: WorkSink): (now: number) =
     });
     dueAt = now + interval;
   };
+}
+
+/** A heartbeat's last words go to the log: it speaks only through the `message` tool. */
+export function endHeartbeat(assistant: Assistant, sink: WorkSink, origin: Origin, outcome: Outcome): void {
+  const { db, log } = assistant;
+  if (outcome.kind === "failed") afterFailedHeartbeat(assistant, sink, origin, outcome);
+  if (outcome.kind !== "answered") return;
+  log.debug({ said: clip(outcome.text, 200) }, "heartbeat");
+  updateHeartbeatState(db, { failures: 0, outages: 0 });
+}
+
+function afterFailedHeartbeat(assistant: Assistant, sink: WorkSink, origin: Origin, failure: Failure): void {
+  const { config, db } = assistant;
+  const refusal = overBudget(config, db, false);
+  if (refusal) return notifyOverBudget(assistant, sink, origin, refusal);
+  const { failures, outages } = readHeartbeatState(db);
+  if (failure.cause === "outage") {
+    updateHeartbeatState(db, { outages: outages + 1 });
+    if (outages + 1 >= MAX_FAILURES) notifyOutage(assistant, sink, origin, failure.reason);
+    return;
+  }
+  updateHeartbeatState(db, { failures: failures + 1 });
+  if (failures + 1 !== MAX_FAILURES) return;
+  const outlook = "It tries again once a day, after a restart, and when HEARTBEAT.md changes.";
+  const news = `I paused the heartbeat: It failed ${MAX_FAILURES} times in a row. ${failure.reason}`;
+  notify(sink, origin, `${news}\n\n${outlook}`);
 }

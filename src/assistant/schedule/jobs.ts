@@ -9,10 +9,9 @@ import { didYouMean } from "../../lib/text/suggest.ts";
 import { parseZone, resolveZone } from "../../lib/text/zone-name.ts";
 import { isUsable } from "../../skills/library.ts";
 import type { Database } from "../../store/database.ts";
-import { listJobs, saveJob, type Job } from "../../store/jobs.ts";
-import { calendarOf, nextTimes } from "./calendar.ts";
-import { refuseMisleading } from "./cron-expression.ts";
-import { parseTiming, type When } from "./timing.ts";
+import { findJob, listJobs, saveJob, type Job } from "../../store/jobs.ts";
+import { calendarOf, nextTimes, refuseMisleading } from "./calendar.ts";
+import { parseTiming, type When } from "./parse-time.ts";
 import { DAY } from "./zone.ts";
 
 const MAX_TEXT = 16_000;
@@ -118,4 +117,25 @@ export function skillForJob(skills: SkillSet, typed: string): string {
   if (skill) throw new UsageError(`The skill ${skill.name} is ${skill.status}. ${skill.reasons.join(" ")}`.trim());
   const names = skills.offered.map(({ name }) => name);
   throw new UsageError(`There is no skill ${clip(typed, 60)}.${didYouMean(typed, names)}`);
+}
+
+/**
+ * Moves the jobs that follow the user into a zone, and returns them. "Every day at 8" stays at 8 on the user's clock.
+ * A one-off job or an interval keeps its instants, which may be appointments, and is only shown in the new zone.
+ */
+export async function moveJobs(db: Database, zone: string, now: number): Promise<Job[]> {
+  const moved: Job[] = [];
+  for (const { id, timing } of listJobs(db).filter((job) => job.followsUser && job.zone !== zone)) {
+    const next = timing.kind === "cron" ? (await calendarOf({ timing, zone })).next(now) : undefined;
+    db.transaction(() => {
+      const job = findJob(db, id);
+      if (!job || job.zone === zone) return;
+      // A run that is overdue is still owed.
+      const dueAt = job.dueAt !== undefined && job.dueAt > now ? (next ?? job.dueAt) : job.dueAt;
+      const changed = { ...job, zone, dueAt, beforeSetback: undefined };
+      saveJob(db, changed);
+      moved.push(changed);
+    });
+  }
+  return moved;
 }

@@ -32,18 +32,18 @@ export function notifyDaily({ db }: Assistant, sink: WorkSink, origin: Origin, t
   if (takeReceipt(db, `${topic}:${origin.conversation}:${startOfDay(Date.now())}`)) notify(sink, origin, text);
 }
 
-export function tellOfBudget(assistant: Assistant, sink: WorkSink, origin: Origin, refusal: string): void {
+export function notifyOverBudget(assistant: Assistant, sink: WorkSink, origin: Origin, refusal: string): void {
   notifyDaily(assistant, sink, origin, "budget", `Scheduled tasks are on hold, but reminders still come. ${refusal}`);
 }
 
 /** Pauses a job until it is enabled again, and tells the owner, and also `chat` when the job is from elsewhere. */
-export function pauseAndTell(assistant: Assistant, sink: WorkSink, job: Job, reason: string, chat?: Origin): void {
+export function pauseAndNotify(assistant: Assistant, sink: WorkSink, job: Job, reason: string, chat?: Origin): void {
   saveJob(assistant.db, pausedJob(job, reason));
-  tellOfPause(assistant, sink, job, reason, chat);
+  notifyPaused(assistant, sink, job, reason, chat);
 }
 
 /** `outlook` says what happens next without anybody's help, if anything does. */
-export function tellOfPause(
+export function notifyPaused(
   assistant: Assistant,
   sink: WorkSink,
   job: Job,

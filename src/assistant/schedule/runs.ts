@@ -1,19 +1,34 @@
 import { failureOf } from "../../agent/failure.ts";
-import type { Origin } from "../../domain/work.ts";
+import type { Outcome } from "../../agent/loop.ts";
+import { withoutNoReply } from "../../agent/quiet.ts";
+import { isTerminal } from "../../domain/channel.ts";
+import { sentNote, type Origin } from "../../domain/work.ts";
 import { describeError } from "../../lib/errors.ts";
 import type { Database } from "../../store/database.ts";
 import { entryAfter, waitingLanes } from "../../store/inbox.ts";
-import { findJob, runsThatAre, saveRun, type Job, type Run } from "../../store/jobs.ts";
+import {
+  findJob,
+  runsThatAre,
+  saveRun,
+  dropOtherOutputs,
+  findRun,
+  removeJob,
+  saveJob,
+  type Job,
+  type JobRun,
+} from "../../store/jobs.ts";
 import type { Assistant, WorkSink } from "../assistant.ts";
-import { hasChanged, recordSighting, runCheck, withOutput } from "./check.ts";
-import { endRun } from "./results.ts";
+import { hasChanged, recordCheckOutput, runCheck, withOutput } from "./check.ts";
+import { afterFailedRun } from "./failures.ts";
+import { pausedJob } from "./jobs.ts";
+import { notify, ownersChat, quoted } from "./notices.ts";
 import { timeIn } from "./zone.ts";
 
 /** Starts runs. A task goes into the inbox, and a reminder is sent at once. */
 export interface Runner {
   isRunning(job: Job): boolean;
   /** Call it in the transaction that records the run. Only a check goes on after it. */
-  start(job: Job, origin: Origin, run: Run): void;
+  start(job: Job, origin: Origin, run: JobRun): void;
   /** Resolves when no check is running. */
   idle(): Promise<void>;
 }
@@ -22,7 +37,7 @@ export function openRunner(assistant: Assistant, sink: WorkSink, signal: AbortSi
   const { db, log } = assistant;
   const checks = new Map<string, Promise<void>>();
 
-  function act(job: Job, origin: Origin, run: Run, text: string): void {
+  function act(job: Job, origin: Origin, run: JobRun, text: string): void {
     if (job.kind === "reminder") return endRun(assistant, sink, origin, run.id, { kind: "answered", text });
     const late = run.late && run.dueAt ? `\n\n(This run is late. It was due ${timeIn(job.zone, run.dueAt)}.)` : "";
     const { id, name: label, skill } = job;
@@ -33,7 +48,7 @@ export function openRunner(assistant: Assistant, sink: WorkSink, signal: AbortSi
     sink.submit({ kind: "job", origin, job: id, run: run.id, label, skill, resumes, text: text + late + again });
   }
 
-  async function checkThenAct(job: Job, check: NonNullable<Job["check"]>, origin: Origin, run: Run): Promise<void> {
+  async function checkThenAct(job: Job, check: NonNullable<Job["check"]>, origin: Origin, run: JobRun): Promise<void> {
     // The caller's transaction ends first.
     await Promise.resolve();
     const found = await runCheck(assistant, check, job.skill, origin, signal)
@@ -45,7 +60,7 @@ export function openRunner(assistant: Assistant, sink: WorkSink, signal: AbortSi
     const conclude = (): void => {
       if (signal.aborted || !findJob(db, job.id)) return;
       if ("reason" in found) return endRun(assistant, sink, origin, run.id, found);
-      const seen = recordSighting(db, job, found.output);
+      const seen = recordCheckOutput(db, job, found.output);
       if (found.news === undefined) return endRun(assistant, sink, origin, run.id, { kind: "unchanged" });
       // It becomes the job's own only once it has been acted on, so a failed run loses no change.
       saveRun(db, { ...run, seen });
@@ -83,4 +98,63 @@ export function markInterrupted(db: Database): void {
       saveRun(db, { ...run, interrupted: true, status: runInInbox(db, run.job) === run.id ? "running" : "stopped" });
     }
   });
+}
+
+export type Ending = Outcome | { kind: "unchanged" } | { kind: "skipped"; reason: string };
+
+/** `origin` is the one that the run ran under. */
+export function endRun(assistant: Assistant, sink: WorkSink, origin: Origin, id: number, ending: Ending): void {
+  const { db, secrets } = assistant;
+  const run = findRun(db, id);
+  const job = run && findJob(db, run.job);
+  let result = "reason" in ending ? secrets.mask(ending.reason) : undefined;
+  const said = ending.kind !== "answered" ? "" : job?.kind === "reminder" ? ending.text : withoutNoReply(ending.text);
+  if (said) {
+    const late = job && run.late && run.dueAt ? `Late: this was due ${timeIn(job.zone, run.dueAt)}.\n\n` : "";
+    result = secrets.mask(late + said);
+    // A reminder is sent as it was typed. One with a check has the check's output below it, as code.
+    const format = job?.kind === "reminder" ? (job.check ? "notice" : "plain") : undefined;
+    // The gateway cannot write to a terminal.
+    if (!isTerminal(origin.address)) sink.frontend.post(origin, { kind: "message", text: result, format, run: id });
+    sink.submit(sentNote(origin, result));
+  }
+  // The job was removed while it ran, so there is nothing to record.
+  if (!job) return;
+  saveRun(db, { ...run, status: ending.kind === "answered" ? "done" : ending.kind, result, seen: undefined });
+  const succeeded = ending.kind === "answered" || ending.kind === "unchanged";
+  const current = succeeded ? recordSuccess(assistant, sink, origin, job, run) : job;
+
+  // A run by hand neither uses up a one-off job nor counts against a job.
+  if (run.dueAt === undefined) return;
+  if (ending.kind === "failed") {
+    return afterFailedRun(assistant, sink, origin, job, run, { ...ending, reason: result ?? "" });
+  }
+  // A one-off job is due again if the clock was corrected during its run.
+  if (job.timing.kind !== "at" || job.dueAt !== undefined) return;
+  if (ending.kind === "stopped") notify(sink, origin, `The one-off job ${quoted(job.name)} was stopped, and is gone.`);
+  if (said && isTerminal(origin.address)) {
+    saveJob(db, pausedJob(current, "It has run, with no chat to deliver to."));
+  } else if (run.late && succeeded) {
+    // Only the clock says that it was late. Should that be corrected, the job is still to come.
+    saveJob(db, { ...current, paused: undefined, done: true });
+  } else removeJob(db, job.id);
+}
+
+/** Forgets the job's failures, and resumes it if they had paused it. Returns the job as it is now. */
+function recordSuccess(assistant: Assistant, sink: WorkSink, origin: Origin, job: Job, run: JobRun): Job {
+  const { db } = assistant;
+  const repeats = job.dueAt !== undefined;
+  const resumes = repeats && job.paused !== undefined;
+  const current: Job = {
+    ...job,
+    failures: 0,
+    outages: undefined,
+    retry: repeats ? undefined : job.retry,
+    paused: resumes ? undefined : job.paused,
+    seen: run.seen ?? job.seen,
+  };
+  saveJob(db, current);
+  if (run.seen) dropOtherOutputs(db, job.id, run.seen.fingerprint);
+  if (resumes) notify(sink, ownersChat(assistant, origin), `The job ${quoted(job.name)} works again, so I resumed it.`);
+  return current;
 }

@@ -3,13 +3,13 @@ import { followTimezone } from "../../config/timezone.ts";
 import { describeError } from "../../lib/errors.ts";
 import { nextDueTime } from "../../store/jobs.ts";
 import type { Assistant, Queue } from "../assistant.ts";
-import { clockJudge } from "./clock.ts";
-import { eachDespiteErrors } from "./each.ts";
+import { clockTrustCheck } from "./clock.ts";
+import { describeMove } from "./describe.ts";
 import { heartbeat } from "./heartbeat.ts";
-import { describeMove, moveJobs } from "./moving.ts";
+import { moveJobs } from "./jobs.ts";
 import { notify, ownersChat } from "./notices.ts";
 import { markInterrupted, openRunner } from "./runs.ts";
-import { openTimetable } from "./timetable.ts";
+import { eachDespiteErrors, openTimetable } from "./timetable.ts";
 
 /** Timers stand still while a machine sleeps, and other processes add jobs, so no wait is longer than this. */
 const LOOK_MS = 500;
@@ -27,7 +27,7 @@ export function openSchedule(assistant: Assistant, queue: Queue, signal: AbortSi
   markInterrupted(db);
   const runner = openRunner(assistant, queue, signal);
   const [timetable, beat] = [openTimetable(assistant, queue, runner), heartbeat(assistant, queue)];
-  const [isTrusted, rereadZone] = [clockJudge(), followTimezone(config)];
+  const [isTrusted, rereadZone] = [clockTrustCheck(), followTimezone(config)];
   let knownZone: string | undefined;
 
   /** The zone may have been changed in the config file, by hand or by onboarding. */

@@ -1,4 +1,3 @@
-// Starts the jobs that are due.
 import { setImmediate } from "node:timers/promises";
 import { UsageError } from "../../lib/errors.ts";
 import { overBudget } from "../../models/budget.ts";
@@ -14,17 +13,15 @@ import {
   saveJob,
   saveRun,
   type Job,
-  type Run,
+  type JobRun,
 } from "../../store/jobs.ts";
 import type { Assistant, WorkSink } from "../assistant.ts";
 import { calendarOf, type Calendar } from "./calendar.ts";
 import { needsReplanning, replanned } from "./clock.ts";
 import { destinationOf, isChannelOff } from "./destination.ts";
-import { eachDespiteErrors } from "./each.ts";
-import { isResting } from "./failures.ts";
-import { pauseAndTell, tellOfBudget } from "./notices.ts";
-import { endRun } from "./results.ts";
-import type { Runner } from "./runs.ts";
+import { isBackingOff } from "./failures.ts";
+import { pauseAndNotify, notifyOverBudget } from "./notices.ts";
+import { endRun, type Runner } from "./runs.ts";
 import { DAY } from "./zone.ts";
 
 /** While the gateway is up, only a sleeping machine or a jump of the clock delays a job this much. */
@@ -67,7 +64,7 @@ export function openTimetable(assistant: Assistant, sink: WorkSink, runner: Runn
       } catch (error) {
         // Only a schedule that is wrong in itself will not be right at the next call.
         if (!(error instanceof UsageError)) throw error;
-        withCurrent((job) => pauseAndTell(assistant, sink, job, error.message));
+        withCurrent((job) => pauseAndNotify(assistant, sink, job, error.message));
       }
     });
   }
@@ -75,14 +72,14 @@ export function openTimetable(assistant: Assistant, sink: WorkSink, runner: Runn
   function fire(job: Job, calendar: Calendar, now: number): void {
     const { last } = job;
     const origin = destinationOf(config, db, job);
-    if ("refusal" in origin) return pauseAndTell(assistant, sink, job, origin.refusal);
+    if ("refusal" in origin) return pauseAndNotify(assistant, sink, job, origin.refusal);
     // The job's next regular time takes the place of a further attempt at the last one.
     const retry = (job.dueAt ?? Infinity) > now ? job.retry : undefined;
     const dueAt = retry?.dueAt ?? job.dueAt ?? now;
     const repeats = job.timing.kind !== "at" && !retry;
-    const skips = runner.isRunning(job) || (repeats && isResting(job, now));
+    const skips = runner.isRunning(job) || (repeats && isBackingOff(job, now));
     const overspent = job.kind === "task" && overBudget(config, db, !origin.byOwner);
-    if (overspent) tellOfBudget(assistant, sink, origin, overspent);
+    if (overspent) notifyOverBudget(assistant, sink, origin, overspent);
     // With no next time to go on to, it stays due.
     if (!repeats && (skips || overspent)) return;
 
@@ -120,7 +117,7 @@ export function openTimetable(assistant: Assistant, sink: WorkSink, runner: Runn
       const jobs = [...listJobs(db), ...finishedJobs(db)].filter((job) => needsReplanning(job, now));
       await forEachJob(jobs, (job, calendar) => saveJob(db, replanned(job, calendar, runsOf(db, job.id), now)));
       for (const job of listJobs(db).filter(isStranded)) {
-        db.transaction(() => pauseAndTell(assistant, sink, job, "Its run was cut off, and may be partly done."));
+        db.transaction(() => pauseAndNotify(assistant, sink, job, "Its run was cut off, and may be partly done."));
       }
       for (const { id, plannedAt = 0 } of finishedJobs(db)) if (now - plannedAt > FINISHED_KEPT_MS) removeJob(db, id);
       reviewedAt = now;
@@ -140,14 +137,20 @@ export function openTimetable(assistant: Assistant, sink: WorkSink, runner: Runn
 }
 
 /** Starts a run that `nanobot cron run` asked for. The job's own times stay as they are. */
-export function startByHand({ config, db }: Assistant, runner: Runner, asked: Run): void {
+export function startByHand({ config, db }: Assistant, runner: Runner, asked: JobRun): void {
   const job = findJob(db, asked.job);
   if (!job) return;
   const origin = destinationOf(config, db, job);
   const refuse = (result: string): void => saveRun(db, { ...asked, status: "skipped", result });
   if ("refusal" in origin) return refuse(origin.refusal);
   if (runner.isRunning(job)) return refuse("It is running already, or waits for the gateway to finish a run.");
-  const run: Run = { ...asked, status: "running" };
+  const run: JobRun = { ...asked, status: "running" };
   saveRun(db, run);
   runner.start(job, origin, run);
+}
+/** Acts on each item in turn. One that fails holds up no other, and the first error is thrown at the end. */
+export async function eachDespiteErrors<T>(items: T[], act: (item: T) => Promise<void>): Promise<void> {
+  const errors: unknown[] = [];
+  for (const item of items) await act(item).catch((error: unknown) => errors.push(error));
+  if (errors.length > 0) throw errors[0];
 }

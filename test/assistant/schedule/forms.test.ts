@@ -1,10 +1,8 @@
 // Times, intervals, zones and cron expressions as people type them.
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { calendarOf, nextTimes } from "../../../src/assistant/schedule/calendar.ts";
-import { refuseMisleading } from "../../../src/assistant/schedule/cron-expression.ts";
-import { parseSpan } from "../../../src/assistant/schedule/parse-time.ts";
-import { parseTiming } from "../../../src/assistant/schedule/timing.ts";
+import { calendarOf, nextTimes, refuseMisleading } from "../../../src/assistant/schedule/calendar.ts";
+import { parseSpan, parseTiming } from "../../../src/assistant/schedule/parse-time.ts";
 import { timeIn } from "../../../src/assistant/schedule/zone.ts";
 import { parseZone } from "../../../src/lib/text/zone-name.ts";
 

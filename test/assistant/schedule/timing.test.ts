@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { calendarOf, nextTimes } from "../../../src/assistant/schedule/calendar.ts";
-import { parseTiming } from "../../../src/assistant/schedule/timing.ts";
+import { parseTiming } from "../../../src/assistant/schedule/parse-time.ts";
 import { timeIn } from "../../../src/assistant/schedule/zone.ts";
 
 const NOW = Date.parse("2027-03-01T12:00Z");

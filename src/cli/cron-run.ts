@@ -1,0 +1,39 @@
+import { Option, type Command } from "commander";
+import { withoutProject, type Config } from "../config/config.ts";
+// `nanobot cron run`: runs a job now and prints its result.
+import { listenForStop } from "../lib/signals.ts";
+import { getJob } from "../manage/jobs.ts";
+import type { Database } from "../store/database.ts";
+import type { Job } from "../store/jobs.ts";
+import { print, warn } from "./io.ts";
+import { withStore } from "./listing.ts";
+
+export function defineRun(cron: Command): void {
+  cron
+    .command("run")
+    .description("Run a job now, and print its result")
+    .argument("<job>", "its id or name")
+    .option("--yes", "with no gateway running, approve every command that needs approval")
+    .addOption(new Option("-f, --force").hideHelp())
+    .action((wanted: string, options: { yes?: true }, self: Command) =>
+      withStore(self, (config, db) => run(config, db, getJob(db, wanted), options)),
+    );
+}
+
+async function run(config: Config, db: Database, job: Job, { yes }: { yes?: true }): Promise<void> {
+  const [{ openAssistant }, { runByHand }] = await Promise.all([
+    import("../assistant/app.ts"),
+    import("../manage/run-job.ts"),
+  ]);
+  const assistant = await openAssistant(withoutProject(config), "silent", db);
+  const stop = listenForStop();
+  const terminal = { say: warn, yes: yes === true, signal: stop.signal };
+  const ended = await runByHand(assistant, job, terminal).finally(assistant.mcp.close);
+  if (stop.signal.aborted) process.exitCode = 130;
+  else if (!ended) warn("The job was removed during its run.");
+  else if (ended.status === "done" && ended.result) print(ended.result);
+  else if (ended.status === "done") warn("The job ran, and had nothing to say.");
+  else if (ended.status === "unchanged") warn("The check's output has not changed, so there was nothing to do.");
+  else if (ended.status === "running") throw new Error("The gateway stopped. It finishes the run at its next start.");
+  else throw new Error(ended.result ?? "The run was stopped.");
+}
