@@ -5,6 +5,7 @@ import { openLogger, type LogLevel } from "../lib/log.ts";
 import { openModels } from "../models/models.ts";
 import { openShell } from "../sandbox/shell.ts";
 import { openSkillLibrary } from "../skills/library.ts";
+import { openSkillRanker } from "../skills/rank.ts";
 import type { Database } from "../store/database.ts";
 import { openStore } from "../store/open.ts";
 import type { ToolDefinition } from "../tools/define.ts";
@@ -34,6 +35,7 @@ export async function openAssistant(
   const log = await openLogger(level, secrets.mask);
   const shell = openShell(config, secrets, db);
   const mcp = openMcp(config, log);
+  const ranker = openSkillRanker(db);
   // A restriction that cannot be enforced stops the start. Otherwise the probe can wait for the first command.
   if (config.tools.exec.enable && !config.tools.exec.network) await shell.confinement();
 
@@ -47,7 +49,7 @@ export async function openAssistant(
       listDirTool(),
     ),
     ...when(config.tools.exec.enable, execTool(config, shell)),
-    skillTool(db),
+    skillTool(ranker),
     ...webTools(config),
     messageTool(secrets),
     cronTool(config, db),
@@ -56,7 +58,7 @@ export async function openAssistant(
     ...when(Object.keys(config.tools.mcpServers).length > 0, mcpTool(mcp)),
   ];
   const skills = openSkillLibrary(config, secrets, db);
-  return withVersions({ config, secrets, log, db, shell, mcp, tools, skills, models: openModels(config, db) });
+  return withVersions({ config, secrets, log, db, shell, mcp, tools, skills, ranker, models: openModels(config, db) });
 }
 
 export async function closeAssistant({ mcp, db }: Assistant): Promise<void> {

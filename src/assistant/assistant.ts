@@ -7,6 +7,7 @@ import type { Logger } from "../lib/log.ts";
 import type { Models } from "../models/models.ts";
 import type { Shell } from "../sandbox/shell.ts";
 import type { SkillLibrary } from "../skills/library.ts";
+import type { SkillRanker } from "../skills/rank.ts";
 import type { Database } from "../store/database.ts";
 import type { InboxEntry } from "../store/inbox.ts";
 import type { ToolDefinition } from "../tools/define.ts";
@@ -19,6 +20,7 @@ export interface Assistant {
   log: Logger;
   db: Database;
   skills: SkillLibrary;
+  ranker: SkillRanker;
   models: Models;
   shell: Shell;
   mcp: Mcp;

@@ -1,14 +1,13 @@
 import { basename } from "node:path";
 import type { Config } from "../config/config.ts";
 import { MEMORY_FILES, PERSONA_FILES, workspacePath } from "../config/workspace-files.ts";
-import type { Skill, SkillSet } from "../domain/skill.ts";
+import type { Skill, SkillSet, Summary } from "../domain/skill.ts";
 import { describeError } from "../lib/errors.ts";
 import { clipMiddle } from "../lib/text/clip.ts";
 import { fill } from "../lib/text/fill.ts";
 import { estimateTokens } from "../lib/text/tokens.ts";
 import { policyFor, type Policy } from "../sandbox/policy.ts";
 import { instructionsOf } from "../skills/load.ts";
-import { summarise, type Summary } from "../skills/summary.ts";
 import type { Memory, Snapshot } from "../store/conversations.ts";
 import identity from "./identity.md";
 import skillsSection from "./skills.md";
@@ -66,7 +65,7 @@ export function readSources(
     persona,
     memory: Object.fromEntries(memory.map(({ path, text }) => [path, text])),
     always,
-    summary: (favourites) => summaryOf(skills, always, budget, favourites),
+    summary: (favourites) => skills.summary({ budget, favourites, inPrompt: [...always.keys()] }),
     servers,
     warnings,
   };
@@ -154,23 +153,4 @@ function alwaysOn(skills: SkillSet, maxTokens: number, warnings: string[]): Map<
     }
   }
   return bodies;
-}
-
-const MAX_REMEMBERED = 16;
-const summaries = new WeakMap<SkillSet, Map<string, Summary>>();
-
-/** Remembered for as long as the skills stay the same, since it takes a pass over all of them. */
-function summaryOf(skills: SkillSet, always: Map<Skill, string>, budget: number, favourites: string[]): Summary {
-  const earlier = summaries.get(skills);
-  const known = earlier && earlier.size < MAX_REMEMBERED ? earlier : new Map<string, Summary>();
-  const key = [budget, always.size, ...favourites].join("/");
-  const summary =
-    known.get(key) ??
-    summarise(
-      skills.offered.filter((skill) => !always.has(skill)),
-      budget,
-      favourites,
-    );
-  summaries.set(skills, known.set(key, summary));
-  return summary;
 }

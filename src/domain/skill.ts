@@ -64,6 +64,13 @@ export interface Skill extends Manifest {
   reasons: string[];
 }
 
+/** The list of skills that goes into the system prompt. */
+export interface Summary {
+  text: string;
+  /** A note for the owner, when some description did not fit. Each message then gets its best matches added. */
+  shortfall?: string;
+}
+
 /** Every skill that an audience can see at one moment. While nothing changes, each turn gets the same object. */
 export interface SkillSet {
   /** By priority, then by name, whatever their status. */
@@ -76,6 +83,8 @@ export interface SkillSet {
   find(name: string): Skill | undefined;
   /** The skill whose SKILL.md this real path is. */
   at(file: string): Skill | undefined;
+  /** The prompt's list of the offered skills, within `budget` tokens. Those in `inPrompt` are there in full already. */
+  summary(options: { budget: number; favourites: string[]; inPrompt: Skill[] }): Summary;
   /** Real folders that must be readable for these skills to work. */
   folders: string[];
   /** What kept a folder from being searched in full. */

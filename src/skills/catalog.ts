@@ -20,18 +20,16 @@ export interface Catalog {
   rounds: number[][];
 }
 
-const catalogs = new WeakMap<Skill[], Catalog>();
 const BATCH = 64;
 
-export async function openCatalog(db: Database, skills: Skill[]): Promise<Catalog> {
-  const known = catalogs.get(skills);
-  if (known?.db === db) {
-    // An examples file can change while the list does not. The first batch is checked each time, the others in turn.
-    known.rounds.push(...known.rounds.splice(1, 1));
-    refresh(known, known.rounds.slice(0, 2).flat());
-    return known;
-  }
+/** An examples file can change while the list does not. Checks the first batch each time, and the others in turn. */
+export function recheckCatalog(catalog: Catalog): void {
+  catalog.rounds.push(...catalog.rounds.splice(1, 1));
+  refresh(catalog, catalog.rounds.slice(0, 2).flat());
+}
 
+/** Indexes the skills that are new or changed, and deletes the entries of files that are gone. */
+export async function openCatalog(db: Database, skills: Skill[]): Promise<Catalog> {
   const byName = new Map(skills.map(({ name }, at) => [name, at] as const).reverse());
   const catalog: Catalog = { db, skills, entries: skills.map(() => null), byId: new Map(), byName, rounds: [] };
   const places = [...skills.keys()];
@@ -42,7 +40,6 @@ export async function openCatalog(db: Database, skills: Skill[]): Promise<Catalo
   });
   const hasExamples = (at: number): number => Math.sign(catalog.entries[at]?.sizes[2] ?? 0);
   catalog.rounds = batches(places.sort((a, b) => hasExamples(b) - hasExamples(a)));
-  catalogs.set(skills, catalog);
   return catalog;
 }
 

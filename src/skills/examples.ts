@@ -7,7 +7,7 @@ import { describeError } from "../lib/errors.ts";
 import { parseJsonc } from "../lib/text/json.ts";
 import { terms } from "../lib/text/terms.ts";
 import type { Database } from "../store/database.ts";
-import { loadsStamp, recentRequests } from "../store/skill-index.ts";
+import { recentRequests } from "../store/skill-index.ts";
 import { readResource } from "./read.ts";
 
 export const EXAMPLES_FILE = "evals/eval_queries.json";
@@ -76,19 +76,9 @@ export interface Learned {
   byTerm: Map<string, string[]>;
 }
 
-const latest = new WeakMap<Database, { audience: Audience; key: string; learned: Learned }[]>();
-/** Memory must not grow with the number of chats. */
-const AUDIENCES_KEPT = 8;
-
+/** Reads the requests that led this audience to each skill, leaving out the example `without`. */
 export function learnedExamples(db: Database, audience: Audience, without: string): Learned {
   const learned: Learned = { bySkill: new Map(), sizes: new Map(), byTerm: new Map() };
-  const stamp = loadsStamp(db, audience);
-  if (!stamp) return learned;
-  const key = JSON.stringify([audience, stamp, without]);
-  const kept = latest.get(db) ?? [];
-  const known = kept.find((item) => item.key === key);
-  if (known) return known.learned;
-
   for (const { skill, request } of recentRequests(db, audience, MOST)) {
     const example = toExample(request);
     const examples = learned.bySkill.get(skill) ?? new Set();
@@ -101,7 +91,5 @@ export function learnedExamples(db: Database, audience: Audience, without: strin
       learned.sizes.set(skill, (learned.sizes.get(skill) ?? 0) + 1);
     }
   }
-  const others = kept.filter((item) => item.audience !== audience);
-  latest.set(db, [{ audience, key, learned }, ...others].slice(0, AUDIENCES_KEPT));
   return learned;
 }

@@ -4,7 +4,7 @@ import type { Config } from "../config/config.ts";
 import { followDisabledSkills } from "../config/disabled-skills.ts";
 import { isWithin, realPath } from "../config/paths.ts";
 import type { Secrets } from "../config/secrets.ts";
-import type { Skill, SkillSet } from "../domain/skill.ts";
+import type { Skill, SkillSet, Summary } from "../domain/skill.ts";
 import type { Audience } from "../domain/work.ts";
 import { didYouMean } from "../lib/text/suggest.ts";
 import { policyFor } from "../sandbox/policy.ts";
@@ -14,6 +14,7 @@ import { linkFollower } from "./links.ts";
 import { describeAll, type Described } from "./manifests.ts";
 import { requirementCheck } from "./requirements.ts";
 import { skillRoots, type Root } from "./roots.ts";
+import { summarise } from "./summary.ts";
 
 /** Looks at the disk and returns the skills that an audience sees now. */
 export type SkillLibrary = (audience: Audience) => Promise<SkillSet>;
@@ -172,11 +173,15 @@ function asShared(set: SkillSet): SkillSet {
   return { ...set, ...lookUp(all), folders: all.filter(isUsable).map(({ folder }) => folder) };
 }
 
-/** The ways into a list of skills. */
-export function lookUp(all: Skill[]): Pick<SkillSet, "all" | "offered" | "always" | "find" | "at"> {
+const MAX_CACHED_SUMMARIES = 16;
+
+/** The parts of a SkillSet that follow from its list of skills. */
+export function lookUp(all: Skill[]): Omit<SkillSet, "folders" | "warnings"> {
   const standing = all.filter((skill) => skill.status !== "shadowed" && skill.status !== "invalid");
   const offered = all.filter((skill) => isUsable(skill) && !skill.userOnly);
   let names: Map<string, Skill> | undefined;
+  // Cached, because a summary takes a pass over all the skills and every turn needs one.
+  const summaries = new Map<string, Summary>();
   return {
     all,
     offered,
@@ -191,5 +196,15 @@ export function lookUp(all: Skill[]): Pick<SkillSet, "all" | "offered" | "always
       return names.get(foldName(typed));
     },
     at: (file) => standing.find((skill) => skill.file === file),
+    summary({ budget, favourites, inPrompt }) {
+      const key = JSON.stringify([budget, favourites, inPrompt.map(({ name }) => name)]);
+      const known = summaries.get(key);
+      if (known) return known;
+      if (summaries.size >= MAX_CACHED_SUMMARIES) summaries.clear();
+      const listed = offered.filter((skill) => !inPrompt.includes(skill));
+      const summary = summarise(listed, budget, favourites);
+      summaries.set(key, summary);
+      return summary;
+    },
   };
 }

@@ -5,8 +5,8 @@ import { terms } from "../lib/text/terms.ts";
 import type { Database } from "../store/database.ts";
 import * as index from "../store/skill-index.ts";
 import { scoreSkills } from "./bm25.ts";
-import { headTerms, openCatalog } from "./catalog.ts";
-import { learnedExamples, toExample } from "./examples.ts";
+import { headTerms, openCatalog, recheckCatalog, type Catalog } from "./catalog.ts";
+import { learnedExamples, toExample, type Learned } from "./examples.ts";
 
 export interface Match {
   skill: Skill;
@@ -17,28 +17,57 @@ export interface Match {
 const POOL = 20;
 const LEADERS = 5;
 
-const loans = new WeakMap<Database, { lender: Database; without: string }>();
+/** How many audiences' learned examples are cached, so that memory does not grow with the number of chats. */
+const MAX_CACHED_AUDIENCES = 8;
 
-/** Makes a test run's empty store rank by the real store's index and history, without the example under test. */
-export function lendIndex(lender: Database, borrower: Database, without: string): void {
-  loans.set(borrower, { lender, without });
+export interface RankOptions {
+  /** Whose earlier requests count as examples. */
+  audience: Audience;
+  limit: number;
+  /** An example to treat as never seen, so that a test case cannot find its skill by its own words. */
+  without?: string;
 }
 
-/** The skills that match a message at all, the best first. `without` is an example to treat as never seen. */
-export async function rankSkills(
-  db: Database,
-  skills: Skill[],
-  query: string,
-  options: { audience: Audience; limit: number; without?: string },
-): Promise<Match[]> {
-  const loan = loans.get(db);
-  if (loan) return rankSkills(loan.lender, skills, query, { ...options, without: loan.without });
-  const catalog = await openCatalog(db, skills);
-  const without = toExample(options.without ?? "");
-  const learned = learnedExamples(db, options.audience, without);
+export interface SkillRanker {
+  /** The skills that match a message at all, the best first. Pass the same array again to reuse its index lookups. */
+  rank(skills: Skill[], query: string, options: RankOptions): Promise<Match[]>;
+}
+
+/** A ranker that uses the index and the history of skill loads in `db`. */
+export function openSkillRanker(db: Database): SkillRanker {
+  const catalogs = new WeakMap<Skill[], Catalog>();
+  let cached: { audience: Audience; key: string; learned: Learned }[] = [];
+
+  async function catalogOf(skills: Skill[]): Promise<Catalog> {
+    const known = catalogs.get(skills);
+    if (known) recheckCatalog(known);
+    const catalog = known ?? (await openCatalog(db, skills));
+    catalogs.set(skills, catalog);
+    return catalog;
+  }
+
+  function learnedBy(audience: Audience, without: string): Learned {
+    const key = JSON.stringify([audience, index.loadsStamp(db, audience), without]);
+    const learned = cached.find((item) => item.key === key)?.learned ?? learnedExamples(db, audience, without);
+    const others = cached.filter((item) => item.audience !== audience);
+    cached = [{ audience, key, learned }, ...others].slice(0, MAX_CACHED_AUDIENCES);
+    return learned;
+  }
+
+  return {
+    async rank(skills, query, options) {
+      const catalog = await catalogOf(skills);
+      const without = toExample(options.without ?? "");
+      return bestMatches(catalog, learnedBy(options.audience, without), query, without, options.limit);
+    },
+  };
+}
+
+function bestMatches(catalog: Catalog, learned: Learned, query: string, without: string, limit: number): Match[] {
+  const { db, skills } = catalog;
   const scores = scoreSkills(catalog, learned, queryTerms(query), without);
 
-  const lowest = scores.toSorted().at(-Math.max(options.limit, POOL)) ?? 0;
+  const lowest = scores.toSorted().at(-Math.max(limit, POOL)) ?? 0;
   const best: (Match & { at: number })[] = [];
   skills.forEach((skill, at) => {
     const found = scores[at] ?? 0;
@@ -51,7 +80,7 @@ export async function rankSkills(
     return new Set([...headTerms(skill), ...examples.flatMap((example) => example.split(" "))]);
   });
   return [...liftSimilar(pool, subjects), ...best]
-    .slice(0, options.limit)
+    .slice(0, limit)
     .map((match) => ({ skill: match.skill, score: match.score }));
 }
 

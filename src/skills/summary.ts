@@ -1,12 +1,6 @@
-import type { Skill } from "../domain/skill.ts";
+import type { Skill, Summary } from "../domain/skill.ts";
 import { clip, oneLine } from "../lib/text/clip.ts";
 import { estimateTokens } from "../lib/text/tokens.ts";
-
-export interface Summary {
-  text: string;
-  /** For the owner, when some description is not there in full. The router then makes up for it. */
-  shortfall?: string;
-}
 
 const SHORT_DESCRIPTION = 160;
 

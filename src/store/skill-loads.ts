@@ -5,6 +5,7 @@ import type { Database } from "./database.ts";
 
 const MAX_REQUEST = 500;
 const RECENT_LOADS = 2000;
+const FAVOURITES = 20;
 
 export interface SkillLoad {
   conversation: string;
@@ -40,4 +41,9 @@ export function mostUsedSkills(db: Database, audience: Audience, limit: number):
   const sql = `SELECT skill FROM (SELECT skill FROM skill_loads NOT INDEXED WHERE audience = ? ORDER BY id DESC LIMIT ${RECENT_LOADS})
                GROUP BY skill ORDER BY count(*) DESC, skill LIMIT ?`;
   return db.all<{ skill: string }>(sql, audience, limit).map((row) => row.skill);
+}
+
+/** The skills that come first when the prompt has no room to describe them all. */
+export function favouriteSkills(db: Database, audience: Audience): string[] {
+  return mostUsedSkills(db, audience, FAVOURITES);
 }

@@ -3,14 +3,13 @@ import { text } from "../domain/messages.ts";
 import type { Skill, SkillSet } from "../domain/skill.ts";
 import { didYouMean } from "../lib/text/suggest.ts";
 import { isUsable } from "../skills/library.ts";
-import { rankSkills } from "../skills/rank.ts";
+import type { SkillRanker } from "../skills/rank.ts";
 import { skillLine } from "../skills/summary.ts";
-import type { Database } from "../store/database.ts";
 import { defineTool, type ToolDefinition } from "./define.ts";
 
 const SEARCH_RESULTS = 10;
 
-export function skillTool(db: Database): ToolDefinition {
+export function skillTool(ranker: SkillRanker): ToolDefinition {
   return defineTool({
     name: "skill",
     description: "Find and load skills: list (all, or by tag), search (by query), get (by name).",
@@ -30,7 +29,7 @@ export function skillTool(db: Database): ToolDefinition {
         return lines(skills.offered.filter(tagged)) || (tag ? `No skill has the tag ${tag}.` : "There are no skills.");
       }
       if (!query) throw new Error("search needs a query.");
-      const ranked = await rankSkills(db, skills.offered, query, { audience: policy.audience, limit: SEARCH_RESULTS });
+      const ranked = await ranker.rank(skills.offered, query, { audience: policy.audience, limit: SEARCH_RESULTS });
       return lines(ranked.map(({ skill }) => skill)) || "No skill matches.";
     },
   });

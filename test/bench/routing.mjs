@@ -41,12 +41,13 @@ const half = (items) => items.filter((_, at) => at % 2 === (values.tuning ? 0 : 
 
 const scratch = realpathSync(mkdtempSync(join(tmpdir(), "nanobot-routing-")));
 try {
-  const { openDatabase, rankSkills } = await bundle();
+  const { openDatabase, openSkillRanker } = await bundle();
   const db = openDatabase(join(scratch, "nanobot.db"));
+  const ranker = openSkillRanker(db);
   const measure = async (label, skills, queries) => {
     let found = 0;
     for (const { query, skills: wanted } of queries) {
-      const best = await rankSkills(db, skills, query, { audience: "private", limit: 5 });
+      const best = await ranker.rank(skills, query, { audience: "private", limit: 5 });
       found += best.filter(({ skill }) => wanted.includes(skill.name)).length / wanted.length;
     }
     console.log(`${((100 * found) / queries.length).toFixed(1)}%  ${label} (${queries.length} queries)`);

@@ -2,7 +2,6 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { diagnose } from "../../src/skills/doctor/diagnose.ts";
-import { rankSkills } from "../../src/skills/rank.ts";
 import { readCases } from "../../src/skills/test-cases.ts";
 import { scratchAssistant } from "../assistant/scratch.ts";
 import { repo } from "../fakes/home.ts";
@@ -42,7 +41,7 @@ test("questions that are in no evals file find their skill, and a guest has weat
     ["please review the branch", "code-review"],
     ["turn this procedure into a skill", "skill-creator"],
   ] as const) {
-    const [best] = await rankSkills(assistant.db, skills.offered, question, { audience: "private", limit: 1 });
+    const [best] = await assistant.ranker.rank(skills.offered, question, { audience: "private", limit: 1 });
     expect(best?.skill.name, `for ${question}`).toBe(name);
   }
   const guest = await assistant.skills("guest:telegram:7");

@@ -3,14 +3,15 @@ import { rmSync } from "node:fs";
 import { dirname } from "node:path";
 import { afterEach, beforeEach, describe, expect, test } from "vitest";
 import { readTriggerCases } from "../../src/skills/examples.ts";
-import { rankSkills } from "../../src/skills/rank.ts";
+import { openSkillRanker } from "../../src/skills/rank.ts";
 import { openDatabase } from "../../src/store/database.ts";
 import { createHome } from "../fakes/home.ts";
 
-let home, db;
+let home, db, ranker;
 beforeEach(() => {
   home = createHome();
   db = openDatabase(home.path("nanobot.db"));
+  ranker = openSkillRanker(db);
 });
 afterEach(() => {
   db.close();
@@ -33,7 +34,7 @@ function use(name, request, audience = "private") {
     JSON.stringify(request),
   );
 }
-const rank = (skills, query, options) => rankSkills(db, skills, query, { audience: "private", limit: 5, ...options });
+const rank = (skills, query, options) => ranker.rank(skills, query, { audience: "private", limit: 5, ...options });
 const names = async (...args) => (await rank(...args)).map((match) => match.skill.name);
 const pair = () => [skill("tides", "High and low water at a harbour."), skill("kiln", "Firing schedules for pottery.")];
 const many = (count) => Array.from({ length: count }, (_, at) => skill(`filler-${at}`, "Counts sheep."));
@@ -183,7 +184,7 @@ describe("the index", () => {
     await rank([old], "gangway");
     const edited = skill("ferry", "Boats.", { body: "lifebelt" });
     const other = openDatabase(home.path("nanobot.db"));
-    expect(await rankSkills(other, [old], "gangway", { audience: "private", limit: 5 })).toHaveLength(1);
+    expect(await openSkillRanker(other).rank([old], "gangway", { audience: "private", limit: 5 })).toHaveLength(1);
     other.close();
     expect(await names([edited], "lifebelt")).toEqual(["ferry"]);
     expect(await names([edited], "gangway")).toEqual([]);

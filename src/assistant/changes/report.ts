@@ -1,12 +1,11 @@
-// What the owner and the model are told when the bot has changed a skill or one of its own files.
 import { basename, dirname } from "node:path";
 import { PERSONA_FILES } from "../../config/workspace-files.ts";
-import { readSources } from "../../context/system.ts";
+// What the owner and the model are told when the bot has changed a skill or one of its own files.
+import { previewPrompt } from "../../context/preview.ts";
 import type { SkillSet } from "../../domain/skill.ts";
 import type { Tree } from "../../domain/versions.ts";
 import { codeSpan } from "../../lib/text/backticks.ts";
 import { oneLine } from "../../lib/text/clip.ts";
-import { knownModel } from "../../models/limits.ts";
 import { diagnose } from "../../skills/doctor/diagnose.ts";
 import { findSubject, latestVersion, learntData, markDraft, type Subject, type Version } from "../../store/versions.ts";
 import type { ToolContext } from "../../tools/define.ts";
@@ -27,7 +26,8 @@ interface Trail {
   told: boolean;
 }
 
-const turns = new WeakMap<ToolContext, Map<string, Trail>>();
+/** What one turn has changed so far, by path. */
+export type TurnChanges = Map<string, Trail>;
 
 interface Library {
   skills: SkillSet;
@@ -36,10 +36,14 @@ interface Library {
 }
 
 /** Tells the owner of what they have not yet heard in this turn, and returns the findings for the model. */
-export function reportChanges(assistant: Assistant, scope: ToolContext, made: Version[], library: Library): string {
+export function reportChanges(
+  assistant: Assistant,
+  scope: ToolContext,
+  trails: TurnChanges,
+  made: Version[],
+  library: Library,
+): string {
   const { db } = assistant;
-  const trails = turns.get(scope) ?? new Map<string, Trail>();
-  turns.set(scope, trails);
   for (const version of made) {
     const trail = trails.get(version.path);
     if (trail) markDraft(db, trail.last.id);
@@ -60,7 +64,7 @@ export function reportChanges(assistant: Assistant, scope: ToolContext, made: Ve
 
   return changed
     .slice(0, MAX_REPORTED)
-    .flatMap(({ subject, trail }) => findings(assistant, scope, subject, trail.last.tree, library.skills))
+    .flatMap(({ subject, trail }) => findings(assistant, subject, trail.last.tree, library.skills))
     .join("\n");
 }
 
@@ -85,17 +89,11 @@ function notice({ config, db }: Assistant, subject: Subject, { before, last }: T
   return `${PERSONA_FILES.includes(name) ? "Changed" : "Removed most of"} ${what}${lost}. ${undo}`;
 }
 
-function findings(
-  { config, db, secrets }: Assistant,
-  scope: ToolContext,
-  subject: Subject,
-  tree: Tree,
-  skills: SkillSet,
-): string[] {
+function findings({ config, db, secrets }: Assistant, subject: Subject, tree: Tree, skills: SkillSet): string[] {
   const { kind, name, path } = subject;
   const unkept = omissions(tree, name).slice(0, 3);
   if (kind === "file") {
-    const { warnings } = readSources(config, scope.policy, skills, knownModel(config, db).contextWindow, "");
+    const { warnings } = previewPrompt({ config, db }, skills);
     const own = warnings.filter(
       (warning) => basename(warning.split(" ")[0] ?? "").toLowerCase() === name.toLowerCase(),
     );

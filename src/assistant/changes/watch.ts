@@ -1,4 +1,3 @@
-// Keeps what a turn finds, and what the bot is about to change and has changed.
 import { text } from "../../domain/messages.ts";
 import type { SkillSet } from "../../domain/skill.ts";
 import { describeError } from "../../lib/errors.ts";
@@ -10,11 +9,14 @@ import { BY_BOT, EDITED, keep } from "../../versions/keep.ts";
 import { Lookout } from "../../versions/lookout.ts";
 import type { Assistant } from "../assistant.ts";
 import { WRITERS, type Estimate, type Reach } from "./affected-paths.ts";
+// Keeps what a turn finds, and what the bot is about to change and has changed.
+import type { TurnChanges } from "./report.ts";
 
 export function withVersions(assistant: Assistant): Assistant {
   const { config, db, log } = assistant;
   const lookout = new Lookout(config, db);
   const sweptTurns = new WeakSet<ToolContext>();
+  const changesByTurn = new WeakMap<ToolContext, TurnChanges>();
 
   const skills: SkillLibrary = async (audience) => {
     const set = await assistant.skills(audience);
@@ -66,7 +68,9 @@ export function withVersions(assistant: Assistant): Assistant {
       });
       if (made.length === 0) return "";
       const { reportChanges } = await import("./report.ts");
-      return reportChanges(assistant, scope, made, {
+      const changes: TurnChanges = changesByTurn.get(scope) ?? new Map();
+      changesByTurn.set(scope, changes);
+      return reportChanges(assistant, scope, changes, made, {
         skills: set ?? scope.skills,
         existed: (path) => listed.has(path),
       });

@@ -1,12 +1,11 @@
 import type { Config } from "../../config/config.ts";
+import { previewPrompt } from "../../context/preview.ts";
 // What /status, /skill and /usage say.
-import { readSources } from "../../context/system.ts";
-import type { Skill, SkillSet } from "../../domain/skill.ts";
+import type { Skill } from "../../domain/skill.ts";
 import type { Origin } from "../../domain/work.ts";
 import { clip } from "../../lib/text/clip.ts";
 import { startOfDay } from "../../lib/text/time.ts";
 import { knownModel } from "../../models/limits.ts";
-import { policyFor } from "../../sandbox/policy.ts";
 import { describeConfinement } from "../../sandbox/shell.ts";
 import { findConversation } from "../../store/conversations.ts";
 import type { Database } from "../../store/database.ts";
@@ -35,7 +34,7 @@ export async function statusReport(assistant: Assistant, origin: Origin): Promis
     lines.push(
       `Sandbox: ${describeConfinement(await shell.confinement())}`,
       `Spent today: ${describeSpend(config, db)}`,
-      shortfallOf(config, skills, model.contextWindow) ?? "",
+      previewPrompt(assistant, skills, model.contextWindow).summary.shortfall ?? "",
     );
   }
   return lines
@@ -45,7 +44,6 @@ export async function statusReport(assistant: Assistant, origin: Origin): Promis
 }
 
 export async function skillsReport(assistant: Assistant, origin: Origin, filter: string): Promise<string> {
-  const { config, db } = assistant;
   const skills = await assistant.skills(origin.audience);
   const forOwner = origin.audience === "private";
   const wanted = filter.toLowerCase().replace(/^list$/, "");
@@ -56,13 +54,9 @@ export async function skillsReport(assistant: Assistant, origin: Origin, filter:
   };
   const more =
     matching.length > MAX_SKILLS && `…and ${matching.length - MAX_SKILLS} more. Narrow the list with \`/skill WORD\`.`;
-  const notes = forOwner ? [shortfallOf(config, skills, knownModel(config, db).contextWindow), ...skills.warnings] : [];
+  const notes = forOwner ? [previewPrompt(assistant, skills).summary.shortfall, ...skills.warnings] : [];
   const list = matching.slice(0, MAX_SKILLS).map(line).join("\n") || "No skill matches.";
   return [list, more, ...notes].filter(Boolean).join("\n\n");
-}
-
-function shortfallOf(config: Config, skills: SkillSet, contextWindow: number): string | undefined {
-  return readSources(config, policyFor(config, "private"), skills, contextWindow, "").summary([]).shortfall;
 }
 
 export function usageReport({ config, db }: Assistant): string {

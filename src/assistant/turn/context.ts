@@ -8,13 +8,12 @@ import type { ToolSpec } from "../../domain/tool.ts";
 import { isBackground, type Work } from "../../domain/work.ts";
 import { policyFor, type Policy } from "../../sandbox/policy.ts";
 import type { Account } from "../../store/requests.ts";
-import { mostUsedSkills } from "../../store/skill-loads.ts";
+import { favouriteSkills } from "../../store/skill-loads.ts";
 import type { ToolDefinition } from "../../tools/define.ts";
 import type { Assistant } from "../assistant.ts";
 import type { Conversation } from "../history/conversation.ts";
 import { presetOf } from "./preset.ts";
 
-export const FAVOURITES = 20;
 const MEMORY_TOOLS = new Set(["read_file", "write_file", "edit_file"]);
 
 /** What is settled when a turn starts and holds to its end. Setting it writes nothing to the conversation. */
@@ -79,7 +78,7 @@ export async function prepareTurn(
       );
     }
     const fixed = JSON.stringify([model.id, offered]);
-    const favourites = (): string[] => mostUsedSkills(db, audience, FAVOURITES);
+    const favourites = (): string[] => favouriteSkills(db, audience);
     const prefix = choosePrefix(conversation, { sources, fixed, favourites, mask: secrets.mask });
     return { contextWindow, offered, sources, prefix };
   };

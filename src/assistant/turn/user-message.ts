@@ -7,7 +7,6 @@ import { isBackground, type Work } from "../../domain/work.ts";
 import { invocationsIn, type Invocation } from "../../skills/invocation.ts";
 import { isUsable } from "../../skills/library.ts";
 import type { Form } from "../../skills/load.ts";
-import { rankSkills } from "../../skills/rank.ts";
 import type { ConversationState } from "../../store/conversations.ts";
 import { presentWithin, tooLargeNotice } from "../../tools/skill-pages.ts";
 import type { Assistant, Frontend } from "../assistant.ts";
@@ -89,12 +88,12 @@ function invokedBy(work: Work, { skills }: TurnContext): Invocation[] {
 }
 
 /** The router: the best matches for this message, when the summary could not describe every skill. */
-async function route({ db }: Assistant, stage: TurnContext, works: Work[]): Promise<Skill[]> {
+async function route({ ranker }: Assistant, stage: TurnContext, works: Work[]): Promise<Skill[]> {
   const { prefix, skills, policy, sources, contextWindow } = stage;
   if (!prefix.shortfall) return [];
   const count = Math.min(SUGGESTED, Math.ceil(contextWindow / WINDOW_PER_SUGGESTION));
   const limit = count + sources.always.size;
-  const ranked = await rankSkills(db, skills.offered, works.map(wordsOf).join("\n"), {
+  const ranked = await ranker.rank(skills.offered, works.map(wordsOf).join("\n"), {
     audience: policy.audience,
     limit,
   });

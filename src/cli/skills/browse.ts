@@ -44,11 +44,10 @@ export function search(command: Command): Promise<void> {
   const options = command.opts<{ limit: string; json?: true }>();
   const limit = Number(options.limit);
   if (!Number.isInteger(limit) || limit < 1) throw new UsageError("--limit needs a whole number, 1 or more.");
-  return withSkills(command, async (skills, { db }) => {
-    const { rankSkills } = await import("../../skills/rank.ts");
+  return withSkills(command, async (skills, { ranker }) => {
     // Disabled and user-only skills are searched too, though the model is not told of them.
     const searched = skills.all.filter(({ status }) => status !== "invalid" && status !== "shadowed");
-    const ranking = rankSkills(db, searched, command.args.join(" "), { audience: "private", limit });
+    const ranking = ranker.rank(searched, command.args.join(" "), { audience: "private", limit });
     const matches = await sayIfSlow(INDEXING, ranking);
     if (options.json) printJson(matches.map(({ skill, score }) => ({ ...listed(skill), score })));
     else if (matches.length > 0) print(table(matches.map(({ skill }) => skill)));

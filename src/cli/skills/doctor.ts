@@ -9,7 +9,6 @@ import { standingFor, type Standing } from "../../manage/skills/doctor/question.
 import { diagnose, isMisplaced } from "../../skills/doctor/diagnose.ts";
 import type { Finding, Step } from "../../skills/doctor/finding.ts";
 import { foldName } from "../../skills/library.ts";
-import { rankSkills } from "../../skills/rank.ts";
 import { print, printJson, warn } from "../io.ts";
 import { someOf } from "./describe.ts";
 import { sayIfSlow, INDEXING, promptView, withSkills } from "./open.ts";
@@ -60,7 +59,7 @@ async function checkOne(
   const { summary } = promptView(assistant, skills);
   const standing =
     loads && message
-      ? await sayIfSlow(INDEXING, standingFor(assistant.db, skills, summary, skill, message))
+      ? await sayIfSlow(INDEXING, standingFor(assistant.ranker, skills, summary, skill, message))
       : undefined;
   const findings = [
     ...diagnose(assistant, skill),
@@ -133,8 +132,8 @@ function printOverview(reports: Report[]): void {
   );
 }
 
-async function bestMatches({ db }: Assistant, skills: SkillSet, message: string): Promise<Skill[]> {
-  const ranking = rankSkills(db, skills.offered, message, { audience: "private", limit: SUGGESTED });
+async function bestMatches({ ranker }: Assistant, skills: SkillSet, message: string): Promise<Skill[]> {
+  const ranking = ranker.rank(skills.offered, message, { audience: "private", limit: SUGGESTED });
   return (await sayIfSlow(INDEXING, ranking)).map(({ skill }) => skill);
 }
 

@@ -1,15 +1,9 @@
 import type { Command } from "commander";
 import { closeAssistant, openAssistant } from "../../assistant/app.ts";
 import type { Assistant } from "../../assistant/assistant.ts";
-import { FAVOURITES } from "../../assistant/turn/context.ts";
-import { readSources } from "../../context/system.ts";
-import type { Skill, SkillSet } from "../../domain/skill.ts";
-import { UsageError } from "../../lib/errors.ts";
+import { previewPrompt } from "../../context/preview.ts";
+import type { Skill, SkillSet, Summary } from "../../domain/skill.ts";
 import { didYouMean } from "../../lib/text/suggest.ts";
-import { knownModel } from "../../models/limits.ts";
-import { policyFor } from "../../sandbox/policy.ts";
-import type { Summary } from "../../skills/summary.ts";
-import { mostUsedSkills } from "../../store/skill-loads.ts";
 import { EDITED, keepSkills } from "../../versions/keep.ts";
 import { configOf, warn } from "../io.ts";
 
@@ -50,18 +44,10 @@ export function skillNamed(skills: SkillSet, name: string): Skill {
 }
 
 /** The list of skills as a new conversation's prompt would have it, and what the owner should know of the prompt. */
-export function promptView({ config, db }: Assistant, skills: SkillSet): { summary: Summary; warnings: string[] } {
-  let contextWindow = Infinity;
-  try {
-    ({ contextWindow } = knownModel(config, db));
-  } catch (error) {
-    // Skills can be looked after before a model is set up.
-    if (!(error instanceof UsageError)) throw error;
-  }
-  const sources = readSources(config, policyFor(config, "private"), skills, contextWindow, "");
-  const summary = sources.summary(mostUsedSkills(db, "private", FAVOURITES));
+export function promptView(assistant: Assistant, skills: SkillSet): { summary: Summary; warnings: string[] } {
+  const { summary, warnings } = previewPrompt(assistant, skills);
   return {
     summary,
-    warnings: [...skills.warnings, ...sources.warnings, ...(summary.shortfall ? [summary.shortfall] : [])],
+    warnings: [...skills.warnings, ...warnings, ...(summary.shortfall ? [summary.shortfall] : [])],
   };
 }

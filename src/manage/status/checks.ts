@@ -1,11 +1,11 @@
-// What `status` looks at. It changes no setting and sends no request unless asked to.
 import { accessSync, constants, existsSync, statSync } from "node:fs";
 import { describeSpend } from "../../assistant/commands/reports.ts";
 import { commandFor, type Config } from "../../config/config.ts";
 import { pythonKey } from "../../config/python-keys.ts";
 import { CHANNEL_NAMES } from "../../config/schema.ts";
 import { findSecrets } from "../../config/secrets.ts";
-import { readSources } from "../../context/system.ts";
+// What `status` looks at. It changes no setting and sends no request unless asked to.
+import { previewPrompt } from "../../context/preview.ts";
 import { describeError } from "../../lib/errors.ts";
 import { clip, oneLine } from "../../lib/text/clip.ts";
 import { localTime } from "../../lib/text/time.ts";
@@ -15,20 +15,17 @@ import { currentSpec, knownModel, knownSpec, rememberFacts } from "../../models/
 import { priceOf } from "../../models/prices.ts";
 import { requireAccess, resolveModel } from "../../models/resolve.ts";
 import { transcriptionModel } from "../../models/transcribe.ts";
-import { policyFor } from "../../sandbox/policy.ts";
 import { describeConfinement, openShell } from "../../sandbox/shell.ts";
 import { openSkillLibrary } from "../../skills/library.ts";
 import type { Database } from "../../store/database.ts";
 import { listJobs } from "../../store/jobs.ts";
 import { pendingImport } from "../import/pending.ts";
-import { currentModel } from "../setup.ts";
 import { examineChannels, type GatewayState, gatewayState } from "./channels.ts";
 import { error, examine, type Finding, type Problem, warning } from "./finding.ts";
 import { examineProxies } from "./proxies.ts";
 
 /** So that the report stays on one screen. */
 const MAX_NAMED = 3;
-const USUAL_WINDOW = 200_000;
 
 /** With `live`, each key and token is tried. */
 export async function examineAll(config: Config, db: Database, live: boolean): Promise<Finding[]> {
@@ -131,16 +128,15 @@ function workspaceCheck({ paths: { workspace } }: Config): string {
 
 async function skillsCheck(config: Config, db: Database, problems: Problem[]): Promise<string> {
   const skills = await openSkillLibrary(config, findSecrets(config), db)("private");
-  const window = currentModel(config) ? knownModel(config, db).contextWindow : USUAL_WINDOW;
-  const sources = readSources(config, policyFor(config, "private", skills.folders), skills, window, "");
+  const prompt = previewPrompt({ config, db }, skills);
   const broken = skills.all
     .filter(({ status, source }) => status === "invalid" || (status === "unavailable" && source !== "builtin"))
     .map(({ name, status, reasons }) => `${name} is ${status}: ${clip(reasons.join("; "), 200)}`);
   const notes = [
     ...firstFew(broken, commandFor(config, "skills doctor")),
     ...skills.warnings,
-    ...sources.warnings,
-    sources.summary([]).shortfall,
+    ...prompt.warnings,
+    prompt.summary.shortfall,
   ];
   problems.push(...notes.flatMap((note) => (note ? warning(note) : [])));
 

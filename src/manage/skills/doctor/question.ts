@@ -1,13 +1,12 @@
-// The doctor's last step: whether the model can see a skill, and how the skill ranks for one message.
 import { SUGGESTED } from "../../../assistant/turn/user-message.ts";
-import type { Skill, SkillSet } from "../../../domain/skill.ts";
+import type { Skill, SkillSet, Summary } from "../../../domain/skill.ts";
 import type { Finding } from "../../../skills/doctor/finding.ts";
 import { callOf, commandClash } from "../../../skills/doctor/name.ts";
 import { EXAMPLES_FILE } from "../../../skills/examples.ts";
 import { invocationsIn, parseSlash } from "../../../skills/invocation.ts";
-import { rankSkills } from "../../../skills/rank.ts";
-import { skillLine, type Summary } from "../../../skills/summary.ts";
-import type { Database } from "../../../store/database.ts";
+// The doctor's last step: whether the model can see a skill, and how the skill ranks for one message.
+import type { SkillRanker } from "../../../skills/rank.ts";
+import { skillLine } from "../../../skills/summary.ts";
 
 export interface Standing {
   /** From 1. Null when it shares no word with the question. */
@@ -20,7 +19,7 @@ export interface Standing {
 }
 
 export async function standingFor(
-  db: Database,
+  ranker: SkillRanker,
   skills: SkillSet,
   summary: Summary,
   skill: Skill,
@@ -28,7 +27,7 @@ export async function standingFor(
 ): Promise<Standing> {
   // One that is disabled or shadowed is ranked as it would be once that is mended.
   const candidates = skills.offered.includes(skill) ? skills.offered : [skill, ...skills.offered];
-  const ranked = await rankSkills(db, candidates, question, { audience: "private", limit: candidates.length });
+  const ranked = await ranker.rank(candidates, question, { audience: "private", limit: candidates.length });
   const at = ranked.findIndex((match) => match.skill === skill);
   const above = ranked.slice(0, at < 0 ? SUGGESTED : Math.min(at, SUGGESTED)).map((match) => match.skill.name);
   const place = { rank: at < 0 ? null : at + 1, of: candidates.length, above };

@@ -4,7 +4,6 @@ import { text, textOf } from "../../../domain/messages.ts";
 import type { Skill } from "../../../domain/skill.ts";
 import { describeError } from "../../../lib/errors.ts";
 import { clipMiddle } from "../../../lib/text/clip.ts";
-import { rankSkills } from "../../../skills/rank.ts";
 import { readBody } from "../../../skills/read.ts";
 import { skillLine } from "../../../skills/summary.ts";
 import { parseJson } from "../../../skills/test-cases.ts";
@@ -34,7 +33,7 @@ export async function askForJson<T>(
 
 /** The skill's text, and the skills that it is most easily mistaken for. */
 export async function skillWithNeighbours({ real, library }: Bench, skill: Skill): Promise<string> {
-  const ranked = await rankSkills(real.db, library.offered, skill.description, {
+  const ranked = await real.ranker.rank(library.offered, skill.description, {
     audience: "private",
     limit: NEIGHBOURS,
   });

@@ -1,8 +1,7 @@
 // Runs a skill's cases on one side, and says of each run whether it passed.
-import { readSources } from "../../../context/system.ts";
+import { previewPrompt } from "../../../context/preview.ts";
 import type { Skill } from "../../../domain/skill.ts";
 import { describeError } from "../../../lib/errors.ts";
-import { policyFor } from "../../../sandbox/policy.ts";
 import type { TriggerCase } from "../../../skills/examples.ts";
 import { invocationsIn, parseSlash } from "../../../skills/invocation.ts";
 import type { Cases, TaskCase } from "../../../skills/test-cases.ts";
@@ -46,9 +45,8 @@ export function whyNoTriggers(bench: Bench, { skill, skills, label }: Side): str
   if (skill.userOnly) return `only the user can start ${which}, so the model never chooses it`;
   if (!skill.always) return undefined;
   // An always-on skill for which the prompt has no room is listed like any other.
-  const { config } = bench.real;
-  const { always } = readSources(config, policyFor(config, "private"), skills, bench.model(skill).contextWindow, "");
-  return always.has(skill) ? `${which} is always on, so it is in every prompt` : undefined;
+  const { always } = previewPrompt(bench.real, skills, bench.model(skill).contextWindow);
+  return always.includes(skill) ? `${which} is always on, so it is in every prompt` : undefined;
 }
 
 export function runCases(

@@ -10,7 +10,6 @@ import type { Paths } from "../../../config/paths.ts";
 import type { Message } from "../../../domain/messages.ts";
 import { ModelError, type Model } from "../../../domain/model.ts";
 import type { Models } from "../../../models/models.ts";
-import { lendIndex } from "../../../skills/rank.ts";
 import { listFiles, type Files } from "../../../skills/test-files.ts";
 import { mostUsedSkills } from "../../../store/skill-loads.ts";
 import type { Bench, Spend } from "./bench.ts";
@@ -99,7 +98,6 @@ export async function runTrial(bench: Bench, folder: string, plan: Plan, tally: 
   const queue = openQueue({ ...double, models: { ...bench.real.models, open } }, frontend);
 
   try {
-    lendIndex(bench.real.db, double.db, plan.example);
     const work = typed(origin, plan.prompt);
     if (work.kind !== "message") {
       throw new Error("This is a chat command, which the model never sees. Reword the case.");
