@@ -3,7 +3,7 @@ import { describeError, errorCode } from "../lib/errors.ts";
 import { StoreError } from "../store/store-error.ts";
 
 /** How a turn ended when it did not work. */
-export interface Failure {
+export interface TurnFailure {
   kind: "failed";
   reason: string;
   /**
@@ -16,8 +16,8 @@ export interface Failure {
 /** The message is searched as well as the code, since an error is often wrapped in one that explains it. */
 const SYSTEM_OUTAGE = /\b(ENOSPC|EDQUOT|EMFILE|ENFILE|ENOMEM|EAGAIN|EIO|EROFS)\b|MODULE_NOT_FOUND/;
 
-export function failureOf(error: unknown): Failure {
-  const failure: Failure = { kind: "failed", reason: describeError(error) };
+export function failureOf(error: unknown): TurnFailure {
+  const failure: TurnFailure = { kind: "failed", reason: describeError(error) };
   if (error instanceof ModelError && error.fault === "access") return { ...failure, cause: "access" };
   const isOutage =
     error instanceof ModelError

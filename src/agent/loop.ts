@@ -14,9 +14,8 @@ import { describeError } from "../lib/errors.ts";
 import { fingerprint } from "../lib/text/fingerprint.ts";
 import { didYouMean } from "../lib/text/suggest.ts";
 import { StoreError } from "../store/store-error.ts";
-import { failureOf, type Failure } from "./failure.ts";
-import { storable } from "./storable.ts";
-import { holdsCallAsText } from "./text-calls.ts";
+import { failureOf, type TurnFailure } from "./failure.ts";
+import { storable, holdsCallAsText } from "./reply.ts";
 
 export interface Turn {
   model: Model;
@@ -33,7 +32,7 @@ export type TurnEvent =
   | { type: "message"; message: Message; usage?: Usage }
   | { type: "call"; call: ToolCall };
 
-export type Outcome = { kind: "answered"; text: string } | Failure | { kind: "stopped" };
+export type TurnOutcome = { kind: "answered"; text: string } | TurnFailure | { kind: "stopped" };
 
 /** Only a "message" is waited for. */
 export type TurnListener = (event: TurnEvent) => void | Promise<void>;
@@ -53,7 +52,7 @@ const WITHDRAWAL: Message = {
  * Runs one turn: asks the model, runs the tools that it calls, and again, until it answers. It throws only a
  * `StoreError`: the turn has then not failed, and can go on from what was stored.
  */
-export async function runTurn(turn: Turn, listener: TurnListener): Promise<Outcome> {
+export async function runTurn(turn: Turn, listener: TurnListener): Promise<TurnOutcome> {
   const emit = (event: TurnEvent): void => void listener(event);
   const record = async (message: Message, usage?: Usage): Promise<void> =>
     listener({ type: "message", message, ...(usage && { usage }) });
@@ -113,7 +112,7 @@ export async function runTurn(turn: Turn, listener: TurnListener): Promise<Outco
   }
 }
 
-function failed(reason: string): Outcome {
+function failed(reason: string): TurnOutcome {
   return { kind: "failed", reason };
 }
 

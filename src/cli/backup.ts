@@ -1,7 +1,6 @@
 import type { Command } from "commander";
 import { expandPath } from "../config/paths.ts";
-import { counted } from "../lib/text/counted.ts";
-import { formatSize } from "../lib/text/size.ts";
+import { counted, formatSize } from "../lib/text/format.ts";
 import { createBackup } from "../manage/backup/create.ts";
 import { configOf, print, warn } from "./io.ts";
 import { withProgress } from "./long-task.ts";

@@ -6,7 +6,7 @@ import { Conversation } from "../assistant/history/conversation.ts";
 import { prepareTurn } from "../assistant/turn/context.ts";
 import { composeUserTurn } from "../assistant/turn/user-message.ts";
 import type { Message } from "../domain/messages.ts";
-import { estimateTokens } from "../lib/text/tokens.ts";
+import { estimateTokens } from "../domain/tokens.ts";
 import { configOf, print, printJson, warn } from "./io.ts";
 
 interface Options {

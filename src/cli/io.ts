@@ -2,8 +2,7 @@
 import type { Command } from "commander";
 import { loadConfig, type Config, type ConfigOptions } from "../config/config.ts";
 import { UsageError } from "../lib/errors.ts";
-import { printableJson } from "../lib/text/printable-json.ts";
-import { printable } from "../lib/text/printable.ts";
+import { printableJson, printable } from "../lib/text/printable.ts";
 import { didYouMean } from "../lib/text/suggest.ts";
 
 /** The config that `-c` and `-w` name, with the current folder as the project unless that is declined. */

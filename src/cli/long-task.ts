@@ -1,6 +1,6 @@
 // Progress on stderr, and Ctrl-C, for a command that can take minutes.
 import { INTERRUPTED_EXIT_CODE, listenForStop } from "../lib/signals.ts";
-import { formatSize } from "../lib/text/size.ts";
+import { formatSize } from "../lib/text/format.ts";
 import type { LongTask, Progress } from "../manage/backup/contents.ts";
 
 /** A terminal has one line that changes. A log gets a line now and then. A quick task shows nothing. */

@@ -18,7 +18,7 @@ import {
 } from "../manage/setup.ts";
 import { gatewayState } from "../manage/status/channels.ts";
 import { listModels } from "../models/check.ts";
-import { type Endpoint, lackOf, resolveModel } from "../models/resolve.ts";
+import { type Endpoint, findMissingSetting, resolveModel } from "../models/resolve.ts";
 import { print, warn } from "./io.ts";
 import { inTermsOf } from "./setup-errors.ts";
 
@@ -99,7 +99,7 @@ async function modelStep(config: Config, { provider, apiKey, apiBase, workspaceI
     workspaceId,
   };
   const endpoint = endpointOf(config, choice);
-  const lack = lackOf(config, endpoint);
+  const lack = findMissingSetting(config, endpoint);
   if (lack) {
     const variable = lack.unset ?? endpoint.keyVariable;
     throw new UsageError(

@@ -5,7 +5,7 @@ import { formatCost } from "../assistant/commands/reports.ts";
 import type { Config } from "../config/config.ts";
 import { UsageError } from "../lib/errors.ts";
 import { clip } from "../lib/text/clip.ts";
-import { counted } from "../lib/text/counted.ts";
+import { counted } from "../lib/text/format.ts";
 import { didYouMean } from "../lib/text/suggest.ts";
 import { localTime } from "../lib/text/time.ts";
 import { deleteFromCopies } from "../manage/backup/forget.ts";

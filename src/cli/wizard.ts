@@ -18,7 +18,7 @@ import {
 import { gatewayState } from "../manage/status/channels.ts";
 import { listModels } from "../models/check.ts";
 import { WorkspaceNeeded } from "../models/faults.ts";
-import { type Endpoint, endpoints, lackOf, requireAccess, resolveModel } from "../models/resolve.ts";
+import { type Endpoint, endpoints, findMissingSetting, requireAccess, resolveModel } from "../models/resolve.ts";
 import { inTermsOf } from "./setup-errors.ts";
 
 const PLATFORMS: Record<ChannelName, { title: string; howTo: string }> = {
@@ -66,7 +66,7 @@ async function askForModel(config: Config): Promise<void> {
     else if (!kept) choice = await askForProvider(config, choice);
     try {
       const endpoint = endpointOf(config, choice);
-      const lack = lackOf(config, endpoint);
+      const lack = findMissingSetting(config, endpoint);
       if (lack) throw new Error(lack.unset ? `${lack.problem} ${lack.unset} is not set.` : lack.problem);
       const model = kept?.name ?? (await askForName(config, endpoint));
       log.step("Checking…");

@@ -1,5 +1,6 @@
 import { parseProxy } from "../lib/http/proxy.ts";
 import type { Config } from "./config.ts";
+import { isProviderKeyVariable } from "./providers.ts";
 import { proxySettings } from "./proxies.ts";
 import { isPlaceholder, isSecret, isSecretName, looksPlain } from "./secret-values.ts";
 
@@ -84,13 +85,9 @@ function ownSecrets(config: Config): Named[] {
     ...Object.entries(channels).map(([name, channel]): Named => [`${name}.token`, channel.token]),
     ...proxySettings(config).map(([key, address]): Named => [key, parseProxy(address)?.password]),
     ["search.apiKey", tools.web.search.apiKey],
-    ...Object.entries(env).filter(([name]) => OWN_VARIABLE.test(name)),
+    ...Object.entries(env).filter(([name]) => isProviderKeyVariable(name)),
   ];
 }
-
-/** The variables that a model provider's key is read from. */
-const OWN_VARIABLE =
-  /^(ANTHROPIC|OPENAI|OPENROUTER|DEEPSEEK|GEMINI|MOONSHOT|ZHIPU|ZAI|DASHSCOPE|GROQ|MISTRAL)_(API_KEY|AUTH_TOKEN)$/;
 
 function grantedSecrets({ skills, tools, env }: Config): Named[] {
   const servers = Object.values(tools.mcpServers);

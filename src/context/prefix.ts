@@ -1,5 +1,5 @@
 import { fingerprint } from "../lib/text/fingerprint.ts";
-import type { ConversationState, Memory, Snapshot } from "../store/conversations.ts";
+import type { ConversationState, Memory, PromptSnapshot } from "../store/conversations.ts";
 import { composeSystem, type Section, type Sources } from "./system.ts";
 import { botName } from "./workspace.ts";
 
@@ -25,7 +25,7 @@ export interface PrefixInputs {
  * for byte. Otherwise the cache is lost anyway, so the snapshot is renewed and earlier thinking is dropped for good.
  */
 export function choosePrefix(conversation: { state: ConversationState; end: number }, inputs: PrefixInputs): Prefix {
-  const build = (snapshot: Snapshot): Omit<Prefix, "changes"> & { print: string } => {
+  const build = (snapshot: PromptSnapshot): Omit<Prefix, "changes"> & { print: string } => {
     const sections = composeSystem(inputs.sources, snapshot).map(({ name, text }) => ({
       name,
       text: inputs.mask(text).toWellFormed(),

@@ -2,13 +2,13 @@ import { basename } from "node:path";
 import type { Config } from "../config/config.ts";
 import { MEMORY_FILES, PERSONA_FILES, workspacePath } from "../config/workspace-files.ts";
 import type { Skill, SkillSet, Summary } from "../domain/skill.ts";
+import { estimateTokens } from "../domain/tokens.ts";
 import { describeError } from "../lib/errors.ts";
 import { clipMiddle } from "../lib/text/clip.ts";
-import { fill } from "../lib/text/fill.ts";
-import { estimateTokens } from "../lib/text/tokens.ts";
+import { fill } from "../lib/text/format.ts";
 import { policyFor, type Policy } from "../sandbox/policy.ts";
 import { instructionsOf } from "../skills/load.ts";
-import type { Memory, Snapshot } from "../store/conversations.ts";
+import type { Memory, PromptSnapshot } from "../store/conversations.ts";
 import identity from "./identity.md";
 import skillsSection from "./skills.md";
 import { TOOLS_SHARE } from "./tools-that-fit.ts";
@@ -92,7 +92,7 @@ function personaPolicy(config: Config, { audience }: Policy, name: string): Poli
 }
 
 /** The same sources and snapshot always give the same bytes. Nothing that changes by the minute belongs here. */
-export function composeSystem(sources: Sources, snapshot: Snapshot): Section[] {
+export function composeSystem(sources: Sources, snapshot: PromptSnapshot): Section[] {
   const file = (path: string, text: string): Section => ({
     name: basename(path),
     text: `<file path="${botName(path)}">\n${text}\n</file>`,

@@ -1,5 +1,5 @@
+import { estimateTokens } from "../domain/tokens.ts";
 import type { ToolSpec } from "../domain/tool.ts";
-import { estimateTokens } from "../lib/text/tokens.ts";
 
 /** The share of the context window that the tools' descriptions may take. From 8,192 tokens on, all of them fit. */
 export const TOOLS_SHARE = 0.2;

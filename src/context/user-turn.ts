@@ -3,7 +3,7 @@ import { note, text, type Content, type Text } from "../domain/messages.ts";
 import type { Skill } from "../domain/skill.ts";
 import type { Origin, Work } from "../domain/work.ts";
 import { clip, clipMiddle, oneLine } from "../lib/text/clip.ts";
-import { fill } from "../lib/text/fill.ts";
+import { fill } from "../lib/text/format.ts";
 import { fullTime } from "../lib/text/time.ts";
 import { skillLine } from "../skills/summary.ts";
 import heartbeat from "./heartbeat.md";

@@ -9,7 +9,7 @@ import type { Address, Channel, Listener } from "../domain/channel.ts";
 import type { Health } from "../domain/health.ts";
 import { describeError } from "../lib/errors.ts";
 import type { Logger } from "../lib/log.ts";
-import { formatSize } from "../lib/text/size.ts";
+import { formatSize } from "../lib/text/format.ts";
 import { pruneOldData } from "../manage/housekeeping.ts";
 import { cursorsOf, saveCursor } from "../store/cursors.ts";
 import { recordMove } from "../store/moved-chats.ts";

@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { createServer, type Server } from "node:http";
 import type { Health } from "../domain/health.ts";
 import type { StoreError } from "../store/store-error.ts";
-import type { Trouble } from "../store/supervised.ts";
+import type { WriteProblem } from "../store/supervised.ts";
 import type { ChannelHealth } from "./connection.ts";
 
 /** Longer than a long poll or the gap between two heartbeats, with room to spare. */
@@ -22,7 +22,7 @@ export function healthOf(channels: Map<string, ChannelHealth>, mask: (text: stri
   };
 }
 
-export function healthWithTrouble(health: Health, trouble: Trouble | undefined): Health {
+export function healthWithTrouble(health: Health, trouble: WriteProblem | undefined): Health {
   if (!trouble) return health;
   const { error, since } = trouble;
   const isBrief = error.fault === "locked" && performance.now() - since < HEALTHY_LOCK_MS;

@@ -13,7 +13,14 @@ import { localTime } from "../lib/text/time.ts";
 import { parseZone } from "../lib/text/zone-name.ts";
 import { checkModel } from "../models/check.ts";
 import { WorkspaceNeeded } from "../models/faults.ts";
-import { type Endpoint, findEndpoint, lackOf, resolveModel, specAt, type ModelSpec } from "../models/resolve.ts";
+import {
+  type Endpoint,
+  findEndpoint,
+  findMissingSetting,
+  resolveModel,
+  specAt,
+  type ModelSpec,
+} from "../models/resolve.ts";
 import { openStore } from "../store/open.ts";
 import { askPlatform } from "./status/channels.ts";
 
@@ -82,7 +89,7 @@ export function currentModel(config: Config): ModelSpec | undefined {
 /** The current model, if it has the key and the address that it needs. */
 export function usableModel(config: Config): ModelSpec | undefined {
   const spec = currentModel(config);
-  return spec && !lackOf(config, spec.endpoint) ? spec : undefined;
+  return spec && !findMissingSetting(config, spec.endpoint) ? spec : undefined;
 }
 
 /** The model to use with a provider when the user names none. */

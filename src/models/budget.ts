@@ -2,8 +2,7 @@ import type { Config } from "../config/config.ts";
 // Books what each request costs, and sends none once the day's money is spent.
 import { text } from "../domain/messages.ts";
 import { ModelError, type Model, type ModelEvent, type ModelReply, type Usage } from "../domain/model.ts";
-import { tokensIn, tokensInRequest } from "../domain/size.ts";
-import { estimateTokens } from "../lib/text/tokens.ts";
+import { tokensIn, tokensInRequest, estimateTokens } from "../domain/tokens.ts";
 import type { Database } from "../store/database.ts";
 import { recordRequest, spentToday, usedAtEstimate, type Account } from "../store/requests.ts";
 import { CAUTIOUS, costOf, priceOf } from "./prices.ts";

@@ -6,7 +6,7 @@ import { clip, oneLine } from "../lib/text/clip.ts";
 import type { ModelSpec } from "./resolve.ts";
 
 /** What a provider said when it failed. An error inside a stream has no status. */
-export interface Failure {
+export interface ProviderFailure {
   status?: number;
   message: string;
   code?: string;
@@ -16,7 +16,7 @@ export interface Failure {
 }
 
 /** What a failed request was for. */
-export type Target = Pick<ModelSpec, "name" | "endpoint">;
+export type RequestTarget = Pick<ModelSpec, "name" | "endpoint">;
 
 const OVERFLOW =
   /prompt is too long|context.(length|window|size|limit)|too many tokens|maximum.{0,30}tokens? (limit|allowed)|token limit|input.{0,20}too long|request.too.large|range of input length/i;
@@ -56,7 +56,7 @@ const STATED_MAX_TOKENS = [
   /max_\w*tokens\W+(?:is|should be) \[1, ?(\d+)|max_\w*tokens\W+must be less than or equal to \W?(\d+)/i,
 ];
 
-export function toModelError(spec: Target, failure: Failure): ModelError {
+export function toModelError(spec: RequestTarget, failure: ProviderFailure): ModelError {
   const { status, message, code = "", body = "" } = failure;
   const { title, key, apiBase = "" } = spec.endpoint;
   // A proxy's error page, or raw JSON, is no sentence.
@@ -120,7 +120,7 @@ export function toModelError(spec: Target, failure: Failure): ModelError {
 
 /** An Anthropic key that is not tied to one workspace must name one with each request. Onboarding asks for it. */
 export class WorkspaceNeeded extends ModelError {
-  constructor({ endpoint: { title, key, workspaceId } }: Target, detail: string) {
+  constructor({ endpoint: { title, key, workspaceId } }: RequestTarget, detail: string) {
     const cause = workspaceId
       ? `${title} did not accept the workspace id (${detail}). Check`
       : `This key is not tied to one workspace, so ${title} needs a workspace id. Give it in`;
@@ -128,12 +128,12 @@ export class WorkspaceNeeded extends ModelError {
   }
 }
 
-export function cannotCallTools({ name, endpoint }: Target, fix: string): ModelError {
+export function cannotCallTools({ name, endpoint }: RequestTarget, fix: string): ModelError {
   return new ModelError("access", `${name} on ${endpoint.title} cannot call tools, which skills need. ${fix}`);
 }
 
 /** `limits` are those that the server stated in its refusal. */
-export function overflow({ name }: Target, limits: Partial<Limits> = {}): ModelError {
+export function overflow({ name }: RequestTarget, limits: Partial<Limits> = {}): ModelError {
   const window = limits.contextWindow ? `, which takes ${limits.contextWindow} tokens` : "";
   return new ModelError(
     "overflow",
@@ -143,7 +143,7 @@ export function overflow({ name }: Target, limits: Partial<Limits> = {}): ModelE
 }
 
 /** The connection failed, or the stream ended before the reply did. */
-export function brokenConnection(spec: Target, error?: unknown): ModelError {
+export function brokenConnection(spec: RequestTarget, error?: unknown): ModelError {
   const cause = error === undefined ? "the reply broke off" : clip(oneLine(describeError(error)), 300);
   const { title, key } = spec.endpoint;
   const absent = /ECONNREFUSED|ENOTFOUND|EAI_AGAIN/.test(cause) && !/proxy/i.test(cause);
@@ -157,7 +157,7 @@ function numberIn(text: string, patterns: RegExp[]): number | undefined {
 }
 
 /** How long the provider asks us to wait. Most say so in a header; Gemini and Groq say so in the body. */
-function statedWait({ headers, message, body = "" }: Failure): number | undefined {
+function statedWait({ headers, message, body = "" }: ProviderFailure): number | undefined {
   const header = headers?.["retry-after"];
   const [, minutes = 0, seconds] =
     /(?:retryDelay"\s*:\s*"|(?:retry|try again) in )(?:(\d+)m)?([\d.]+)s/i.exec(body + message) ?? [];

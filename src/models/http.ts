@@ -1,10 +1,10 @@
 // What every request to a provider shares: its address, its credentials, and the reading of a failure.
 import type { IncomingMessage } from "node:http";
+import { PROVIDERS } from "../config/providers.ts";
 import { readBody } from "../lib/http/fetch.ts";
 import { sendRequest } from "../lib/http/request.ts";
 import { isRecord } from "../lib/text/keys.ts";
-import { brokenConnection, toModelError, type Failure } from "./faults.ts";
-import { PROVIDERS } from "./providers.ts";
+import { brokenConnection, toModelError, type ProviderFailure } from "./faults.ts";
 import type { Endpoint } from "./resolve.ts";
 
 const ANTHROPIC_VERSION = "2026-10-21";
@@ -93,12 +93,12 @@ export async function lookUp(
   return isRecord(found) && !found.error ? found : undefined;
 }
 
-export function failureOf({ statusCode, headers }: IncomingMessage, body: string): Failure {
+export function failureOf({ statusCode, headers }: IncomingMessage, body: string): ProviderFailure {
   return { ...readFailure(jsonOrText(body)), status: statusCode, headers, body };
 }
 
 /** Servers put the cause under `error`, `message` or `detail`, and Gemini wraps it in a list. */
-export function readFailure(said: unknown): Failure {
+export function readFailure(said: unknown): ProviderFailure {
   if (Array.isArray(said)) return readFailure(said[0]);
   if (!isRecord(said)) return { message: typeof said === "string" ? said : "" };
   if (said.error) return readFailure(said.error);

@@ -3,7 +3,7 @@ import type { Preset } from "../config/schema.ts";
 // A model's real limits: what its server lists and what its refusals have shown, cached in the store.
 // Each request is then sized to fit them.
 import { ModelError, type Limits, type Model, type ModelReply, type ModelRequest } from "../domain/model.ts";
-import { tokensInRequest } from "../domain/size.ts";
+import { tokensInRequest } from "../domain/tokens.ts";
 import { withDeadline } from "../lib/deadline.ts";
 import { fingerprint } from "../lib/text/fingerprint.ts";
 import type { Database } from "../store/database.ts";

@@ -6,7 +6,7 @@ import type { Database } from "../store/database.ts";
 import type { Account } from "../store/requests.ts";
 import { withBudget } from "./budget.ts";
 import { currentSpec, knownSpec, sendWithinLimits } from "./limits.ts";
-import { lackOf, resolveModel } from "./resolve.ts";
+import { findMissingSetting, resolveModel } from "./resolve.ts";
 import { withDeadlines, withFallback, withRetries } from "./retry.ts";
 import { createSender, type Send } from "./send.ts";
 
@@ -18,7 +18,7 @@ export interface ModelChoice {
   name?: string;
   account: () => Account;
   /** Fewer attempts, for work that holds someone up and can be done without. */
-  hurried?: boolean;
+  fewerRetries?: boolean;
 }
 
 export interface Models {
@@ -31,7 +31,7 @@ export interface Models {
 export function openModels(config: Config, db: Database): Models {
   const senders = new Map<string, Send>();
 
-  function openOne(name: string | Preset | undefined, { account, hurried }: ModelChoice): Model {
+  function openOne(name: string | Preset | undefined, { account, fewerRetries }: ModelChoice): Model {
     const spec = resolveModel(config, name);
     const send = senders.get(spec.id) ?? createSender(config);
     senders.set(spec.id, send);
@@ -42,7 +42,7 @@ export function openModels(config: Config, db: Database): Models {
     const { idleTimeoutS = local ? 900 : 300, timeoutS = local ? 3600 : 1200, retryDelayS = 0.5 } = endpoint;
     const timed = withDeadlines(sized, idleTimeoutS, timeoutS, `providers.${endpoint.key}`);
     const booked = withBudget(timed, spec, config, db, account);
-    return withRetries(booked, hurried ? HURRIED_ATTEMPTS : ATTEMPTS, retryDelayS * 1000);
+    return withRetries(booked, fewerRetries ? HURRIED_ATTEMPTS : ATTEMPTS, retryDelayS * 1000);
   }
 
   return {
@@ -53,7 +53,7 @@ export function openModels(config: Config, db: Database): Models {
       ),
     async refresh(name, signal) {
       const spec = resolveModel(config, name);
-      if (!lackOf(config, spec.endpoint)) await currentSpec(db, spec, signal);
+      if (!findMissingSetting(config, spec.endpoint)) await currentSpec(db, spec, signal);
     },
   };
 }

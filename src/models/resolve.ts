@@ -1,11 +1,11 @@
 import { whereToPut, type Config } from "../config/config.ts";
+import { PROVIDERS, type Provider } from "../config/providers.ts";
 import type { Preset, Price, ProviderSettings } from "../config/schema.ts";
 import type { Limits } from "../domain/model.ts";
 import { UsageError } from "../lib/errors.ts";
 import { foldKey } from "../lib/text/keys.ts";
 import { didYouMean } from "../lib/text/suggest.ts";
 import type { ModelFacts } from "./facts.ts";
-import { PROVIDERS, type Provider } from "./providers.ts";
 
 /** A provider with all that the config and the environment say about it. */
 export interface Endpoint extends Provider, ProviderSettings {
@@ -181,7 +181,7 @@ function chooseEndpoint(config: Config, { provider, model }: Preset): Endpoint {
 }
 
 /** What an endpoint needs before requests can be sent there. */
-export interface Lack {
+export interface MissingSetting {
   setting: "apiKey" | "apiBase";
   /** A sentence that says so. */
   problem: string;
@@ -189,9 +189,9 @@ export interface Lack {
   unset?: string;
 }
 
-export function lackOf({ findings }: Config, endpoint: Endpoint): Lack | undefined {
+export function findMissingSetting({ findings }: Config, endpoint: Endpoint): MissingSetting | undefined {
   const { key, title, apiBase, apiKey, keyVariable } = endpoint;
-  const lack = (setting: Lack["setting"], problem: string): Lack => ({
+  const lack = (setting: MissingSetting["setting"], problem: string): MissingSetting => ({
     setting,
     problem,
     unset: findings.unsetVariables[`providers.${key}.${setting}`],
@@ -205,7 +205,7 @@ export function lackOf({ findings }: Config, endpoint: Endpoint): Lack | undefin
 
 /** Throws unless requests can be sent there. */
 export function requireAccess(config: Config, endpoint: Endpoint): void {
-  const lack = lackOf(config, endpoint);
+  const lack = findMissingSetting(config, endpoint);
   if (!lack) return;
   const fix = whereToPut(config, `providers.${endpoint.key}.${lack.setting}`);
   if (lack.setting === "apiBase" || lack.unset) throw new UsageError(`${lack.problem} ${fix}.`);

@@ -1,7 +1,7 @@
 import type { Config } from "../config/config.ts";
+import type { Quirks } from "../config/providers.ts";
 // One request to one model, through the adapter for its protocol, with no retries and no budget.
 import type { Model, ModelEvent, ModelReply, ModelRequest } from "../domain/model.ts";
-import type { Quirks } from "./providers.ts";
 import { requireAccess, type ModelSpec } from "./resolve.ts";
 import { hidingThoughts } from "./thoughts.ts";
 

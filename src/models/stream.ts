@@ -3,7 +3,7 @@ import type { IncomingMessage } from "node:http";
 import { createParser } from "eventsource-parser";
 import { ModelError, type ModelEvent } from "../domain/model.ts";
 import { isRecord } from "../lib/text/keys.ts";
-import { brokenConnection, toModelError, type Failure } from "./faults.ts";
+import { brokenConnection, toModelError, type ProviderFailure } from "./faults.ts";
 import { failureOf, jsonOrText, MAX_BODY_BYTES, readFailure, readText, sendJson, succeeded } from "./http.ts";
 import type { ModelSpec } from "./resolve.ts";
 
@@ -26,7 +26,7 @@ export interface StreamRequest<Event> {
 }
 
 /** A refusal is returned and not thrown, since the adapter may know another way to ask. */
-export type StreamResult<Event> = { events: AsyncIterable<Event>; failure?: undefined } | { failure: Failure };
+export type StreamResult<Event> = { events: AsyncIterable<Event>; failure?: undefined } | { failure: ProviderFailure };
 
 export async function openStream<Event>(
   spec: ModelSpec,

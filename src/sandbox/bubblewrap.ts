@@ -7,7 +7,7 @@ import { permits, type Policy } from "./policy.ts";
 import type { Launcher } from "./sandbox.ts";
 import { findSupervisor } from "./supervisor.ts";
 import { systemProgram } from "./system.ts";
-import type { Layer, View } from "./view.ts";
+import type { Layer, FileSystemView } from "./view.ts";
 
 interface Mount {
   path: string;
@@ -42,7 +42,7 @@ export function plainBubblewrap(agentFolders: string[]): Launcher | undefined {
     : undefined;
 }
 
-function readOnlyMounts({ readOnly }: View, policy: Policy): Mount[] {
+function readOnlyMounts({ readOnly }: FileSystemView, policy: Policy): Mount[] {
   const existing = readOnly.filter((path) => follow(path, [])?.real === path);
   // A mount point cannot be renamed.
   const above = existing
@@ -56,7 +56,7 @@ function readOnlyMounts({ readOnly }: View, policy: Policy): Mount[] {
   ];
 }
 
-function options(view: View, policy: Policy, more: Mount[]): string[] {
+function options(view: FileSystemView, policy: Policy, more: Mount[]): string[] {
   const wanted: Mount[] = [
     ...view.layers.flatMap(mountFor),
     ...view.pinned.map((path) => ({ path, how: ["--bind", path] })),

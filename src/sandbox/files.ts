@@ -5,7 +5,7 @@ import { expandPath, isWithin, realPath } from "../config/paths.ts";
 import { describeError, isMissing } from "../lib/errors.ts";
 import { decodeText } from "../lib/text/decode.ts";
 // The daemon's own reading and writing in folders that the agent can change, under the policy of the sandbox.
-import { formatSize } from "../lib/text/size.ts";
+import { formatSize } from "../lib/text/format.ts";
 import { permits, type Access, type Policy } from "./policy.ts";
 import { isProtected } from "./protected.ts";
 

@@ -5,6 +5,7 @@ import { constants } from "node:os";
 import type { Duplex } from "node:stream";
 import { describeError } from "../lib/errors.ts";
 import { garbledNote } from "../lib/text/decode.ts";
+import { commandScript } from "./watchdog.ts";
 
 export interface CommandResult {
   output: string;
@@ -30,37 +31,6 @@ const DRAIN_MS = 1000;
 /** Landlock's launcher says this before every command on Linux older than 6.10. */
 const LAUNCHER_NOTICE = /^landlock-run: partial enforcement.*\n/;
 
-/**
- * The shell that runs a command and cleans up after it. It acts when we close its stdin and then descriptor 3, which
- * the system does for us if we are killed.
- *
- * The command is marked with a unique limit on resident memory. Linux ignores that limit but shows it in /proc, and
- * every descendant inherits it, also one that leaves the session or clears its environment.
- *
- * `cat` is there to give the command a real pipe: Node's are sockets, on which `> /dev/stderr` fails.
- */
-const supervisor = (mark: number): string => `
-trap '' HUP INT PIPE TERM
-exec 4<&0 </dev/null
-{
-  read -r _ <&4
-  killed=
-  while marked=$(command -p grep -l '^Max resident set  *${mark * 1024} ' /proc/[0-9]*/limits)
-    [ "$marked" != "$killed" ]
-  do
-    for file in $marked; do file=\${file#/proc/}; kill -KILL "\${file%/limits}"; done
-    killed=$marked
-  done
-  kill -TERM 0
-  exec >&-
-  read -r _ <&3
-  kill -KILL 0
-} &
-{
-  (ulimit -S -m ${mark} 2>/dev/null; trap - HUP INT PIPE TERM; exec "$@" 2>&1 3>&- 4>&-)
-  echo "status $?" >&3
-} 2>&3 | command -p cat`;
-
 /** Runs a command with no input and no terminal, and ends every process that it started. */
 export async function runCommand(
   argv: string[],
@@ -68,7 +38,7 @@ export async function runCommand(
 ): Promise<CommandResult> {
   const { cwd, env, timeoutMs, signal } = options;
   signal.throwIfAborted();
-  const child = spawn("/bin/sh", ["-c", supervisor(randomInt(2 ** 40, 2 ** 41)), "sh", ...argv], {
+  const child = spawn("/bin/sh", ["-c", commandScript(randomInt(2 ** 40, 2 ** 41)), "sh", ...argv], {
     cwd,
     env,
     detached: true,

@@ -10,7 +10,7 @@ import { landlock } from "./landlock.ts";
 import { policyFor, type Policy } from "./policy.ts";
 import { seatbelt } from "./seatbelt.ts";
 import { shareUserPackages } from "./toolchains.ts";
-import { viewOf, type View } from "./view.ts";
+import { fileSystemViewOf, type FileSystemView } from "./view.ts";
 
 export interface Sandbox {
   name: "bubblewrap" | "sandbox-exec" | "Landlock";
@@ -21,7 +21,7 @@ export interface Sandbox {
 }
 
 /** The words to put before a command, so that it sees no more than the view. */
-export type Launcher = (view: View, policy: Policy) => string[];
+export type Launcher = (view: FileSystemView, policy: Policy) => string[];
 
 /** Gives undefined when its programs are not installed outside the folders that the agent can write. */
 type Candidate = (agentFolders: string[]) => Launcher | undefined | Promise<Launcher | undefined>;
@@ -53,7 +53,7 @@ export async function findSandbox(config: Config): Promise<Sandbox | undefined> 
       shortfall,
       confine(argv, policy, env) {
         const { home } = config.paths;
-        const view = viewOf(policy, { home, path: env.PATH ?? "", agentFolders });
+        const view = fileSystemViewOf(policy, { home, path: env.PATH ?? "", agentFolders });
         shareUserPackages(home, policy);
         return [...launcher(view, policy), ...argv];
       },
@@ -80,7 +80,10 @@ async function confines(launcher: Launcher, network: boolean): Promise<boolean> 
     const reach = { writable: [own], readable: [], shared: [], hidden: [], network };
     const policy: Policy = { audience: "private", folder: own, cwd: own, home: own, tmp: own, ...reach };
     // The read-only path makes a launcher start its supervisor, which some systems do not allow.
-    const view = { ...viewOf(policy, { home: scratch, path: "", agentFolders: [] }), readOnly: [join(own, "kept")] };
+    const view = {
+      ...fileSystemViewOf(policy, { home: scratch, path: "", agentFolders: [] }),
+      readOnly: [join(own, "kept")],
+    };
     const script = 'echo > written && ! read -r _ < "$0" && echo confined';
     const [program, ...args] = [...launcher(view, policy), "/bin/sh", "-c", script, canary];
     return await new Promise((resolve) => {

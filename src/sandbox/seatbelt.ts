@@ -2,7 +2,7 @@
 import { ancestors } from "./disk.ts";
 import type { Launcher } from "./sandbox.ts";
 import { systemProgram } from "./system.ts";
-import type { Layer, View } from "./view.ts";
+import type { Layer, FileSystemView } from "./view.ts";
 
 // Neither the keychain nor Launch Services is among the services, nor kern.procargs2 (environments) among the sysctls.
 const BASE = `(version 1)
@@ -38,7 +38,7 @@ export function seatbelt(agentFolders: string[]): Launcher | undefined {
   return program === undefined ? undefined : (view, { network }) => [program, "-p", profile(view, network), "--"];
 }
 
-export function profile({ layers, pinned, readOnly }: View, network: boolean): string {
+export function profile({ layers, pinned, readOnly }: FileSystemView, network: boolean): string {
   return [
     BASE,
     ...(network ? [NETWORK] : []),

@@ -14,7 +14,7 @@ export interface Layer {
   kind: "folder" | "file" | "missing";
 }
 
-export interface View {
+export interface FileSystemView {
   /** Parents come before their children. */
   layers: Layer[];
   /** Links in closed folders by which open paths are known, such as /bin. */
@@ -33,7 +33,7 @@ interface Machine {
   agentFolders: string[];
 }
 
-export function viewOf(policy: Policy, { home, path, agentFolders }: Machine): View {
+export function fileSystemViewOf(policy: Policy, { home, path, agentFolders }: Machine): FileSystemView {
   const system = SYSTEM_PATHS.flatMap((given) => follow(given, []) ?? []);
   const systemPaths = system.map(({ real }) => real);
   const tools = toolchains(path, home, systemPaths, [...agentFolders, ...policy.writable, ...policy.hidden]);

@@ -1,6 +1,6 @@
 import type { Skill, Summary } from "../domain/skill.ts";
+import { estimateTokens } from "../domain/tokens.ts";
 import { clip, oneLine } from "../lib/text/clip.ts";
-import { estimateTokens } from "../lib/text/tokens.ts";
 
 const SHORT_DESCRIPTION = 160;
 

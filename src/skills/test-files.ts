@@ -3,7 +3,7 @@ import { lstatSync, mkdirSync, writeFileSync, type Stats } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import type { Config } from "../config/config.ts";
 import type { Skill } from "../domain/skill.ts";
-import { formatSize } from "../lib/text/size.ts";
+import { formatSize } from "../lib/text/format.ts";
 import { readResolved, walkResolved, writeBytes } from "../sandbox/files.ts";
 import { policyFor } from "../sandbox/policy.ts";
 

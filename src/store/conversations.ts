@@ -5,7 +5,7 @@ import type { Database } from "./database.ts";
 export type Memory = Record<string, string>;
 
 /** The parts of the prompt that change often and are therefore held still, so that the cache stays warm. */
-export interface Snapshot {
+export interface PromptSnapshot {
   memory: Memory;
   favourites: string[];
 }
@@ -25,7 +25,7 @@ export interface ConversationState {
   withheld?: number[];
   /** The fingerprint of the model, the tools and the system prompt of the last request. */
   prefix?: string;
-  snapshot?: Snapshot;
+  snapshot?: PromptSnapshot;
   /** The memory as the model knows it, where notes have brought it past the snapshot. */
   known?: Memory;
   /** The provider's own count of the tokens up to a message. */

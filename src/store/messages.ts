@@ -1,5 +1,6 @@
-import { textOf, type Content, type ImageInfo, type Message } from "../domain/messages.ts";
+import { textOf, type Message, type Content, type ImageInfo } from "../domain/messages.ts";
 import type { Audience } from "../domain/work.ts";
+import { spaceOutCharacters } from "../lib/text/unspaced.ts";
 import type { Database } from "./database.ts";
 
 export interface StoredImage extends ImageInfo {
@@ -24,13 +25,6 @@ export interface NewMessage {
   message: Message;
 }
 
-/** The search index has no word boundaries for these scripts, so each character is a word and a query is a phrase. */
-export function spaced(text: string): string {
-  return text
-    .replace(/[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}\p{sc=Thai}]/gu, " $& ")
-    .replaceAll("\0", " ");
-}
-
 export function appendMessage(db: Database, { conversation, audience, turn, at, message }: NewMessage): StoredMessage {
   return db.transaction(() => {
     const sql = "INSERT INTO messages (conversation, audience, turn, at, body) VALUES (?, ?, ?, ?, ?)";
@@ -41,7 +35,7 @@ export function appendMessage(db: Database, { conversation, audience, turn, at, 
     }
     // Only what was said in a chat is recalled: not tool output, nor work done beside the chat.
     const said = message.role === "tool" || conversation.includes("#") ? "" : textOf(message);
-    if (said) db.run("INSERT INTO message_words (rowid, words) VALUES (?, ?)", id, spaced(said));
+    if (said) db.run("INSERT INTO message_words (rowid, words) VALUES (?, ?)", id, indexForm(said));
     return { id, turn: turn ?? id, at, message: lean };
   });
 }
@@ -79,4 +73,35 @@ export function messagesFrom(db: Database, conversation: string, firstId: number
 export function lastMessage(db: Database, conversation: string): { id: number; turn: number } | undefined {
   const sql = "SELECT id, coalesce(turn, id) AS turn FROM messages WHERE conversation = ? ORDER BY id DESC LIMIT 1";
   return db.get(sql, conversation);
+}
+
+/** Text as the search index holds it. A query must be put in the same form. */
+function indexForm(text: string): string {
+  return spaceOutCharacters(text).replaceAll("\0", " ");
+}
+
+export interface FoundMessage {
+  conversation: string;
+  at: number;
+  role: Message["role"];
+  text: string;
+}
+
+/** What was said before an audience that has any of the words, the best match first. */
+export function searchMessages(db: Database, audience: Audience, words: string[], limit: number): FoundMessage[] {
+  // In quotes a word is a phrase, and never an operator.
+  const query = words.map((word) => `"${indexForm(word).replaceAll('"', " ")}"`).join(" OR ");
+  const rows = db.all<{ conversation: string; at: number; body: string }>(
+    `SELECT conversation, at, body FROM (
+       SELECT id, bm25(message_words) AS score FROM message_words JOIN messages ON id = message_words.rowid
+       WHERE message_words MATCH ? AND audience = ? ORDER BY score, id DESC LIMIT ?
+     ) AS best JOIN messages USING (id) ORDER BY score, id DESC`,
+    query,
+    audience,
+    limit,
+  );
+  return rows.map(({ conversation, at, body }) => {
+    const message = JSON.parse(body) as Message;
+    return { conversation, at, role: message.role, text: textOf(message) };
+  });
 }

@@ -32,7 +32,7 @@ function toPerson({ channel, sender, chat, role }: Row): Person {
   return { channel, sender: JSON.parse(sender) as Sender, chat: chat ?? undefined, role: role ?? undefined };
 }
 
-export function meetPerson(db: Database, channel: ChannelName, sender: Sender, chat: string | undefined): void {
+export function savePerson(db: Database, channel: ChannelName, sender: Sender, chat: string | undefined): void {
   db.run(
     `INSERT INTO people VALUES (?1, ?2, ?3, ?4, NULL, ?5)
      ON CONFLICT DO UPDATE SET sender = ?3, chat = coalesce(?4, chat), seen_at = ?5`,

@@ -13,7 +13,7 @@ export interface Account {
   byGuest: boolean;
 }
 
-export interface Request extends Account {
+export interface RequestRecord extends Account {
   model: string;
   usage: Usage;
   dollars: number;
@@ -24,7 +24,7 @@ export interface Request extends Account {
 
 export function recordRequest(
   db: Database,
-  { conversation, turn, job, byGuest, model, usage, dollars, estimated, ms }: Request,
+  { conversation, turn, job, byGuest, model, usage, dollars, estimated, ms }: RequestRecord,
 ): void {
   const at = Date.now();
   const tokens = [usage.input, usage.output, usage.cacheRead, usage.cacheWrite].map(Math.round);

@@ -10,7 +10,7 @@ import { isStoreFault, type StoreError } from "./store-error.ts";
 const LOCK_WAIT_MS = 500;
 const RETRY_MS = 200;
 
-export interface Trouble {
+export interface WriteProblem {
   error: StoreError;
   /** By `performance.now()`. */
   since: number;
@@ -18,7 +18,7 @@ export interface Trouble {
 
 export interface SupervisedDatabase extends Database {
   /** Why the database cannot be written at present, if so. */
-  trouble(): Trouble | undefined;
+  trouble(): WriteProblem | undefined;
   /** Resolves at the first sign of damage, whichever query meets it. */
   damaged: Promise<StoreError>;
   /** For a stop: the writes that are waiting fail, and no later one waits. The next start takes up their work. */
@@ -32,7 +32,7 @@ interface WaitingWrite {
 
 export function supervise(db: Database, log: Logger): SupervisedDatabase {
   let waiting: WaitingWrite[] = [];
-  let trouble: Trouble | undefined;
+  let trouble: WriteProblem | undefined;
   let timer: NodeJS.Timeout | undefined;
   let stopped = false;
   let reportDamage: (error: StoreError) => void;

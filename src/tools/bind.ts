@@ -1,23 +1,26 @@
+import { randomUUID } from "node:crypto";
+import { join } from "node:path";
 import type { Secrets } from "../config/secrets.ts";
 import { text } from "../domain/messages.ts";
-import { withinImageLimits } from "../domain/size.ts";
+import { withinImageLimits } from "../domain/tokens.ts";
 import type { Tool } from "../domain/tool.ts";
 import { describeError } from "../lib/errors.ts";
 import { clipMiddle } from "../lib/text/clip.ts";
+import { writeBytes } from "../sandbox/files.ts";
+import type { Policy } from "../sandbox/policy.ts";
 import type { ToolContext, ToolDefinition } from "./define.ts";
-import { saveOutput } from "./saved-output.ts";
 
 /** A tool for one turn. Whatever it returns or throws is masked, and then capped, so that no cut splits a secret. */
-export function bindTool(definition: ToolDefinition, scope: ToolContext, secrets: Secrets): Tool {
+export function bindTool(definition: ToolDefinition, context: ToolContext, secrets: Secrets): Tool {
   return {
     ...definition.spec,
     readOnly: definition.readOnly,
     async run(input, signal) {
-      const output = await definition.run(input, scope, signal).catch((error: unknown) => {
-        throw new Error(capped(secrets.mask(describeError(error)), scope));
+      const output = await definition.run(input, context, signal).catch((error: unknown) => {
+        throw new Error(capped(secrets.mask(describeError(error)), context));
       });
       const content = [output].flat().map((part) => {
-        if (typeof part === "string") return text(capped(secrets.mask(part), scope));
+        if (typeof part === "string") return text(capped(secrets.mask(part), context));
         return part.type === "text" ? text(secrets.mask(part.text)) : part;
       });
       return withinImageLimits(content);
@@ -35,4 +38,17 @@ function capped(output: string, { maxChars, policy }: ToolContext): string {
     where = `, and could not be saved: ${describeError(error)}`;
   }
   return clipMiddle(output, maxChars - where.length - 50, where);
+}
+
+const SAVED_PATH = /read_file pages through all of it in (\/[^\n]*?\/tmp\/output\/[\da-f]{8}\.txt)/g;
+
+/** Saves the output, and returns the words that tell the model where it is. */
+export function saveOutput(policy: Policy, output: string): string {
+  const path = writeBytes(policy, join(policy.tmp, "output", `${randomUUID().slice(0, 8)}.txt`), output);
+  return `read_file pages through all of it in ${path}`;
+}
+
+/** The files that those words name in a tool's result. Anyone could have written the words, so check each path. */
+export function savedOutputsIn(result: string): string[] {
+  return [...result.matchAll(SAVED_PATH)].flatMap(([, path]) => path ?? []);
 }

@@ -21,8 +21,8 @@ export interface ToolContext {
   /** Sends to the chat that the work came from. */
   post(reply: Reply): void;
   submit(work: Work): void;
-  /** Asks the owner whether a command may run unconfined. Leave for one conversation covers nothing `lasting`. */
-  approve(command: string, signal: AbortSignal, options?: { lasting?: boolean }): Promise<boolean>;
+  /** Asks the owner whether a command may run unconfined. Leave for one conversation covers nothing `outlivesConversation`. */
+  approve(command: string, signal: AbortSignal, options?: { outlivesConversation?: boolean }): Promise<boolean>;
 }
 
 /** Strings are capped at `maxChars`. Blocks are passed on whole, for a tool that keeps to a limit of its own. */
@@ -31,7 +31,7 @@ export type Output = string | (string | Content)[];
 export interface ToolDefinition {
   spec: ToolSpec;
   readOnly: boolean;
-  run(input: unknown, scope: ToolContext, signal: AbortSignal): Promise<Output>;
+  run(input: unknown, context: ToolContext, signal: AbortSignal): Promise<Output>;
 }
 
 export function defineTool<Shape extends z.ZodRawShape>(tool: {
@@ -39,7 +39,7 @@ export function defineTool<Shape extends z.ZodRawShape>(tool: {
   description: string;
   parameters: Shape;
   readOnly?: boolean;
-  run(input: z.output<z.ZodObject<Shape>>, scope: ToolContext, signal: AbortSignal): Output | Promise<Output>;
+  run(input: z.output<z.ZodObject<Shape>>, context: ToolContext, signal: AbortSignal): Output | Promise<Output>;
 }): ToolDefinition {
   const { name, description, readOnly = false } = tool;
   const schema = z.object(tool.parameters);
@@ -47,9 +47,9 @@ export function defineTool<Shape extends z.ZodRawShape>(tool: {
   return {
     spec: { name, description, parameters },
     readOnly,
-    async run(input, scope, signal) {
+    async run(input, context, signal) {
       const parsed = schema.safeParse(tidy(input, parameters.properties ?? {}), { jitless: true });
-      if (parsed.success) return tool.run(parsed.data, scope, signal);
+      if (parsed.success) return tool.run(parsed.data, context, signal);
       const faults = parsed.error.issues.map(({ path, message }) => `${path.join(".") || "arguments"}: ${message}`);
       throw new Error(`Invalid arguments for ${name}. ${faults.join("; ")}`);
     },

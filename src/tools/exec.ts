@@ -26,9 +26,9 @@ export function execTool(config: Config, shell: Shell): ToolDefinition {
       working_dir: z.string().optional(),
       timeout: z.number().positive().optional().describe(`Seconds: ${standard} by default, at most ${longest}`),
     },
-    async run({ command, working_dir: folder, timeout = standard }, scope, signal) {
-      const { policy } = scope;
-      const cwd = folder ? resolveToolPath(scope, folder, "read") : policy.cwd;
+    async run({ command, working_dir: folder, timeout = standard }, context, signal) {
+      const { policy } = context;
+      const cwd = folder ? resolveToolPath(context, folder, "read") : policy.cwd;
       if (folder && !statSync(cwd, { throwIfNoEntry: false })?.isDirectory()) {
         throw new Error(`There is no folder ${folder}.`);
       }
@@ -38,9 +38,10 @@ export function execTool(config: Config, shell: Shell): ToolDefinition {
         cwd,
         timeoutMs: seconds * 1000,
         policy,
-        byOwner: scope.work.origin.byOwner,
-        loaded: scope.loadedSkills(),
-        approve: () => scope.approve(cwd === policy.cwd ? command : `# In ${JSON.stringify(cwd)}:\n${command}`, signal),
+        byOwner: context.work.origin.byOwner,
+        loaded: context.loadedSkills(),
+        approve: () =>
+          context.approve(cwd === policy.cwd ? command : `# In ${JSON.stringify(cwd)}:\n${command}`, signal),
         signal,
       });
       const ran = await running.catch((error: unknown) => {

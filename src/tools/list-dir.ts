@@ -15,18 +15,18 @@ export function listDirTool(): ToolDefinition {
     description: "List a folder.",
     parameters: { path: z.string(), recursive: z.boolean().optional() },
     readOnly: true,
-    run({ path, recursive = false }, scope) {
-      const folder = resolveToolPath(scope, path, "read");
+    run({ path, recursive = false }, context) {
+      const folder = resolveToolPath(context, path, "read");
       const lines: string[] = [];
       try {
-        for (const line of walk(scope.policy, folder, "", recursive)) {
+        for (const line of walk(context.policy, folder, "", recursive)) {
           if (lines.length === MAX_ENTRIES) {
             return `${lines.join("\n")}\n[Only the first ${MAX_ENTRIES} entries are shown.]`;
           }
           lines.push(line);
         }
       } catch (error) {
-        throw isMissing(error) ? noSuchFile(scope.policy, path, folder, "folder") : error;
+        throw isMissing(error) ? noSuchFile(context.policy, path, folder, "folder") : error;
       }
       return lines.join("\n") || "(The folder is empty.)";
     },

@@ -19,21 +19,21 @@ export function messageTool(secrets: Secrets): ToolDefinition {
       content: z.string(),
       media: z.array(z.string()).max(MAX_FILES).optional().describe("Paths of files to send"),
     },
-    run({ content, media = [] }, scope) {
+    run({ content, media = [] }, context) {
       if (!content.trim() && media.length === 0) throw new Error("There is nothing to send.");
       // Every file is read before anything goes, so that a failure sends nothing.
       const files = media.map((given) => {
-        const path = resolveToolPath(scope, given, "read");
-        const bytes = readResolved(path, scope.maxUploadBytes);
+        const path = resolveToolPath(context, given, "read");
+        const bytes = readResolved(path, context.maxUploadBytes);
         return {
           path,
           name: basename(path),
           bytes: maskedFile(bytes, secrets),
         };
       });
-      const said = isBackground(scope.work) ? withoutNoReply(content) : content;
-      if (said.trim()) scope.post({ kind: "message", text: said });
-      for (const { path, ...file } of files) scope.post({ kind: "message", text: path, file });
+      const said = isBackground(context.work) ? withoutNoReply(content) : content;
+      if (said.trim()) context.post({ kind: "message", text: said });
+      for (const { path, ...file } of files) context.post({ kind: "message", text: path, file });
       return said.trim() || files.length > 0 ? "Sent." : "Nothing was sent.";
     },
   });

@@ -8,8 +8,8 @@ import { laneOf } from "../domain/work.ts";
 import { isMissing } from "../lib/errors.ts";
 import { decodeText, unicodeEncodingOf, withNewlines } from "../lib/text/decode.ts";
 import { loadCodec, type Codec } from "../lib/text/encodings.ts";
+import { formatSize } from "../lib/text/format.ts";
 import { plainForm } from "../lib/text/saved-form.ts";
-import { formatSize } from "../lib/text/size.ts";
 import { openFile, readResolved, withFile } from "../sandbox/files.ts";
 import { isUsable } from "../skills/library.ts";
 import { explainPlaceholders } from "../skills/load.ts";
@@ -39,12 +39,12 @@ export function readFileTool(db: Database, secrets: Secrets): ToolDefinition {
   function pageOf(
     chunks: AsyncIterable<string> | string[],
     { offset, limit }: ReadRequest,
-    scope: ToolContext,
+    context: ToolContext,
   ): Promise<Page> {
-    return cutPage(masked(chunks, secrets), { offset, limit, maxBytes: pageBytes(scope.maxChars) });
+    return cutPage(masked(chunks, secrets), { offset, limit, maxBytes: pageBytes(context.maxChars) });
   }
 
-  async function read(request: ReadRequest, scope: ToolContext, signal: AbortSignal): Promise<Content[]> {
+  async function read(request: ReadRequest, context: ToolContext, signal: AbortSignal): Promise<Content[]> {
     const { path, pages } = request;
     const head = Buffer.alloc(4096);
     const { size, start } = withFile(path, (file) => ({
@@ -58,30 +58,30 @@ export function readFileTool(db: Database, secrets: Secrets): ToolDefinition {
       return prepared.note ? [text(prepared.note), prepared.image] : [prepared.image];
     }
     if (isDocument(path, start)) {
-      const options = { pages, askForPages: (next: string) => `pages="${next}"`, maxChars: scope.maxChars, signal };
+      const options = { pages, askForPages: (next: string) => `pages="${next}"`, maxChars: context.maxChars, signal };
       const document = await readDocument(path, readResolved(path, MAX_DOCUMENT_BYTES), options);
-      const page = await pageOf([withNewlines(document.text)], request, scope);
+      const page = await pageOf([withNewlines(document.text)], request, context);
       const samePages = pages && page.last < page.total ? `\n[That offset counts within pages="${pages}".]` : "";
       // The images come once, with the start of the text.
       return [text(presentPage(page) + samePages), ...(request.offset === 1 ? document.pageImages : [])];
     }
-    if (size <= MAX_TEXT_BYTES) return [text(await readText(request, scope))];
+    if (size <= MAX_TEXT_BYTES) return [text(await readText(request, context))];
 
     const codec = await loadCodec(encodingOf(path, start, request.encoding));
     requireText(path, start, size, codec);
     if (size > MAX_STREAMED_BYTES) {
       throw new Error(`${path} is over ${formatSize(MAX_STREAMED_BYTES)}. Use exec with head, tail or grep.`);
     }
-    return [text(presentPage(await pageOf(streamText(path, codec, signal), request, scope)))];
+    return [text(presentPage(await pageOf(streamText(path, codec, signal), request, context)))];
   }
 
   /** A page of a file that is small enough to be written back. Only that page counts as read. */
-  async function readText(request: ReadRequest, scope: ToolContext): Promise<string> {
+  async function readText(request: ReadRequest, context: ToolContext): Promise<string> {
     const { path } = request;
-    const file = { conversation: laneOf(scope.work), path, bytes: readResolved(path, MAX_TEXT_BYTES) };
+    const file = { conversation: laneOf(context.work), path, bytes: readResolved(path, MAX_TEXT_BYTES) };
     const codec = await loadCodec(encodingOf(path, file.bytes, request.encoding ?? knownEncoding(db, file)));
-    const page = await pageOf([plainForm(decodeFile(path, file.bytes, codec))], request, scope);
-    const skill = scope.skills.at(path);
+    const page = await pageOf([plainForm(decodeFile(path, file.bytes, codec))], request, context);
+    const skill = context.skills.at(path);
     const shown = presentPage(page) + (skill ? explainPlaceholders(skill, page.text) : "");
     db.eventually(() => recordShown(db, { ...file, encoding: codec.name }, stretchOf(page)));
     const mayBeMisread = !codec.name.startsWith("utf-") && isUtf8(file.bytes) && !isAscii(file.bytes);
@@ -89,11 +89,11 @@ export function readFileTool(db: Database, secrets: Secrets): ToolDefinition {
   }
 
   /** A load shows the filled-in instructions, without the frontmatter. Only the source counts as read. */
-  async function readSkillSource(skill: Skill, path: string, scope: ToolContext): Promise<string> {
+  async function readSkillSource(skill: Skill, path: string, context: ToolContext): Promise<string> {
     const bytes = readResolved(path, MAX_SKILL_BYTES);
-    const file = { conversation: laneOf(scope.work), path, bytes, encoding: unicodeEncodingOf(bytes) };
-    const page = await firstPage(skill, decodeText(bytes, path), scope.maxChars, secrets);
-    const shown = await scope.loadSkill(skill, "read_file", { source: page.text + howToGoOn(skill, page) });
+    const file = { conversation: laneOf(context.work), path, bytes, encoding: unicodeEncodingOf(bytes) };
+    const page = await firstPage(skill, decodeText(bytes, path), context.maxChars, secrets);
+    const shown = await context.loadSkill(skill, "read_file", { source: page.text + howToGoOn(skill, page) });
     db.eventually(() => recordShown(db, file, stretchOf(page)));
     return shown;
   }
@@ -110,21 +110,23 @@ export function readFileTool(db: Database, secrets: Secrets): ToolDefinition {
       pages: z.coerce.string().optional().describe("PDF pages to see as images, e.g. 5-8"),
     },
     readOnly: true,
-    async run({ path: given, offset = 0, limit = Infinity, encoding, pages }, scope, signal) {
-      const path = resolveToolPath(scope, given, "read");
+    async run({ path: given, offset = 0, limit = Infinity, encoding, pages }, context, signal) {
+      const path = resolveToolPath(context, given, "read");
       try {
         // Some models always give an offset, so reading from the first line is a load too.
-        const skill = offset > 1 ? undefined : scope.skills.at(path);
+        const skill = offset > 1 ? undefined : context.skills.at(path);
         if (!skill || !isUsable(skill) || skill.userOnly) {
           return await read(
             { path, offset: offset || 1, limit, encoding: encoding || undefined, pages },
-            scope,
+            context,
             signal,
           );
         }
-        return [text(await (offset === 1 ? readSkillSource(skill, path, scope) : scope.loadSkill(skill, "read_file")))];
+        return [
+          text(await (offset === 1 ? readSkillSource(skill, path, context) : context.loadSkill(skill, "read_file"))),
+        ];
       } catch (error) {
-        throw isMissing(error) ? noSuchFile(scope.policy, given, path) : error;
+        throw isMissing(error) ? noSuchFile(context.policy, given, path) : error;
       }
     },
   });

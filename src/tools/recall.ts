@@ -2,8 +2,9 @@ import * as z from "zod";
 import { clip, oneLine } from "../lib/text/clip.ts";
 import { terms } from "../lib/text/terms.ts";
 import { localTime } from "../lib/text/time.ts";
+import { characterPairs, spaceOutCharacters, splitByScript } from "../lib/text/unspaced.ts";
 import type { Database } from "../store/database.ts";
-import { searchMessages } from "../store/recall.ts";
+import { searchMessages } from "../store/messages.ts";
 import { defineTool, type ToolDefinition } from "./define.ts";
 
 const RESULTS = 12;
@@ -27,20 +28,19 @@ export function recallTool(db: Database): ToolDefinition {
   });
 }
 
-/** Chinese and Japanese mark no words, so every pair of neighbouring characters stands for one. */
+/** The words to search for. Stop words are dropped, unless the query has no others. */
 function wordsIn(query: string): string[] {
   const runs = query
     .slice(0, 1000)
-    .split(/([\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}ー]+)|[^\p{L}\p{N}\p{M}]+/u)
-    .filter(Boolean);
-  const words = runs.flatMap((run) => {
-    const pairs = [...run.matchAll(/(?=([\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}ー]{2}))/gu)].map(
-      (match) => match[1] ?? "",
-    );
+    .split(/[^\p{L}\p{N}\p{M}]+/u)
+    .flatMap(splitByScript);
+  const words = runs.flatMap(({ run }) => {
+    // A pair can be found only where the index holds single characters.
+    const pairs = spaceOutCharacters(run) === run ? [] : characterPairs(run);
     return pairs.length > 0 ? pairs : [run];
   });
-  const telling = words.filter((word) => terms(word).length > 0);
-  return [...new Set(telling.length > 0 ? telling : words)].slice(0, MAX_WORDS);
+  const keywords = words.filter((word) => terms(word).length > 0);
+  return [...new Set(keywords.length > 0 ? keywords : words)].slice(0, MAX_WORDS);
 }
 
 function excerpt(text: string, words: string[]): string {

@@ -1,7 +1,7 @@
 // A skill that is larger than one tool result is read in pages. The load gives the first, and read_file the others.
 import type { Secrets } from "../config/secrets.ts";
 import type { Skill } from "../domain/skill.ts";
-import { estimateTokens } from "../lib/text/tokens.ts";
+import { estimateTokens } from "../domain/tokens.ts";
 import { fillPlaceholders, instructionsOf, presentSkill, skillHeader, type Form } from "../skills/load.ts";
 import { readSkillText } from "../skills/read.ts";
 import { cutPage, masked, pageBytes, type Page } from "./paging.ts";

@@ -20,9 +20,9 @@ export function skillTool(ranker: SkillRanker): ToolDefinition {
       tag: z.string().optional(),
     },
     readOnly: true,
-    async run({ action, name, query, tag }, scope) {
-      const { skills, policy } = scope;
-      if (action === "get") return [text(await scope.loadSkill(loadable(skills, name), "skill"))];
+    async run({ action, name, query, tag }, context) {
+      const { skills, policy } = context;
+      if (action === "get") return [text(await context.loadSkill(loadable(skills, name), "skill"))];
       if (action === "list") {
         const tagged = (skill: Skill): boolean =>
           !tag || (skill.tags ?? []).some((own) => own.toLowerCase() === tag.toLowerCase());

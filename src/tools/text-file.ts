@@ -1,7 +1,7 @@
 // How the file tools turn a user's file into text: which encoding it is in, and what to say when it is not.
 import { getBOMEncoding } from "@exodus/bytes/encoding-lite.js";
 import { declaredEncoding, decodeExactly, type Codec } from "../lib/text/encodings.ts";
-import { formatSize } from "../lib/text/size.ts";
+import { formatSize } from "../lib/text/format.ts";
 
 /** A text file up to this size is read whole, and can be edited. A larger one is streamed. */
 export const MAX_TEXT_BYTES: number = 8 * 2 ** 20;

@@ -32,9 +32,9 @@ export function writeFileTool(db: Database, secrets: Secrets): ToolDefinition {
     name: "write_file",
     description: "Create a file, or replace one that you have read.",
     parameters: { path: z.string(), content: z.string() },
-    async run({ path: given, content }, scope) {
-      const path = resolveToolPath(scope, given, "write");
-      const size = await changeFile(db, scope, path, {
+    async run({ path: given, content }, context) {
+      const path = resolveToolPath(context, given, "write");
+      const size = await changeFile(db, context, path, {
         newText(text, file) {
           const after = withRealValues(secrets, content, text);
           const losesNothing = withNewlines(after).includes(text.trim()) || isUntouchedTemplate(path, text);
@@ -54,12 +54,12 @@ export function editFileTool(db: Database, secrets: Secrets): ToolDefinition {
     name: "edit_file",
     description: "Replace exact text in a file. An empty old_text appends.",
     parameters: { path: z.string(), old_text: z.string(), new_text: z.string(), replace_all: z.boolean().optional() },
-    async run({ path: given, old_text: oldText, new_text: newText, replace_all: all = false }, scope) {
-      const path = resolveToolPath(scope, given, "write");
-      if (oldText === "") refuseAmbiguousAppend(scope, given, path);
-      await changeFile(db, scope, path, {
+    async run({ path: given, old_text: oldText, new_text: newText, replace_all: all = false }, context) {
+      const path = resolveToolPath(context, given, "write");
+      if (oldText === "") refuseAmbiguousAppend(context, given, path);
+      await changeFile(db, context, path, {
         newText(text, _file, exists) {
-          if (!exists && oldText !== "") throw noSuchFile(scope.policy, given, path);
+          if (!exists && oldText !== "") throw noSuchFile(context.policy, given, path);
           const wanted = secrets.restore(withNewlines(oldText), text);
           return applyEdit(text, { oldText: wanted, newText: withRealValues(secrets, newText, text), all }, secrets);
         },
@@ -82,14 +82,14 @@ interface Change {
  * Saves a file's new text in the form that the file had, and returns its size. The write happens under the store's
  * write lock, and only if the file is still as it was read. So of two chats that each add a line, neither loses it.
  */
-async function changeFile(db: Database, scope: ToolContext, path: string, change: Change): Promise<number> {
+async function changeFile(db: Database, context: ToolContext, path: string, change: Change): Promise<number> {
   for (;;) {
     const found = existing(path);
     const bytes = found ?? Buffer.alloc(0);
     if (isDocument(path, bytes) || isImage(bytes)) {
       throw new Error(`Not written: ${path} is a document or an image, which text would destroy. Write another file.`);
     }
-    const file = { conversation: laneOf(scope.work), path, bytes };
+    const file = { conversation: laneOf(context.work), path, bytes };
     const codec = await loadCodec(encodingOf(path, bytes, knownEncoding(db, file)));
     const original = decodeFile(path, bytes, codec);
     if (!codec.encode(original).equals(bytes)) {
@@ -102,7 +102,7 @@ async function changeFile(db: Database, scope: ToolContext, path: string, change
 
     const save = (): boolean => {
       if (!bytes.equals(existing(path) ?? Buffer.alloc(0))) return false;
-      writeBytes(scope.policy, path, after.bytes);
+      writeBytes(context.policy, path, after.bytes);
       return true;
     };
     if (!(await db.whenWritable(() => db.transaction(save)))) continue;

@@ -1,7 +1,7 @@
 // How much may be kept: versions have a budget of their own, and never take the last of the disk.
 import { statfsSync } from "node:fs";
 import type { Item, Tree } from "../domain/versions.ts";
-import { formatSize } from "../lib/text/size.ts";
+import { formatSize } from "../lib/text/format.ts";
 import { IN_MEMORY, type Database } from "../store/database.ts";
 import { dropOldestVersion, hasContent, versionsSize } from "../store/versions.ts";
 import { isSkillFile, type Capture } from "./tree.ts";

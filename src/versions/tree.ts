@@ -5,7 +5,7 @@ import { realPath } from "../config/paths.ts";
 import type { Tree, Item } from "../domain/versions.ts";
 import { describeError, errorCode, isMissing } from "../lib/errors.ts";
 import { fingerprint } from "../lib/text/fingerprint.ts";
-import { formatSize } from "../lib/text/size.ts";
+import { formatSize } from "../lib/text/format.ts";
 import { atPath, listResolved, readResolved } from "../sandbox/files.ts";
 
 export interface Capture {

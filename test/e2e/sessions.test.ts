@@ -5,8 +5,8 @@ import { Conversation } from "../../src/assistant/history/conversation.ts";
 import { text } from "../../src/domain/messages.ts";
 import { openDatabase } from "../../src/store/database.ts";
 import { addEntry } from "../../src/store/inbox.ts";
+import { searchMessages } from "../../src/store/messages.ts";
 import { addToOutbox } from "../../src/store/outbox.ts";
-import { searchMessages } from "../../src/store/recall.ts";
 import { call, held, say } from "../fakes/anthropic.ts";
 import { telegramWorld, terminalWorld } from "./world.ts";
 

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { storable } from "../../src/agent/storable.ts";
+import { storable } from "../../src/agent/reply.ts";
 import { callsOf, text, textOf, type Message } from "../../src/domain/messages.ts";
 import { resolveModel } from "../../src/models/resolve.ts";
 import { bareModel } from "../../src/models/send.ts";

@@ -10,7 +10,7 @@ import { runCommand } from "../../src/sandbox/run.ts";
 import { findSandbox } from "../../src/sandbox/sandbox.ts";
 import { CALL_NUMBERS } from "../../src/sandbox/system-calls.ts";
 import { toolchainEnv } from "../../src/sandbox/system.ts";
-import { viewOf } from "../../src/sandbox/view.ts";
+import { fileSystemViewOf } from "../../src/sandbox/view.ts";
 import { scratchHome } from "../assistant/scratch.ts";
 import { repo } from "../fakes/home.ts";
 import { available } from "./available.ts";
@@ -79,7 +79,10 @@ it("the file tools refuse what runs when a project is opened, and nothing else",
 
 it.skipIf(!available.bubblewrap)("bubblewrap without the supervisor keeps the files that exist", async () => {
   const { home, policy, run } = setUp();
-  const launcher = plainBubblewrap([])!(viewOf(policy, { home: home.dir, path: "", agentFolders: [] }), policy);
+  const launcher = plainBubblewrap([])!(
+    fileSystemViewOf(policy, { home: home.dir, path: "", agentFolders: [] }),
+    policy,
+  );
   const script = `${writable([...EXISTING, "README.md"])}\n${succeeding(["mv .git moved"])}`;
   expect((await run([...launcher, "bash", "-c", script])).output).toBe("README.md\n");
 });

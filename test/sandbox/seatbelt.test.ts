@@ -1,6 +1,6 @@
 import { afterEach, expect, it } from "vitest";
 import { profile } from "../../src/sandbox/seatbelt.ts";
-import { viewOf } from "../../src/sandbox/view.ts";
+import { fileSystemViewOf } from "../../src/sandbox/view.ts";
 import { createHome } from "../fakes/home.ts";
 
 const home = createHome();
@@ -19,7 +19,7 @@ it("writes a profile in which deeper paths decide, and paths stay text", () => {
     tmp: work,
     network: true,
   };
-  const view = viewOf({ ...policy, ...reach }, { home: home.dir, path: "", agentFolders: [] });
+  const view = fileSystemViewOf({ ...policy, ...reach }, { home: home.dir, path: "", agentFolders: [] });
 
   const lines = profile(view, false).replaceAll(home.dir, "~").split("\n");
   expect(lines.slice(0, 2)).toEqual(["(version 1)", "(deny default)"]);

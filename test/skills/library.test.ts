@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { rmSync, symlinkSync } from "node:fs";
 import { expect, test, vi } from "vitest";
-import { estimateTokens } from "../../src/lib/text/tokens.ts";
+import { estimateTokens } from "../../src/domain/tokens.ts";
 import { invocationsIn } from "../../src/skills/invocation.ts";
 import { openSkillLibrary } from "../../src/skills/library.ts";
 import { presentSkill } from "../../src/skills/load.ts";

@@ -9,7 +9,7 @@ import {
   allPeople,
   findPerson,
   liveCodes,
-  meetPerson,
+  savePerson,
   removeCode,
   saveCode,
   setRole,
@@ -58,7 +58,7 @@ export function acceptInvitation(db: Database, channel: ChannelName, { text, sen
   const found = text.length < 40 ? findCode(db, text.replace(/^\/start\s/, "")) : undefined;
   if (found?.person !== null || found.channel !== channel) return false;
   removeCode(db, found.code);
-  meetPerson(db, channel, sender, address.chat);
+  savePerson(db, channel, sender, address.chat);
   setRole(db, channel, sender.id, "owner");
   tell(db, address, "You are paired as my owner. Ask me anything, or send /help.");
   return true;
@@ -73,7 +73,7 @@ export function greetStranger(
 ): string | undefined {
   const open = liveCodes(db).filter((request) => request.channel === channel && request.person !== null);
   if (open.some(({ person }) => person === sender.id) || open.length >= MAX_OPEN_REQUESTS) return undefined;
-  meetPerson(db, channel, sender, address.chat);
+  savePerson(db, channel, sender, address.chat);
   const code = issueCode(db, channel, sender.id, 2);
   tell(
     db,

@@ -1,9 +1,8 @@
 import { text, textOf, type AnyMessage, type Text } from "../../domain/messages.ts";
 import { ModelError, type Model } from "../../domain/model.ts";
-import { tokensIn } from "../../domain/size.ts";
+import { tokensIn, estimateTokens } from "../../domain/tokens.ts";
 import { clip, clipMiddle } from "../../lib/text/clip.ts";
-import { fill } from "../../lib/text/fill.ts";
-import { estimateTokens } from "../../lib/text/tokens.ts";
+import { fill } from "../../lib/text/format.ts";
 // Keeps a conversation within the context window, by replacing its older messages with a recap.
 import type { Recap } from "../../store/conversations.ts";
 import type { StoredMessage } from "../../store/messages.ts";

@@ -1,6 +1,6 @@
 import type { Message } from "../../domain/messages.ts";
 import { ModelError, type Model, type ModelFault, type Prompt } from "../../domain/model.ts";
-import { MAX_IMAGE_BYTES, MAX_IMAGES } from "../../domain/size.ts";
+import { MAX_IMAGE_BYTES, MAX_IMAGES } from "../../domain/tokens.ts";
 import type { ConversationState } from "../../store/conversations.ts";
 import type { Conversation } from "./conversation.ts";
 

@@ -1,6 +1,6 @@
 import type { AnyMessage } from "../../domain/messages.ts";
+import { estimateTokens } from "../../domain/tokens.ts";
 import { clipMiddle } from "../../lib/text/clip.ts";
-import { estimateTokens } from "../../lib/text/tokens.ts";
 
 const MAX_SPEECH = 6000;
 const MAX_TOOL_TEXT = 600;

@@ -4,7 +4,7 @@ import { fingerprint } from "../../lib/text/fingerprint.ts";
 import { countWaiting, lastEntry, takeReceipt, takeVersionReceipt } from "../../store/inbox.ts";
 import { firstIdOf } from "../../store/moved-chats.ts";
 import { addToOutbox } from "../../store/outbox.ts";
-import { meetPerson } from "../../store/people.ts";
+import { savePerson } from "../../store/people.ts";
 import { claimImported } from "../access/imported-chats.ts";
 import { acceptInvitation, greetStranger } from "../access/pairing.ts";
 import { originOf, roleOf, tieListedNames } from "../access/roles.ts";
@@ -44,7 +44,7 @@ export function admit(assistant: Assistant, queue: Queue, channel: ChannelName, 
       }
       return;
     }
-    if (!address.group) meetPerson(db, channel, sender, address.chat);
+    if (!address.group) savePerson(db, channel, sender, address.chat);
     const work = toWork(originOf(address, sender, role), input);
     claimImported(db, work.origin);
     if (role === "owner" || countWaiting(db, laneOf(work)) < MAX_WAITING) return queue.submit(work);

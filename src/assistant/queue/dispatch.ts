@@ -1,4 +1,4 @@
-import type { Outcome } from "../../agent/loop.ts";
+import type { TurnOutcome } from "../../agent/loop.ts";
 import { situation, spoken } from "../../context/user-turn.ts";
 import { laneOf } from "../../domain/work.ts";
 import { removeEntry } from "../../store/inbox.ts";
@@ -8,7 +8,7 @@ import { Conversation } from "../history/conversation.ts";
 import { answer, type TurnRequest } from "../turn/turn.ts";
 
 /** Does one piece of work, under its lane's lock. Commands and notes need no model. */
-export async function perform(assistant: Assistant, queue: Queue, sitting: TurnRequest): Promise<Outcome> {
+export async function perform(assistant: Assistant, queue: Queue, sitting: TurnRequest): Promise<TurnOutcome> {
   const { config, db, secrets } = assistant;
   const [{ id, work, at }, more] = sitting.entries;
   if (work.kind === "command") return { kind: "answered", text: await runChatCommand(assistant, queue, work, id) };

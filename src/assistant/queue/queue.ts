@@ -1,6 +1,6 @@
 import pLimit from "p-limit";
 import { failureOf } from "../../agent/failure.ts";
-import type { Outcome } from "../../agent/loop.ts";
+import type { TurnOutcome } from "../../agent/loop.ts";
 import { isBackground, laneOf, type Work } from "../../domain/work.ts";
 import { describeError } from "../../lib/errors.ts";
 import {
@@ -84,7 +84,7 @@ export function openQueue(assistant: Assistant, unmasked: Frontend): Queue {
     };
     try {
       const outcome = await attempt(entry, lockLane, watcher, control.signal).catch(
-        async (error: unknown): Promise<Outcome> => {
+        async (error: unknown): Promise<TurnOutcome> => {
           if (control.signal.aborted) return { kind: "stopped" };
           if (!(error instanceof StoreError)) return failureOf(error);
           // The work is not to blame. It stays in the inbox, and goes on from what was stored when it is next woken.
@@ -107,7 +107,7 @@ export function openQueue(assistant: Assistant, unmasked: Frontend): Queue {
     return db.whenWritable(() => setAttempts(db, id, attempts));
   }
 
-  function finish(entry: InboxEntry, outcome: Outcome): void {
+  function finish(entry: InboxEntry, outcome: TurnOutcome): void {
     db.transaction(() => {
       if (removeEntry(db, entry.id) || outcome.kind !== "stopped") settle(assistant, queue, entry, outcome);
     });
@@ -118,12 +118,12 @@ export function openQueue(assistant: Assistant, unmasked: Frontend): Queue {
     lockLane: () => Promise<void>,
     watcher: Watcher | undefined,
     signal: AbortSignal,
-  ): Promise<Outcome> {
+  ): Promise<TurnOutcome> {
     if (entry.attempts >= MAX_ATTEMPTS) return { kind: "failed", reason: SET_ASIDE };
     const refusal = revocationReason(config, db, entry.work.origin);
     if (refusal) return { kind: "failed", reason: refusal };
     const entries = await gather(db, entry, signal);
-    const run = async (): Promise<Outcome> => {
+    const run = async (): Promise<TurnOutcome> => {
       signal.throwIfAborted();
       await lockLane();
       // Its conversation may have been deleted while it waited.

@@ -1,4 +1,4 @@
-import type { Outcome } from "../../agent/loop.ts";
+import type { TurnOutcome } from "../../agent/loop.ts";
 import { withoutNoReply } from "../../agent/quiet.ts";
 import type { TextFormat } from "../../domain/channel.ts";
 import type { InboxEntry } from "../../store/inbox.ts";
@@ -8,7 +8,7 @@ import { endRun } from "../schedule/runs.ts";
 import { forgetReportedTask, settleTask } from "../schedule/subagents.ts";
 
 /** Sends an outcome where it belongs. Runs in the transaction that takes the entry out of the inbox. */
-export function settle(assistant: Assistant, sink: WorkSink, { id, work }: InboxEntry, outcome: Outcome): void {
+export function settle(assistant: Assistant, sink: WorkSink, { id, work }: InboxEntry, outcome: TurnOutcome): void {
   const { db, log } = assistant;
   const { origin } = work;
   const failed = outcome.kind === "failed";

@@ -36,17 +36,17 @@ export function cronTool(config: Config, db: Database, saveZone: typeof saveTime
   const jobsOf = ({ work }: ToolContext): Job[] =>
     listJobs(db).filter(({ origin }) => origin.audience === work.origin.audience);
 
-  async function add(input: Input, scope: ToolContext, signal: AbortSignal): Promise<string> {
-    const { origin } = scope.work;
-    if (isBackground(scope.work)) throw new Error("Background work cannot add jobs. Do the task now.");
+  async function add(input: Input, context: ToolContext, signal: AbortSignal): Promise<string> {
+    const { origin } = context.work;
+    if (isBackground(context.work)) throw new Error("Background work cannot add jobs. Do the task now.");
     const { kind, name, message = "", at, every_seconds: everySeconds, cron_expr: cron, tz: zone } = input;
-    const skill = input.skill ? skillForJob(scope.skills, input.skill) : undefined;
+    const skill = input.skill ? skillForJob(context.skills, input.skill) : undefined;
     const check = input.check ? { command: input.check, approved: false } : undefined;
     const request = { origin, kind, name, message, at, everySeconds, cron, zone, skill, check };
     const job = await planJob(config, request, Date.now());
     if (check && (await checkNeedsApproval(config, db, origin))) {
-      const approved = await scope.approve(`# At every run of a scheduled job:\n${check.command}`, signal, {
-        lasting: true,
+      const approved = await context.approve(`# At every run of a scheduled job:\n${check.command}`, signal, {
+        outlivesConversation: true,
       });
       if (!approved) throw new Error("Not added: the check has no sandbox, and the owner did not approve it.");
       job.check = { ...check, approved };
@@ -55,11 +55,11 @@ export function cronTool(config: Config, db: Database, saveZone: typeof saveTime
     return `Added ${confirmation(config, db, job)}\nTell the user the next run, its zone, and anything in its way.`;
   }
 
-  function remove({ job_id: id, name }: Input, scope: ToolContext): string {
-    const { work } = scope;
+  function remove({ job_id: id, name }: Input, context: ToolContext): string {
+    const { work } = context;
     const wanted = id || name;
     if (!wanted) throw new Error("Give the job_id of the job to remove.");
-    const job = pickJob(jobsOf(scope), wanted);
+    const job = pickJob(jobsOf(context), wanted);
     if (!mayRemove(work.origin, job)) throw new Error("Only the owner can remove a job that someone else made.");
     if (isBackground(work) && !(work.kind === "job" && work.job === job.id)) {
       throw new Error("Background work can remove no job but its own.");
@@ -68,8 +68,8 @@ export function cronTool(config: Config, db: Database, saveZone: typeof saveTime
     return `Removed ${job.id} ${JSON.stringify(job.name)}.`;
   }
 
-  async function changeZone({ tz }: Input, scope: ToolContext): Promise<string> {
-    const { kind, origin } = scope.work;
+  async function changeZone({ tz }: Input, context: ToolContext): Promise<string> {
+    const { kind, origin } = context.work;
     if (kind !== "message" || origin.audience !== "private") {
       throw new Error("Only the owner can change the time zone, in their direct chat. Give tz with each job instead.");
     }
@@ -78,7 +78,7 @@ export function cronTool(config: Config, db: Database, saveZone: typeof saveTime
     const now = Date.now();
     await saveZone(config, zone);
     const news = describeMove(db, zone, await moveJobs(db, zone, now), now);
-    scope.post({ kind: "notice", text: news });
+    context.post({ kind: "notice", text: news });
     return `Saved. The user has been told:\n${news}`;
   }
 
@@ -87,18 +87,18 @@ export function cronTool(config: Config, db: Database, saveZone: typeof saveTime
     description:
       "Schedule reminders and tasks for this chat. To add, give message and one of at, every_seconds, cron_expr. When the user moves, call timezone with tz.",
     parameters,
-    run(input, scope, signal) {
-      if (input.action === "add") return add(input, scope, signal);
-      if (input.action === "remove") return remove(input, scope);
-      if (input.action === "timezone") return changeZone(input, scope);
-      return jobsOf(scope).map(describeJob).join("\n") || "There are no jobs.";
+    run(input, context, signal) {
+      if (input.action === "add") return add(input, context, signal);
+      if (input.action === "remove") return remove(input, context);
+      if (input.action === "timezone") return changeZone(input, context);
+      return jobsOf(context).map(describeJob).join("\n") || "There are no jobs.";
     },
   });
   return {
     ...tool,
-    async run(input, scope, signal) {
+    async run(input, context, signal) {
       refuseUnknownArguments(input);
-      return tool.run(input, scope, signal);
+      return tool.run(input, context, signal);
     },
   };
 }

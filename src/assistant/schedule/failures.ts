@@ -1,4 +1,4 @@
-import type { Failure } from "../../agent/failure.ts";
+import type { TurnFailure } from "../../agent/failure.ts";
 import type { Origin } from "../../domain/work.ts";
 // What follows a failed run of a job or of the heartbeat. No fault that passes may stop either for good.
 import { backoffMs } from "../../lib/backoff.ts";
@@ -29,7 +29,7 @@ export function afterFailedRun(
   origin: Origin,
   job: Job,
   run: JobRun,
-  { reason, cause }: Failure,
+  { reason, cause }: TurnFailure,
 ): void {
   const { config, db } = assistant;
   const once = job.timing.kind === "at";

@@ -1,5 +1,5 @@
-import type { Failure } from "../../agent/failure.ts";
-import type { Outcome } from "../../agent/loop.ts";
+import type { TurnFailure } from "../../agent/failure.ts";
+import type { TurnOutcome } from "../../agent/loop.ts";
 import { HEARTBEAT_FILE } from "../../config/workspace-files.ts";
 import { readWorkspaceFile } from "../../context/workspace.ts";
 import { laneOf, type Origin, type Work } from "../../domain/work.ts";
@@ -66,7 +66,7 @@ export function heartbeat(assistant: Assistant, sink: WorkSink): (now: number) =
 }
 
 /** A heartbeat's last words go to the log: it speaks only through the `message` tool. */
-export function endHeartbeat(assistant: Assistant, sink: WorkSink, origin: Origin, outcome: Outcome): void {
+export function endHeartbeat(assistant: Assistant, sink: WorkSink, origin: Origin, outcome: TurnOutcome): void {
   const { db, log } = assistant;
   if (outcome.kind === "failed") afterFailedHeartbeat(assistant, sink, origin, outcome);
   if (outcome.kind !== "answered") return;
@@ -74,7 +74,7 @@ export function endHeartbeat(assistant: Assistant, sink: WorkSink, origin: Origi
   updateHeartbeatState(db, { failures: 0, outages: 0 });
 }
 
-function afterFailedHeartbeat(assistant: Assistant, sink: WorkSink, origin: Origin, failure: Failure): void {
+function afterFailedHeartbeat(assistant: Assistant, sink: WorkSink, origin: Origin, failure: TurnFailure): void {
   const { config, db } = assistant;
   const refusal = overBudget(config, db, false);
   if (refusal) return notifyOverBudget(assistant, sink, origin, refusal);

@@ -1,5 +1,5 @@
 import { failureOf } from "../../agent/failure.ts";
-import type { Outcome } from "../../agent/loop.ts";
+import type { TurnOutcome } from "../../agent/loop.ts";
 import { withoutNoReply } from "../../agent/quiet.ts";
 import { isTerminal } from "../../domain/channel.ts";
 import { sentNote, type Origin } from "../../domain/work.ts";
@@ -100,7 +100,7 @@ export function markInterrupted(db: Database): void {
   });
 }
 
-export type Ending = Outcome | { kind: "unchanged" } | { kind: "skipped"; reason: string };
+export type Ending = TurnOutcome | { kind: "unchanged" } | { kind: "skipped"; reason: string };
 
 /** `origin` is the one that the run ran under. */
 export function endRun(assistant: Assistant, sink: WorkSink, origin: Origin, id: number, ending: Ending): void {

@@ -15,10 +15,10 @@ export function spawnTool(db: Database): ToolDefinition {
     description:
       "Hand a long task to a subagent in the background. It sees nothing of this chat, and reports here when done.",
     parameters: { task: z.string().min(1), label: z.string().optional() },
-    run({ task, label }, scope) {
-      const { origin } = scope.work;
+    run({ task, label }, context) {
+      const { origin } = context.work;
       // Were a report to start the next subagent, the chain could go on with nobody asking.
-      if (isBackground(scope.work) || scope.work.kind === "report") {
+      if (isBackground(context.work) || context.work.kind === "report") {
         throw new Error("Only a user's message can start a subagent. Do the task yourself.");
       }
       if (entriesOf(db, origin.conversation).filter(({ work }) => work.kind === "task").length >= MAX_TASKS) {
@@ -27,7 +27,7 @@ export function spawnTool(db: Database): ToolDefinition {
       const name = clip(oneLine(label || task), 60);
       const work: Work = { kind: "task", origin, id: randomUUID().slice(0, 8), label: name, text: task };
       trackTask(db, work);
-      scope.submit(work);
+      context.submit(work);
       return `Started "${name}". Its report will come as a new message: do not wait for it.`;
     },
   });

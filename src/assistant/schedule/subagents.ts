@@ -1,4 +1,4 @@
-import type { Outcome } from "../../agent/loop.ts";
+import type { TurnOutcome } from "../../agent/loop.ts";
 import { withoutNoReply } from "../../agent/quiet.ts";
 import { laneOf, type Work } from "../../domain/work.ts";
 import type { Database } from "../../store/database.ts";
@@ -28,7 +28,12 @@ function reportOf(db: Database, task: TerminalTask, kind: "report" | "note", end
 }
 
 /** A stop needs no answer, so it enters the history with no model call. */
-export function settleTask(db: Database, { submit }: WorkSink, task: Work & { kind: "task" }, outcome: Outcome): void {
+export function settleTask(
+  db: Database,
+  { submit }: WorkSink,
+  task: Work & { kind: "task" },
+  outcome: TurnOutcome,
+): void {
   if (outcome.kind === "stopped") return submit(reportOf(db, task, "note", STOPPED));
   if (outcome.kind === "failed") return submit(reportOf(db, task, "report", `failed:\n${outcome.reason}`));
   const said = withoutNoReply(outcome.text);

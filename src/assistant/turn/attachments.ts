@@ -3,7 +3,7 @@ import type { Attachment } from "../../domain/channel.ts";
 import { text, type Content } from "../../domain/messages.ts";
 import type { Origin } from "../../domain/work.ts";
 import { describeError } from "../../lib/errors.ts";
-import { formatSize } from "../../lib/text/size.ts";
+import { formatSize } from "../../lib/text/format.ts";
 import type { Policy } from "../../sandbox/policy.ts";
 import { isImage, prepareImage } from "../../tools/documents/documents.ts";
 import type { Assistant, Frontend } from "../assistant.ts";

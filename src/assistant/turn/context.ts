@@ -62,7 +62,7 @@ export async function prepareTurn(
   const model = models.open({
     name,
     account,
-    hurried: work.kind === "memory" && isTerminal(work.origin.address),
+    fewerRetries: work.kind === "memory" && isTerminal(work.origin.address),
   });
   const tools = assistant.tools.filter(({ spec }) => work.kind !== "memory" || MEMORY_TOOLS.has(spec.name));
 
@@ -89,7 +89,9 @@ export async function prepareTurn(
     model,
     async summarisers() {
       if (signal) await models.refresh(backgroundModel, signal);
-      return [...new Set([backgroundModel, name])].map((each) => models.open({ name: each, account, hurried: true }));
+      return [...new Set([backgroundModel, name])].map((each) =>
+        models.open({ name: each, account, fewerRetries: true }),
+      );
     },
     tools,
     ...compose(model.contextWindow),

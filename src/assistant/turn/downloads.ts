@@ -1,7 +1,7 @@
 // Where files that people send are saved. They are never deleted for their age or size, so a full folder takes no more.
 import { randomUUID } from "node:crypto";
 import { join } from "node:path";
-import { formatSize } from "../../lib/text/size.ts";
+import { formatSize } from "../../lib/text/format.ts";
 import { entriesOf, inspect } from "../../sandbox/disk.ts";
 import { writeBytes } from "../../sandbox/files.ts";
 import type { Policy } from "../../sandbox/policy.ts";

@@ -2,8 +2,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { MAX_QUOTE, wordsOf } from "../../context/user-turn.ts";
 import { FORWARD_GAP_MS, type Input } from "../../domain/channel.ts";
+import { estimateTokens } from "../../domain/tokens.ts";
 import { laneOf } from "../../domain/work.ts";
-import { estimateTokens } from "../../lib/text/tokens.ts";
 import type { Database } from "../../store/database.ts";
 import { entriesAfter, type InboxEntry } from "../../store/inbox.ts";
 import { lastMessage } from "../../store/messages.ts";

@@ -42,8 +42,8 @@ export function scopeOf(
         frontend.post(origin, reply);
         if (isBackground(work) && reply.kind === "message") submit(sentNote(origin, reply.text));
       }),
-    async approve(command, stop, { lasting = false } = {}) {
-      if (conversation.state.approved && !lasting) return true;
+    async approve(command, stop, { outlivesConversation = false } = {}) {
+      if (conversation.state.approved && !outlivesConversation) return true;
       const approval = await frontend.ask(origin, spelledOut(assistant.secrets.mask(command)), stop);
       if (approval === "conversation") conversation.update({ approved: true });
       return approval !== "no";

@@ -1,11 +1,11 @@
-import { runTurn, type Outcome, type TurnEvent } from "../../agent/loop.ts";
+import { runTurn, type TurnOutcome, type TurnEvent } from "../../agent/loop.ts";
 import { EMPTY_REPLY, withoutNoReply, withQuietReplies } from "../../agent/quiet.ts";
 import { isTerminal } from "../../domain/channel.ts";
 import { callsOf, isAnswer, textOf, type AnyMessage } from "../../domain/messages.ts";
 import { ModelError, type Prompt } from "../../domain/model.ts";
+import { estimateTokens } from "../../domain/tokens.ts";
 import { isBackground, laneOf, type Origin, type Work } from "../../domain/work.ts";
 import { fingerprint } from "../../lib/text/fingerprint.ts";
-import { estimateTokens } from "../../lib/text/tokens.ts";
 import { removeEntry, setAttempts, setTurn } from "../../store/inbox.ts";
 import { bindTool } from "../../tools/bind.ts";
 import type { Assistant, WorkSink } from "../assistant.ts";
@@ -34,7 +34,7 @@ export interface TurnRequest {
 }
 
 /** Takes one inbox entry through a turn, from wherever the store says that it had got to. */
-export async function answer(assistant: Assistant, sink: WorkSink, sitting: TurnRequest): Promise<Outcome> {
+export async function answer(assistant: Assistant, sink: WorkSink, sitting: TurnRequest): Promise<TurnOutcome> {
   const { config, db, secrets } = assistant;
   const { entries, signal } = sitting;
   const { frontend } = sink;

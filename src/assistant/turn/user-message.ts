@@ -1,8 +1,8 @@
 import { memoryNews } from "../../context/prefix.ts";
 import { aside, nextMessage, situation, spoken, suggestions, UNANSWERED, wordsOf } from "../../context/user-turn.ts";
 import { note, type Content, type UserMessage } from "../../domain/messages.ts";
-import { withinImageLimits } from "../../domain/size.ts";
 import type { Skill } from "../../domain/skill.ts";
+import { withinImageLimits } from "../../domain/tokens.ts";
 import { isBackground, type Work } from "../../domain/work.ts";
 import { invocationsIn, type Invocation } from "../../skills/invocation.ts";
 import { isUsable } from "../../skills/library.ts";

@@ -3,7 +3,7 @@ import type { Command } from "commander";
 import type { Assistant } from "../../assistant/assistant.ts";
 import { SUGGESTED } from "../../assistant/turn/user-message.ts";
 import type { Skill, SkillSet } from "../../domain/skill.ts";
-import { counted } from "../../lib/text/counted.ts";
+import { counted } from "../../lib/text/format.ts";
 import { diagnoseMissing } from "../../manage/skills/doctor/missing.ts";
 import { standingFor, type Standing } from "../../manage/skills/doctor/question.ts";
 import { diagnose, isMisplaced } from "../../skills/doctor/diagnose.ts";

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { UsageError } from "../../lib/errors.ts";
 import { clip, oneLine } from "../../lib/text/clip.ts";
-import { counted } from "../../lib/text/counted.ts";
+import { counted } from "../../lib/text/format.ts";
 import { printable } from "../../lib/text/printable.ts";
 import { didYouMean } from "../../lib/text/suggest.ts";
 import { contentsOf, type Contents } from "../../manage/skills/install/contents.ts";

@@ -1,7 +1,6 @@
 import { join } from "node:path";
 import { clip, oneLine } from "../../lib/text/clip.ts";
-import { counted } from "../../lib/text/counted.ts";
-import { formatSize } from "../../lib/text/size.ts";
+import { counted, formatSize } from "../../lib/text/format.ts";
 import type { Contents } from "../../manage/skills/install/contents.ts";
 import type { Offer } from "../../manage/skills/install/offers.ts";
 import { risksIn } from "../../manage/skills/install/risks.ts";

@@ -1,10 +1,10 @@
 import type { Command } from "commander";
 import { formatCost } from "../../assistant/commands/reports.ts";
 import type { Skill, SkillSet } from "../../domain/skill.ts";
+import { estimateTokens } from "../../domain/tokens.ts";
 import { oneLine } from "../../lib/text/clip.ts";
-import { counted } from "../../lib/text/counted.ts";
+import { counted } from "../../lib/text/format.ts";
 import { localTime } from "../../lib/text/time.ts";
-import { estimateTokens } from "../../lib/text/tokens.ts";
 import { isUsable } from "../../skills/library.ts";
 import { instructionsOf } from "../../skills/load.ts";
 import { skillUses, type SkillUse } from "../../store/skill-stats.ts";

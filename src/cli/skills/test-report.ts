@@ -1,7 +1,7 @@
 // The results of `skills test`, in words and tables.
 import { formatDollars } from "../../assistant/commands/reports.ts";
 import { clip, oneLine } from "../../lib/text/clip.ts";
-import { counted } from "../../lib/text/counted.ts";
+import { counted } from "../../lib/text/format.ts";
 import type { Spend } from "../../manage/skills/testing/bench.ts";
 import type { Drafted } from "../../manage/skills/testing/generate.ts";
 import type { Difference, Score } from "../../manage/skills/testing/scores.ts";

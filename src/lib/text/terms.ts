@@ -1,4 +1,5 @@
 import { stemmer } from "stemmer";
+import { splitByScript } from "./unspaced.ts";
 
 // Words that carry grammar and no subject, and what is left of a contraction.
 const STOP_WORDS = new Set(
@@ -15,7 +16,6 @@ const STOP_CHARACTERS = new Set(
   "的了吗嗎呢吧啊呀我你您他她它们們是在和与與或及把被给給这這那个個一些么麼什怎请請帮幫就都也很",
 );
 
-const UNSPACED = String.raw`\p{sc=Han}\p{sc=Hira}\p{sc=Kana}ー\p{sc=Hang}\p{sc=Thai}\p{sc=Laoo}\p{sc=Khmr}\p{sc=Mymr}`;
 const NOT_ASCII = /[^\0-\x7f]/;
 const CASE_CHANGE = /(?<=[a-z])(?=[A-Z])|(?<=[A-Z\d])(?=[A-Z][a-z]{2})/;
 /** A longer run of letters is a key or encoded data. */
@@ -44,13 +44,12 @@ function remember(run: string): string[] {
   return found;
 }
 
-const UNSPACED_RUN = new RegExp(`([${UNSPACED}]+)`, "u");
-
 function unicodeTerms(text: string): string[] {
   const words = text.match(/[\p{L}\p{N}][\p{L}\p{N}\p{M}]*/gu) ?? [];
   return words
     .flatMap((word) => foldAccents(word).match(/[\p{L}\p{N}\p{M}]+/gu) ?? [])
-    .flatMap((word) => word.split(UNSPACED_RUN).flatMap((run, at) => (at % 2 ? characterTerms(run) : wordTerms(run))));
+    .flatMap(splitByScript)
+    .flatMap(({ run, isUnspaced }) => (isUnspaced ? characterTerms(run) : wordTerms(run)));
 }
 
 function foldAccents(word: string): string {

@@ -1,7 +1,7 @@
 // The gateway's daily snapshot of the database.
 import { statfsSync } from "node:fs";
 import type { Config } from "../../config/config.ts";
-import { formatSize } from "../../lib/text/size.ts";
+import { formatSize } from "../../lib/text/format.ts";
 import type { Database } from "../../store/database.ts";
 import { lock } from "../../store/lock.ts";
 import {

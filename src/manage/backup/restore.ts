@@ -6,7 +6,7 @@ import { loadConfig, type Config, type ConfigOptions } from "../../config/config
 import { configPath, expandPath, isWithin, locate, type Paths } from "../../config/paths.ts";
 import { describeError, errorCode, UsageError } from "../../lib/errors.ts";
 import { PACKAGE_ROOT } from "../../lib/package-root.ts";
-import { formatSize } from "../../lib/text/size.ts";
+import { formatSize } from "../../lib/text/format.ts";
 import { withFile } from "../../sandbox/files.ts";
 import {
   COMPANION_SUFFIXES,

@@ -1,7 +1,7 @@
 import { statSync } from "node:fs";
 import { basename } from "node:path";
 import { awaitClaim } from "../../assistant/access/imported-chats.ts";
-import { tokensIn } from "../../domain/size.ts";
+import { tokensIn } from "../../domain/tokens.ts";
 import { clip } from "../../lib/text/clip.ts";
 import { findConversation, saveConversation, type ConversationRow } from "../../store/conversations.ts";
 import { archiveOf, dateConversation, findImported, markImported, unclaimed } from "../../store/imports.ts";

@@ -5,7 +5,7 @@ import type { Sender, ChannelName } from "../../domain/channel.ts";
 import type { Database } from "../../store/database.ts";
 import { changeAudience, conversationsOf, findImported, markImported } from "../../store/imports.ts";
 import { listJobs, saveJob } from "../../store/jobs.ts";
-import { findPerson, meetPerson, setRole, type Role } from "../../store/people.ts";
+import { findPerson, savePerson, setRole, type Role } from "../../store/people.ts";
 import { fieldsOf, readJson, stringOf } from "./files.ts";
 import type { Run } from "./run.ts";
 
@@ -37,7 +37,7 @@ function importPerson({ config, db, report }: Run, name: string, entry: string, 
     report.alreadyHere++;
     return;
   }
-  if (!person) meetPerson(db, channel, sender, undefined);
+  if (!person) savePerson(db, channel, sender, undefined);
   setRole(db, channel, id, role);
   if (person?.role) promote(db, channel, sender);
   report.people.push({ channel, id, role: roleOf(config, db, channel, sender) ?? role });

@@ -1,5 +1,5 @@
 import { clip, oneLine } from "../../lib/text/clip.ts";
-import { counted } from "../../lib/text/counted.ts";
+import { counted } from "../../lib/text/format.ts";
 import { unclaimed } from "../../store/imports.ts";
 
 /** The numbers count what is new in this run. */

@@ -1,6 +1,6 @@
 // Python nanobot's messages, in OpenAI's form and in any state of repair, as messages that every provider takes.
 import { interrupted } from "../../agent/loop.ts";
-import { storable } from "../../agent/storable.ts";
+import { storable } from "../../agent/reply.ts";
 import { aside, disarmed } from "../../context/user-turn.ts";
 import { callsOf, note, text, parseArguments, type Message, type ToolResult } from "../../domain/messages.ts";
 import { clipMiddle } from "../../lib/text/clip.ts";

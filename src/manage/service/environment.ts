@@ -1,5 +1,5 @@
 import type { Config } from "../../config/config.ts";
-import { PROVIDERS } from "../../models/providers.ts";
+import { PROVIDERS } from "../../config/providers.ts";
 
 const ALWAYS_READ =
   /^(ANTHROPIC_(AUTH_TOKEN|BASE_URL)|(https?|all|no)_proxy|NODE_EXTRA_CA_CERTS|SSL_CERT_(FILE|DIR)|TZ|LANG|LC_ALL)$/i;

@@ -9,7 +9,7 @@ import type { Database } from "../../store/database.ts";
 import { archiveOf } from "../../store/imports.ts";
 import { lock, tryLock, type Release } from "../../store/lock.ts";
 import { deleteSession, lanesOf, streamMessages } from "../../store/sessions.ts";
-import { savedOutputsIn } from "../../tools/saved-output.ts";
+import { savedOutputsIn } from "../../tools/bind.ts";
 import { removeFromHistory } from "../terminal-history.ts";
 
 /**

@@ -1,7 +1,6 @@
 import { callsOf } from "../../domain/messages.ts";
 import { codeBlock, codeSpan } from "../../lib/text/backticks.ts";
-import { printableJson } from "../../lib/text/printable-json.ts";
-import { printable } from "../../lib/text/printable.ts";
+import { printableJson, printable } from "../../lib/text/printable.ts";
 import { localTime } from "../../lib/text/time.ts";
 import type { Database } from "../../store/database.ts";
 import { withImages, type StoredMessage } from "../../store/messages.ts";

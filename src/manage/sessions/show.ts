@@ -2,7 +2,7 @@ import { formatCost } from "../../assistant/commands/reports.ts";
 import { describeCall } from "../../assistant/turn/activity.ts";
 import type { ToolCall } from "../../domain/messages.ts";
 import { clip, oneLine } from "../../lib/text/clip.ts";
-import { counted } from "../../lib/text/counted.ts";
+import { counted } from "../../lib/text/format.ts";
 import { localTime } from "../../lib/text/time.ts";
 import type { Step, Trace } from "./trace.ts";
 

@@ -1,6 +1,6 @@
 import { UsageError } from "../../lib/errors.ts";
 import { oneLine } from "../../lib/text/clip.ts";
-import { fill } from "../../lib/text/fill.ts";
+import { fill } from "../../lib/text/format.ts";
 import { EXAMPLES_FILE } from "../../skills/examples.ts";
 import { TASKS_FILE } from "../../skills/test-cases.ts";
 import type { Contents } from "./install/contents.ts";

@@ -5,7 +5,7 @@ import { CHANNEL_NAMES } from "../../config/schema.ts";
 import type { BotCheck, ChannelName } from "../../domain/channel.ts";
 import type { Health } from "../../domain/health.ts";
 import { createFetch } from "../../lib/http/fetch.ts";
-import { counted } from "../../lib/text/counted.ts";
+import { counted } from "../../lib/text/format.ts";
 import type { Database } from "../../store/database.ts";
 import { isGatewayRunning } from "../../store/lock.ts";
 import { error, examine, type Finding, warning } from "./finding.ts";

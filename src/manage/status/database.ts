@@ -1,7 +1,7 @@
 // The database's line in `status`.
 import { existsSync } from "node:fs";
 import type { Config } from "../../config/config.ts";
-import { formatSize } from "../../lib/text/size.ts";
+import { formatSize } from "../../lib/text/format.ts";
 import { localTime } from "../../lib/text/time.ts";
 import { IN_MEMORY, openDatabase, type Database } from "../../store/database.ts";
 import { openStore } from "../../store/open.ts";

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
+import type { Quirks } from "../../config/providers.ts";
 import { callsOf, text, textOf, type AssistantMessage, type Content, type Message } from "../../domain/messages.ts";
 import type { ModelRequest } from "../../domain/model.ts";
-import type { Quirks } from "../providers.ts";
 import type { ModelSpec } from "../resolve.ts";
 import { argumentsText, dataUrl, toFunctions } from "./formats.ts";
 import { effortFor } from "./quirks.ts";

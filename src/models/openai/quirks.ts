@@ -1,6 +1,6 @@
+import type { Quirks } from "../../config/providers.ts";
 // How models and servers depart from OpenAI's plain protocols: known by name, or learned from a refusal.
-import type { Failure } from "../faults.ts";
-import type { Quirks } from "../providers.ts";
+import type { ProviderFailure } from "../faults.ts";
 import type { ModelSpec } from "../resolve.ts";
 import type { StreamResult } from "../stream.ts";
 
@@ -63,7 +63,7 @@ export async function sendLearningQuirks<Event>(
 }
 
 /** What a refusal teaches that was not known when the request was made. */
-function lessonIn({ message, code }: Failure, known: Quirks): Quirks | undefined {
+function lessonIn({ message, code }: ProviderFailure, known: Quirks): Quirks | undefined {
   const isNew = (lesson: Quirks): boolean =>
     Object.entries(lesson).some(([name, value]) => known[name as keyof Quirks] !== value);
   return BY_COMPLAINT.find(([pattern, lesson]) => pattern.test(`${message} ${code}`) && isNew(lesson))?.[1];

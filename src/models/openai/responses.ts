@@ -1,11 +1,11 @@
 // OpenAI's Responses API, the only one on which its current models both reason and call tools.
 import type * as Api from "openai/resources/responses/responses";
+import type { Quirks } from "../../config/providers.ts";
 import { callsOf, parseArguments, type AssistantMessage, type Content, type Message } from "../../domain/messages.ts";
 import type { ModelEvent, ModelReply, ModelRequest } from "../../domain/model.ts";
 import { fingerprint } from "../../lib/text/fingerprint.ts";
 import { brokenConnection, toModelError } from "../faults.ts";
 import { isAbsent, isOwnServer, readFailure, rootOf } from "../http.ts";
-import type { Quirks } from "../providers.ts";
 import type { ModelSpec } from "../resolve.ts";
 import type { Adapter } from "../send.ts";
 import { openStream, type Done } from "../stream.ts";

@@ -2,8 +2,8 @@ import type { Config } from "../../config/config.ts";
 // Why a skill would not fire, as far as its own files and its status can tell.
 import type { Secrets } from "../../config/secrets.ts";
 import type { Problem, Skill } from "../../domain/skill.ts";
+import { estimateTokens } from "../../domain/tokens.ts";
 import { describeError } from "../../lib/errors.ts";
-import { estimateTokens } from "../../lib/text/tokens.ts";
 import { policyFor } from "../../sandbox/policy.ts";
 import { requirementCheck } from "../requirements.ts";
 import { readCases } from "../test-cases.ts";

@@ -7,39 +7,39 @@ import { programFile } from "../../lib/program-files.ts";
 import type { PdfContent, PdfRequest } from "./pdf/pdf.ts";
 import type { ScaledImage } from "./scaling.ts";
 
-type FileJob =
+type FileRequest =
   | { format: "office"; bytes: Uint8Array }
   | { format: "image"; bytes: Uint8Array }
   | ({ format: "pdf"; bytes: Uint8Array } & PdfRequest);
-export type Job = FileJob | { format: "article" | "page"; html: string; url: string };
+export type ConversionRequest = FileRequest | { format: "article" | "page"; html: string; url: string };
 
-type ResultOf<J extends Job> = J extends { format: "pdf" }
+type ResultOf<J extends ConversionRequest> = J extends { format: "pdf" }
   ? PdfContent
   : J extends { format: "image" }
     ? ScaledImage
     : { text: string };
 
 /** A problem is a clause about the file, such as "it is damaged". */
-export type Outcome<J extends Job = Job> = ResultOf<J> | { problem: string };
+export type ConversionResult<J extends ConversionRequest = ConversionRequest> = ResultOf<J> | { problem: string };
 
 const MAX_MEMORY_MB = 768;
 
 const REUSE_MS = 120_000;
 
 const inTurn = pLimit(2);
-let latest: { key: string; outcome: Outcome; expiry: NodeJS.Timeout } | undefined;
+let latest: { key: string; outcome: ConversionResult; expiry: NodeJS.Timeout } | undefined;
 
 /** As `convert`, but the latest result is kept for a while: the model reads a long document in many calls. */
-export async function convertOrReuse<J extends FileJob>(
+export async function convertOrReuse<J extends FileRequest>(
   job: J,
   seconds: number,
   signal?: AbortSignal,
-): Promise<Outcome<J>> {
+): Promise<ConversionResult<J>> {
   const { bytes, ...request } = job;
   const key = createHash("sha256").update(JSON.stringify(request)).update(bytes).digest("hex");
   if (latest?.key === key) {
     latest.expiry.refresh();
-    return latest.outcome as Outcome<J>;
+    return latest.outcome as ConversionResult<J>;
   }
   const outcome = await convert(job, seconds, signal);
   if (!("problem" in outcome)) {
@@ -49,7 +49,11 @@ export async function convertOrReuse<J extends FileJob>(
   return outcome;
 }
 
-export function convert<J extends Job>(job: J, seconds: number, signal?: AbortSignal): Promise<Outcome<J>> {
+export function convert<J extends ConversionRequest>(
+  job: J,
+  seconds: number,
+  signal?: AbortSignal,
+): Promise<ConversionResult<J>> {
   return inTurn(() => {
     signal?.throwIfAborted();
     const child = fork(programFile("reader/reader.mjs"), [String(MAX_MEMORY_MB)], {
@@ -61,7 +65,7 @@ export function convert<J extends Job>(job: J, seconds: number, signal?: AbortSi
       signal,
     });
     let timer: NodeJS.Timeout;
-    return new Promise<Outcome<J>>((resolve, reject) => {
+    return new Promise<ConversionResult<J>>((resolve, reject) => {
       const slow = `it takes longer to read than the limit of ${seconds} s`;
       timer = setTimeout(() => resolve({ problem: slow }), seconds * 1000);
       child.on("message", resolve).on("error", reject);

@@ -1,11 +1,11 @@
 // The program that `convert` starts. It reads one file, within as many megabytes as its argument says.
 import { Worker } from "node:worker_threads";
 import { describeError } from "../../lib/errors.ts";
-import type { Job, Outcome } from "./convert.ts";
+import type { ConversionRequest, ConversionResult } from "./convert.ts";
 
 const MAX_CHARS = 20_000_000;
 
-async function read(job: Job): Promise<Outcome> {
+async function read(job: ConversionRequest): Promise<ConversionResult> {
   switch (job.format) {
     case "pdf":
       return (await import("./pdf/pdf.ts")).readPdf(job.bytes, job);
@@ -28,9 +28,9 @@ const WATCH = `
   }, 20);`;
 
 new Worker(WATCH, { eval: true, execArgv: [] }).unref();
-const answer = (outcome: Outcome): void => void process.send?.(outcome);
+const answer = (outcome: ConversionResult): void => void process.send?.(outcome);
 const tooLong = { problem: `its text is longer than the limit of ${MAX_CHARS / 1e6} million characters` };
-process.on("message", (job: Job) => {
+process.on("message", (job: ConversionRequest) => {
   read(job).then(
     (outcome) => answer("text" in outcome && outcome.text.length > MAX_CHARS ? tooLong : outcome),
     (error: unknown) => answer({ problem: describeError(error) }),

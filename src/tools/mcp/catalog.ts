@@ -4,7 +4,7 @@ import type { Content } from "../../domain/messages.ts";
 import { describeError } from "../../lib/errors.ts";
 import { clip, oneLine } from "../../lib/text/clip.ts";
 import { didYouMean } from "../../lib/text/suggest.ts";
-import { rank } from "./rank.ts";
+import { terms } from "../../lib/text/terms.ts";
 import { toOutput } from "./result.ts";
 import type { Server } from "./server.ts";
 
@@ -16,14 +16,14 @@ export interface Catalog {
   call(name: string, input: Record<string, unknown>): Promise<string | (string | Content)[]>;
 }
 
-interface Entry {
+interface CatalogEntry {
   name: string;
   server: Server;
   tool: Tool;
 }
 
 interface Listing {
-  entries: Entry[];
+  entries: CatalogEntry[];
   /** A sentence for each server that did not answer. */
   failures: string[];
 }
@@ -55,7 +55,7 @@ export function openCatalog(servers: Server[], signal: AbortSignal): Catalog {
   }
 
   /** A name may also be spelled loosely, stand for many tools, or lack its server. */
-  function select(entries: Entry[], name: string): Entry[] {
+  function select(entries: CatalogEntry[], name: string): CatalogEntry[] {
     const exact = entries.filter((entry) => entry.name === name);
     if (exact.length > 0) return exact;
     const readings = references(name, serverNames);
@@ -66,7 +66,7 @@ export function openCatalog(servers: Server[], signal: AbortSignal): Catalog {
     );
   }
 
-  async function find(name: string): Promise<[Entry, ...Entry[]]> {
+  async function find(name: string): Promise<[CatalogEntry, ...CatalogEntry[]]> {
     const { entries, failures } = await list([name]);
     const [first, ...others] = select(entries, name);
     if (first) return [first, ...others];
@@ -117,20 +117,20 @@ function paragraphs(...parts: string[]): string {
 }
 
 /** With the parameters' names, a simple tool can be called without asking for its schema. */
-function brief({ name, tool }: Entry): string {
+function brief({ name, tool }: CatalogEntry): string {
   const { properties = {}, required = [] } = tool.inputSchema;
   const parameters = Object.keys(properties).map((key) => (required.includes(key) ? key : `${key}?`));
   return `- ${name}(${clip(parameters.join(", "), 200)}): ${clip(oneLine(tool.description ?? tool.title ?? ""), 160)}`;
 }
 
-function nameList(entries: Entry[]): string {
+function nameList(entries: CatalogEntry[]): string {
   const names = entries.slice(0, MAX_NAMES).map(({ name }) => name);
   const more = entries.length - names.length;
   return names.join(", ") + (more > 0 ? ` and ${more} more, which a search by keyword finds` : "");
 }
 
 /** As many schemas as fit, and at least one. The other tools are only named. */
-function schemas(entries: Entry[]): string {
+function schemas(entries: CatalogEntry[]): string {
   const shown: string[] = [];
   let size = 0;
   for (const { name, tool } of entries) {
@@ -142,4 +142,26 @@ function schemas(entries: Entry[]): string {
   }
   const rest = entries.slice(shown.length);
   return paragraphs(...shown, rest.length > 0 ? `Use action "describe" for the schema of: ${nameList(rest)}.` : "");
+}
+
+interface Named {
+  name: string;
+  tool: Tool;
+}
+
+/** The tools that share words with a query, best first. A rare word counts for more, as does one in the name. */
+export function rank<T extends Named>(entries: T[], query: string): T[] {
+  const indexed = entries.map((entry) => {
+    const { title = "", description = "", inputSchema } = entry.tool;
+    const name = new Set(terms(`${entry.name.replace(/^mcp_/, "")} ${title}`));
+    const rest = new Set(terms(`${description} ${Object.keys(inputSchema.properties ?? {}).join(" ")}`));
+    return { entry, name, rest, score: [entry.name, entry.tool.name].includes(query) ? Infinity : 0 };
+  });
+  for (const word of new Set(terms(query))) {
+    const holders = indexed.filter(({ name, rest }) => name.has(word) || rest.has(word));
+    const rarity = Math.log(1 + entries.length / holders.length);
+    for (const holder of holders) holder.score += rarity * (holder.name.has(word) ? 2 + 1 / holder.name.size : 1);
+  }
+  const found = indexed.filter(({ score }) => score > 0);
+  return found.toSorted((a, b) => b.score - a.score).map(({ entry }) => entry);
 }

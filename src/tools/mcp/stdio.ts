@@ -10,15 +10,9 @@ import {
 import { describeError } from "../../lib/errors.ts";
 import { oneLine } from "../../lib/text/clip.ts";
 import { parseIfJson } from "../../lib/text/keys.ts";
+import { serverScript } from "../../sandbox/watchdog.ts";
 import type { Launch } from "./launch.ts";
 import { repairFrame } from "./repair.ts";
-
-/**
- * Leaves a watcher in the server's process group, then becomes the server. The watcher waits on a pipe that only
- * nanobot holds. However nanobot ends, the system closes that pipe, and the watcher ends the whole group.
- */
-const TETHER = `( (trap '' TERM; read -r _ <&3; kill -TERM 0; command -p sleep 1; kill -KILL 0) >/dev/null 2>&1 & )
-exec "$@" 3<&-`;
 
 const MAX_MESSAGE_CHARS = 32 * 2 ** 20;
 
@@ -51,7 +45,7 @@ export class TetheredTransport implements Transport {
 
   async start(): Promise<void> {
     const { command, args, cwd, env } = this.#launch;
-    const child = spawn("/bin/sh", ["-c", TETHER, "sh", command, ...args], {
+    const child = spawn("/bin/sh", ["-c", serverScript(), "sh", command, ...args], {
       cwd,
       env,
       detached: true,
@@ -100,7 +94,7 @@ export class TetheredTransport implements Transport {
     }
   }
 
-  /** First the end of its input, then SIGTERM and SIGKILL from the watcher. */
+  /** First the end of its input, then SIGTERM and SIGKILL from the watchdog. */
   async #stop(): Promise<void> {
     const child = this.#child;
     if (child?.pid) {
@@ -112,7 +106,7 @@ export class TetheredTransport implements Transport {
       try {
         process.kill(-child.pid, "SIGKILL");
       } catch {
-        // The watcher has done it.
+        // The watchdog has done it.
       }
       for (const stream of child.stdio) stream?.destroy();
     }

@@ -1,11 +1,11 @@
-// Keeps a URL that the model chose from leading to this machine or to a private network.
 import { lookup, type LookupAddress } from "node:dns";
 import { once } from "node:events";
 import { isIP, type LookupFunction } from "node:net";
+// Keeps a URL that the model chose from leading to this machine or to a private network.
+import ipaddr from "ipaddr.js";
 import { withDeadline } from "../../lib/deadline.ts";
 import { hostOf, proxyFor } from "../../lib/http/proxy.ts";
 import type { HttpRequest } from "../../lib/http/request.ts";
-import { isPublic } from "./address.ts";
 import type { Whitelist } from "./whitelist.ts";
 
 /** Names that only a private network gives out: one word alone, or a domain that is kept for local use. */
@@ -70,4 +70,18 @@ function lookupOnly(allows: (address: string) => boolean): LookupFunction {
 
 function refusal(host: string): Error {
   return new Error(`${host} is not a public address. The owner can allow it in tools.ssrfWhitelist`);
+}
+
+const GLOBAL_IPV6 = ipaddr.IPv6.parseCIDR("2000::/3");
+const NAT64 = ipaddr.IPv6.parseCIDR("64:ff9b::/96");
+/** Azure serves each machine its own settings here, outside every reserved range. */
+const AZURE_HOST = "168.63.129.16";
+
+/** Whether an IP address belongs to the internet at large, and not to this machine or a network that it is in. */
+export function isPublic(address: string): boolean {
+  if (!ipaddr.isValid(address)) return false;
+  const ip = ipaddr.parse(address);
+  if (ip instanceof ipaddr.IPv4) return ip.range() === "unicast" && ip.toString() !== AZURE_HOST;
+  if (ip.isIPv4MappedAddress() || ip.match(NAT64)) return isPublic(ip.toByteArray().slice(12).join("."));
+  return ip.match(GLOBAL_IPV6) && ip.range() === "unicast";
 }

@@ -5,8 +5,7 @@ import { sendRequest } from "../../lib/http/request.ts";
 import { clip, oneLine } from "../../lib/text/clip.ts";
 import { parseIfJson } from "../../lib/text/keys.ts";
 import type { Engine } from "./engines.ts";
-import { request } from "./request.ts";
-import { untrusted } from "./untrusted.ts";
+import { request, untrusted } from "./request.ts";
 
 export interface Search {
   query: string;

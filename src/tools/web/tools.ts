@@ -19,7 +19,7 @@ function fetchTool(access: WebAccess): ToolDefinition {
     description: "Fetch a URL: a page as Markdown, a PDF or JSON as text.",
     parameters: { url: z.string(), maxChars: z.int().min(1).optional() },
     readOnly: true,
-    async run({ url, maxChars = 200_000 }, _scope, signal) {
+    async run({ url, maxChars = 200_000 }, _context, signal) {
       const { fetchUrl } = await import("./fetch.ts");
       return fetchUrl(url, maxChars, access, signal);
     },
@@ -32,7 +32,7 @@ function searchTool(engine: Engine, proxy: string | undefined): ToolDefinition {
     description: "Search the web. Returns titles, URLs and excerpts.",
     parameters: { query: z.string().trim().min(1), count: z.int().min(1).optional() },
     readOnly: true,
-    async run({ query, count = 5 }, _scope, signal) {
+    async run({ query, count = 5 }, _context, signal) {
       const { search } = await import("./search.ts");
       return search(engine, { query, count: Math.min(count, 20), proxy }, signal);
     },

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { checkSettings } from "../../../src/config/config.ts";
 import { openDatabase } from "../../../src/store/database.ts";
-import { meetPerson } from "../../../src/store/people.ts";
+import { savePerson } from "../../../src/store/people.ts";
 import { telegramWorld } from "../../e2e/world.ts";
 
 const ANNA = { id: 2001, first_name: "Anna", username: "Anna" };
@@ -46,7 +46,7 @@ test("a listed name stays with the first person who had it, also once they have 
 test("a listed name belongs to the person who was stored with it before names were tied", async () => {
   const { home, telegram, gateway } = await byName();
   const db = openDatabase(home.path(".nanobot/config.db"));
-  meetPerson(db, "telegram", { id: String(ANNA.id), name: "Anna", username: "Anna" }, String(ANNA.id));
+  savePerson(db, "telegram", { id: String(ANNA.id), name: "Anna", username: "Anna" }, String(ANNA.id));
   db.close();
   await gateway();
   telegram.direct(NAMESAKE).send("hi");

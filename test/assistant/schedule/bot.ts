@@ -8,7 +8,7 @@ import { addJob } from "../../../src/assistant/schedule/jobs.ts";
 import { openSchedule } from "../../../src/assistant/schedule/schedule.ts";
 import { loadConfig } from "../../../src/config/config.ts";
 import { listJobs, runsOf } from "../../../src/store/jobs.ts";
-import { meetPerson, setRole } from "../../../src/store/people.ts";
+import { savePerson, setRole } from "../../../src/store/people.ts";
 import { merge, terminalWorld } from "../../e2e/world.ts";
 import { call } from "../../fakes/script.ts";
 
@@ -32,7 +32,7 @@ export async function startBot(more = {}) {
   const config = loadConfig({ config: home.path(".nanobot/config.json"), workspace: home.workspace }, home.env);
   const assistant = await openAssistant(config);
   const { db } = assistant;
-  meetPerson(db, "telegram", guest.sender, "2");
+  savePerson(db, "telegram", guest.sender, "2");
   setRole(db, "telegram", "2", "guest");
 
   const clock = { now: START };

@@ -6,15 +6,14 @@ import { originOf } from "../../../src/assistant/access/roles.ts";
 import { Conversation } from "../../../src/assistant/history/conversation.ts";
 import { loadConfig } from "../../../src/config/config.ts";
 import { text, textOf } from "../../../src/domain/messages.ts";
-import { tokensIn } from "../../../src/domain/size.ts";
+import { tokensIn } from "../../../src/domain/tokens.ts";
 import { importFromPython, rehearseImport } from "../../../src/manage/import/import.ts";
 import { pendingImport } from "../../../src/manage/import/pending.ts";
 import { findConversation } from "../../../src/store/conversations.ts";
 import { openDatabase } from "../../../src/store/database.ts";
 import { listJobs, removeJob } from "../../../src/store/jobs.ts";
-import { messagesFrom } from "../../../src/store/messages.ts";
+import { messagesFrom, searchMessages } from "../../../src/store/messages.ts";
 import { allPeople } from "../../../src/store/people.ts";
-import { searchMessages } from "../../../src/store/recall.ts";
 import { scratchHome } from "../../assistant/scratch.ts";
 import { approved, assistant, calls, job, jobs, jsonl, result, session, user } from "./python-home.ts";
 

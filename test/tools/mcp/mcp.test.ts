@@ -214,7 +214,7 @@ describe("a server that refuses to end, behind a launcher such as npx,", () => {
   test("ends when nanobot is killed", async () => {
     const { connected, settings } = await witnessed();
     const folder = dirname(configWith({}).paths.config);
-    const contents = `import { TetheredTransport } from "./src/mcp/stdio.ts";
+    const contents = `import { TetheredTransport } from "./src/tools/mcp/stdio.ts";
       void new TetheredTransport(${JSON.stringify({ ...settings, cwd: folder })}, String).start();`;
     const outfile = join(folder, "owner.cjs");
     await build({ stdin: { contents, resolveDir: repo }, bundle: true, platform: "node", outfile });

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { UsageError } from "../../../src/lib/errors.ts";
-import { isPublic } from "../../../src/tools/web/address.ts";
+import { isPublic } from "../../../src/tools/web/guard.ts";
 import { parseWhitelist } from "../../../src/tools/web/whitelist.ts";
 
 test.each(

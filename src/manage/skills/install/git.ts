@@ -7,7 +7,7 @@ import type { Source } from "../../../domain/versions.ts";
 import { describeError, errorCode, isMissing } from "../../../lib/errors.ts";
 import { addressForCurl, describeProxy, proxyFor } from "../../../lib/http/proxy.ts";
 import { clip, oneLine } from "../../../lib/text/clip.ts";
-import { formatSize } from "../../../lib/text/size.ts";
+import { formatSize } from "../../../lib/text/format.ts";
 import { entriesOf, inspect } from "../../../sandbox/disk.ts";
 import { withoutLogin } from "./source.ts";
 import { innerPath, meter, NOT_SHIPPED, SOURCE_LIMIT, type Entry, type Fetched, type SourceTree } from "./tree.ts";

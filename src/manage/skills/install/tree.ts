@@ -2,7 +2,7 @@
 import { readlinkSync } from "node:fs";
 import { join } from "node:path";
 import type { Source } from "../../../domain/versions.ts";
-import { formatSize } from "../../../lib/text/size.ts";
+import { formatSize } from "../../../lib/text/format.ts";
 import { readResolved, walkResolved } from "../../../sandbox/files.ts";
 
 export type Entry = { mode: number; size: number } | { link: string } | { submodule: true };

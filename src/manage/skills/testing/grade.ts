@@ -7,7 +7,7 @@ import type { Skill } from "../../../domain/skill.ts";
 import { describeError } from "../../../lib/errors.ts";
 import { clipMiddle, oneLine } from "../../../lib/text/clip.ts";
 import { tryDecodeText } from "../../../lib/text/decode.ts";
-import { formatSize } from "../../../lib/text/size.ts";
+import { formatSize } from "../../../lib/text/format.ts";
 import { readResolved, withFile } from "../../../sandbox/files.ts";
 import type { Check, TaskCase } from "../../../skills/test-cases.ts";
 import { askForJson } from "./ask.ts";

@@ -89,7 +89,7 @@ export async function runTrial(bench: Bench, folder: string, plan: Plan, tally: 
         if (isDecided()) stop();
         request.signal.throwIfAborted();
         return model.complete(request, emit).catch((error: unknown) => {
-          if (!choice.hurried && !request.signal.aborted) faults.push(error);
+          if (!choice.fewerRetries && !request.signal.aborted) faults.push(error);
           throw error;
         });
       },

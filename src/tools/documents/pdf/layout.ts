@@ -8,14 +8,14 @@ const POINTS_PER_COLUMN = 4;
 const MAX_COLUMN = 400;
 
 /** The first and last visible character of a text object. Text changes its size only from one object to the next. */
-export interface Run {
+export interface TextRun {
   first: number;
   last: number;
 }
 
-export function findRuns(page: Page, characters: string[]): Run[] {
-  const runs: Run[] = [];
-  let current: (Run & { object: number }) | undefined;
+export function findRuns(page: Page, characters: string[]): TextRun[] {
+  const runs: TextRun[] = [];
+  let current: (TextRun & { object: number }) | undefined;
   characters.forEach((character, index) => {
     if (!character.trim()) return;
     const object = direct.FPDFText_GetTextObject(page.text, index);
@@ -32,7 +32,7 @@ export function findRuns(page: Page, characters: string[]): Run[] {
  * Joins the characters. In a line with wide gaps, each part is moved to its column with spaces. Without that, a table's
  * row would not tell which of its cells are empty, and a debit could be taken for a credit.
  */
-export function joinInColumns(page: Page, characters: string[], runs: Run[]): string {
+export function joinInColumns(page: Page, characters: string[], runs: TextRun[]): string {
   const cellStarts = new Set<number>();
   let lineStart = runs[0]?.first ?? 0;
   runs.forEach(({ first }, at) => {
@@ -58,7 +58,7 @@ export function joinInColumns(page: Page, characters: string[], runs: Run[]): st
 }
 
 /** A copy of the characters in which raised and lowered text is marked. */
-export function markScripts(page: Page, characters: string[], runs: Run[]): string[] {
+export function markScripts(page: Page, characters: string[], runs: TextRun[]): string[] {
   const marked = [...characters];
   // The array keeps its length, so that the indexes stay PDFium's.
   const replace = (from: number, to: number, text: string): void => {

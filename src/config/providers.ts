@@ -95,3 +95,11 @@ export const PROVIDERS: Record<string, Provider> = {
   llamaCpp: local("llama.cpp", 8080),
   groq: cloud("Groq", "https://api.groq.com/openai/v1", "GROQ_API_KEY", /^openai\/gpt-oss/),
 };
+
+/** Whether an environment variable holds a provider's key: `NAME_API_KEY` or `NAME_AUTH_TOKEN`, for any cloud above. */
+export function isProviderKeyVariable(variable: string): boolean {
+  const name = variable.replace(/_AUTH_TOKEN$/, "_API_KEY");
+  return Object.entries(PROVIDERS).some(
+    ([key, { keyVariable }]) => keyVariable && (name === keyVariable || name === `${key.toUpperCase()}_API_KEY`),
+  );
+}

@@ -1,4 +1,3 @@
-import { estimateTokens } from "../lib/text/tokens.ts";
 import { note, type Content } from "./messages.ts";
 // Estimates of how much of the context window something takes.
 import type { ModelRequest } from "./model.ts";
@@ -32,3 +31,9 @@ export function withinImageLimits(content: Content[]): Content[] {
 export const MAX_IMAGES = 20;
 
 export const MAX_IMAGE_BYTES = 20 * 2 ** 20;
+
+/** A guess that needs no tokenizer: four ASCII characters make a token, and so does one Chinese character. */
+export function estimateTokens(text: string): number {
+  const extraBytes = Buffer.byteLength(text) - text.length;
+  return Math.ceil(text.length / 4 + extraBytes * 0.375);
+}
