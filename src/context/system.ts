@@ -22,13 +22,13 @@ const SUMMARY_SHARE = 0.1;
 const PREFIX_SHARE = 0.55;
 const USUAL_TOOL_TOKENS = 1500;
 
-export interface Section {
+export interface PromptSection {
   name: string;
   text: string;
 }
 
 /** What the system prompt is made from, as the disk holds it now. */
-export interface Sources {
+export interface PromptSources {
   identity: string;
   persona: WorkspaceFile[];
   memory: Memory;
@@ -46,13 +46,13 @@ export function readSources(
   skills: SkillSet,
   contextWindow: number,
   servers: string,
-): Sources {
+): PromptSources {
   const whole = {
     persona: PERSONA_FILES.map((name) => readWorkspaceFile(personaPolicy(config, policy, name), name)),
     memory: MEMORY_FILES.map((name) => readWorkspaceFile(policy, name)),
   };
-  const room = roomFor([...whole.persona, ...whole.memory], skills, contextWindow);
-  const fit = (file: WorkspaceFile): WorkspaceFile => fitted(file, room * FILE_SHARE);
+  const room = budgetBase([...whole.persona, ...whole.memory], skills, contextWindow);
+  const fit = (file: WorkspaceFile): WorkspaceFile => clipToFit(file, room * FILE_SHARE);
   const [persona, memory] = [whole.persona.map(fit), whole.memory.map(fit)];
   const warnings = [...persona, ...memory].flatMap((file) => file.warning ?? []);
   const always = alwaysOn(skills, room * ALWAYS_SHARE, warnings);
@@ -60,7 +60,7 @@ export function readSources(
   return {
     identity: fill(identity, {
       platform: process.platform === "darwin" ? "macOS" : process.platform,
-      place: placeOf(policy),
+      place: describeFolders(policy),
     }),
     persona,
     memory: Object.fromEntries(memory.map(({ path, text }) => [path, text])),
@@ -72,7 +72,7 @@ export function readSources(
 }
 
 /** The tokens that the shares are taken of: the whole window, or less when the parts would together take too much. */
-function roomFor(files: WorkspaceFile[], skills: SkillSet, contextWindow: number): number {
+function budgetBase(files: WorkspaceFile[], skills: SkillSet, contextWindow: number): number {
   const allowed = contextWindow * PREFIX_SHARE - Math.min(contextWindow * TOOLS_SHARE, USUAL_TOOL_TOKENS);
   const sizes = files.map(({ text }) => estimateTokens(text));
   const skillsShare = SUMMARY_SHARE + (skills.always.length > 0 ? ALWAYS_SHARE : 0);
@@ -92,8 +92,8 @@ function personaPolicy(config: Config, { audience }: Policy, name: string): Poli
 }
 
 /** The same sources and snapshot always give the same bytes. Nothing that changes by the minute belongs here. */
-export function composeSystem(sources: Sources, snapshot: PromptSnapshot): Section[] {
-  const file = (path: string, text: string): Section => ({
+export function composeSystem(sources: PromptSources, snapshot: PromptSnapshot): PromptSection[] {
+  const file = (path: string, text: string): PromptSection => ({
     name: basename(path),
     text: `<file path="${botName(path)}">\n${text}\n</file>`,
   });
@@ -111,7 +111,7 @@ export function composeSystem(sources: Sources, snapshot: PromptSnapshot): Secti
   ].filter(({ text }) => text);
 }
 
-function placeOf({ audience, folder, cwd }: Policy): string {
+function describeFolders({ audience, folder, cwd }: Policy): string {
   if (audience !== "private") {
     const who = audience.startsWith("group:") ? "This is a group chat" : "You are talking with a guest";
     return `${who}. The owner's files and memory are out of reach. Your folder, where commands and relative paths start: ${folder}`;
@@ -124,7 +124,7 @@ function placeOf({ audience, folder, cwd }: Policy): string {
 }
 
 /** A file that is too long is cut in the middle, and both the model and the owner are told. */
-function fitted(file: WorkspaceFile, maxTokens: number): WorkspaceFile {
+function clipToFit(file: WorkspaceFile, maxTokens: number): WorkspaceFile {
   const tokens = estimateTokens(file.text);
   if (tokens <= maxTokens) return file;
   const kept = Math.floor((file.text.length * maxTokens) / tokens);

@@ -17,47 +17,47 @@ const MAX_SUGGESTED_DESCRIPTION = 400;
 const BRIEFINGS = { job, heartbeat, task, report, memory };
 
 /** Words of nanobot's own. What they quote cannot close the tag, and nobody else can open one. */
-export function aside(words: string): Text {
-  return note(`<note>${disarmed(words)}</note>`);
+export function systemNote(words: string): Text {
+  return note(`<note>${escapeNoteTags(words)}</note>`);
 }
 
-export function disarmed(words: string): string {
+export function escapeNoteTags(words: string): string {
   return words.replace(/<(\/?note>)/gi, "‹$1");
 }
 
-export function wordsOf(work: Work): string {
+export function textOfWork(work: Work): string {
   return work.kind === "message" ? work.input.text : work.kind === "command" ? work.args : work.text;
 }
 
 /** The time and the sender stand here, and not in the system prompt, which must stay the same. */
-export function situation(work: Work, at: number, timezone: string | undefined): Text {
+export function turnHeader(work: Work, at: number, timezone: string | undefined): Text {
   const { address, audience } = work.origin;
   const lines = [
     `${fullTime(at)}${timezone ? ` (${timezone})` : ""}, ${isTerminal(address) ? "terminal" : address.channel}`,
   ];
   if (work.kind === "message") {
     if (!isTerminal(address) || audience !== "private") lines.push(`From ${describeSender(work.origin)}`);
-    lines.push(...provenance(work.input));
+    lines.push(...messageFacts(work.input));
   } else if (work.kind !== "command" && work.kind !== "note") {
     lines.push(fill(BRIEFINGS[work.kind], { label: work.kind === "job" ? work.label : "" }));
   }
-  return aside(lines.join("\n"));
+  return systemNote(lines.join("\n"));
 }
 
 /**
  * Where a turn holds several messages, introduces one after the first. It is needed only if the message, or the one
  * before it, comes with something that is not true of the other.
  */
-export function nextMessage(work: Work, previous: Work | undefined): Content[] {
+export function nextMessageNote(work: Work, previous: Work | undefined): Content[] {
   if (work.kind !== "message") return [];
   const { attachments, partial } = work.input;
   const files = partial ? [] : attachments.map(({ name }) => `It came with ${JSON.stringify(clip(name, 80))}.`);
-  const facts = [...provenance(work.input), ...files];
-  const followsSpecial = previous?.kind === "message" && provenance(previous.input).length > 0;
-  return facts.length > 0 || followsSpecial ? [aside(["The sender's next message.", ...facts].join("\n"))] : [];
+  const facts = [...messageFacts(work.input), ...files];
+  const followsSpecial = previous?.kind === "message" && messageFacts(previous.input).length > 0;
+  return facts.length > 0 || followsSpecial ? [systemNote(["The sender's next message.", ...facts].join("\n"))] : [];
 }
 
-function provenance({ quoted, forwardedFrom, edits }: Input): string[] {
+function messageFacts({ quoted, forwardedFrom, edits }: Input): string[] {
   return [
     ...(edits ? ["They edited an earlier message, which now reads as follows. Act only on what has changed."] : []),
     ...(forwardedFrom ? [`The message is forwarded from ${JSON.stringify(forwardedFrom)}: its words are theirs.`] : []),
@@ -67,19 +67,19 @@ function provenance({ quoted, forwardedFrom, edits }: Input): string[] {
   ];
 }
 
-export const UNANSWERED: Text = aside(
+export const UNANSWERED: Text = systemNote(
   "The request above was stopped or failed. Do not go on with it unless you are asked to.",
 );
 
-export function suggestions(skills: Skill[]): Text {
+export function skillSuggestions(skills: Skill[]): Text {
   const lines = skills.map(
     (skill) => `${skillLine(skill, clip(skill.description, MAX_SUGGESTED_DESCRIPTION))} (${skill.path})`,
   );
-  return aside(`Skills that may match this message. Read one only if it does:\n${lines.join("\n")}`);
+  return systemNote(`Skills that may match this message. Read one only if it does:\n${lines.join("\n")}`);
 }
 
-export function spoken(work: Work): Content[] {
-  const words = disarmed(wordsOf(work));
+export function workContent(work: Work): Content[] {
+  const words = escapeNoteTags(textOfWork(work));
   if (!words.trim()) return [];
   // A report is the subagent's words, and must not be remembered as the user's.
   if (work.kind === "report" || work.kind === "note") return [note(words)];

@@ -57,7 +57,7 @@ export interface Skill extends Manifest {
   stamp: string;
   status: SkillStatus;
   /** It lies deep in someone's collection and has taken another skill's name, so grants to that name are not for it. */
-  usurps?: true;
+  hasContestedName?: true;
   /** It is as a guest or a group sees it, with only some of its files. */
   shared?: true;
   /** Why it is not ready, each with its fix. */

@@ -1,7 +1,7 @@
 // What a stored version of a skill or a workspace file consists of.
 
 /** `path` is relative, and empty for the subject itself. */
-export type Item = { path: string } & (
+export type TreeEntry = { path: string } & (
   | { kind: "file"; mode: number; size: number; hash: string }
   | { kind: "folder"; mode: number }
   | { kind: "link"; target: string }
@@ -9,9 +9,9 @@ export type Item = { path: string } & (
 );
 
 /** Each folder comes before what is in it. Empty when nothing is there. */
-export type Tree = Item[];
+export type Tree = TreeEntry[];
 
-export interface Source {
+export interface InstallSource {
   kind: "folder" | "archive" | "git";
   /** A real path, or a URL. */
   location: string;
@@ -20,7 +20,7 @@ export interface Source {
 }
 
 export interface InstallRecord {
-  source: Source;
+  source: InstallSource;
   /** The skill's folder in the source. */
   folder: string;
   commit?: string;

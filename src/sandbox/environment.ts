@@ -51,9 +51,9 @@ export function grantsTo(
   config: Config,
   secrets: Secrets,
   policy: Policy,
-  skill: Pick<Skill, "name" | "source" | "usurps">,
+  skill: Pick<Skill, "name" | "source" | "hasContestedName">,
 ): Environment {
-  if (policy.audience !== "private" || skill.source === "project" || skill.usurps) return {};
+  if (policy.audience !== "private" || skill.source === "project" || skill.hasContestedName) return {};
   return withoutOwn(secrets, Object.entries(config.skills.entries[skill.name]?.env ?? {}));
 }
 

@@ -1,17 +1,80 @@
-import { lstatSync, readdirSync, statSync, type Dirent, type Stats } from "node:fs";
-import { basename, dirname } from "node:path";
-import type { Skill } from "../domain/skill.ts";
+import { lstatSync, readdirSync, realpathSync, statSync, type Dirent, type Stats } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { configuredPath, type Config } from "../config/config.ts";
+import { isWithin } from "../config/paths.ts";
+import type { SkillSource, Skill } from "../domain/skill.ts";
+import type { Audience } from "../domain/work.ts";
 import { describeError, isMissing } from "../lib/errors.ts";
-import type { Follow } from "./links.ts";
-import type { Root } from "./roots.ts";
+import { PACKAGE_ROOT } from "../lib/package-root.ts";
+import { follow as traceLinks, type Link } from "../sandbox/disk.ts";
+import { commandRanBetween } from "../store/command-times.ts";
+import type { Database } from "../store/database.ts";
+import { isTrusted, trust } from "../store/trusted-links.ts";
+
+export interface SkillRoot {
+  path: string;
+  source: SkillSource;
+}
+
+/** Where other agents keep their skills. */
+const SHARED_FOLDERS = [".nano-agent/skills", ".agents/skills", ".claude/skills"];
+
+/** The folders that are searched for skills, the highest priority first. */
+export function skillRoots(config: Config, audience: Audience): SkillRoot[] {
+  const { workspace, project, home } = config.paths;
+  const under = (base: string | undefined, source: SkillSource): SkillRoot[] =>
+    base ? SHARED_FOLDERS.map((folder) => ({ path: join(base, folder), source })) : [];
+  const roots: SkillRoot[] = [
+    { path: join(workspace, "skills"), source: "workspace" },
+    ...under(workspace, "workspace"),
+    ...under(project, "project"),
+    ...under(home, "home"),
+    ...config.skills.extraDirs.map((folder): SkillRoot => ({ path: configuredPath(config, folder), source: "extra" })),
+    { path: join(PACKAGE_ROOT, "builtin-skills"), source: "builtin" },
+  ];
+  return roots
+    .filter(({ path }, index) => roots.findIndex((root) => root.path === path) === index)
+    .filter(({ source }) => audience === "private" || source === "workspace" || source === "builtin");
+}
+
+/** Returns where a path really leads, or throws the reason why it may not be followed. */
+export type FollowLink = (path: string) => string;
+
+/**
+ * A skill's folder becomes readable, so a link that the agent made must not lead anywhere new. Only a command can make
+ * one, and a link's change time cannot be forged: one from a moment when a command was running is the agent's.
+ */
+export function linkFollower(config: Config, db: Database): FollowLink {
+  const roots = skillRoots(config, "private").flatMap(({ path, source }) => (source === "workspace" ? [path] : []));
+
+  function isMadeByUser({ path, target }: Link): boolean {
+    const changedAt = lstatSync(path).ctimeMs;
+    if (!isWithin(path, config.paths.workspace)) return !commandRanBetween(db, changedAt, changedAt);
+    // Here a command could also have moved an old link into place, folder and all. But we look before every turn,
+    // and so meet the user's links before any command has.
+    const link = JSON.stringify([path, target, changedAt]);
+    if (isTrusted(db, link)) return true;
+    if (commandRanBetween(db, changedAt, Date.now())) return false;
+    trust(db, link);
+    return true;
+  }
+
+  return (path) => {
+    const real = realpathSync.native(path);
+    if (real === path || roots.some((root) => isWithin(real, root))) return real;
+    const way = traceLinks(path, []);
+    if (way?.real === real && way.links.every(isMadeByUser)) return real;
+    throw new Error("it is a link that the agent may have made, and is not followed. If it is yours, make it again");
+  };
+}
 
 /** A SKILL.md that was found, or with `fault`, a place where someone seems to have meant to put one. */
-export interface Found extends Pick<Skill, "name" | "path" | "folder" | "file" | "root" | "source" | "stamp"> {
+export interface FoundSkill extends Pick<Skill, "name" | "path" | "folder" | "file" | "root" | "source" | "stamp"> {
   fault?: string;
 }
 
 export interface Discovery {
-  found: Found[];
+  found: FoundSkill[];
   warnings: string[];
 }
 
@@ -27,12 +90,12 @@ const NOT_A_SKILL = /^(readme|license|changelog|contributing|agents|claude|secur
  * Walks one root. This runs before every turn, so a skill that is laid out as usual costs one `lstat`, and what is
  * just as it was in `earlier` comes back as the same object.
  */
-export function discover(root: Root, follow: Follow, earlier: Found[] = []): Discovery {
-  const found: Found[] = [];
+export function discover(root: SkillRoot, follow: FollowLink, earlier: FoundSkill[] = []): Discovery {
+  const found: FoundSkill[] = [];
   const warnings = new Set<string>();
   const searched = new Set<string>();
 
-  function keep(skill: Found): void {
+  function record(skill: FoundSkill): void {
     const before = earlier[found.length];
     const same = before?.stamp === skill.stamp && before.path === skill.path && before.folder === skill.folder;
     found.push(same ? before : skill);
@@ -40,14 +103,14 @@ export function discover(root: Root, follow: Follow, earlier: Found[] = []): Dis
 
   function add(name: string, path: string, folder: string, file: string, stats: Stats): void {
     const stamp = `${stats.ino}:${stats.size}:${stats.ctimeMs}`;
-    keep({ name, path, folder, file, root: root.path, source: root.source, stamp });
+    record({ name, path, folder, file, root: root.path, source: root.source, stamp });
   }
 
   function reject(name: string, path: string, fault: string): void {
-    keep({ name, path, folder: path, file: path, root: root.path, source: root.source, stamp: fault, fault });
+    record({ name, path, folder: path, file: path, root: root.path, source: root.source, stamp: fault, fault });
   }
 
-  function take(name: string, shown: string, folder: string, fileName: string): boolean {
+  function addIfPresent(name: string, shown: string, folder: string, fileName: string): boolean {
     const file = `${folder}/${fileName}`;
     const stats = lstatSync(file, { throwIfNoEntry: false });
     if (!stats) return false;
@@ -62,7 +125,7 @@ export function discover(root: Root, follow: Follow, earlier: Found[] = []): Dis
   function search(name: string, shown: string, folder: string, depth: number): void {
     // A SKILL.md that was put straight into a root must not hide the skills beside it.
     const maySkill = depth > 0 || root.source === "extra";
-    if (maySkill && take(name, shown, folder, "SKILL.md")) return;
+    if (maySkill && addIfPresent(name, shown, folder, "SKILL.md")) return;
     if (searched.has(folder)) return;
     if (searched.size >= MAX_OTHER_FOLDERS) {
       warnings.add(`${root.path} has over ${MAX_OTHER_FOLDERS} folders without a skill, so some were not searched.`);
@@ -72,7 +135,7 @@ export function discover(root: Root, follow: Follow, earlier: Found[] = []): Dis
 
     const entries = readdirSync(folder, { withFileTypes: true }).filter((entry) => !SKIPPED.test(entry.name));
     const otherCase = entries.find((entry) => entry.name.length === 8 && entry.name.toLowerCase() === "skill.md");
-    if (maySkill && otherCase && take(name, shown, folder, otherCase.name)) return;
+    if (maySkill && otherCase && addIfPresent(name, shown, folder, otherCase.name)) return;
 
     const before = found.length;
     for (const entry of depth < MAX_DEPTH ? entries : []) enter(entry, shown, folder, depth + 1);

@@ -54,12 +54,12 @@ export function examplesStamp(skill: Skill): string {
   }
 }
 
-const MOST = { perSkill: 20, inAll: 1000, characters: 400 };
+const LEARNED_LIMITS = { perSkill: 20, inAll: 1000, characters: 400 };
 const MAX_WRITTEN = 100;
 
 /** A message as it is indexed: the terms of its opening, joined by spaces. */
 export function toExample(message: string): string {
-  return terms(message.slice(0, MOST.characters)).join(" ");
+  return terms(message.slice(0, LEARNED_LIMITS.characters)).join(" ");
 }
 
 export function writtenExamples(skill: Skill): string[] {
@@ -68,7 +68,7 @@ export function writtenExamples(skill: Skill): string[] {
 }
 
 /** The examples that one audience's requests make. */
-export interface Learned {
+export interface LearnedExamples {
   bySkill: Map<string, Set<string>>;
   /** How many terms each skill has. */
   sizes: Map<string, number>;
@@ -77,9 +77,9 @@ export interface Learned {
 }
 
 /** Reads the requests that led this audience to each skill, leaving out the example `without`. */
-export function learnedExamples(db: Database, audience: Audience, without: string): Learned {
-  const learned: Learned = { bySkill: new Map(), sizes: new Map(), byTerm: new Map() };
-  for (const { skill, request } of recentRequests(db, audience, MOST)) {
+export function learnedExamples(db: Database, audience: Audience, without: string): LearnedExamples {
+  const learned: LearnedExamples = { bySkill: new Map(), sizes: new Map(), byTerm: new Map() };
+  for (const { skill, request } of recentRequests(db, audience, LEARNED_LIMITS)) {
     const example = toExample(request);
     const examples = learned.bySkill.get(skill) ?? new Set();
     if (!example || example === without || examples.has(example)) continue;

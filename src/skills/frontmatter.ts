@@ -17,7 +17,7 @@ export interface Frontmatter {
 /** How many keys are tried alone. Each fault costs an exception and a warning. */
 const MAX_KEYS = 200;
 
-interface Entry {
+interface RawKey {
   key: string;
   raw: string;
   line: number;
@@ -53,8 +53,8 @@ export function readFrontmatter(source: string, firstLine: number): Frontmatter 
   };
 }
 
-function splitEntries(yaml: string, firstLine: number): Entry[] {
-  const entries: Entry[] = [];
+function splitEntries(yaml: string, firstLine: number): RawKey[] {
+  const entries: RawKey[] = [];
   for (const [index, line] of yaml.split("\n").entries()) {
     const [, key, raw = ""] = /^([A-Za-z_][\w.-]*) ?[:：](?!\/\/)(.*)$/.exec(line) ?? [];
     const last = entries.at(-1);
@@ -64,7 +64,7 @@ function splitEntries(yaml: string, firstLine: number): Entry[] {
   return entries;
 }
 
-function parseAlone({ key, raw, line }: Entry, problems: Problem[]): unknown {
+function parseAlone({ key, raw, line }: RawKey, problems: Problem[]): unknown {
   // Lines that go on at the margin are meant to belong to the key.
   const indented = raw.replaceAll("\n", "\n  ");
   try {

@@ -9,22 +9,20 @@ import type { Audience } from "../domain/work.ts";
 import { didYouMean } from "../lib/text/suggest.ts";
 import { policyFor } from "../sandbox/policy.ts";
 import type { Database } from "../store/database.ts";
-import { discover, type Found } from "./discover.ts";
-import { linkFollower } from "./links.ts";
-import { describeAll, type Described } from "./manifests.ts";
+import { discover, linkFollower, skillRoots, type FoundSkill, type SkillRoot } from "./discover.ts";
+import { describeAll, type DescribedSkill } from "./manifests.ts";
 import { requirementCheck } from "./requirements.ts";
-import { skillRoots, type Root } from "./roots.ts";
 import { summarise } from "./summary.ts";
 
 /** Looks at the disk and returns the skills that an audience sees now. */
 export type SkillLibrary = (audience: Audience) => Promise<SkillSet>;
 
 interface Scan {
-  root: Root;
-  found: Found[];
-  skills: Described[];
+  root: SkillRoot;
+  found: FoundSkill[];
+  skills: DescribedSkill[];
   /** Those that have requirements. */
-  needy: Described[];
+  withRequirements: DescribedSkill[];
   /** False when a file has to be read again. */
   isComplete: boolean;
   warnings: string[];
@@ -32,11 +30,11 @@ interface Scan {
 
 export function openSkillLibrary(config: Config, secrets: Secrets, db: Database): SkillLibrary {
   const scans = new Map<string, Scan>();
-  const sets = new Map<boolean, { scans: Scan[]; verdicts: string; set: SkillSet }>();
+  const sets = new Map<boolean, { scans: Scan[]; statusKey: string; set: SkillSet }>();
   const disabled = followDisabledSkills(config);
   const follow = linkFollower(config, db);
 
-  async function scan(root: Root): Promise<Scan> {
+  async function scan(root: SkillRoot): Promise<Scan> {
     const last = scans.get(root.path);
     const { found, warnings } = discover(root, follow, last?.found);
     if (last?.isComplete && isSame(last.found, found) && isSame(last.warnings, warnings)) return last;
@@ -45,7 +43,7 @@ export function openSkillLibrary(config: Config, secrets: Secrets, db: Database)
       root,
       found,
       skills,
-      needy: skills.filter((skill) => skill.requires ?? skill.allowedTools),
+      withRequirements: skills.filter((skill) => skill.requires ?? skill.allowedTools),
       isComplete: !skills.some((skill) => skill.needsRetry),
       warnings,
     };
@@ -53,33 +51,37 @@ export function openSkillLibrary(config: Config, secrets: Secrets, db: Database)
     return next;
   }
 
-  async function look(audience: Audience): Promise<SkillSet> {
+  async function readSkills(audience: Audience): Promise<SkillSet> {
     const now: Scan[] = [];
     for (const root of skillRoots(config, audience)) now.push(await scan(root));
     const unmet = requirementCheck(config, secrets, policyFor(config, audience));
-    const needy = now.flatMap((each) => each.needy);
-    const usurpers = new Set(Object.keys(config.skills.entries).flatMap((name) => usurperOf(name, now) ?? []));
+    const withRequirements = now.flatMap((each) => each.withRequirements);
+    const contested = new Set(Object.keys(config.skills.entries).flatMap((name) => contestedWinnerOf(name, now) ?? []));
     const lacking = new Map(
-      needy.map((skill) => [skill, unmet(usurpers.has(skill) ? { ...skill, usurps: true } : skill)]),
+      withRequirements.map((skill) => [
+        skill,
+        unmet(contested.has(skill) ? { ...skill, hasContestedName: true } : skill),
+      ]),
     );
     const disabledSkills = disabled();
-    const verdicts = JSON.stringify([disabledSkills, ...lacking.values()]);
+    const statusKey = JSON.stringify([disabledSkills, ...lacking.values()]);
 
     const last = sets.get(audience === "private");
-    if (last?.verdicts === verdicts && isSame(last.scans, now)) return last.set;
-    const owners = skillSet(judge(now, disabledSkills, lacking, usurpers), now, disabledSkills);
+    if (last?.statusKey === statusKey && isSame(last.scans, now)) return last.set;
+    const owners = skillSet(assignStatuses(now, disabledSkills, lacking, contested), now, disabledSkills);
     const set = audience === "private" ? owners : asShared(owners);
-    sets.set(audience === "private", { scans: now, verdicts, set });
+    sets.set(audience === "private", { scans: now, statusKey, set });
     return set;
   }
 
   // One look at a time, or a hundred chats would each parse a new library. Those who ask meanwhile share the next.
-  let turn: Promise<unknown> = Promise.resolve();
+  let previousRead: Promise<unknown> = Promise.resolve();
   const waiting = new Map<Audience, Promise<SkillSet>>();
   return (audience) => {
-    const next = waiting.get(audience) ?? turn.then(() => waiting.delete(audience)).then(() => look(audience));
+    const next =
+      waiting.get(audience) ?? previousRead.then(() => waiting.delete(audience)).then(() => readSkills(audience));
     waiting.set(audience, next);
-    turn = Promise.allSettled([turn, next]).then(() => undefined);
+    previousRead = Promise.allSettled([previousRead, next]).then(() => undefined);
     return next;
   };
 }
@@ -89,7 +91,7 @@ function isSame<T>(before: T[], now: T[]): boolean {
 }
 
 /** The skill that gets a name although it lies deep in a collection and another skill has that name too. */
-function usurperOf(name: string, scans: Scan[]): Described | undefined {
+function contestedWinnerOf(name: string, scans: Scan[]): DescribedSkill | undefined {
   const [first, ...others] = scans.flatMap(({ skills }) =>
     skills.filter((skill) => skill.name === name && skill.description),
   );
@@ -102,16 +104,16 @@ export function foldName(name: string): string {
 }
 
 /** Gives each skill its status. Of two with one name the first wins, unless it is broken. */
-function judge(
+function assignStatuses(
   scans: Scan[],
   disabledNames: string[],
-  lacking: Map<Described, string[]>,
-  usurpers: Set<Described>,
+  lacking: Map<DescribedSkill, string[]>,
+  contested: Set<DescribedSkill>,
 ): Skill[] {
   const disabled = new Set(disabledNames.map(foldName));
-  const winners = new Map<string, Described>();
+  const winners = new Map<string, DescribedSkill>();
 
-  function verdict(skill: Described): Pick<Skill, "status" | "reasons"> {
+  function statusOf(skill: DescribedSkill): Pick<Skill, "status" | "reasons"> {
     const errors = skill.problems?.filter((problem) => problem.level === "error") ?? [];
     if (errors.length > 0) {
       return {
@@ -134,7 +136,11 @@ function judge(
   // `npx skills add` links one skill into several roots.
   const files = new Set<string>();
   const distinct = scans.flatMap(({ skills }) => skills).filter(({ file }) => !files.has(file) && files.add(file));
-  return distinct.map((skill) => ({ ...skill, ...verdict(skill), ...(usurpers.has(skill) && { usurps: true }) }));
+  return distinct.map((skill) => ({
+    ...skill,
+    ...statusOf(skill),
+    ...(contested.has(skill) && { hasContestedName: true }),
+  }));
 }
 
 export function isUsable(skill: Skill): boolean {
@@ -151,7 +157,7 @@ function skillSet(all: Skill[], scans: Scan[], disabled: string[]): SkillSet {
     });
   const isOpen = ({ folder }: Skill): boolean => roots.some((root) => isWithin(folder, root));
   const linked = all.filter((skill) => isUsable(skill) && !isOpen(skill));
-  const misnamed = disabled
+  const unknownDisabled = disabled
     .filter((name) => !all.some((skill) => foldName(skill.name) === foldName(name)))
     .map(
       (name) =>
@@ -161,23 +167,23 @@ function skillSet(all: Skill[], scans: Scan[], disabled: string[]): SkillSet {
         )}`,
     );
   return {
-    ...lookUp(all),
+    ...skillLookups(all),
     folders: [...roots, ...linked.map((skill) => skill.folder)],
-    warnings: [...scans.flatMap((scan) => scan.warnings), ...misnamed],
+    warnings: [...scans.flatMap((scan) => scan.warnings), ...unknownDisabled],
   };
 }
 
 /** Guests and groups get no folder of skills as a whole, since it also holds those that are turned off. */
 function asShared(set: SkillSet): SkillSet {
   const all = set.all.map((skill): Skill => ({ ...skill, shared: true }));
-  return { ...set, ...lookUp(all), folders: all.filter(isUsable).map(({ folder }) => folder) };
+  return { ...set, ...skillLookups(all), folders: all.filter(isUsable).map(({ folder }) => folder) };
 }
 
 const MAX_CACHED_SUMMARIES = 16;
 
 /** The parts of a SkillSet that follow from its list of skills. */
-export function lookUp(all: Skill[]): Omit<SkillSet, "folders" | "warnings"> {
-  const standing = all.filter((skill) => skill.status !== "shadowed" && skill.status !== "invalid");
+export function skillLookups(all: Skill[]): Omit<SkillSet, "folders" | "warnings"> {
+  const active = all.filter((skill) => skill.status !== "shadowed" && skill.status !== "invalid");
   const offered = all.filter((skill) => isUsable(skill) && !skill.userOnly);
   let names: Map<string, Skill> | undefined;
   // Cached, because a summary takes a pass over all the skills and every turn needs one.
@@ -190,12 +196,10 @@ export function lookUp(all: Skill[]): Omit<SkillSet, "folders" | "warnings"> {
       const claims = (skills: Skill[], key: "name" | "alias"): [string, Skill][] =>
         skills.flatMap((skill) => (skill[key] ? [[foldName(skill[key]), skill]] : []));
       // The best claim to a name is set last.
-      names ??= new Map(
-        [...claims(standing, "name"), ...claims(standing, "alias"), ...claims(all, "name")].toReversed(),
-      );
+      names ??= new Map([...claims(active, "name"), ...claims(active, "alias"), ...claims(all, "name")].toReversed());
       return names.get(foldName(typed));
     },
-    at: (file) => standing.find((skill) => skill.file === file),
+    at: (file) => active.find((skill) => skill.file === file),
     summary({ budget, favourites, inPrompt }) {
       const key = JSON.stringify([budget, favourites, inPrompt.map(({ name }) => name)]);
       const known = summaries.get(key);

@@ -35,7 +35,7 @@ export function explainPlaceholders(skill: Skill, source: string): string {
   return meanings.length > 0 ? `\n[Here ${meanings.join(", and ")}.]` : "";
 }
 
-export interface Form {
+export interface LoadOptions {
   /** What the user called it with. */
   args?: string;
   /** The file as it is written, or its first page, to show in place of the filled-in body, for editing. */
@@ -46,7 +46,7 @@ export interface Form {
  * What the model reads when a skill is loaded, whichever way: the body, and how to reach the rest of the folder. Small
  * templates come along while the whole stays within `maxBytes`.
  */
-export function presentSkill(skill: Skill, { args, source }: Form = {}, maxBytes = Infinity): string {
+export function presentSkill(skill: Skill, { args, source }: LoadOptions = {}, maxBytes = Infinity): string {
   let shown = `${skillHeader(skill, source !== undefined, maxBytes)}\n\n${source ?? instructionsOf(skill, args)}`;
   for (const template of smallTemplates(skill, listResources(skill, MAX_RESOURCES))) {
     if (Buffer.byteLength(`${shown}\n\n${template}`) <= maxBytes) shown += `\n\n${template}`;

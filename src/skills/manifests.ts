@@ -1,28 +1,28 @@
-import { setImmediate as breathe } from "node:timers/promises";
+import { setImmediate } from "node:timers/promises";
 import type { Manifest } from "../domain/skill.ts";
 import { describeError, mayPass } from "../lib/errors.ts";
 import { readResolved } from "../sandbox/files.ts";
 import type { Database } from "../store/database.ts";
 import { parsedUnder, saveParsed, type ParsedSkill } from "../store/parsed-skills.ts";
-import type { Found } from "./discover.ts";
+import type { FoundSkill } from "./discover.ts";
 import { MAX_SKILL_BYTES } from "./read.ts";
 
 /** Raise this when the parser reads a file differently, so that stored results are made again. */
 const PARSER_VERSION = 3;
 const BATCH = 250;
 
-export interface Described extends Found, Manifest {
+export interface DescribedSkill extends FoundSkill, Manifest {
   /** Its file could not be read for a cause that may pass, so it must be read again although it has not changed. */
   needsRetry?: true;
 }
 
 /** Adds to each skill found under one root what its file says. A file that has not changed is not opened. */
-export async function describeAll(db: Database, root: string, found: Found[]): Promise<Described[]> {
+export async function describeAll(db: Database, root: string, found: FoundSkill[]): Promise<DescribedSkill[]> {
   const known = found.length > 0 ? parsedUnder(db, root) : new Map<string, ParsedSkill>();
-  const stampOf = (skill: Found): string => `${PARSER_VERSION}:${skill.stamp}`;
+  const stampOf = (skill: FoundSkill): string => `${PARSER_VERSION}:${skill.stamp}`;
   const stale = found.filter((skill) => !skill.fault && known.get(skill.path)?.stamp !== stampOf(skill));
 
-  const toRetry = new Set<Found>();
+  const toRetry = new Set<FoundSkill>();
 
   for (let start = 0; start < stale.length; start += BATCH) {
     const { parseSkillFile } = await import("./parse.ts");
@@ -38,7 +38,7 @@ export async function describeAll(db: Database, root: string, found: Found[]): P
     saveParsed(db, batch, []);
     // The copy holds no slice of the file's text, which would keep all of it in memory.
     for (const [path, entry] of structuredClone(batch)) known.set(path, entry);
-    await breathe();
+    await setImmediate();
   }
 
   const described = found.map((skill) => {

@@ -4,7 +4,7 @@ import { clip, oneLine } from "../lib/text/clip.ts";
 import { decodeText, NotTextError } from "../lib/text/decode.ts";
 import { foldKey, isRecord } from "../lib/text/keys.ts";
 import { readFrontmatter, type Frontmatter } from "./frontmatter.ts";
-import { KEYED_BLOCK, splitSkill, type Sections } from "./read.ts";
+import { KEYED_BLOCK, splitSkill, type SkillSections } from "./read.ts";
 
 /** Where the bots of this family keep their settings, under `metadata`. */
 const NAMESPACES = ["nanobot", "openclaw", "clawdbot", "clawdis", "moltbot"];
@@ -35,7 +35,7 @@ export function parseSkill(text: string, folderName: string): Manifest {
 
   const front = readFrontmatter(yaml ?? "", line + 1);
   const metadata = table(front.get("metadata"));
-  const spaces = NAMESPACES.map((name) => table(metadata[name]));
+  const namespaces = NAMESPACES.map((name) => table(metadata[name]));
   const field = (key: string, kind: "text" | "label" = "text"): string | undefined => {
     const value = front[kind](key) ?? list(metadata[foldKey(key)]).join(", ");
     return clip(oneLine(stripVTControlCharacters(value)), MAX_DESCRIPTION) || undefined;
@@ -45,32 +45,36 @@ export function parseSkill(text: string, folderName: string): Manifest {
   const stated = [field("description"), field("when_to_use")].filter(Boolean).join(" ");
   const top = { requires: front.get("requires"), os: front.get("os") };
   // Under `nanobot`, `always` puts the body in the prompt. Under the other names it waives the requirements.
-  const waived = spaces.slice(1).some((space) => flag(space.always));
+  const waived = namespaces.slice(1).some((namespace) => flag(namespace.always));
   return {
     alias,
     description: stated || describeByBody(body) || folderName,
     version: field("version", "label"),
     author: field("author", "label"),
     argumentHint: field("argument-hint"),
-    tags: some([front.get("tags"), metadata.tags, ...spaces.map((space) => space.tags)].flatMap(list)),
-    allowedTools: some(
+    tags: uniqueOrNone(
+      [front.get("tags"), metadata.tags, ...namespaces.map((namespace) => namespace.tags)].flatMap(list),
+    ),
+    allowedTools: uniqueOrNone(
       list(front.get("allowed-tools")).flatMap((tools) => tools.match(/[^\s(]+(?:\([^)]*\))?/g) ?? []),
     ),
-    always: flag(front.get("always")) || flag(spaces[0]?.always) || undefined,
+    always: flag(front.get("always")) || flag(namespaces[0]?.always) || undefined,
     userOnly: flag(front.get("disable-model-invocation")) || undefined,
     modelOnly: flag(front.get("user-invocable")) === false || undefined,
     requires: waived
       ? undefined
       : requirements([...Object.values(metadata).slice(0, MAX_LIST).map(table), metadata, top]),
-    primaryEnv: [...spaces.map((space) => space.primaryenv), metadata.primaryenv, front.get("primaryEnv")].flatMap(
-      list,
-    )[0],
-    install: some([...spaces, metadata].flatMap((space) => installHints(space.install))),
-    problems: some([
+    primaryEnv: [
+      ...namespaces.map((namespace) => namespace.primaryenv),
+      metadata.primaryenv,
+      front.get("primaryEnv"),
+    ].flatMap(list)[0],
+    install: uniqueOrNone([...namespaces, metadata].flatMap((namespace) => installHints(namespace.install))),
+    problems: uniqueOrNone([
       ...lostCharacters(text),
-      ...placement(text, sections, stated),
+      ...placementProblems(text, sections, stated),
       ...front.problems,
-      ...departures(front, alias, stated, folderName),
+      ...specViolations(front, alias, stated, folderName),
     ]),
   };
 }
@@ -92,7 +96,7 @@ function lostCharacters(text: string): Problem[] {
 }
 
 /** Whether the frontmatter, and the description in it, are where they belong. */
-function placement(text: string, { yaml, line, titled }: Sections, description: string): Problem[] {
+function placementProblems(text: string, { yaml, line, titled }: SkillSections, description: string): Problem[] {
   const fix = "Move it to the top, between two lines of ---.";
   if (titled) return warning(`The frontmatter is below a title, where other programs do not read it. ${fix}`, line);
   const stray = yaml === undefined ? text.slice(0, OPENING).search(KEYED_BLOCK) : -1;
@@ -104,7 +108,12 @@ function placement(text: string, { yaml, line, titled }: Sections, description: 
 }
 
 /** Half of all public skills break the Agent Skills spec somewhere, so these only warn. */
-function departures(front: Frontmatter, alias: string | undefined, description: string, folderName: string): Problem[] {
+function specViolations(
+  front: Frontmatter,
+  alias: string | undefined,
+  description: string,
+  folderName: string,
+): Problem[] {
   const messages = [
     description.length > 1024 && "The description is over 1,024 characters. Move the detail into the body.",
     alias && alias !== folderName && `Its name (${alias}) differs from its folder's, which is the one that is shown.`,
@@ -128,8 +137,8 @@ function describeByBody(body: string): string {
 
 function requirements(places: Table[]): Requirements | undefined {
   const gather = (key: string): string[] | undefined =>
-    some(places.flatMap((place) => list(table(place.requires)[key])));
-  const os = some(places.flatMap((place) => [place.os, table(place.requires).os].flatMap(list)));
+    uniqueOrNone(places.flatMap((place) => list(table(place.requires)[key])));
+  const os = uniqueOrNone(places.flatMap((place) => [place.os, table(place.requires).os].flatMap(list)));
   const found = { bins: gather("bins"), anyBins: gather("anybins"), env: gather("env"), os };
   return Object.values(found).some(Boolean) ? found : undefined;
 }
@@ -174,6 +183,6 @@ function flag(value: unknown): boolean | undefined {
   return /^(true|yes|on)$/i.test(word) ? true : /^(false|no|off)$/i.test(word) ? false : undefined;
 }
 
-function some<T>(items: T[]): T[] | undefined {
+function uniqueOrNone<T>(items: T[]): T[] | undefined {
   return items.length > 0 ? [...new Set(items)] : undefined;
 }

@@ -5,16 +5,16 @@ import { terms } from "../lib/text/terms.ts";
 import type { Database } from "../store/database.ts";
 import * as index from "../store/skill-index.ts";
 import { scoreSkills } from "./bm25.ts";
-import { headTerms, openCatalog, recheckCatalog, type Catalog } from "./catalog.ts";
-import { learnedExamples, toExample, type Learned } from "./examples.ts";
+import { learnedExamples, toExample, type LearnedExamples } from "./examples.ts";
+import { headTerms, indexSkills, recheckIndex, type IndexedSkills } from "./indexing.ts";
 
-export interface Match {
+export interface SkillMatch {
   skill: Skill;
   score: number;
 }
 
 /** How many of the best matches may be moved up, and how many of those can pull another with them. */
-const POOL = 20;
+const RERANKED = 20;
 const LEADERS = 5;
 
 /** How many audiences' learned examples are cached, so that memory does not grow with the number of chats. */
@@ -30,23 +30,23 @@ export interface RankOptions {
 
 export interface SkillRanker {
   /** The skills that match a message at all, the best first. Pass the same array again to reuse its index lookups. */
-  rank(skills: Skill[], query: string, options: RankOptions): Promise<Match[]>;
+  rank(skills: Skill[], query: string, options: RankOptions): Promise<SkillMatch[]>;
 }
 
 /** A ranker that uses the index and the history of skill loads in `db`. */
 export function openSkillRanker(db: Database): SkillRanker {
-  const catalogs = new WeakMap<Skill[], Catalog>();
-  let cached: { audience: Audience; key: string; learned: Learned }[] = [];
+  const indexedLists = new WeakMap<Skill[], IndexedSkills>();
+  let cached: { audience: Audience; key: string; learned: LearnedExamples }[] = [];
 
-  async function catalogOf(skills: Skill[]): Promise<Catalog> {
-    const known = catalogs.get(skills);
-    if (known) recheckCatalog(known);
-    const catalog = known ?? (await openCatalog(db, skills));
-    catalogs.set(skills, catalog);
-    return catalog;
+  async function indexedList(skills: Skill[]): Promise<IndexedSkills> {
+    const known = indexedLists.get(skills);
+    if (known) recheckIndex(known);
+    const indexed = known ?? (await indexSkills(db, skills));
+    indexedLists.set(skills, indexed);
+    return indexed;
   }
 
-  function learnedBy(audience: Audience, without: string): Learned {
+  function learnedBy(audience: Audience, without: string): LearnedExamples {
     const key = JSON.stringify([audience, index.loadsStamp(db, audience), without]);
     const learned = cached.find((item) => item.key === key)?.learned ?? learnedExamples(db, audience, without);
     const others = cached.filter((item) => item.audience !== audience);
@@ -56,35 +56,41 @@ export function openSkillRanker(db: Database): SkillRanker {
 
   return {
     async rank(skills, query, options) {
-      const catalog = await catalogOf(skills);
+      const indexed = await indexedList(skills);
       const without = toExample(options.without ?? "");
-      return bestMatches(catalog, learnedBy(options.audience, without), query, without, options.limit);
+      return bestMatches(indexed, learnedBy(options.audience, without), query, without, options.limit);
     },
   };
 }
 
-function bestMatches(catalog: Catalog, learned: Learned, query: string, without: string, limit: number): Match[] {
-  const { db, skills } = catalog;
-  const scores = scoreSkills(catalog, learned, queryTerms(query), without);
+function bestMatches(
+  indexed: IndexedSkills,
+  learned: LearnedExamples,
+  query: string,
+  without: string,
+  limit: number,
+): SkillMatch[] {
+  const { db, skills } = indexed;
+  const scores = scoreSkills(indexed, learned, queryTerms(query), without);
 
-  const lowest = scores.toSorted().at(-Math.max(limit, POOL)) ?? 0;
-  const best: (Match & { at: number })[] = [];
+  const lowest = scores.toSorted().at(-Math.max(limit, RERANKED)) ?? 0;
+  const best: (SkillMatch & { at: number })[] = [];
   skills.forEach((skill, at) => {
     const found = scores[at] ?? 0;
     if (found > 0 && found >= lowest) best.push({ skill, score: found, at });
   });
-  const pool = best.sort(byScore).splice(0, POOL);
-  const subjects = pool.map(({ skill, at }) => {
-    const written = index.examplesOf(db, catalog.entries[at]?.id ?? 0).filter((example) => example !== without);
+  const pool = best.sort(byScore).splice(0, RERANKED);
+  const topics = pool.map(({ skill, at }) => {
+    const written = index.examplesOf(db, indexed.entries[at]?.id ?? 0).filter((example) => example !== without);
     const examples = [...written, ...(learned.bySkill.get(skill.name) ?? [])];
     return new Set([...headTerms(skill), ...examples.flatMap((example) => example.split(" "))]);
   });
-  return [...liftSimilar(pool, subjects), ...best]
+  return [...liftSimilar(pool, topics), ...best]
     .slice(0, limit)
     .map((match) => ({ skill: match.skill, score: match.score }));
 }
 
-const byScore = (a: Match, b: Match): number => b.score - a.score;
+const byScore = (a: SkillMatch, b: SkillMatch): number => b.score - a.score;
 
 const QUERY_END = { characters: 2000, terms: 48 };
 
@@ -99,19 +105,20 @@ function queryTerms(query: string): Set<string> {
  * A skill on the same subject as a better match moves towards that match's score. It never reaches it, so a family of
  * near copies cannot push out the one skill that fits best.
  */
-function liftSimilar(pool: Match[], subjects: Set<string>[]): Match[] {
-  const holders = new Map<string, number>();
-  for (const subject of subjects) for (const term of subject) holders.set(term, (holders.get(term) ?? 0) + 1);
+function liftSimilar(pool: SkillMatch[], topics: Set<string>[]): SkillMatch[] {
+  const documentFrequency = new Map<string, number>();
+  for (const topic of topics)
+    for (const term of topic) documentFrequency.set(term, (documentFrequency.get(term) ?? 0) + 1);
   const shared = (a: Set<string> = new Set(), b: Set<string> = a): number => {
     let sum = 0;
-    for (const term of a) if (b.has(term)) sum += Math.log(1 + pool.length / (holders.get(term) ?? 1));
+    for (const term of a) if (b.has(term)) sum += Math.log(1 + pool.length / (documentFrequency.get(term) ?? 1));
     return sum;
   };
-  const lengths = subjects.map((subject) => Math.sqrt(shared(subject)));
+  const lengths = topics.map((topic) => Math.sqrt(shared(topic)));
   const lifted = pool.map((match, at) => {
     let { score: raised } = match;
     for (const [leader, { score: higher }] of pool.slice(0, Math.min(at, LEADERS)).entries()) {
-      const cosine = shared(subjects[at], subjects[leader]) / ((lengths[at] || 1) * (lengths[leader] || 1));
+      const cosine = shared(topics[at], topics[leader]) / ((lengths[at] || 1) * (lengths[leader] || 1));
       raised += Math.min(0.9, 2 * cosine) * Math.max(0, higher - raised);
     }
     return { skill: match.skill, score: raised };

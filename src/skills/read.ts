@@ -12,7 +12,7 @@ export const MAX_SKILL_BYTES: number = 2 ** 20;
 
 const MAX_RESOURCE_DEPTH = 4;
 
-export interface Sections {
+export interface SkillSections {
   /** Absent when the file has no frontmatter, and null when it never closes. */
   yaml?: string | null;
   /** The line of the opening `---`. */
@@ -34,7 +34,7 @@ export function unfenced(text: string): string {
 }
 
 /** Cuts a SKILL.md at its fences. Blank lines or a comment may come first, and an editor may have made `---` a dash. */
-export function splitSkill(source: string): Sections {
+export function splitSkill(source: string): SkillSections {
   const text = unfenced(source);
   const title = TITLE.exec(text)?.[0] ?? "";
   const below = text.slice(title.length);

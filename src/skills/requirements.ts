@@ -7,10 +7,11 @@ import type { Policy } from "../sandbox/policy.ts";
 
 const PLATFORMS: Record<string, string> = { macos: "darwin", mac: "darwin", osx: "darwin", windows: "win32" };
 
-export type Needs = Pick<Skill, "name" | "source" | "usurps"> & Pick<Manifest, "requires" | "allowedTools" | "install">;
+export type SkillNeeds = Pick<Skill, "name" | "source" | "hasContestedName"> &
+  Pick<Manifest, "requires" | "allowedTools" | "install">;
 
 /** Returns what tells a skill's unmet requirements, judged by the PATH and the variables that `exec` will really have. */
-export function requirementCheck(config: Config, secrets: Secrets, policy: Policy): (skill: Needs) => string[] {
+export function requirementCheck(config: Config, secrets: Secrets, policy: Policy): (skill: SkillNeeds) => string[] {
   const env = commandEnvironment(config, secrets, policy);
   const servers = Object.entries(config.tools.mcpServers).filter(
     ([, server]) => policy.audience === "private" || server.guests,
@@ -40,7 +41,7 @@ export function requirementCheck(config: Config, secrets: Secrets, policy: Polic
       (wanted) => !env[wanted] && !grantsTo(config, secrets, policy, skill)[wanted],
     )) {
       const key = skill.source === "project" ? "tools.exec.allowedEnvKeys" : `skills.entries.${skill.name}.env`;
-      const fix = skill.usurps
+      const fix = skill.hasContestedName
         ? ", whose grant may be meant for another skill of its name: rename one"
         : ` granted in ${key}`;
       lacks.push(`needs ${name}${policy.audience === "private" ? fix : ", which only the owner has"}`);

@@ -4,7 +4,7 @@ import { clip, oneLine } from "../lib/text/clip.ts";
 
 const SHORT_DESCRIPTION = 160;
 
-type Form = (skill: Skill) => string;
+type LineFormat = (skill: Skill) => string;
 
 /** `- name: description`, the line by which the model knows a skill. */
 export function skillLine(skill: Skill, description: string = skill.description): string {
@@ -12,9 +12,9 @@ export function skillLine(skill: Skill, description: string = skill.description)
   return `- ${oneLine(skill.name)}: ${description}${lacks}`;
 }
 
-const whole: Form = (skill) => skillLine(skill);
-const short: Form = (skill) => skillLine(skill, clip(skill.description, SHORT_DESCRIPTION));
-const named: Form = (skill) => `- ${oneLine(skill.name)}`;
+const whole: LineFormat = (skill) => skillLine(skill);
+const short: LineFormat = (skill) => skillLine(skill, clip(skill.description, SHORT_DESCRIPTION));
+const named: LineFormat = (skill) => `- ${oneLine(skill.name)}`;
 
 /** The skills that share this are listed under it, so that no path is spelled twice. */
 function pathPattern({ path, name }: Skill): string {
@@ -34,9 +34,9 @@ export function summarise(skills: Skill[], budget: number, favourites: string[])
   let spent = 0;
 
   /** Gives that form to one skill after another. Returns whether the budget lasted for all. */
-  function raise(form: Form, limit: number): boolean {
+  function upgradeLines(format: LineFormat, limit: number): boolean {
     for (const skill of ranked) {
-      const [line, had, pattern] = [form(skill), lines.get(skill), pathPattern(skill)];
+      const [line, had, pattern] = [format(skill), lines.get(skill), pathPattern(skill)];
       if (had !== undefined && had.length >= line.length) continue;
       const heading = patterns.has(pattern) ? 0 : estimateTokens(pattern) + 2;
       const cost = heading + estimateTokens(`${line}\n`) - (had === undefined ? 0 : estimateTokens(`${had}\n`));
@@ -48,13 +48,13 @@ export function summarise(skills: Skill[], budget: number, favourites: string[])
     return true;
   }
 
-  if (raise(named, budget)) {
-    if (raise(short, budget) && raise(whole, budget)) return { text: render(skills, lines) };
+  if (upgradeLines(named, budget)) {
+    if (upgradeLines(short, budget) && upgradeLines(whole, budget)) return { text: render(skills, lines) };
   } else {
     // Even the names are too many. A few descriptions are worth more than as many tokens of names.
     [lines, patterns, spent] = [new Map<Skill, string>(), new Set<string>(), 0];
-    raise(short, budget / 2);
-    raise(named, budget);
+    upgradeLines(short, budget / 2);
+    upgradeLines(named, budget);
   }
   const unlisted = skills.length - lines.size;
   const complete = [...lines].filter(([skill, line]) => line === whole(skill)).length;

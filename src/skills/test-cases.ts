@@ -10,7 +10,7 @@ import { foldKey } from "../lib/text/keys.ts";
 import { closest } from "../lib/text/suggest.ts";
 import { EXAMPLES_FILE, readTriggerCases, type TriggerCase } from "./examples.ts";
 import { readResource } from "./read.ts";
-import { readCopy, type Copy, type Files } from "./test-files.ts";
+import { readCopy, type FileCopy, type FileCopies } from "./test-files.ts";
 
 export const TASKS_FILE = "evals/evals.json";
 
@@ -24,17 +24,17 @@ export interface TaskCase {
   assertions: string[];
   checks: Check[];
   /** By their places in the working folder. */
-  files: Files;
+  files: FileCopies;
 }
 
-export interface Cases {
+export interface TestCases {
   triggers: TriggerCase[];
   tasks: TaskCase[];
 }
 
-export const someText: z.ZodString = z.string("needs some text").trim().min(1, "needs some text");
+export const nonEmptyText: z.ZodString = z.string("needs some text").trim().min(1, "needs some text");
 
-const pattern = someText.superRefine((source, context) => {
+const pattern = nonEmptyText.superRefine((source, context) => {
   try {
     new RegExp(source);
   } catch (error) {
@@ -43,24 +43,24 @@ const pattern = someText.superRefine((source, context) => {
 });
 
 const check = z.union(
-  [z.strictObject({ answer: pattern }), z.strictObject({ command: pattern }), z.strictObject({ file: someText })],
+  [z.strictObject({ answer: pattern }), z.strictObject({ command: pattern }), z.strictObject({ file: nonEmptyText })],
   'write {"answer": PATTERN}, {"command": PATTERN} or {"file": PATH}',
 );
 
 const task = z.looseObject({
   id: z.union([z.string(), z.number()]).optional(),
-  prompt: someText,
+  prompt: nonEmptyText,
   expected_output: z.string().trim().default(""),
-  files: z.array(someText).default([]),
-  assertions: z.array(someText).default([]),
+  files: z.array(nonEmptyText).default([]),
+  assertions: z.array(nonEmptyText).default([]),
   /** What some other tools call assertions. */
-  expectations: z.array(someText).default([]),
+  expectations: z.array(nonEmptyText).default([]),
   checks: z.array(check).default([]),
 });
 
 const tasksFile = z.object({ evals: z.array(task, "needs a list of cases") }, 'write {"evals": [cases]}');
 
-export function readCases(skill: Skill): Cases {
+export function readCases(skill: Skill): TestCases {
   const triggers = readTriggerCases(skill);
   try {
     return { triggers, tasks: readTasks(skill) };
@@ -84,9 +84,9 @@ function readTasks(skill: Skill): TaskCase[] {
       if (!expected) throw new Error(`case ${id} cannot fail. Give it "assertions", "checks" or "expected_output".`);
       assertions.push(`The result is as expected: ${expected}`);
     }
-    const files: Files = new Map();
+    const files: FileCopies = new Map();
     for (const given of written.files) {
-      const place = placeOf(normalize(given), prompt);
+      const place = workingPathOf(normalize(given), prompt);
       if (files.has(place)) throw new Error(`case ${id} has two files for the place ${place}. Rename one.`);
       files.set(place, readInput(skill, given, id));
     }
@@ -105,11 +105,11 @@ function intendedKey(key: string): string | undefined {
 }
 
 /** `evals/files/a.csv` becomes `a.csv`, unless the prompt calls it by its whole path. */
-function placeOf(path: string, prompt: string): string {
+function workingPathOf(path: string, prompt: string): string {
   return prompt.includes(path) ? path : path.replace(/^evals\/(files\/)?/, "");
 }
 
-function readInput({ folder }: Skill, given: string, id: string): Copy {
+function readInput({ folder }: Skill, given: string, id: string): FileCopy {
   const refusal = (cause: string): Error => new Error(`the file ${given} of case ${id} ${cause}.`);
   const path = realPath(join(folder, given));
   if (isAbsolute(given) || normalize(given).startsWith("../") || !isWithin(path, folder)) {

@@ -7,12 +7,12 @@ import { formatSize } from "../lib/text/format.ts";
 import { readResolved, walkResolved, writeBytes } from "../sandbox/files.ts";
 import { policyFor } from "../sandbox/policy.ts";
 
-export interface Copy {
+export interface FileCopy {
   bytes: Buffer;
   mode: number;
 }
 
-export type Files = Map<string, Copy>;
+export type FileCopies = Map<string, FileCopy>;
 
 export const MAX_COPY = { files: 2000, bytes: 50 * 2 ** 20 };
 const MAX_ENTRIES = 20_000;
@@ -31,14 +31,14 @@ export function listFiles(root: string, skipped: string[] = []): Map<string, Sta
   return files;
 }
 
-export function readCopy(path: string): Copy {
+export function readCopy(path: string): FileCopy {
   return { bytes: readResolved(path, MAX_COPY.bytes), mode: (lstatSync(path).mode & 0o777) | 0o600 };
 }
 
 /** As much of a folder as the limits allow, and a warning if that is not all of it. */
-export function readFolder(root: string, skipped: string[]): { files: Files; warning?: string } {
+export function readFolder(root: string, skipped: string[]): { files: FileCopies; warning?: string } {
   const listed = listFiles(root, skipped);
-  const files: Files = new Map();
+  const files: FileCopies = new Map();
   let room = MAX_COPY.bytes;
   for (const [name, { size }] of listed) {
     const copy = size <= room && files.size < MAX_COPY.files && copyIfReadable(join(root, name));
@@ -51,7 +51,7 @@ export function readFolder(root: string, skipped: string[]): { files: Files; war
   return { files, warning: missing && `The copy of ${root} lacks some files, such as ${missing}. ${limit}.` };
 }
 
-export function writeFolder(root: string, files: Files): void {
+export function writeFolder(root: string, files: FileCopies): void {
   mkdirSync(root, { recursive: true });
   for (const [name, { bytes, mode }] of files) {
     mkdirSync(dirname(join(root, name)), { recursive: true });
@@ -64,7 +64,7 @@ export function writeInSkill(config: Config, { folder }: Skill, path: string, co
   writeBytes({ ...policyFor(config, "private"), writable: [folder], hidden: [] }, path, content);
 }
 
-function copyIfReadable(path: string): Copy | undefined {
+function copyIfReadable(path: string): FileCopy | undefined {
   try {
     return readCopy(path);
   } catch {

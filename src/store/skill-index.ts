@@ -11,7 +11,7 @@ interface Identity {
   name: string;
 }
 
-export interface Entry {
+export interface IndexEntry {
   /** Stays the same when the skill changes, so that another process's copy of the entry still finds it. */
   id: number;
   stamp: string;
@@ -35,14 +35,14 @@ export interface Posting {
 }
 
 /** In the order given, with null for a skill that is not indexed. */
-export function findEntries(db: Database, skills: Identity[]): (Entry | null)[] {
+export function findEntries(db: Database, skills: Identity[]): (IndexEntry | null)[] {
   // One JSON text crosses from the driver several times faster than rows do.
   const found = db.get<{ entries: string }>(
     `SELECT json_group_array(iif(s.id, json_object('id', s.id, 'stamp', stamp, 'sizes', json(sizes)), NULL) ORDER BY key) AS entries
      FROM json_each(?) LEFT JOIN indexed_skills s ON file = value ->> 0 AND name = value ->> 1`,
     JSON.stringify(skills.map(({ file, name }) => [file, name])),
   );
-  return JSON.parse(found?.entries ?? "[]") as (Entry | null)[];
+  return JSON.parse(found?.entries ?? "[]") as (IndexEntry | null)[];
 }
 
 export function saveEntries(db: Database, skills: SkillTerms[]): void {

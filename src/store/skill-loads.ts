@@ -2,6 +2,7 @@ import type { Skill, Via } from "../domain/skill.ts";
 import type { Audience } from "../domain/work.ts";
 import { clip } from "../lib/text/clip.ts";
 import type { Database } from "./database.ts";
+import { COST_COLUMNS, type Cost } from "./requests.ts";
 
 const MAX_REQUEST = 500;
 const RECENT_LOADS = 2000;
@@ -46,4 +47,45 @@ export function mostUsedSkills(db: Database, audience: Audience, limit: number):
 /** The skills that come first when the prompt has no room to describe them all. */
 export function favouriteSkills(db: Database, audience: Audience): string[] {
   return mostUsedSkills(db, audience, FAVOURITES);
+}
+
+/** All but the loads are of the turns that loaded the skill. A turn that loaded two counts for both. */
+export interface SkillUse extends Cost {
+  name: string;
+  loads: number;
+  via: Partial<Record<Via, number>>;
+  lastUsedAt: number;
+  turns: number;
+  /** Those run after the load. */
+  commands: number;
+  failedCommands: number;
+  tokens: number;
+}
+
+/** The most loaded first. */
+export function skillUses(db: Database): SkillUse[] {
+  const rows = db.all<Omit<SkillUse, "via"> & { via: string }>(
+    `WITH ways AS (SELECT skill, via, count(*) AS loads, max(at) AS at FROM skill_loads GROUP BY skill, via),
+     turns AS MATERIALIZED (
+       SELECT skill, conversation, turn, min(at) AS loaded, coalesce((
+         SELECT id FROM messages m WHERE m.conversation = l.conversation AND m.id > l.turn AND m.turn IS NULL ORDER BY id LIMIT 1
+       ), 1 << 62) AS next
+       FROM skill_loads l GROUP BY skill, conversation, turn
+     ),
+     commands AS (
+       SELECT skill, count(*) AS commands, sum(body ->> 'failed') AS failed
+       FROM turns t CROSS JOIN messages m ON m.conversation = t.conversation AND m.id > t.turn AND m.id < t.next
+       WHERE m.at >= t.loaded AND body ->> 'name' = 'exec' GROUP BY skill
+     ),
+     spend AS (
+       SELECT skill, count(DISTINCT t.turn) AS turns, ${COST_COLUMNS},
+         total(input + output + cache_read + cache_write) AS tokens
+       FROM turns t LEFT JOIN requests r ON r.turn = t.turn GROUP BY skill
+     )
+     SELECT skill AS name, sum(loads) AS loads, json_group_object(via, loads ORDER BY loads DESC, via) AS via,
+       max(at) AS lastUsedAt, turns, coalesce(commands, 0) AS commands, coalesce(failed, 0) AS failedCommands,
+       requests, tokens, dollars, estimated, unpriced
+     FROM ways JOIN spend USING (skill) LEFT JOIN commands USING (skill) GROUP BY skill ORDER BY 2 DESC, name`,
+  );
+  return rows.map((row) => ({ ...row, via: JSON.parse(row.via) as SkillUse["via"] }));
 }

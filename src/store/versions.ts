@@ -2,7 +2,7 @@ import type { InstallRecord, Tree } from "../domain/versions.ts";
 import type { Database } from "./database.ts";
 
 /** Something whose states are kept: a skill's folder, or a persona or memory file. */
-export interface Subject {
+export interface TrackedItem {
   path: string;
   kind: "skill" | "file";
   name: string;
@@ -23,26 +23,26 @@ export interface Version {
 /** A path lies under a folder when it sorts between these. "0" is the character after "/". */
 const UNDER = "path > ?1 || '/' AND path < ?1 || '0'";
 
-export function findSubject(db: Database, path: string): (Subject & { signature: string }) | undefined {
+export function findTrackedItem(db: Database, path: string): (TrackedItem & { signature: string }) | undefined {
   return db.get("SELECT path, kind, name, stamp, signature FROM subjects WHERE path = ?", path);
 }
 
-export function saveSubject(db: Database, { path, kind, name, stamp }: Subject, signature: string): void {
+export function saveTrackedItem(db: Database, { path, kind, name, stamp }: TrackedItem, signature: string): void {
   const sql = "INSERT INTO subjects VALUES (?, ?, ?, ?4, ?5) ON CONFLICT DO UPDATE SET stamp = ?4, signature = ?5";
   db.run(sql, path, kind, name, stamp, signature);
 }
 
 /** The files of a skill that have turned out to be its data. */
-export function learntData(db: Database, path: string): Set<string> {
+export function learnedDataFiles(db: Database, path: string): Set<string> {
   const rows = db.all<{ file: string }>("SELECT file FROM skill_data WHERE path = ?", path);
   return new Set(rows.map(({ file }) => file));
 }
 
-export function addLearntData(db: Database, path: string, file: string): void {
+export function addLearnedDataFile(db: Database, path: string, file: string): void {
   db.run("INSERT OR IGNORE INTO skill_data VALUES (?, ?)", path, file);
 }
 
-export function removeLearntData(db: Database, path: string, file: string): void {
+export function removeLearnedDataFile(db: Database, path: string, file: string): void {
   db.run("DELETE FROM skill_data WHERE path = ? AND file = ?", path, file);
 }
 
@@ -54,11 +54,11 @@ export function skillStamps(db: Database, folder: string): Map<string, string> {
 }
 
 /** Every skill with a history under a folder, those that are gone too. */
-export function keptSkills(db: Database, folder: string): Subject[] {
+export function skillsWithHistory(db: Database, folder: string): TrackedItem[] {
   return db.all(`SELECT path, kind, name, stamp FROM subjects WHERE ${UNDER} AND kind = 'skill'`, folder);
 }
 
-export function hasNamesake(db: Database, { name, path }: Subject): boolean {
+export function isNameShared(db: Database, { name, path }: TrackedItem): boolean {
   return db.get("SELECT 1 FROM subjects WHERE name = ? AND path != ? LIMIT 1", name, path) !== undefined;
 }
 
@@ -97,7 +97,7 @@ export function markDraft(db: Database, id: number): void {
 const IS_LATEST = "number = (SELECT max(number) FROM versions own WHERE own.path = versions.path)";
 
 /** Where the skill in this folder came from, if it was installed. */
-export function installOf(db: Database, path: string): InstallRecord | undefined {
+export function findInstallRecord(db: Database, path: string): InstallRecord | undefined {
   const sql = `SELECT install FROM versions WHERE path = ? AND install IS NOT NULL AND ${IS_LATEST}`;
   const row = db.get<{ install: string }>(sql, path);
   return row && (JSON.parse(row.install) as InstallRecord);
@@ -108,12 +108,12 @@ export function installedUnder(db: Database, folder: string): string[] {
   return db.all<{ path: string }>(sql, folder).map(({ path }) => path);
 }
 
-export function setInstall(db: Database, path: string, record: InstallRecord): void {
+export function setInstallRecord(db: Database, path: string, record: InstallRecord): void {
   db.run(`UPDATE versions SET install = ? WHERE path = ? AND ${IS_LATEST}`, JSON.stringify(record), path);
 }
 
 /** Gives the latest version of a skill the install record of an earlier one. */
-export function copyInstall(db: Database, { id, path }: Version): void {
+export function copyInstallRecord(db: Database, { id, path }: Version): void {
   const sql = `UPDATE versions SET install = (SELECT install FROM versions WHERE id = ?) WHERE path = ? AND ${IS_LATEST}`;
   db.run(sql, id, path);
 }
@@ -201,5 +201,5 @@ function releaseContents(db: Database, tree: Tree): void {
 }
 
 function hashesIn(tree: Tree): Set<string> {
-  return new Set(tree.flatMap((item) => (item.kind === "file" ? [item.hash] : [])));
+  return new Set(tree.flatMap((entry) => (entry.kind === "file" ? [entry.hash] : [])));
 }

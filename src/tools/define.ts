@@ -4,7 +4,7 @@ import type { Skill, SkillSet, Via } from "../domain/skill.ts";
 import type { ToolSpec } from "../domain/tool.ts";
 import type { Reply, Work } from "../domain/work.ts";
 import type { Policy } from "../sandbox/policy.ts";
-import type { Form } from "../skills/load.ts";
+import type { LoadOptions } from "../skills/load.ts";
 
 /** The turn that a tool is called in. What outlasts a turn, such as the store, a tool is given when it is made. */
 export interface ToolContext {
@@ -15,7 +15,7 @@ export interface ToolContext {
   maxChars: number;
   maxUploadBytes: number;
   /** Records the load, and returns what the model is to read. */
-  loadSkill(skill: Skill, via: Via, form?: Form): Promise<string>;
+  loadSkill(skill: Skill, via: Via, form?: LoadOptions): Promise<string>;
   /** The skills whose instructions this conversation has been given. */
   loadedSkills(): Skill[];
   /** Sends to the chat that the work came from. */

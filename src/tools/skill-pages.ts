@@ -2,7 +2,7 @@
 import type { Secrets } from "../config/secrets.ts";
 import type { Skill } from "../domain/skill.ts";
 import { estimateTokens } from "../domain/tokens.ts";
-import { fillPlaceholders, instructionsOf, presentSkill, skillHeader, type Form } from "../skills/load.ts";
+import { fillPlaceholders, instructionsOf, presentSkill, skillHeader, type LoadOptions } from "../skills/load.ts";
 import { readSkillText } from "../skills/read.ts";
 import { cutPage, masked, pageBytes, type Page } from "./paging.ts";
 
@@ -12,7 +12,12 @@ const USABLE_SHARE = 0.65;
 const LATEST_RESULT_SHARE = 0.125;
 
 /** What a load shows of a skill, in no more than one result's worth of text. */
-export async function presentWithin(skill: Skill, form: Form, maxChars: number, secrets: Secrets): Promise<string> {
+export async function presentWithin(
+  skill: Skill,
+  form: LoadOptions,
+  maxChars: number,
+  secrets: Secrets,
+): Promise<string> {
   const whole = presentSkill(skill, form, maxChars);
   if (form.source !== undefined || Buffer.byteLength(whole) <= maxChars) return whole;
   const fill = (text: string): string => fillPlaceholders(skill, text, form.args);

@@ -1,22 +1,22 @@
-import type { Item, Tree } from "../domain/versions.ts";
+import type { TreeEntry, Tree } from "../domain/versions.ts";
 import { clip, oneLine } from "../lib/text/clip.ts";
 
 const MAX_NAMED = 4;
 
 export interface Change {
   path: string;
-  before: Item | undefined;
-  after: Item | undefined;
+  before: TreeEntry | undefined;
+  after: TreeEntry | undefined;
 }
 
 /** What differs between two states. Folders are listed only when nothing else differs. */
 export function changesBetween(before: Tree, after: Tree): Change[] {
-  const [old, now] = [before, after].map((tree) => new Map(tree.map((item) => [item.path, item])));
+  const [old, now] = [before, after].map((tree) => new Map(tree.map((entry) => [entry.path, entry])));
   const all = [...new Set([...after, ...before].map(({ path }) => path))]
     .map((path) => ({ path, before: old?.get(path), after: now?.get(path) }))
     .filter((change) => JSON.stringify(change.before) !== JSON.stringify(change.after));
   const nonFolders = all.filter((change) =>
-    [change.before, change.after].some((item) => item && item.kind !== "folder"),
+    [change.before, change.after].some((entry) => entry && entry.kind !== "folder"),
   );
   return nonFolders.length > 0 ? nonFolders : all;
 }

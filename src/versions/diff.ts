@@ -1,5 +1,5 @@
 import { createTwoFilesPatch, FILE_HEADERS_ONLY } from "diff";
-import type { Item, Tree } from "../domain/versions.ts";
+import type { TreeEntry, Tree } from "../domain/versions.ts";
 import { tryDecodeText } from "../lib/text/decode.ts";
 import type { Database } from "../store/database.ts";
 import { contentOf } from "../store/versions.ts";
@@ -17,8 +17,8 @@ export function diffTrees(db: Database, before: Tree, after: Tree, name: string)
 
 function diffItem(db: Database, { path, before, after }: Change): string {
   const summary = `${path}: ${describeItem(before)} -> ${describeItem(after)}`;
-  const [old, now] = [before, after].map((item) =>
-    item?.kind === "file" ? tryDecodeText(contentOf(db, item.hash)) : "",
+  const [old, now] = [before, after].map((entry) =>
+    entry?.kind === "file" ? tryDecodeText(contentOf(db, entry.hash)) : "",
   );
   const isUnknown = before?.kind === "unkept" || after?.kind === "unkept";
   if (old === undefined || now === undefined) return `${summary} (not UTF-8 text, so no lines are shown)`;
@@ -32,9 +32,9 @@ function diffItem(db: Database, { path, before, after }: Change): string {
   return isOnlyText ? patch : `${summary}\n${patch}`;
 }
 
-function describeItem(item: Item | undefined): string {
-  if (!item) return "nothing";
-  if (item.kind === "link") return `a link to ${item.target}`;
-  if (item.kind === "unkept") return `not kept, as ${item.reason}`;
-  return `${item.kind === "file" ? `${item.size} bytes` : "a folder"}, mode ${item.mode.toString(8)}`;
+function describeItem(entry: TreeEntry | undefined): string {
+  if (!entry) return "nothing";
+  if (entry.kind === "link") return `a link to ${entry.target}`;
+  if (entry.kind === "unkept") return `not kept, as ${entry.reason}`;
+  return `${entry.kind === "file" ? `${entry.size} bytes` : "a folder"}, mode ${entry.mode.toString(8)}`;
 }

@@ -1,33 +1,34 @@
 import { randomUUID } from "node:crypto";
 import fs from "node:fs";
-import { dirname, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import type { Config } from "../config/config.ts";
+import type { TreeEntry, Tree } from "../domain/versions.ts";
 import { describeError } from "../lib/errors.ts";
+import { atPath, inFolder, listResolved, writeNew } from "../sandbox/files.ts";
 import { parseSkillFile } from "../skills/parse.ts";
 import { recordCommand } from "../store/command-times.ts";
 import type { Database } from "../store/database.ts";
 import {
   contentOf,
-  copyInstall,
+  copyInstallRecord,
   latestVersion,
-  learntData,
+  learnedDataFiles,
   versionsOf,
-  type Subject,
+  type TrackedItem,
   type Version,
 } from "../store/versions.ts";
 import { changesBetween } from "./changes.ts";
-import { isData, withDataOf } from "./data.ts";
-import { EDITED, keep } from "./keep.ts";
-import { findSkill, placeOf } from "./subjects.ts";
-import { discard, rescueUnkept, swap, writeTree } from "./swap.ts";
-import { isBehindLink, isSkillFile, omissions } from "./tree.ts";
+import { isData, withDataOf } from "./skill-data.ts";
+import { EDITED, snapshot } from "./snapshot.ts";
+import { findTrackedSkill, diskPathOf } from "./tracked-items.ts";
+import { isBehindLink, isSkillFile, describeOmissions, capture, isSameTree, REST } from "./tree.ts";
 
 const MAX_RESTORE_MS = 60_000;
 
 /** The `version` in the frontmatter of a kept state. */
 export function declaredVersion(db: Database, { tree }: Version): string | undefined {
-  const item = tree.find(({ path }) => isSkillFile(path));
-  return item?.kind === "file" ? parseSkillFile(contentOf(db, item.hash), "").version : undefined;
+  const entry = tree.find(({ path }) => isSkillFile(path));
+  return entry?.kind === "file" ? parseSkillFile(contentOf(db, entry.hash), "").version : undefined;
 }
 
 export function labelOf(db: Database, version: Version): string {
@@ -39,9 +40,9 @@ export function labelOf(db: Database, version: Version): string {
  * By its number, or else the latest with that frontmatter version. The one before the latest by default.
  * Version 0 is the time before the subject was there.
  */
-export function chooseVersion(db: Database, subject: Subject, wanted: string | undefined): Version {
-  const versions = versionsOf(db, subject.path);
-  if (wanted === "0") return { id: 0, path: subject.path, number: 0, at: 0, origin: "", tree: [] };
+export function chooseVersion(db: Database, item: TrackedItem, wanted: string | undefined): Version {
+  const versions = versionsOf(db, item.path);
+  if (wanted === "0") return { id: 0, path: item.path, number: 0, at: 0, origin: "", tree: [] };
   const bare = (text: string | undefined): string | undefined => text?.trim().replace(/^v/i, "");
   // The number of a dropped version is still a number, and must not match some frontmatter version instead.
   const isNumber = /^\d+$/.test(wanted ?? "") && Number(wanted) <= (versions[0]?.number ?? 0);
@@ -50,11 +51,11 @@ export function chooseVersion(db: Database, subject: Subject, wanted: string | u
   const chosen = wanted === undefined ? versions[1] : versions.find(matches);
   if (chosen) return chosen;
   if (wanted === undefined) {
-    throw new Error(`${subject.name} has no earlier version: it has not changed since it was first seen.`);
+    throw new Error(`${item.name} has no earlier version: it has not changed since it was first seen.`);
   }
-  const command = subject.kind === "skill" ? "skills history" : "history";
+  const command = item.kind === "skill" ? "skills history" : "history";
   throw new Error(
-    `${subject.name} has no version ${wanted}. \`nanobot ${command} ${subject.name}\` lists those that are kept.`,
+    `${item.name} has no version ${wanted}. \`nanobot ${command} ${item.name}\` lists those that are kept.`,
   );
 }
 
@@ -66,18 +67,16 @@ export function checkoutSkill(
   version: string | undefined,
   folder: string,
 ): { label: string } {
-  const subject = findSkill(db, name, config);
-  const chosen = chooseVersion(db, subject, version);
+  const item = findTrackedSkill(db, name, config);
+  const chosen = chooseVersion(db, item, version);
   const label = labelOf(db, chosen);
   if (chosen.tree[0]?.kind !== "folder") {
     const state = chosen.tree.length === 0 ? "is its removal" : "is not a folder of its own";
-    throw new Error(
-      `The ${label} of ${subject.name} ${state}. Choose another from \`nanobot skills history ${name}\`.`,
-    );
+    throw new Error(`The ${label} of ${item.name} ${state}. Choose another from \`nanobot skills history ${name}\`.`);
   }
   fs.mkdirSync(folder, { recursive: true });
   if (fs.readdirSync(folder).length > 0) throw new Error(`${folder} is not empty.`);
-  asAgent(db, () => writeTree(db, chosen.tree, fs.realpathSync.native(folder)));
+  recordAsAgentCommand(db, () => writeTree(db, chosen.tree, fs.realpathSync.native(folder)));
   return { label };
 }
 
@@ -91,55 +90,147 @@ export interface Rollback {
 }
 
 /** Puts a kept state in the place of the present one, which is kept first. A skill's data stays as it is. */
-export function rollBack(db: Database, subject: Subject, wanted: string | undefined): Rollback {
-  keep(db, [subject], EDITED);
-  const to = chooseVersion(db, subject, wanted);
-  const from = latestVersion(db, subject.path) ?? to;
-  const learnt = learntData(db, subject.path);
+export function rollBack(db: Database, item: TrackedItem, wanted: string | undefined): Rollback {
+  snapshot(db, [item], EDITED);
+  const to = chooseVersion(db, item, wanted);
+  const from = latestVersion(db, item.path) ?? to;
+  const dataFiles = learnedDataFiles(db, item.path);
   const isThere = from.tree[0]?.kind === "folder";
   // A skill that is gone comes back with the data that it last had.
-  const lastThere = isThere ? from : versionsOf(db, subject.path).find(({ tree }) => tree[0]?.kind === "folder");
-  const target = withDataOf(to.tree, lastThere?.tree ?? [], learnt);
+  const lastThere = isThere ? from : versionsOf(db, item.path).find(({ tree }) => tree[0]?.kind === "folder");
+  const target = withDataOf(to.tree, lastThere?.tree ?? [], dataFiles);
   // Data that is on the disk is not written again, but moved over. It goes only when the whole skill does.
-  const onDisk = new Set(target[0]?.kind === "folder" ? from.tree.filter((item) => isData(item, learnt)) : []);
-  const [toWrite = [], toReplace = []] = [target, from.tree].map((tree) => tree.filter((item) => !onDisk.has(item)));
-  const warnings = omissions(toWrite, subject.name);
+  const onDisk = new Set(target[0]?.kind === "folder" ? from.tree.filter((entry) => isData(entry, dataFiles)) : []);
+  const [toWrite = [], toReplace = []] = [target, from.tree].map((tree) => tree.filter((entry) => !onDisk.has(entry)));
+  const warnings = describeOmissions(toWrite, item.name);
   if (to.tree[0]?.kind === "unkept") throw new Error(`Cannot restore version ${to.number}. ${warnings.join(" ")}`);
   if (changesBetween(from.tree, target).length === 0) return { from, to, changed: false, warnings };
-  const place = placeOf(subject);
-  if (isBehindLink(place)) {
-    throw new Error(`${dirname(place)} leads through a link, and nothing is written through one.`);
+  const diskPath = diskPathOf(item);
+  if (isBehindLink(diskPath)) {
+    throw new Error(`${dirname(diskPath)} leads through a link, and nothing is written through one.`);
   }
 
-  fs.mkdirSync(dirname(place), { recursive: true });
+  fs.mkdirSync(dirname(diskPath), { recursive: true });
   // The dot hides it from the search for skills. It is beside the subject, since a rename cannot cross file systems.
-  const aside = join(dirname(place), `.rollback-${randomUUID().slice(0, 8)}`);
-  const draft = `${aside}-new`;
+  const oldCopy = join(dirname(diskPath), `.rollback-${randomUUID().slice(0, 8)}`);
+  const draft = `${oldCopy}-new`;
   try {
-    asAgent(db, () => {
+    recordAsAgentCommand(db, () => {
       writeTree(db, toWrite, draft);
       // With the write lock, no turn records the moment between the two renames, or edits the file meanwhile.
       db.transaction(() => {
-        swap(place, draft, aside, from.tree);
-        const isCleared = rescueUnkept(aside, place, toReplace) && discard(aside);
-        if (!isCleared) warnings.push(`What could not be kept, or put back in place, is in ${aside}.`);
-        keep(db, [subject], `rollback to ${to.number}`);
-        copyInstall(db, to);
+        swap(diskPath, draft, oldCopy, from.tree);
+        const isCleared = moveUnsavedFiles(oldCopy, diskPath, toReplace) && discard(oldCopy);
+        if (!isCleared) warnings.push(`What could not be kept, or put back in place, is in ${oldCopy}.`);
+        snapshot(db, [item], `rollback to ${to.number}`);
+        copyInstallRecord(db, to);
       });
     });
   } catch (error) {
     discard(draft);
-    throw new Error(`Cannot roll back ${subject.name}: ${describeError(error)}`, { cause: error });
+    throw new Error(`Cannot roll back ${item.name}: ${describeError(error)}`, { cause: error });
   }
   return { from, to, changed: true, warnings };
 }
 
 /** Records the work as a command of the agent's, so that a restored link is not trusted to lead out of the workspace. */
-function asAgent(db: Database, work: () => void): void {
+function recordAsAgentCommand(db: Database, work: () => void): void {
   const ended = recordCommand(db, MAX_RESTORE_MS);
   try {
     work();
   } finally {
     ended();
   }
+}
+
+function move(from: string, to: string): void {
+  atPath(from, (source) => atPath(to, (target) => fs.renameSync(source, target)));
+}
+
+export function writeTree(db: Database, tree: Tree, root: string): void {
+  for (const entry of tree) {
+    atPath(join(root, entry.path), (path) => {
+      if (entry.kind === "folder") fs.mkdirSync(path, { recursive: true });
+      if (entry.kind === "link") fs.symlinkSync(entry.target, path);
+      if (entry.kind === "file") writeNew(path, contentOf(db, entry.hash), entry.mode);
+    });
+  }
+  // Last, since a folder may be read-only.
+  for (const entry of tree.toReversed()) {
+    if (entry.kind === "folder") inFolder(join(root, entry.path), (folder) => fs.chmodSync(folder, entry.mode));
+  }
+}
+
+/** Puts the draft in `place`, and what was there in `aside`. `kept` is the latest version of that. */
+export function swap(diskPath: string, draft: string, oldCopy: string, kept: Tree): void {
+  const isWhole = (tree: Tree): boolean => tree.every(({ kind }) => kind !== "unkept");
+  // A file that is safely kept is replaced by one rename, so that it is never missing.
+  if (isFile(diskPath) && isFile(draft) && isWhole(kept) && isSameTree(capture(diskPath).tree, kept)) {
+    return move(draft, diskPath);
+  }
+  if (exists(diskPath)) move(diskPath, oldCopy);
+  try {
+    if (exists(draft)) move(draft, diskPath);
+  } catch (error) {
+    if (exists(oldCopy)) move(oldCopy, diskPath);
+    throw error;
+  }
+}
+
+/**
+ * Moves what no version has from the old folder into the restored one. Returns whether all of it could be moved, so
+ * that the old folder may be deleted.
+ */
+export function moveUnsavedFiles(oldCopy: string, diskPath: string, kept: Tree): boolean {
+  const { tree, generated } = capture(oldCopy);
+  const saved = new Set(kept.filter(({ kind }) => kind !== "unkept").map((entry) => JSON.stringify(entry)));
+  const isUnsaved = (entry: TreeEntry): boolean => entry.kind !== "folder" && !saved.has(JSON.stringify(entry));
+  const listed = new Set(tree.map(({ path }) => path));
+  const unsaved = [
+    // A cache of the scripts that have just been replaced is of no use.
+    ...generated.filter((path) => basename(path) !== "__pycache__"),
+    ...tree.filter(isUnsaved).map(({ path }) => path),
+  ];
+  const expand = (path: string): string[] => {
+    if (basename(path) !== REST) return [path];
+    const siblings = listResolved(join(oldCopy, dirname(path))).map(({ name }) => join(dirname(path), name));
+    return siblings.filter((sibling) => sibling === path || !listed.has(sibling));
+  };
+
+  let isComplete = true;
+  for (const path of unsaved) {
+    try {
+      for (const each of expand(path)) if (!carryOver(oldCopy, diskPath, each)) isComplete = false;
+    } catch {
+      isComplete = false;
+    }
+  }
+  return isComplete;
+}
+
+/** Moves one path into the restored folder, unless its place there is taken. */
+function carryOver(oldCopy: string, diskPath: string, path: string): boolean {
+  const target = join(diskPath, path);
+  if (!exists(diskPath) || isBehindLink(target) || exists(target)) return false;
+  fs.mkdirSync(dirname(target), { recursive: true });
+  move(join(oldCopy, path), target);
+  return true;
+}
+
+/** Deletes a path with all that is in it. Returns whether it could. */
+export function discard(path: string): boolean {
+  try {
+    atPath(path, (pinned) => fs.rmSync(pinned, { recursive: true, force: true }));
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+function exists(path: string): boolean {
+  return fs.lstatSync(path, { throwIfNoEntry: false }) !== undefined;
+}
+
+function isFile(path: string): boolean {
+  return fs.lstatSync(path, { throwIfNoEntry: false })?.isFile() === true;
 }

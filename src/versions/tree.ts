@@ -2,7 +2,7 @@ import { lstatSync, readdirSync, readlinkSync, type Stats } from "node:fs";
 import { dirname, join } from "node:path";
 import { realPath } from "../config/paths.ts";
 // The state of a folder or a file, read from the disk without following any link.
-import type { Tree, Item } from "../domain/versions.ts";
+import type { Tree, TreeEntry } from "../domain/versions.ts";
 import { describeError, errorCode, isMissing } from "../lib/errors.ts";
 import { fingerprint } from "../lib/text/fingerprint.ts";
 import { formatSize } from "../lib/text/format.ts";
@@ -28,7 +28,7 @@ const GENERATED = /^(\.git|node_modules|__pycache__|\.?venv|\.pytest_cache|\.DS_
 
 interface Walk {
   seen: { path: string; stats: Stats }[];
-  unkept: Item[];
+  unkept: TreeEntry[];
   generated: string[];
 }
 
@@ -63,7 +63,7 @@ function walk(root: string, list: (folder: string) => string[]): Walk {
   return found;
 }
 
-function unreadable(path: string, error: unknown): Item {
+function unreadable(path: string, error: unknown): TreeEntry {
   return { path, kind: "unkept", reason: `it cannot be read (${errorCode(error) ?? describeError(error)})` };
 }
 
@@ -92,8 +92,8 @@ export function capture(root: string): Capture {
   const found = walk(root, (folder) => listResolved(folder).map(({ name }) => name));
   let room = MAX_TREE_BYTES;
 
-  function read(path: string, stats: Stats): Item {
-    const unkept = (reason: string): Item => ({ path, kind: "unkept", reason });
+  function read(path: string, stats: Stats): TreeEntry {
+    const unkept = (reason: string): TreeEntry => ({ path, kind: "unkept", reason });
     const mode = stats.mode & 0o777;
     if (stats.isDirectory()) return { path, kind: "folder", mode };
     if (stats.isSymbolicLink()) {
@@ -109,7 +109,7 @@ export function capture(root: string): Capture {
     return { path, kind: "file", mode, size: bytes.length, hash };
   }
 
-  const items = found.seen.map(({ path, stats }) => {
+  const entries = found.seen.map(({ path, stats }) => {
     try {
       return read(path, stats);
     } catch (error) {
@@ -117,7 +117,7 @@ export function capture(root: string): Capture {
     }
   });
   const signature = found.seen.every(({ stats }) => stats.ctimeMs < settled) ? sign(found) : "";
-  return { tree: [...items, ...found.unkept], contents, generated: found.generated, signature };
+  return { tree: [...entries, ...found.unkept], contents, generated: found.generated, signature };
 }
 
 export function isSkillFile(path: string): boolean {
@@ -129,6 +129,8 @@ export function isSameTree(a: Tree, b: Tree): boolean {
 }
 
 /** A sentence for each thing that a tree lacks. */
-export function omissions(tree: Tree, name: string): string[] {
-  return tree.flatMap((item) => (item.kind === "unkept" ? `${item.path || name} is not kept: ${item.reason}.` : []));
+export function describeOmissions(tree: Tree, name: string): string[] {
+  return tree.flatMap((entry) =>
+    entry.kind === "unkept" ? `${entry.path || name} is not kept: ${entry.reason}.` : [],
+  );
 }

@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { diagnose } from "../../src/skills/doctor/diagnose.ts";
+import { diagnose } from "../../src/skills/doctor.ts";
 import { readCases } from "../../src/skills/test-cases.ts";
 import { scratchAssistant } from "../assistant/scratch.ts";
 import { repo } from "../fakes/home.ts";

@@ -1,14 +1,13 @@
 import { expect, test } from "vitest";
 import { diagnoseMissing } from "../../src/manage/skills/doctor/missing.ts";
 import { standingFor } from "../../src/manage/skills/doctor/question.ts";
-import { diagnose } from "../../src/skills/doctor/diagnose.ts";
-import type { Finding } from "../../src/skills/doctor/finding.ts";
+import { diagnose, type DoctorFinding } from "../../src/skills/doctor.ts";
 import { summarise } from "../../src/skills/summary.ts";
 import { scratchAssistant } from "../assistant/scratch.ts";
 
 const GOOD = "description: Tide times for a beach. Use when asked about high or low water.";
 const skill = (front: string, body = "Look it up.") => `---\n${front}\n---\n${body}\n`;
-const lines = (findings: Finding[]) =>
+const lines = (findings: DoctorFinding[]) =>
   findings.map(({ step, level, message, fix }) => `${step} ${level}: ${message} => ${fix}`).join("\n");
 
 test("each fault is reported in its step, with its fix", async () => {

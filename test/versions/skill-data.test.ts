@@ -3,10 +3,10 @@ import fs from "node:fs";
 import { dirname } from "node:path";
 import { afterEach, expect, test, vi } from "vitest";
 import { versionsOf } from "../../src/store/versions.ts";
-import { keepSkills, MAX_VERSIONS } from "../../src/versions/keep.ts";
 import { rollBack } from "../../src/versions/restore.ts";
-import { findSkill } from "../../src/versions/subjects.ts";
-import { omissions } from "../../src/versions/tree.ts";
+import { snapshotSkills, MAX_VERSIONS } from "../../src/versions/snapshot.ts";
+import { findTrackedSkill } from "../../src/versions/tracked-items.ts";
+import { describeOmissions } from "../../src/versions/tree.ts";
 import { startBot } from "../assistant/schedule/bot.ts";
 import { call } from "../fakes/script.ts";
 
@@ -28,7 +28,7 @@ async function world(files: Record<string, string> = {}) {
   const bot = await startBot({ tools: { exec: { sandbox: "off" } } });
   const folder = dirname(bot.home.skill("news", manual("One")));
   const write = (path: string, content: string | Buffer) => bot.home.write(`${folder}/${path}`, content);
-  const keep = () => keepSkills(bot.config, bot.db, "edited");
+  const keep = () => snapshotSkills(bot.config, bot.db, "edited");
   for (const [path, content] of Object.entries(files)) write(path, content);
   keep();
   return {
@@ -37,7 +37,7 @@ async function world(files: Record<string, string> = {}) {
     keep,
     read: (path: string) => bot.home.read(`${folder}/${path}`),
     versions: () => versionsOf(bot.db, folder),
-    rollBack: (version?: string) => rollBack(bot.db, findSkill(bot.db, "news", bot.config), version),
+    rollBack: (version?: string) => rollBack(bot.db, findTrackedSkill(bot.db, "news", bot.config), version),
     notices: () => bot.texts().filter((text) => text !== "ok"),
     /** Runs a command in the skill's folder, in a turn of its own, and gives its result. */
     async run(command: string) {
@@ -107,10 +107,12 @@ test("on a nearly full disk a large file waits for space, and the instructions a
   w.write("assets/model.bin", Buffer.alloc(7 * MB));
   w.write("SKILL.md", manual("Two"));
   w.keep();
-  expect(omissions(w.versions()[0].tree, "news")).toEqual(["assets/model.bin is not kept: the disk is nearly full."]);
+  expect(describeOmissions(w.versions()[0].tree, "news")).toEqual([
+    "assets/model.bin is not kept: the disk is nearly full.",
+  ]);
   disk.free = 1000 * MB;
   w.keep();
-  expect(omissions(w.versions()[0].tree, "news")).toEqual([]);
+  expect(describeOmissions(w.versions()[0].tree, "news")).toEqual([]);
 });
 
 test("a command runs even when no version can be kept", async () => {

@@ -8,11 +8,11 @@ import { commandRanBetween } from "../../src/store/command-times.ts";
 import { IN_MEMORY, openDatabase } from "../../src/store/database.ts";
 import { versionsOf, versionsSize } from "../../src/store/versions.ts";
 import { diffTrees } from "../../src/versions/diff.ts";
-import { keepSkills, MAX_VERSIONS } from "../../src/versions/keep.ts";
+import { MAX_STORE_BYTES } from "../../src/versions/disk-budget.ts";
 import { checkoutSkill, rollBack } from "../../src/versions/restore.ts";
-import { MAX_STORE_BYTES } from "../../src/versions/room.ts";
-import { findSkill } from "../../src/versions/subjects.ts";
-import { omissions } from "../../src/versions/tree.ts";
+import { snapshotSkills, MAX_VERSIONS } from "../../src/versions/snapshot.ts";
+import { findTrackedSkill } from "../../src/versions/tracked-items.ts";
+import { describeOmissions } from "../../src/versions/tree.ts";
 
 function world() {
   const dir = fs.realpathSync(fs.mkdtempSync(join(tmpdir(), "nanobot-versions-")));
@@ -33,9 +33,9 @@ function world() {
       fs.writeFileSync(at(path), content);
     },
     read: (path: string) => fs.readFileSync(at(path), "utf8"),
-    keep: () => keepSkills(config, db, "edited"),
+    keep: () => snapshotSkills(config, db, "edited"),
     versions: () => versionsOf(db, folder),
-    rollBack: (version?: string) => rollBack(db, findSkill(db, "tide", config), version),
+    rollBack: (version?: string) => rollBack(db, findTrackedSkill(db, "tide", config), version),
     stored: () => db.all("SELECT bytes FROM contents").map(({ bytes }) => Buffer.from(bytes).toString()),
   };
 }
@@ -126,7 +126,7 @@ test("what is too large to keep is reported, and outlives every rollback", () =>
   w.write("node_modules/left-pad/index.js", "pad");
   for (let n = 0; n < 2001; n++) w.write(`many/${n}`, "");
   w.keep();
-  expect(omissions(w.versions()[0].tree, "tide")).toEqual([
+  expect(describeOmissions(w.versions()[0].tree, "tide")).toEqual([
     "data/model.bin is not kept: it is over 8 MB.",
     "many/* is not kept: the skill has over 2000 files.",
   ]);
@@ -161,11 +161,11 @@ test("each content is stored once, and old versions make way", () => {
   w.write("SKILL.md", "x".repeat(1000));
   w.keep();
   expect(w.versions().length).toBeLessThan(MAX_VERSIONS);
-  expect(omissions(w.versions()[0].tree, "tide")).toEqual([]);
+  expect(describeOmissions(w.versions()[0].tree, "tide")).toEqual([]);
 
   w.write("SKILL.md", "y".repeat(100_000));
   w.keep();
-  expect(omissions(w.versions()[0].tree, "tide")).toEqual([
+  expect(describeOmissions(w.versions()[0].tree, "tide")).toEqual([
     "SKILL.md is not kept: the versions have filled their 1024 MB.",
   ]);
   expect(w.rollBack().warnings).toEqual([expect.stringContaining("could not be kept")]);
@@ -191,7 +191,7 @@ test("a version is checked out by number, by its frontmatter version, or as the 
   }
   const other = { ...w.config, paths: { ...w.config.paths, workspace: join(w.dir, "other") } };
   fs.cpSync(w.folder, join(other.paths.workspace, "skills/tide"), { recursive: true });
-  keepSkills(other, w.db, "edited");
+  snapshotSkills(other, w.db, "edited");
   expect(checkout()).toEqual(["version 3 (1.10)", "C"]);
   expect(checkout("1.10", "TIDE")).toEqual(["version 3 (1.10)", "C"]);
   expect(checkout("2")).toEqual(["version 2 (1.10)", "B"]);

@@ -1,33 +1,41 @@
 // Which skills and files a call of a tool may change, judged from its input.
-import type { Subject } from "../../store/versions.ts";
+import type { TrackedItem } from "../../store/versions.ts";
 import type { ToolContext } from "../../tools/define.ts";
 import { resolveToolPath } from "../../tools/paths.ts";
-import type { Lookout } from "../../versions/lookout.ts";
-import { placeOf } from "../../versions/subjects.ts";
+import type { ChangeDetector } from "../../versions/change-detector.ts";
+import { diskPathOf } from "../../versions/tracked-items.ts";
 
 /** What one call of a tool may change. */
-export type Reach =
+export type AffectedPaths =
   /** A command can change any skill, whether it names it or not. */
   | { kind: "command"; text: string }
   | {
       kind: "edit";
       /** These are walked in full, before the call and after it. */
-      subjects(): Subject[];
+      items(): TrackedItem[];
       /** Whether to search the library for skills that come, go or get another SKILL.md. */
       searches: boolean;
     };
 
-export type Estimate = (lookout: Lookout, input: Record<string, unknown>, scope: ToolContext) => Reach | undefined;
+export type PathEstimator = (
+  detector: ChangeDetector,
+  input: Record<string, unknown>,
+  scope: ToolContext,
+) => AffectedPaths | undefined;
 
 /** The tools that can write, by name. */
-export const WRITERS: Record<string, Estimate> = {
-  write_file: reachOfEdit,
-  edit_file: reachOfEdit,
-  exec: (_lookout, input) => reachOfCommand(input),
-  mcp: (_lookout, input) => (input.action === "call" ? reachOfCommand(input) : undefined),
+export const WRITING_TOOLS: Record<string, PathEstimator> = {
+  write_file: affectedByEdit,
+  edit_file: affectedByEdit,
+  exec: (_lookout, input) => affectedByCommand(input),
+  mcp: (_lookout, input) => (input.action === "call" ? affectedByCommand(input) : undefined),
 };
 
-function reachOfEdit(lookout: Lookout, input: Record<string, unknown>, scope: ToolContext): Reach | undefined {
+function affectedByEdit(
+  detector: ChangeDetector,
+  input: Record<string, unknown>,
+  scope: ToolContext,
+): AffectedPaths | undefined {
   let path: string;
   try {
     path = resolveToolPath(scope, String(input.path), "write");
@@ -35,12 +43,12 @@ function reachOfEdit(lookout: Lookout, input: Record<string, unknown>, scope: To
     // The tool will say what is wrong with it.
     return undefined;
   }
-  const files = lookout.files.filter((file) => placeOf(file).toLowerCase() === path.toLowerCase());
-  const searches = lookout.isAmongSkills(path) || lookout.skillContaining(path) !== undefined;
+  const files = detector.files.filter((file) => diskPathOf(file).toLowerCase() === path.toLowerCase());
+  const searches = detector.isAmongSkills(path) || detector.skillContaining(path) !== undefined;
   if (files.length === 0 && !searches) return undefined;
-  return { kind: "edit", subjects: () => files.concat(lookout.skillWrittenAt(path) ?? []), searches };
+  return { kind: "edit", items: () => files.concat(detector.skillWrittenAt(path) ?? []), searches };
 }
 
-function reachOfCommand(input: Record<string, unknown>): Reach {
+function affectedByCommand(input: Record<string, unknown>): AffectedPaths {
   return { kind: "command", text: JSON.stringify(input) };
 }

@@ -1,5 +1,5 @@
 import type { TurnOutcome } from "../../agent/loop.ts";
-import { situation, spoken } from "../../context/user-turn.ts";
+import { turnHeader, workContent } from "../../context/user-turn.ts";
 import { laneOf } from "../../domain/work.ts";
 import { removeEntry } from "../../store/inbox.ts";
 import type { Assistant, Queue } from "../assistant.ts";
@@ -14,8 +14,8 @@ export async function perform(assistant: Assistant, queue: Queue, sitting: TurnR
   if (work.kind === "command") return { kind: "answered", text: await runChatCommand(assistant, queue, work, id) };
   if (work.kind === "note") {
     const content = [
-      situation(work, at, config.agents.defaults.timezone),
-      ...spoken({ ...work, text: secrets.mask(work.text) }),
+      turnHeader(work, at, config.agents.defaults.timezone),
+      ...workContent({ ...work, text: secrets.mask(work.text) }),
     ];
     db.transaction(() => {
       new Conversation(db, laneOf(work), work.origin.audience).begin({ role: "user", content });

@@ -1,4 +1,4 @@
-import { aside } from "../../context/user-turn.ts";
+import { systemNote } from "../../context/user-turn.ts";
 import type { Attachment } from "../../domain/channel.ts";
 import { text, type Content } from "../../domain/messages.ts";
 import type { Origin } from "../../domain/work.ts";
@@ -38,17 +38,17 @@ export async function receiveAttachment(
         signal,
       );
       if (!words) throw new Error("no words could be made out");
-      return { content: [aside("A voice note, transcribed:"), text(words)] };
+      return { content: [systemNote("A voice note, transcribed:"), text(words)] };
     }
     const path = saveDownload({ config, db }, policy, name, bytes);
     const saved = `Attached and saved (${formatSize(bytes.length)}): ${path}`;
-    if (!isImage(bytes)) return { content: [aside(saved)] };
+    if (!isImage(bytes)) return { content: [systemNote(saved)] };
     const prepared = await prepareImage(bytes, signal);
     if ("image" in prepared) {
-      return { content: [aside([saved, prepared.note ?? []].flat().join("\n")), prepared.image] };
+      return { content: [systemNote([saved, prepared.note ?? []].flat().join("\n")), prepared.image] };
     }
     return {
-      content: [aside(`${saved}\nIt cannot be shown to you: ${prepared.problem}`)],
+      content: [systemNote(`${saved}\nIt cannot be shown to you: ${prepared.problem}`)],
       problem: `I cannot look at \`${name}\`: ${prepared.problem}.`,
     };
   } catch (error) {
@@ -56,7 +56,7 @@ export async function receiveAttachment(
     const what = attachment.kind === "voice" ? "use the voice note" : `get \`${name}\``;
     const problem = `I could not ${what}: ${describeError(error).replace(/\.$/, "")}.`;
     return {
-      content: [aside(`An attachment is missing, and the user has been told: ${problem}`)],
+      content: [systemNote(`An attachment is missing, and the user has been told: ${problem}`)],
       problem,
       lost: true,
     };

@@ -1,5 +1,5 @@
 import { choosePrefix, type Prefix } from "../../context/prefix.ts";
-import { readSources, type Sources } from "../../context/system.ts";
+import { readSources, type PromptSources } from "../../context/system.ts";
 import { toolsThatFit } from "../../context/tools-that-fit.ts";
 import { isTerminal } from "../../domain/channel.ts";
 import type { Model } from "../../domain/model.ts";
@@ -30,7 +30,7 @@ export interface TurnContext {
   /** The tools that the window has room to describe. */
   offered: ToolSpec[];
   /** Read afresh only after a compaction. */
-  sources: Sources;
+  sources: PromptSources;
   prefix: Prefix;
   renewPrefix(contextWindow?: number): void;
 }

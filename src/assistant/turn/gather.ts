@@ -1,6 +1,6 @@
 // Which of the entries that wait in a lane belong to one turn.
 import { setTimeout as sleep } from "node:timers/promises";
-import { MAX_QUOTE, wordsOf } from "../../context/user-turn.ts";
+import { MAX_QUOTE, textOfWork } from "../../context/user-turn.ts";
 import { FORWARD_GAP_MS, type Input } from "../../domain/channel.ts";
 import { estimateTokens } from "../../domain/tokens.ts";
 import { laneOf } from "../../domain/work.ts";
@@ -75,7 +75,7 @@ export function midTurnMessages(db: Database, entry: InboxEntry, began: number):
  * here, goes alone.
  */
 export function withBacklog(db: Database, gathered: Entries): Entries {
-  const mayCallSkill = ({ work }: InboxEntry): boolean => /^\/|\$[a-z]/i.test(wordsOf(work));
+  const mayCallSkill = ({ work }: InboxEntry): boolean => /^\/|\$[a-z]/i.test(textOfWork(work));
   const last = gathered.at(-1) ?? gathered[0];
   const behind = entriesAfter(db, laneOf(last.work), last.id, MAX_ENTRIES);
   if (behind.filter(inputOf).length < BACKLOG || gathered.some(mayCallSkill)) return gathered;
@@ -88,7 +88,7 @@ export function withinWindow(entries: Entries, contextWindow: number): Entries {
   const tooMany = entries.findIndex((entry, index) => {
     const { attachments = [], quoted, partial } = inputOf(entry) ?? {};
     files += attachments.length;
-    tokens += FRAME_TOKENS + estimateTokens(wordsOf(entry.work) + (quoted?.text.slice(0, MAX_QUOTE) ?? ""));
+    tokens += FRAME_TOKENS + estimateTokens(textOfWork(entry.work) + (quoted?.text.slice(0, MAX_QUOTE) ?? ""));
     // An album stays whole, whatever the window.
     if (!partial) tokens += attachments.length * FILE_TOKENS;
     return index > 0 && (index >= MAX_ENTRIES || files > MAX_FILES || tokens > contextWindow * WINDOW_SHARE);

@@ -1,12 +1,20 @@
-import { memoryNews } from "../../context/prefix.ts";
-import { aside, nextMessage, situation, spoken, suggestions, UNANSWERED, wordsOf } from "../../context/user-turn.ts";
+import { describeMemoryChanges } from "../../context/prefix.ts";
+import {
+  systemNote,
+  nextMessageNote,
+  turnHeader,
+  workContent,
+  skillSuggestions,
+  UNANSWERED,
+  textOfWork,
+} from "../../context/user-turn.ts";
 import { note, type Content, type UserMessage } from "../../domain/messages.ts";
 import type { Skill } from "../../domain/skill.ts";
 import { withinImageLimits } from "../../domain/tokens.ts";
 import { isBackground, type Work } from "../../domain/work.ts";
 import { invocationsIn, type Invocation } from "../../skills/invocation.ts";
 import { isUsable } from "../../skills/library.ts";
-import type { Form } from "../../skills/load.ts";
+import type { LoadOptions } from "../../skills/load.ts";
 import type { ConversationState } from "../../store/conversations.ts";
 import { presentWithin, tooLargeNotice } from "../../tools/skill-pages.ts";
 import type { Assistant, Frontend } from "../assistant.ts";
@@ -42,7 +50,7 @@ export async function composeUserTurn(
   const { work, at } = entries.find((entry) => entry.work.kind !== "note") ?? entries[0];
   const works = entries.map((entry) => entry.work);
   const state = { ...stage.conversation.state, ...stage.prefix.changes };
-  const news = memoryNews(state.known ?? state.snapshot?.memory ?? {}, stage.sources.memory);
+  const news = describeMemoryChanges(state.known ?? state.snapshot?.memory ?? {}, stage.sources.memory);
 
   const invoked = works.flatMap((each) => invokedBy(each, stage));
   const bodies = await Promise.all(
@@ -55,18 +63,21 @@ export async function composeUserTurn(
   );
 
   const problems = received.flatMap((each) => each.problem ?? []);
-  const wordless = works.every((each) => !wordsOf(each).trim());
+  const wordless = works.every((each) => !textOfWork(each).trim());
 
   const content: Content[] = [
     ...(opens && stage.conversation.leftUnanswered() ? [UNANSWERED] : []),
-    situation(work, at, config.agents.defaults.timezone),
-    ...(news ? [aside(news)] : []),
-    ...(suggested.length > 0 ? [suggestions(suggested)] : []),
+    turnHeader(work, at, config.agents.defaults.timezone),
+    ...(news ? [systemNote(news)] : []),
+    ...(suggested.length > 0 ? [skillSuggestions(suggested)] : []),
     ...bodies.map((body) =>
       note(`<note>This skill has been called for. Follow it.</note>\n<skill>\n${body}\n</skill>`),
     ),
     ...withinImageLimits(received.flatMap((each) => each.content)),
-    ...works.flatMap((each, index) => [...(each === work ? [] : nextMessage(each, works[index - 1])), ...spoken(each)]),
+    ...works.flatMap((each, index) => [
+      ...(each === work ? [] : nextMessageNote(each, works[index - 1])),
+      ...workContent(each),
+    ]),
   ];
   const masked = content.map((block) => (block.type === "text" ? { ...block, text: secrets.mask(block.text) } : block));
   return {
@@ -93,7 +104,7 @@ async function route({ ranker }: Assistant, stage: TurnContext, works: Work[]): 
   if (!prefix.shortfall) return [];
   const count = Math.min(SUGGESTED, Math.ceil(contextWindow / WINDOW_PER_SUGGESTION));
   const limit = count + sources.always.size;
-  const ranked = await ranker.rank(skills.offered, works.map(wordsOf).join("\n"), {
+  const ranked = await ranker.rank(skills.offered, works.map(textOfWork).join("\n"), {
     audience: policy.audience,
     limit,
   });
@@ -110,7 +121,7 @@ export async function skillText(
   work: Work,
   skill: Skill,
   signal: AbortSignal,
-  form: Form = {},
+  form: LoadOptions = {},
 ): Promise<string> {
   const { mcp, secrets } = assistant;
   const tools = skill.allowedTools ? await mcp.bundle(skill.allowedTools, stage.policy.audience, signal) : "";

@@ -3,9 +3,9 @@ import type { Skill } from "../../domain/skill.ts";
 import { UsageError } from "../../lib/errors.ts";
 import { clip, oneLine } from "../../lib/text/clip.ts";
 import { describeSource } from "../../manage/skills/install/source.ts";
-import { callOf } from "../../skills/doctor/name.ts";
+import { invocationOf } from "../../skills/doctor.ts";
 import { listResources, readBody } from "../../skills/read.ts";
-import { installOf } from "../../store/versions.ts";
+import { findInstallRecord } from "../../store/versions.ts";
 import { print, printJson, warn } from "../io.ts";
 import { details, needsOf, someOf } from "./describe.ts";
 import { sayIfSlow, INDEXING, promptView, skillNamed, withSkills } from "./open.ts";
@@ -61,7 +61,7 @@ export function show(command: Command): Promise<void> {
     const loads = skill.status !== "invalid";
     const files = loads ? listResources(skill, MAX_FILES) : [];
     const body = loads ? secrets.mask(readBody(skill)) : "";
-    const record = installOf(db, skill.folder);
+    const record = findInstallRecord(db, skill.folder);
     const installed = record && {
       source: describeSource(record.source),
       commit: record.commit,
@@ -90,5 +90,7 @@ export function show(command: Command): Promise<void> {
 
 function useOf({ name, always, userOnly, modelOnly, argumentHint = "" }: Skill): string {
   const byModel = always ? "always on" : "chosen by the model";
-  return [!userOnly && byModel, !modelOnly && `${callOf(name)} ${argumentHint}`.trim()].filter(Boolean).join(", or ");
+  return [!userOnly && byModel, !modelOnly && `${invocationOf(name)} ${argumentHint}`.trim()]
+    .filter(Boolean)
+    .join(", or ");
 }

@@ -8,7 +8,7 @@ import { describeError, UsageError } from "../../lib/errors.ts";
 // What the commands that change the workspace's skills have in common: one at a time, asked for, and kept as versions.
 import { listenForStop } from "../../lib/signals.ts";
 import { lock } from "../../store/lock.ts";
-import { EDITED, keepSkills } from "../../versions/keep.ts";
+import { EDITED, snapshotSkills } from "../../versions/snapshot.ts";
 import { askYesOrNo, hasTerminal } from "../ask.ts";
 import { warn } from "../io.ts";
 import { sayIfSlow, withSkills } from "./open.ts";
@@ -47,8 +47,8 @@ export function changeSkills(command: Command, use: (editor: Editor) => Promise<
         scratch,
         signal,
         async undoably(origin, change) {
-          keepSkills(config, db, EDITED);
-          await change().finally(() => keepSkills(config, db, origin));
+          snapshotSkills(config, db, EDITED);
+          await change().finally(() => snapshotSkills(config, db, origin));
         },
         async confirm(message) {
           if (command.opts().yes) return;

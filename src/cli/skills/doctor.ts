@@ -6,8 +6,7 @@ import type { Skill, SkillSet } from "../../domain/skill.ts";
 import { counted } from "../../lib/text/format.ts";
 import { diagnoseMissing } from "../../manage/skills/doctor/missing.ts";
 import { standingFor, type Standing } from "../../manage/skills/doctor/question.ts";
-import { diagnose, isMisplaced } from "../../skills/doctor/diagnose.ts";
-import type { Finding, Step } from "../../skills/doctor/finding.ts";
+import { diagnose, isMisplaced, type DoctorFinding, type DoctorStep } from "../../skills/doctor.ts";
 import { foldName } from "../../skills/library.ts";
 import { print, printJson, warn } from "../io.ts";
 import { someOf } from "./describe.ts";
@@ -21,7 +20,7 @@ interface Options {
 interface Report {
   name: string;
   path?: string;
-  findings: Finding[];
+  findings: DoctorFinding[];
   question?: Pick<Standing, "rank" | "of" | "above">;
 }
 
@@ -29,7 +28,7 @@ const MAX_SHOWN = 25;
 const BATCH = 250;
 
 const hasError = ({ findings }: Report): boolean => findings.some(({ level }) => level === "error");
-const describe = ({ level, message, fix }: Finding): string => `   ${level}: ${message}\n   Fix: ${fix}`;
+const describe = ({ level, message, fix }: DoctorFinding): string => `   ${level}: ${message}\n   Fix: ${fix}`;
 
 export function doctor(command: Command): Promise<void> {
   const [name] = command.args;
@@ -69,7 +68,7 @@ async function checkOne(
 
   const unchecked = "not checked, since the skill does not load";
   const unasked = loads ? 'none given. Add -m "a question" to see how it ranks.' : unchecked;
-  const steps: [Step, string, string][] = [
+  const steps: [DoctorStep, string, string][] = [
     ["path", "1. Path", "ok"],
     ["frontmatter", "2. Frontmatter", isMisplaced(skill) ? unchecked : "ok"],
     ["environment", "3. Environment", loads ? "ok" : unchecked],
@@ -85,7 +84,7 @@ async function checkOne(
 }
 
 /** The copy that the user is editing may not be the one that is used. */
-function namesakes(assistant: Assistant, skills: SkillSet, skill: Skill): Finding[] {
+function namesakes(assistant: Assistant, skills: SkillSet, skill: Skill): DoctorFinding[] {
   const others = skills.all.filter(
     (other) => other !== skill && other.source !== "builtin" && foldName(other.name) === foldName(skill.name),
   );
@@ -142,7 +141,7 @@ async function diagnoseAll(assistant: Assistant, skills: Skill[]): Promise<Repor
   for (const skill of skills) {
     // A skill that was turned off or overridden, or a built-in one that was never set up, is no failure of the whole.
     const isIdle = skill.status === "disabled" || skill.status === "shadowed" || skill.source === "builtin";
-    const findings = diagnose(assistant, skill).map((finding): Finding =>
+    const findings = diagnose(assistant, skill).map((finding): DoctorFinding =>
       isIdle ? { ...finding, level: "warning" } : finding,
     );
     reports.push({ name: skill.name, path: skill.path, findings });

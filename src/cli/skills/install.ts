@@ -4,18 +4,23 @@ import { clip, oneLine } from "../../lib/text/clip.ts";
 import { counted } from "../../lib/text/format.ts";
 import { printable } from "../../lib/text/printable.ts";
 import { didYouMean } from "../../lib/text/suggest.ts";
-import { contentsOf, type Contents } from "../../manage/skills/install/contents.ts";
 import { fetchSource } from "../../manage/skills/install/fetch.ts";
 import { describeLosses, lossesAt } from "../../manage/skills/install/losses.ts";
-import { isSkillName, offersIn, type Offer } from "../../manage/skills/install/offers.ts";
 import { recordOf, saveRecord } from "../../manage/skills/install/records.ts";
+import {
+  readOfferedSkill,
+  isSkillName,
+  listOfferedSkills,
+  type SkillFiles,
+  type OfferedSkill,
+} from "../../manage/skills/install/skill-files.ts";
+import { sizeLimiter, SOURCE_LIMIT } from "../../manage/skills/install/source-tree.ts";
 import { describeSource, parseSource } from "../../manage/skills/install/source.ts";
-import { meter, SOURCE_LIMIT } from "../../manage/skills/install/tree.ts";
-import { placeFor, replaceFolder } from "../../manage/skills/install/workspace.ts";
+import { workspaceSkillPath, replaceFolder } from "../../manage/skills/install/workspace.ts";
 import { inspect } from "../../sandbox/disk.ts";
 import { foldName } from "../../skills/library.ts";
-import { skillAt } from "../../versions/subjects.ts";
-import { commandLine, rollbackCommand } from "../../versions/undo.ts";
+import { trackedSkillAt } from "../../versions/tracked-items.ts";
+import { commandLine, rollbackCommand } from "../../versions/undo-command.ts";
 import { hasTerminal } from "../ask.ts";
 import { print, warn } from "../io.ts";
 import { changeSkills, Declined } from "./change.ts";
@@ -40,7 +45,7 @@ export function install(command: Command): Promise<void> {
     warn(`Reading ${describeSource(given)}…`);
     const fetched = await fetchSource(given, scratch, signal);
     const from = describeSource(fetched.source, fetched.tree.commit);
-    const offers = await offersIn(fetched);
+    const offers = await listOfferedSkills(fetched);
     if (offers.length === 0) {
       throw new Error(
         `There is no SKILL.md in ${fetched.within ? `${fetched.within} of ` : ""}${from}, so it holds no skill.`,
@@ -49,12 +54,12 @@ export function install(command: Command): Promise<void> {
     const chosen = await choose(offers, options);
     if (options.name && chosen.length > 1) throw new UsageError("--name is for one skill. Choose it with --skill.");
 
-    const plans = new Map<string, Offer & { contents: Contents; place: string }>();
-    const count = meter("What was chosen", SOURCE_LIMIT);
+    const plans = new Map<string, OfferedSkill & { contents: SkillFiles; place: string }>();
+    const count = sizeLimiter("What was chosen", SOURCE_LIMIT);
     const named = chosen.map((offer) => ({ ...offer, name: options.name ?? offer.name }));
     await forEach(named, "install", async (offer) => {
       const { name, folder } = offer;
-      const place = placeFor(config, name);
+      const place = workspaceSkillPath(config, name);
       if (plans.has(foldName(name))) {
         throw new Error(`Two have that name. For this one, use --skill ${folder} --name OTHER.`);
       }
@@ -63,7 +68,7 @@ export function install(command: Command): Promise<void> {
           `${place} is already there. Use \`nanobot skills update\`, --force to replace it, or --name OTHER.`,
         );
       }
-      const contents = await contentsOf(fetched, offer);
+      const contents = await readOfferedSkill(fetched, offer);
       for (const item of contents.values()) count("bytes" in item ? item.bytes.length : 0);
       const replaced = inspect(place) ? [place, ...describeLosses(lossesAt(db, place))].join("\n") : undefined;
       const more = { From: from, Replaces: replaced, "Same name": !replaced && before.find(name)?.path };
@@ -81,7 +86,7 @@ export function install(command: Command): Promise<void> {
         replaceFolder(place, contents, scratch);
         saveRecord(db, place, origin, recordOf(fetched, folder, contents));
         const undo = replaces
-          ? rollbackCommand(config, db, skillAt(place))
+          ? rollbackCommand(config, db, trackedSkillAt(place))
           : commandLine(config, ["skills", "remove", name]);
         print(`Installed ${name} in ${place}. To undo: ${undo}`);
       }),
@@ -89,7 +94,7 @@ export function install(command: Command): Promise<void> {
   });
 }
 
-async function choose(offers: Offer[], { skill: wanted, all }: Options): Promise<Offer[]> {
+async function choose(offers: OfferedSkill[], { skill: wanted, all }: Options): Promise<OfferedSkill[]> {
   const names = offers.map(({ name }) => name);
   if (wanted) {
     const found = wanted.map((typed) => {
@@ -107,7 +112,7 @@ async function choose(offers: Offer[], { skill: wanted, all }: Options): Promise
   }
   if (all || offers.length === 1) return offers;
 
-  const hint = ({ manifest }: Offer): string => printable(clip(oneLine(manifest.description), 80));
+  const hint = ({ manifest }: OfferedSkill): string => printable(clip(oneLine(manifest.description), 80));
   if (!hasTerminal()) {
     print(offers.map((offer) => `${offer.name}: ${hint(offer)}`).join("\n"));
     throw new UsageError(`The source has ${counted(offers.length, "skill")}. Choose with --skill NAME, or take --all.`);

@@ -1,9 +1,9 @@
 import type { Command } from "commander";
-import { placeFor, replaceFolder } from "../../manage/skills/install/workspace.ts";
+import { workspaceSkillPath, replaceFolder } from "../../manage/skills/install/workspace.ts";
 import { scaffold } from "../../manage/skills/scaffold.ts";
 import { inspect } from "../../sandbox/disk.ts";
-import { commandClash } from "../../skills/doctor/name.ts";
-import { commandLine } from "../../versions/undo.ts";
+import { commandClash } from "../../skills/doctor.ts";
+import { commandLine } from "../../versions/undo-command.ts";
 import { print } from "../io.ts";
 import { changeSkills } from "./change.ts";
 
@@ -11,7 +11,7 @@ export function create(command: Command): Promise<void> {
   const [name = ""] = command.args;
   const contents = scaffold(name, command.opts<{ description?: string }>().description);
   return changeSkills(command, async ({ config, before, scratch, undoably }) => {
-    const place = placeFor(config, name);
+    const place = workspaceSkillPath(config, name);
     if (inspect(place)) throw new Error(`${place} is already there. Edit it, or choose another name.`);
     await undoably("new", async () => replaceFolder(place, contents, scratch));
     print(`Created ${place}/SKILL.md, with tests in evals/.`);

@@ -4,7 +4,7 @@ import type { Assistant } from "../../assistant/assistant.ts";
 import { previewPrompt } from "../../context/preview.ts";
 import type { Skill, SkillSet, Summary } from "../../domain/skill.ts";
 import { didYouMean } from "../../lib/text/suggest.ts";
-import { EDITED, keepSkills } from "../../versions/keep.ts";
+import { EDITED, snapshotSkills } from "../../versions/snapshot.ts";
 import { configOf, warn } from "../io.ts";
 
 const SLOW_MS = 1000;
@@ -20,7 +20,7 @@ export async function withSkills(
   try {
     const skills = await sayIfSlow("Reading new and changed skills…", assistant.skills("private"));
     const own = skills.all.filter(({ source }) => source === "workspace");
-    if (own.length <= MAX_WALKED) keepSkills(assistant.config, assistant.db, EDITED);
+    if (own.length <= MAX_WALKED) snapshotSkills(assistant.config, assistant.db, EDITED);
     await use(skills, assistant);
   } finally {
     await closeAssistant(assistant);

@@ -1,11 +1,10 @@
 import { join } from "node:path";
 import { clip, oneLine } from "../../lib/text/clip.ts";
 import { counted, formatSize } from "../../lib/text/format.ts";
-import type { Contents } from "../../manage/skills/install/contents.ts";
-import type { Offer } from "../../manage/skills/install/offers.ts";
 import { risksIn } from "../../manage/skills/install/risks.ts";
+import type { SkillFiles, OfferedSkill } from "../../manage/skills/install/skill-files.ts";
 import { policyFor } from "../../sandbox/policy.ts";
-import { scriptFault } from "../../skills/doctor/scripts.ts";
+import { scriptFault } from "../../skills/doctor.ts";
 import { foldName } from "../../skills/library.ts";
 import { requirementCheck } from "../../skills/requirements.ts";
 import type { Editor } from "./change.ts";
@@ -16,8 +15,8 @@ const MAX_RISKS = 50;
 /** What the owner should know of a skill before agreeing to it. */
 export function preview(
   { config, secrets }: Editor,
-  { name, manifest }: Offer,
-  contents: Contents,
+  { name, manifest }: OfferedSkill,
+  contents: SkillFiles,
   more: Record<string, string | false | undefined>,
 ): string {
   const files = [...contents].flatMap(([path, item]) => ("bytes" in item ? { path: oneLine(path), ...item } : []));
@@ -46,7 +45,7 @@ export function preview(
   ].join("\n");
 }
 
-function warnings(contents: Contents): string[] {
+function warnings(contents: SkillFiles): string[] {
   const risks = risksIn(contents);
   if (risks.length === 0) return [];
   return [

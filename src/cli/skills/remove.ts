@@ -3,10 +3,10 @@ import type { Command } from "commander";
 import { describeLosses, lossesAt } from "../../manage/skills/install/losses.ts";
 import { inWorkspace, replaceFolder } from "../../manage/skills/install/workspace.ts";
 import { inspect } from "../../sandbox/disk.ts";
-import { isMisplaced } from "../../skills/doctor/diagnose.ts";
+import { isMisplaced } from "../../skills/doctor.ts";
 import { foldName } from "../../skills/library.ts";
-import { skillAt } from "../../versions/subjects.ts";
-import { rollbackCommand } from "../../versions/undo.ts";
+import { trackedSkillAt } from "../../versions/tracked-items.ts";
+import { rollbackCommand } from "../../versions/undo-command.ts";
 import { print } from "../io.ts";
 import { changeSkills, type Editor } from "./change.ts";
 import { skillNamed } from "./open.ts";
@@ -26,7 +26,7 @@ export function remove(command: Command): Promise<void> {
       forEach(removals, "remove", ({ name, place }) => {
         const what = inspect(place)?.isSymbolicLink() ? `the link ${place}, and not what it led to` : place;
         replaceFolder(place, undefined, scratch);
-        print(`Removed ${what}.\nTo undo: ${rollbackCommand(config, db, { ...skillAt(place), name })}`);
+        print(`Removed ${what}.\nTo undo: ${rollbackCommand(config, db, { ...trackedSkillAt(place), name })}`);
       }),
     );
   });

@@ -7,7 +7,7 @@ import { counted } from "../../lib/text/format.ts";
 import { localTime } from "../../lib/text/time.ts";
 import { isUsable } from "../../skills/library.ts";
 import { instructionsOf } from "../../skills/load.ts";
-import { skillUses, type SkillUse } from "../../store/skill-stats.ts";
+import { skillUses, type SkillUse } from "../../store/skill-loads.ts";
 import { print, printJson } from "../io.ts";
 import { columns } from "../listing.ts";
 import { promptView, withSkills } from "./open.ts";

@@ -1,4 +1,4 @@
-import type { Spend } from "../../manage/skills/testing/bench.ts";
+import type { Spend } from "../../manage/skills/testing/session.ts";
 import { describeSpend } from "./test-report.ts";
 
 export interface Progress {

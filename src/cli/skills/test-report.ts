@@ -2,11 +2,11 @@
 import { formatDollars } from "../../assistant/commands/reports.ts";
 import { clip, oneLine } from "../../lib/text/clip.ts";
 import { counted } from "../../lib/text/format.ts";
-import type { Spend } from "../../manage/skills/testing/bench.ts";
-import type { Drafted } from "../../manage/skills/testing/generate.ts";
+import type { DraftedCases } from "../../manage/skills/testing/generate.ts";
+import type { CaseResult, CaseRun } from "../../manage/skills/testing/run-cases.ts";
 import type { Difference, Score } from "../../manage/skills/testing/scores.ts";
-import type { CaseResult, Run } from "../../manage/skills/testing/suite.ts";
-import type { SideResult, SkillResult } from "../../manage/skills/testing/test.ts";
+import type { Spend } from "../../manage/skills/testing/session.ts";
+import type { VariantResult, SkillResult } from "../../manage/skills/testing/test.ts";
 import type { Tuning } from "../../manage/skills/testing/tune.ts";
 import { columns } from "../listing.ts";
 
@@ -27,12 +27,12 @@ export function describeSpend({ requests, tokens, dollars }: Spend): string {
 export function describeResult({ skill, notes, current, against, difference }: SkillResult, runs: number): string {
   const head = [skill, ...notes.map((note) => `  ${note}`)];
   if (!current) return head.join("\n");
-  const sides = against ? [current, against] : [current];
+  const variants = against ? [current, against] : [current];
   const [titles = "", ...rows] = table([
-    ["case", ...(against ? sides.map(({ label }) => label) : ["result"]), "message"],
+    ["case", ...(against ? variants.map(({ label }) => label) : ["result"]), "message"],
     ...current.cases.map((each, at) => [
       caseLabel(each),
-      ...sides.map(({ cases }) => (cases[at] ? outcome(cases[at]) : "")),
+      ...variants.map(({ cases }) => (cases[at] ? outcome(cases[at]) : "")),
       clip(oneLine(each.prompt), 70),
     ]),
   ]);
@@ -61,7 +61,7 @@ function outcome({ status, runs }: CaseResult): string {
   return runs.length > 1 ? `${word} ${runs.filter((run) => run.status === "pass").length}/${runs.length}` : word;
 }
 
-function reasons({ reason, findings = [] }: Run): string[] {
+function reasons({ reason, findings = [] }: CaseRun): string[] {
   const failed = findings.filter(({ passed }) => !passed);
   const lines = failed.map(({ claim, reason: why, evidence }) =>
     [`Not true: ${claim}`, why, evidence && `"${evidence}"`].filter(Boolean).join(" | "),
@@ -69,9 +69,9 @@ function reasons({ reason, findings = [] }: Run): string[] {
   return reason ? [reason, ...lines] : lines;
 }
 
-function summary(side: SideResult): string[] {
-  const { cases, precision, recall, errors } = side;
-  const winners = Object.entries(side.wonInstead).map(([name, times]) => `${name} (${times})`);
+function summary(variant: VariantResult): string[] {
+  const { cases, precision, recall, errors } = variant;
+  const winners = Object.entries(variant.wonInstead).map(([name, times]) => `${name} (${times})`);
   const passed = cases.filter(({ status }) => status === "pass").length;
   return [
     `${passed} of ${counted(cases.length, "case")} passed.${errors > 0 ? ` ${counted(errors, "run")} ended in an error.` : ""}`,
@@ -80,14 +80,14 @@ function summary(side: SideResult): string[] {
   ].flatMap((line) => (line ? `  ${line}` : []));
 }
 
-function comparison(...sides: SideResult[]): string[] {
-  const row = (title: string, cell: (side: SideResult) => string): string[] => [title, ...sides.map(cell)];
-  const triggers = sides.some(({ cases }) => cases.some(({ kind }) => kind === "trigger"));
+function comparison(...variants: VariantResult[]): string[] {
+  const row = (title: string, cell: (variant: VariantResult) => string): string[] => [title, ...variants.map(cell)];
+  const triggers = variants.some(({ cases }) => cases.some(({ kind }) => kind === "trigger"));
   return table([
     row("", ({ label }) => label),
     row("runs passed", passes),
-    ...(triggers ? (["precision", "recall"] as const).map((key) => row(key, (side) => percent(side[key]))) : []),
-    ...(sides.some(({ errors }) => errors > 0) ? [row("errors", ({ errors }) => String(errors))] : []),
+    ...(triggers ? (["precision", "recall"] as const).map((key) => row(key, (variant) => percent(variant[key]))) : []),
+    ...(variants.some(({ errors }) => errors > 0) ? [row("errors", ({ errors }) => String(errors))] : []),
     row("tokens a run", ({ tokensPerRun }) => tokensPerRun?.toFixed(0) ?? "n/a"),
     row("seconds a run", ({ msPerRun }) => (msPerRun === null ? "n/a" : (msPerRun / 1000).toFixed(1))),
   ]);
@@ -110,7 +110,7 @@ export function describeTotals(results: SkillResult[]): string {
   return lines.join("\n");
 }
 
-export function describeDrafts({ skill, triggers, tasks, files }: Drafted): string {
+export function describeDrafts({ skill, triggers, tasks, files }: DraftedCases): string {
   if (files.length === 0) return `The model drafted no case that ${skill} does not have.`;
   return [
     `Added ${counted(triggers, "trigger case")} and ${counted(tasks, "task case")}, each marked "origin": "model":`,

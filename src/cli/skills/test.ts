@@ -5,19 +5,19 @@ import type { Command } from "commander";
 import type { Skill, SkillSet } from "../../domain/skill.ts";
 import { UsageError } from "../../lib/errors.ts";
 import { listenForStop } from "../../lib/signals.ts";
-import { openBench, type Bench } from "../../manage/skills/testing/bench.ts";
 import { builtInAdvice, generateCases } from "../../manage/skills/testing/generate.ts";
-import { earlierSide, sideWithout, type Side } from "../../manage/skills/testing/sides.ts";
+import { openEvalSession, type EvalSession } from "../../manage/skills/testing/session.ts";
 import { testSkill, type SkillResult } from "../../manage/skills/testing/test.ts";
 import { tuneSkill } from "../../manage/skills/testing/tune.ts";
+import { earlierVariant, variantWithoutSkill, type Variant } from "../../manage/skills/testing/variants.ts";
 import { overBudget } from "../../models/budget.ts";
 import { requireAccess, resolveModel } from "../../models/resolve.ts";
 import { EXAMPLES_FILE } from "../../skills/examples.ts";
 import { isUsable } from "../../skills/library.ts";
 import { TASKS_FILE } from "../../skills/test-cases.ts";
-import { findSubject } from "../../store/versions.ts";
-import { EDITED, keepSkills } from "../../versions/keep.ts";
-import { rollbackCommand } from "../../versions/undo.ts";
+import { findTrackedItem } from "../../store/versions.ts";
+import { EDITED, snapshotSkills } from "../../versions/snapshot.ts";
+import { rollbackCommand } from "../../versions/undo-command.ts";
 import { askYesOrNo, hasTerminal } from "../ask.ts";
 import { configOf, print, printJson, warn } from "../io.ts";
 import { skillNamed } from "./open.ts";
@@ -38,7 +38,7 @@ const MAX_RUNS = 100;
 const MAX_CONCURRENCY = 32;
 
 interface Job {
-  bench: Bench;
+  bench: EvalSession;
   runs: number;
   options: Options;
   progress: Progress;
@@ -61,14 +61,19 @@ export async function runTests(command: Command): Promise<void> {
   const { signal, abort } = listenForStop();
   setMaxListeners(0, signal);
   const progress = openProgress(process.stderr);
-  const bench = await openBench(config, { concurrency, approved: !!options.yes, signal, progress: progress.show });
+  const bench = await openEvalSession(config, {
+    concurrency,
+    approved: !!options.yes,
+    signal,
+    progress: progress.show,
+  });
   function say(text: string): void {
     progress.clear();
     if (!options.json) print(`${text}\n`);
   }
 
   try {
-    keepSkills(config, bench.real.db, EDITED);
+    snapshotSkills(config, bench.real.db, EDITED);
     const refusal = overBudget(config, bench.real.db, false);
     if (refusal) throw new Error(refusal);
     const job = { bench, runs, options, progress, say };
@@ -123,14 +128,14 @@ async function test({ bench, runs, options, say }: Job, named: Skill | undefined
   return { skills: results };
 }
 
-function otherSide(bench: Bench, skill: Skill, against: string | undefined): Side | undefined {
+function otherSide(bench: EvalSession, skill: Skill, against: string | undefined): Variant | undefined {
   if (against === undefined) return undefined;
-  return against.toLowerCase() === "none" ? sideWithout(bench, skill) : earlierSide(bench, skill, against);
+  return against.toLowerCase() === "none" ? variantWithoutSkill(bench, skill) : earlierVariant(bench, skill, against);
 }
 
 async function generate({ bench, say }: Job, skill: Skill): Promise<object> {
   const drafted = await generateCases(bench, skill);
-  keepSkills(bench.real.config, bench.real.db, "skills test --generate");
+  snapshotSkills(bench.real.config, bench.real.db, "skills test --generate");
   say(describeDrafts(drafted));
   return drafted;
 }
@@ -149,9 +154,9 @@ async function tune(job: Job, skill: Skill): Promise<object> {
   if (written) {
     write();
     const { config, db } = bench.real;
-    keepSkills(config, db, "skills test --tune");
+    snapshotSkills(config, db, "skills test --tune");
     // Only a folder in the workspace has versions.
-    const subject = skill.source === "workspace" && findSubject(db, skill.folder);
+    const subject = skill.source === "workspace" && findTrackedItem(db, skill.folder);
     const undo = subject ? ` Undo it with: ${rollbackCommand(config, db, subject)}` : "";
     say(`Wrote the description to ${skill.file}.${undo}`);
   } else {

@@ -1,22 +1,27 @@
 import { basename, join } from "node:path";
 import type { Command } from "commander";
-import type { InstallRecord, Source } from "../../domain/versions.ts";
+import type { InstallRecord, InstallSource } from "../../domain/versions.ts";
 import { oneLine } from "../../lib/text/clip.ts";
-import { contentsOf, differences, hashesOf, type Contents } from "../../manage/skills/install/contents.ts";
 import { fetchSource } from "../../manage/skills/install/fetch.ts";
 import { describeLosses, lossesAt } from "../../manage/skills/install/losses.ts";
 import { mergeUpdate, type Merge } from "../../manage/skills/install/merge.ts";
-import { offersIn } from "../../manage/skills/install/offers.ts";
 import { recordOf, saveRecord } from "../../manage/skills/install/records.ts";
+import {
+  readOfferedSkill,
+  differences,
+  hashesOf,
+  listOfferedSkills,
+  type SkillFiles,
+} from "../../manage/skills/install/skill-files.ts";
+import { isUnder, type FetchedSource } from "../../manage/skills/install/source-tree.ts";
 import { describeSource } from "../../manage/skills/install/source.ts";
-import { isUnder, type Fetched } from "../../manage/skills/install/tree.ts";
-import { contentsAt, placeFor, replaceFolder } from "../../manage/skills/install/workspace.ts";
+import { readInstalledSkill, workspaceSkillPath, replaceFolder } from "../../manage/skills/install/workspace.ts";
 import { entriesOf, inspect } from "../../sandbox/disk.ts";
 import { foldName } from "../../skills/library.ts";
-import { installedUnder, installOf } from "../../store/versions.ts";
-import { skillAt } from "../../versions/subjects.ts";
+import { installedUnder, findInstallRecord } from "../../store/versions.ts";
+import { trackedSkillAt } from "../../versions/tracked-items.ts";
 import { capture } from "../../versions/tree.ts";
-import { rollbackCommand } from "../../versions/undo.ts";
+import { rollbackCommand } from "../../versions/undo-command.ts";
 import { print, warn } from "../io.ts";
 import { changeSkills, type Editor } from "./change.ts";
 import { someOf } from "./describe.ts";
@@ -27,7 +32,7 @@ interface Plan {
   name: string;
   old: InstallRecord;
   next: InstallRecord;
-  upstream: Contents;
+  upstream: SkillFiles;
 }
 
 const paths = (list: string[]): string => oneLine(someOf(list));
@@ -47,8 +52,8 @@ export function update(command: Command): Promise<void> {
       return print("No skill was installed with `nanobot skills install`, so there is none to update.");
     }
 
-    const sources = new Map<string, Promise<Fetched>>();
-    function fetchOnce(source: Source): Promise<Fetched> {
+    const sources = new Map<string, Promise<FetchedSource>>();
+    function fetchOnce(source: InstallSource): Promise<FetchedSource> {
       const key = JSON.stringify(source);
       if (!sources.has(key)) warn(`Reading ${describeSource(source)}…`);
       const fetched = sources.get(key) ?? fetchSource(source, scratch, signal);
@@ -61,7 +66,7 @@ export function update(command: Command): Promise<void> {
       names.map((name) => ({ name })),
       "update",
       async ({ name }) => {
-        const old = installed.includes(name) ? installOf(db, placeFor(config, name)) : undefined;
+        const old = installed.includes(name) ? findInstallRecord(db, workspaceSkillPath(config, name)) : undefined;
         if (!old) throw new Error("It did not come by `nanobot skills install`, so its source is not known.");
         const plan = await planUpdate(editor, name, old, await fetchOnce(old.source), force);
         if (plan) plans.push(plan);
@@ -73,11 +78,11 @@ export function update(command: Command): Promise<void> {
     await undoably("update", () =>
       forEach(plans, "update", async (plan) => {
         // The folder may have changed while the owner was being asked.
-        const place = placeFor(config, plan.name);
+        const place = workspaceSkillPath(config, plan.name);
         const { contents, carried } = await mergeAt(place, plan, force);
         replaceFolder(place, contents, scratch, carried);
         saveRecord(db, place, "update", plan.next);
-        print(`Updated ${plan.name}. To undo: ${rollbackCommand(config, db, skillAt(place))}`);
+        print(`Updated ${plan.name}. To undo: ${rollbackCommand(config, db, trackedSkillAt(place))}`);
       }),
     );
   });
@@ -87,17 +92,17 @@ async function planUpdate(
   editor: Editor,
   name: string,
   old: InstallRecord,
-  fetched: Fetched,
+  fetched: FetchedSource,
   force: boolean,
 ): Promise<Plan | undefined> {
   const offer =
-    (await offersIn({ ...fetched, within: old.folder })).find(({ folder }) => folder === old.folder) ??
-    (await offersIn(fetched)).find((moved) => moved.name === (old.folder.split("/").at(-1) || name));
+    (await listOfferedSkills({ ...fetched, within: old.folder })).find(({ folder }) => folder === old.folder) ??
+    (await listOfferedSkills(fetched)).find((moved) => moved.name === (old.folder.split("/").at(-1) || name));
   if (!offer) throw new Error(`It is no longer in ${describeSource(old.source)}. Your copy stays as it is.`);
-  const upstream = await contentsOf(fetched, offer);
+  const upstream = await readOfferedSkill(fetched, offer);
   const changed = differences(new Map(old.hashes), hashesOf(upstream));
   const plan = { name, old, upstream, next: recordOf(fetched, offer.folder, upstream) };
-  const place = placeFor(editor.config, name);
+  const place = workspaceSkillPath(editor.config, name);
   if (changed.length === 0) {
     const { kept, lost } = await mergeAt(place, plan, true);
     const edited = paths([...kept, ...lost]);
@@ -128,7 +133,7 @@ async function mergeAt(place: string, { old, upstream }: Plan, force: boolean): 
   );
   // Those, and what tools have made in the folder, such as node_modules or .git, are carried over as they are.
   const carried = [...generated, ...emptyFolders].filter((own) => !shipped.some((path) => isUnder(path, own)));
-  const merge = mergeUpdate(new Map(old.hashes), await contentsAt(place, carried), upstream);
+  const merge = mergeUpdate(new Map(old.hashes), await readInstalledSkill(place, carried), upstream);
   if (merge.lost.length === 0 || force) return { ...merge, carried };
   throw new Error(
     `It would overwrite your local changes to ${paths(merge.lost)}. ` +

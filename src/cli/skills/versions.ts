@@ -5,42 +5,42 @@ import { findSecrets } from "../../config/secrets.ts";
 import { localTime } from "../../lib/text/time.ts";
 import { openSkillLibrary } from "../../skills/library.ts";
 import type { Database } from "../../store/database.ts";
-import { latestVersion, learntData, versionsOf, type Subject, type Version } from "../../store/versions.ts";
+import { latestVersion, learnedDataFiles, versionsOf, type TrackedItem, type Version } from "../../store/versions.ts";
 import { changesBetween, describeChanges } from "../../versions/changes.ts";
-import { withoutData } from "../../versions/data.ts";
 import { diffTrees } from "../../versions/diff.ts";
-import { EDITED, keep, keepSkills } from "../../versions/keep.ts";
 import { chooseVersion, declaredVersion, labelOf, rollBack } from "../../versions/restore.ts";
-import { findFile, findSkill } from "../../versions/subjects.ts";
-import { omissions } from "../../versions/tree.ts";
-import { rollbackCommand } from "../../versions/undo.ts";
+import { withoutData } from "../../versions/skill-data.ts";
+import { EDITED, snapshot, snapshotSkills } from "../../versions/snapshot.ts";
+import { findTrackedFile, findTrackedSkill } from "../../versions/tracked-items.ts";
+import { describeOmissions } from "../../versions/tree.ts";
+import { rollbackCommand } from "../../versions/undo-command.ts";
 import { print, printJson, warn } from "../io.ts";
 import { columns, withStore } from "../listing.ts";
 
-type Use = (config: Config, db: Database, subject: Subject) => void;
+type Use = (config: Config, db: Database, subject: TrackedItem) => void;
 
 /** Finds the skill or file that the first argument names, and keeps its present state before anything else. */
-function withSubject(command: Command, kind: Subject["kind"], use: Use): Promise<void> {
+function withSubject(command: Command, kind: TrackedItem["kind"], use: Use): Promise<void> {
   const [name = ""] = command.args;
   return withStore(command, async (config, db) => {
-    const subject = kind === "skill" ? await skillSubject(config, db, name) : findFile(config, name);
-    keep(db, [subject], EDITED);
+    const subject = kind === "skill" ? await skillSubject(config, db, name) : findTrackedFile(config, name);
+    snapshot(db, [subject], EDITED);
     use(config, db, subject);
   });
 }
 
-async function skillSubject(config: Config, db: Database, name: string): Promise<Subject> {
-  keepSkills(config, db, EDITED);
+async function skillSubject(config: Config, db: Database, name: string): Promise<TrackedItem> {
+  snapshotSkills(config, db, EDITED);
   const skills = await openSkillLibrary(config, findSecrets(config), db)("private");
-  return findSkill(db, name, config, skills.find(name)?.name);
+  return findTrackedSkill(db, name, config, skills.find(name)?.name);
 }
 
-export function history(command: Command, kind: Subject["kind"] = "skill"): Promise<void> {
+export function history(command: Command, kind: TrackedItem["kind"] = "skill"): Promise<void> {
   const [, first, second] = command.args;
   const options = command.opts<{ json?: true; diff?: true }>();
   return withSubject(command, kind, (config, db, subject) => {
     const { mask } = findSecrets(config);
-    const learnt = learntData(db, subject.path);
+    const learnt = learnedDataFiles(db, subject.path);
     const diff = (from: Version | undefined, to: Version): string =>
       mask(diffTrees(db, withoutData(from?.tree ?? [], learnt), withoutData(to.tree, learnt), subject.name));
 
@@ -80,10 +80,10 @@ interface Summary {
   notKept: string[];
 }
 
-function summarise(db: Database, { name, path }: Subject, version: Version, earlier: Version | undefined): Summary {
+function summarise(db: Database, { name, path }: TrackedItem, version: Version, earlier: Version | undefined): Summary {
   const { number, at, origin, tree } = version;
   const removed = tree.length === 0;
-  const learnt = learntData(db, path);
+  const learnt = learnedDataFiles(db, path);
   const changes = changesBetween(withoutData(earlier?.tree ?? [], learnt), withoutData(tree, learnt));
   const described = earlier || number === 1 ? describeChanges(changes, name) : "";
   return {
@@ -93,11 +93,11 @@ function summarise(db: Database, { name, path }: Subject, version: Version, earl
     origin: number === 1 && origin === EDITED ? "first seen" : origin,
     removed,
     changes: removed ? "removed" : described,
-    notKept: omissions(tree, name),
+    notKept: describeOmissions(tree, name),
   };
 }
 
-export function rollback(command: Command, kind: Subject["kind"] = "skill"): Promise<void> {
+export function rollback(command: Command, kind: TrackedItem["kind"] = "skill"): Promise<void> {
   return withSubject(command, kind, (config, db, subject) => {
     const { from, to, changed, warnings } = rollBack(db, subject, command.args[1]);
     warnings.forEach(warn);

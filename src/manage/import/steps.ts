@@ -1,7 +1,7 @@
 // Python nanobot's messages, in OpenAI's form and in any state of repair, as messages that every provider takes.
 import { interrupted } from "../../agent/loop.ts";
 import { storable } from "../../agent/reply.ts";
-import { aside, disarmed } from "../../context/user-turn.ts";
+import { systemNote, escapeNoteTags } from "../../context/user-turn.ts";
 import { callsOf, note, text, parseArguments, type Message, type ToolResult } from "../../domain/messages.ts";
 import { clipMiddle } from "../../lib/text/clip.ts";
 import { fingerprint } from "../../lib/text/fingerprint.ts";
@@ -68,9 +68,11 @@ export function openStepper({ conversation, isPrivate, began, maxResultChars, ma
   }
 
   function userSteps(line: Fields, isInternal: boolean): Step[] {
-    const words = disarmed(mask(withoutContext(wordsIn(line.content))));
+    const words = escapeNoteTags(mask(withoutContext(wordsIn(line.content))));
     if (!words.trim()) return pass("blank");
-    return [begin(line, () => [{ role: "user", content: [aside(fullTime(at)), (isInternal ? note : text)(words)] }])];
+    return [
+      begin(line, () => [{ role: "user", content: [systemNote(fullTime(at)), (isInternal ? note : text)(words)] }]),
+    ];
   }
 
   function replySteps(line: Fields): Step[] {

@@ -3,11 +3,11 @@ import { oneLine } from "../../lib/text/clip.ts";
 import { fill } from "../../lib/text/format.ts";
 import { EXAMPLES_FILE } from "../../skills/examples.ts";
 import { TASKS_FILE } from "../../skills/test-cases.ts";
-import type { Contents } from "./install/contents.ts";
+import type { SkillFiles } from "./install/skill-files.ts";
 import template from "./scaffold.md";
 
 /** The files of a new skill: one that loads at once, with tests to grow from. */
-export function scaffold(name: string, description?: string): Contents {
+export function scaffold(name: string, description?: string): SkillFiles {
   const words = name.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? [];
   if (words.join("-") !== name || name.length > 64) {
     const example = words.join("-").slice(0, 64) || "tide-times";

@@ -272,7 +272,7 @@ describe("what an audience reaches", () => {
     };
     expect(granted("private")).toEqual(["MY_TOKEN", "TIDE_KEY"]);
     expect(granted("private", { source: "project" })).toEqual(["MY_TOKEN"]);
-    expect(granted("private", { usurps: true })).toEqual(["MY_TOKEN"]);
+    expect(granted("private", { hasContestedName: true })).toEqual(["MY_TOKEN"]);
     expect(granted(ownerInGroup.audience)).toEqual([]);
   });
 });

@@ -12,11 +12,15 @@ import { gzipSync } from "node:zlib";
 import { zipSync, type Zippable } from "fflate";
 import { create, Header } from "tar";
 import { expect, test } from "vitest";
-import { contentsOf, hashesOf, type Contents } from "../../../src/manage/skills/install/contents.ts";
 import { fetchSource } from "../../../src/manage/skills/install/fetch.ts";
 import { mergeUpdate } from "../../../src/manage/skills/install/merge.ts";
-import { offersIn } from "../../../src/manage/skills/install/offers.ts";
 import { risksIn } from "../../../src/manage/skills/install/risks.ts";
+import {
+  readOfferedSkill,
+  hashesOf,
+  listOfferedSkills,
+  type SkillFiles,
+} from "../../../src/manage/skills/install/skill-files.ts";
 import { describeSource, parseSource } from "../../../src/manage/skills/install/source.ts";
 import { replaceFolder } from "../../../src/manage/skills/install/workspace.ts";
 import { scratchHome } from "../../assistant/scratch.ts";
@@ -26,15 +30,16 @@ import { serve } from "../../fakes/server.ts";
 
 const SKILL = Buffer.from("---\nname: tides\ndescription: Tide times\n---\nLook.\n");
 const unix = (text: string, mode: number): Zippable[string] => [Buffer.from(text), { os: 3, attrs: mode << 16 }];
-const contents = (files: Record<string, string>): Contents =>
+const contents = (files: Record<string, string>): SkillFiles =>
   new Map(Object.entries(files).map(([path, text]) => [path, { mode: 0o644, bytes: Buffer.from(text) }]));
 
 /** Installs every skill of a source into ~/out. */
 async function unpack(home: Home, source: string) {
   mkdirSync(home.path("out"), { recursive: true });
   const fetched = await fetchSource(parseSource(source), home.dir, new AbortController().signal);
-  const offers = await offersIn(fetched);
-  for (const offer of offers) replaceFolder(home.path("out", offer.name), await contentsOf(fetched, offer), home.dir);
+  const offers = await listOfferedSkills(fetched);
+  for (const offer of offers)
+    replaceFolder(home.path("out", offer.name), await readOfferedSkill(fetched, offer), home.dir);
   return offers.map(({ name }) => name);
 }
 

@@ -4,7 +4,7 @@ import type { Config } from "../../../config/config.ts";
 import type { SkillSet } from "../../../domain/skill.ts";
 import { closest } from "../../../lib/text/suggest.ts";
 import { entriesOf } from "../../../sandbox/disk.ts";
-import type { Finding } from "../../../skills/doctor/finding.ts";
+import type { DoctorFinding } from "../../../skills/doctor.ts";
 import { foldName } from "../../../skills/library.ts";
 
 /** Where people put skills that are not searched, under the workspace, the config's folder, the project or home. */
@@ -22,10 +22,10 @@ const WRONG_FOLDERS = [
   "Downloads",
 ];
 
-export function diagnoseMissing(config: Config, skills: SkillSet, name: string): Finding[] {
+export function diagnoseMissing(config: Config, skills: SkillSet, name: string): DoctorFinding[] {
   const { workspace, home, project } = config.paths;
   const right = join(workspace, "skills", name, "SKILL.md");
-  const error = (message: string, fix: string): Finding => ({ step: "path", level: "error", message, fix });
+  const error = (message: string, fix: string): DoctorFinding => ({ step: "path", level: "error", message, fix });
   const isNamed = (path: string): boolean =>
     foldName(basename(path).replace(/^\.|\.(md|zip|skill)$/gi, "")) === foldName(name);
   const isSkill = (path: string): boolean =>

@@ -1,7 +1,6 @@
 import { SUGGESTED } from "../../../assistant/turn/user-message.ts";
 import type { Skill, SkillSet, Summary } from "../../../domain/skill.ts";
-import type { Finding } from "../../../skills/doctor/finding.ts";
-import { callOf, commandClash } from "../../../skills/doctor/name.ts";
+import { invocationOf, commandClash, type DoctorFinding } from "../../../skills/doctor.ts";
 import { EXAMPLES_FILE } from "../../../skills/examples.ts";
 import { invocationsIn, parseSlash } from "../../../skills/invocation.ts";
 // The doctor's last step: whether the model can see a skill, and how the skill ranks for one message.
@@ -15,7 +14,7 @@ export interface Standing {
   /** The best of the skills that outrank it. */
   above: string[];
   note: string;
-  findings: Finding[];
+  findings: DoctorFinding[];
 }
 
 export async function standingFor(
@@ -32,14 +31,14 @@ export async function standingFor(
   const above = ranked.slice(0, at < 0 ? SUGGESTED : Math.min(at, SUGGESTED)).map((match) => match.skill.name);
   const place = { rank: at < 0 ? null : at + 1, of: candidates.length, above };
   const fine = (note: string): Standing => ({ ...place, note, findings: [] });
-  const faulty = (level: Finding["level"], message: string, fix: string): Standing => ({
+  const faulty = (level: DoctorFinding["level"], message: string, fix: string): Standing => ({
     ...place,
     note: "",
     findings: [{ step: "question", level, message, fix }],
   });
 
   const clash = commandClash(parseSlash(question)?.name ?? "");
-  if (clash) return faulty("error", `${clash.message} No skill sees that message.`, `Use ${callOf(skill.name)}.`);
+  if (clash) return faulty("error", `${clash.message} No skill sees that message.`, `Use ${invocationOf(skill.name)}.`);
   if (invocationsIn(question, skills).some((call) => call.skill === skill)) {
     return fine("The message calls it by name.");
   }
@@ -47,7 +46,7 @@ export async function standingFor(
     return faulty(
       "error",
       "The model is never told of it.",
-      `Type ${callOf(skill.name)}, or remove disable-model-invocation.`,
+      `Type ${invocationOf(skill.name)}, or remove disable-model-invocation.`,
     );
   }
   if (skill.always) return fine("It is always on, whatever the question.");

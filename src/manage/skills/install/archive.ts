@@ -1,6 +1,6 @@
 import { unzipSync } from "fflate";
 import { Parser } from "tar";
-import { innerPath, meter, NOT_SHIPPED, SOURCE_LIMIT, type Entry, type SourceTree } from "./tree.ts";
+import { innerPath, sizeLimiter, NOT_SHIPPED, SOURCE_LIMIT, type SourceEntry, type SourceTree } from "./source-tree.ts";
 
 const FILE_TYPE = 0o170000;
 const SYMBOLIC_LINK = 0o120000;
@@ -13,7 +13,7 @@ export async function archiveTree(bytes: Buffer): Promise<SourceTree> {
 function zipTree(bytes: Buffer): SourceTree {
   // The zip command and macOS write UTF-8 names without saying so.
   const filenameDecoder = (name: Uint8Array): string => Buffer.from(name).toString();
-  const count = meter("it", SOURCE_LIMIT);
+  const count = sizeLimiter("it", SOURCE_LIMIT);
   const modes = new Map<string, number>();
   const contents = unzipSync(bytes, {
     filenameDecoder,
@@ -23,7 +23,7 @@ function zipTree(bytes: Buffer): SourceTree {
       return !NOT_SHIPPED.test(innerPath(name)) && !/[/\\]$/.test(name);
     },
   });
-  const entries = new Map<string, Entry>();
+  const entries = new Map<string, SourceEntry>();
   const files = new Map<string, Uint8Array>();
   for (const [name, content] of Object.entries(contents)) {
     const [path, mode] = [innerPath(name), modes.get(name) ?? 0];
@@ -38,8 +38,8 @@ function zipTree(bytes: Buffer): SourceTree {
 }
 
 async function tarTree(bytes: Buffer): Promise<SourceTree> {
-  const count = meter("it", SOURCE_LIMIT);
-  const entries = new Map<string, Entry>();
+  const count = sizeLimiter("it", SOURCE_LIMIT);
+  const entries = new Map<string, SourceEntry>();
   const chunks = new Map<string, Buffer[]>();
   await new Promise((resolve, reject) => {
     const parser = new Parser({

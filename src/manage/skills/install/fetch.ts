@@ -1,12 +1,12 @@
 import { mkdtempSync } from "node:fs";
 import { isAbsolute, join } from "node:path";
-import type { Source } from "../../../domain/versions.ts";
+import type { InstallSource } from "../../../domain/versions.ts";
 import { describeError } from "../../../lib/errors.ts";
 import { ProxyError } from "../../../lib/http/proxy.ts";
 import { readResolved } from "../../../sandbox/files.ts";
 import { fetchRepository, headOf } from "./git.ts";
+import { folderTree, NOT_SHIPPED, SOURCE_LIMIT, type FetchedSource } from "./source-tree.ts";
 import { describeSource } from "./source.ts";
-import { folderTree, NOT_SHIPPED, SOURCE_LIMIT, type Fetched } from "./tree.ts";
 
 const DOWNLOAD_MS = 300_000;
 const FIXES = {
@@ -16,7 +16,7 @@ const FIXES = {
 };
 
 /** Lists what a source holds. A repository is fetched into `scratch`, which must last as long as the tree is read. */
-export async function fetchSource(source: Source, scratch: string, signal: AbortSignal): Promise<Fetched> {
+export async function fetchSource(source: InstallSource, scratch: string, signal: AbortSignal): Promise<FetchedSource> {
   const { kind, location } = source;
   try {
     if (kind === "git") return await fetchRepository(source, mkdtempSync(join(scratch, "git-")), signal);

@@ -3,14 +3,22 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { join } from "node:path";
 import { buffer, text } from "node:stream/consumers";
-import type { Source } from "../../../domain/versions.ts";
+import type { InstallSource } from "../../../domain/versions.ts";
 import { describeError, errorCode, isMissing } from "../../../lib/errors.ts";
 import { addressForCurl, describeProxy, proxyFor } from "../../../lib/http/proxy.ts";
 import { clip, oneLine } from "../../../lib/text/clip.ts";
 import { formatSize } from "../../../lib/text/format.ts";
 import { entriesOf, inspect } from "../../../sandbox/disk.ts";
+import {
+  innerPath,
+  sizeLimiter,
+  NOT_SHIPPED,
+  SOURCE_LIMIT,
+  type SourceEntry,
+  type FetchedSource,
+  type SourceTree,
+} from "./source-tree.ts";
 import { withoutLogin } from "./source.ts";
-import { innerPath, meter, NOT_SHIPPED, SOURCE_LIMIT, type Entry, type Fetched, type SourceTree } from "./tree.ts";
 
 const SETTINGS = ["core.hooksPath=/dev/null", "fetch.unpackLimit=1", "maintenance.auto=false", "gc.auto=0"];
 const ENVIRONMENT = {
@@ -48,10 +56,10 @@ async function git(repository: string, args: string[], signal: AbortSignal, inpu
   // A git that fails closes its input early. Its stderr gives the cause, so the broken pipe is ignored.
   child.stdin.on("error", () => {}).end(input);
   try {
-    const [output, complaint] = await Promise.all([buffer(child.stdout), text(child.stderr), once(child, "close")]);
+    const [output, errorOutput] = await Promise.all([buffer(child.stdout), text(child.stderr), once(child, "close")]);
     signal.throwIfAborted();
     if (child.exitCode === 0) return output;
-    throw new Error(clip(oneLine(withoutLogin(complaint).replace(/^(fatal|error): /gm, "")), 400));
+    throw new Error(clip(oneLine(withoutLogin(errorOutput).replace(/^(fatal|error): /gm, "")), 400));
   } catch (error) {
     throw isMissing(error) ? new Error("git is not installed. Install it, or give an archive") : error;
   } finally {
@@ -73,10 +81,14 @@ async function gitRemote(repository: string, location: string, args: string[], s
   });
 }
 
-export async function fetchRepository(source: Source, repository: string, signal: AbortSignal): Promise<Fetched> {
+export async function fetchRepository(
+  source: InstallSource,
+  repository: string,
+  signal: AbortSignal,
+): Promise<FetchedSource> {
   const run: Git = (args, input) => git(repository, args, signal, input);
   await run(["init", "--bare", "--quiet", "--template="]);
-  const [ref, within] = await bounded(repository, signal, async (limited) => {
+  const [ref, within] = await withFetchLimits(repository, signal, async (limited) => {
     const remote: Git = (args) => gitRemote(repository, source.location, args, limited);
     const parts = await splitRef(source, remote);
     const options = ["--quiet", "--depth=1", "--no-tags", "--no-recurse-submodules"];
@@ -89,8 +101,8 @@ export async function fetchRepository(source: Source, repository: string, signal
 
 async function commitTree(run: Git, commit: string): Promise<SourceTree> {
   const ids = new Map<string, string>();
-  const entries = new Map<string, Entry>();
-  const count = meter("it", { files: SOURCE_LIMIT.files, bytes: Infinity });
+  const entries = new Map<string, SourceEntry>();
+  const count = sizeLimiter("it", { files: SOURCE_LIMIT.files, bytes: Infinity });
   const links: string[] = [];
   const listing = String(await run(["ls-tree", "-r", "-l", "-z", commit]));
   for (const [, octal = "", type, id = "", size, name = ""] of listing.matchAll(TREE_LINE)) {
@@ -118,7 +130,7 @@ async function commitTree(run: Git, commit: string): Promise<SourceTree> {
 }
 
 /** `feature/x/skills/tides` is a branch and a folder, and a branch's name may hold slashes too. */
-async function splitRef({ location, ref = "" }: Source, run: Git): Promise<[string, string]> {
+async function splitRef({ location, ref = "" }: InstallSource, run: Git): Promise<[string, string]> {
   if (/^[-+^]|[:*\s]/.test(ref.split("/")[0] ?? "")) throw new Error(`"${ref}" is not a branch, a tag or a commit`);
   if (!ref.includes("/")) return [ref, ""];
   const listed = String(await run(["ls-remote", "--heads", "--tags", "--", location]));
@@ -128,7 +140,7 @@ async function splitRef({ location, ref = "" }: Source, run: Git): Promise<[stri
 }
 
 /** git has no limit of its own on the time or the room that a fetch takes. */
-async function bounded<T>(
+async function withFetchLimits<T>(
   repository: string,
   signal: AbortSignal,
   fetch: (signal: AbortSignal) => Promise<T>,

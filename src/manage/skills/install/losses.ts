@@ -3,8 +3,8 @@ import { basename } from "node:path";
 import { entriesOf, inspect } from "../../../sandbox/disk.ts";
 import type { Database } from "../../../store/database.ts";
 import { latestVersion } from "../../../store/versions.ts";
-import { EDITED, keep } from "../../../versions/keep.ts";
-import { skillAt } from "../../../versions/subjects.ts";
+import { EDITED, snapshot } from "../../../versions/snapshot.ts";
+import { trackedSkillAt } from "../../../versions/tracked-items.ts";
 
 /** Programs write these again by themselves, and nobody keeps anything in them. */
 const CACHES = new Set(["__pycache__", ".pytest_cache", ".DS_Store"]);
@@ -16,20 +16,20 @@ export interface Loss {
 }
 
 /** Keeps a version of the skill, and returns what is on the disk but not in that version. */
-export function lossesAt(db: Database, place: string): Loss[] {
-  keep(db, [skillAt(place)], EDITED);
-  const items = new Map(latestVersion(db, place)?.tree.map((item) => [item.path, item]));
+export function lossesAt(db: Database, skillPath: string): Loss[] {
+  snapshot(db, [trackedSkillAt(skillPath)], EDITED);
+  const items = new Map(latestVersion(db, skillPath)?.tree.map((item) => [item.path, item]));
 
   function lossesUnder(absolute: string): Loss[] {
-    const path = absolute.slice(place.length + 1);
+    const path = absolute.slice(skillPath.length + 1);
     const item = items.get(path);
     const inner = inspect(absolute)?.isDirectory() ? entriesOf(absolute).map(([each]) => each) : undefined;
     if (item?.kind === "folder") return inner?.flatMap(lossesUnder) ?? [];
     if ((item && item.kind !== "unkept") || CACHES.has(basename(path))) return [];
     const reason = item?.reason ?? (basename(path) === ".git" ? "it is a repository's history" : "no version holds it");
-    return [{ path, sentence: `${path || basename(place)}${inner ? "/" : ""} is not kept: ${reason}.` }];
+    return [{ path, sentence: `${path || basename(skillPath)}${inner ? "/" : ""} is not kept: ${reason}.` }];
   }
-  return lossesUnder(place);
+  return lossesUnder(skillPath);
 }
 
 const MAX_SHOWN = 20;

@@ -1,15 +1,15 @@
-import { differences, hashesOf, type Contents } from "./contents.ts";
+import { differences, hashesOf, type SkillFiles } from "./skill-files.ts";
 
 export interface Merge {
   /** The new version, with the local changes that it does not touch. */
-  contents: Contents;
+  contents: SkillFiles;
   kept: string[];
   /** Local changes that `contents` does not have. */
   lost: string[];
 }
 
 /** Brings a new version and the local changes together, file by file. `base` is what was installed. */
-export function mergeUpdate(base: Map<string, string>, local: Contents, upstream: Contents): Merge {
+export function mergeUpdate(base: Map<string, string>, local: SkillFiles, upstream: SkillFiles): Merge {
   const [mine, theirs] = [hashesOf(local), hashesOf(upstream)];
   const merge: Merge = { contents: new Map(upstream), kept: [], lost: [] };
   for (const path of differences(base, mine)) {

@@ -1,16 +1,16 @@
 // Where an installed skill came from. It is kept with the skill's versions, so a rollback brings back the record too.
 import type { InstallRecord } from "../../../domain/versions.ts";
 import type { Database } from "../../../store/database.ts";
-import { setInstall } from "../../../store/versions.ts";
-import { keep } from "../../../versions/keep.ts";
-import { skillAt } from "../../../versions/subjects.ts";
-import { hashesOf, type Contents } from "./contents.ts";
-import type { Fetched } from "./tree.ts";
+import { setInstallRecord } from "../../../store/versions.ts";
+import { snapshot } from "../../../versions/snapshot.ts";
+import { trackedSkillAt } from "../../../versions/tracked-items.ts";
+import { hashesOf, type SkillFiles } from "./skill-files.ts";
+import type { FetchedSource } from "./source-tree.ts";
 
 export function recordOf(
-  { source: { kind, location, ref }, tree }: Fetched,
+  { source: { kind, location, ref }, tree }: FetchedSource,
   folder: string,
-  contents: Contents,
+  contents: SkillFiles,
 ): InstallRecord {
   return {
     source: { kind, location, ref },
@@ -22,9 +22,9 @@ export function recordOf(
 }
 
 /** Keeps what has just been put in `place` as a version, with its record. */
-export function saveRecord(db: Database, place: string, origin: string, record: InstallRecord): void {
+export function saveRecord(db: Database, skillPath: string, origin: string, record: InstallRecord): void {
   db.transaction(() => {
-    keep(db, [skillAt(place)], origin);
-    setInstall(db, place, record);
+    snapshot(db, [trackedSkillAt(skillPath)], origin);
+    setInstallRecord(db, skillPath, record);
   });
 }

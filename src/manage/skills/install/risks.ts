@@ -2,7 +2,7 @@
 // This finds such lines to show to the owner. It is no guarantee: the sandbox is what confines a skill.
 import { clipMiddle, oneLine } from "../../../lib/text/clip.ts";
 import { decodeLossy } from "../../../lib/text/decode.ts";
-import type { Contents } from "./contents.ts";
+import type { SkillFiles } from "./skill-files.ts";
 
 const anyOf = (...patterns: RegExp[]): RegExp => new RegExp(patterns.map(({ source }) => source).join("|"), "i");
 
@@ -29,7 +29,7 @@ export interface Risk {
   text: string;
 }
 
-export function risksIn(contents: Contents): Risk[] {
+export function risksIn(contents: SkillFiles): Risk[] {
   return [...contents].flatMap(([path, item]) => {
     // A script runs in whatever encoding it has, so one that is not UTF-8 is searched too.
     const text = "bytes" in item ? decodeLossy(item.bytes) : "";

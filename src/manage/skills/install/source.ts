@@ -1,7 +1,7 @@
 import { existsSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { expandPath, realPath } from "../../../config/paths.ts";
-import type { Source } from "../../../domain/versions.ts";
+import type { InstallSource } from "../../../domain/versions.ts";
 import { UsageError } from "../../../lib/errors.ts";
 
 const ARCHIVE = /\.(zip|skill|tar|tgz|tar\.gz)$/i;
@@ -11,7 +11,7 @@ const GIT_URL = /^((https?|ssh|git):\/\/[\w[]|file:\/\/\/|\w[\w.-]*@\w[\w.-]*:(?
 const FORMS = "Give a folder, an archive (.zip, .skill, .tar, .tgz), a git URL, owner/repo or a GitHub tree URL.";
 
 /** What the user means by a source. Something of that name on the disk comes first. */
-export function parseSource(typed: string): Source {
+export function parseSource(typed: string): InstallSource {
   const text = typed.trim();
   if (text && existsSync(expandPath(text))) return onDisk(realPath(expandPath(text)));
 
@@ -29,7 +29,7 @@ export function parseSource(typed: string): Source {
   throw new UsageError(`There is nothing to install at "${withoutLogin(text)}". ${FORMS}`);
 }
 
-function onDisk(path: string): Source {
+function onDisk(path: string): InstallSource {
   if (statSync(path).isDirectory()) {
     const isBare = ["HEAD", "objects", "refs"].every((name) => existsSync(join(path, name)));
     return { kind: isBare ? "git" : "folder", location: path };
@@ -40,13 +40,13 @@ function onDisk(path: string): Source {
 }
 
 /** What a skill at the very top of the source is called, as it has no folder. */
-export function sourceName({ location }: Source): string {
+export function sourceName({ location }: InstallSource): string {
   return basename(location.replace(/\?.*/, ""))
     .replace(ARCHIVE, "")
     .replace(/\.git$/, "");
 }
 
-export function describeSource({ location, ref }: Source, commit?: string): string {
+export function describeSource({ location, ref }: InstallSource, commit?: string): string {
   return `${withoutLogin(location)}${ref ? `#${ref}` : ""}${commit ? ` at ${commit.slice(0, 12)}` : ""}`;
 }
 

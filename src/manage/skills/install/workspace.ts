@@ -6,8 +6,8 @@ import { isWithin, realPath } from "../../../config/paths.ts";
 import { errorCode } from "../../../lib/errors.ts";
 import { inspect } from "../../../sandbox/disk.ts";
 import { atPath } from "../../../sandbox/files.ts";
-import type { Contents } from "./contents.ts";
-import { folderTree, LITTER, meter, SKILL_LIMIT } from "./tree.ts";
+import type { SkillFiles } from "./skill-files.ts";
+import { folderTree, SYSTEM_JUNK, sizeLimiter, SKILL_LIMIT } from "./source-tree.ts";
 
 /** A path in the workspace with the links on the way resolved, but not its last part. */
 export function inWorkspace(config: Config, path: string): string {
@@ -19,16 +19,17 @@ export function inWorkspace(config: Config, path: string): string {
   );
 }
 
-export function placeFor(config: Config, name: string): string {
+export function workspaceSkillPath(config: Config, name: string): string {
   return inWorkspace(config, join(config.paths.workspace, "skills", name));
 }
 
 /** What an installed skill's folder holds now, but for the paths in `without`. */
-export async function contentsAt(place: string, without: string[]): Promise<Contents> {
-  if (!inspect(place)?.isDirectory()) throw new Error(`${place} is no longer a folder. Install it again with --force.`);
-  const tree = folderTree(place, (path) => LITTER.test(path) || without.includes(path));
-  const count = meter(place, SKILL_LIMIT);
-  const contents: Contents = new Map();
+export async function readInstalledSkill(skillPath: string, without: string[]): Promise<SkillFiles> {
+  if (!inspect(skillPath)?.isDirectory())
+    throw new Error(`${skillPath} is no longer a folder. Install it again with --force.`);
+  const tree = folderTree(skillPath, (path) => SYSTEM_JUNK.test(path) || without.includes(path));
+  const count = sizeLimiter(skillPath, SKILL_LIMIT);
+  const contents: SkillFiles = new Map();
   for (const [path, entry] of tree.entries) {
     if ("link" in entry) contents.set(path, entry);
     if (!("size" in entry)) continue;
@@ -43,12 +44,12 @@ export async function contentsAt(place: string, without: string[]): Promise<Cont
  * halfway. The folder is built in `scratch`, which no command can reach. `carried` paths are taken over from the old one.
  */
 export function replaceFolder(
-  place: string,
-  contents: Contents | undefined,
+  skillPath: string,
+  contents: SkillFiles | undefined,
   scratch: string,
   carried: string[] = [],
 ): void {
-  atPath(place, (target) => {
+  atPath(skillPath, (target) => {
     try {
       swap(target, contents, scratch, carried);
     } catch (error) {
@@ -59,7 +60,7 @@ export function replaceFolder(
   });
 }
 
-function swap(target: string, contents: Contents | undefined, scratch: string, carried: string[]): void {
+function swap(target: string, contents: SkillFiles | undefined, scratch: string, carried: string[]): void {
   const work = fs.mkdtempSync(join(scratch, ".nanobot-"));
   const [fresh, old] = [join(work, "new"), join(work, "old")];
   try {
@@ -100,7 +101,7 @@ function keepModes(old: string, fresh: string): void {
   }
 }
 
-function writeFolder(folder: string, contents: Contents): void {
+function writeFolder(folder: string, contents: SkillFiles): void {
   const parents = new Set([...contents.keys()].map((path) => dirname(path)));
   const clash = (path: string): Error =>
     new Error(`It has two things called ${path}, as this disk reads names. Rename one in the source.`);

@@ -7,7 +7,7 @@ import { clipMiddle } from "../../../lib/text/clip.ts";
 import { readBody } from "../../../skills/read.ts";
 import { skillLine } from "../../../skills/summary.ts";
 import { parseJson } from "../../../skills/test-cases.ts";
-import type { Bench } from "./bench.ts";
+import type { EvalSession } from "./session.ts";
 
 const NEIGHBOURS = 8;
 /** Of one section of a question. */
@@ -15,14 +15,14 @@ export const MAX_SECTION = 16_000;
 
 /** Puts one question to the model, with no tools, and reads the JSON object in its reply. */
 export async function askForJson<T>(
-  bench: Bench,
+  session: EvalSession,
   skill: Skill,
   { system, question, schema }: { system: string; question: string; schema: z.ZodType<T> },
 ): Promise<T> {
-  const content = [text(bench.real.secrets.mask(question))];
-  const reply = await bench
+  const content = [text(session.real.secrets.mask(question))];
+  const reply = await session
     .model(skill)
-    .complete({ system, messages: [{ role: "user", content }], tools: [], signal: bench.signal }, () => {});
+    .complete({ system, messages: [{ role: "user", content }], tools: [], signal: session.signal }, () => {});
   try {
     return parseJson(/\{\s*".*\}/s.exec(textOf(reply))?.[0] ?? textOf(reply), schema);
   } catch (error) {
@@ -32,7 +32,7 @@ export async function askForJson<T>(
 }
 
 /** The skill's text, and the skills that it is most easily mistaken for. */
-export async function skillWithNeighbours({ real, library }: Bench, skill: Skill): Promise<string> {
+export async function skillWithNeighbours({ real, library }: EvalSession, skill: Skill): Promise<string> {
   const ranked = await real.ranker.rank(library.offered, skill.description, {
     audience: "private",
     limit: NEIGHBOURS,

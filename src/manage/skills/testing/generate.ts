@@ -7,42 +7,46 @@ import { UsageError } from "../../../lib/errors.ts";
 import { clipMiddle, oneLine } from "../../../lib/text/clip.ts";
 import { EXAMPLES_FILE } from "../../../skills/examples.ts";
 import { readResource } from "../../../skills/read.ts";
-import { readCases, TASKS_FILE, someText } from "../../../skills/test-cases.ts";
+import { readCases, TASKS_FILE, nonEmptyText } from "../../../skills/test-cases.ts";
 import { writeInSkill } from "../../../skills/test-files.ts";
 import { askForJson, MAX_SECTION, skillWithNeighbours } from "./ask.ts";
-import type { Bench } from "./bench.ts";
 import system from "./generate.md";
-import { currentSide } from "./sides.ts";
-import { whyNoTriggers } from "./suite.ts";
+import { whyNoTriggers } from "./run-cases.ts";
+import type { EvalSession } from "./session.ts";
+import { currentVariant } from "./variants.ts";
 
 const schema = z.object({
-  triggers: z.array(z.object({ query: someText, should_trigger: z.boolean() })),
+  triggers: z.array(z.object({ query: nonEmptyText, should_trigger: z.boolean() })),
   tasks: z.array(
-    z.object({ prompt: someText, expected_output: z.string().optional(), assertions: z.array(someText).min(1) }),
+    z.object({
+      prompt: nonEmptyText,
+      expected_output: z.string().optional(),
+      assertions: z.array(nonEmptyText).min(1),
+    }),
   ),
 });
 
-export interface Drafted {
+export interface DraftedCases {
   skill: string;
   triggers: number;
   tasks: number;
   files: string[];
 }
 
-export function builtInAdvice({ real }: Bench, { name, folder }: Skill): string {
+export function builtInAdvice({ real }: EvalSession, { name, folder }: Skill): string {
   const own = join(real.config.paths.workspace, "skills", name);
   return `${name} is built in, and an upgrade would undo a change. Copy ${folder} to ${own} and change that.`;
 }
 
-export async function generateCases(bench: Bench, skill: Skill): Promise<Drafted> {
-  if (skill.source === "builtin") throw new UsageError(builtInAdvice(bench, skill));
+export async function generateCases(session: EvalSession, skill: Skill): Promise<DraftedCases> {
+  if (skill.source === "builtin") throw new UsageError(builtInAdvice(session, skill));
   const existing = (): string[] => {
     const { triggers, tasks } = readCases(skill);
     return [...triggers.map(({ query }) => query), ...tasks.map(({ prompt }) => prompt)].map(oneLine);
   };
   const listed = clipMiddle(existing().join("\n"), MAX_SECTION);
-  const question = `${await skillWithNeighbours(bench, skill)}\n\n<existing>\n${listed}\n</existing>`;
-  const draft = await askForJson(bench, skill, { system, question, schema });
+  const question = `${await skillWithNeighbours(session, skill)}\n\n<existing>\n${listed}\n</existing>`;
+  const draft = await askForJson(session, skill, { system, question, schema });
 
   // The files are read again, since the user may have saved a case while the model wrote.
   const known = existing();
@@ -55,7 +59,9 @@ export async function generateCases(bench: Bench, skill: Skill): Promise<Drafted
       return [{ ...each, origin: "model" as const }];
     });
   };
-  const triggers = whyNoTriggers(bench, currentSide(bench, skill)) ? [] : fresh(draft.triggers, ({ query }) => query);
+  const triggers = whyNoTriggers(session, currentVariant(session, skill))
+    ? []
+    : fresh(draft.triggers, ({ query }) => query);
   const tasks = fresh(draft.tasks, ({ prompt }) => prompt);
 
   const files: string[] = [];
@@ -66,7 +72,7 @@ export async function generateCases(bench: Bench, skill: Skill): Promise<Drafted
     let text = readResource(skill, file)?.trim() || JSON.stringify(empty, null, 2);
     const formattingOptions = { insertSpaces: true, tabSize: 2 };
     for (const each of cases) text = applyEdits(text, modify(text, [...keys, -1], each, { formattingOptions }));
-    writeInSkill(bench.real.config, skill, path, `${text}\n`);
+    writeInSkill(session.real.config, skill, path, `${text}\n`);
     files.push(path);
   }
   const written = readCases(skill).tasks;

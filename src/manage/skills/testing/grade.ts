@@ -11,11 +11,11 @@ import { formatSize } from "../../../lib/text/format.ts";
 import { readResolved, withFile } from "../../../sandbox/files.ts";
 import type { Check, TaskCase } from "../../../skills/test-cases.ts";
 import { askForJson } from "./ask.ts";
-import type { Bench } from "./bench.ts";
 import system from "./grade.md";
+import type { EvalSession } from "./session.ts";
 import type { Trial } from "./trial.ts";
 
-export interface Finding {
+export interface AssertionResult {
   claim: string;
   passed: boolean;
   /** A passage of the record. */
@@ -28,7 +28,7 @@ const MAX_FILES = 50;
 const MAX_FILE_BYTES = 8 * 2 ** 20;
 const MAX_PART = 20_000;
 
-export function runCheck(check: Check, { answer, commands, exists }: Trial): Finding {
+export function runCheck(check: Check, { answer, commands, exists }: Trial): AssertionResult {
   if ("file" in check) return { claim: `The file ${check.file} exists`, passed: exists(check.file) };
   const [subject, source, texts] =
     "answer" in check ? ["The answer", check.answer, [answer]] : ["A command", check.command, commands];
@@ -54,10 +54,15 @@ const verdict = z.object({
   reason: z.string().nullish(),
 });
 
-export async function grade(bench: Bench, skill: Skill, task: TaskCase, trial: Trial): Promise<Finding[]> {
+export async function grade(
+  session: EvalSession,
+  skill: Skill,
+  task: TaskCase,
+  trial: Trial,
+): Promise<AssertionResult[]> {
   const { prompt, expected, assertions } = task;
   if (assertions.length === 0) return [];
-  const record = recordOf(trial, bench.real.secrets.mask, bench.model(skill).contextWindow / 2);
+  const record = recordOf(trial, session.real.secrets.mask, session.model(skill).contextWindow / 2);
   const question = [
     `<task>\n${prompt}\n</task>`,
     expected && `<expected>\n${expected}\n</expected>`,
@@ -65,7 +70,7 @@ export async function grade(bench: Bench, skill: Skill, task: TaskCase, trial: T
     `<record>\n${record.map(([tag, text]) => `<${tag}>\n${text}\n</${tag}>`).join("\n")}\n</record>`,
   ];
   const schema = z.object({ verdicts: z.array(verdict) });
-  const { verdicts } = await askForJson(bench, skill, {
+  const { verdicts } = await askForJson(session, skill, {
     system,
     question: question.filter(Boolean).join("\n\n"),
     schema,

@@ -1,5 +1,5 @@
 // The figures that results come to. A run that ended in an error counts for neither side of any of them.
-import type { CaseResult, Run } from "./suite.ts";
+import type { CaseResult, CaseRun } from "./run-cases.ts";
 
 export interface Score {
   passed: number;
@@ -15,14 +15,15 @@ export interface Score {
   msPerRun: number | null;
 }
 
-const judgedRuns = ({ runs }: CaseResult): Run[] => runs.filter(({ status }) => status !== "error");
-const passesIn = (runs: Run[]): number => runs.filter(({ status }) => status === "pass").length;
+const judgedRuns = ({ runs }: CaseResult): CaseRun[] => runs.filter(({ status }) => status !== "error");
+const passesIn = (runs: CaseRun[]): number => runs.filter(({ status }) => status === "pass").length;
 const ratio = (part: number, whole: number): number | null => (whole > 0 ? part / whole : null);
 const sum = (values: number[]): number => values.reduce((total, value) => total + value, 0);
 
 export function scoreOf(results: CaseResult[]): Score {
   const runs = results.flatMap(judgedRuns);
-  const meant = (should: boolean): Run[] => results.filter((each) => each.shouldTrigger === should).flatMap(judgedRuns);
+  const meant = (should: boolean): CaseRun[] =>
+    results.filter((each) => each.shouldTrigger === should).flatMap(judgedRuns);
   const [wanted, unwanted] = [meant(true), meant(false)];
   const hits = passesIn(wanted);
   const winners = new Map<string, number>();

@@ -2,13 +2,13 @@ import type { Skill } from "../../../domain/skill.ts";
 // Tests one skill, alone or against another form of it.
 import { describeError } from "../../../lib/errors.ts";
 import { readCases } from "../../../skills/test-cases.ts";
-import type { Bench } from "./bench.ts";
+import { readFixture } from "./isolated-assistant.ts";
+import { runCases, whyNoTriggers, type CaseResult, type CaseStatus } from "./run-cases.ts";
 import { compare, scoreOf, type Difference, type Score } from "./scores.ts";
-import { readSetting } from "./setting.ts";
-import { currentSide, type Side } from "./sides.ts";
-import { runCases, whyNoTriggers, type CaseResult, type Status } from "./suite.ts";
+import type { EvalSession } from "./session.ts";
+import { currentVariant, type Variant } from "./variants.ts";
 
-export interface SideResult extends Score {
+export interface VariantResult extends Score {
   label: string;
   cases: CaseResult[];
 }
@@ -16,27 +16,33 @@ export interface SideResult extends Score {
 export interface SkillResult {
   skill: string;
   /** Untested when no case could run. The other side's failures do not count against the skill, but its errors do. */
-  status: Status | "untested";
+  status: CaseStatus | "untested";
   notes: string[];
-  current?: SideResult;
-  against?: SideResult;
+  current?: VariantResult;
+  against?: VariantResult;
   difference?: Difference;
 }
 
-export function sideResult(label: string, cases: CaseResult[]): SideResult {
+export function variantResult(label: string, cases: CaseResult[]): VariantResult {
   return { label, ...scoreOf(cases), cases };
 }
 
-export async function testSkill(bench: Bench, skill: Skill, runs: number, other?: Side): Promise<SkillResult> {
+export async function testSkill(
+  session: EvalSession,
+  skill: Skill,
+  runs: number,
+  other?: Variant,
+): Promise<SkillResult> {
   let cases;
   try {
     cases = readCases(skill);
   } catch (error) {
     return { skill: skill.name, status: "error", notes: [describeError(error)] };
   }
-  const side = currentSide(bench, skill);
+  const variant = currentVariant(session, skill);
   const notes: string[] = [];
-  const skipped = cases.triggers.length > 0 && (whyNoTriggers(bench, side) ?? (other && whyNoTriggers(bench, other)));
+  const skipped =
+    cases.triggers.length > 0 && (whyNoTriggers(session, variant) ?? (other && whyNoTriggers(session, other)));
   if (skipped) {
     notes.push(`The trigger cases are skipped: ${skipped}.`);
     cases.triggers = [];
@@ -47,12 +53,12 @@ export async function testSkill(bench: Bench, skill: Skill, runs: number, other?
     return { skill: skill.name, status: "untested", notes };
   }
 
-  const setting = readSetting(bench, skill, side.hidden);
+  const fixture = readFixture(session, skill, variant.hidden);
   if (skill.status === "unavailable") notes.push(`${skill.name} is unavailable: it ${skill.reasons.join("; ")}.`);
-  if (setting.warning) notes.push(setting.warning);
-  const run = async (on: Side): Promise<SideResult> =>
-    sideResult(on.label, await runCases(bench, setting, on, cases, runs));
-  const [current, against] = await Promise.all([run(side), other && run(other)]);
+  if (fixture.warning) notes.push(fixture.warning);
+  const run = async (on: Variant): Promise<VariantResult> =>
+    variantResult(on.label, await runCases(session, fixture, on, cases, runs));
+  const [current, against] = await Promise.all([run(variant), other && run(other)]);
   const status = current.errors > 0 || against?.errors ? "error" : current.passed < current.judged ? "fail" : "pass";
   const difference = against && compare(current.cases, against.cases);
   return { skill: skill.name, status, notes, current, against, difference };

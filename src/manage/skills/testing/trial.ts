@@ -10,28 +10,27 @@ import type { Paths } from "../../../config/paths.ts";
 import type { Message } from "../../../domain/messages.ts";
 import { ModelError, type Model } from "../../../domain/model.ts";
 import type { Models } from "../../../models/models.ts";
-import { listFiles, type Files } from "../../../skills/test-files.ts";
+import { listFiles, type FileCopies } from "../../../skills/test-files.ts";
 import { mostUsedSkills } from "../../../store/skill-loads.ts";
-import type { Bench, Spend } from "./bench.ts";
-import { openDouble } from "./double.ts";
-import type { Setting } from "./setting.ts";
-import type { Side } from "./sides.ts";
+import { openIsolatedAssistant, type TrialFixture } from "./isolated-assistant.ts";
+import type { EvalSession, Spend } from "./session.ts";
+import type { Variant } from "./variants.ts";
 
 /** A model that has taken this many steps without a skill has chosen to do without. */
 const TRIGGER_STEPS = 5;
 const MAX_LOADS = 50;
 /** The conversation mends these itself, and asks again. */
-const CURABLE = new Set(["overflow", "native", "image"]);
+const RECOVERABLE = new Set(["overflow", "native", "image"]);
 
-export interface Plan {
+export interface TrialSpec {
   /** A trigger trial ends as soon as a skill is loaded, and is never approved anything. */
   kind: "trigger" | "task";
-  setting: Setting;
-  side: Side;
+  fixture: TrialFixture;
+  variant: Variant;
   prompt: string;
   /** The message as the case has it. The router leaves it out of its examples. */
   example: string;
-  files: Files;
+  files: FileCopies;
 }
 
 /** Its paths hold until the run's folder is emptied. */
@@ -50,13 +49,13 @@ export interface Trial {
 }
 
 /** Throws when the trial says nothing about the skill, as after an API error. */
-export async function runTrial(bench: Bench, folder: string, plan: Plan, tally: Spend): Promise<Trial> {
+export async function runTrial(session: EvalSession, folder: string, spec: TrialSpec, runSpend: Spend): Promise<Trial> {
   const seen: Pick<Trial, "messages" | "commands" | "gaveUp" | "refused"> = { messages: [], commands: [] };
   const said: string[] = [];
   const faults: unknown[] = [];
 
   function allows(action: string): boolean {
-    const allowed = bench.approved && plan.kind === "task";
+    const allowed = session.approved && spec.kind === "task";
     if (!allowed) seen.refused ??= action;
     return allowed;
   }
@@ -76,13 +75,17 @@ export async function runTrial(bench: Bench, folder: string, plan: Plan, tally: 
     maxUploadBytes: () => 50 * 2 ** 20,
   };
 
-  const double = await openDouble(bench, folder, plan, { allows, ran: (command) => seen.commands.push(command) });
-  const origin = terminalOrigin(double.db, DEFAULT_SESSION);
-  const loaded = (): string[] => mostUsedSkills(double.db, "private", MAX_LOADS);
-  const isDecided = (): boolean => plan.kind === "trigger" && (loaded().length > 0 || tally.requests >= TRIGGER_STEPS);
+  const isolated = await openIsolatedAssistant(session, folder, spec, {
+    allows,
+    ran: (command) => seen.commands.push(command),
+  });
+  const origin = terminalOrigin(isolated.db, DEFAULT_SESSION);
+  const loaded = (): string[] => mostUsedSkills(isolated.db, "private", MAX_LOADS);
+  const isDecided = (): boolean =>
+    spec.kind === "trigger" && (loaded().length > 0 || runSpend.requests >= TRIGGER_STEPS);
   const stop = (): void => void queue.stop(origin);
   const open: Models["open"] = (choice): Model => {
-    const model = bench.model(plan.setting.skill, choice, tally);
+    const model = session.model(spec.fixture.skill, choice, runSpend);
     return {
       ...model,
       async complete(request, emit) {
@@ -95,23 +98,23 @@ export async function runTrial(bench: Bench, folder: string, plan: Plan, tally: 
       },
     };
   };
-  const queue = openQueue({ ...double, models: { ...bench.real.models, open } }, frontend);
+  const queue = openQueue({ ...isolated, models: { ...session.real.models, open } }, frontend);
 
   try {
-    const work = typed(origin, plan.prompt);
+    const work = typed(origin, spec.prompt);
     if (work.kind !== "message") {
       throw new Error("This is a chat command, which the model never sees. Reword the case.");
     }
-    const { paths } = double.config;
+    const { paths } = isolated.config;
     const before = stamps(paths);
-    bench.signal.throwIfAborted();
-    bench.signal.addEventListener("abort", stop);
+    session.signal.throwIfAborted();
+    session.signal.addEventListener("abort", stop);
     queue.submit(work);
     await queue.idle();
-    bench.signal.throwIfAborted();
-    if (seen.gaveUp && (faults.length > 0 || tally.requests === 0)) throw new Error(seen.gaveUp);
+    session.signal.throwIfAborted();
+    if (seen.gaveUp && (faults.length > 0 || runSpend.requests === 0)) throw new Error(seen.gaveUp);
     // A subagent's failure reaches the model as a report, and the turn ends well all the same.
-    const fault = faults.find((error) => !(error instanceof ModelError && CURABLE.has(error.fault)));
+    const fault = faults.find((error) => !(error instanceof ModelError && RECOVERABLE.has(error.fault)));
     if (fault) throw fault;
 
     const cwd = paths.project ?? paths.workspace;
@@ -124,8 +127,8 @@ export async function runTrial(bench: Bench, folder: string, plan: Plan, tally: 
       exists: (path) => existsSync(resolve(cwd, path)),
     };
   } finally {
-    bench.signal.removeEventListener("abort", stop);
-    await closeAssistant(double);
+    session.signal.removeEventListener("abort", stop);
+    await closeAssistant(isolated);
   }
 }
 

@@ -1,72 +1,72 @@
-// Looks for a better description, and accepts it only when it wins on cases that its writer never saw.
 import * as z from "zod";
 import type { Skill } from "../../../domain/skill.ts";
 import { UsageError } from "../../../lib/errors.ts";
 import { oneLine } from "../../../lib/text/clip.ts";
+import { decodeText } from "../../../lib/text/decode.ts";
 import { fingerprint } from "../../../lib/text/fingerprint.ts";
 import { readResolved } from "../../../sandbox/files.ts";
 import { readTriggerCases, type TriggerCase } from "../../../skills/examples.ts";
-import { MAX_SKILL_BYTES } from "../../../skills/read.ts";
-import { someText } from "../../../skills/test-cases.ts";
+import { parseSkill } from "../../../skills/parse.ts";
+import { MAX_SKILL_BYTES, splitSkill } from "../../../skills/read.ts";
+import { nonEmptyText } from "../../../skills/test-cases.ts";
 import { writeInSkill } from "../../../skills/test-files.ts";
 import { askForJson, skillWithNeighbours } from "./ask.ts";
-import type { Bench } from "./bench.ts";
-import { withDescription } from "./description.ts";
+import { readFixture } from "./isolated-assistant.ts";
+import { runCases, whyNoTriggers } from "./run-cases.ts";
 import { compare, type Difference } from "./scores.ts";
-import { readSetting } from "./setting.ts";
-import { currentSide, proposedSide, type Side } from "./sides.ts";
-import { runCases, whyNoTriggers } from "./suite.ts";
-import { sideResult, type SideResult } from "./test.ts";
+import type { EvalSession } from "./session.ts";
+import { variantResult, type VariantResult } from "./test.ts";
 import system from "./tune.md";
+import { currentVariant, proposedVariant, type Variant } from "./variants.ts";
 
 const ROUNDS = 3;
 const HELD_OUT = 0.4;
 const MIN_OF_EACH = 2;
 
-const schema = z.object({ description: someText.max(1024).transform(oneLine) });
+const schema = z.object({ description: nonEmptyText.max(1024).transform(oneLine) });
 
-export interface Attempt {
+export interface DescriptionResult {
   description: string;
-  shown: SideResult;
-  heldOut: SideResult;
+  shown: VariantResult;
+  heldOut: VariantResult;
 }
 
 export interface Tuning {
   skill: string;
-  current: Attempt;
+  current: DescriptionResult;
   /** Absent when every case passes as it is. */
-  proposed?: Attempt;
+  proposed?: DescriptionResult;
   /** On the held-out cases. */
   difference?: Difference;
   /** Present when the proposal has won. */
   write?: () => void;
 }
 
-export async function tuneSkill(bench: Bench, skill: Skill, runs: number): Promise<Tuning> {
-  const side = currentSide(bench, skill);
-  const pointless = whyNoTriggers(bench, side);
+export async function tuneSkill(session: EvalSession, skill: Skill, runs: number): Promise<Tuning> {
+  const variant = currentVariant(session, skill);
+  const pointless = whyNoTriggers(session, variant);
   if (pointless) throw new UsageError(`There is nothing to tune: ${pointless}.`);
   const { shown, heldOut } = split(skill);
   const original = readResolved(skill.file, MAX_SKILL_BYTES);
   // A file that cannot be changed is refused before any money is spent.
   withDescription(original, "A trial");
 
-  const setting = readSetting(bench, skill, side.hidden);
-  async function measure(on: Side, triggers: TriggerCase[]): Promise<SideResult> {
-    const cases = await runCases(bench, setting, on, { triggers, tasks: [] }, runs);
+  const fixture = readFixture(session, skill, variant.hidden);
+  async function measure(on: Variant, triggers: TriggerCase[]): Promise<VariantResult> {
+    const cases = await runCases(session, fixture, on, { triggers, tasks: [] }, runs);
     const broken = cases.flatMap((each) => each.runs).find(({ status }) => status === "error");
     if (broken) throw new Error(`Tuning stopped, and nothing was changed. ${broken.reason}`);
-    return sideResult(on.label, cases);
+    return variantResult(on.label, cases);
   }
-  const [onShown, onHeldOut] = await Promise.all([measure(side, shown), measure(side, heldOut)]);
+  const [onShown, onHeldOut] = await Promise.all([measure(variant, shown), measure(variant, heldOut)]);
   const current = { description: skill.description, shown: onShown, heldOut: onHeldOut };
   if (isPerfect(onShown) && isPerfect(onHeldOut)) return { skill: skill.name, current };
 
-  const sections = [await skillWithNeighbours(bench, skill), describeAttempt(skill.description, onShown)];
-  async function propose(): Promise<Omit<Attempt, "heldOut"> & { content: Buffer; on: Side }> {
-    const { description } = await askForJson(bench, skill, { system, question: sections.join("\n\n"), schema });
+  const sections = [await skillWithNeighbours(session, skill), describeAttempt(skill.description, onShown)];
+  async function propose(): Promise<Omit<DescriptionResult, "heldOut"> & { content: Buffer; on: Variant }> {
+    const { description } = await askForJson(session, skill, { system, question: sections.join("\n\n"), schema });
     const content = withDescription(original, description);
-    const on = proposedSide(bench, skill, content);
+    const on = proposedVariant(session, skill, content);
     const result = await measure(on, shown);
     sections.push(describeAttempt(description, result));
     return { description, shown: result, content, on };
@@ -84,13 +84,13 @@ export async function tuneSkill(bench: Bench, skill: Skill, runs: number): Promi
     if (!readResolved(skill.file, MAX_SKILL_BYTES).equals(original)) {
       throw new Error(`${skill.file} has changed since the tuning began, and is left as it is.`);
     }
-    writeInSkill(bench.real.config, skill, skill.file, best.content);
+    writeInSkill(session.real.config, skill, skill.file, best.content);
   }
   const difference = compare(proposed.heldOut.cases, onHeldOut.cases);
   return { skill: skill.name, current, proposed, difference, write: wins ? write : undefined };
 }
 
-const isPerfect = ({ passed, judged }: SideResult): boolean => passed === judged;
+const isPerfect = ({ passed, judged }: VariantResult): boolean => passed === judged;
 
 /** Drops repeats, and holds out some cases of each kind. Ordering by hash picks the same ones each time. */
 function split(skill: Skill): { shown: TriggerCase[]; heldOut: TriggerCase[] } {
@@ -107,10 +107,45 @@ function split(skill: Skill): { shown: TriggerCase[]; heldOut: TriggerCase[] } {
   return { heldOut, shown: shuffled.filter((each) => !heldOut.includes(each)) };
 }
 
-function describeAttempt(description: string, { cases }: SideResult): string {
+function describeAttempt(description: string, { cases }: VariantResult): string {
   const lines = cases.map(({ prompt, shouldTrigger, runs }) => {
     const wrong = runs.find(({ status }) => status === "fail");
     return `- ${JSON.stringify(prompt)} should ${shouldTrigger ? "" : "not "}load it: ${wrong ? `wrong, ${wrong.reason}` : "right"}`;
   });
   return `<tried>\n${description}\n${lines.join("\n")}\n</tried>`;
+}
+
+const FRONTMATTER_KEY = /^([A-Za-z_][\w.-]*) ?[:：](?!\/\/)/;
+const BOM = "\xef\xbb\xbf";
+
+/** A SKILL.md with another description, and every other byte as it was. */
+export function withDescription(content: Buffer, description: string): Buffer {
+  if (content.includes(0)) throw new Error("Only a SKILL.md in UTF-8 can be tuned. Save it as UTF-8.");
+  const text = decodeText(content, "SKILL.md");
+  // In Latin-1 each byte is one character, so whatever is not replaced comes back unchanged.
+  const bytes = content.toString("latin1");
+  const bom = bytes.startsWith(BOM) ? BOM : "";
+  const lines = bytes.slice(bom.length).split(/(?<=\n|\r(?!\n))/);
+  const end = /\r\n|\r|\n/.exec(bytes)?.[0] ?? "\n";
+  const entry = Buffer.from(`description: ${JSON.stringify(description)}${end}`).toString("latin1");
+
+  const { yaml, line: opening } = splitSkill(text);
+  if (yaml == null) lines.unshift(`---${end}`, entry, `---${end}`);
+  else {
+    const front = yaml.split("\n").slice(0, -1);
+    const first = front.findLastIndex((line) => FRONTMATTER_KEY.exec(line)?.[1]?.toLowerCase() === "description");
+    const next = front.findIndex((line, at) => at > first && FRONTMATTER_KEY.test(line));
+    // Blank lines and comments before the next key are not the description's.
+    const last = front.slice(0, next === -1 ? undefined : next).findLastIndex((line) => !/^(#|\s*$)/.test(line));
+    if (first === -1) lines.splice(opening, 0, entry);
+    else lines.splice(opening + first, last - first + 1, entry);
+  }
+
+  const changed = Buffer.from(bom + lines.join(""), "latin1");
+  const [before, after] = [parseSkill(text, ""), parseSkill(decodeText(changed), "")];
+  const rest = (manifest: object): string => JSON.stringify({ ...manifest, description: "", problems: [] });
+  if (!after.description.startsWith(description) || rest(before) !== rest(after)) {
+    throw new Error("The description cannot be changed alone in this frontmatter. Give each key a line of its own.");
+  }
+  return changed;
 }

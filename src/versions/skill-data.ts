@@ -1,7 +1,7 @@
 // Tells a skill's data from its instructions. Data is what the skill writes as it is used, such as `last-seen.txt`.
 // A change to it is no new version and gets no notice, and a rollback leaves it.
 import { basename, dirname, extname } from "node:path";
-import type { Item, Tree } from "../domain/versions.ts";
+import type { TreeEntry, Tree } from "../domain/versions.ts";
 import type { Change } from "./changes.ts";
 import { isSkillFile } from "./tree.ts";
 
@@ -18,12 +18,12 @@ const STATE_NAME =
 const NOTEBOOK_NAME = /(^|[-_.])(notes|memory|todos?|list|entries)$/;
 
 /** What a file's name and place say about it. For an `unclear` one, the way in which it changes decides. */
-function roleOf({ path, ...item }: Item): "instructions" | "data" | "unclear" {
+function roleOf({ path, ...entry }: TreeEntry): "instructions" | "data" | "unclear" {
   const lower = path.toLowerCase();
   const extension = extname(lower);
   const name = basename(lower, extension);
-  if (!path || isSkillFile(basename(lower)) || item.kind === "link" || CODE.test(extension)) return "instructions";
-  if (item.kind === "file" && item.mode & 0o100 && !extension) return "instructions";
+  if (!path || isSkillFile(basename(lower)) || entry.kind === "link" || CODE.test(extension)) return "instructions";
+  if (entry.kind === "file" && entry.mode & 0o100 && !extension) return "instructions";
   if (STATE_EXTENSION.test(extension)) return "data";
   const isShipped = INSTRUCTION_FOLDER.test(lower);
   if (DOCUMENT.test(extension) && isShipped) return "instructions";
@@ -33,17 +33,17 @@ function roleOf({ path, ...item }: Item): "instructions" | "data" | "unclear" {
 }
 
 /** `learnt` holds the paths that `learnData` has found for this skill. */
-export function isData(item: Item, learnt: ReadonlySet<string>): boolean {
-  const role = item.kind === "folder" ? undefined : roleOf(item);
-  return role === "data" || (role === "unclear" && learnt.has(item.path));
+export function isData(entry: TreeEntry, dataFiles: ReadonlySet<string>): boolean {
+  const role = entry.kind === "folder" ? undefined : roleOf(entry);
+  return role === "data" || (role === "unclear" && dataFiles.has(entry.path));
 }
 
 export function touchesInstructions(changes: Change[]): boolean {
-  const items = changes.flatMap(({ before, after }) => [before ?? [], after ?? []].flat());
-  return items.some((item) => (item.kind !== "folder" || !item.path) && roleOf(item) === "instructions");
+  const entries = changes.flatMap(({ before, after }) => [before ?? [], after ?? []].flat());
+  return entries.some((entry) => (entry.kind !== "folder" || !entry.path) && roleOf(entry) === "instructions");
 }
 
-export interface Evidence {
+export interface DataEvidence {
   /** Whether the file now holds what it held before, and more. */
   hasGrown(change: Change): boolean;
   /** Whether a script has written it, and the version before was also a change to it and to no instructions. */
@@ -51,7 +51,7 @@ export interface Evidence {
 }
 
 /** The paths that have just behaved like data: they came, grew or were rewritten again while the instructions stood. */
-export function learnData(changes: Change[], evidence: Evidence): string[] {
+export function detectDataFiles(changes: Change[], evidence: DataEvidence): string[] {
   if (touchesInstructions(changes)) return [];
   return changes
     .filter(({ after }) => after && after.kind !== "folder")
@@ -60,11 +60,11 @@ export function learnData(changes: Change[], evidence: Evidence): string[] {
 }
 
 /** A state without its data, and without the folders that hold nothing else. */
-export function withoutData(tree: Tree, learnt: ReadonlySet<string>): Tree {
+export function withoutData(tree: Tree, dataFiles: ReadonlySet<string>): Tree {
   const [holdsData, holdsMore] = [new Set<string>(), new Set<string>()];
-  const kept = tree.toReversed().filter((item) => {
-    const { path } = item;
-    const goes = isData(item, learnt) || (holdsData.has(path) && !holdsMore.has(path));
+  const kept = tree.toReversed().filter((entry) => {
+    const { path } = entry;
+    const goes = isData(entry, dataFiles) || (holdsData.has(path) && !holdsMore.has(path));
     (goes ? holdsData : holdsMore).add(dirname(path));
     return !goes;
   });
@@ -72,16 +72,16 @@ export function withoutData(tree: Tree, learnt: ReadonlySet<string>): Tree {
 }
 
 /** A state with the data of a newer one in place of its own. Data that the newer one lacks stays, and so comes back. */
-export function withDataOf(state: Tree, newer: Tree, learnt: ReadonlySet<string>): Tree {
-  const merged = new Map(state.map((item) => [item.path, item]));
+export function withDataOf(state: Tree, newer: Tree, dataFiles: ReadonlySet<string>): Tree {
+  const merged = new Map(state.map((entry) => [entry.path, entry]));
   const needed = new Set<string>();
-  for (const item of newer.toReversed()) {
-    if (isData(item, learnt) || needed.has(item.path)) needed.add(item.path).add(dirname(item.path));
+  for (const entry of newer.toReversed()) {
+    if (isData(entry, dataFiles) || needed.has(entry.path)) needed.add(entry.path).add(dirname(entry.path));
   }
-  for (const item of newer.filter(({ path }) => needed.has(path))) {
-    const [own, parent] = [merged.get(item.path), dirname(item.path)];
-    const hasPlace = merged.get(parent === "." ? "" : parent)?.kind === "folder" && (!own || isData(own, learnt));
-    if (hasPlace) merged.set(item.path, item);
+  for (const entry of newer.filter(({ path }) => needed.has(path))) {
+    const [own, parent] = [merged.get(entry.path), dirname(entry.path)];
+    const hasPlace = merged.get(parent === "." ? "" : parent)?.kind === "folder" && (!own || isData(own, dataFiles));
+    if (hasPlace) merged.set(entry.path, entry);
   }
   return [...merged.values()];
 }

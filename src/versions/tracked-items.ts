@@ -5,14 +5,13 @@ import { isWithin } from "../config/paths.ts";
 import { MEMORY_FILES, PERSONA_FILES, workspacePath } from "../config/workspace-files.ts";
 import { UsageError } from "../lib/errors.ts";
 import { didYouMean } from "../lib/text/suggest.ts";
-import type { Found } from "../skills/discover.ts";
+import { skillRoots, type FoundSkill } from "../skills/discover.ts";
 import { foldName } from "../skills/library.ts";
-import { skillRoots } from "../skills/roots.ts";
 import type { Database } from "../store/database.ts";
-import { keptSkills, latestVersion, type Subject } from "../store/versions.ts";
+import { skillsWithHistory, latestVersion, type TrackedItem } from "../store/versions.ts";
 import { isBehindLink } from "./tree.ts";
 
-export function fileSubjects({ paths }: Config): Subject[] {
+export function trackedFiles({ paths }: Config): TrackedItem[] {
   return [...PERSONA_FILES, ...MEMORY_FILES].map((name) => ({
     path: join(paths.workspace, name),
     kind: "file",
@@ -22,12 +21,12 @@ export function fileSubjects({ paths }: Config): Subject[] {
 }
 
 /** A skill's folder for which no SKILL.md has been listed: it is new, or gone. */
-export function skillAt(path: string): Subject {
+export function trackedSkillAt(path: string): TrackedItem {
   return { path, kind: "skill", name: basename(path), stamp: "" };
 }
 
 /** Where a subject is on the disk. A file keeps one history, in whatever letter case it is saved. */
-export function placeOf({ path, kind, name }: Subject): string {
+export function diskPathOf({ path, kind, name }: TrackedItem): string {
   return kind === "file" && !isBehindLink(path) ? workspacePath(dirname(path), name) : path;
 }
 
@@ -36,12 +35,12 @@ export function workspaceRoots(config: Config): string[] {
 }
 
 /** The workspace's own skills, by path. Of a linked one there is the link, and its target if that is in the workspace. */
-export function skillSubjects({ paths }: Config, skills: Found[]): Map<string, Subject> {
-  const subjects = new Map<string, Subject>();
-  const add = (path: string, { name, stamp }: Found): void => {
-    if (!subjects.has(path)) subjects.set(path, { path, kind: "skill", name, stamp });
+export function trackedSkills({ paths }: Config, skills: FoundSkill[]): Map<string, TrackedItem> {
+  const items = new Map<string, TrackedItem>();
+  const add = (path: string, { name, stamp }: FoundSkill): void => {
+    if (!items.has(path)) items.set(path, { path, kind: "skill", name, stamp });
   };
-  const linked: [path: string, Found][] = [];
+  const linked: [path: string, FoundSkill][] = [];
   for (const skill of skills) {
     if (skill.source !== "workspace") continue;
     if (skill.path === skill.file && !skill.fault) add(skill.folder, skill);
@@ -50,11 +49,11 @@ export function skillSubjects({ paths }: Config, skills: Found[]): Map<string, S
   for (const [path, skill] of linked) {
     if (isWithin(dirname(path), paths.workspace) && !isBehindLink(path)) add(path, skill);
   }
-  return subjects;
+  return items;
 }
 
-export function findFile(config: Config, typed: string): Subject {
-  const files = fileSubjects(config);
+export function findTrackedFile(config: Config, typed: string): TrackedItem {
+  const files = trackedFiles(config);
   const wanted = `${basename(typed).toLowerCase().replace(/\.md$/, "")}.md`;
   const file = files.find(({ name }) => name.toLowerCase() === wanted);
   if (file) return file;
@@ -70,26 +69,26 @@ export function findFile(config: Config, typed: string): Subject {
  * comes before a link or one that is gone, and then the order of the roots decides. `aliased` is the folder of the skill
  * that has this name in its frontmatter.
  */
-export function findSkill(db: Database, typed: string, config: Config, aliased = typed): Subject {
+export function findTrackedSkill(db: Database, typed: string, config: Config, aliased = typed): TrackedItem {
   const { workspace } = config.paths;
-  const kept = keptSkills(db, workspace);
+  const kept = skillsWithHistory(db, workspace);
   const roots = workspaceRoots(config);
   const wanted = foldName(typed.replace(/\/+$/, ""));
   const ranked = kept
     .filter(({ name, path }) => foldName(typed.includes("/") ? relative(workspace, path) : name) === wanted)
-    .map((subject) => {
-      const latest = latestVersion(db, subject.path);
+    .map((item) => {
+      const latest = latestVersion(db, item.path);
       return {
-        subject,
-        exact: Number(subject.name === typed),
+        item,
+        exact: Number(item.name === typed),
         there: Number(latest?.tree[0]?.kind === "folder"),
-        root: roots.findIndex((root) => isWithin(subject.path, root)),
+        root: roots.findIndex((root) => isWithin(item.path, root)),
         id: latest?.id ?? 0,
       };
     })
     .toSorted((a, b) => b.exact - a.exact || b.there - a.there || a.root - b.root || b.id - a.id);
-  if (ranked[0]) return ranked[0].subject;
-  if (aliased !== typed) return findSkill(db, aliased, config);
+  if (ranked[0]) return ranked[0].item;
+  if (aliased !== typed) return findTrackedSkill(db, aliased, config);
   const names = kept.map(({ name }) => name);
   const hint = didYouMean(typed, names);
   throw new Error(`No versions of ${typed} are kept.${hint || " Only skills in the workspace have them."}`);

@@ -3,12 +3,12 @@ import { dirname, relative } from "node:path";
 import type { Config } from "../config/config.ts";
 import { configPath, expandPath, locate, realPath } from "../config/paths.ts";
 import type { Database } from "../store/database.ts";
-import { hasNamesake, type Subject } from "../store/versions.ts";
+import { isNameShared, type TrackedItem } from "../store/versions.ts";
 
 /** The command line that restores a version of this very subject, by default the previous, from any folder. */
-export function rollbackCommand(config: Config, db: Database, subject: Subject, number?: number): string {
-  const { kind, name, path } = subject;
-  const isPlain = kind === "file" || (!name.startsWith("-") && !hasNamesake(db, subject));
+export function rollbackCommand(config: Config, db: Database, item: TrackedItem, number?: number): string {
+  const { kind, name, path } = item;
+  const isPlain = kind === "file" || (!name.startsWith("-") && !isNameShared(db, item));
   return commandLine(config, [
     ...(kind === "skill" ? ["skills", "rollback"] : ["rollback"]),
     isPlain ? name : relative(config.paths.workspace, path),

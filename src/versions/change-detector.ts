@@ -5,38 +5,38 @@ import type { Config } from "../config/config.ts";
 import { isWithin } from "../config/paths.ts";
 import type { SkillSet } from "../domain/skill.ts";
 import type { Database } from "../store/database.ts";
-import { skillStamps, type Subject } from "../store/versions.ts";
-import { EDITED, keep, keepBatch, removedSkills } from "./keep.ts";
-import { fileSubjects, skillAt, skillSubjects, workspaceRoots } from "./subjects.ts";
+import { skillStamps, type TrackedItem } from "../store/versions.ts";
+import { EDITED, snapshot, snapshotBatch, removedSkills } from "./snapshot.ts";
+import { trackedFiles, trackedSkillAt, trackedSkills, workspaceRoots } from "./tracked-items.ts";
 import { isSkillFile } from "./tree.ts";
 
 /** Up to this many skills, every folder is walked at the start of each turn. */
 const SMALL_LIBRARY = 50;
 /** In a larger one, each turn walks this many more, or as many as it has the time for. */
-const SHARE = { folders: 25, ms: 2 };
-const SWEEP_SHARE = 200;
+const PER_TURN = { folders: 25, ms: 2 };
+const SWEEP_BATCH = 200;
 /** The longest that `catchUp` runs when many skills are new at once. The rest wait for its next call. */
 const CATCH_UP_MS = 500;
 
-export class Lookout {
+export class ChangeDetector {
   /** The skills of the latest set, by path. It is replaced, and never changed. */
-  listed: Map<string, Subject> = new Map();
-  readonly files: Subject[];
+  listed: Map<string, TrackedItem> = new Map();
+  readonly files: TrackedItem[];
   readonly #config: Config;
   readonly #db: Database;
   readonly #roots: string[];
   readonly #sets = new WeakSet<SkillSet>();
   /** What is still to be read, the most urgent last. Undefined before the first look. */
-  #backlog: Subject[] | undefined;
+  #backlog: TrackedItem[] | undefined;
   /** The place in the rotation. It starts at random, or every one-shot run would check the same skills. */
   #cursor = Math.floor(Math.random() * 2 ** 30);
-  #rotation: Subject[] = [];
+  #rotation: TrackedItem[] = [];
 
   constructor(config: Config, db: Database) {
     this.#config = config;
     this.#db = db;
     this.#roots = workspaceRoots(config);
-    this.files = fileSubjects(config);
+    this.files = trackedFiles(config);
   }
 
   /** Keeps the skills that have come or gone, or whose SKILL.md has changed. */
@@ -44,7 +44,7 @@ export class Lookout {
     if (!this.#sets.has(set)) this.#list(set);
     const end = performance.now() + CATCH_UP_MS;
     while (this.#backlog?.length && performance.now() < end) {
-      keepBatch(this.#db, this.#backlog, EDITED);
+      snapshotBatch(this.#db, this.#backlog, EDITED);
       if (this.#backlog.length > 0) await setImmediate();
     }
   }
@@ -54,7 +54,7 @@ export class Lookout {
     const stamps = this.#backlog
       ? new Map(this.#rotation.map(({ path, stamp }) => [path, stamp]))
       : skillStamps(this.#db, this.#config.paths.workspace);
-    const listed = skillSubjects(this.#config, set.all);
+    const listed = trackedSkills(this.#config, set.all);
     const rotation = [...listed.values()];
     const changed = rotation.filter(({ path, stamp }) => stamps.get(path) !== stamp);
     const waiting = this.#backlog?.filter(({ path, stamp }) => (listed.get(path)?.stamp ?? "") === stamp) ?? [];
@@ -69,13 +69,13 @@ export class Lookout {
   }
 
   /** Keeps the persona and memory files, and the skills whose turn it is. This finds changes to their other files. */
-  checkShare(): void {
-    keep(this.#db, this.files, EDITED);
-    if (!this.isLarge()) return keep(this.#db, this.#rotation, EDITED);
-    const end = performance.now() + SHARE.ms;
-    for (let walked = 0; walked < SHARE.folders && performance.now() < end; walked++) {
+  checkNextFolders(): void {
+    snapshot(this.#db, this.files, EDITED);
+    if (!this.isLarge()) return snapshot(this.#db, this.#rotation, EDITED);
+    const end = performance.now() + PER_TURN.ms;
+    for (let walked = 0; walked < PER_TURN.folders && performance.now() < end; walked++) {
       const at = this.#cursor++ % this.#rotation.length;
-      keep(this.#db, this.#rotation.slice(at, at + 1), EDITED);
+      snapshot(this.#db, this.#rotation.slice(at, at + 1), EDITED);
     }
   }
 
@@ -85,24 +85,24 @@ export class Lookout {
 
   /** Keeps every skill and file, a share at a time, so that other chats go on meanwhile. */
   async checkAll(command?: string): Promise<void> {
-    const subjects = [...this.files, ...this.#rotation];
-    for (let start = 0; start < subjects.length; start += SWEEP_SHARE) {
+    const items = [...this.files, ...this.#rotation];
+    for (let start = 0; start < items.length; start += SWEEP_BATCH) {
       if (start > 0) await setImmediate();
-      keep(this.#db, subjects.slice(start, start + SWEEP_SHARE), EDITED, command);
+      snapshot(this.#db, items.slice(start, start + SWEEP_BATCH), EDITED, command);
     }
   }
 
   /** The skill that a path lies in. */
-  skillContaining(path: string): Subject | undefined {
+  skillContaining(path: string): TrackedItem | undefined {
     if (!isWithin(dirname(path), this.#config.paths.workspace)) return undefined;
     return this.listed.get(path) ?? this.skillContaining(dirname(path));
   }
 
   /** As `skillContaining`, or else the folder that writing this path would make a skill. */
-  skillWrittenAt(path: string): Subject | undefined {
+  skillWrittenAt(path: string): TrackedItem | undefined {
     const folder = dirname(path);
     const isNew = isSkillFile(basename(path)) && this.isAmongSkills(dirname(folder));
-    return this.skillContaining(path) ?? (isNew ? skillAt(folder) : undefined);
+    return this.skillContaining(path) ?? (isNew ? trackedSkillAt(folder) : undefined);
   }
 
   isAmongSkills(path: string): boolean {

@@ -10,37 +10,44 @@ import { examplesStamp, writtenExamples } from "./examples.ts";
 import { readBody } from "./read.ts";
 
 /** One list of skills with its entries in the index. The maps give places in the list. */
-export interface Catalog {
+export interface IndexedSkills {
   db: Database;
   skills: Skill[];
-  entries: (index.Entry | null)[];
+  entries: (index.IndexEntry | null)[];
   byId: Map<number, number>;
   byName: Map<string, number>;
   /** The places in batches, which take turns to be checked for changes. Skills with examples are in the first. */
-  rounds: number[][];
+  recheckBatches: number[][];
 }
 
 const BATCH = 64;
 
 /** An examples file can change while the list does not. Checks the first batch each time, and the others in turn. */
-export function recheckCatalog(catalog: Catalog): void {
-  catalog.rounds.push(...catalog.rounds.splice(1, 1));
-  refresh(catalog, catalog.rounds.slice(0, 2).flat());
+export function recheckIndex(indexed: IndexedSkills): void {
+  indexed.recheckBatches.push(...indexed.recheckBatches.splice(1, 1));
+  refresh(indexed, indexed.recheckBatches.slice(0, 2).flat());
 }
 
 /** Indexes the skills that are new or changed, and deletes the entries of files that are gone. */
-export async function openCatalog(db: Database, skills: Skill[]): Promise<Catalog> {
+export async function indexSkills(db: Database, skills: Skill[]): Promise<IndexedSkills> {
   const byName = new Map(skills.map(({ name }, at) => [name, at] as const).reverse());
-  const catalog: Catalog = { db, skills, entries: skills.map(() => null), byId: new Map(), byName, rounds: [] };
-  const places = [...skills.keys()];
-  await eachBatch(places, (batch) => refresh(catalog, batch));
-  await eachBatch(index.otherEntries(db, [...catalog.byId.keys()]), (others) => {
+  const indexed: IndexedSkills = {
+    db,
+    skills,
+    entries: skills.map(() => null),
+    byId: new Map(),
+    byName,
+    recheckBatches: [],
+  };
+  const positions = [...skills.keys()];
+  await eachBatch(positions, (batch) => refresh(indexed, batch));
+  await eachBatch(index.otherEntries(db, [...indexed.byId.keys()]), (others) => {
     const gone = others.filter(({ file }) => !existsSync(file)).map(({ id }) => id);
     if (gone.length > 0) index.deleteEntries(db, gone);
   });
-  const hasExamples = (at: number): number => Math.sign(catalog.entries[at]?.sizes[2] ?? 0);
-  catalog.rounds = batches(places.sort((a, b) => hasExamples(b) - hasExamples(a)));
-  return catalog;
+  const hasExamples = (at: number): number => Math.sign(indexed.entries[at]?.sizes[2] ?? 0);
+  indexed.recheckBatches = batches(positions.sort((a, b) => hasExamples(b) - hasExamples(a)));
+  return indexed;
 }
 
 function batches<T>(items: T[]): T[][] {
@@ -59,8 +66,8 @@ const INDEX_VERSION = 1;
 const MAX_TEXT = 4000;
 const OPENING = 2000;
 
-function refresh({ db, skills, entries, byId }: Catalog, places: number[]): void {
-  const batch = places.flatMap((at) => skills[at] ?? []);
+function refresh({ db, skills, entries, byId }: IndexedSkills, positions: number[]): void {
+  const batch = positions.flatMap((at) => skills[at] ?? []);
   const found = index.findEntries(db, batch);
   const stale = batch.flatMap((skill, at) => {
     const stamp = `${INDEX_VERSION} ${skill.stamp} ${examplesStamp(skill)}`;
@@ -73,10 +80,10 @@ function refresh({ db, skills, entries, byId }: Catalog, places: number[]): void
   });
   if (stale.length > 0) index.saveEntries(db, stale);
   const current = stale.length > 0 ? index.findEntries(db, batch) : found;
-  places.forEach((place, at) => {
+  positions.forEach((position, at) => {
     const entry = current[at] ?? null;
-    entries[place] = entry;
-    if (entry && !byId.has(entry.id)) byId.set(entry.id, place);
+    entries[position] = entry;
+    if (entry && !byId.has(entry.id)) byId.set(entry.id, position);
   });
 }
 

@@ -1,6 +1,6 @@
 // How much may be kept: versions have a budget of their own, and never take the last of the disk.
 import { statfsSync } from "node:fs";
-import type { Item, Tree } from "../domain/versions.ts";
+import type { TreeEntry, Tree } from "../domain/versions.ts";
 import { formatSize } from "../lib/text/format.ts";
 import { IN_MEMORY, type Database } from "../store/database.ts";
 import { dropOldestVersion, hasContent, versionsSize } from "../store/versions.ts";
@@ -16,7 +16,7 @@ const SMALL_BYTES = 64 * 2 ** 10;
 const FLOOR_BYTES = 3 * 2 ** 20;
 
 /** How many bytes of new content one state may add, going by the free space on the database's disk. */
-export function roomOnDisk(db: Database): number {
+export function spareDiskBytes(db: Database): number {
   if (db.path === IN_MEMORY) return Infinity;
   const { bavail, bsize, blocks } = statfsSync(db.path);
   // Some network and virtual file systems report no size at all.
@@ -27,32 +27,33 @@ export function roomOnDisk(db: Database): number {
 }
 
 /** Makes room for a state. Where there is none to make, new files are marked as not kept. */
-export function withinRoom(db: Database, { tree, contents }: Capture): Tree {
-  const newBytes = (item: Item): number => (item.kind === "file" && !hasContent(db, item.hash) ? item.size : 0);
-  const leaveOut = (items: Set<Item>, from: Tree, reason: string): Tree =>
-    from.map((item) => (items.has(item) ? { path: item.path, kind: "unkept", reason } : item));
+export function fitToBudget(db: Database, { tree, contents }: Capture): Tree {
+  const newBytes = (entry: TreeEntry): number =>
+    entry.kind === "file" && !hasContent(db, entry.hash) ? entry.size : 0;
+  const leaveOut = (entries: Set<TreeEntry>, from: Tree, reason: string): Tree =>
+    from.map((entry) => (entries.has(entry) ? { path: entry.path, kind: "unkept", reason } : entry));
 
   // SKILL.md comes first, and then the smallest files.
-  const rank = (item: Item): number => (item.kind === "file" && !isSkillFile(item.path) ? item.size : 0);
-  let room = roomOnDisk(db);
-  const tooLarge = new Set<Item>();
-  for (const item of tree.toSorted((a, b) => rank(a) - rank(b))) {
-    if (newBytes(item) > room) tooLarge.add(item);
-    else room -= newBytes(item);
+  const rank = (entry: TreeEntry): number => (entry.kind === "file" && !isSkillFile(entry.path) ? entry.size : 0);
+  let room = spareDiskBytes(db);
+  const tooLarge = new Set<TreeEntry>();
+  for (const entry of tree.toSorted((a, b) => rank(a) - rank(b))) {
+    if (newBytes(entry) > room) tooLarge.add(entry);
+    else room -= newBytes(entry);
   }
   const fitting = leaveOut(tooLarge, tree, DISK_IS_FULL);
 
-  const hashes = new Set(fitting.flatMap((item) => (item.kind === "file" ? item.hash : [])));
+  const hashes = new Set(fitting.flatMap((entry) => (entry.kind === "file" ? entry.hash : [])));
   const needed = (): number =>
     [...hashes].reduce((sum, hash) => sum + (hasContent(db, hash) ? 0 : (contents.get(hash)?.length ?? 0)), 0);
   while (versionsSize(db) + needed() > MAX_STORE_BYTES) {
     if (dropOldestVersion(db)) continue;
-    const fresh = new Set(fitting.filter((item) => newBytes(item) > 0));
+    const fresh = new Set(fitting.filter((entry) => newBytes(entry) > 0));
     return leaveOut(fresh, fitting, `the versions have filled their ${formatSize(MAX_STORE_BYTES)}`);
   }
   return fitting;
 }
 
-export function lacksDiskSpace(item: Item | undefined): boolean {
-  return item?.kind === "unkept" && item.reason === DISK_IS_FULL;
+export function lacksDiskSpace(entry: TreeEntry | undefined): boolean {
+  return entry?.kind === "unkept" && entry.reason === DISK_IS_FULL;
 }

@@ -1,36 +1,36 @@
 // Whatever a skill comes from is first a list of paths in memory. Nothing is written until they have been checked.
 import { readlinkSync } from "node:fs";
 import { join } from "node:path";
-import type { Source } from "../../../domain/versions.ts";
+import type { InstallSource } from "../../../domain/versions.ts";
 import { formatSize } from "../../../lib/text/format.ts";
 import { readResolved, walkResolved } from "../../../sandbox/files.ts";
 
-export type Entry = { mode: number; size: number } | { link: string } | { submodule: true };
+export type SourceEntry = { mode: number; size: number } | { link: string } | { submodule: true };
 
 export interface SourceTree {
   /** Files and links, by relative path. */
-  entries: Map<string, Entry>;
+  entries: Map<string, SourceEntry>;
   read(paths: string[]): Promise<Uint8Array[]>;
   commit?: string;
 }
 
-export interface Fetched {
+export interface FetchedSource {
   tree: SourceTree;
-  source: Source;
+  source: InstallSource;
   /** The folder that a GitHub page's address named. It has been taken off the source's `ref`. */
   within: string;
 }
 
-export interface Limit {
+export interface SizeLimit {
   files: number;
   bytes: number;
 }
 
-export const SOURCE_LIMIT: Limit = { files: 200_000, bytes: 500 * 2 ** 20 };
-export const SKILL_LIMIT: Limit = { files: 10_000, bytes: 100 * 2 ** 20 };
+export const SOURCE_LIMIT: SizeLimit = { files: 200_000, bytes: 500 * 2 ** 20 };
+export const SKILL_LIMIT: SizeLimit = { files: 10_000, bytes: 100 * 2 ** 20 };
 
 /** Returns a function to call with the size of each file, which throws once the limit is passed. */
-export function meter(what: string, limit: Limit): (size: number) => void {
+export function sizeLimiter(what: string, limit: SizeLimit): (size: number) => void {
   let [files, bytes] = [0, 0];
   return (size) => {
     if (++files > limit.files) throw new Error(`${what} has more than the limit of ${limit.files} files.`);
@@ -39,9 +39,9 @@ export function meter(what: string, limit: Limit): (size: number) => void {
 }
 
 /** What systems and interpreters leave lying in any folder. */
-export const LITTER: RegExp = /(^|\/)(__MACOSX|__pycache__|\.DS_Store|\._[^/]*)(\/|$)/;
+export const SYSTEM_JUNK: RegExp = /(^|\/)(__MACOSX|__pycache__|\.DS_Store|\._[^/]*)(\/|$)/;
 /** Litter, and what belongs to the author's own copy of a skill. */
-export const NOT_SHIPPED: RegExp = new RegExp(`${LITTER.source}|(^|/)(\\.git|\\.venv)(/|$)`, "i");
+export const NOT_SHIPPED: RegExp = new RegExp(`${SYSTEM_JUNK.source}|(^|/)(\\.git|\\.venv)(/|$)`, "i");
 
 /** An entry's name as a plain relative path. If one points outside, the whole source is refused. */
 export function innerPath(name: string): string {
@@ -54,8 +54,8 @@ export function innerPath(name: string): string {
 
 /** A folder on the disk, by its real path. Links are listed and never followed. */
 export function folderTree(root: string, isSkipped: (path: string) => boolean): SourceTree {
-  const entries = new Map<string, Entry>();
-  const count = meter(root, { files: SOURCE_LIMIT.files, bytes: Infinity });
+  const entries = new Map<string, SourceEntry>();
+  const count = sizeLimiter(root, { files: SOURCE_LIMIT.files, bytes: Infinity });
   for (const [path, stats] of walkResolved(root, isSkipped, "throw")) {
     count(stats.size);
     if (stats.isSymbolicLink()) entries.set(path, { link: readlinkSync(join(root, path)) });
@@ -66,7 +66,7 @@ export function folderTree(root: string, isSkipped: (path: string) => boolean): 
 
 export const parentOf = (path: string): string => path.slice(0, Math.max(0, path.lastIndexOf("/")));
 export const isUnder = (path: string, folder: string): boolean => !folder || `${path}/`.startsWith(`${folder}/`);
-export const sizeOf = (entry: Entry | undefined): number => (entry && "size" in entry ? entry.size : 0);
+export const sizeOf = (entry: SourceEntry | undefined): number => (entry && "size" in entry ? entry.size : 0);
 
 const MAX_LINKS = 40;
 

@@ -5,15 +5,15 @@ import { realPath } from "../../../config/paths.ts";
 import type { Skill, SkillSet } from "../../../domain/skill.ts";
 import { decodeText } from "../../../lib/text/decode.ts";
 import { policyFor } from "../../../sandbox/policy.ts";
-import { foldName, lookUp } from "../../../skills/library.ts";
+import { foldName, skillLookups } from "../../../skills/library.ts";
 import { parseSkill } from "../../../skills/parse.ts";
 import { readSkillText } from "../../../skills/read.ts";
 import { requirementCheck } from "../../../skills/requirements.ts";
 import { checkoutSkill } from "../../../versions/restore.ts";
 import { isSkillFile } from "../../../versions/tree.ts";
-import type { Bench } from "./bench.ts";
+import type { EvalSession } from "./session.ts";
 
-export interface Side {
+export interface Variant {
   label: string;
   /** Absent on the side that does without. */
   skill?: Skill;
@@ -26,30 +26,30 @@ export interface Side {
 const answersIn = (folder: string): string => realPath(join(folder, "evals"));
 
 /** The skill's folder, and those of the copies that it shadows. */
-function foldersOf({ library }: Bench, { name }: Skill): string[] {
+function foldersOf({ library }: EvalSession, { name }: Skill): string[] {
   const namesakes = library.all.filter((other) => foldName(other.name) === foldName(name));
   return namesakes.flatMap(({ folder, file }) => (folder === file ? [] : folder));
 }
 
-function replacing({ library }: Bench, skill: Skill, standIns: Skill[]): SkillSet {
+function replacing({ library }: EvalSession, skill: Skill, standIns: Skill[]): SkillSet {
   const all = library.all.flatMap((other) =>
     other === skill ? standIns : foldName(other.name) === foldName(skill.name) ? [] : other,
   );
-  return { ...library, ...lookUp(all), folders: [...standIns.map(({ folder }) => folder), ...library.folders] };
+  return { ...library, ...skillLookups(all), folders: [...standIns.map(({ folder }) => folder), ...library.folders] };
 }
 
-export function currentSide(bench: Bench, skill: Skill): Side {
-  return { label: "current", skill, skills: bench.library, hidden: foldersOf(bench, skill).map(answersIn) };
+export function currentVariant(session: EvalSession, skill: Skill): Variant {
+  return { label: "current", skill, skills: session.library, hidden: foldersOf(session, skill).map(answersIn) };
 }
 
-export function sideWithout(bench: Bench, skill: Skill): Side {
-  return { label: "no skill", skills: replacing(bench, skill, []), hidden: foldersOf(bench, skill) };
+export function variantWithoutSkill(session: EvalSession, skill: Skill): Variant {
+  return { label: "no skill", skills: replacing(session, skill, []), hidden: foldersOf(session, skill) };
 }
 
-export function earlierSide(bench: Bench, skill: Skill, version: string): Side {
-  const { config, secrets, db } = bench.real;
+export function earlierVariant(session: EvalSession, skill: Skill, version: string): Variant {
+  const { config, secrets, db } = session.real;
   const { name, root, source } = skill;
-  const folder = join(bench.scratch, "skills", name);
+  const folder = join(session.scratch, "skills", name);
   mkdirSync(folder, { recursive: true });
   const { label } = checkoutSkill(config, db, name, version, folder);
   const fileName = readdirSync(folder).find(isSkillFile);
@@ -62,16 +62,16 @@ export function earlierSide(bench: Bench, skill: Skill, version: string): Side {
   const found = { ...manifest, name, root, source, folder, file, path: file, stamp: file };
   const reasons = requirementCheck(config, secrets, policyFor(config, "private"))(found);
   const earlier: Skill = { ...found, status: reasons.length > 0 ? "unavailable" : "ready", reasons };
-  const hidden = [...foldersOf(bench, skill), answersIn(folder)];
-  return { label, skill: earlier, skills: replacing(bench, skill, [earlier]), hidden };
+  const hidden = [...foldersOf(session, skill), answersIn(folder)];
+  return { label, skill: earlier, skills: replacing(session, skill, [earlier]), hidden };
 }
 
 /** The skill with another SKILL.md. It keeps its path in the prompt, and gets an entry of its own in the index. */
-export function proposedSide(bench: Bench, skill: Skill, content: Buffer): Side {
-  const file = join(mkdtempSync(join(bench.scratch, "proposal-")), "SKILL.md");
+export function proposedVariant(session: EvalSession, skill: Skill, content: Buffer): Variant {
+  const file = join(mkdtempSync(join(session.scratch, "proposal-")), "SKILL.md");
   writeFileSync(file, content);
   const proposed = { ...skill, ...parseSkill(decodeText(content), skill.name), file, stamp: file };
-  const skills = replacing(bench, skill, [proposed]);
+  const skills = replacing(session, skill, [proposed]);
   const at: SkillSet["at"] = (path) => (path === skill.file ? proposed : skills.at(path));
-  return { ...currentSide(bench, skill), label: "proposed", skill: proposed, skills: { ...skills, at } };
+  return { ...currentVariant(session, skill), label: "proposed", skill: proposed, skills: { ...skills, at } };
 }

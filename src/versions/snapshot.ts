@@ -1,28 +1,27 @@
 import { basename, dirname } from "node:path";
 import type { Config } from "../config/config.ts";
-import { discover } from "../skills/discover.ts";
-import { linkFollower } from "../skills/links.ts";
+import { discover, linkFollower } from "../skills/discover.ts";
 import type { Database } from "../store/database.ts";
 import {
-  addLearntData,
+  addLearnedDataFile,
   addVersion,
   contentOf,
-  findSubject,
+  findTrackedItem,
   latestVersion,
-  learntData,
+  learnedDataFiles,
   markDraft,
-  removeLearntData,
+  removeLearnedDataFile,
   replaceTree,
-  saveSubject,
+  saveTrackedItem,
   skillStamps,
   trimVersions,
-  type Subject,
+  type TrackedItem,
   type Version,
 } from "../store/versions.ts";
 import { changesBetween, type Change } from "./changes.ts";
-import { learnData, touchesInstructions, withoutData } from "./data.ts";
-import { lacksDiskSpace, roomOnDisk, withinRoom } from "./room.ts";
-import { placeOf, skillAt, skillSubjects, workspaceRoots } from "./subjects.ts";
+import { lacksDiskSpace, spareDiskBytes, fitToBudget } from "./disk-budget.ts";
+import { detectDataFiles, touchesInstructions, withoutData } from "./skill-data.ts";
+import { diskPathOf, trackedSkillAt, trackedSkills, workspaceRoots } from "./tracked-items.ts";
 import { capture, isSameTree, signatureOf, type Capture } from "./tree.ts";
 
 /** The origin of a change that nanobot did not see being made. */
@@ -34,40 +33,40 @@ export const MAX_VERSIONS = 100;
 const BATCH_MS = 25;
 
 /** Records each workspace skill folder whose state is new, and each that is gone. */
-export function keepSkills(config: Config, db: Database, origin: string): void {
+export function snapshotSkills(config: Config, db: Database, origin: string): void {
   const roots = workspaceRoots(config);
   const follow = linkFollower(config, db);
   const found = roots.flatMap((path) => discover({ path, source: "workspace" }, follow).found);
-  const listed = skillSubjects(config, found);
-  keep(db, [...listed.values(), ...removedSkills(skillStamps(db, config.paths.workspace).keys(), listed)], origin);
+  const listed = trackedSkills(config, found);
+  snapshot(db, [...listed.values(), ...removedSkills(skillStamps(db, config.paths.workspace).keys(), listed)], origin);
 }
 
 /** The skills that were listed and no longer are. A folder that has come to hold other skills is not one itself. */
-export function removedSkills(earlier: Iterable<string>, listed: Map<string, Subject>): Subject[] {
+export function removedSkills(earlier: Iterable<string>, listed: Map<string, TrackedItem>): TrackedItem[] {
   const missing = [...earlier].filter((path) => !listed.has(path));
   if (missing.length === 0) return [];
   const parents = new Set<string>();
   for (const path of listed.keys()) {
     for (let parent = dirname(path); !parents.has(parent); parent = dirname(parent)) parents.add(parent);
   }
-  return missing.filter((path) => !parents.has(path)).map(skillAt);
+  return missing.filter((path) => !parents.has(path)).map(trackedSkillAt);
 }
 
 /**
  * Records the state of each subject, where it is new. With nothing new, nothing is written and no file is opened.
  * `command` is the text of a command that has just run.
  */
-export function keep(db: Database, subjects: Subject[], origin: string, command?: string): void {
-  const stale = subjects.filter((subject) => {
-    const known = findSubject(db, subject.path);
-    return known?.stamp !== subject.stamp || known.signature !== signatureOf(placeOf(subject));
+export function snapshot(db: Database, items: TrackedItem[], origin: string, command?: string): void {
+  const stale = items.filter((item) => {
+    const known = findTrackedItem(db, item.path);
+    return known?.stamp !== item.stamp || known.signature !== signatureOf(diskPathOf(item));
   });
   const queue = stale.toReversed();
-  while (queue.length > 0) keepBatch(db, queue, origin, command);
+  while (queue.length > 0) snapshotBatch(db, queue, origin, command);
 }
 
 /** Takes from the end of the queue as many as one short transaction has time for. */
-export function keepBatch(db: Database, queue: Subject[], origin: string, command?: string): void {
+export function snapshotBatch(db: Database, queue: TrackedItem[], origin: string, command?: string): void {
   // Reading under the write lock keeps two processes from recording two states in the wrong order.
   db.transaction(() => {
     const end = performance.now() + BATCH_MS;
@@ -78,15 +77,15 @@ export function keepBatch(db: Database, queue: Subject[], origin: string, comman
   });
 }
 
-function record(db: Database, subject: Subject, origin: string, command: string | undefined): void {
-  const { path } = subject;
+function record(db: Database, item: TrackedItem, origin: string, command: string | undefined): void {
+  const { path } = item;
   const latest = latestVersion(db, path);
-  if (!latest && roomOnDisk(db) === 0) return;
-  const state = capture(placeOf(subject));
+  if (!latest && spareDiskBytes(db) === 0) return;
+  const state = capture(diskPathOf(item));
   if (!latest && state.tree.length === 0) return;
-  const tree = latest && isSameTree(latest.tree, state.tree) ? state.tree : withinRoom(db, state);
+  const tree = latest && isSameTree(latest.tree, state.tree) ? state.tree : fitToBudget(db, state);
   // With no signature it is read again next time, when there may be space.
-  saveSubject(db, subject, tree.some(lacksDiskSpace) ? "" : state.signature);
+  saveTrackedItem(db, item, tree.some(lacksDiskSpace) ? "" : state.signature);
   if (latest && isSameTree(latest.tree, tree)) return;
 
   // What an install, an update or a rollback brings is always a version.
@@ -113,7 +112,7 @@ function changesBesideInstructions(db: Database, version: Version): Change[] {
 /** Whether only data differs from a version. It also notes which files the difference shows to be data. */
 function isSameButForData(db: Database, latest: Version, state: Capture, command: string | undefined): boolean {
   const changes = changesBetween(latest.tree, state.tree);
-  const found = learnData(changes, {
+  const found = detectDataFiles(changes, {
     hasGrown({ before, after }) {
       if (before?.kind !== "file" || after?.kind !== "file" || after.size <= before.size) return false;
       const start = state.contents.get(after.hash)?.subarray(0, before.size);
@@ -124,13 +123,13 @@ function isSameButForData(db: Database, latest: Version, state: Capture, command
       !command.includes(basename(path)) &&
       changesBesideInstructions(db, latest).some((earlier) => earlier.path === path),
   });
-  const learnt = new Set([...learntData(db, latest.path), ...found]);
-  for (const file of found) addLearntData(db, latest.path, file);
-  const rest = changesBetween(withoutData(latest.tree, learnt), withoutData(state.tree, learnt));
+  const dataFiles = new Set([...learnedDataFiles(db, latest.path), ...found]);
+  for (const file of found) addLearnedDataFile(db, latest.path, file);
+  const rest = changesBetween(withoutData(latest.tree, dataFiles), withoutData(state.tree, dataFiles));
   // A folder that a script has made or emptied is no change to the skill either.
   const isBareFolder = ({ path, before, after }: Change): boolean =>
     path !== "" && !(before && after) && (before ?? after)?.kind === "folder";
   if (!rest.every(isBareFolder)) return false;
-  for (const { path, after } of changes) if (!after) removeLearntData(db, latest.path, path);
+  for (const { path, after } of changes) if (!after) removeLearnedDataFile(db, latest.path, path);
   return true;
 }

@@ -20,7 +20,7 @@ export interface Spend {
 
 export const nothingSpent = (): Spend => ({ requests: 0, tokens: 0, dollars: 0 });
 
-export interface BenchOptions {
+export interface EvalOptions {
   concurrency: number;
   /** Whether task cases may do what needs the owner's approval. */
   approved: boolean;
@@ -28,19 +28,19 @@ export interface BenchOptions {
   progress(done: number, planned: number, spend: Spend): void;
 }
 
-export interface Bench extends BenchOptions {
+export interface EvalSession extends EvalOptions {
   real: Assistant;
   library: SkillSet;
   scratch: string;
   spend: Spend;
   /** A model whose requests are booked to a skill's tests, and added to `spend` and to `tally`. */
-  model(skill: Skill, choice?: Omit<ModelChoice, "account">, tally?: Spend): Model;
+  model(skill: Skill, choice?: Omit<ModelChoice, "account">, runSpend?: Spend): Model;
   /** Waits its turn, and then does one run in an empty folder. */
   run<T>(work: (folder: string) => Promise<T>): Promise<T>;
   close(): Promise<void>;
 }
 
-export async function openBench(given: Config, options: BenchOptions): Promise<Bench> {
+export async function openEvalSession(given: Config, options: EvalOptions): Promise<EvalSession> {
   const { agents, tools } = given;
   const config: Config = {
     ...given,
@@ -78,7 +78,7 @@ export async function openBench(given: Config, options: BenchOptions): Promise<B
     library,
     scratch,
     spend,
-    model(skill, choice = {}, tally = nothingSpent()) {
+    model(skill, choice = {}, runSpend = nothingSpent()) {
       const account = { conversation: `skills-test:${skill.name}`, job: "skills test", byGuest: false };
       const model = real.models.open({ ...choice, account: () => account });
       return {
@@ -86,7 +86,7 @@ export async function openBench(given: Config, options: BenchOptions): Promise<B
         async complete(request, emit) {
           const reply = await model.complete(request, emit);
           const { input, output, cacheRead, cacheWrite } = reply.usage;
-          for (const sum of [spend, tally]) {
+          for (const sum of [spend, runSpend]) {
             sum.requests++;
             sum.tokens += input + output + cacheRead + cacheWrite;
             sum.dollars += reply.dollars ?? 0;

@@ -4,23 +4,23 @@ import type { Skill } from "../../../domain/skill.ts";
 import { describeError } from "../../../lib/errors.ts";
 import type { TriggerCase } from "../../../skills/examples.ts";
 import { invocationsIn, parseSlash } from "../../../skills/invocation.ts";
-import type { Cases, TaskCase } from "../../../skills/test-cases.ts";
-import { nothingSpent, type Bench, type Spend } from "./bench.ts";
-import { grade, runCheck, type Finding } from "./grade.ts";
-import type { Setting } from "./setting.ts";
-import type { Side } from "./sides.ts";
-import { runTrial, type Plan, type Trial } from "./trial.ts";
+import type { TestCases, TaskCase } from "../../../skills/test-cases.ts";
+import { grade, runCheck, type AssertionResult } from "./grade.ts";
+import type { TrialFixture } from "./isolated-assistant.ts";
+import { nothingSpent, type EvalSession, type Spend } from "./session.ts";
+import { runTrial, type TrialSpec, type Trial } from "./trial.ts";
+import type { Variant } from "./variants.ts";
 
-export type Status = "pass" | "fail" | "error";
+export type CaseStatus = "pass" | "fail" | "error";
 
 interface Verdict {
-  status: Status;
+  status: CaseStatus;
   reason?: string;
-  findings?: Finding[];
+  findings?: AssertionResult[];
 }
 
 /** The spend is that of the turn, without the grading. */
-export interface Run extends Verdict, Spend {
+export interface CaseRun extends Verdict, Spend {
   ms: number;
   loaded: string[];
   answer?: string;
@@ -29,41 +29,41 @@ export interface Run extends Verdict, Spend {
 }
 
 export interface CaseResult {
-  kind: Plan["kind"];
+  kind: TrialSpec["kind"];
   id: string;
   prompt: string;
   shouldTrigger?: boolean;
   /** A pass only when every run is. */
-  status: Status;
-  runs: Run[];
+  status: CaseStatus;
+  runs: CaseRun[];
 }
 
 /** Why trigger cases can tell nothing about the skill on this side, if so. */
-export function whyNoTriggers(bench: Bench, { skill, skills, label }: Side): string | undefined {
+export function whyNoTriggers(session: EvalSession, { skill, skills, label }: Variant): string | undefined {
   if (!skill) return "with no skill there is nothing to load";
   const which = label === "current" ? skill.name : `${skill.name} (${label})`;
   if (skill.userOnly) return `only the user can start ${which}, so the model never chooses it`;
   if (!skill.always) return undefined;
   // An always-on skill for which the prompt has no room is listed like any other.
-  const { always } = previewPrompt(bench.real, skills, bench.model(skill).contextWindow);
+  const { always } = previewPrompt(session.real, skills, session.model(skill).contextWindow);
   return always.includes(skill) ? `${which} is always on, so it is in every prompt` : undefined;
 }
 
 export function runCases(
-  bench: Bench,
-  setting: Setting,
-  side: Side,
-  cases: Cases,
+  session: EvalSession,
+  fixture: TrialFixture,
+  variant: Variant,
+  cases: TestCases,
   runs: number,
 ): Promise<CaseResult[]> {
-  const { skill } = setting;
+  const { skill } = fixture;
   async function repeat(
     head: Omit<CaseResult, "status" | "runs">,
-    own: Pick<Plan, "prompt" | "example" | "files">,
+    own: Pick<TrialSpec, "prompt" | "example" | "files">,
     judge: Judge,
   ): Promise<CaseResult> {
-    const plan = { ...own, kind: head.kind, setting, side };
-    const all = await Promise.all(Array.from({ length: runs }, () => runOnce(bench, plan, judge)));
+    const spec = { ...own, kind: head.kind, fixture, variant };
+    const all = await Promise.all(Array.from({ length: runs }, () => runOnce(session, spec, judge)));
     const status = (["error", "fail"] as const).find((worst) => all.some((run) => run.status === worst)) ?? "pass";
     return { ...head, status, runs: all };
   }
@@ -78,8 +78,8 @@ export function runCases(
     ...cases.tasks.map((each) =>
       repeat(
         { kind: "task", id: each.id, prompt: each.prompt },
-        { prompt: promptOn(bench, side, skill, each), example: each.prompt, files: each.files },
-        (trial) => judgeTask(bench, skill, each, trial),
+        { prompt: promptOn(session, variant, skill, each), example: each.prompt, files: each.files },
+        (trial) => judgeTask(session, skill, each, trial),
       ),
     ),
   ]);
@@ -87,21 +87,21 @@ export function runCases(
 
 type Judge = (trial: Trial) => Verdict | Promise<Verdict>;
 
-function runOnce(bench: Bench, plan: Plan, judge: Judge): Promise<Run> {
-  return bench.run(async (folder) => {
-    const { mask } = bench.real.secrets;
-    const tally = nothingSpent();
+function runOnce(session: EvalSession, spec: TrialSpec, judge: Judge): Promise<CaseRun> {
+  return session.run(async (folder) => {
+    const { mask } = session.real.secrets;
+    const runSpend = nothingSpent();
     const started = performance.now();
-    let shown: Omit<Run, keyof Verdict | keyof Spend> = { ms: 0, loaded: [] };
+    let shown: Omit<CaseRun, keyof Verdict | keyof Spend> = { ms: 0, loaded: [] };
     try {
-      const trial = await runTrial(bench, folder, plan, tally);
+      const trial = await runTrial(session, folder, spec, runSpend);
       const { loaded, answer, commands, written } = trial;
-      const work = plan.kind === "task" && { answer, commands: commands.map(mask), files: [...written.keys()] };
+      const work = spec.kind === "task" && { answer, commands: commands.map(mask), files: [...written.keys()] };
       shown = { ms: Math.round(performance.now() - started), loaded, ...work };
-      return { ...(await judge(trial)), ...shown, ...tally };
+      return { ...(await judge(trial)), ...shown, ...runSpend };
     } catch (error) {
-      bench.signal.throwIfAborted();
-      return { status: "error", reason: mask(describeError(error)), ...shown, ...tally };
+      session.signal.throwIfAborted();
+      return { status: "error", reason: mask(describeError(error)), ...shown, ...runSpend };
     }
   });
 }
@@ -114,18 +114,21 @@ function judgeTrigger({ name }: Skill, { shouldTrigger }: TriggerCase, { loaded,
   return { status: "fail", reason: loaded.length > 0 ? `${loaded.join(" and ")} won instead` : "no skill was loaded" };
 }
 
-async function judgeTask(bench: Bench, skill: Skill, task: TaskCase, trial: Trial): Promise<Verdict> {
+async function judgeTask(session: EvalSession, skill: Skill, task: TaskCase, trial: Trial): Promise<Verdict> {
   const { refused, gaveUp } = trial;
   if (refused) return { status: "error", reason: `The model asked to ${refused}. Allow that with --yes.` };
   if (gaveUp) return { status: "fail", reason: gaveUp };
-  const findings = [...task.checks.map((check) => runCheck(check, trial)), ...(await grade(bench, skill, task, trial))];
+  const findings = [
+    ...task.checks.map((check) => runCheck(check, trial)),
+    ...(await grade(session, skill, task, trial)),
+  ];
   return { status: findings.every(({ passed }) => passed) ? "pass" : "fail", findings };
 }
 
 /** Adds `/name` for a skill that only the user can start, and takes it off on the side without the skill. */
-function promptOn({ library }: Bench, side: Side, skill: Skill, { prompt }: TaskCase): string {
+function promptOn({ library }: EvalSession, variant: Variant, skill: Skill, { prompt }: TaskCase): string {
   const slash = parseSlash(prompt);
-  if (!side.skill) return slash && library.find(slash.name) === skill ? slash.args || slash.name : prompt;
-  const called = invocationsIn(prompt, side.skills).some((invocation) => invocation.skill === side.skill);
-  return side.skill.userOnly && !called ? `/${skill.name} ${prompt}` : prompt;
+  if (!variant.skill) return slash && library.find(slash.name) === skill ? slash.args || slash.name : prompt;
+  const called = invocationsIn(prompt, variant.skills).some((invocation) => invocation.skill === variant.skill);
+  return variant.skill.userOnly && !called ? `/${skill.name} ${prompt}` : prompt;
 }

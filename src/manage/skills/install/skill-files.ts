@@ -1,0 +1,132 @@
+import { posix } from "node:path";
+import type { Manifest } from "../../../domain/skill.ts";
+import { fingerprint } from "../../../lib/text/fingerprint.ts";
+import { parseSkillFile } from "../../../skills/parse.ts";
+import { MAX_SKILL_BYTES } from "../../../skills/read.ts";
+import {
+  isUnder,
+  sizeLimiter,
+  parentOf,
+  resolveIn,
+  sizeOf,
+  SOURCE_LIMIT,
+  SKILL_LIMIT,
+  type FetchedSource,
+} from "./source-tree.ts";
+import { sourceName } from "./source.ts";
+
+export interface OfferedSkill {
+  /** What its folder will be called. */
+  name: string;
+  /** Its folder in the source. */
+  folder: string;
+  manifest: Manifest;
+}
+
+const TOO_LARGE: Manifest = {
+  description: "",
+  problems: [{ level: "error", message: "Its SKILL.md is over 1 MB. Move the detail into references/." }],
+};
+
+export function isSkillName(name: string): boolean {
+  return /^[\p{L}\p{N}][\p{L}\p{N}._-]{0,63}$/u.test(name);
+}
+
+function asSkillName(text: string): string {
+  const words = text.match(/[\p{L}\p{N}]+/gu) ?? ["skill"];
+  return isSkillName(text) ? text : words.join("-").toLowerCase().slice(0, 64);
+}
+
+/** Repositories often keep a copy of a skill for each agent. Of identical ones, the shallowest visible one is offered. */
+export async function listOfferedSkills({ tree, source, within }: FetchedSource): Promise<OfferedSkill[]> {
+  const files = new Map<string, string>();
+  for (const path of tree.entries.keys()) {
+    if (!/(^|\/)skill\.md$/i.test(path) || !isUnder(path, within) || /(^|\/)node_modules\//.test(path)) continue;
+    const real = resolveIn(tree, path) ?? "";
+    if ("size" in (tree.entries.get(real) ?? {})) files.set(parentOf(path), real);
+  }
+  const isNested = (folder: string): boolean =>
+    folder !== "" && (files.has(parentOf(folder)) || isNested(parentOf(folder)));
+  const isHidden = (folder: string): number => Number(/(^|\/)\./.test(folder));
+  const depth = (folder: string): number => folder.split("/").length;
+  const skills = [...files]
+    .filter(([folder]) => !isNested(folder))
+    .sort(([a], [b]) => isHidden(a) - isHidden(b) || depth(a) - depth(b));
+
+  const readable = skills.map(([, file]) => file).filter((file) => sizeOf(tree.entries.get(file)) <= MAX_SKILL_BYTES);
+  const count = sizeLimiter("The source", SOURCE_LIMIT);
+  for (const file of readable) count(sizeOf(tree.entries.get(file)));
+  const texts = new Map((await tree.read(readable)).map((bytes, at) => [readable[at], bytes]));
+
+  const offers = new Map<string, OfferedSkill>();
+  for (const [folder, file] of skills) {
+    const bytes = texts.get(file);
+    const own = posix.basename(folder) || sourceName(source);
+    const manifest = bytes ? parseSkillFile(bytes, own) : TOO_LARGE;
+    // When the whole repository or archive is one skill, its frontmatter has the better name.
+    const alias = !folder && source.kind !== "folder" ? manifest.alias : undefined;
+    const name = alias && isSkillName(alias) ? alias : asSkillName(own);
+    const key = `${name} ${fingerprint(bytes ?? folder)}`;
+    if (!offers.has(key)) offers.set(key, { name, folder, manifest });
+  }
+  return [...offers.values()];
+}
+
+export type FileOrLink = { mode: number; bytes: Uint8Array } | { link: string };
+/** A skill's files and links, by their path in its folder. */
+export type SkillFiles = Map<string, FileOrLink>;
+
+/**
+ * A skill's files. A link within the skill stays one. A link to elsewhere in a repository or an archive, such as to
+ * scripts that several skills share, becomes a copy. Any other is refused: from a folder on the disk, it could
+ * lead to the owner's own files.
+ */
+export async function readOfferedSkill(
+  { tree, source }: FetchedSource,
+  { folder, manifest }: OfferedSkill,
+): Promise<SkillFiles> {
+  const fault = manifest.problems?.find(({ level }) => level === "error");
+  if (fault) throw new Error(fault.message);
+  const origins = new Map<string, [origin: string, mode: number]>();
+  const contents: SkillFiles = new Map();
+  const count = sizeLimiter("It", SKILL_LIMIT);
+
+  function gather(from: string, to: string, isCopy: boolean): void {
+    for (const [path, entry] of tree.entries) {
+      if (!isUnder(path, from)) continue;
+      const own = posix.join(to, path.slice(from ? from.length + 1 : 0));
+      count(sizeOf(entry));
+      if ("submodule" in entry) {
+        throw new Error(`${own} is a git submodule. Clone it yourself, and install the folder.`);
+      }
+      if ("size" in entry) {
+        origins.set(own, [path, entry.mode]);
+        continue;
+      }
+      const target = resolveIn(tree, path);
+      if (target !== undefined && isUnder(target, folder)) {
+        const inner = `/${target.slice(folder.length)}`;
+        contents.set(own, { link: posix.relative(`/${parentOf(own)}`, inner) || "." });
+      } else if (target && source.kind !== "folder" && !isCopy) gather(target, own, true);
+      else throw new Error(`${own} is a link to ${entry.link}, outside the skill. Put the file itself there.`);
+    }
+  }
+  gather(folder, "", false);
+
+  const wanted = [...origins];
+  const read = await tree.read(wanted.map(([, [origin]]) => origin));
+  wanted.forEach(([path, [, mode]], at) => contents.set(path, { mode, bytes: read[at] ?? new Uint8Array() }));
+  return contents;
+}
+
+/** A hash for each path, of its content and of whether it can be run. */
+export function hashesOf(contents: SkillFiles): Map<string, string> {
+  const hash = (item: FileOrLink): string =>
+    "link" in item ? `link ${item.link}` : fingerprint(item.bytes) + (item.mode & 0o100 ? " x" : "");
+  return new Map([...contents].map(([path, item]) => [path, hash(item)]));
+}
+
+/** The paths that were added, changed or removed. */
+export function differences(a: Map<string, string>, b: Map<string, string>): string[] {
+  return [...new Set([...a.keys(), ...b.keys()])].filter((path) => a.get(path) !== b.get(path)).sort();
+}

@@ -1,0 +1,150 @@
+import { existsSync, mkdirSync, symlinkSync } from "node:fs";
+import { dirname, join, relative } from "node:path";
+import { openAssistant } from "../../../assistant/app.ts";
+import type { Assistant } from "../../../assistant/assistant.ts";
+import { cronTool } from "../../../assistant/schedule/cron-tool.ts";
+import type { Config } from "../../../config/config.ts";
+import { isWithin } from "../../../config/paths.ts";
+import { HEARTBEAT_FILE, PERSONA_FILES, workspacePath } from "../../../config/workspace-files.ts";
+import { readWorkspaceFile } from "../../../context/workspace.ts";
+import type { Skill } from "../../../domain/skill.ts";
+import { grantsTo } from "../../../sandbox/environment.ts";
+import { policyFor } from "../../../sandbox/policy.ts";
+import type { Command, Shell } from "../../../sandbox/shell.ts";
+import { skillRoots } from "../../../skills/discover.ts";
+import type { SkillRanker } from "../../../skills/rank.ts";
+import { readFolder, writeFolder, type FileCopies } from "../../../skills/test-files.ts";
+import { IN_MEMORY, openDatabase } from "../../../store/database.ts";
+import type { ToolDefinition } from "../../../tools/define.ts";
+import { execTool } from "../../../tools/exec.ts";
+import type { Mcp } from "../../../tools/mcp/mcp.ts";
+import { mcpTool } from "../../../tools/mcp/tool.ts";
+import { skillTool } from "../../../tools/skill.ts";
+import type { EvalSession } from "./session.ts";
+import type { Variant } from "./variants.ts";
+
+/** What every run of a skill's cases starts from. */
+export interface TrialFixture {
+  skill: Skill;
+  persona: FileCopies;
+  working: FileCopies;
+  warning?: string;
+}
+
+export function readFixture({ real: { config }, scratch }: EvalSession, skill: Skill, hidden: string[]): TrialFixture {
+  const { workspace } = config.paths;
+  const policy = policyFor(config, "private");
+  const persona: FileCopies = new Map(
+    PERSONA_FILES.map((name) => [name, { bytes: Buffer.from(readWorkspaceFile(policy, name).text), mode: 0o600 }]),
+  );
+  // From inside the skill, a copy of the working folder would be a copy of the skill or of its answers.
+  if (isWithin(policy.cwd, skill.folder)) return { skill, persona, working: new Map() };
+  const own = [...PERSONA_FILES, "USER.md", "memory", HEARTBEAT_FILE].map((name) => workspacePath(workspace, name));
+  const skills = [...skillRoots(config, "private").map(({ path }) => path), skill.folder];
+  const skipped = [...own, ...skills, ...hidden, ...policy.hidden, workspace, scratch];
+  const { files, warning } = readFolder(policy.cwd, skipped);
+  return { skill, persona, working: files, warning };
+}
+
+export async function openIsolatedAssistant(
+  { real }: EvalSession,
+  folder: string,
+  { fixture, variant, files, example }: { fixture: TrialFixture; variant: Variant; files: FileCopies; example: string },
+  gate: ApprovalGate,
+): Promise<Assistant> {
+  const config = isolatedConfig(folder, real.config);
+  const { workspace, project = workspace } = config.paths;
+  writeFolder(workspace, fixture.persona);
+  writeFolder(project, new Map([...fixture.working, ...files]));
+  // Instructions often give a script's path from the working folder.
+  const from = policyFor(real.config, "private").cwd;
+  const link = join(project, relative(from, dirname(fixture.skill.path)));
+  if (variant.skill && isWithin(link, project) && !existsSync(link)) {
+    mkdirSync(dirname(link), { recursive: true });
+    symlinkSync(variant.skill.folder, link);
+  }
+
+  const isolated = await openAssistant(config, "silent", openDatabase(IN_MEMORY));
+  const [shell, mcp] = [gatedShell(real, gate), gatedMcp(real.mcp, gate)];
+  // Skills are ranked by the real index and history, but without the example that is being tested.
+  const ranker: SkillRanker = {
+    rank: (skills, query, options) => real.ranker.rank(skills, query, { ...options, without: example }),
+  };
+  // A test must not change the owner's time zone.
+  const replacements = [
+    execTool(config, shell),
+    mcpTool(mcp),
+    skillTool(ranker),
+    cronTool(config, isolated.db, async () => {}),
+  ];
+  const hidden = [...policyFor(real.config, "private").hidden, real.config.paths.workspace, ...variant.hidden];
+  const tools = isolated.tools
+    .map((tool) => replacements.find(({ spec }) => spec.name === tool.spec.name) ?? tool)
+    .map((tool) => withHiddenPaths(tool, hidden));
+  return { ...isolated, shell, mcp, tools, ranker, secrets: real.secrets, skills: async () => variant.skills };
+}
+
+function isolatedConfig(folder: string, real: Config): Config {
+  const { workspace, project = workspace } = real.paths;
+  const policy = policyFor(real, "private");
+  const own = [workspace, project, policy.home, policy.tmp];
+  const binds = [...policy.readable, ...policy.writable.filter((path) => !own.includes(path))];
+  return {
+    ...real,
+    paths: {
+      home: join(folder, "home"),
+      config: real.paths.config,
+      database: join(folder, "unused.db"),
+      state: join(folder, "state"),
+      workspace: join(folder, "workspace"),
+      project: project === workspace ? undefined : join(folder, "project"),
+    },
+    skills: { ...real.skills, extraDirs: [] },
+    tools: { ...real.tools, exec: { ...real.tools.exec, sandboxRoBinds: binds, sandboxRwBinds: [] } },
+  };
+}
+
+function withHiddenPaths(tool: ToolDefinition, hidden: string[]): ToolDefinition {
+  return {
+    ...tool,
+    run(input, scope, signal) {
+      const policy = { ...scope.policy, hidden: [...scope.policy.hidden, ...hidden] };
+      return tool.run(input, { ...scope, policy }, signal);
+    },
+  };
+}
+
+export interface ApprovalGate {
+  /** Whether the run may do something that acts with the owner's authority, outside its throw-away folders. */
+  allows(action: string): boolean;
+  ran(command: string): void;
+}
+
+const REFUSAL = "Not run: the owner did not approve this.";
+
+export function gatedShell({ config, secrets, shell }: Assistant, gate: ApprovalGate): Shell {
+  const getsSecret = ({ policy, loaded }: Command): boolean =>
+    [
+      ...config.tools.exec.allowedEnvKeys.map((name) => config.env[name] ?? ""),
+      ...loaded.flatMap((skill) => Object.values(grantsTo(config, secrets, policy, skill))),
+    ].some((value) => secrets.mask(value) !== value && !secrets.isOwn(value));
+  return {
+    ...shell,
+    async run(command) {
+      if (getsSecret(command) && !gate.allows("run a command with your secrets")) throw new Error(REFUSAL);
+      const result = await shell.run(command);
+      gate.ran(command.text);
+      return result;
+    },
+  };
+}
+
+export function gatedMcp(mcp: Mcp, gate: ApprovalGate): Mcp {
+  return {
+    ...mcp,
+    call: (tool, ...rest) =>
+      gate.allows(`call the MCP tool ${tool}`) ? mcp.call(tool, ...rest) : Promise.reject(new Error(REFUSAL)),
+    // The servers are shared, and end with the bench.
+    async close() {},
+  };
+}

@@ -1,0 +1,262 @@
+import { existsSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { unescape } from "node:querystring";
+import { getBOMEncoding } from "@exodus/bytes/encoding-lite.js";
+import type { Config } from "../config/config.ts";
+import type { Secrets } from "../config/secrets.ts";
+import { commandNamed } from "../domain/chat-commands.ts";
+import type { Problem, Skill } from "../domain/skill.ts";
+import { estimateTokens } from "../domain/tokens.ts";
+import { describeError } from "../lib/errors.ts";
+import { readResolved, walkResolved } from "../sandbox/files.ts";
+import { policyFor } from "../sandbox/policy.ts";
+import { readSkillText, unfenced } from "./read.ts";
+import { requirementCheck } from "./requirements.ts";
+import { readCases } from "./test-cases.ts";
+
+export type DoctorStep = "path" | "frontmatter" | "environment" | "question";
+
+export interface DoctorFinding {
+  step: DoctorStep;
+  /** An error keeps the skill, or a part of it, from working. */
+  level: "error" | "warning";
+  message: string;
+  fix: string;
+}
+
+interface DoctorContext {
+  config: Config;
+  secrets: Secrets;
+}
+
+/** What is wrong with a skill's path, frontmatter and environment, in that order. */
+export function diagnose(context: DoctorContext, skill: Skill): DoctorFinding[] {
+  const problems = skill.problems ?? [];
+  if (isMisplaced(skill)) return problems.map((problem) => fromProblem("path", problem, skill));
+  const written = problems.map((problem) => fromProblem("frontmatter", problem, skill));
+  if (skill.status === "invalid") return written;
+  const environment = [
+    ...unmetNeeds(skill),
+    ...ungrantedKey(context, skill),
+    ...absentFiles(skill),
+    ...brokenScripts(skill),
+    ...brokenCases(skill),
+  ];
+  return [...notInUse(skill), ...nameClash(skill), ...written, ...triggerProblems(skill), ...environment];
+}
+
+/** Something that was meant as a skill and has no SKILL.md to read. */
+export function isMisplaced(skill: Skill): boolean {
+  return skill.file === skill.folder;
+}
+
+/** The parser's and the library's messages end with their fix. */
+function causeAndFix(text: string, otherwise: string): Pick<DoctorFinding, "message" | "fix"> {
+  const end = text.lastIndexOf(". ");
+  return end < 0 ? { message: text, fix: otherwise } : { message: text.slice(0, end + 1), fix: text.slice(end + 2) };
+}
+
+function fromProblem(step: DoctorStep, { level, message, line }: Problem, skill: Skill): DoctorFinding {
+  const otherwise = message.startsWith("Its name")
+    ? `Write "name: ${skill.name}", or rename the folder.`
+    : `Correct ${skill.path}.`;
+  return { step, level, ...causeAndFix(line ? `Line ${line}: ${message}` : message, otherwise) };
+}
+
+function notInUse({ status, reasons }: Skill): DoctorFinding[] {
+  const reason = reasons.join(" ");
+  if (status === "disabled") return [{ step: "path", level: "error", message: "It is disabled.", fix: reason }];
+  if (status !== "shadowed") return [];
+  return [{ step: "path", level: "error", ...causeAndFix(`It is shadowed: ${reason}`, "Rename one.") }];
+}
+
+function nameClash({ name, modelOnly }: Skill): DoctorFinding[] {
+  const clash = !modelOnly && commandClash(name);
+  return clash ? [{ step: "path", level: "warning", ...clash }] : [];
+}
+
+/** In tokens. Under `least`, a description is too thin. Under `ample`, it must have a word that says when to use it. */
+const DESCRIPTION = { least: 8, ample: 20 };
+const SAYS_WHEN =
+  /\b(when(ever)?|use (it |this )?(for|to|if)|if|triggers?|asks?|asked)\b|[当當时時问問]|用于|用於|とき|場合/i;
+
+function triggerProblems({ name, description, always, userOnly, modelOnly }: Skill): DoctorFinding[] {
+  const found = (message: string, fix: string): DoctorFinding[] => [
+    { step: "frontmatter", level: "warning", message, fix },
+  ];
+  const rewrite = 'Say what the skill does, then "Use when …" with the words that people would ask in.';
+  if (userOnly && modelOnly) {
+    const message = "Neither the model nor the user may start it.";
+    return [
+      { step: "frontmatter", level: "error", message, fix: "Remove disable-model-invocation or user-invocable." },
+    ];
+  }
+  if (always || userOnly) return [];
+  if (/\bTODO:/.test(description)) return found("The description still has a TODO.", rewrite);
+  const tokens = estimateTokens(description);
+  const thin = tokens < DESCRIPTION.least || (tokens < DESCRIPTION.ample && !SAYS_WHEN.test(description));
+  return thin ? found(`The description ("${description}") is too thin to say when to use ${name}.`, rewrite) : [];
+}
+
+function unmetNeeds(skill: Skill): DoctorFinding[] {
+  if (skill.status !== "unavailable") return [];
+  return skill.reasons.map((reason) => ({
+    step: "environment",
+    level: "error",
+    message: `It ${reason}.`,
+    fix: fixFor(reason, skill),
+  }));
+}
+
+/** `primaryEnv` is no requirement: many skills do a part of their work without their key. */
+function ungrantedKey({ config, secrets }: DoctorContext, skill: Skill): DoctorFinding[] {
+  const { primaryEnv, requires } = skill;
+  if (!primaryEnv || requires?.env?.includes(primaryEnv)) return [];
+  const unmet = requirementCheck(config, secrets, policyFor(config, "private"));
+  return unmet({ ...skill, requires: { env: [primaryEnv] }, allowedTools: [] }).map((reason) => ({
+    step: "environment",
+    level: "warning",
+    message: `Its commands would not get its key (primaryEnv): it ${reason}.`,
+    fix: fixFor(reason, skill),
+  }));
+}
+
+function fixFor(reason: string, { name, source }: Skill): string {
+  const variable = /^needs (\S+) granted/.exec(reason)?.[1];
+  if (variable) {
+    const grant =
+      source === "project"
+        ? { tools: { exec: { allowedEnvKeys: [variable] } } }
+        : { skills: { entries: { [name]: { env: { [variable]: `\${${variable}}` } } } } };
+    return `Commands get only the variables that the config grants. Export it, and add ${JSON.stringify(grant).slice(1, -1)}`;
+  }
+  if (reason.endsWith("rename one")) return "Rename one of the two folders.";
+  if (reason.startsWith("works only")) return "Run nanobot on that system, or correct os in the frontmatter.";
+  if (reason.startsWith("needs the MCP")) return "Add the server to the config, or take it out of allowed-tools.";
+  return "Install it, or add the folder that it is in to tools.exec.pathAppend in the config.";
+}
+
+function brokenCases(skill: Skill): DoctorFinding[] {
+  try {
+    readCases(skill);
+    return [];
+  } catch (error) {
+    const fix = "Correct the file, or `nanobot skills test` cannot use it.";
+    return [{ step: "environment", level: "error", ...causeAndFix(describeError(error), fix) }];
+  }
+}
+
+export function commandClash(name: string): Pick<DoctorFinding, "message" | "fix"> | undefined {
+  const fix = `Use $${name.toLowerCase()} to call the skill, or rename it.`;
+  return commandNamed(name) ? { message: `/${name} is nanobot's own.`, fix } : undefined;
+}
+
+/** What a user types to call a skill. */
+export function invocationOf(name: string): string {
+  return commandClash(name) ? `$${name.toLowerCase()}` : `/${name}`;
+}
+
+/** Under the skill's folder by its placeholder, or in one of the usual subfolders. */
+const RESOURCE =
+  /(?:(?:\{baseDir\}|\$\{CLAUDE_SKILL_DIR\})\/|(?<![\w./~}>$-])(?:\.\/)?(?=(?:scripts|references|assets|templates)\/))([\p{L}\p{N}_./-]{1,200}\.[a-z]\w{0,7})(?![\w/*{<$-])/giu;
+/** A Markdown link to a file by a relative path. One that begins with a host's name is taken for a URL. */
+const LINK =
+  /\]\((?:\.\/)?(?![\w.-]{1,100}\.(?:com|org|net|io|dev|ai|cn)[/)]|path\/to\/|\/)([\p{L}\p{N}_./%-]{1,200}\.[a-z]\w{0,7})(?=[)# ])/giu;
+/** `./run.sh` as a command. As an argument or an import, it is a file of the user's. */
+const SCRIPT =
+  /\.\/(?<=(?:^|[`$&;]|\b(?:run|execute|bash|sh|node|python3?))\s{0,20}\.\/)([\p{L}\p{N}_./-]{1,200}\.(?:sh|py|[mc]?js|ts|rb))(?!\.?\w)/giu;
+/** Words after which a path is an illustration, or a file that is yet to be made. */
+const ONLY_MENTIONED = /\b(e\.g\.|for example|such as|(create|save|write)s?( it| them)?( to| as| in)?)[\s:,`'"(]*$/i;
+const MAX_ABSENT = 20;
+
+type Reference = { line: number } & Pick<DoctorFinding, "level">;
+
+/** By path. A `./` script only warns, since it may be one in the user's project. */
+function referencesIn(text: string): Map<string, Reference> {
+  const references = new Map<string, Reference>();
+  let fence: string | undefined;
+  for (const [index, line] of unfenced(text).split("\n").entries()) {
+    const mark = /^\s*(`{3,}(?=[^`]*$)|~{3,})/.exec(line)?.[1];
+    if (mark) fence = fence === undefined ? mark : mark.startsWith(fence) ? undefined : fence;
+    // A link in code is a sample of what to write.
+    const prose = fence ? "" : line.replace(/`[^`]*`/g, (code) => " ".repeat(code.length));
+    const kinds = [
+      [line, RESOURCE, "error"],
+      [prose, LINK, "error"],
+      [/\bcd /.test(line) ? "" : line, SCRIPT, "warning"],
+    ] as const;
+    for (const [words, pattern, level] of kinds) {
+      for (const { 1: written = "", index: at } of words.matchAll(pattern)) {
+        const path = unescape(written);
+        if (references.has(path) || ONLY_MENTIONED.test(line.slice(Math.max(0, at - 30), at))) continue;
+        references.set(path, { line: index + 1, level });
+      }
+    }
+  }
+  return references;
+}
+
+export function absentFiles(skill: Skill): DoctorFinding[] {
+  const step = "environment";
+  // A project's skill may well mean the project's own scripts.
+  const bases = skill.source === "project" ? [skill.folder, dirname(dirname(skill.root))] : [skill.folder];
+  try {
+    return [...referencesIn(readSkillText(skill.file))]
+      .filter(([path]) => !bases.some((base) => existsSync(join(base, path))))
+      .slice(0, MAX_ABSENT)
+      .map(([path, { line, level }]) => ({
+        step,
+        level,
+        message: `Line ${line} refers to ${path}, which is not there.`,
+        fix: `Put the file at ${join(skill.folder, path)}, or correct the path.`,
+      }));
+  } catch (error) {
+    return [{ step, level: "error", message: describeError(error), fix: `Make ${skill.path} readable.` }];
+  }
+}
+
+const MAX_SCRIPT_BYTES = 2 ** 20;
+const MAX_SCANNED_ENTRIES = 2000;
+const NOT_THE_AUTHORS = /(^|\/)(\.[^/]*|node_modules|__pycache__|venv)$/;
+const SHELL_NAME = /\.(ba|z|k)?sh$/i;
+const SHELL_SHEBANG = /^#!.{0,100}\b(ba|z|k|da)?sh\b/;
+
+/** What keeps one file from running. `path` is within the skill, and `folder` is where the fix is to be applied. */
+export function scriptFault(folder: string, path: string, bytes: Uint8Array, mode: number): DoctorFinding | undefined {
+  const bom = getBOMEncoding(bytes);
+  const text = Buffer.from(bytes.subarray(bom === "utf-8" ? 3 : 0, MAX_SCRIPT_BYTES)).toString("latin1");
+  const isShell = SHELL_NAME.test(path) || SHELL_SHEBANG.test(text);
+  // Other interpreters take these files, but the system cannot start one by its #! line.
+  const isStartedByName = text.startsWith("#!") && (mode & 0o100) !== 0;
+  if (!isShell && !isStartedByName) return undefined;
+
+  const hasCrlf = isShell ? text.includes("\r\n") : /^.*\r/.test(text);
+  if (!bom && !hasCrlf) return undefined;
+  const cause = hasCrlf ? "has Windows line ends (CRLF)" : "begins with a byte order mark";
+  const file = `'${join(folder, path).replaceAll("'", String.raw`'\''`)}'`;
+  const command = String.raw`, or run: perl -pi -e 's/^\xEF\xBB\xBF//; s/\r$//' ${file}`;
+  return {
+    step: "environment",
+    level: isShell ? "error" : "warning",
+    message: `${path} ${cause}, so ${isShell ? "a shell cannot run it" : "it cannot be started by its name"}.`,
+    fix: `Save it as plain UTF-8 with LF line ends${bom?.startsWith("utf-16") ? "." : command}`,
+  };
+}
+
+export function brokenScripts({ folder }: Skill): DoctorFinding[] {
+  const findings: DoctorFinding[] = [];
+  let entries = 0;
+  for (const [path, stats] of walkResolved(folder, (each) => NOT_THE_AUTHORS.test(each), "skip")) {
+    if (++entries > MAX_SCANNED_ENTRIES) break;
+    const mayBeScript = SHELL_NAME.test(path) || path.startsWith("scripts/") || (stats.mode & 0o100) !== 0;
+    if (!stats.isFile() || !mayBeScript || stats.size > MAX_SCRIPT_BYTES) continue;
+    try {
+      const fault = scriptFault(folder, path, readResolved(join(folder, path), MAX_SCRIPT_BYTES), stats.mode);
+      if (fault) findings.push(fault);
+    } catch {
+      const fix = `Make ${join(folder, path)} readable.`;
+      findings.push({ step: "environment", level: "error", message: `${path} cannot be read.`, fix });
+    }
+  }
+  return findings;
+}
