@@ -1,19 +1,21 @@
 import { InvalidArgumentError, Option, type Command } from "commander";
-import { DEFAULT_SESSION, terminalOrigin } from "../assistant/access/terminal.ts";
-import { checkNeedsApproval } from "../assistant/schedule/check.ts";
-import { confirmation, describeJob, describeTiming } from "../assistant/schedule/describe.ts";
-import { namedChat } from "../assistant/schedule/destination.ts";
-import { addJob, pausedJob, pickJob, resumedJob, skillForJob } from "../assistant/schedule/jobs.ts";
+import { describeScheduledJob, describeJob, describeTiming } from "../assistant/schedule/describe.ts";
 import { parseSpan } from "../assistant/schedule/parse-time.ts";
-import { withoutProject, type Config } from "../config/config.ts";
+import type { Config } from "../config/config.ts";
 import { CHANNEL_NAMES } from "../config/schema.ts";
-import { findSecrets } from "../config/secrets.ts";
 import type { ChannelName } from "../domain/channel.ts";
-import type { Origin } from "../domain/work.ts";
 import { UsageError } from "../lib/errors.ts";
-import { openSkillLibrary } from "../skills/library.ts";
+import {
+  addJob,
+  deleteJob,
+  listJobsWithRuns,
+  pauseJob,
+  planNewJob,
+  resumeJob,
+  type JobWithRuns,
+} from "../manage/jobs.ts";
 import type { Database } from "../store/database.ts";
-import { listJobs, nextStart, removeJob, runsOf, saveJob, type Job, type JobRun } from "../store/jobs.ts";
+import type { Job, JobRun } from "../store/jobs.ts";
 import { defineRun } from "./cron-run.ts";
 import { defaultCommand, print, printJson } from "./io.ts";
 import { withStore } from "./listing.ts";
@@ -61,29 +63,20 @@ export function define(command: Command): void {
   const onJob = (
     name: string,
     description: string,
-    act: (config: Config, db: Database, job: Job, options: { yes?: true }) => void | Promise<void>,
+    act: (config: Config, db: Database, idOrName: string) => void | Promise<void>,
   ): Command =>
     command
       .command(name)
       .description(description)
       .argument("<job>", "its id or name")
-      .action((wanted: string, options: { yes?: true }, self: Command) =>
-        withStore(self, (config, db) => act(config, db, pickJob(listJobs(db), wanted), options)),
+      .action((idOrName: string, _options: unknown, self: Command) =>
+        withStore(self, (config, db) => act(config, db, idOrName)),
       );
-  onJob("remove", "Delete a job", (_config, db, job) => {
-    removeJob(db, job.id);
-    print(`Removed ${describeJob({ ...job, dueAt: undefined, retry: undefined })}`);
-  });
-  onJob("enable", "Resume a paused job", async (config, db, job) => {
-    const resumed = job.paused ? await resumedJob(job, Date.now()) : job;
-    if (job.paused) saveJob(db, resumed);
-    print(`Enabled ${confirmation(config, db, resumed)}`);
-  });
-  onJob("disable", "Pause a job", (_config, db, job) => {
-    const paused = pausedJob(job, "It was disabled by hand.");
-    saveJob(db, paused);
-    print(`Disabled ${describeJob(paused)}`);
-  });
+  onJob("remove", "Delete a job", (_config, db, job) => print(`Removed ${describeJob(deleteJob(db, job))}`));
+  onJob("enable", "Resume a paused job", async (config, db, job) =>
+    print(`Enabled ${describeScheduledJob(await resumeJob(config, db, job))}`),
+  );
+  onJob("disable", "Pause a job", (_config, db, job) => print(`Disabled ${describeJob(pauseJob(db, job))}`));
   defineRun(command);
 }
 
@@ -103,15 +96,15 @@ function parseInterval(text: string): number {
 }
 
 function list(db: Database, json: boolean | undefined): void {
-  const jobs = listJobs(db);
+  const jobs = listJobsWithRuns(db);
   if (!json) {
-    const entries = jobs.map((job) => `${describeJob(job)}\n  Belongs to: ${job.origin.conversation}`);
+    const entries = jobs.map(({ job }) => `${describeJob(job)}\n  Belongs to: ${job.origin.conversation}`);
     return print(entries.join("\n\n") || "There are no jobs. Ask the bot for a reminder, or run: nanobot cron add");
   }
-  printJson(jobs.map((job) => jobAsJson(job, runsOf(db, job.id))));
+  printJson(jobs.map(jobAsJson));
 }
 
-function jobAsJson(job: Job, runs: JobRun[]): object {
+function jobAsJson({ job, nextRunAt, runs }: JobWithRuns): object {
   const { id, name, kind, message, timing, zone, skill, check, origin, paused } = job;
   return {
     id,
@@ -125,7 +118,7 @@ function jobAsJson(job: Job, runs: JobRun[]): object {
     conversation: origin.conversation,
     enabled: paused === undefined,
     paused,
-    nextRun: isoTime(paused ? undefined : nextStart(job)),
+    nextRun: isoTime(nextRunAt),
     runs: runs.map(runAsJson),
   };
 }
@@ -138,22 +131,15 @@ function isoTime(at: number | undefined): string | null {
   return at === undefined ? null : new Date(at).toISOString();
 }
 
-function chosenOrigin(config: Config, db: Database, { channel, to }: AddOptions): Origin {
-  const terminal = terminalOrigin(db, DEFAULT_SESSION);
-  if (channel && to) return namedChat(config, db, channel, to, terminal.sender);
-  if (channel || to) throw new UsageError("--channel and --to go together. With neither, it goes to your direct chat.");
-  return terminal;
-}
-
 async function add(config: Config, db: Database, options: AddOptions): Promise<void> {
-  const { kind, name, message = "", at, every: everySeconds, cron, tz: zone, check: command } = options;
-  const origin = chosenOrigin(config, db, options);
-  const skills = openSkillLibrary(withoutProject(config), findSecrets(config), db);
-  const skill = options.skill ? skillForJob(await skills(origin.audience), options.skill) : undefined;
-  const check = command ? { command, approved: await checkNeedsApproval(config, db, origin) } : undefined;
-  if (check?.approved && !options.yes) {
+  const { kind, name, message = "", at, every: everySeconds, cron, tz: zone, skill, check, channel, to: id } = options;
+  const to = channel && id ? { channel, id } : undefined;
+  if (!to && (channel || id)) {
+    throw new UsageError("--channel and --to go together. With neither, it goes to your direct chat.");
+  }
+  const plan = await planNewJob(config, db, { kind, name, message, at, everySeconds, cron, zone, skill, check, to });
+  if (plan.needsApproval && !options.yes) {
     throw new UsageError("The check would run with no sandbox, at every run of the job. Add --yes to allow that.");
   }
-  const job = await addJob(config, db, { origin, kind, name, message, at, everySeconds, cron, zone, skill, check });
-  print(`Added ${confirmation(config, db, job)}`);
+  print(`Added ${describeScheduledJob(addJob(config, db, plan))}`);
 }

@@ -1,8 +1,10 @@
 import type { Command } from "commander";
 import type { Config } from "../config/config.ts";
 import { listenForStop } from "../lib/signals.ts";
-import { importFromPython, rehearseImport } from "../manage/import/import.ts";
-import { describeReport } from "../manage/import/report.ts";
+import { clip, oneLine } from "../lib/text/clip.ts";
+import { counted } from "../lib/text/format.ts";
+import { isUnclaimed, type ImportReport } from "../manage/import/context.ts";
+import { importFromPython, previewImport } from "../manage/import/import.ts";
 import { configOf, print, printJson, warn } from "./io.ts";
 
 interface Options {
@@ -39,7 +41,7 @@ async function run(config: Config, { from, owner, dryRun, json }: Options): Prom
     told = line;
   }
   try {
-    const bringIn = dryRun ? rehearseImport : importFromPython;
+    const bringIn = dryRun ? previewImport : importFromPython;
     const report = await bringIn(config, { from, owner, progress, signal: stop.signal });
     if (json) printJson({ ...report, dryRun: Boolean(dryRun) });
     else print(describeReport(report, Boolean(dryRun)));
@@ -48,4 +50,53 @@ async function run(config: Config, { from, owner, dryRun, json }: Options): Prom
     warn("Interrupted. Run it again to import the rest.");
     process.exitCode = 130;
   }
+}
+
+const UNLISTED =
+  "If a closed chat is yours, add its id to channels.telegram.allowFrom and import again. That opens it and starts its jobs.";
+const GUESTS = "A guest has none of your workspace or memory. If these people are all you, add --owner.";
+const JOBS = "Stop Python nanobot before you start the gateway, or both will run these jobs.";
+
+function describeReport(report: ImportReport, dryRun: boolean): string {
+  const { from, conversations, jobs, people, unlisted, notes, alreadyHere, left } = report;
+  const brought = [
+    section("Conversations", conversations.map(describeConversation)),
+    section("Jobs", jobs.map(describeJob)),
+    section("People", people.map(describePerson)),
+    notes > 0 && section("Memory", [`${counted(notes, "note")} from history.jsonl, which recall can search`]),
+  ];
+  const reasons = left.map(({ what, why }) => `${what}: ${why}`);
+  const sections = [
+    brought.some(Boolean) ? `${dryRun ? "Would import" : "Imported"} from ${from}:` : `Nothing new in ${from}.`,
+    ...brought,
+    section("Left", reasons),
+    alreadyHere > 0 && `${counted(alreadyHere, "item")} had been imported before.`,
+    section(UNLISTED, unlisted),
+    people.some(({ role }) => role === "guest") && GUESTS,
+    jobs.length > 0 && JOBS,
+  ];
+  return sections.filter(Boolean).join("\n\n");
+}
+
+function section(title: string, lines: string[]): string | undefined {
+  return lines.length > 0 ? [title, ...lines.map((line) => `  ${clip(oneLine(line), 400)}`)].join("\n") : undefined;
+}
+
+function describeConversation({ id, audience, messages }: ImportReport["conversations"][number]): string {
+  return `${id}: ${counted(messages, "message")}, ${whose(audience)}`;
+}
+
+function whose(audience: string): string {
+  if (audience === "private") return "private";
+  if (isUnclaimed(audience)) return "closed until someone next writes in it";
+  return audience.startsWith("group:") ? "a group's" : "a guest's";
+}
+
+function describeJob({ name, conversation, late, paused }: ImportReport["jobs"][number]): string {
+  if (paused) return `${name}, in ${conversation}. Paused: ${paused}`;
+  return `${name}, in ${conversation}${late ? " (missed, so it runs late)" : ""}`;
+}
+
+function describePerson({ channel, id, role }: ImportReport["people"][number]): string {
+  return `${channel}:${id}: ${role}`;
 }

@@ -4,21 +4,8 @@ import { loadConfig, commandFor, type Config, type ConfigOptions } from "../conf
 import { CHANNEL_NAMES } from "../config/schema.ts";
 import type { ChannelName } from "../domain/channel.ts";
 import { UsageError } from "../lib/errors.ts";
-import {
-  type ChannelChoice,
-  endpointOf,
-  obviousModel,
-  pairingSteps,
-  prepareHome,
-  setChannel,
-  setModel,
-  setTimezone,
-  usableModel,
-  withoutSecret,
-} from "../manage/setup.ts";
-import { gatewayState } from "../manage/status/channels.ts";
-import { listModels } from "../models/check.ts";
-import { type Endpoint, findMissingSetting, resolveModel } from "../models/resolve.ts";
+import { ModelChoiceNeeded, nextStep, setUpModel, type NextStep } from "../manage/onboard.ts";
+import { pairingSteps, prepareHome, setChannel, setTimezone, type ChannelChoice } from "../manage/setup.ts";
 import { print, warn } from "./io.ts";
 import { inTermsOf } from "./setup-errors.ts";
 
@@ -28,8 +15,6 @@ type Options = Partial<
     string
   >
 >;
-
-const MAX_LISTED = 20;
 
 const EXAMPLES = `
 With no flags it asks. A key or token is checked before it is saved, and '\${VAR}' is saved as it is.
@@ -88,26 +73,13 @@ async function followFlags(config: Config, options: Options): Promise<void> {
   print(`Config: ${config.paths.config}\nWorkspace: ${config.paths.workspace}`);
   // A running gateway follows the zone by itself.
   if (Object.keys(options).join() === "timezone") return;
-  if (!process.exitCode) print(await nextStep(loadConfig({ config: config.paths.config })));
+  if (!process.exitCode) print(await describeNextStep(loadConfig({ config: config.paths.config })));
 }
 
 async function modelStep(config: Config, { provider, apiKey, apiBase, workspaceId, model }: Options): Promise<void> {
-  const choice = {
-    provider: provider ?? resolveModel(config, model).endpoint.key,
-    apiKey: apiKey?.trim(),
-    apiBase,
-    workspaceId,
-  };
-  const endpoint = endpointOf(config, choice);
-  const lack = findMissingSetting(config, endpoint);
-  if (lack) {
-    const variable = lack.unset ?? endpoint.keyVariable;
-    throw new UsageError(
-      `${lack.problem} Give it with ${flagOf(lack.setting)}${variable ? `, or export ${variable}` : ""}.`,
-    );
-  }
-  const name = model ?? obviousModel(config, endpoint) ?? (await onlyModel(config, endpoint));
-  const spec = await setModel(config, choice, name);
+  const spec = await setUpModel(config, { provider, apiKey, apiBase, workspaceId, model }).catch((error: unknown) => {
+    throw error instanceof ModelChoiceNeeded ? new UsageError(`Choose a model with --model. ${error.message}`) : error;
+  });
   print(`${spec.id} works.`);
 }
 
@@ -120,18 +92,12 @@ async function channelStep(config: Config, name: ChannelName, choice: ChannelCho
   print([`The ${name} token is @${bot.username}'s.`, ...pairingSteps(config, name, bot)].join("\n"));
 }
 
-async function onlyModel(config: Config, endpoint: Endpoint): Promise<string> {
-  const names = await withoutSecret(endpoint.apiKey, listModels(config, endpoint));
-  if (names.length === 1 && names[0]) return names[0];
-  throw new UsageError(
-    `Choose a model with --model. ${endpoint.title} has: ${names.slice(0, MAX_LISTED).join(", ") || "none"}.`,
-  );
-}
-
-async function nextStep(config: Config): Promise<string> {
-  if (!usableModel(config)) {
-    return `Next, set up a model: ${commandFor(config, "onboard --provider NAME --api-key KEY")}`;
-  }
-  if ((await gatewayState(config)).running) return "Next, restart the gateway, so that it reads the config again.";
-  return `Next: ${commandFor(config, CHANNEL_NAMES.some((name) => config.channels[name].enabled) ? "gateway" : "agent")}`;
+async function describeNextStep(config: Config): Promise<string> {
+  const sentences: Record<NextStep, string> = {
+    setUpModel: `Next, set up a model: ${commandFor(config, "onboard --provider NAME --api-key KEY")}`,
+    restartGateway: "Next, restart the gateway, so that it reads the config again.",
+    startGateway: `Next: ${commandFor(config, "gateway")}`,
+    startChat: `Next: ${commandFor(config, "agent")}`,
+  };
+  return sentences[await nextStep(config)];
 }

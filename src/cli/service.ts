@@ -1,9 +1,6 @@
 import { realpathSync } from "node:fs";
 import type { Command } from "commander";
-import { whereToPut, type ConfigOptions } from "../config/config.ts";
-import { CHANNEL_NAMES } from "../config/schema.ts";
-import { UsageError } from "../lib/errors.ts";
-import { requireAccess, resolveModel } from "../models/resolve.ts";
+import type { ConfigOptions } from "../config/config.ts";
 import { configOf, print, warn } from "./io.ts";
 
 export function defineService(gateway: Command): void {
@@ -31,10 +28,6 @@ async function install(command: Command, dryRun: boolean): Promise<void> {
     return print(plan.text.trimEnd());
   }
 
-  // A service that cannot start would say so only in its log.
-  requireAccess(config, resolveModel(config).endpoint);
-  const mute = CHANNEL_NAMES.find((name) => config.channels[name].enabled && !config.channels[name].token);
-  if (mute) throw new UsageError(`channels.${mute} has no token. ${whereToPut(config, `channels.${mute}.token`)}.`);
   installService(config, plan);
   print(`Started the service ${plan.name} (${plan.file}).`);
   if (names) print(`${kept} When one changes, install the service again.`);

@@ -6,19 +6,15 @@ import type { Config } from "../config/config.ts";
 import { UsageError } from "../lib/errors.ts";
 import { clip } from "../lib/text/clip.ts";
 import { counted } from "../lib/text/format.ts";
-import { didYouMean } from "../lib/text/suggest.ts";
 import { localTime } from "../lib/text/time.ts";
-import { deleteFromCopies } from "../manage/backup/forget.ts";
-import { deleteConversation } from "../manage/sessions/delete.ts";
-import { exported, FORMATS, type Format } from "../manage/sessions/export.ts";
-import { renderTrace } from "../manage/sessions/show.ts";
-import { traceTurn, type Trace } from "../manage/sessions/trace.ts";
+import { applyDeletion, planDeletion, type DeletionEvent } from "../manage/sessions/delete.ts";
+import { exportConversation, EXPORT_FORMATS, type ExportFormat } from "../manage/sessions/export.ts";
+import { listConversations, traceConversation } from "../manage/sessions/sessions.ts";
 import type { Database } from "../store/database.ts";
-import { totalsBy } from "../store/requests.ts";
-import { allSessions, lanesOf, latestTurns, scrub } from "../store/sessions.ts";
 import { askYesOrNo, hasTerminal } from "./ask.ts";
 import { defaultCommand, print, printJson, warn } from "./io.ts";
 import { columns, positive, withStore } from "./listing.ts";
+import { renderTrace } from "./turn-trace.ts";
 
 interface ShowOptions {
   turns: number;
@@ -49,12 +45,11 @@ export function define(sessions: Command): void {
     .command("export")
     .description("Print a whole conversation")
     .argument("[id]", "the conversation", DEFAULT_SESSION)
-    .addOption(new Option("-f, --format <format>", "the format").choices(FORMATS).default("markdown"))
+    .addOption(new Option("-f, --format <format>", "the format").choices(EXPORT_FORMATS).default("markdown"))
     .option("--background", "with its jobs, subagents and other background work")
-    .action((id: string, { format, background }: { format: Format; background?: true }, command: Command) =>
+    .action((id: string, options: { format: ExportFormat; background?: true }, command: Command) =>
       withStore(command, async (_, db) => {
-        const lanes = requireLanes(db, id);
-        for (const text of exported(db, background ? lanes : [id], format)) {
+        for (const text of exportConversation(db, id, options)) {
           if (!process.stdout.write(text)) await once(process.stdout, "drain");
         }
       }),
@@ -68,31 +63,8 @@ export function define(sessions: Command): void {
     );
 }
 
-/** A conversation's lanes, or an error when there is nothing of it. */
-function requireLanes(db: Database, id: string): string[] {
-  const lanes = lanesOf(db, id);
-  if (lanes.length > 0) return lanes;
-  const hint = didYouMean(
-    id,
-    allSessions(db).map((session) => session.id),
-  );
-  throw new Error(`There is no conversation ${id}.${hint || " `nanobot sessions list` shows those that there are."}`);
-}
-
 function list(db: Database, json: boolean | undefined): void {
-  const spend = new Map(totalsBy(db, "conversation", 0).map((totals) => [totals.name, totals]));
-  const byId = new Map<string, { audience: string; messages: number; updatedAt: number; background: string[] }>();
-  for (const { id, audience, messages, updatedAt } of allSessions(db)) {
-    const [own = id] = id.split("#");
-    const session = byId.get(own) ?? { audience, messages: 0, updatedAt, background: [] };
-    if (own === id) Object.assign(session, { audience, messages });
-    else session.background.push(id);
-    byId.set(own, session);
-  }
-  const sessions = [...byId].map(([id, { updatedAt, ...session }]) => {
-    const { requests = 0, dollars = 0, estimated = 0, unpriced = 0 } = spend.get(id) ?? {};
-    return { id, ...session, updated: new Date(updatedAt), requests, dollars, estimated, unpriced };
-  });
+  const sessions = listConversations(db);
   if (json) return printJson(sessions);
   if (sessions.length === 0) return print("There are no conversations yet. Start one with: nanobot agent");
   const rows = sessions.map((session) => {
@@ -102,48 +74,38 @@ function list(db: Database, json: boolean | undefined): void {
   print(columns(["ID", "AUDIENCE", "MESSAGES", "COST", "LAST ACTIVE"], rows));
 }
 
-function show(db: Database, id: string, { turns, turn, all, full, json }: ShowOptions): void {
-  const beside = requireLanes(db, id).filter((lane) => lane !== id);
-  const shown = turn ? [turn] : latestTurns(db, id, all ? Infinity : turns);
-  function traceOf(wanted: number): Trace {
-    const trace = traceTurn(db, id, wanted);
-    if (!trace) throw new Error(`${id} has no turn ${wanted}. \`nanobot sessions show ${id} --all\` lists its turns.`);
-    return trace;
+function show(db: Database, id: string, { turns: count, turn, all, full, json }: ShowOptions): void {
+  const { turns, background } = traceConversation(db, id, turn ? { turn } : { latest: all ? Infinity : count });
+  if (json) return printJson([...turns]);
+  let isEmpty = true;
+  for (const trace of turns) {
+    print(`${renderTrace(trace, full === true)}\n`);
+    isEmpty = false;
   }
-  if (json) return printJson(shown.map(traceOf));
-  for (const wanted of shown) print(`${renderTrace(traceOf(wanted), full === true)}\n`);
-  if (shown.length === 0) print(`${id} has no turns.`);
-  if (beside.length > 0) warn(`Its background work is under: ${clip(beside.join(", "), 500)}`);
+  if (isEmpty) print(`${id} has no turns.`);
+  if (background.length > 0) warn(`Its background work is under: ${clip(background.join(", "), 500)}`);
 }
 
 async function remove(config: Config, db: Database, ids: string[], yes: boolean | undefined): Promise<void> {
-  for (const id of ids) {
-    if (id.includes("#")) throw new UsageError(`${id} is a part of ${id.split("#")[0]}, and is deleted with it.`);
-    requireLanes(db, id);
-  }
+  const plan = planDeletion(db, ids);
   if (!yes) {
     if (!hasTerminal()) {
       throw new UsageError("Nothing was deleted: there is no terminal to ask on. To agree, add --yes.");
     }
-    const message = `Delete ${ids.join(", ")}? This cannot be undone.`;
-    if ((await askYesOrNo(message)) !== "yes") {
+    if ((await askYesOrNo(`Delete ${plan.conversations.join(", ")}? This cannot be undone.`)) !== "yes") {
       throw new Error("Nothing was deleted.");
     }
   }
-  for (const id of new Set(ids)) {
-    const onWait = (lane: string): void =>
-      warn(`Waiting for the turn in ${lane} to end. /stop in its chat ends it now.`);
-    const { messages, jobs } = await deleteConversation(config, db, id, onWait);
-    print(`Deleted ${id}, with ${counted(messages, "message")}.`);
-    if (jobs > 0) warn("Its scheduled jobs still run. `nanobot cron list` shows them.");
-  }
-  for (const copy of await deleteFromCopies(config.paths.state, ids)) {
-    warn(`${copy} could not be rewritten without it, and has been deleted.`);
-  }
-  if (!scrub(db)) {
-    const log = `${config.paths.database}-wal`;
-    throw new Error(
-      `Traces remain in ${log}, which another program is reading. They go when nanobot and it have stopped.`,
-    );
+  await applyDeletion(config, db, plan, showDeletionEvent);
+}
+
+function showDeletionEvent(event: DeletionEvent): void {
+  if (event.kind === "waiting") {
+    warn(`Waiting for the turn in ${event.lane} to end. /stop in its chat ends it now.`);
+  } else if (event.kind === "copyDeleted") {
+    warn(`${event.file} could not be rewritten without it, and has been deleted.`);
+  } else {
+    print(`Deleted ${event.conversation}, with ${counted(event.messages, "message")}.`);
+    if (event.jobs > 0) warn("Its scheduled jobs still run. `nanobot cron list` shows them.");
   }
 }

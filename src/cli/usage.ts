@@ -1,16 +1,13 @@
 import { InvalidArgumentError, Option, type Command } from "commander";
 import { formatCost } from "../assistant/commands/reports.ts";
-import type { Config } from "../config/config.ts";
 import { clip, oneLine } from "../lib/text/clip.ts";
 import { aligned } from "../lib/text/columns.ts";
-import { startOfDay } from "../lib/text/time.ts";
+import { GROUPINGS, inputTokens, percentCached, summarizeUsage, type UsageSummary } from "../manage/usage.ts";
 import { explainEstimate } from "../models/budget.ts";
-import type { Database } from "../store/database.ts";
-import { totalsBy, type Grouping, type Totals } from "../store/requests.ts";
+import type { Grouping, Totals } from "../store/requests.ts";
 import { print, printJson } from "./io.ts";
 import { withStore } from "./listing.ts";
 
-const GROUPINGS: Grouping[] = ["day", "model", "conversation", "job"];
 const BAR_WIDTH = 16;
 const MAX_NAME = 40;
 /** Of a grouping that was not asked for by name. */
@@ -27,7 +24,9 @@ export function define(command: Command): void {
     .addOption(new Option("--by <grouping>", "show only this grouping, in full").choices(GROUPINGS))
     .option("--days <n>", "how many days, today included", parseDays, 7)
     .option("--json", "print JSON")
-    .action((options: Options) => withStore(command, (config, db) => report(config, db, options)));
+    .action((options: Options) =>
+      withStore(command, (config, db) => report(summarizeUsage(config, db, options.days), options)),
+    );
 }
 
 function parseDays(value: string): number {
@@ -35,21 +34,16 @@ function parseDays(value: string): number {
   return Number(value);
 }
 
-function report(config: Config, db: Database, { by, days, json }: Options): void {
-  const budget = config.agents.defaults.dailyBudgetUsd;
-  const since = startOfDay(new Date().setDate(new Date().getDate() - days + 1));
-  const groups = (by ? [by] : GROUPINGS).map((grouping) => ({ grouping, rows: totalsBy(db, grouping, since) }));
-  const [today = { dollars: 0, estimated: 0, unpriced: 0, requests: 0 }] = totalsBy(db, "day", startOfDay(Date.now()));
-  const models = totalsBy(db, "model", since);
-
+function report({ days, dailyBudgetUsd, today, by: totals }: UsageSummary, { by, json }: Options): void {
+  const groups = (by ? [by] : GROUPINGS).map((grouping) => ({ grouping, rows: totals[grouping] }));
   if (json) {
     const entries = groups.map(({ grouping, rows }) => [grouping, rows.map(toJson)]);
-    return printJson({ days, dailyBudgetUsd: budget, ...Object.fromEntries(entries) });
+    return printJson({ days, dailyBudgetUsd, ...Object.fromEntries(entries) });
   }
-  const estimated = models.filter((model) => model.estimated > 0).map(({ name }) => name);
+  const estimated = totals.model.filter((model) => model.estimated > 0).map(({ name }) => name);
   const sections = [
-    `Today: ${formatCost(today)} of $${budget}.`,
-    models.length === 0 && `No requests in the last ${days === 1 ? "day" : `${days} days`}.`,
+    `Today: ${formatCost(today)} of $${dailyBudgetUsd}.`,
+    totals.model.length === 0 && `No requests in the last ${days === 1 ? "day" : `${days} days`}.`,
     ...groups.map(({ grouping, rows }) => rows.length > 0 && chart(grouping, rows, !by && grouping !== "day")),
     estimated.length > 0 && `~ marks an estimate. ${explainEstimate(estimated)}`,
   ];
@@ -60,21 +54,19 @@ function toJson(totals: Totals): object {
   return { ...totals, dollars: totals.unpriced === totals.requests ? null : Number(totals.dollars.toFixed(6)) };
 }
 
-const inputOf = ({ input, cacheRead, cacheWrite }: Totals): number => input + cacheRead + cacheWrite;
-
 /** The bars show dollars, or tokens where nothing had a cost. */
 function chart(grouping: Grouping, all: Totals[], brief: boolean): string {
   const rows = brief ? all.slice(0, MAX_ROWS) : all;
   const priced = rows.some(({ dollars }) => dollars > 0);
-  const size = (row: Totals): number => (priced ? row.dollars : inputOf(row) + row.output);
+  const size = (row: Totals): number => (priced ? row.dollars : inputTokens(row) + row.output);
   const largest = rows.reduce((most, row) => Math.max(most, size(row)), 0);
   const table = [
     [`By ${grouping}`, "Requests", "In", "Cached", "Out", "Cost"],
     ...rows.map((row) => [
       clip(oneLine(row.name), MAX_NAME),
       String(row.requests),
-      abbreviate(inputOf(row)),
-      `${Math.round((100 * row.cacheRead) / (inputOf(row) || 1))}%`,
+      abbreviate(inputTokens(row)),
+      `${percentCached(row)}%`,
       abbreviate(row.output),
       formatCost(row),
     ]),

@@ -1,10 +1,99 @@
 // What an owner does with scheduled jobs: list, add, pause, resume and remove them. The rules for jobs are in
 // assistant/schedule/jobs.ts, which the model's `cron` tool uses too.
-import { pickJob } from "../assistant/schedule/jobs.ts";
+import { DEFAULT_SESSION, terminalOrigin } from "../assistant/access/terminal.ts";
+import { checkNeedsApproval } from "../assistant/schedule/check.ts";
+import { namedChat } from "../assistant/schedule/destination.ts";
+import {
+  pausedJob,
+  pickJob,
+  planJob,
+  resumedJob,
+  skillForJob,
+  storeJob,
+  withDestination,
+  type JobRequest,
+  type NewJob,
+  type ScheduledJob,
+} from "../assistant/schedule/jobs.ts";
+import { withoutProject, type Config } from "../config/config.ts";
+import { findSecrets } from "../config/secrets.ts";
+import type { ChannelName } from "../domain/channel.ts";
+import { openSkillLibrary } from "../skills/library.ts";
 import type { Database } from "../store/database.ts";
-import { listJobs, type Job } from "../store/jobs.ts";
+import { listJobs, nextStart, removeJob, runsOf, saveJob, type Job, type JobRun } from "../store/jobs.ts";
+
+export interface JobWithRuns {
+  job: Job;
+  /** Absent while the job is paused. */
+  nextRunAt?: number;
+  /** The latest first. */
+  runs: JobRun[];
+}
+
+/** Every job, the next one due first. */
+export function listJobsWithRuns(db: Database): JobWithRuns[] {
+  return listJobs(db).map((job) => ({
+    job,
+    nextRunAt: job.paused ? undefined : nextStart(job),
+    runs: runsOf(db, job.id),
+  }));
+}
 
 /** The job with this id or name. */
 export function getJob(db: Database, idOrName: string): Job {
   return pickJob(listJobs(db), idOrName);
+}
+
+export interface JobInput extends Omit<JobRequest, "origin" | "check" | "paused" | "imported"> {
+  /** A shell command. The job acts only when its output changes. */
+  check?: string;
+  /** The person or group that gets the results. By default, the owner's direct chat. */
+  to?: { channel: ChannelName; id: string };
+}
+
+export interface NewJobPlan {
+  job: NewJob;
+  /** The job's check would run with no sandbox. Ask the owner before calling `addJob`. */
+  needsApproval: boolean;
+}
+
+/** Checks a new job and works out its times. Nothing is stored. */
+export async function planNewJob(config: Config, db: Database, { to, ...input }: JobInput): Promise<NewJobPlan> {
+  const terminal = terminalOrigin(db, DEFAULT_SESSION);
+  const origin = to ? namedChat(config, db, to.channel, to.id, terminal.sender) : terminal;
+  const skills = openSkillLibrary(withoutProject(config), findSecrets(config), db);
+  const skill = input.skill ? skillForJob(await skills(origin.audience), input.skill) : undefined;
+  const needsApproval = Boolean(input.check) && (await checkNeedsApproval(config, db, origin));
+  const check = input.check ? { command: input.check, approved: needsApproval } : undefined;
+  return { job: await planJob(config, { ...input, origin, skill, check }, Date.now()), needsApproval };
+}
+
+/** Stores a planned job. This counts as the owner's approval, if the plan needs one. */
+export function addJob(config: Config, db: Database, { job }: NewJobPlan): ScheduledJob {
+  storeJob(db, job);
+  return withDestination(config, db, job);
+}
+
+/** Returns the job that was removed, with no run to come. */
+export function deleteJob(db: Database, idOrName: string): Job {
+  const job = getJob(db, idOrName);
+  removeJob(db, job.id);
+  return { ...job, dueAt: undefined, retry: undefined };
+}
+
+export function pauseJob(db: Database, idOrName: string): Job {
+  return db.transaction(() => {
+    const paused = pausedJob(getJob(db, idOrName), "It was disabled by hand.");
+    saveJob(db, paused);
+    return paused;
+  });
+}
+
+/** A job that is not paused stays as it is. */
+export async function resumeJob(config: Config, db: Database, idOrName: string): Promise<ScheduledJob> {
+  const job = getJob(db, idOrName);
+  if (!job.paused) return withDestination(config, db, job);
+  const resumed = await resumedJob(job, Date.now());
+  saveJob(db, resumed);
+  return withDestination(config, db, resumed);
 }

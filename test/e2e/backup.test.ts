@@ -6,7 +6,7 @@ import { gzipSync } from "node:zlib";
 import { extract, list } from "tar";
 import { expect, test } from "vitest";
 import { writeArchive } from "../../src/manage/backup/archive.ts";
-import { pathMender } from "../../src/manage/backup/relocate.ts";
+import { pathRewriter } from "../../src/manage/backup/relocate.ts";
 import { connect, versionOf } from "../../src/store/database.ts";
 import { beginSnapshot, finishSnapshot, listSnapshots } from "../../src/store/snapshots.ts";
 import { scratchHome } from "../assistant/scratch.ts";
@@ -276,11 +276,11 @@ test("snapshots are limited in number and in size, and the newest always stays",
 });
 
 test("only whole paths are mended, and the longest first", () => {
-  const mend = pathMender([
+  const rewrite = pathRewriter([
     ["/home/al", "/Users/bo"],
     ["/home/al/ws", "/data"],
   ]);
-  expect(mend("/home/al/ws/a /home/al/x, /home/al. /home/alice /mnt/home/al /home/al.bak")).toBe(
+  expect(rewrite("/home/al/ws/a /home/al/x, /home/al. /home/alice /mnt/home/al /home/al.bak")).toBe(
     "/data/a /Users/bo/x, /Users/bo. /home/alice /mnt/home/al /home/al.bak",
   );
 });

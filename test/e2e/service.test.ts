@@ -91,7 +91,7 @@ describe.runIf(process.platform === "linux")("systemd", () => {
 
 test("a launchd agent keeps awkward paths and values as text", () => {
   const home = scratchHome();
-  const file = home.write(`${AWKWARD}/bot.json`, '{"providers": {"groq": {"apiKey": "${KEY}"}}}');
+  const file = home.write(`${AWKWARD}/bot.json`, '{"providers": {"anthropic": {"apiKey": "${KEY}"}}}');
   const env = { PATH: standIn(home, "launchctl"), KEY: `${AWKWARD}\n\`id\`` };
   const config = loadConfig({ config: file }, env);
   const plan = planService(config, ["/bin/sh", "-c", 'printf "%s|%s" "$KEY" "$1"'], "darwin");

@@ -1,6 +1,7 @@
 import { randomInt } from "node:crypto";
 import type { Config } from "../../config/config.ts";
 import type { Address, Input, Sender, ChannelName } from "../../domain/channel.ts";
+import { ConflictError, NotFoundError } from "../../lib/errors.ts";
 import { codeSpan } from "../../lib/text/backticks.ts";
 import { clip, oneLine } from "../../lib/text/clip.ts";
 import type { Database } from "../../store/database.ts";
@@ -95,50 +96,82 @@ function findRequest(db: Database, typed: string): { request: PairingCode; perso
   const request = findCode(db, typed);
   const person = request?.person ? findPerson(db, request.channel, request.person) : undefined;
   if (request && person) return { request, person };
-  throw new Error(
+  throw new NotFoundError(
     `No open request has the code ${clip(typed, 20)}. A code lasts an hour; \`pairing list\` shows them.`,
   );
 }
 
-export function approve(config: Config, db: Database, code: string, asOwner: boolean): string {
+export interface PairingApproval {
+  channel: ChannelName;
+  sender: Sender;
+  role: Role;
+  /** Without an owner, the person who was let in as a guest may well be the one who runs the bot. */
+  botHasOwner: boolean;
+}
+
+/** Lets in the person who was given this code, and tells them so. */
+export function approve(config: Config, db: Database, code: string, asOwner: boolean): PairingApproval {
   return db.durably(() => {
     const { request, person } = findRequest(db, code);
     const { channel, sender, chat } = person;
-    setRole(db, channel, sender.id, asOwner ? "owner" : "guest");
+    const role = asOwner ? "owner" : "guest";
+    setRole(db, channel, sender.id, role);
     removeCode(db, request.code);
     tell(db, directAddress(channel, sender.id, chat), "You have been approved. What can I do for you?");
-    const who = describePerson(channel, sender);
-    if (asOwner) return `${who} is now an owner, with your workspace and memory.`;
-    const advice = hasOwner(config, db)
-      ? ""
-      : ` The bot has no owner yet. If this is you, add "${sender.id}" to channels.${channel}.allowFrom and restart the gateway.`;
-    return `${who} is now a guest, with a folder and a memory of their own and none of yours.${advice}`;
+    return { channel, sender, role, botHasOwner: hasOwner(config, db) };
   });
 }
 
-export function deny(db: Database, code: string): string {
+export function describeApproval({ channel, sender, role, botHasOwner }: PairingApproval): string {
+  const who = describePerson(channel, sender);
+  if (role === "owner") return `${who} is now an owner, with your workspace and memory.`;
+  const advice = botHasOwner
+    ? ""
+    : ` The bot has no owner yet. If this is you, add "${sender.id}" to channels.${channel}.allowFrom and restart the gateway.`;
+  return `${who} is now a guest, with a folder and a memory of their own and none of yours.${advice}`;
+}
+
+/** Turns a request down, and returns whose it was. */
+export function deny(db: Database, code: string): Person {
   const { request, person } = findRequest(db, code);
   // The code stays until it runs out, so that asking again brings no new one.
   saveCode(db, { ...request, denied: 1 });
-  return `Denied ${describePerson(person.channel, person.sender)}.`;
+  return person;
+}
+
+export function describeDenial({ channel, sender }: Person): string {
+  return `Denied ${describePerson(channel, sender)}.`;
+}
+
+export interface Revocation {
+  channel: ChannelName;
+  sender: Sender;
+  /** The channel's `allowFrom` lets them in even without the approval. */
+  stillAdmitted: boolean;
 }
 
 /** `who` is an id, or `channel:id`. */
-export function revoke(config: Config, db: Database, who: string): string {
+export function revoke(config: Config, db: Database, who: string): Revocation {
   const matches = allPeople(db).filter(
     ({ channel, sender, role }) => role && [sender.id, `${channel}:${sender.id}`].includes(who),
   );
   const [person, other] = matches;
   if (!person) {
-    throw new Error(
+    throw new NotFoundError(
       `Nobody with the id ${clip(who, 40)} was approved by pairing. People in allowFrom are removed in the config.`,
     );
   }
-  if (other) throw new Error(`That id is on both channels. Write ${person.channel}:${who} or ${other.channel}:${who}.`);
+  if (other) {
+    throw new ConflictError(`That id is on both channels. Write ${person.channel}:${who} or ${other.channel}:${who}.`);
+  }
   const { channel, sender } = person;
   db.durably(() => setRole(db, channel, sender.id, undefined));
   recordRevocation(config.paths.state, channel, sender.id);
-  const still = roleOf(config, db, channel, sender) ? ` channels.${channel}.allowFrom still admits them.` : "";
+  return { channel, sender, stillAdmitted: Boolean(roleOf(config, db, channel, sender)) };
+}
+
+export function describeRevocation({ channel, sender, stillAdmitted }: Revocation): string {
+  const still = stillAdmitted ? ` channels.${channel}.allowFrom still admits them.` : "";
   return `Revoked ${describePerson(channel, sender)}.${still}`;
 }
 

@@ -7,7 +7,16 @@ import { knownModel } from "../../models/limits.ts";
 import { resolveModel } from "../../models/resolve.ts";
 import { isInvocable, parseSlash } from "../../skills/invocation.ts";
 import { isUsable } from "../../skills/library.ts";
-import { approve, deny, describePairings, listPairings, revoke } from "../access/pairing.ts";
+import {
+  describeApproval,
+  describeDenial,
+  describeRevocation,
+  approve,
+  deny,
+  describePairings,
+  listPairings,
+  revoke,
+} from "../access/pairing.ts";
 import type { Assistant, Queue } from "../assistant.ts";
 import { Conversation } from "../history/conversation.ts";
 import { presetOf } from "../turn/preset.ts";
@@ -132,10 +141,10 @@ function pairing({ assistant: { config, db }, args }: Call): string {
   const [action = "list", ...rest] = words.filter((word) => !/^(--|—|–)owner$/.test(word));
   if (action === "list") return describePairings(listPairings(db));
   if (action === "approve" && rest.length > 0) {
-    return approve(config, db, rest.join(""), rest.length + 1 < words.length);
+    return describeApproval(approve(config, db, rest.join(""), rest.length + 1 < words.length));
   }
-  if (action === "deny" && rest.length > 0) return deny(db, rest.join(""));
-  if (action === "revoke" && rest.length > 0) return revoke(config, db, rest.join(":"));
+  if (action === "deny" && rest.length > 0) return describeDenial(deny(db, rest.join("")));
+  if (action === "revoke" && rest.length > 0) return describeRevocation(revoke(config, db, rest.join(":")));
   throw new Error("Write `/pairing list`, `approve CODE [--owner]`, `deny CODE` or `revoke ID`.");
 }
 

@@ -4,19 +4,19 @@ import { previewPrompt } from "../../context/preview.ts";
 import type { Skill } from "../../domain/skill.ts";
 import type { Origin } from "../../domain/work.ts";
 import { clip } from "../../lib/text/clip.ts";
-import { startOfDay } from "../../lib/text/time.ts";
 import { knownModel } from "../../models/limits.ts";
 import { describeConfinement } from "../../sandbox/shell.ts";
 import { findConversation } from "../../store/conversations.ts";
 import type { Database } from "../../store/database.ts";
 import { entriesOf } from "../../store/inbox.ts";
-import { totalsBy, type Cost, type Grouping, type Totals } from "../../store/requests.ts";
+import type { Cost, Totals } from "../../store/requests.ts";
 import type { Assistant } from "../assistant.ts";
 import { presetOf } from "../turn/preset.ts";
+import { costToday, GROUPINGS, inputTokens, percentCached, summarizeUsage } from "./usage.ts";
 
 const MAX_SKILLS = 60;
 const MAX_ROWS = 7;
-const DAY_MS = 86_400_000;
+const USAGE_DAYS = 7;
 
 export async function statusReport(assistant: Assistant, origin: Origin): Promise<string> {
   const { config, db, shell } = assistant;
@@ -60,28 +60,22 @@ export async function skillsReport(assistant: Assistant, origin: Origin, filter:
 }
 
 export function usageReport({ config, db }: Assistant): string {
-  const since = startOfDay(Date.now() - (MAX_ROWS - 1) * DAY_MS);
-  const groupings: Grouping[] = ["day", "model", "conversation", "job"];
-  const sections = groupings.flatMap((grouping) => {
-    const lines = totalsBy(db, grouping, since)
-      .slice(0, MAX_ROWS)
-      .map((totals) => `- ${totals.name}: ${describeTotals(totals)}`);
+  const { by } = summarizeUsage(config, db, USAGE_DAYS);
+  const sections = GROUPINGS.flatMap((grouping) => {
+    const lines = by[grouping].slice(0, MAX_ROWS).map((totals) => `- ${totals.name}: ${describeTotals(totals)}`);
     return lines.length > 0 ? [`**By ${grouping}**\n${lines.join("\n")}`] : [];
   });
   const today = `Today: ${describeSpend(config, db)}.`;
-  return [sections.length > 0 ? `${today} The last ${MAX_ROWS} days:` : today, ...sections].join("\n\n");
+  return [sections.length > 0 ? `${today} The last ${USAGE_DAYS} days:` : today, ...sections].join("\n\n");
 }
 
 /** `$0.42 of $20` */
 export function describeSpend(config: Config, db: Database): string {
-  const [today] = totalsBy(db, "day", startOfDay(Date.now()));
-  return `${today ? formatCost(today) : formatDollars(0)} of $${config.agents.defaults.dailyBudgetUsd}`;
+  return `${formatCost(costToday(db))} of $${config.agents.defaults.dailyBudgetUsd}`;
 }
 
 function describeTotals(totals: Totals): string {
-  const input = totals.input + totals.cacheRead + totals.cacheWrite;
-  const cached = Math.round((100 * totals.cacheRead) / (input || 1));
-  return `${formatCost(totals)}, ${input} tokens in (${cached}% cached), ${totals.output} out`;
+  return `${formatCost(totals)}, ${inputTokens(totals)} tokens in (${percentCached(totals)}% cached), ${totals.output} out`;
 }
 
 export function formatDollars(dollars: number): string {

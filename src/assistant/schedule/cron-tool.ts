@@ -8,8 +8,8 @@ import type { Database } from "../../store/database.ts";
 import { listJobs, removeJob, type Job } from "../../store/jobs.ts";
 import { defineTool, type ToolContext, type ToolDefinition } from "../../tools/define.ts";
 import { checkNeedsApproval } from "./check.ts";
-import { confirmation, describeJob, describeMove } from "./describe.ts";
-import { mayRemove, pickJob, planJob, skillForJob, storeJob, moveJobs } from "./jobs.ts";
+import { describeScheduledJob, describeJob, describeMove } from "./describe.ts";
+import { withDestination, mayRemove, pickJob, planJob, skillForJob, storeJob, moveJobs } from "./jobs.ts";
 
 const words = z.string().trim().optional();
 const parameters = {
@@ -52,7 +52,8 @@ export function cronTool(config: Config, db: Database, saveZone: typeof saveTime
       job.check = { ...check, approved };
     }
     storeJob(db, job);
-    return `Added ${confirmation(config, db, job)}\nTell the user the next run, its zone, and anything in its way.`;
+    const added = describeScheduledJob(withDestination(config, db, job));
+    return `Added ${added}\nTell the user the next run, its zone, and anything in its way.`;
   }
 
   function remove({ job_id: id, name }: Input, context: ToolContext): string {

@@ -1,11 +1,8 @@
-import type { Config } from "../../config/config.ts";
 import type { Origin } from "../../domain/work.ts";
 import { clip, oneLine } from "../../lib/text/clip.ts";
 import type { Database } from "../../store/database.ts";
 import { listJobs, type JobRun, type Timing, type Job } from "../../store/jobs.ts";
-import { isGatewayRunning } from "../../store/lock.ts";
-import { destinationOf, isChannelOff } from "./destination.ts";
-import type { NewJob } from "./jobs.ts";
+import type { ScheduledJob, NewJob } from "./jobs.ts";
 import { quoted } from "./notices.ts";
 import { timeIn } from "./zone.ts";
 
@@ -49,14 +46,13 @@ export function describeJob(job: NewJob): string {
   return lines.filter(Boolean).join("\n  ");
 }
 
-/** The job, where its results go, and what is in their way. */
-export function confirmation(config: Config, db: Database, job: NewJob): string {
-  const origin = destinationOf(config, db, job);
+/** The answer to adding or resuming a job: the job, where its results go, and what stands in their way. */
+export function describeScheduledJob({ job, destination, channelIsOff, gatewayIsRunning }: ScheduledJob): string {
   const lines = [
     describeJob(job),
     describeCost(job),
-    "refusal" in origin ? `It cannot run. ${origin.refusal}` : describeDelivery(config, origin),
-    !isGatewayRunning(config.paths.state) &&
+    "refusal" in destination ? `It cannot run. ${destination.refusal}` : describeDelivery(destination, channelIsOff),
+    !gatewayIsRunning &&
       "No gateway is running, so nothing will run or deliver it until you start one: nanobot gateway",
   ];
   return lines.filter(Boolean).join("\n");
@@ -68,12 +64,12 @@ function describeCost({ runsADay = 0, check }: NewJob): string | undefined {
   return `That is ${runsADay.toLocaleString("en")} runs a day. Each one ${check ? "that finds a change " : ""}asks the model, and counts towards the daily budget.`;
 }
 
-function describeDelivery(config: Config, origin: Origin): string {
+function describeDelivery(origin: Origin, channelIsOff: boolean): string {
   const { channel, group } = origin.address;
   if (channel === "cli") {
     return "There is no chat to deliver it to, so its result shows only in `nanobot cron list` and in the terminal's conversation. To set up a chat, run: nanobot onboard";
   }
-  if (isChannelOff(config, origin)) return `The ${channel} channel is off, so it waits until that is enabled.`;
+  if (channelIsOff) return `The ${channel} channel is off, so it waits until that is enabled.`;
   const whose = group ? "group" : origin.byOwner ? "owner's direct chat" : "guest's direct chat";
   return `It is delivered to the ${whose} ${origin.conversation}.`;
 }

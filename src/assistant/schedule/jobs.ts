@@ -3,14 +3,16 @@ import type { Config } from "../../config/config.ts";
 import { userZone } from "../../config/timezone.ts";
 import type { SkillSet } from "../../domain/skill.ts";
 import type { Origin } from "../../domain/work.ts";
-import { UsageError } from "../../lib/errors.ts";
+import { ConflictError, NotFoundError, UsageError } from "../../lib/errors.ts";
 import { clip, oneLine } from "../../lib/text/clip.ts";
 import { didYouMean } from "../../lib/text/suggest.ts";
 import { parseZone, resolveZone } from "../../lib/text/zone-name.ts";
 import { isUsable } from "../../skills/library.ts";
 import type { Database } from "../../store/database.ts";
 import { findJob, listJobs, saveJob, type Job } from "../../store/jobs.ts";
+import { isGatewayRunning } from "../../store/lock.ts";
 import { calendarOf, nextTimes, refuseMisleading } from "./calendar.ts";
+import { destinationOf, isChannelOff } from "./destination.ts";
 import { parseTiming, type When } from "./parse-time.ts";
 import { DAY } from "./zone.ts";
 
@@ -34,13 +36,6 @@ export interface NewJob extends Job {
   runsADay?: number;
   /** For a cron expression, the two runs after the next, which show how it was understood. */
   laterRuns?: number[];
-}
-
-/** Checks a job and stores it. What is wrong with it is thrown as a UsageError. */
-export async function addJob(config: Config, db: Database, request: JobRequest, now = Date.now()): Promise<NewJob> {
-  const job = await planJob(config, request, now);
-  storeJob(db, job);
-  return job;
 }
 
 /** The job that a request describes, not yet stored. */
@@ -86,13 +81,32 @@ export function storeJob(db: Database, { runsADay: _runsADay, laterRuns: _laterR
   });
 }
 
+/** A stored job, with what decides whether its results will arrive. */
+export interface ScheduledJob {
+  job: NewJob;
+  /** The chat that gets its results, or the reason why it must not run. */
+  destination: Origin | { refusal: string };
+  channelIsOff: boolean;
+  gatewayIsRunning: boolean;
+}
+
+export function withDestination(config: Config, db: Database, job: NewJob): ScheduledJob {
+  const destination = destinationOf(config, db, job);
+  const channelIsOff = !("refusal" in destination) && isChannelOff(config, destination);
+  return { job, destination, channelIsOff, gatewayIsRunning: isGatewayRunning(config.paths.state) };
+}
+
 /** The one job that an id or a name stands for. */
 export function pickJob(jobs: Job[], wanted: string): Job {
   const key = wanted.trim().toLowerCase();
   const byId = jobs.filter(({ id }) => id === key);
   const found = byId.length > 0 ? byId : jobs.filter(({ name }) => name.toLowerCase() === key);
-  if (!found[0]) throw new Error(`There is no job "${clip(wanted, 60)}". The list shows each job's id.`);
-  if (found[1]) throw new Error(`Several jobs have that name. Give an id: ${found.map(({ id }) => id).join(", ")}.`);
+  if (!found[0]) {
+    throw new NotFoundError(`There is no job "${clip(wanted, 60)}". The list shows each job's id.`);
+  }
+  if (found[1]) {
+    throw new ConflictError(`Several jobs have that name. Give an id: ${found.map(({ id }) => id).join(", ")}.`);
+  }
   return found[0];
 }
 

@@ -83,9 +83,9 @@ export async function unpackArchive(
   folder: string,
   {
     onBytes,
-    mendLink,
+    rewriteLink,
     signal,
-  }: { onBytes(count: number): void; mendLink(target: string): string; signal: AbortSignal },
+  }: { onBytes(count: number): void; rewriteLink(target: string): string; signal: AbortSignal },
 ): Promise<void> {
   const folders = new Set(["."]);
   let open: number | undefined;
@@ -96,7 +96,7 @@ export async function unpackArchive(
     const path = join(folder, name);
     const mode = (entry.mode ?? 0o600) & 0o777;
     if (entry.type === "File") return takeFile(entry, path, mode);
-    if (entry.type === "SymbolicLink") fs.symlinkSync(mendLink(entry.linkpath ?? ""), path);
+    if (entry.type === "SymbolicLink") fs.symlinkSync(rewriteLink(entry.linkpath ?? ""), path);
     else if (entry.type === "Directory") {
       fs.mkdirSync(path);
       fs.chmodSync(path, mode | 0o700);

@@ -1,10 +1,10 @@
-// Writes a backup. The gateway may run meanwhile: the database is taken as it is at one moment, and then each file.
 import { randomUUID } from "node:crypto";
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
 import type { Config } from "../../config/config.ts";
 import { isWithin, realPath, type Paths } from "../../config/paths.ts";
-import { describeError, isMissing, UsageError } from "../../lib/errors.ts";
+// Writes a backup. The gateway may run meanwhile: the database is taken as it is at one moment, and then each file.
+import { OperationError, describeError, isMissing, UsageError } from "../../lib/errors.ts";
 import { PACKAGE_ROOT } from "../../lib/package-root.ts";
 import { atPath, listResolved, openFile } from "../../sandbox/files.ts";
 import { lock } from "../../store/lock.ts";
@@ -64,7 +64,7 @@ export async function createBackup(config: Config, target: string | undefined, t
     const backup: Backup = { file, bytes: 0, files: 0, problems: [] };
     await writeArchive(draft, entriesOf(paths, copy, backup, task), task.signal).catch((error: unknown) => {
       task.signal.throwIfAborted();
-      throw new Error(`No backup was written to ${file}: ${describeError(error)}`);
+      throw new OperationError(`No backup was written to ${file}: ${describeError(error)}`);
     });
     flushFile(draft);
     fs.renameSync(draft, file);

@@ -1,7 +1,12 @@
-// Mends the absolute paths in a backup that is restored in another place.
-import { dirname } from "node:path";
+import { existsSync } from "node:fs";
+import { dirname, join } from "node:path";
+import type { ConfigOptions } from "../../config/config.ts";
+import { configPath, expandPath, isWithin, locate, type Paths } from "../../config/paths.ts";
+import { PACKAGE_ROOT } from "../../lib/package-root.ts";
 import { isRecord } from "../../lib/text/keys.ts";
 import type { Database } from "../../store/database.ts";
+// Mends the absolute paths in a backup that is restored in another place.
+import { botIdOf, type Manifest } from "./contents.ts";
 
 export type Move = [from: string, to: string];
 
@@ -15,7 +20,7 @@ export interface Moves {
 const CACHES = ["parsed_skills", "indexed_skills"];
 
 /** Returns a function that replaces each whole path in a text. The longest match wins. */
-export function pathMender(moves: Move[]): (text: string) => string {
+export function pathRewriter(moves: Move[]): (text: string) => string {
   const targets = new Map(moves.filter(([from]) => from.length > 1));
   if ([...targets].every(([from, to]) => from === to)) return (text) => text;
   const escaped = [...targets.keys()]
@@ -33,9 +38,9 @@ export function pathMender(moves: Move[]): (text: string) => string {
 export function relocateDatabase(db: Database, { own, others }: Moves): void {
   const moved = [...own, ...others].filter(([from, to]) => from !== to).map(([from]) => from);
   if (moved.length === 0) return;
-  const [mendOwn, mendAll] = [pathMender(own), pathMender([...others, ...own])];
-  db.defineFunction("mend_own", (text) => mendText(text, mendOwn));
-  db.defineFunction("mend_all", (text) => mendText(text, mendAll));
+  const [rewriteOwn, rewriteAll] = [pathRewriter(own), pathRewriter([...others, ...own])];
+  db.defineFunction("rewrite_own", (text) => rewriteText(text, rewriteOwn));
+  db.defineFunction("rewrite_all", (text) => rewriteText(text, rewriteAll));
   const columns = db.all<{ table: string; column: string }>(
     `SELECT t.name AS "table", c.name AS "column" FROM pragma_table_list t, pragma_table_info(t.name) c
      WHERE t.schema = 'main' AND t.type = 'table' AND t.name NOT LIKE 'sqlite%' AND c.type = 'TEXT' AND c.name != 'base64'`,
@@ -47,7 +52,7 @@ export function relocateDatabase(db: Database, { own, others }: Moves): void {
     const spellings = JSON.stringify(moved.flatMap((path) => [path, JSON.stringify(path).slice(1, -1)]));
     for (const { table, column } of columns) {
       db.run(
-        `UPDATE OR IGNORE "${table}" AS row SET "${column}" = ${table === "messages" ? "mend_own" : "mend_all"}("${column}")
+        `UPDATE OR IGNORE "${table}" AS row SET "${column}" = ${table === "messages" ? "rewrite_own" : "rewrite_all"}("${column}")
          WHERE EXISTS (SELECT 1 FROM json_each(?) path WHERE instr(row."${column}", path.value))`,
         spellings,
       );
@@ -55,23 +60,59 @@ export function relocateDatabase(db: Database, { own, others }: Moves): void {
   });
 }
 
-function mendText(text: string, mend: (text: string) => string): string {
+function rewriteText(text: string, rewrite: (text: string) => string): string {
   const inValue = (value: unknown): unknown => {
-    if (typeof value === "string") return mend(value);
+    if (typeof value === "string") return rewrite(value);
     if (Array.isArray(value)) return value.map(inValue);
     if (!isRecord(value)) return value;
-    return Object.fromEntries(Object.entries(value).map(([key, each]) => [mend(key), inValue(each)]));
+    return Object.fromEntries(Object.entries(value).map(([key, each]) => [rewrite(key), inValue(each)]));
   };
   try {
     return JSON.stringify(inValue(JSON.parse(text)));
   } catch {
-    return mend(text);
+    return rewrite(text);
   }
 }
 
 /** A snapshot does not say where it is from, but it has the versions of a workspace's files. */
-export function workspacesIn(db: Database): string[] {
+function workspacesIn(db: Database): string[] {
   const sql =
     "SELECT path FROM subjects JOIN versions USING (path) WHERE name = 'SOUL.md' AND kind = 'file' ORDER BY id DESC";
   return db.all<{ path: string }>(sql).map(({ path }) => dirname(path));
+}
+
+/**
+ * With no config to say where the workspace is, it goes back where it was, or to the same place in the new home folder.
+ * But a backup from elsewhere never takes over a folder that exists: its workspace then goes beside the config.
+ */
+export function pathsWithoutConfig(place: ConfigOptions, manifest: Manifest | undefined): Paths {
+  const file = configPath(place.config);
+  const usual = locate(file, place.workspace && expandPath(place.workspace), undefined);
+  if (place.workspace || !manifest) return usual;
+  const { home, config, workspace } = manifest.places;
+  if (config === usual.config && manifest.botId === botIdOf(usual.state)) return locate(file, workspace, undefined);
+  if (isWithin(workspace, dirname(config)) || !isWithin(workspace, home)) return usual;
+  const moved = join(usual.home, workspace.slice(home.length));
+  return isWithin(moved, usual.home) && !existsSync(moved) ? locate(file, moved, undefined) : usual;
+}
+
+export function movesOf({ places }: Manifest, paths: Paths): Moves {
+  return {
+    own: [
+      [places.workspace, paths.workspace],
+      [places.state, paths.state],
+    ],
+    others: [
+      [places.home, paths.home],
+      [places.program, PACKAGE_ROOT],
+    ],
+  };
+}
+
+export function movesOfSnapshot(db: Database, file: string, { state, workspace }: Paths): Moves {
+  const known = workspacesIn(db);
+  const [latest = workspace] = known;
+  // This bot's own snapshot may be of a workspace that was chosen with --workspace, and is still there.
+  const isInPlace = known.includes(workspace) || (isWithin(file, state) && existsSync(latest));
+  return { own: isInPlace ? [] : [[latest, workspace]], others: [] };
 }

@@ -13,11 +13,11 @@ import { CHANNEL_NAMES, type Settings } from "../../config/schema.ts";
 export function fitConfig(
   file: string,
   paths: Paths,
-  mend: (text: string) => string,
+  rewrite: (text: string) => string,
   present: Settings | undefined,
 ): string[] {
   const original = readConfigText(file) ?? "";
-  const text = mend(original);
+  const text = rewrite(original);
   if (text !== original) writeFileSync(file, text);
   const [settings] = parseSettings(text, "in the backup", process.env);
 

@@ -7,7 +7,7 @@ import type { Origin, Audience } from "../../domain/work.ts";
 import { findConversation } from "../../store/conversations.ts";
 import { unclaimed } from "../../store/imports.ts";
 import { allPeople, findPerson } from "../../store/people.ts";
-import type { Run } from "./run.ts";
+import type { ImportContext } from "./context.ts";
 
 export interface Chat {
   conversation: string;
@@ -20,16 +20,16 @@ export interface Chat {
 }
 
 /** Returns the reason, for a session that has no place here. `group` is what a job knows of a Discord chat. */
-export function findChat(run: Run, key: string, group?: boolean): Chat | string {
+export function findChat(context: ImportContext, key: string, group?: boolean): Chat | string {
   const [, chat, thread] = /^telegram:(-?\d+)(?::topic:(\d+))?$/.exec(key) ?? [];
-  if (chat) return chatAt(run, { channel: "telegram", chat, thread, group: chat.startsWith("-") }, chat);
+  if (chat) return chatAt(context, { channel: "telegram", chat, thread, group: chat.startsWith("-") }, chat);
 
   const [, parent, own] = /^discord:(\d+)(?::thread:(\d+))?$/.exec(key) ?? [];
   if (parent) {
-    const person = allPeople(run.db).find((each) => each.channel === "discord" && each.chat === parent);
-    const known = findConversation(run.db, key)?.audience.startsWith("group:");
+    const person = allPeople(context.db).find((each) => each.channel === "discord" && each.chat === parent);
+    const known = findConversation(context.db, key)?.audience.startsWith("group:");
     const address: Address = { channel: "discord", chat: own ?? parent, group: Boolean(own ?? (group || known)) };
-    return chatAt(run, address, person?.sender.id);
+    return chatAt(context, address, person?.sender.id);
   }
 
   const [channel = "", rest] = key.split(":");
@@ -37,17 +37,19 @@ export function findChat(run: Run, key: string, group?: boolean): Chat | string 
   if (channel === "unified") return "it mixes the chats of everyone who wrote to the bot";
   if (channel === "telegram" || channel === "discord") return "its name is not that of a chat";
   if (channel !== "cli" && rest !== undefined) return `there is no ${channel} channel here`;
-  const origin = terminalOrigin(run.db, key);
+  const origin = terminalOrigin(context.db, key);
   return { ...origin, origin };
 }
 
-function chatAt(run: Run, address: Address, person: string | undefined): Chat {
+function chatAt(context: ImportContext, address: Address, person: string | undefined): Chat {
   const conversation = conversationAt(address);
   if (address.group) return { conversation, address, audience: originOf(address, NOBODY, "guest").audience };
-  const origin = person === undefined ? undefined : originFor(run, address, person);
-  if (origin) claimImported(run.db, origin);
-  else if (person && address.channel === "telegram" && !run.report.unlisted.includes(person)) {
-    if (!findConversation(run.db, conversation)?.audience.match(/^(private|guest)/)) run.report.unlisted.push(person);
+  const origin = person === undefined ? undefined : originFor(context, address, person);
+  if (origin) claimImported(context.db, origin);
+  else if (person && address.channel === "telegram" && !context.report.unlisted.includes(person)) {
+    if (!findConversation(context.db, conversation)?.audience.match(/^(private|guest)/)) {
+      context.report.unlisted.push(person);
+    }
   }
   return { conversation, address, audience: origin?.audience ?? unclaimed(conversation), person, origin };
 }
@@ -55,7 +57,7 @@ function chatAt(run: Run, address: Address, person: string | undefined): Chat {
 const NOBODY: Sender = { id: "", name: "" };
 
 /** Undefined for a stranger, and for someone whom `allowFrom` may list by a name that we do not know to be theirs. */
-export function originFor({ config, db, usernames }: Run, address: Address, id: string): Origin | undefined {
+export function originFor({ config, db, usernames }: ImportContext, address: Address, id: string): Origin | undefined {
   const channel = address.channel as ChannelName;
   const username = channel === "telegram" ? usernames.get(id) : undefined;
   const person = findPerson(db, channel, id);

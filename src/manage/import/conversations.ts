@@ -1,16 +1,18 @@
 import { statSync } from "node:fs";
 import { basename } from "node:path";
 import { awaitClaim } from "../../assistant/access/imported-chats.ts";
+import { text } from "../../domain/messages.ts";
 import { tokensIn } from "../../domain/tokens.ts";
 import { clip } from "../../lib/text/clip.ts";
+import { fingerprint } from "../../lib/text/fingerprint.ts";
 import { findConversation, saveConversation, type ConversationRow } from "../../store/conversations.ts";
 import { archiveOf, dateConversation, findImported, markImported, unclaimed } from "../../store/imports.ts";
 import { lock, type Release } from "../../store/lock.ts";
 import { appendMessage, lastMessage, messagesFrom } from "../../store/messages.ts";
 import { findChat, type Chat } from "./chats.ts";
+import type { ImportContext } from "./context.ts";
 import { fieldsOf, readBatches, stringOf, timeOf, type Fields } from "./files.ts";
-import type { Run } from "./run.ts";
-import { openStepper, type Step, type Stepper } from "./steps.ts";
+import { openSessionReader, type MessageGroup, type SessionReader } from "./messages.ts";
 
 /** The model is shown this much of an imported conversation, or a fifth of a smaller context window. */
 const SHOWN_TOKENS = 12_000;
@@ -19,32 +21,32 @@ const MOVED =
   "This conversation began in Python nanobot, which had other tools. The recall tool can search all of it, also what is not shown here.";
 
 /** One file of a session. Its first line says which. */
-export async function importSession(run: Run, file: string): Promise<void> {
-  const { config, report, mask } = run;
-  let session: { chat: Chat; stepper: Stepper; summary: string; release: Release } | undefined;
+export async function importSession(context: ImportContext, file: string): Promise<void> {
+  const { config, report, mask } = context;
+  let session: { chat: Chat; reader: SessionReader; summary: string; release: Release } | undefined;
   try {
-    for await (const lines of readBatches(run, file)) {
+    for await (const lines of readBatches(context, file)) {
       if (!session && lines[0]) {
         const head = lines[0]._type === "metadata" ? lines[0] : {};
         const key = stringOf(head.key) || keyInName(file);
-        const chat = findChat(run, key);
+        const chat = findChat(context, key);
         if (typeof chat === "string") return void report.left.push({ what: `The conversation ${key}`, why: chat });
         const isPrivate = chat.audience === "private";
-        const stepper = openStepper({
+        const reader = openSessionReader({
           conversation: chat.conversation,
           isPrivate,
           began: timeOf(head.created_at) ?? Math.floor(statSync(file).mtimeMs),
           maxResultChars: config.agents.defaults.maxToolResultChars,
           mask,
         });
-        const release = await lock(config.paths.state, chat.conversation, run.signal);
-        session = { chat, stepper, summary: isPrivate ? mask(summaryIn(head)) : "", release };
+        const release = await lock(config.paths.state, chat.conversation, context.signal);
+        session = { chat, reader, summary: isPrivate ? mask(summaryIn(head)) : "", release };
       }
-      if (session) storeSteps(run, session.chat, session.stepper.read(lines), session.summary);
+      if (session) storeGroups(context, session.chat, session.reader.read(lines), session.summary);
     }
     if (!session) return;
-    storeSteps(run, session.chat, session.stepper.end(), session.summary);
-    for (const [why, count] of session.stepper.passed) {
+    storeGroups(context, session.chat, session.reader.end(), session.summary);
+    for (const [why, count] of session.reader.skipped) {
       report.left.push({ what: `${count} of the messages of ${session.chat.conversation}`, why });
     }
   } finally {
@@ -65,7 +67,7 @@ function summaryIn(head: Fields): string {
 }
 
 /** The conversation itself while it holds only what was imported. Once it has gone on here, its archive. */
-function destination({ db }: Run, { conversation, audience }: Chat): ConversationRow {
+function destination({ db }: ImportContext, { conversation, audience }: Chat): ConversationRow {
   const fresh = { audience, state: { opened: 0, start: 0 } };
   const here = findConversation(db, conversation);
   if (!here) return { id: conversation, ...fresh };
@@ -79,17 +81,17 @@ function destination({ db }: Run, { conversation, audience }: Chat): Conversatio
 }
 
 /** Adds the steps that are new. After each call the conversation is fit to go on, so a kill loses nothing. */
-function storeSteps(run: Run, chat: Chat, steps: Step[], summary: string): void {
-  const { db, report } = run;
+function storeGroups(context: ImportContext, chat: Chat, groups: MessageGroup[], summary: string): void {
+  const { db, report } = context;
   db.transaction(() => {
-    const fresh = steps.filter(({ key }) => findImported(db, key) === undefined);
-    const count = (some: Step[]): number => some.reduce((sum, { messages }) => sum + messages.length, 0);
-    report.alreadyHere += count(steps) - count(fresh);
+    const fresh = groups.filter(({ key }) => findImported(db, key) === undefined);
+    const count = (some: MessageGroup[]): number => some.reduce((sum, { messages }) => sum + messages.length, 0);
+    report.alreadyHere += count(groups) - count(fresh);
     for (const { key } of fresh) markImported(db, key);
     const latest = fresh.findLast(({ messages }) => messages.length > 0);
     if (!latest) return;
 
-    const row = destination(run, chat);
+    const row = destination(context, chat);
     const { id: conversation, audience } = row;
     saveConversation(db, row);
     if (audience === unclaimed(chat.conversation)) awaitClaim(db, chat.conversation);
@@ -102,7 +104,7 @@ function storeSteps(run: Run, chat: Chat, steps: Step[], summary: string): void 
     }
     markImported(db, `end:${conversation}`, end);
 
-    const start = firstShown(run, row) ?? end + 1;
+    const start = firstShown(context, row) ?? end + 1;
     // The recap also gives a user's turn to a window that begins with a reply.
     const known = clip(summary, MAX_SUMMARY).toWellFormed();
     const recap = { summary: known, said: [], text: known ? `${MOVED}\n\nSummary:\n${known}` : MOVED };
@@ -116,7 +118,7 @@ function storeSteps(run: Run, chat: Chat, steps: Step[], summary: string): void 
 }
 
 /** The earliest message from which the rest of the conversation fits into what the model is shown. */
-function firstShown({ config, db }: Run, { id: conversation, state }: ConversationRow): number | undefined {
+function firstShown({ config, db }: ImportContext, { id: conversation, state }: ConversationRow): number | undefined {
   let room = Math.min(SHOWN_TOKENS, (config.agents.defaults.contextWindowTokens ?? Infinity) / 5);
   let first: number | undefined;
   for (const { id, message } of messagesFrom(db, conversation, state.start).toReversed()) {
@@ -125,4 +127,33 @@ function firstShown({ config, db }: Run, { id: conversation, state }: Conversati
     if (message.role !== "tool") first = id;
   }
   return first;
+}
+
+/** Summaries of earlier chats. They are part of the owner's memory, so only the owner can recall them. */
+export async function importHistory(context: ImportContext, file: string): Promise<void> {
+  const { db, report } = context;
+  const conversation = archiveOf("history");
+  const undated = Math.floor(statSync(file).mtimeMs);
+  const startAt = (start: number): void =>
+    saveConversation(db, { id: conversation, audience: "private", state: { opened: start, start } });
+  for await (const lines of readBatches(context, file)) {
+    db.transaction(() => {
+      for (const { timestamp, content } of lines.filter((line) => stringOf(line.content).trim())) {
+        const key = fingerprint(JSON.stringify([conversation, timestamp, content]));
+        if (findImported(db, key) !== undefined) {
+          report.alreadyHere++;
+          continue;
+        }
+        const at = timeOf(timestamp) ?? undated;
+        const message = { role: "assistant" as const, content: [text(context.mask(stringOf(content)))] };
+        startAt(0);
+        const { id } = appendMessage(db, { conversation, audience: "private", at, message });
+        // Notes are only for searching, so the context starts after the last of them.
+        startAt(id + 1);
+        dateConversation(db, conversation, at);
+        markImported(db, key);
+        report.notes++;
+      }
+    });
+  }
 }

@@ -3,7 +3,7 @@ import { createReadStream } from "node:fs";
 import { decodeText, tryDecodeText } from "../../lib/text/decode.ts";
 import { isRecord } from "../../lib/text/keys.ts";
 import { openFile, readResolved } from "../../sandbox/files.ts";
-import type { Run } from "./run.ts";
+import type { ImportContext } from "./context.ts";
 
 const MAX_JSON_BYTES = 64 * 2 ** 20;
 /** Each batch is one transaction, and a running gateway gets its turn between two. */
@@ -22,7 +22,7 @@ export function readJson(file: string): unknown {
 }
 
 /** The objects of a JSONL file, a batch at a time. Lines that hold none are reported. */
-export async function* readBatches(run: Run, file: string): AsyncGenerator<Fields[]> {
+export async function* readBatches(context: ImportContext, file: string): AsyncGenerator<Fields[]> {
   const { fd, size } = openFile(file);
   /** The lines that were left out, by the reason. */
   const bad = new Map<string, { count: number; first: number }>();
@@ -44,7 +44,7 @@ export async function* readBatches(run: Run, file: string): AsyncGenerator<Field
   }
 
   for await (const chunk of createReadStream(file, { fd, highWaterMark: BATCH_BYTES }) as AsyncIterable<Buffer>) {
-    run.signal.throwIfAborted();
+    context.signal.throwIfAborted();
     const end = chunk.lastIndexOf(NEWLINE) + 1;
     if (end > 0) {
       yield parse(Buffer.concat([...rest, chunk.subarray(0, end)]));
@@ -53,12 +53,12 @@ export async function* readBatches(run: Run, file: string): AsyncGenerator<Field
     rest.push(chunk.subarray(end));
     if (rest.length * BATCH_BYTES > MAX_JSON_BYTES) throw new Error(`line ${number + 1} is longer than 64 MB`);
     read += chunk.length;
-    if (size > BATCH_BYTES) run.progress(file, read / size);
+    if (size > BATCH_BYTES) context.progress(file, read / size);
   }
   yield parse(Buffer.concat(rest));
   for (const [why, { count, first }] of bad) {
     const more = count > 1 ? ` and ${count - 1} more` : "";
-    run.report.left.push({ what: `Line ${first}${more} of ${file}`, why });
+    context.report.left.push({ what: `Line ${first}${more} of ${file}`, why });
   }
 }
 

@@ -9,15 +9,13 @@ import { connect } from "../../store/database.ts";
 import { copyDatabase, markImported } from "../../store/imports.ts";
 import { openStore } from "../../store/open.ts";
 import { StoreError } from "../../store/store-error.ts";
-import { importSession } from "./conversations.ts";
-import { importHistory } from "./history.ts";
+import type { ImportReport, ImportContext } from "./context.ts";
+import { importSession, importHistory } from "./conversations.ts";
 import { importJobs } from "./jobs.ts";
 import { importPeople } from "./people.ts";
-import type { Report } from "./report.ts";
-import type { Run } from "./run.ts";
 import { filesOf, findSources, finishedKey } from "./sources.ts";
 
-export interface ImportOptions extends Pick<Run, "progress" | "signal"> {
+export interface ImportOptions extends Pick<ImportContext, "progress" | "signal"> {
   /** Python nanobot's home. By default the config's folder. */
   from?: string;
   /** Approved users become owners. */
@@ -25,11 +23,11 @@ export interface ImportOptions extends Pick<Run, "progress" | "signal"> {
 }
 
 /** Brings in what is new of Python nanobot's data, and only reads its files. */
-export async function importFromPython(config: Config, options: ImportOptions): Promise<Report> {
+export async function importFromPython(config: Config, options: ImportOptions): Promise<ImportReport> {
   const began = Date.now();
   const { home, workspace, mask } = openHome(config, options.from);
   const sources = findSources(home, workspace);
-  const report: Report = {
+  const report: ImportReport = {
     from: home,
     conversations: [],
     jobs: [],
@@ -47,7 +45,7 @@ export async function importFromPython(config: Config, options: ImportOptions): 
   }
 
   const db = openStore(config);
-  const run: Run = { ...options, config, db, report, mask, usernames: new Map() };
+  const context: ImportContext = { ...options, config, db, report, mask, usernames: new Map() };
   /** A file that cannot be read is left. A store that cannot be written ends the import. */
   async function each(files: string[], take: (file: string) => Promise<void> | void): Promise<void> {
     for (const file of files) {
@@ -64,10 +62,10 @@ export async function importFromPython(config: Config, options: ImportOptions): 
   }
   try {
     // People decide the audience of their jobs and chats, and jobs tell the user names.
-    await each(sources.pairing, (file) => importPeople(run, file, options.owner ? "owner" : "guest"));
-    await each(sources.jobs, (file) => importJobs(run, file));
-    await each(sources.sessions, (file) => importSession(run, file));
-    await each(sources.history, (file) => importHistory(run, file));
+    await each(sources.pairing, (file) => importPeople(context, file, options.owner ? "owner" : "guest"));
+    await each(sources.jobs, (file) => importJobs(context, file));
+    await each(sources.sessions, (file) => importSession(context, file));
+    await each(sources.history, (file) => importHistory(context, file));
     db.durably(() => markImported(db, finishedKey(home), began));
     return report;
   } finally {
@@ -76,7 +74,7 @@ export async function importFromPython(config: Config, options: ImportOptions): 
 }
 
 /** The same import into a copy of the store, so that the report is the one that a real run would give. */
-export async function rehearseImport(config: Config, options: ImportOptions): Promise<Report> {
+export async function previewImport(config: Config, options: ImportOptions): Promise<ImportReport> {
   const state = mkdtempSync(join(tmpdir(), "nanobot-import-"));
   const database = join(state, "copy.db");
   try {
@@ -92,7 +90,10 @@ export async function rehearseImport(config: Config, options: ImportOptions): Pr
 }
 
 /** Another home has a config of its own, which names its workspace and has keys that its history may quote. */
-function openHome(config: Config, from: string | undefined): { home: string; workspace: string; mask: Run["mask"] } {
+function openHome(
+  config: Config,
+  from: string | undefined,
+): { home: string; workspace: string; mask: ImportContext["mask"] } {
   const beside = realPath(dirname(config.paths.config));
   const home = from === undefined ? beside : realPath(expandPath(from));
   const ours = findSecrets(config);

@@ -8,18 +8,18 @@ import { hostZone } from "../../lib/text/time.ts";
 import { findImported, markImported, unclaimed } from "../../store/imports.ts";
 import { allPeople } from "../../store/people.ts";
 import { findChat, originFor, type Chat } from "./chats.ts";
+import type { ImportContext } from "./context.ts";
 import { fieldsOf, readJson, stringOf, type Fields } from "./files.ts";
-import type { Run } from "./run.ts";
 
-export async function importJobs(run: Run, file: string): Promise<void> {
+export async function importJobs(context: ImportContext, file: string): Promise<void> {
   const { jobs } = fieldsOf(readJson(file));
   if (!Array.isArray(jobs)) throw new Error("it has no list of jobs");
   for (const job of jobs.map(camelCased)) {
     try {
-      await importJob(run, job);
+      await importJob(context, job);
     } catch (error) {
       if (!(error instanceof UsageError)) throw error;
-      run.report.left.push({ what: `The job ${stringOf(job.name) || stringOf(job.id)}`, why: error.message });
+      context.report.left.push({ what: `The job ${stringOf(job.name) || stringOf(job.id)}`, why: error.message });
     }
   }
 }
@@ -31,8 +31,8 @@ function camelCased(value: unknown): Fields {
 }
 
 /** The reason to leave a job is thrown as a UsageError. */
-async function importJob(run: Run, source: Fields): Promise<void> {
-  const { config, db, report } = run;
+async function importJob(context: ImportContext, source: Fields): Promise<void> {
+  const { config, db, report } = context;
   const schedule = camelCased(source.schedule);
   const payload = camelCased(source.payload);
   const state = camelCased(source.state);
@@ -40,7 +40,7 @@ async function importJob(run: Run, source: Fields): Promise<void> {
     throw new UsageError("it is Python nanobot's own, and memory and the heartbeat need no job here");
   }
   const place = camelCased(payload.originChannel ? payload.originMetadata : payload.channelMeta);
-  if (place.userId && place.username) run.usernames.set(stringOf(place.userId), stringOf(place.username));
+  if (place.userId && place.username) context.usernames.set(stringOf(place.userId), stringOf(place.username));
   const key = `job:${stringOf(source.id) || stringOf(source.name)}`;
   if (findImported(db, key) !== undefined) {
     report.alreadyHere++;
@@ -50,9 +50,9 @@ async function importJob(run: Run, source: Fields): Promise<void> {
 
   const request: JobRequest = {
     ...timingOf(schedule),
-    name: run.mask(stringOf(source.name)),
-    message: run.mask(stringOf(payload.message)),
-    origin: originOfJob(run, payload, place),
+    name: context.mask(stringOf(source.name)),
+    message: context.mask(stringOf(payload.message)),
+    origin: originOfJob(context, payload, place),
     // Without a zone of its own, a job ran by the machine's clock.
     zone: stringOf(schedule.tz) || (schedule.kind === "cron" ? hostZone() : ""),
     paused: reasonToPause(source, payload),
@@ -93,23 +93,23 @@ function timingOf({ kind, atMs, everyMs, expr }: Fields): Pick<JobRequest, "at" 
 }
 
 /** A job has the rights of whoever made it, so it runs only when that is known. */
-function originOfJob(run: Run, payload: Fields, place: Fields): Origin {
+function originOfJob(context: ImportContext, payload: Fields, place: Fields): Origin {
   const channel = stringOf(payload.originChannel ?? payload.channel);
   const id = stringOf(payload.originChatId ?? payload.to);
   const topic = channel === "telegram" && place.messageThreadId ? `:topic:${stringOf(place.messageThreadId)}` : "";
   const key = channel && id ? `${channel}:${id}${topic}` : stringOf(payload.sessionKey) || "cli:direct";
-  const chat = findChat(run, key, Boolean(place.guildId));
+  const chat = findChat(context, key, Boolean(place.guildId));
   if (typeof chat === "string") throw new UsageError(chat);
   if (chat.origin) return chat.origin;
   const { conversation, audience, address, person = "" } = chat;
   if (!address.group) return { conversation, audience, address, sender: { id: person, name: person }, byOwner: false };
-  const origin = originFor(run, address, stringOf(place.userId) || presumedOwner(run, chat));
+  const origin = originFor(context, address, stringOf(place.userId) || presumedOwner(context, chat));
   if (origin?.sender.id) return origin;
   throw new UsageError(`whoever made it in ${key} is unknown or not admitted. Ask for it again in that chat`);
 }
 
 /** An owner's id, where nobody but an owner can have made a job. */
-function presumedOwner({ config, db }: Run, { address }: Chat): string {
+function presumedOwner({ config, db }: ImportContext, { address }: Chat): string {
   const { channel } = address;
   if (channel === "cli") return "";
   const paired = allPeople(db).filter((person) => person.channel === channel && person.role);

@@ -6,21 +6,26 @@ import type { Database } from "../../store/database.ts";
 import { changeAudience, conversationsOf, findImported, markImported } from "../../store/imports.ts";
 import { listJobs, saveJob } from "../../store/jobs.ts";
 import { findPerson, savePerson, setRole, type Role } from "../../store/people.ts";
+import type { ImportContext } from "./context.ts";
 import { fieldsOf, readJson, stringOf } from "./files.ts";
-import type { Run } from "./run.ts";
 
 /** Those whom Python nanobot approved by pairing. Whoever has been revoked here since stays revoked. */
-export function importPeople(run: Run, file: string, role: Role): void {
+export function importPeople(context: ImportContext, file: string, role: Role): void {
   const { approved, pending } = fieldsOf(readJson(file));
   for (const [channel, entries] of Object.entries(fieldsOf(approved))) {
-    for (const entry of [entries].flat()) run.db.transaction(() => importPerson(run, channel, stringOf(entry), role));
+    for (const entry of [entries].flat()) {
+      context.db.transaction(() => importPerson(context, channel, stringOf(entry), role));
+    }
   }
   if (Object.keys(fieldsOf(pending)).length > 0) {
-    run.report.left.push({ what: "Pairing requests that were never approved", why: "a new message gets a new code" });
+    context.report.left.push({
+      what: "Pairing requests that were never approved",
+      why: "a new message gets a new code",
+    });
   }
 }
 
-function importPerson({ config, db, report }: Run, name: string, entry: string, role: Role): void {
+function importPerson({ config, db, report }: ImportContext, name: string, entry: string, role: Role): void {
   const channel = CHANNEL_NAMES.find((each) => each === name);
   const [id = "", username] = entry.split("|");
   if (!channel || !isUserId(channel, id)) {

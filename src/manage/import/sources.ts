@@ -1,9 +1,12 @@
-// Where Python nanobot keeps its data. Its layout has changed twice, and a home may hold all three.
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { dirname } from "node:path";
+import type { Config } from "../../config/config.ts";
 import { decodeText } from "../../lib/text/decode.ts";
 import { entriesOf, inspect } from "../../sandbox/disk.ts";
 import { readResolved } from "../../sandbox/files.ts";
+import type { Database } from "../../store/database.ts";
+import { findImported } from "../../store/imports.ts";
 
 export interface Sources {
   /** The oldest layout first. */
@@ -51,4 +54,14 @@ export function filesOf({ sessions, jobs, pairing, history }: Sources): string[]
 /** Under this key the store has the time at which the last complete import from a folder began. */
 export function finishedKey(home: string): string {
   return `finished:${home}`;
+}
+
+/** A sentence, when Python nanobot's data lies beside the config and has not been imported. No data file is read. */
+export function pendingImport({ paths }: Config, db: Database): string | undefined {
+  const home = dirname(paths.config);
+  const finished = findImported(db, finishedKey(home));
+  const isNew = (file: string): boolean => Math.floor(inspect(file)?.mtimeMs ?? 0) > (finished ?? -1);
+  if (!filesOf(findSources(home, paths.workspace)).some(isNew)) return undefined;
+  const state = finished === undefined ? "has not been imported" : "has changed since it was imported";
+  return `Python nanobot's data in ${home} ${state}: run \`nanobot import\`.`;
 }

@@ -1,17 +1,17 @@
 import { userInfo } from "node:os";
 import { join } from "node:path";
 import type { Config } from "../../config/config.ts";
-import { STOP_SECONDS, type Daemon, type Definition, type Step } from "./supervisor.ts";
+import { STOP_SECONDS, type Daemon, type ServiceDefinition, type SupervisorCommand } from "./supervisor.ts";
 
 /** In the state folder. launchd keeps no log of its own. */
 export const LOG_FILE = "gateway.log";
 
-export function launchd({ paths }: Config, { name, command, path }: Daemon): Definition {
+export function launchd({ paths }: Config, { name, command, path }: Daemon): ServiceDefinition {
   const file = join(paths.home, "Library", "LaunchAgents", `${name}.plist`);
   const log = join(paths.state, LOG_FILE);
   const domain = `gui/${userInfo().uid}`;
   // It fails when the agent is not loaded.
-  const unload: Step = { command: ["launchctl", "bootout", domain, file], mayFail: true };
+  const unload: SupervisorCommand = { command: ["launchctl", "bootout", domain, file], mayFail: true };
   return {
     name,
     file,
@@ -35,7 +35,7 @@ export function launchd({ paths }: Config, { name, command, path }: Daemon): Def
 `,
     start: [unload, { command: ["launchctl", "bootstrap", domain, file] }],
     stop: [unload],
-    forget: [],
+    afterRemoval: [],
     advice: [`Logs: ${log}`],
   };
 }

@@ -1,25 +1,26 @@
-// The gateway as a service of the user's own: what systemd and launchd have in common.
 import { spawnSync } from "node:child_process";
 import { existsSync, mkdirSync, rmSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import writeFileAtomic from "write-file-atomic";
-import type { Config } from "../../config/config.ts";
+import { whereToPut, type Config } from "../../config/config.ts";
 import { configPath, realPath } from "../../config/paths.ts";
-import { describeError, UsageError } from "../../lib/errors.ts";
+import { PROVIDERS } from "../../config/providers.ts";
+import { CHANNEL_NAMES } from "../../config/schema.ts";
+import { OperationError, describeError, UsageError } from "../../lib/errors.ts";
 import { fingerprint } from "../../lib/text/fingerprint.ts";
-import { environmentFile, neededVariables } from "./environment.ts";
+import { requireAccess, resolveModel } from "../../models/resolve.ts";
 import { launchd } from "./launchd.ts";
-import type { Definition, Step } from "./supervisor.ts";
+import type { ServiceDefinition, SupervisorCommand } from "./supervisor.ts";
 import { systemd } from "./systemd.ts";
 
-export interface Plan extends Definition {
+export interface ServicePlan extends ServiceDefinition {
   /** The variables of this shell that the gateway needs, and the private file that carries them. */
   variables: Record<string, string>;
   variablesFile: string;
 }
 
 /** `program` is the command that starts the gateway, without its `--config`. */
-export function planService(config: Config, program: string[], platform: string = process.platform): Plan {
+export function planService(config: Config, program: string[], platform: string = process.platform): ServicePlan {
   const define = { linux: systemd, darwin: launchd }[platform];
   if (!define) throw new UsageError("A service needs systemd or launchd. Here, use pm2 with ecosystem.config.cjs.");
   const { paths, env } = config;
@@ -39,7 +40,13 @@ function serviceName(file: string): string {
   return ["nanobot-ts", ...(stem.slice(0, 40).match(/[a-z\d]+/gi) ?? []), fingerprint(file).slice(0, 6)].join("-");
 }
 
-export function installService(config: Config, plan: Plan): void {
+/** Writes the service's files and starts it. A gateway that could not start is refused, since only its log would say so. */
+export function installService(config: Config, plan: ServicePlan): void {
+  requireAccess(config, resolveModel(config).endpoint);
+  const tokenless = CHANNEL_NAMES.find((name) => config.channels[name].enabled && !config.channels[name].token);
+  if (tokenless) {
+    throw new UsageError(`channels.${tokenless} has no token. ${whereToPut(config, `channels.${tokenless}.token`)}.`);
+  }
   for (const [file, text] of [
     [plan.variablesFile, environmentFile(plan.variables)],
     [plan.file, plan.text],
@@ -48,32 +55,60 @@ export function installService(config: Config, plan: Plan): void {
       mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
       writeFileAtomic.sync(file, text, { mode: 0o600 });
     } catch (error) {
-      throw new Error(`Cannot write ${file}: ${describeError(error)}`, { cause: error });
+      throw new OperationError(`Cannot write ${file}: ${describeError(error)}`, { cause: error });
     }
   }
-  perform(config, plan.start, `${plan.file} is written, but the service is not running`);
+  runCommands(config, plan.start, `${plan.file} is written, but the service is not running`);
 }
 
 /** Returns whether there was one. */
-export function uninstallService(config: Config, plan: Plan): boolean {
+export function uninstallService(config: Config, plan: ServicePlan): boolean {
   if (!existsSync(plan.file)) return false;
   try {
-    perform(config, plan.stop, `${plan.file} is removed, but the service may still be running`);
+    runCommands(config, plan.stop, `${plan.file} is removed, but the service may still be running`);
   } finally {
     for (const file of [plan.file, plan.variablesFile]) rmSync(file, { force: true });
   }
-  perform(config, plan.forget, "The service is removed");
+  runCommands(config, plan.afterRemoval, "The service is removed");
   return true;
 }
 
-function perform({ env }: Config, steps: Step[], state: string): void {
+function runCommands({ env }: Config, steps: SupervisorCommand[], state: string): void {
   for (const { command, mayFail } of steps) {
     const [program, ...args] = command;
     const { status, error, stderr } = spawnSync(program, args, { env, encoding: "utf8", timeout: 60_000 });
     if (status === 0 || mayFail) continue;
     const cause = error ? describeError(error) : stderr.trim() || `exit code ${status}`;
-    throw new Error(
+    throw new OperationError(
       `${state}: \`${command.join(" ")}\` failed (${cause}). Run this from a login session of your own, or use pm2.`,
     );
   }
+}
+
+const ALWAYS_READ =
+  /^(ANTHROPIC_(AUTH_TOKEN|BASE_URL)|(https?|all|no)_proxy|NODE_EXTRA_CA_CERTS|SSL_CERT_(FILE|DIR)|TZ|LANG|LC_ALL)$/i;
+
+/** What the gateway takes from this shell, and a service would start without. */
+function neededVariables({ env, text = "", tools, agents }: Config): Record<string, string> {
+  const named = new Set([
+    ...[...text.matchAll(/\$\{(\w+)\}/g)].map(([, name]) => name),
+    ...Object.values(PROVIDERS).map(({ keyVariable }) => keyVariable),
+    ...tools.exec.allowedEnvKeys,
+  ]);
+  // A TZ that came from the config is not the shell's.
+  const isFromShell = (name: string): boolean => name !== "TZ" || !agents.defaults.timezone;
+  const isNeeded = (name: string): boolean => named.has(name) || (ALWAYS_READ.test(name) && isFromShell(name));
+  return Object.fromEntries(
+    Object.entries(env).flatMap(([name, value]) =>
+      value !== undefined && /^[a-z_]\w*$/i.test(name) && isNeeded(name) ? [[name, value]] : [],
+    ),
+  );
+}
+
+/** For `sh` to read. */
+function environmentFile(variables: Record<string, string>): string {
+  const lines = Object.entries(variables).map(
+    ([name, value]) => `export ${name}='${value.replaceAll("'", "'\\''")}'\n`,
+  );
+  return `# Written by: nanobot gateway install-service\n${lines.join("")}`;
 }

@@ -6,20 +6,20 @@ export interface Daemon {
   path: string;
 }
 
-export interface Step {
+export interface SupervisorCommand {
   command: [program: string, ...args: string[]];
   mayFail?: true;
 }
 
 /** A daemon in one supervisor's terms. */
-export interface Definition {
+export interface ServiceDefinition {
   name: string;
   file: string;
   text: string;
-  start: Step[];
-  stop: Step[];
+  start: SupervisorCommand[];
+  stop: SupervisorCommand[];
   /** After the file is gone. */
-  forget: Step[];
+  afterRemoval: SupervisorCommand[];
   advice: string[];
 }
 

@@ -1,10 +1,10 @@
 import { join } from "node:path";
 import type { Config } from "../../config/config.ts";
-import { STOP_SECONDS, type Daemon, type Definition, type Step } from "./supervisor.ts";
+import { STOP_SECONDS, type Daemon, type ServiceDefinition, type SupervisorCommand } from "./supervisor.ts";
 
-export function systemd({ env, paths }: Config, { name, command, path }: Daemon): Definition {
+export function systemd({ env, paths }: Config, { name, command, path }: Daemon): ServiceDefinition {
   const unit = `${name}.service`;
-  const systemctl = (...args: string[]): Step => ({ command: ["systemctl", "--user", ...args] });
+  const systemctl = (...args: string[]): SupervisorCommand => ({ command: ["systemctl", "--user", ...args] });
   return {
     name,
     file: join(env.XDG_CONFIG_HOME || join(paths.home, ".config"), "systemd", "user", unit),
@@ -28,7 +28,7 @@ WantedBy=default.target
 `,
     start: [systemctl("daemon-reload"), systemctl("enable", unit), systemctl("restart", unit)],
     stop: [systemctl("disable", "--now", unit)],
-    forget: [systemctl("daemon-reload")],
+    afterRemoval: [systemctl("daemon-reload")],
     advice: [`Logs: journalctl --user -u ${name} -f`, "To keep it running after you log out: loginctl enable-linger"],
   };
 }

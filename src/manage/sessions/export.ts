@@ -5,13 +5,22 @@ import { localTime } from "../../lib/text/time.ts";
 import type { Database } from "../../store/database.ts";
 import { withImages, type StoredMessage } from "../../store/messages.ts";
 import { streamMessages } from "../../store/sessions.ts";
-import { isNote, wordsOf } from "./trace.ts";
+import { requireLanes, isNote, wordsOf } from "./sessions.ts";
 
-export const FORMATS = ["markdown", "jsonl"] as const;
-export type Format = (typeof FORMATS)[number];
+export const EXPORT_FORMATS = ["markdown", "jsonl"] as const;
+export type ExportFormat = (typeof EXPORT_FORMATS)[number];
 
-/** The text of an export, a message at a time. */
-export function* exported(db: Database, conversations: string[], format: Format): Generator<string> {
+/** The exported document, in pieces of one message each. `background` adds the conversation's jobs and subagents. */
+export function exportConversation(
+  db: Database,
+  id: string,
+  { format, background }: { format: ExportFormat; background?: boolean },
+): Iterable<string> {
+  const lanes = requireLanes(db, id);
+  return exportLanes(db, background ? lanes : [id], format);
+}
+
+function* exportLanes(db: Database, conversations: string[], format: ExportFormat): Generator<string> {
   for (const conversation of conversations) {
     if (format === "markdown") yield `# ${titleOf(conversation)}\n\n`;
     for (const stored of streamMessages(db, conversation)) {

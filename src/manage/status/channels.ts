@@ -8,7 +8,7 @@ import { createFetch } from "../../lib/http/fetch.ts";
 import { counted } from "../../lib/text/format.ts";
 import type { Database } from "../../store/database.ts";
 import { isGatewayRunning } from "../../store/lock.ts";
-import { error, examine, type Finding, warning } from "./finding.ts";
+import { error, examine, type StatusFinding, warning } from "./finding.ts";
 
 const HEALTH_MS = 2000;
 /** Where a server that listens on one of these can be reached from this machine. */
@@ -52,7 +52,7 @@ export function examineChannels(
   db: Database,
   { health }: GatewayState,
   live: boolean,
-): Promise<Finding>[] {
+): Promise<StatusFinding>[] {
   return CHANNEL_NAMES.map((name) =>
     examine(name, async (problems) => {
       const { enabled, token } = config.channels[name];

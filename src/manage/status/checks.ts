@@ -1,12 +1,13 @@
 import { accessSync, constants, existsSync, statSync } from "node:fs";
 import { describeSpend } from "../../assistant/commands/reports.ts";
 import { commandFor, type Config } from "../../config/config.ts";
+import { proxySettings } from "../../config/proxies.ts";
 import { pythonKey } from "../../config/python-keys.ts";
 import { CHANNEL_NAMES } from "../../config/schema.ts";
 import { findSecrets } from "../../config/secrets.ts";
-// What `status` looks at. It changes no setting and sends no request unless asked to.
 import { previewPrompt } from "../../context/preview.ts";
 import { describeError } from "../../lib/errors.ts";
+import { describeProxy, exemptions, proxyVariable, requireProxy } from "../../lib/http/proxy.ts";
 import { clip, oneLine } from "../../lib/text/clip.ts";
 import { localTime } from "../../lib/text/time.ts";
 import { explainEstimate, overBudget } from "../../models/budget.ts";
@@ -19,16 +20,15 @@ import { describeConfinement, openShell } from "../../sandbox/shell.ts";
 import { openSkillLibrary } from "../../skills/library.ts";
 import type { Database } from "../../store/database.ts";
 import { listJobs } from "../../store/jobs.ts";
-import { pendingImport } from "../import/pending.ts";
+import { pendingImport } from "../import/sources.ts";
 import { examineChannels, type GatewayState, gatewayState } from "./channels.ts";
-import { error, examine, type Finding, type Problem, warning } from "./finding.ts";
-import { examineProxies } from "./proxies.ts";
+import { error, examine, warning, type StatusFinding, type Problem } from "./finding.ts";
 
 /** So that the report stays on one screen. */
 const MAX_NAMED = 3;
 
 /** With `live`, each key and token is tried. */
-export async function examineAll(config: Config, db: Database, live: boolean): Promise<Finding[]> {
+export async function examineAll(config: Config, db: Database, live: boolean): Promise<StatusFinding[]> {
   const gateway = await gatewayState(config);
   return Promise.all([
     examine("config", (problems) => configCheck(config, db, problems)),
@@ -188,4 +188,23 @@ function spendCheck(config: Config, db: Database, problems: Problem[]): string {
   const refusal = overBudget(config, db, false);
   if (refusal) problems.push(error(refusal));
   return `${describeSpend(config, db)} today`;
+}
+
+/** The line of `status` that names each proxy and what sets it. Without a proxy there is no line. */
+function examineProxies(config: Config): Promise<StatusFinding>[] {
+  const variables = [proxyVariable("https", config.env), proxyVariable("http", config.env)].filter((set) => !!set);
+  const sources = new Map([...variables.map(({ name, value }) => [name, value] as const), ...proxySettings(config)]);
+  if (sources.size === 0) return [];
+
+  function summarise(): string {
+    const sourcesOf = new Map<string, string[]>();
+    for (const [source, address] of sources) {
+      const proxy = describeProxy(requireProxy(source, address));
+      sourcesOf.set(proxy, [...(sourcesOf.get(proxy) ?? []), source]);
+    }
+    const parts = [...sourcesOf].map(([proxy, names]) => `${proxy} (${names.join(", ")})`);
+    const exempt = variables.length > 0 ? exemptions(config.env) : [];
+    return [...parts, ...(exempt.length > 0 ? [`NO_PROXY: ${exempt.join(", ")}`] : [])].join("; ");
+  }
+  return [examine("proxy", summarise)];
 }

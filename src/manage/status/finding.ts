@@ -8,7 +8,7 @@ export interface Problem {
 }
 
 /** One line of `status`, and what is wrong there. */
-export interface Finding {
+export interface StatusFinding {
   name: string;
   summary: string;
   problems: Problem[];
@@ -18,7 +18,7 @@ export interface Finding {
 export async function examine(
   name: string,
   check: (problems: Problem[]) => string | Promise<string>,
-): Promise<Finding> {
+): Promise<StatusFinding> {
   const problems: Problem[] = [];
   try {
     return { name, summary: await check(problems), problems };

@@ -4,7 +4,7 @@ import { originOf } from "../../../src/assistant/access/roles.ts";
 import { closeAssistant, openAssistant } from "../../../src/assistant/app.ts";
 import { typed } from "../../../src/assistant/commands/commands.ts";
 import { openQueue } from "../../../src/assistant/queue/queue.ts";
-import { addJob } from "../../../src/assistant/schedule/jobs.ts";
+import { planJob, storeJob } from "../../../src/assistant/schedule/jobs.ts";
 import { openSchedule } from "../../../src/assistant/schedule/schedule.ts";
 import { loadConfig } from "../../../src/config/config.ts";
 import { listJobs, runsOf } from "../../../src/store/jobs.ts";
@@ -85,7 +85,11 @@ export async function startBot(more = {}) {
       for (let count = 0; count < times; count++) await goTo(clock.now + step);
     },
     restart: () => void (schedule = openSchedule(assistant, queue, control.signal)),
-    add: (request: object) => addJob(config, db, { origin: owner, message: "Tea", ...request }, clock.now),
+    async add(request: object) {
+      const job = await planJob(config, { origin: owner, message: "Tea", ...request }, clock.now);
+      storeJob(db, job);
+      return job;
+    },
     jobs: () => listJobs(db),
     runs: ({ id }: { id: string }) => runsOf(db, id).toReversed(),
     texts: (chat = "1") => sent.filter((each) => each.chat === chat).map(({ text }) => text),

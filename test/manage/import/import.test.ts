@@ -7,8 +7,8 @@ import { Conversation } from "../../../src/assistant/history/conversation.ts";
 import { loadConfig } from "../../../src/config/config.ts";
 import { text, textOf } from "../../../src/domain/messages.ts";
 import { tokensIn } from "../../../src/domain/tokens.ts";
-import { importFromPython, rehearseImport } from "../../../src/manage/import/import.ts";
-import { pendingImport } from "../../../src/manage/import/pending.ts";
+import { importFromPython, previewImport } from "../../../src/manage/import/import.ts";
+import { pendingImport } from "../../../src/manage/import/sources.ts";
 import { findConversation } from "../../../src/store/conversations.ts";
 import { openDatabase } from "../../../src/store/database.ts";
 import { listJobs, removeJob } from "../../../src/store/jobs.ts";
@@ -28,7 +28,7 @@ function setUp(allowFrom = ["1001"]) {
     config,
     db,
     run: (options = {}) => importFromPython(config, { ...quietly, ...options }),
-    rehearse: () => rehearseImport(config, quietly),
+    rehearse: () => previewImport(config, quietly),
     said: (id: string) => messagesFrom(db, id, 0).map(({ message }) => textOf(message)),
     recall: (audience, word: string) => searchMessages(db, audience, [word], 9).map((found) => found.text),
   };

@@ -9,7 +9,7 @@ import { fullTime } from "../../lib/text/time.ts";
 import { fieldsOf, stringOf, timeOf, type Fields } from "./files.ts";
 
 /** A user's message, or a reply with the results of its calls. It is imported whole or not at all. */
-export interface Step {
+export interface MessageGroup {
   /** Follows from the content, because Python nanobot rewrites its files and drops their older lines. */
   key: string;
   at: number;
@@ -17,7 +17,7 @@ export interface Step {
   messages: Message[];
 }
 
-export interface Reading {
+export interface ReaderOptions {
   conversation: string;
   /** Tool output and internal messages may quote the owner's files, so others get only what the chat showed. */
   isPrivate: boolean;
@@ -27,59 +27,65 @@ export interface Reading {
   mask(text: string): string;
 }
 
-export interface Stepper {
+export interface SessionReader {
   /** The steps that these lines complete. */
-  read(lines: Fields[]): Step[];
-  end(): Step[];
+  read(lines: Fields[]): MessageGroup[];
+  end(): MessageGroup[];
   /** How many lines were passed over, by the reason. */
-  passed: Map<string, number>;
+  skipped: Map<string, number>;
 }
 
 const RUNTIME_CONTEXT = { open: "[Runtime Context", close: "[/Runtime Context]" };
 
-export function openStepper({ conversation, isPrivate, began, maxResultChars, mask }: Reading): Stepper {
-  const passed = new Map<string, number>();
+export function openSessionReader({
+  conversation,
+  isPrivate,
+  began,
+  maxResultChars,
+  mask,
+}: ReaderOptions): SessionReader {
+  const skipped = new Map<string, number>();
   /** Equal messages with the same time, or with none, are told apart by counting them. */
-  const twins = new Map<string, number>();
+  const repeats = new Map<string, number>();
   let at = began;
   /** A reply whose results may still follow, with the ids of the calls that have none yet. */
-  let open: { step: Step; ids: (string | undefined)[] } | undefined;
+  let open: { group: MessageGroup; ids: (string | undefined)[] } | undefined;
 
   /** Counts a line that yields no step. */
-  function pass(why: string): Step[] {
-    passed.set(why, (passed.get(why) ?? 0) + 1);
+  function skip(why: string): MessageGroup[] {
+    skipped.set(why, (skipped.get(why) ?? 0) + 1);
     return [];
   }
 
-  function begin(line: Fields, messages: (key: string) => Message[]): Step {
+  function begin(line: Fields, messages: (key: string) => Message[]): MessageGroup {
     const time = timeOf(line.timestamp) ?? at;
-    if (time !== at) twins.clear();
+    if (time !== at) repeats.clear();
     at = time;
     const print = fingerprint(JSON.stringify([conversation, line.timestamp, line.role, line.content, line.tool_calls]));
-    twins.set(print, (twins.get(print) ?? 0) + 1);
-    const key = `${print}-${twins.get(print)}`;
+    repeats.set(print, (repeats.get(print) ?? 0) + 1);
+    const key = `${print}-${repeats.get(print)}`;
     return { key, at, messages: messages(key) };
   }
 
-  function close(): Step[] {
-    const step = open?.step;
+  function close(): MessageGroup[] {
+    const group = open?.group;
     open = undefined;
-    return step ? [step] : [];
+    return group ? [group] : [];
   }
 
-  function userSteps(line: Fields, isInternal: boolean): Step[] {
+  function userGroups(line: Fields, isInternal: boolean): MessageGroup[] {
     const words = escapeNoteTags(mask(withoutContext(wordsIn(line.content))));
-    if (!words.trim()) return pass("blank");
+    if (!words.trim()) return skip("blank");
     return [
       begin(line, () => [{ role: "user", content: [systemNote(fullTime(at)), (isInternal ? note : text)(words)] }]),
     ];
   }
 
-  function replySteps(line: Fields): Step[] {
+  function replyGroups(line: Fields): MessageGroup[] {
     const calls = isPrivate && Array.isArray(line.tool_calls) ? line.tool_calls.map(fieldsOf) : [];
     const words = mask(wordsIn(line.content));
-    if (!words.trim() && calls.length === 0) return line.tool_calls ? [begin(line, () => [])] : pass("blank");
-    const step = begin(line, (key) => {
+    if (!words.trim() && calls.length === 0) return line.tool_calls ? [begin(line, () => [])] : skip("blank");
+    const group = begin(line, (key) => {
       const blocks = calls.map((call, index) => {
         const { name, arguments: given } = fieldsOf(call.function);
         const input = parseArguments(mask(typeof given === "string" ? given : JSON.stringify(given ?? {})));
@@ -89,43 +95,43 @@ export function openStepper({ conversation, isPrivate, began, maxResultChars, ma
       const reply = storable({ content: [text(words), ...blocks], stop: "done", usage }, []);
       return [reply, ...callsOf(reply).map(interrupted)];
     });
-    open = { step, ids: calls.map(({ id }) => stringOf(id)) };
+    open = { group, ids: calls.map(({ id }) => stringOf(id)) };
     return [];
   }
 
   /** A result takes the place of the "interrupted" that stands for it. */
-  function addResult(line: Fields): Step[] {
-    if (!isPrivate) return pass("tool output, which may quote your private files");
+  function addResult(line: Fields): MessageGroup[] {
+    if (!isPrivate) return skip("tool output, which may quote your private files");
     const index = open?.ids.indexOf(stringOf(line.tool_call_id)) ?? -1;
-    const standIn = open?.step.messages[index + 1];
-    if (!open || standIn?.role !== "tool") return pass("a tool result without its call");
+    const standIn = open?.group.messages[index + 1];
+    if (!open || standIn?.role !== "tool") return skip("a tool result without its call");
     const output = clipMiddle(mask(wordsIn(line.content)), maxResultChars);
     const content = [text(output.trim() ? output : "(no output)")];
-    open.step.messages[index + 1] = { ...standIn, content, failed: output.startsWith("Error") } satisfies ToolResult;
+    open.group.messages[index + 1] = { ...standIn, content, failed: output.startsWith("Error") } satisfies ToolResult;
     open.ids[index] = undefined;
     return [];
   }
 
-  function take(line: Fields): Step[] {
+  function take(line: Fields): MessageGroup[] {
     if (line._type) return [];
     if (line.role === "tool") return addResult(line);
     const done = close();
-    return [...done, ...stepsOf(line)];
+    return [...done, ...groupsOf(line)];
   }
 
-  function stepsOf(line: Fields): Step[] {
+  function groupsOf(line: Fields): MessageGroup[] {
     const isInternal = Boolean(line._hidden_history ?? line._automation_turn ?? line._cron_turn ?? line.injected_event);
-    if (line._command) return pass("a slash command or its answer");
+    if (line._command) return skip("a slash command or its answer");
     if (isInternal && !isPrivate) {
-      pass("internal, and may quote your private files");
+      skip("internal, and may quote your private files");
       return [begin(line, () => [])];
     }
-    if (line.role === "user") return userSteps(line, isInternal);
-    if (line.role === "assistant") return replySteps(line);
-    return pass("neither the user's nor the assistant's");
+    if (line.role === "user") return userGroups(line, isInternal);
+    if (line.role === "assistant") return replyGroups(line);
+    return skip("neither the user's nor the assistant's");
   }
 
-  return { read: (lines) => lines.flatMap(take), end: close, passed };
+  return { read: (lines) => lines.flatMap(take), end: close, skipped };
 }
 
 function wordsIn(content: unknown): string {

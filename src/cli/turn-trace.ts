@@ -1,19 +1,20 @@
-import { formatCost } from "../../assistant/commands/reports.ts";
-import { describeCall } from "../../assistant/turn/activity.ts";
-import type { ToolCall } from "../../domain/messages.ts";
-import { clip, oneLine } from "../../lib/text/clip.ts";
-import { counted } from "../../lib/text/format.ts";
-import { localTime } from "../../lib/text/time.ts";
-import type { Step, Trace } from "./trace.ts";
+import { formatCost } from "../assistant/commands/reports.ts";
+import { describeCall } from "../assistant/turn/activity.ts";
+import type { ToolCall } from "../domain/messages.ts";
+import { clip, oneLine } from "../lib/text/clip.ts";
+import { counted } from "../lib/text/format.ts";
+import { localTime } from "../lib/text/time.ts";
+import type { TraceStep, TurnTrace } from "../manage/sessions/sessions.ts";
+import { inputTokens } from "../manage/usage.ts";
 
 const BRIEF = { speech: 600, call: 200, result: 200 };
 
 /** `full` keeps every text whole. */
-export function renderTrace({ turn, time, ms, skills, steps, spend }: Trace, full: boolean): string {
+export function renderTrace({ turn, time, ms, skills, steps, spend }: TurnTrace, full: boolean): string {
   const shown = (text: string, max: number): string =>
     full ? text.trim().replaceAll("\n", `\n${" ".repeat(13)}`) : clip(oneLine(text), max);
   const line = (label: string, text: string): string => `  ${label.padEnd(11)}${text}`;
-  const stepLines = (step: Step): string[] => {
+  const stepLines = (step: TraceStep): string[] => {
     if (step.kind !== "call") return [line(step.kind, shown(step.text, BRIEF.speech))];
     const call: ToolCall = { type: "call", id: "", name: step.tool, input: step.input };
     const what = full ? `${step.tool} ${JSON.stringify(step.input)}` : describeCall(call);
@@ -21,9 +22,9 @@ export function renderTrace({ turn, time, ms, skills, steps, spend }: Trace, ful
     const result = step.ms === undefined ? "" : `(${duration(step.ms)}) ${shown(step.result ?? "", BRIEF.result)}`;
     return [line("call", shown(what, BRIEF.call)), line(label, result).trimEnd()];
   };
-  const spendLine = (totals: Trace["spend"][number]): string => {
-    const { name, requests, input, cacheRead, cacheWrite, output } = totals;
-    const tokens = `${input + cacheRead + cacheWrite} tokens in (${cacheRead} cached), ${output} out`;
+  const spendLine = (totals: TurnTrace["spend"][number]): string => {
+    const { name, requests, cacheRead, output } = totals;
+    const tokens = `${inputTokens(totals)} tokens in (${cacheRead} cached), ${output} out`;
     const asked = `${counted(requests, "request")} in ${duration(totals.ms)}`;
     return line("model", `${name}: ${asked}, ${tokens}, cost ${formatCost(totals)}`);
   };

@@ -1,0 +1,41 @@
+// Tokens and cost over the last days, as data. /usage, `nanobot usage` and `nanobot status` all read it from here.
+import type { Config } from "../../config/config.ts";
+import { startOfDay } from "../../lib/text/time.ts";
+import type { Database } from "../../store/database.ts";
+import { totalsBy, type Cost, type Grouping, type Totals } from "../../store/requests.ts";
+
+export const GROUPINGS: Grouping[] = ["day", "model", "conversation", "job"];
+
+export interface UsageSummary {
+  days: number;
+  dailyBudgetUsd: number;
+  today: Cost;
+  /** Days are in order. Every other grouping has the most expensive row first. */
+  by: Record<Grouping, Totals[]>;
+}
+
+/** `days` counts today. */
+export function summarizeUsage(config: Config, db: Database, days: number): UsageSummary {
+  const since = startOfDay(new Date().setDate(new Date().getDate() - days + 1));
+  const by = (grouping: Grouping): Totals[] => totalsBy(db, grouping, since);
+  return {
+    days,
+    dailyBudgetUsd: config.agents.defaults.dailyBudgetUsd,
+    today: costToday(db),
+    by: { day: by("day"), model: by("model"), conversation: by("conversation"), job: by("job") },
+  };
+}
+
+export function costToday(db: Database): Cost {
+  return totalsBy(db, "day", startOfDay(Date.now()))[0] ?? { dollars: 0, estimated: 0, unpriced: 0, requests: 0 };
+}
+
+/** All input tokens, whether they were cached or not. */
+export function inputTokens({ input, cacheRead, cacheWrite }: Totals): number {
+  return input + cacheRead + cacheWrite;
+}
+
+/** The share of the input tokens that was read from the provider's cache, from 0 to 100. */
+export function percentCached(totals: Totals): number {
+  return Math.round((100 * totals.cacheRead) / (inputTokens(totals) || 1));
+}
