@@ -1,3 +1,4 @@
+// Describes why a turn failed, and whether the cause lies outside the work itself.
 import { ModelError } from "../domain/model.ts";
 import { describeError, errorCode } from "../lib/errors.ts";
 import { StoreError } from "../store/store-error.ts";
@@ -7,7 +8,7 @@ export interface TurnFailure {
   kind: "failed";
   reason: string;
   /**
-   * Set when the work itself is not at fault. An `outage` passes by itself: a model that is down, a full disk, a locked
+   * Set when the work itself is not at fault. An `outage` ends by itself: a model that is down, a full disk, a locked
    * database, a module that cannot be loaded. `access` means that the provider refuses the key, account or model.
    */
   cause?: "outage" | "access";

@@ -1,3 +1,4 @@
+// The agent loop: ask the model, run the tools that it calls, and repeat until it answers.
 import {
   callsOf,
   note,
@@ -15,89 +16,94 @@ import { fingerprint } from "../lib/text/fingerprint.ts";
 import { didYouMean } from "../lib/text/suggest.ts";
 import { StoreError } from "../store/store-error.ts";
 import { failureOf, type TurnFailure } from "./failure.ts";
-import { storable, holdsCallAsText } from "./reply.ts";
+import { toStorableMessage, holdsCallAsText } from "./reply.ts";
 
+/** What the loop needs to run one turn. */
 export interface Turn {
   model: Model;
   tools: Tool[];
-  /** Asked before each step. It must include every message that has been emitted. */
+  /** Builds the prompt. It is called before each model request, and must include every message emitted so far. */
   prompt(): Promise<Prompt>;
+  /** The most model requests that the turn may make. */
   maxSteps: number;
   signal: AbortSignal;
 }
 
 export type TurnEvent =
   | ModelEvent
-  /** The history grew. The loop goes on only when the listener is done, so a call is stored before it runs. */
+  /** A message to add to the history. The loop waits for the listener, so a tool call is stored before it runs. */
   | { type: "message"; message: Message; usage?: Usage }
   | { type: "call"; call: ToolCall };
 
 export type TurnOutcome = { kind: "answered"; text: string } | TurnFailure | { kind: "stopped" };
 
-/** Only a "message" is waited for. */
+/** Receives the turn's events in order. The loop waits for the returned promise only after a "message" event. */
 export type TurnListener = (event: TurnEvent) => void | Promise<void>;
 
-const MAX_SETBACKS = 2;
-/** The same step this often, among twice as many, is a loop. */
+const MAX_UNUSABLE_REPLIES = 2;
+/** The model is stuck when the same calls give the same results this many times, within twice as many steps. */
 const MAX_REPEATS = 4;
 
-/** Left in the history, whatever was refused would have every later request refused too. */
-const WITHDRAWAL: Message = {
+/** Stored after a refusal. It hides the refused content, which would otherwise get every later request refused too. */
+const REFUSAL_NOTE: Message = {
   role: "user",
   content: [note("The provider declined the last request, and the user was told. What it declined is left out.")],
   withdraws: true,
 };
 
 /**
- * Runs one turn: asks the model, runs the tools that it calls, and again, until it answers. It throws only a
- * `StoreError`: the turn has then not failed, and can go on from what was stored.
+ * Runs one turn: asks the model, runs the tools that it calls, and repeats until it answers. A failure is returned, not
+ * thrown. The one exception is a `StoreError`: the turn has then not failed, and can resume from what was stored.
  */
 export async function runTurn(turn: Turn, listener: TurnListener): Promise<TurnOutcome> {
   const emit = (event: TurnEvent): void => void listener(event);
   const record = async (message: Message, usage?: Usage): Promise<void> =>
     listener({ type: "message", message, ...(usage && { usage }) });
   const { model, tools, signal } = turn;
-  const steps: string[] = [];
-  let setbacks = 0;
-  let paused = "";
+  const stepFingerprints: string[] = [];
+  let unusableReplies = 0;
+  let textSoFar = "";
   try {
     for (let step = 0; step < turn.maxSteps; step++) {
       signal.throwIfAborted();
       const prompt = await turn.prompt();
       const reply = await model.complete({ tools, ...prompt, signal }, emit).catch(async (error: unknown) => {
-        if (error instanceof ModelError && error.fault === "filtered") await record(WITHDRAWAL);
+        if (error instanceof ModelError && error.fault === "filtered") await record(REFUSAL_NOTE);
         throw error;
       });
       if (reply.stop === "refused") {
-        await record(WITHDRAWAL);
+        await record(REFUSAL_NOTE);
         return failed("The model declined to answer this request.");
       }
 
-      const setback = setbackIn(reply, turn, paused);
-      if (setback) {
-        if (++setbacks > MAX_SETBACKS) return failed(setback.reason);
-        emit({ type: "retry", reason: setback.reason, waitMs: 0 });
-        await record({ role: "user", content: [note(setback.advice)] });
+      const problem = findReplyProblem(reply, turn, textSoFar);
+      if (problem) {
+        if (++unusableReplies > MAX_UNUSABLE_REPLIES) return failed(problem.reason);
+        emit({ type: "retry", reason: problem.reason, waitMs: 0 });
+        await record({ role: "user", content: [note(problem.advice)] });
         continue;
       }
 
-      const message = storable(reply, prompt.messages);
+      const message = toStorableMessage(reply, prompt.messages);
       if (message.content.length > 0) await record(message, reply.usage);
       const calls = callsOf(message);
       if (calls.length === 0) {
-        paused += textOf(message);
+        textSoFar += textOf(message);
         if (reply.stop === "paused") continue;
         return {
           kind: "answered",
-          text: reply.stop === "cut" ? `${paused}\n\n(${cutOff(model, reply)} Say "continue" for the rest.)` : paused,
+          text:
+            reply.stop === "cut"
+              ? `${textSoFar}\n\n(${describeCutOff(model, reply)} Say "continue" for the rest.)`
+              : textSoFar,
         };
       }
 
-      const results = await runCalls(calls, turn, listener);
-      [setbacks, paused] = [0, ""];
+      const results = await executeToolCalls(calls, turn, listener);
+      [unusableReplies, textSoFar] = [0, ""];
       const summary = fingerprint(JSON.stringify(calls.map((call, i) => [call.name, call.input, results[i]?.content])));
-      steps.push(summary);
-      if (steps.slice(-2 * MAX_REPEATS).filter((earlier) => earlier === summary).length >= MAX_REPEATS) {
+      stepFingerprints.push(summary);
+      if (stepFingerprints.slice(-2 * MAX_REPEATS).filter((earlier) => earlier === summary).length >= MAX_REPEATS) {
         return failed(`I stopped because the same ${calls[0]?.name} call gave the same result ${MAX_REPEATS} times.`);
       }
     }
@@ -116,18 +122,21 @@ function failed(reason: string): TurnOutcome {
   return { kind: "failed", reason };
 }
 
-function cutOff(model: Model, reply: ModelReply): string {
+function describeCutOff(model: Model, reply: ModelReply): string {
   return `The reply was cut off at the limit of ${reply.maxTokens ?? model.maxTokens} output tokens. Raise agents.defaults.maxTokens for longer ones.`;
 }
 
-/** Why a reply cannot be used. Nothing of it is stored or run, and the model is asked again. */
-function setbackIn(
+/**
+ * Checks whether a reply is unusable, in which case nothing of it is stored or run. `advice` goes to the model with the
+ * next attempt, and `reason` to the user once the attempts run out.
+ */
+function findReplyProblem(
   reply: ModelReply,
   { model, tools }: Turn,
-  paused: string,
+  textSoFar: string,
 ): { reason: string; advice: string } | undefined {
   const calls = reply.content.some((block) => block.type === "call");
-  const speaks = (paused + textOf(reply)).trim() !== "";
+  const speaks = (textSoFar + textOf(reply)).trim() !== "";
   if (reply.stop === "invalid") {
     return {
       reason: "The provider discarded the model's reply as malformed.",
@@ -136,7 +145,7 @@ function setbackIn(
   }
   if (reply.stop === "cut" && (calls || !speaks)) {
     return {
-      reason: cutOff(model, reply),
+      reason: describeCutOff(model, reply),
       advice: "Your reply passed the output limit and nothing of it ran. Take smaller steps.",
     };
   }
@@ -158,15 +167,15 @@ function setbackIn(
   return undefined;
 }
 
-/** Answers every call, whatever happens. Neighbours that only read run together; the rest run in order. */
-async function runCalls(calls: ToolCall[], turn: Turn, emit: TurnListener): Promise<ToolResult[]> {
+/** Returns a result for every call, even a failed one. Consecutive read-only calls run in parallel, others in order. */
+async function executeToolCalls(calls: ToolCall[], turn: Turn, emit: TurnListener): Promise<ToolResult[]> {
   const reads = (call: ToolCall): boolean => turn.tools.some((tool) => tool.name === call.name && tool.readOnly);
   const results: ToolResult[] = [];
   while (results.length < calls.length) {
     const rest = calls.slice(results.length);
     const firstWrite = rest.findIndex((call) => !reads(call));
     const together = rest.slice(0, firstWrite === -1 ? rest.length : Math.max(firstWrite, 1));
-    for (const message of await Promise.all(together.map((call) => runCall(call, turn, emit)))) {
+    for (const message of await Promise.all(together.map((call) => executeToolCall(call, turn, emit)))) {
       results.push(message);
       await emit({ type: "message", message });
     }
@@ -174,7 +183,7 @@ async function runCalls(calls: ToolCall[], turn: Turn, emit: TurnListener): Prom
   return results;
 }
 
-async function runCall(call: ToolCall, { tools, signal }: Turn, emit: TurnListener): Promise<ToolResult> {
+async function executeToolCall(call: ToolCall, { tools, signal }: Turn, emit: TurnListener): Promise<ToolResult> {
   if (signal.aborted) return failure(call, "Not run: the turn was stopped first.");
   const tool = tools.find(({ name }) => name === call.name);
   if (!tool) {
@@ -210,7 +219,7 @@ function failure(call: ToolCall, reason: string): ToolResult {
   return result(call, [text(reason)], true);
 }
 
-/** The result of a call that a stop or a crash cut short. It is never run again on the model's behalf. */
+/** The result for a call that was cut short by a stop or a crash. Such a call is never repeated automatically. */
 export function interrupted(call: ToolCall): ToolResult {
   return failure(
     call,

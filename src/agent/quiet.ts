@@ -2,20 +2,20 @@
 import { text, textOf } from "../domain/messages.ts";
 import type { Model } from "../domain/model.ts";
 
-/** Stands in for an empty reply. `withoutNoReply` takes it for NO_REPLY. */
+/** Replaces an empty reply. `withoutNoReply` treats it as NO_REPLY. */
 export const EMPTY_REPLY = "(no reply)";
-const MARKS = String.raw`[\s*_\x60"'“”‘’<>[\](){}/.!。]{0,12}`;
-/** A whole reply that is the word, in any letter case and with whatever quotes or markup a model puts round it. */
-const ONLY_THE_WORD = new RegExp(String.raw`^${MARKS}(no(\\?_|[ -])?reply|heartbeat\\?_ok)${MARKS}$`, "i");
-/** Beside other words only the exact spelling counts: "No reply." may be the news itself. */
-const LINE_OF_THE_WORD = new RegExp(String.raw`^${MARKS}NO\\?_REPLY${MARKS}$`);
+const PUNCTUATION = String.raw`[\s*_\x60"'“”‘’<>[\](){}/.!。]{0,12}`;
+/** A reply that is only NO_REPLY or HEARTBEAT_OK, in any letter case and with any quotes or markup round it. */
+const ONLY_NO_REPLY = new RegExp(String.raw`^${PUNCTUATION}(no(\\?_|[ -])?reply|heartbeat\\?_ok)${PUNCTUATION}$`, "i");
+/** In a longer reply only the exact spelling NO_REPLY counts, since "No reply." may be what the job has to report. */
+const NO_REPLY_LINE = new RegExp(String.raw`^${PUNCTUATION}NO\\?_REPLY${PUNCTUATION}$`);
 
-/** What a background reply has to say. Empty when that is nothing. */
+/** A background reply without its NO_REPLY marker. Empty when there is nothing to send. */
 export function withoutNoReply(reply: string): string {
-  if (ONLY_THE_WORD.test(reply.trim().replace(/^```\w*\n/, ""))) return "";
+  if (ONLY_NO_REPLY.test(reply.trim().replace(/^```\w*\n/, ""))) return "";
   const lines = reply.trim().split("\n");
   const isEdge = (index: number): boolean => index === 0 || index === lines.length - 1;
-  const said = lines.filter((line, index) => !(isEdge(index) && LINE_OF_THE_WORD.test(line)));
+  const said = lines.filter((line, index) => !(isEdge(index) && NO_REPLY_LINE.test(line)));
   return said.join("\n").trim();
 }
 

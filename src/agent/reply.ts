@@ -1,16 +1,20 @@
+// Checks and cleans a model's reply before the loop stores it.
 import { randomUUID } from "node:crypto";
 import { parseArguments, callsOf, text, type AssistantMessage, type Message } from "../domain/messages.ts";
 import type { ModelReply } from "../domain/model.ts";
 import { isRecord } from "../lib/text/keys.ts";
 
-/** A reply as a message that every provider will take back: no blank text, no odd or repeated id, no half emoji. */
-export function storable(reply: ModelReply, history: Message[]): AssistantMessage {
+/**
+ * Turns a reply into a message that every provider accepts in a later request. It drops blank text, replaces invalid or
+ * repeated call ids, and repairs broken Unicode.
+ */
+export function toStorableMessage(reply: ModelReply, history: Message[]): AssistantMessage {
   const taken = new Set(history.flatMap(callsOf).map((call) => call.id));
   const content = reply.content.flatMap((block): AssistantMessage["content"] => {
     if (block.type === "native") return [block];
     if (block.type === "text") return block.text.trim() ? [text(block.text)] : [];
-    const sound = /^[\w-]{1,40}$/.test(block.id) && !taken.has(block.id);
-    const id = sound ? block.id : `call_${randomUUID().replaceAll("-", "")}`;
+    const isUsableId = /^[\w-]{1,40}$/.test(block.id) && !taken.has(block.id);
+    const id = isUsableId ? block.id : `call_${randomUUID().replaceAll("-", "")}`;
     taken.add(id);
     const name = block.name.replace(/[^\w-]/g, "_").slice(0, 64) || "unnamed";
     return [{ type: "call", id, name, input: wellFormed(block.input) }];
@@ -36,10 +40,14 @@ const CALL_MARKUP =
 const CODE = /```[^]*?```|`[^`\n]*`/g;
 const ONLY_A_CODE_BLOCK = /^```\w*\n([^]*)\n```$/;
 
+/**
+ * Whether the model wrote a tool call into its reply as text. That happens when a small model gets the format wrong, or
+ * when the server has no parser for the model's format.
+ */
 export function holdsCallAsText(reply: string, toolNames: string[]): boolean {
   if (toolNames.length === 0) return false;
   if (CALL_MARKUP.test(reply.replace(CODE, ""))) return true;
-  // Others write only the call's JSON.
+  // Some models write only the call's JSON, with no markup.
   const whole = reply.trim().replace(ONLY_A_CODE_BLOCK, "$1").trim();
   const json = parseArguments(whole.replace(/^\[([^]*)\]$/, "$1"));
   const call = isRecord(json) && isRecord(json.function) ? json.function : json;

@@ -1,3 +1,4 @@
+// Where a bot keeps its config, database, state and workspace, and helpers for comparing real paths.
 import { accessSync, constants, existsSync, lstatSync, readlinkSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, join, resolve, sep } from "node:path";
@@ -11,7 +12,10 @@ export interface Paths {
   /** Locks, and each audience's own home, temp and working folder. */
   state: string;
   workspace: string;
-  /** The terminal's current folder, when it may join the workspace. */
+  /**
+   * The terminal's current folder, which the agent may also work in. Absent if it holds the home folder or nanobot's
+   * data.
+   */
   project?: string;
 }
 
@@ -36,7 +40,7 @@ export function realPath(path: string): string {
   }
 }
 
-/** `..` is left for the system to resolve: done on the text, it could lead back to the link itself for ever. */
+/** The system must resolve `..`. Removing it from the text could lead back to the link itself, in an endless loop. */
 function realpathOfTarget(parent: string, target: string): string {
   if (target.split(sep).includes("..")) {
     return realpathSync.native(target.startsWith(sep) ? target : parent + sep + target);
@@ -71,7 +75,7 @@ export function locate(configFile: string, workspace: string | undefined, cwd: s
   return [paths.home, ...own, "/usr/bin"].some((path) => isWithin(path, here)) ? paths : { ...paths, project: here };
 }
 
-/** The real path of a folder, unless it is gone or shut to this user, as root's is after `sudo -u`. */
+/** The real path of a folder. Undefined if it is missing or closed to this user, as root's home is after `sudo -u`. */
 function enterable(folder: string): string | undefined {
   try {
     accessSync(folder, constants.R_OK | constants.X_OK);

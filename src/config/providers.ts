@@ -1,20 +1,22 @@
+// The model providers that nanobot knows by name. To add one that speaks a known protocol, add it to `PROVIDERS`.
+
 /** How a server departs from plain Chat Completions. */
 export interface Quirks {
   /** The limit on output goes by the name `max_completion_tokens`. */
   completionTokens?: boolean;
   /** It takes tools only with `reasoning_effort: "none"`. */
   toolsWithoutReasoning?: boolean;
-  /** Every assistant message needs `reasoning_content`. This stands in where the model left none. */
+  /** Every assistant message needs `reasoning_content`. This value is sent where the model gave none. */
   standInReasoning?: string;
   /** A step's first call needs a thought signature, or else the placeholder that skips its validation. */
   signedCalls?: boolean;
   /** The id of a call has nine letters and digits. */
   shortIds?: boolean;
-  /** The id of one of its own calls may come back only with the reasoning that led to it. */
+  /** It accepts the id of one of its own calls only together with the reasoning that led to the call. */
   boundIds?: boolean;
   /** Only the assistant may speak after a tool result. */
   strictTurns?: boolean;
-  /** It caches only up to a mark. */
+  /** It caches a prompt only up to a `cache_control` mark. */
   cacheMarks?: boolean;
   noStreamOptions?: boolean;
   /** The model does not reason, and refuses any `reasoning_effort`. */
@@ -37,10 +39,10 @@ export interface Provider {
   models?: RegExp;
   /** It serves other makers' models, under whatever names they have. */
   host?: true;
-  /** It runs on the user's own machines: no key, no price, and more patience. */
+  /** It runs on the user's own machines, so it needs no key, costs nothing, and gets longer timeouts. */
   local?: true;
   quirks?: Quirks;
-  /** Its list of models is open to all, so a key is tried on this path. */
+  /** A path that needs a valid key, for testing one. Set it when the list of models can be read without a key. */
   keyPath?: string;
 }
 

@@ -1,3 +1,4 @@
+// Lists the proxies that the config names.
 import type { Settings } from "./schema.ts";
 
 /** Every `proxy` setting that is set, with its key. */

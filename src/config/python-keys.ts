@@ -60,7 +60,10 @@ const FEATURES = [
     .map((name) => `channels.${name}`),
 ];
 
-/** Whether a key is Python nanobot's and, if so, whether the user has asked for something with it. */
+/**
+ * Undefined for a key that is not Python nanobot's. Otherwise "idle" at its default value, and "used" if it was
+ * changed.
+ */
 export function pythonKey(pattern: string, value: unknown): "idle" | "used" | undefined {
   const matches = (known: string): boolean => foldKey(known) === foldKey(pattern);
   if (FEATURES.some(matches)) return isRecord(value) && value.enabled === true ? "used" : "idle";

@@ -8,7 +8,7 @@ const SECRET_NAME = new RegExp(
   ].join("|"),
   "i",
 );
-/** Words that hold one of the above by chance. */
+/** Ordinary words that happen to contain a part of `SECRET_NAME`. */
 const LOOKALIKE =
   /author(?!i[sz])|keyboard|keyword|monkey|turkey|passenger|compass|tokenizer|(country|language|currency|zip|postal)_code/gi;
 /** `TOKEN_FILE` and `AUTH_URL` say where or how a secret is used. `SECRET_PATH` and `WEBHOOK_URL` are one. */

@@ -1,5 +1,5 @@
-import { existsSync, readdirSync } from "node:fs";
 // The names of the bot's own files in the workspace.
+import { existsSync, readdirSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 
 export const PERSONA_FILES = ["SOUL.md", "AGENTS.md"];

@@ -1,5 +1,7 @@
-/** What a name points at. `tool` may end in `*`, and `*` alone is the whole server. */
-export interface Reference {
+// How MCP tools are named, and how a name in a skill's `allowed-tools` is matched to a server and a tool.
+
+/** The server and tool that a name refers to. `tool` may end in `*`, and `*` alone means all of the server's tools. */
+export interface McpReference {
   server: string;
   tool: string;
 }
@@ -12,7 +14,7 @@ export function toolName(server: string, tool: string): string {
   return `mcp_${server}_${tool}`;
 }
 
-/** Other programs rewrite a name's punctuation, and people its letter case. */
+/** Ignores letter case and punctuation, which people and other programs often change. */
 function loose(name: string): string {
   return name.replace(/[^\p{L}\p{N}*]/gu, "_").toLowerCase();
 }
@@ -26,7 +28,7 @@ export function matchesLoosely(pattern: string, name: string): boolean {
 }
 
 /** Every way to read a name. There can be several: with servers `git` and `git_hub`, `mcp_git_hub_log` fits both. */
-export function references(name: string, servers: string[]): Reference[] {
+export function references(name: string, servers: string[]): McpReference[] {
   const [, separator, rest = ""] = FULL_NAME.exec(name) ?? [];
   return servers.flatMap((server) => {
     if (name === server || (separator && matchesLoosely(rest, server))) return [{ server, tool: "*" }];

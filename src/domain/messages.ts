@@ -1,3 +1,6 @@
+// The messages of a conversation, in one form for all providers. They are stored as JSON, so a field can be renamed
+// only through a migration.
+
 export interface Text {
   type: "text";
   text: string;
@@ -7,7 +10,7 @@ export interface Text {
   by?: string;
 }
 
-/** An image without its data, which the store keeps apart and reads only for a request that shows it. */
+/** An image without its data. The store keeps the data separately, and loads it only for a request that shows it. */
 export interface ImageInfo {
   type: "image";
   mediaType: "image/jpeg" | "image/png" | "image/gif" | "image/webp";
@@ -26,7 +29,7 @@ export interface ToolCall {
   input: unknown;
 }
 
-/** A model's own block, such as signed thinking. It goes back verbatim to that model, and to no other. */
+/** A provider-specific block, such as signed thinking. It is sent back unchanged to the model that wrote it, only. */
 export interface Native {
   type: "native";
   model: string;
@@ -38,7 +41,7 @@ export type Content = Text | Image;
 export interface UserMessage<Picture = Image> {
   role: "user";
   content: (Text | Picture)[];
-  /** The provider refused what has come since the model last spoke, so that is not shown to it again. */
+  /** The provider refused the messages since the model's last reply. Storing this message hides them from the model. */
   withdraws?: true;
 }
 
@@ -49,6 +52,7 @@ export interface AssistantMessage {
   unfinished?: "paused" | "cut";
 }
 
+/** The result of one tool call. Every call must have exactly one before the next request, or providers reject it. */
 export interface ToolResult<Picture = Image> {
   role: "tool";
   callId: string;
@@ -62,11 +66,12 @@ export type Message<Picture = Image> = UserMessage<Picture> | AssistantMessage |
 /** A message whose images may or may not have their data. */
 export type AnyMessage = Message<ImageInfo>;
 
-// Half an emoji, once stored, would have every later request rejected.
+// Repairs lone surrogates (half an emoji), which would get every later request rejected once they are stored.
 export function text(value: string): Text {
   return { type: "text", text: value.toWellFormed() };
 }
 
+/** A text block that nanobot writes for the model. It is not shown to the user as part of the chat. */
 export function note(value: string): Text {
   return { ...text(value), note: true };
 }
@@ -80,6 +85,7 @@ export function callsOf(message: AnyMessage): ToolCall[] {
   return message.role === "assistant" ? message.content.filter((block) => block.type === "call") : [];
 }
 
+/** Whether a message is the model's final reply: it calls no tool, and did not ask to go on. */
 export function isAnswer(message: AnyMessage): boolean {
   return message.role === "assistant" && message.unfinished !== "paused" && callsOf(message).length === 0;
 }
@@ -92,7 +98,9 @@ export function unansweredCalls(messages: AnyMessage[]): ToolCall[] {
   return reply ? callsOf(reply).filter((call) => !answered.has(call.id)) : [];
 }
 
-/** A tool call's arguments from their streamed text: an object, or else the text, which the loop will not run. */
+/**
+ * Parses a tool call's arguments. Returns the text itself if it is no JSON object, and the loop then refuses the call.
+ */
 export function parseArguments(json: string): unknown {
   try {
     const value: unknown = JSON.parse(json.trim() || "{}");

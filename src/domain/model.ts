@@ -1,3 +1,4 @@
+// The interface to a language model. Each provider implements it, and so does each wrapper, such as retries.
 import type { AssistantMessage, Message } from "./messages.ts";
 import type { ToolSpec } from "./tool.ts";
 
@@ -23,10 +24,13 @@ export interface Usage {
 
 export interface ModelReply {
   content: AssistantMessage["content"];
-  /** `done` also covers a reply with tool calls. `invalid` is one that the provider itself disowns. */
+  /**
+   * Why the reply ended. `done`: normally, with or without tool calls. `paused`: the model wants to go on in another
+   * request. `cut`: it reached the output limit. `refused`: it declined. `invalid`: the provider found it malformed.
+   */
   stop: "done" | "paused" | "cut" | "refused" | "invalid";
   usage: Usage;
-  /** The cost. An adapter gives it only where the provider states it. */
+  /** The cost. An adapter sets it only where the provider states it, and `withBudget` fills it in otherwise. */
   dollars?: number;
   /** The limit on output that the request had, where that was lower than the model's. */
   maxTokens?: number;
@@ -40,7 +44,7 @@ export type ModelEvent =
   | { type: "ping" }
   /** The model produced something other than text. `usage` is what the provider has counted so far. */
   | { type: "thinking"; usage?: Usage }
-  /** The request starts again, and the text so far is void. */
+  /** The request is being sent again. Discard the text that has been streamed so far. */
   | { type: "retry"; reason: string; waitMs: number };
 
 /** In tokens. */
@@ -54,9 +58,14 @@ export interface Limits {
 export interface Model extends Limits {
   /** `provider/name` */
   id: string;
+  /**
+   * Sends one request, and streams its progress to `emit`. Rejects with a `ModelError` when the provider fails, and
+   * with any error once `request.signal` has aborted.
+   */
   complete(request: ModelRequest, emit: (event: ModelEvent) => void): Promise<ModelReply>;
 }
 
+/** The kind of a failure, which decides how it is handled: by a retry, a fallback model or a repair of the history. */
 export type ModelFault =
   /** Worth another attempt: the network, an overload, a rate limit, a stream that broke off. */
   | "transient"

@@ -1,4 +1,10 @@
+// A skill as the rest of the program sees it: what its SKILL.md says, where it is, and whether it can be used.
+
 export type SkillSource = "workspace" | "project" | "home" | "extra" | "builtin";
+/**
+ * `unavailable`: a requirement is not met. `shadowed`: a skill of the same name has priority. `invalid`: see its
+ * problems.
+ */
 export type SkillStatus = "ready" | "unavailable" | "disabled" | "shadowed" | "invalid";
 
 /** Something wrong with a SKILL.md. Only an error keeps the skill from loading. */
@@ -37,7 +43,7 @@ export interface Manifest {
   requires?: Requirements;
   /** The variable that holds its key. */
   primaryEnv?: string;
-  /** Ways to get a missing program, to show and never to run. */
+  /** Commands that install a missing program. They are shown to the user, and never run. */
   install?: string[];
   problems?: Problem[];
 }
@@ -56,9 +62,11 @@ export interface Skill extends Manifest {
   /** Changes whenever the SKILL.md does. */
   stamp: string;
   status: SkillStatus;
-  /** It lies deep in someone's collection and has taken another skill's name, so grants to that name are not for it. */
+  /**
+   * It is nested deep in a collection and has the name of another skill, so it gets none of the grants for that name.
+   */
   hasContestedName?: true;
-  /** It is as a guest or a group sees it, with only some of its files. */
+  /** This is a guest's or a group's view of the skill, in which only some of its files can be read. */
   shared?: true;
   /** Why it is not ready, each with its fix. */
   reasons: string[];

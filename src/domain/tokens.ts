@@ -1,5 +1,5 @@
+// Estimates how much of the context window something takes, and limits the images in a request.
 import { note, type Content } from "./messages.ts";
-// Estimates of how much of the context window something takes.
 import type { ModelRequest } from "./model.ts";
 
 const IMAGE_TOKENS = 1600;
@@ -27,7 +27,9 @@ export function withinImageLimits(content: Content[]): Content[] {
   });
 }
 
-/** Providers take 32 MB a request, and only small images when there are more than 20. */
+/**
+ * The most images in one request. Providers accept 32 MB a request, and only small images when there are more than 20.
+ */
 export const MAX_IMAGES = 20;
 
 export const MAX_IMAGE_BYTES = 20 * 2 ** 20;

@@ -1,3 +1,4 @@
+// A tool as the model and the agent loop see it. tools/define.ts is how one is written.
 import type { Content } from "./messages.ts";
 
 /** What the model is told about a tool. */
@@ -9,8 +10,11 @@ export interface ToolSpec {
 }
 
 export interface Tool extends ToolSpec {
-  /** Calls that only read may run together. */
+  /** Whether the tool changes nothing. Calls to such tools may run in parallel. */
   readOnly: boolean;
-  /** Checks its input. Whatever it throws goes to the model as a failed result. */
+  /**
+   * `input` comes from the model unchecked, so the tool must validate it. A thrown error goes to the model as a failed
+   * result. The tool must end promptly once `signal` aborts.
+   */
   run(input: unknown, signal: AbortSignal): Promise<Content[]>;
 }

@@ -1,6 +1,9 @@
 // What a stored version of a skill or a workspace file consists of.
 
-/** `path` is relative, and empty for the subject itself. */
+/**
+ * One file, folder or link of a version. `path` is relative to the tracked file or folder, and empty for that itself.
+ * `unkept` marks one whose content was not stored.
+ */
 export type TreeEntry = { path: string } & (
   | { kind: "file"; mode: number; size: number; hash: string }
   | { kind: "folder"; mode: number }
@@ -8,7 +11,7 @@ export type TreeEntry = { path: string } & (
   | { kind: "unkept"; reason: string }
 );
 
-/** Each folder comes before what is in it. Empty when nothing is there. */
+/** The content of a version. Each folder comes before what is in it. Empty when the tracked path did not exist. */
 export type Tree = TreeEntry[];
 
 export interface InstallSource {
@@ -19,6 +22,7 @@ export interface InstallSource {
   ref?: string;
 }
 
+/** What was installed, so that an update can fetch it again and notice the user's own edits. */
 export interface InstallRecord {
   source: InstallSource;
   /** The skill's folder in the source. */

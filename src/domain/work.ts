@@ -1,3 +1,4 @@
+// Work: everything that the assistant can be asked to do, whom it is for, and the lane in which it runs.
 import type { Address, Button, Input, OutgoingFile, Sender, TextFormat } from "./channel.ts";
 import type { CommandName } from "./chat-commands.ts";
 
@@ -14,7 +15,7 @@ export interface Origin {
 export type Work = { origin: Origin } & (
   | { kind: "message"; input: Input }
   | { kind: "command"; name: CommandName; args: string }
-  /** A run of a scheduled job. `run` is the schedule's own record of it. One that `resumes` goes on from a failed attempt. */
+  /** A run of a scheduled job. `run` is the id of its stored record. With `resumes`, it continues a failed attempt. */
   | { kind: "job"; job: string; run: number; label: string; text: string; skill?: string; resumes?: boolean }
   | { kind: "heartbeat"; text: string }
   /** A subagent's task, and then its report to the conversation that asked. */
@@ -22,7 +23,7 @@ export type Work = { origin: Origin } & (
   | { kind: "report"; text: string }
   /** Saves what is worth keeping from a part of the conversation that is leaving the context. */
   | { kind: "memory"; text: string }
-  /** Enters the history with no model call: something that was sent to the chat from outside it. */
+  /** Added to the history without a model call, to record something that was sent to the chat from outside it. */
   | { kind: "note"; text: string }
 );
 
@@ -48,8 +49,8 @@ export function formatOf({ kind, format }: Reply): TextFormat {
 const ORDERED_COMMANDS = new Set(["new", "model"]);
 
 /**
- * Work in one lane runs in order, and lanes run side by side. A lane is also the id of the history that its turns
- * keep: the conversation itself, or a fresh one beside it, after a `#`.
+ * The lane of a piece of work. Work in one lane runs in order, and different lanes run in parallel. The lane is also
+ * the id of the history that its turns use: the conversation's own, or a separate one named `conversation#…`.
  */
 export function laneOf(work: Work): string {
   const { conversation } = work.origin;
@@ -77,5 +78,8 @@ export function sentNote(origin: Origin, text: string): Work {
   return { kind: "note", origin, text: `From your background work, you sent the user this:\n${text}` };
 }
 
-/** Who a turn is for. The owner's direct chats and the terminal are private; each guest and each group is apart. */
+/**
+ * Who may see a turn and its data. The owner's direct chats and the terminal share `private`. Each guest and each group
+ * is a separate audience, with its own memory and files.
+ */
 export type Audience = "private" | `guest:${string}` | `group:${string}`;

@@ -1,6 +1,8 @@
+// Runs asynchronous work with a time limit.
+
 /**
- * Gives `work` a signal that aborts with `signal`, at the deadline, and once the work has ended, which hangs up on
- * whatever it left open. Work that fails after the deadline fails with a clause that names the limit.
+ * Gives `work` a signal that aborts when `signal` does, at the deadline, and after the work has ended, to close any
+ * connection that it left open. If the work fails after the deadline, the error is "it did not finish within N s".
  */
 export async function withDeadline<T>(
   seconds: number,
@@ -10,14 +12,14 @@ export async function withDeadline<T>(
   // AbortSignal.any would do, but Node 20 never frees what it makes from a long-lived signal.
   const control = new AbortController();
   const stop = (): void => control.abort(signal.reason);
-  const late = new Error(`it did not finish within ${seconds} s`);
-  const timer = setTimeout(() => control.abort(late), seconds * 1000);
+  const timeout = new Error(`it did not finish within ${seconds} s`);
+  const timer = setTimeout(() => control.abort(timeout), seconds * 1000);
   signal.addEventListener("abort", stop);
   if (signal.aborted) stop();
   try {
     return await work(control.signal);
   } catch (error) {
-    throw control.signal.reason === late ? late : error;
+    throw control.signal.reason === timeout ? timeout : error;
   } finally {
     clearTimeout(timer);
     signal.removeEventListener("abort", stop);

@@ -1,3 +1,5 @@
+// Error types, and helpers for reading a caught value.
+
 /** A wrong command line or config: the program exits with 2. The message names the cause and the fix. */
 export class UsageError extends Error {}
 

@@ -1,3 +1,4 @@
+// The logger that writes to stderr. It is a file of its own so that pino is loaded only when logs are wanted.
 import { pino, type Level, type Logger } from "pino";
 import { printable } from "./text/printable.ts";
 

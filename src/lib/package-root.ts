@@ -1,3 +1,4 @@
+// Finds the folder in which nanobot is installed.
 import { existsSync } from "node:fs";
 import { dirname, join, sep } from "node:path";
 

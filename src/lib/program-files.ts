@@ -1,17 +1,17 @@
-import * as fs from "node:fs";
-import { createRequire } from "node:module";
-import { dirname, join, relative } from "node:path";
 // The files in `dist/` that are loaded only when first needed: large libraries, the reader of documents, the source map.
 // A build or an upgrade replaces them under a gateway that runs for months, so the gateway holds them open. The system
 // then keeps their content, and if one is needed after it was replaced, they are all copied out for this process.
+import * as fs from "node:fs";
+import { createRequire } from "node:module";
+import { dirname, join, relative } from "node:path";
 import { PACKAGE_ROOT } from "./package-root.ts";
 
 const DIST = join(PACKAGE_ROOT, "dist");
 
-/** There is one program in a process, so this is the module's own. */
+/** Module state, since it describes the running process itself. */
 let held: { descriptors: Map<string, number>; copyFolder: string; isCopied: boolean } | undefined;
 
-/** `copyFolder` is this process's own, and out of the agent's reach. */
+/** Opens every file in `dist/`. `copyFolder` must belong to this process alone, and be out of the agent's reach. */
 export function holdProgramFiles(copyFolder: string): void {
   const descriptors = new Map<string, number>();
   for (const entry of fs.readdirSync(DIST, { recursive: true, withFileTypes: true })) {
@@ -24,7 +24,7 @@ export function holdProgramFiles(copyFolder: string): void {
   held = { descriptors, copyFolder, isCopied: false };
 }
 
-/** Where a file of this very version is. `name` is relative to `dist/`. */
+/** The path of a file of the running version, even after an upgrade. `name` is relative to `dist/`. */
 export function programFile(name: string): string {
   const installed = join(DIST, name);
   const descriptor = held?.descriptors.get(name);

@@ -1,3 +1,4 @@
+// Translates the stack traces of the minified bundle back to the source.
 import { readFileSync } from "node:fs";
 import { SourceMap, type SourceMapPayload } from "node:module";
 import { programFile } from "./program-files.ts";

@@ -18,7 +18,9 @@ const STOPS: Record<string, ModelReply["stop"]> = {
   schema_enforcement_failed: "invalid",
 };
 
-/** From the lowest up, each with the tokens that it allows a model which thinks within a budget. */
+/**
+ * The reasoning efforts from lowest to highest, each with its `budget_tokens` for models that take a thinking budget.
+ */
 const EFFORTS = { low: 2048, medium: 8192, high: 16_384, xhigh: 24_576, max: 32_768 };
 const MIN_THINKING_TOKENS = 1024;
 
@@ -83,14 +85,17 @@ function abilitiesByName(name: string): { thinking: string[]; efforts: string[] 
   return { thinking: generation < 5.5 ? ["adaptive", "disabled"] : ["adaptive"], efforts };
 }
 
-interface Sent {
+interface ApiMessage {
   role: "user" | "assistant";
   content: Api.ContentBlockParam[];
 }
 
-/** Only the results of one reply share a message. Merging more would change a message that was already sent. */
-function toMessages(spec: ModelSpec, messages: Message[]): Sent[] {
-  const sent: Sent[] = [];
+/**
+ * Only the tool results of one reply are merged into one message. Merging more would change a message that was already
+ * sent, and so invalidate the prompt cache.
+ */
+function toMessages(spec: ModelSpec, messages: Message[]): ApiMessage[] {
+  const sent: ApiMessage[] = [];
   for (const [index, message] of messages.entries()) {
     if (message.role === "tool") {
       if (messages[index - 1]?.role !== "tool") sent.push({ role: "user", content: [] });
@@ -124,8 +129,10 @@ function toReplyBlocks(spec: ModelSpec, message: AssistantMessage): Api.ContentB
   });
 }
 
-/** Marks this request's end, and the last one's too, because the cache looks back only 20 blocks from a mark. */
-function withCacheMarks(messages: Sent[]): Sent[] {
+/**
+ * Sets cache marks at the end of this request and of the previous one, as the cache looks back only 20 blocks per mark.
+ */
+function withCacheMarks(messages: ApiMessage[]): ApiMessage[] {
   const lastReply = messages.findLastIndex(({ role }) => role === "assistant");
   for (const message of [messages[lastReply - 1], messages.at(-1)]) {
     if (message?.role === "user") Object.assign(message.content.at(-1) ?? {}, CACHED);
@@ -144,9 +151,9 @@ async function collect(
 
   for await (const event of stream) {
     if (event.type === "content_block_start") blocks.set(event.index, { block: event.content_block, json: "" });
-    if (event.type === "message_start") count(usage, event.message.usage);
+    if (event.type === "message_start") updateUsage(usage, event.message.usage);
     if (event.type === "message_delta") {
-      count(usage, event.usage);
+      updateUsage(usage, event.usage);
       stop = event.delta.stop_reason ?? stop;
     }
     if (event.type === "message_stop") stop ??= "end_turn";
@@ -170,8 +177,8 @@ async function collect(
   return { content, stop: STOPS[stop] ?? "done", usage };
 }
 
-/** Each report holds the totals so far, or leaves out what has not changed. */
-function count(usage: Usage, reported: Partial<Api.MessageDeltaUsage> | undefined): void {
+/** Updates `usage`. Each of the provider's reports holds running totals, and may leave out what has not changed. */
+function updateUsage(usage: Usage, reported: Partial<Api.MessageDeltaUsage> | undefined): void {
   usage.input = reported?.input_tokens ?? usage.input;
   usage.output = reported?.output_tokens ?? usage.output;
   usage.cacheRead = reported?.cache_read_input_tokens ?? usage.cacheRead;

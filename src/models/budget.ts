@@ -1,11 +1,11 @@
+// Records what each request costs, and refuses requests once the daily budget is spent.
 import type { Config } from "../config/config.ts";
-// Books what each request costs, and sends none once the day's money is spent.
 import { text } from "../domain/messages.ts";
 import { ModelError, type Model, type ModelEvent, type ModelReply, type Usage } from "../domain/model.ts";
 import { tokensIn, tokensInRequest, estimateTokens } from "../domain/tokens.ts";
 import type { Database } from "../store/database.ts";
 import { recordRequest, spentToday, usedAtEstimate, type Account } from "../store/requests.ts";
-import { CAUTIOUS, costOf, priceOf } from "./prices.ts";
+import { CAUTIOUS_PRICE, costOf, priceOf } from "./prices.ts";
 import type { ModelSpec } from "./resolve.ts";
 
 const WEEK_MS = 7 * 86_400_000;
@@ -20,7 +20,7 @@ export function withBudget(model: Model, spec: ModelSpec, config: Config, db: Da
       const started = performance.now();
 
       /** `billed` is the provider's own figure, which only the user's own price overrides. */
-      function book(reported: Usage | undefined, content: ModelReply["content"], billed?: number): number {
+      function recordCost(reported: Usage | undefined, content: ModelReply["content"], billed?: number): number {
         // A server that reports no tokens must not slip past the budget.
         const usage =
           reported && Object.values(reported).some(Boolean)
@@ -40,33 +40,36 @@ export function withBudget(model: Model, spec: ModelSpec, config: Config, db: Da
         return dollars;
       }
 
-      let begun: { said: string; usage?: Usage } | undefined;
+      let partialReply: { said: string; usage?: Usage } | undefined;
       const listen = (event: ModelEvent): void => {
-        begun ??= { said: "" };
-        if (event.type === "text") begun.said += event.delta;
-        if (event.type === "thinking") begun.usage = event.usage ?? begun.usage;
+        partialReply ??= { said: "" };
+        if (event.type === "text") partialReply.said += event.delta;
+        if (event.type === "thinking") partialReply.usage = event.usage ?? partialReply.usage;
         emit(event);
       };
       const reply = await model.complete(request, listen).catch((error: unknown) => {
         // A reply that breaks off, or is stopped, is paid for all the same.
-        if (begun) book(begun.usage && { ...begun.usage, output: estimateTokens(begun.said) }, [text(begun.said)]);
+        if (partialReply)
+          recordCost(partialReply.usage && { ...partialReply.usage, output: estimateTokens(partialReply.said) }, [
+            text(partialReply.said),
+          ]);
         throw error;
       });
       const { byGuest, job } = account();
-      const ownerIsHere = !byGuest && job === undefined;
-      const isNews =
+      const isOwnerChat = !byGuest && job === undefined;
+      const shouldExplainEstimate =
         price.estimated &&
         reply.dollars === undefined &&
-        ownerIsHere &&
+        isOwnerChat &&
         !usedAtEstimate(db, model.id, Date.now() - WEEK_MS);
-      const dollars = book(reply.usage, reply.content, reply.dollars);
-      return { ...reply, dollars, ...(isNews && { notice: explainEstimate([model.id]) }) };
+      const dollars = recordCost(reply.usage, reply.content, reply.dollars);
+      return { ...reply, dollars, ...(shouldExplainEstimate && { notice: explainEstimate([model.id]) }) };
     },
   };
 }
 
 export function explainEstimate(models: string[]): string {
-  return `No price is listed for ${models.join(" and ")}, so the budget counts a cautious estimate: $${CAUTIOUS.input} for a million tokens in, and $${CAUTIOUS.output} out. To give the real one, set modelPresets.NAME.price.`;
+  return `No price is listed for ${models.join(" and ")}, so the budget counts a cautious estimate: $${CAUTIOUS_PRICE.input} for a million tokens in, and $${CAUTIOUS_PRICE.output} out. To give the real one, set modelPresets.NAME.price.`;
 }
 
 /** Why no request may be sent now, if so. A guest is not told the owner's figures. */

@@ -1,6 +1,6 @@
+// Tests a provider's key and model, for onboarding and `status --check`.
 import type { Config } from "../config/config.ts";
 import { findSecrets } from "../config/secrets.ts";
-// Trying a provider before it is relied on: for onboarding and `status --check`.
 import { text } from "../domain/messages.ts";
 import { ModelError } from "../domain/model.ts";
 import { describeError } from "../lib/errors.ts";
@@ -77,7 +77,7 @@ export function checkModel(config: Config, configured: ModelSpec): Promise<Model
     if (facts.retired) throw new Error(`${name} is retired. Choose another model.`);
     if (facts.tools === false) throw cannotCallTools(spec, "Choose a model that can.");
     if (facts.listed) return facts;
-    // A list leaves out aliases.
+    // A model that is not listed may still be an alias, so try a small request.
     await probe(config, spec, signal).catch(async (error: unknown) => {
       if (!(error instanceof ModelError) || error.fault === "transient" || error instanceof WorkspaceNeeded) {
         throw error;

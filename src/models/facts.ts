@@ -3,14 +3,14 @@ import { isRecord } from "../lib/text/keys.ts";
 import { isOwnServer, lookUp, readText, rootOf, sendJson, serverOf } from "./http.ts";
 import type { Endpoint, ModelSpec } from "./resolve.ts";
 
-/** Whatever is absent, the server did not say. */
+/** What a server says about a model. A field is absent if the server did not say. */
 export interface ModelFacts {
   /** The protocol and the address to use, where they are not the configured ones. */
   api?: Endpoint["api"];
   apiBase?: string;
   /** The server knows a model of this name. */
   listed?: true;
-  /** It may drop part of a prompt that is too long, where others refuse the request. */
+  /** The server may silently drop part of a prompt that is too long, where others refuse the request. */
   cutsSilently?: true;
   contextWindow?: number;
   maxTokens?: number;
@@ -47,7 +47,7 @@ export async function askForFacts(spec: ModelSpec, signal: AbortSignal): Promise
   }
   if (entry.owned_by === "llamacpp") {
     const properties = await lookUp(endpoint, `${serverOf(endpoint)}/props`, signal);
-    return { ...facts, contextWindow: count(at(properties, "default_generation_settings", "n_ctx")) };
+    return { ...facts, contextWindow: positiveInteger(valueAt(properties, "default_generation_settings", "n_ctx")) };
   }
   // Ollama under another provider's name. Its other protocols would cut a long prompt without an error.
   return (String(entry.id).includes(":") ? await askOllama(spec, signal) : undefined) ?? facts;
@@ -86,30 +86,32 @@ function findEntry(models: Json[], name: string): Json | undefined {
 function listedFacts(entry: Json): ModelFacts {
   return {
     listed: true,
-    contextWindow: count(
-      at(entry, "meta", "n_ctx") ??
+    contextWindow: positiveInteger(
+      valueAt(entry, "meta", "n_ctx") ??
         entry.max_model_len ??
         entry.context_length ??
         entry.context_window ??
         entry.max_context_length,
     ),
-    maxTokens: count(at(entry, "top_provider", "max_completion_tokens") ?? entry.max_completion_tokens),
-    retiresOn: day(entry.shutdown_date ?? entry.expiration_date ?? entry.deprecation),
+    maxTokens: positiveInteger(valueAt(entry, "top_provider", "max_completion_tokens") ?? entry.max_completion_tokens),
+    retiresOn: isoDay(entry.shutdown_date ?? entry.expiration_date ?? entry.deprecation),
   };
 }
 
 function anthropicFacts(model: Json): ModelFacts {
   const supported = (...path: string[]): string[] | undefined => {
-    const group = at(model, "capabilities", ...path);
-    return isRecord(group) ? Object.keys(group).filter((name) => at(group, name, "supported") === true) : undefined;
+    const group = valueAt(model, "capabilities", ...path);
+    return isRecord(group)
+      ? Object.keys(group).filter((name) => valueAt(group, name, "supported") === true)
+      : undefined;
   };
   return {
     listed: true,
-    contextWindow: count(model.max_input_tokens),
-    maxTokens: count(model.max_tokens),
+    contextWindow: positiveInteger(model.max_input_tokens),
+    maxTokens: positiveInteger(model.max_tokens),
     thinking: supported("thinking", "types"),
     efforts: supported("effort"),
-    retiresOn: day(model.retires_at),
+    retiresOn: isoDay(model.retires_at),
     retired: model.lifecycle === "retired",
   };
 }
@@ -117,11 +119,11 @@ function anthropicFacts(model: Json): ModelFacts {
 async function askOllama({ endpoint, name }: ModelSpec, signal: AbortSignal): Promise<ModelFacts | undefined> {
   const model = await lookUp(endpoint, `${serverOf(endpoint)}/api/show`, signal, { model: name });
   if (!model?.details) return undefined;
-  const architecture = String(at(model, "model_info", "general.architecture"));
+  const architecture = String(valueAt(model, "model_info", "general.architecture"));
   // A window in the model's Modelfile is the user's own choice, often made to fit the machine's memory.
   const chosen = /^num_ctx\s+(\d+)/m.exec(typeof model.parameters === "string" ? model.parameters : "")?.[1];
-  const windows = [Number(chosen), at(model, "model_info", `${architecture}.context_length`)].flatMap(
-    (value) => count(value) ?? [],
+  const windows = [Number(chosen), valueAt(model, "model_info", `${architecture}.context_length`)].flatMap(
+    (value) => positiveInteger(value) ?? [],
   );
   const capabilities: unknown[] | undefined = Array.isArray(model.capabilities) ? model.capabilities : undefined;
   return {
@@ -134,7 +136,7 @@ async function askOllama({ endpoint, name }: ModelSpec, signal: AbortSignal): Pr
   };
 }
 
-/** LM Studio chooses the window when it loads a model, which it does at the first request. So one is made. */
+/** LM Studio chooses the context window when it loads a model, at the first request. So this sends one if necessary. */
 async function askLmStudio({ endpoint, name }: ModelSpec, signal: AbortSignal): Promise<ModelFacts> {
   const server = serverOf(endpoint);
   const describe = (): Promise<Json | undefined> => lookUp(endpoint, `${server}/api/v0/models/${name}`, signal);
@@ -144,18 +146,18 @@ async function askLmStudio({ endpoint, name }: ModelSpec, signal: AbortSignal): 
     await readText(await sendJson(endpoint, `${server}/v1/chat/completions`, signal, greeting));
     model = await describe();
   }
-  return { cutsSilently: true, contextWindow: count(model?.loaded_context_length) };
+  return { cutsSilently: true, contextWindow: positiveInteger(model?.loaded_context_length) };
 }
 
-function at(value: unknown, ...path: string[]): unknown {
+function valueAt(value: unknown, ...path: string[]): unknown {
   return path.reduce((inner, key) => (isRecord(inner) ? inner[key] : undefined), value);
 }
 
-function count(value: unknown): number | undefined {
+function positiveInteger(value: unknown): number | undefined {
   return typeof value === "number" && Number.isInteger(value) && value > 0 ? value : undefined;
 }
 
-function day(value: unknown): string | undefined {
+function isoDay(value: unknown): string | undefined {
   const date = new Date(typeof value === "number" ? value * 1000 : typeof value === "string" ? value : Number.NaN);
   return Number.isNaN(date.getTime()) ? undefined : date.toISOString().slice(0, 10);
 }

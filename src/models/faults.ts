@@ -29,7 +29,7 @@ const NO_PATH = /^(404 page |file )?not found\b|unexpected endpoint|^cannot post
 const FILTERED =
   /content.(exists.risk|filter|policy|management)|inappropriate content|data.?inspection|high risk|was flagged|moderation|usage.polic|敏感/i;
 const UNPAID = /credit balance|insufficient.(quota|balance|credit)|arrearage/i;
-/** Limits that no retry outlasts: Anthropic's monthly cap, and Gemini's and Groq's daily ones. */
+/** Limits that last too long to wait for: Anthropic's monthly cap, and Gemini's and Groq's daily ones. */
 const USED_UP = /enforced_spend_limit_reached|reached your specified.{0,20}usage limits|per ?day/i;
 /** DashScope calls its per-minute limit `insufficient_quota`, which elsewhere means no credit. */
 const DASHSCOPE = /dashscope|aliyun|alibabacloud/i;
@@ -59,10 +59,10 @@ const STATED_MAX_TOKENS = [
 export function toModelError(spec: RequestTarget, failure: ProviderFailure): ModelError {
   const { status, message, code = "", body = "" } = failure;
   const { title, key, apiBase = "" } = spec.endpoint;
-  // A proxy's error page, or raw JSON, is no sentence.
+  // Do not quote a proxy's HTML error page, or raw JSON, to the user.
   const said = /^\s*[<{[]/.test(message) ? "" : clip(oneLine(message), 300).replace(/\.$/, "");
   const detail = [status, said].filter(Boolean).join(": ") || "no reason given";
-  // A name such as kimi-k2-thinking says nothing about the fault.
+  // Remove the model's name before matching, or a name such as kimi-k2-thinking would match a pattern.
   const clues = `${/\W/.test(spec.name) ? message.replaceAll(spec.name, "") : message} ${code}`;
   const refusal = (sentence: string): ModelError => new ModelError("access", sentence);
 
@@ -77,8 +77,8 @@ export function toModelError(spec: RequestTarget, failure: ProviderFailure): Mod
   if (status === 401 || status === 403 || BAD_KEY.test(clues)) {
     return refusal(`${title} did not accept the API key (${detail}). Check providers.${key}.apiKey.`);
   }
-  const throttled = status === 429 && DASHSCOPE.test(`${key} ${apiBase} ${message}`);
-  if (status === 402 || (UNPAID.test(clues) && !throttled)) {
+  const isPerMinuteLimit = status === 429 && DASHSCOPE.test(`${key} ${apiBase} ${message}`);
+  if (status === 402 || (UNPAID.test(clues) && !isPerMinuteLimit)) {
     return refusal(`${title} wants payment (${detail}). Top up the account.`);
   }
   if (USED_UP.test(`${clues} ${body}`)) {

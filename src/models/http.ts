@@ -88,12 +88,12 @@ export async function lookUp(
   const response = await sendJson(endpoint, url, signal, body).catch(disconnected);
   const text = await readText(response).catch(disconnected);
   if (isAbsent(response.statusCode)) return undefined;
-  if (!succeeded(response)) throw toModelError(target, failureOf(response, text));
+  if (!succeeded(response)) throw toModelError(target, providerFailureOf(response, text));
   const found = jsonOrText(text);
   return isRecord(found) && !found.error ? found : undefined;
 }
 
-export function failureOf({ statusCode, headers }: IncomingMessage, body: string): ProviderFailure {
+export function providerFailureOf({ statusCode, headers }: IncomingMessage, body: string): ProviderFailure {
   return { ...readFailure(jsonOrText(body)), status: statusCode, headers, body };
 }
 
@@ -106,7 +106,7 @@ export function readFailure(said: unknown): ProviderFailure {
   return {
     status: typeof code === "number" && code >= 400 && code < 600 ? code : undefined,
     message: typeof message === "string" ? message : JSON.stringify(message),
-    // OpenRouter passes on the words of the provider behind it.
+    // In `metadata.raw`, OpenRouter passes on the error of the provider behind it.
     code: JSON.stringify([type, code, isRecord(metadata) && metadata.raw]),
     body: JSON.stringify(said),
   };

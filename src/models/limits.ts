@@ -1,7 +1,7 @@
-import type { Config } from "../config/config.ts";
-import type { Preset } from "../config/schema.ts";
 // A model's real limits: what its server lists and what its refusals have shown, cached in the store.
 // Each request is then sized to fit them.
+import type { Config } from "../config/config.ts";
+import type { Preset } from "../config/schema.ts";
 import { ModelError, type Limits, type Model, type ModelReply, type ModelRequest } from "../domain/model.ts";
 import { tokensInRequest } from "../domain/tokens.ts";
 import { withDeadline } from "../lib/deadline.ts";
@@ -17,7 +17,7 @@ import type { Send } from "./send.ts";
 const MINUTE_MS = 60_000;
 const DAY_MS = 24 * 60 * MINUTE_MS;
 /** People restart a local server with another window, and it costs nothing to ask. */
-const LOCAL_LIFE_MS = 5 * MINUTE_MS;
+const LOCAL_CACHE_MS = 5 * MINUTE_MS;
 const LOOKUP_S = 10;
 /** Long enough for LM Studio to load a model. */
 const LOCAL_LOOKUP_S = 180;
@@ -44,7 +44,9 @@ export function knownModel(config: Config, db: Database, choice?: string | Prese
   return knownSpec(db, resolveModel(config, choice));
 }
 
-/** As `knownSpec`, after asking the server if its last answer is old. When it does not answer, what is known stands. */
+/**
+ * As `knownSpec`, but first asks the server if the cached answer is old. If it does not answer, the old one is used.
+ */
 export async function currentSpec(db: Database, spec: ModelSpec, signal: AbortSignal): Promise<ModelSpec> {
   const key = cacheKey("facts", spec);
   const cached = findCached<ModelFacts>(db, key);
@@ -58,7 +60,7 @@ export async function currentSpec(db: Database, spec: ModelSpec, signal: AbortSi
   } catch (error) {
     signal.throwIfAborted();
     const old = cached?.value ?? {};
-    // A server that is only down is asked again with the next request. One that refuses, or keeps us waiting, is not.
+    // After a refusal or a slow failure, keep the old facts for a while. After a quick outage, ask again next time.
     if (error instanceof ModelError && error.fault !== "transient") rememberFacts(db, spec, old);
     else if (performance.now() - began > 1000) saveCached(db, key, old, MINUTE_MS);
   }
@@ -71,9 +73,9 @@ export function rememberFacts(db: Database, spec: ModelSpec, facts: ModelFacts):
   if (findCached<ModelFacts>(db, key)?.value.contextWindow !== facts.contextWindow) {
     saveCached(db, cacheKey("refusals", spec), {}, DAY_MS);
   }
-  // Nothing at all may mean a model that is about to be downloaded.
-  const life = Object.keys(facts).length === 0 && spec.endpoint.api === "ollama" ? 0 : LOCAL_LIFE_MS;
-  saveCached(db, key, facts, spec.local ? life : DAY_MS);
+  // Do not cache an empty answer from Ollama: the user may be about to download the model.
+  const lifetimeMs = Object.keys(facts).length === 0 && spec.endpoint.api === "ollama" ? 0 : LOCAL_CACHE_MS;
+  saveCached(db, key, facts, spec.local ? lifetimeMs : DAY_MS);
 }
 
 /** Sends requests that fit the model's limits. When a refusal states lower limits, they are kept and tried at once. */
@@ -116,7 +118,9 @@ function rememberRefusal(db: Database, configured: ModelSpec, sent: ModelSpec, s
   saveCached(db, key, { ...(earlier?.fresh && earlier.value), ...Object.fromEntries(lower) }, DAY_MS);
 }
 
-/** A server that drops part of a prompt gives itself away: it has read a full window, or far less than was sent. */
+/**
+ * Throws an overflow if the server silently cut the prompt, which shows as a full window or far fewer tokens than sent.
+ */
 function refuseCutPrompt(spec: ModelSpec, request: ModelRequest, { usage }: ModelReply): void {
   const read = usage.input + usage.cacheRead;
   if (read > spec.contextWindow * 0.95) throw overflow(spec);

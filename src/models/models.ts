@@ -1,6 +1,6 @@
+// Builds the model that a turn talks to, from the inside out: limits, deadlines, budget, retries, fallbacks.
 import type { Config } from "../config/config.ts";
 import type { Preset } from "../config/schema.ts";
-// Builds the model that a turn talks to, from the inside out: limits, deadlines, budget, retries, fallbacks.
 import type { Model } from "../domain/model.ts";
 import type { Database } from "../store/database.ts";
 import type { Account } from "../store/requests.ts";
@@ -11,13 +11,14 @@ import { withDeadlines, withFallback, withRetries } from "./retry.ts";
 import { createSender, type Send } from "./send.ts";
 
 const ATTEMPTS = 6;
-const HURRIED_ATTEMPTS = 3;
+const FEWER_ATTEMPTS = 3;
 
 export interface ModelChoice {
   /** A preset's or a model's name. Without it, the default. */
   name?: string;
+  /** Whom the cost is charged to. It is called for each request. */
   account: () => Account;
-  /** Fewer attempts, for work that holds someone up and can be done without. */
+  /** Give up sooner. For optional work that keeps someone waiting, such as a summary. */
   fewerRetries?: boolean;
 }
 
@@ -41,8 +42,8 @@ export function openModels(config: Config, db: Database): Models {
     const { local, endpoint } = spec;
     const { idleTimeoutS = local ? 900 : 300, timeoutS = local ? 3600 : 1200, retryDelayS = 0.5 } = endpoint;
     const timed = withDeadlines(sized, idleTimeoutS, timeoutS, `providers.${endpoint.key}`);
-    const booked = withBudget(timed, spec, config, db, account);
-    return withRetries(booked, fewerRetries ? HURRIED_ATTEMPTS : ATTEMPTS, retryDelayS * 1000);
+    const budgeted = withBudget(timed, spec, config, db, account);
+    return withRetries(budgeted, fewerRetries ? FEWER_ATTEMPTS : ATTEMPTS, retryDelayS * 1000);
   }
 
   return {

@@ -1,5 +1,5 @@
-import type { Price } from "../config/schema.ts";
 // What a request costs. Every model has a price: the user's, a listed one, or else a cautious estimate.
+import type { Price } from "../config/schema.ts";
 import type { Usage } from "../domain/model.ts";
 import type { Database } from "../store/database.ts";
 import { findCached, saveCached } from "../store/model-cache.ts";
@@ -27,8 +27,13 @@ const NEWEST: Record<string, ModelPrice> = {
   "gpt-6-3-astra": { input: 8, output: 40, cacheRead: 0.4, long: LONG_GPT },
 };
 
-/** As dear as the dearest flagship models, so that the budget stops too early and not too late. */
-export const CAUTIOUS: ModelPrice & { audioHour: number } = { input: 10, output: 50, audioHour: 1, estimated: true };
+/** The price of the most expensive flagship models, so that the budget stops too early rather than too late. */
+export const CAUTIOUS_PRICE: ModelPrice & { audioHour: number } = {
+  input: 10,
+  output: 50,
+  audioHour: 1,
+  estimated: true,
+};
 const FREE: ModelPrice = { input: 0, output: 0, audioHour: 0 };
 const CACHE_MS = 24 * 60 * 60_000;
 
@@ -39,7 +44,7 @@ export async function priceOf(db: Database, spec: ModelSpec): Promise<ModelPrice
   const key = `price:${spec.id}:${spec.endpoint.apiBase}`;
   const cached = findCached<ModelPrice>(db, key);
   if (cached?.fresh) return cached.value;
-  const price = (await import("./price-list.ts")).listedPrice(spec) ?? CAUTIOUS;
+  const price = (await import("./price-list.ts")).listedPrice(spec) ?? CAUTIOUS_PRICE;
   saveCached(db, key, price, CACHE_MS);
   return price;
 }

@@ -1,3 +1,4 @@
+// Works out from the config which provider serves a model, with which address, key and limits.
 import { whereToPut, type Config } from "../config/config.ts";
 import { PROVIDERS, type Provider } from "../config/providers.ts";
 import type { Preset, Price, ProviderSettings } from "../config/schema.ts";
@@ -31,13 +32,13 @@ export interface ModelSpec extends Limits {
   facts: ModelFacts;
 }
 
-/** Only their makers run these, so a local server that offers one passes requests on, and they are paid for. */
+/** Only their makers run these models. A local server that offers one is a proxy, so the requests are not free. */
 const CLOUD_ONLY = /^(.*\/)?(claude|gemini|gpt-(?!oss)|o\d)/i;
 /** Loopback, the private ranges, Tailscale's, and names that only a home or office network knows. */
 const LOCAL_HOST =
   /^((127|10|0|192\.168|169\.254|172\.(1[6-9]|2\d|3[01])|100\.(6[4-9]|[7-9]\d|1[01]\d|12[0-7]))(\.\d+)+|\[(::1?|f[cde].*)\]|[^.:]+|.*\.(localhost|local|lan|internal|home\.arpa|ts\.net))$/;
 
-/** These begin with their maker's name, but only hosts know them. */
+/** Names such as `openai/gpt-oss-120b` begin with their maker, but are served by hosts such as OpenRouter. */
 const HOSTED_NAME = /^(openai\/gpt-oss|anthropic\/claude.*\d\.\d)/;
 
 const foldName = (name: string): string => foldKey(name).replaceAll(".", "");
@@ -45,12 +46,12 @@ const foldName = (name: string): string => foldKey(name).replaceAll(".", "");
 /** Every provider that we know or that the config names. A key is only ever read for its own provider. */
 export function endpoints({ providers, env }: Config): Endpoint[] {
   const configured = Object.entries(providers).filter(([, settings]) => settings.apiKey ?? settings.apiBase);
-  const further = configured.filter(
+  const customProviders = configured.filter(
     ([key]) => !Object.keys(PROVIDERS).some((known) => foldName(known) === foldName(key)),
   );
   const all: [string, Provider][] = [
     ...Object.entries(PROVIDERS),
-    ...further.map(([key]): [string, Provider] => [
+    ...customProviders.map(([key]): [string, Provider] => [
       key,
       { title: key, api: /anthropic/i.test(key) ? "anthropic" : "chat", host: true },
     ]),
@@ -110,16 +111,16 @@ export function specAt(endpoint: Endpoint, preset: Preset): ModelSpec {
 }
 
 function isLocal({ key, local, keyVariable, apiBase = "" }: Endpoint, name: string): boolean {
-  // People point these two at any server that speaks their protocols. Another cloud's name means that cloud.
+  // People point `openai` and `anthropic` at any compatible server. Any other cloud provider is never taken as local.
   const mayBeAnyServer = !keyVariable || key === "openai" || key === "anthropic";
-  const atHome = URL.canParse(apiBase) && LOCAL_HOST.test(new URL(apiBase).hostname);
-  return local === true || (mayBeAnyServer && atHome && !CLOUD_ONLY.test(name));
+  const isOnLocalNetwork = URL.canParse(apiBase) && LOCAL_HOST.test(new URL(apiBase).hostname);
+  return local === true || (mayBeAnyServer && isOnLocalNetwork && !CLOUD_ONLY.test(name));
 }
 
 /**
- * Works out a model's limits. Where the user has set none, the server's figure counts up to our default, since every
- * request pays, in money or in memory, for all that a window holds. A limit that the server stated when it refused a
- * request beats them all.
+ * Works out a model's limits. Where the user has set none, the server's figure is used, capped at our default, since a
+ * larger window makes every request cost more money or memory. A limit that the server stated when it refused a request
+ * caps all the others.
  */
 export function withFacts(
   spec: Omit<ModelSpec, keyof Limits | "facts">,
@@ -159,7 +160,7 @@ function presetFor({ agents, modelPresets }: Config, choice: string | Preset | u
 function chooseEndpoint(config: Config, { provider, model }: Preset): Endpoint {
   if (provider && provider !== "auto") return findEndpoint(config, provider);
   const all = endpoints(config);
-  // A server of the user's own naming that transcribes voice notes serves no chat model.
+  // A custom provider that is configured for transcription is not a candidate for chat models.
   const onlyTranscribes = ({ key }: Endpoint): boolean => key === config.transcription.provider && !(key in PROVIDERS);
   const configured = all.filter((endpoint) => endpoint.inConfig && !onlyTranscribes(endpoint));
   const host = configured.find((endpoint) => endpoint.host ?? endpoint.models?.test(model));
@@ -180,7 +181,7 @@ function chooseEndpoint(config: Config, { provider, model }: Preset): Endpoint {
   );
 }
 
-/** What an endpoint needs before requests can be sent there. */
+/** A setting that an endpoint needs before requests can be sent there, and does not have. */
 export interface MissingSetting {
   setting: "apiKey" | "apiBase";
   /** A sentence that says so. */

@@ -1,13 +1,16 @@
+// Wrappers that make a model reliable: timeouts, retries, and falling back on another model.
 import { setTimeout as sleep } from "node:timers/promises";
 import { ModelError, type Model } from "../domain/model.ts";
 import { backoffMs } from "../lib/backoff.ts";
 
 /** A provider that asks for a longer wait than this is treated as down. */
 const MAX_WAIT_MS = 120_000;
-/** Most rate limits are by the minute. With first waits this much longer, six attempts outlast one. */
+/** Most rate limits are per minute. With waits this many times longer, six attempts take more than a minute. */
 const RATE_LIMIT_FACTOR = 6;
 
-/** Ends a request that has gone silent, or that drips on for ever. `key` is the provider's place in the config. */
+/**
+ * Aborts a request that sends nothing for `idleS`, or takes over `totalS`. `key` is the provider's path in the config.
+ */
 export function withDeadlines(model: Model, idleS: number, totalS: number, key: string): Model {
   return {
     ...model,
@@ -39,7 +42,7 @@ export function withDeadlines(model: Model, idleS: number, totalS: number, key: 
   };
 }
 
-/** Tries again after a passing fault, waiting twice as long each time, or as long as the provider asks. */
+/** Retries after a transient error, waiting twice as long each time, or as long as the provider asks. */
 export function withRetries(model: Model, attempts: number, firstDelayMs: number): Model {
   return {
     ...model,
@@ -61,26 +64,26 @@ export function withRetries(model: Model, attempts: number, firstDelayMs: number
 }
 
 /**
- * Turns to the next model when one is down or shut to us, and stays with it for as long as this wrapper lives, which is
- * one turn. If all fail, the first one's cause is the one to fix.
+ * Switches to the fallback when the model is down or refuses our key, and stays with it for the life of this wrapper,
+ * which is one turn. If both fail, the first error is thrown, unless the caller can act on the second.
  */
 export function withFallback(model: Model, fallback: () => Model): Model {
-  let standIn: Model | undefined;
+  let activeFallback: Model | undefined;
   return {
     ...model,
     async complete(request, emit) {
-      if (standIn) return standIn.complete(request, emit);
+      if (activeFallback) return activeFallback.complete(request, emit);
       try {
         return await model.complete(request, emit);
       } catch (error) {
         if (!(error instanceof ModelError) || (error.fault !== "transient" && error.fault !== "access")) throw error;
         emit({ type: "retry", reason: error.message, waitMs: 0 });
         try {
-          return await (standIn = fallback()).complete(request, emit);
+          return await (activeFallback = fallback()).complete(request, emit);
         } catch (second) {
-          const curable =
+          const callerCanHandle =
             second instanceof ModelError && ["overflow", "native", "image", "budget"].includes(second.fault);
-          throw curable || request.signal.aborted ? second : error;
+          throw callerCanHandle || request.signal.aborted ? second : error;
         }
       }
     },

@@ -1,6 +1,6 @@
+// One request to one model, through the adapter for its protocol, with no retries and no budget.
 import type { Config } from "../config/config.ts";
 import type { Quirks } from "../config/providers.ts";
-// One request to one model, through the adapter for its protocol, with no retries and no budget.
 import type { Model, ModelEvent, ModelReply, ModelRequest } from "../domain/model.ts";
 import { requireAccess, type ModelSpec } from "./resolve.ts";
 import { hidingThoughts } from "./thoughts.ts";
@@ -27,7 +27,7 @@ export function createSender(config: Config): Send {
   };
 }
 
-/** The provider's model with nothing round it. */
+/** The provider's model without any of the wrappers in models.ts. */
 export function bareModel(config: Config, spec: ModelSpec): Model {
   const send = createSender(config);
   const { id, contextWindow, maxTokens } = spec;

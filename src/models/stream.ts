@@ -4,11 +4,11 @@ import { createParser } from "eventsource-parser";
 import { ModelError, type ModelEvent } from "../domain/model.ts";
 import { isRecord } from "../lib/text/keys.ts";
 import { brokenConnection, toModelError, type ProviderFailure } from "./faults.ts";
-import { failureOf, jsonOrText, MAX_BODY_BYTES, readFailure, readText, sendJson, succeeded } from "./http.ts";
+import { providerFailureOf, jsonOrText, MAX_BODY_BYTES, readFailure, readText, sendJson, succeeded } from "./http.ts";
 import type { ModelSpec } from "./resolve.ts";
 
 /** How long to wait, after the reply is complete, for the usage and for the end that frees the connection for reuse. */
-const LINGER_MS = 1500;
+const CLOSE_DELAY_MS = 1500;
 
 /** The event that stands for `data: [DONE]`. */
 export interface Done {
@@ -35,7 +35,7 @@ export async function openStream<Event>(
 ): Promise<StreamResult<Event>> {
   try {
     const response = await sendJson(spec.endpoint, request.url, request.signal, request.body);
-    if (!succeeded(response)) return { failure: failureOf(response, await readText(response)) };
+    if (!succeeded(response)) return { failure: providerFailureOf(response, await readText(response)) };
     return { events: readEvents(spec, request, response, emit) };
   } catch (error) {
     throw brokenConnection(spec, error);
@@ -49,7 +49,7 @@ async function* readEvents<Event>(
   emit: (event: ModelEvent) => void,
 ): AsyncIterable<Event> {
   const isJsonLines = /ndjson/.test(response.headers["content-type"] ?? "");
-  let linger: NodeJS.Timeout | undefined;
+  let closeTimer: NodeJS.Timeout | undefined;
   // The body so far, for as long as it may turn out to be no stream at all.
   let unstreamed: string | undefined = "";
   const onBytes = (text: string): void => {
@@ -63,12 +63,12 @@ async function* readEvents<Event>(
       const event: unknown = data.startsWith("[DONE]") ? { type: "done" } : JSON.parse(data);
       if (isRecord(event) && event.error) throw toModelError(spec, readFailure(event.error));
       yield event as Event;
-      if (request.completes(event as Event)) linger ??= setTimeout(() => response.destroy(), LINGER_MS);
+      if (request.completes(event as Event)) closeTimer ??= setTimeout(() => response.destroy(), CLOSE_DELAY_MS);
     }
   } catch (error) {
-    if (!linger) throw error instanceof ModelError ? error : brokenConnection(spec, error);
+    if (!closeTimer) throw error instanceof ModelError ? error : brokenConnection(spec, error);
   } finally {
-    clearTimeout(linger);
+    clearTimeout(closeTimer);
   }
   if (unstreamed && /^\s*[{<]/.test(unstreamed)) yield eventInWhole(spec, request, unstreamed);
 }

@@ -32,10 +32,10 @@ export async function hidingThoughts(
 export class ThoughtFilter {
   #phase: "start" | "thinking" | "answer" = "start";
   #close = "";
-  /** What may yet turn out to be a tag. */
+  /** Text that is held back because it may be the start of a tag. */
   #held = "";
 
-  /** Returns the part of the answer that is certain now that this piece has come. */
+  /** Takes the next streamed piece, and returns the text that is now known to be part of the answer. */
   push(piece: string): string {
     let rest = this.#held + piece;
     this.#held = "";

@@ -7,17 +7,20 @@ import type { Database } from "../store/database.ts";
 import { recordRequest, type Account } from "../store/requests.ts";
 import { overBudget } from "./budget.ts";
 import { headersFor, isAbsent, isOwnServer, jsonOrText, readFailure, rootOf, serverOf } from "./http.ts";
-import { CAUTIOUS, costOf, priceOf } from "./prices.ts";
+import { CAUTIOUS_PRICE, costOf, priceOf } from "./prices.ts";
 import { findEndpoint, requireAccess, resolveModel, type ModelSpec } from "./resolve.ts";
 
 const DEADLINE_S = 120;
-/** Voice notes take more than this, so a length that is worked out from the size errs on the long side. */
+/**
+ * A low estimate of a voice note's bit rate, so that a duration worked out from the size is too long rather than too
+ * short.
+ */
 const BYTES_A_SECOND = 2000;
 
 export interface VoiceNote {
   name: string;
   bytes: Uint8Array;
-  /** Whom it is booked to. */
+  /** Whom the cost is charged to. */
   account: Account;
 }
 
@@ -61,7 +64,7 @@ export async function transcribeVoice(
     ...note.account,
     model: spec.id,
     usage,
-    dollars: byTokens ? costOf(usage, price) : hours * (price.audioHour ?? CAUTIOUS.audioHour),
+    dollars: byTokens ? costOf(usage, price) : hours * (price.audioHour ?? CAUTIOUS_PRICE.audioHour),
     estimated: price.estimated === true || (price.audioHour === undefined && !byTokens),
     ms: performance.now() - started,
   });

@@ -27,7 +27,7 @@ export function supervisedBubblewrap(agentFolders: string[]): Launcher | undefin
     const launcher = [program, ...options(view, policy, []), "--"];
     if (readOnly.length === 0) return launcher;
     const folders = layers.filter(({ access }) => access === "write").map(({ path }) => path);
-    // The temp folder is also mounted at /tmp. Were it left unguarded, so would be a project under /tmp.
+    // The temp folder is also mounted at /tmp, so it must be guarded too when a read-only path lies under /tmp.
     const isUnderTmp = readOnly.some((path) => isWithin(path, "/tmp"));
     const writable = [...folders, "/tmp", "/dev", "/proc"];
     return [...launcher, ...supervise({ writable, closed: [], readOnly, alsoGuarded: isUnderTmp ? [policy.tmp] : [] })];
@@ -44,7 +44,8 @@ export function plainBubblewrap(agentFolders: string[]): Launcher | undefined {
 
 function readOnlyMounts({ readOnly }: FileSystemView, policy: Policy): Mount[] {
   const existing = readOnly.filter((path) => follow(path, [])?.real === path);
-  // A mount point cannot be renamed.
+  // Also mount the folders above each read-only path. A mount point cannot be renamed, so the path cannot be moved
+  // away.
   const above = existing
     .flatMap(ancestors)
     .filter(
@@ -69,7 +70,7 @@ function options(view: FileSystemView, policy: Policy, more: Mount[]): string[] 
     { path: "/dev/shm", how: ["--perms", "1777", "--tmpfs"] },
     ...withPrivateTmp(wanted, policy.tmp),
   ].toSorted((a, b) => a.path.length - b.path.length);
-  // Left writable, the folders that only hold mount points would take a write and lose it.
+  // Folders that exist only to hold mount points are made read-only. A write there would succeed and then be lost.
   const scaffolding = mounts.filter(({ how }) => how === EMPTY_FOLDER).map(({ path }) => path);
   const root = mounts.some(({ path }) => path === "/") ? [] : ["/"];
   return [
@@ -83,11 +84,13 @@ function options(view: FileSystemView, policy: Policy, more: Mount[]): string[] 
 function mountFor({ path, access, over, kind }: Layer): Mount[] {
   if (access !== "none") return [{ path, how: [access === "write" ? "--bind" : "--ro-bind", path] }];
   if (kind === "file") return [{ path, how: ["--ro-bind", "/dev/null"] }];
-  // Covering a missing path creates it: fine for a folder that the agent must not make, but not in a file's place.
+  // Mounting over a missing path creates it as a folder. That is fine, unless the path is meant to be a file.
   return kind === "folder" || (over === "write" && !extname(path)) ? [{ path, how: EMPTY_FOLDER }] : [];
 }
 
-/** Puts the audience's lasting folder at /tmp, beneath whatever the view has under the machine's /tmp. */
+/**
+ * Mounts the audience's own temp folder at /tmp. Paths that the view opens under the machine's /tmp are mounted on top.
+ */
 function withPrivateTmp(mounts: Mount[], tmp: string): Mount[] {
   if (mounts.some(({ path }) => path === "/tmp")) return mounts;
   const tops = new Set(mounts.flatMap(({ path }) => /^\/tmp\/[^/]+/.exec(path) ?? []));

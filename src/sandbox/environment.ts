@@ -1,3 +1,4 @@
+// The environment variables that a command gets. They come from an allow list, so that no secret is inherited.
 import { accessSync, constants, statSync } from "node:fs";
 import { delimiter, dirname, isAbsolute, join } from "node:path";
 import { configuredPath, type Config } from "../config/config.ts";
@@ -37,7 +38,7 @@ export function commandEnvironment(
   return {
     LANG: "C.UTF-8",
     ...UNATTENDED,
-    ...withoutOwn(secrets, inherited),
+    ...withoutBotSecrets(secrets, inherited),
     ...grants,
     ...proxyEnvironment(config.env, grants),
     PATH: searchPath(config, policy),
@@ -46,7 +47,10 @@ export function commandEnvironment(
   };
 }
 
-/** Grants go by the folder's name, which a SKILL.md cannot choose, and never to a skill that came with a project. */
+/**
+ * The variables that the config grants to a skill. Grants are matched by the folder's name, which a SKILL.md cannot
+ * choose. A project's skills get none.
+ */
 export function grantsTo(
   config: Config,
   secrets: Secrets,
@@ -54,10 +58,10 @@ export function grantsTo(
   skill: Pick<Skill, "name" | "source" | "hasContestedName">,
 ): Environment {
   if (policy.audience !== "private" || skill.source === "project" || skill.hasContestedName) return {};
-  return withoutOwn(secrets, Object.entries(config.skills.entries[skill.name]?.env ?? {}));
+  return withoutBotSecrets(secrets, Object.entries(config.skills.entries[skill.name]?.env ?? {}));
 }
 
-function withoutOwn(secrets: Secrets, variables: [string, string | undefined][]): Environment {
+function withoutBotSecrets(secrets: Secrets, variables: [string, string | undefined][]): Environment {
   const passed = variables.flatMap(([name, value]) =>
     value === undefined || secrets.isOwn(value) ? [] : [[name, value] as const],
   );

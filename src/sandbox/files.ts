@@ -1,10 +1,10 @@
+// File access for the daemon itself, in folders that the agent can change. It obeys the same policy as the sandbox.
 import { randomUUID } from "node:crypto";
 import fs from "node:fs";
 import { basename, dirname, join, sep } from "node:path";
 import { expandPath, isWithin, realPath } from "../config/paths.ts";
 import { describeError, isMissing } from "../lib/errors.ts";
 import { decodeText } from "../lib/text/decode.ts";
-// The daemon's own reading and writing in folders that the agent can change, under the policy of the sandbox.
 import { formatSize } from "../lib/text/format.ts";
 import { permits, type Access, type Policy } from "./policy.ts";
 import { isProtected } from "./protected.ts";
@@ -19,7 +19,7 @@ export function resolvePath(policy: Policy, given: string, access: Access): stri
   try {
     path = realPath(path);
   } catch (error) {
-    // Why a path out of reach cannot be resolved would tell what is there.
+    // For a forbidden path, hide this error: it would reveal what is there.
     if (permits(policy, path, access)) throw error;
   }
   if (permits(policy, path, access)) {
@@ -36,7 +36,7 @@ export function resolvePath(policy: Policy, given: string, access: Access): stri
   throw new AccessDenied(`Access denied: ${given} is outside the folders that you may ${access}. ${fix}`);
 }
 
-/** Commands have a /tmp of their own. A path under it means theirs, unless it names something in the machine's. */
+/** Commands have a private /tmp. A path under /tmp is mapped to that one, unless it exists only in the machine's. */
 function asCommandsSeeIt(policy: Policy, path: string): string {
   const [, top, first] = path.split(sep);
   if (top !== "tmp" || !first || permits(policy, path, "read")) return path;
@@ -45,8 +45,8 @@ function asCommandsSeeIt(policy: Policy, path: string): string {
 }
 
 /**
- * Runs `use` with a name for the folder that stays true while it runs. Between the check of a path and its use, a
- * command in another chat could swap a folder on the way for a link; on Linux an open descriptor rules that out.
+ * Runs `use` with a path that keeps pointing at this very folder. Between the check of a path and its use, a command in
+ * another chat could replace one of its folders with a link. On Linux, going through an open descriptor prevents that.
  */
 export function inFolder<T>(folder: string, use: (pinned: string) => T): T {
   if (process.platform !== "linux") return use(folder);

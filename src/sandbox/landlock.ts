@@ -1,4 +1,5 @@
-// Landlock needs no privileges, but can only allow: the command sees the machine's file system, mostly closed.
+// The sandbox for Linux without bubblewrap. Landlock needs no privileges, but has only rules that allow: the command
+// sees the machine's file system, and is denied access to most of it.
 import { isWithin } from "../config/paths.ts";
 import { entriesOf, follow, isProgram, isReadable } from "./disk.ts";
 import type { Access } from "./policy.ts";

@@ -1,3 +1,4 @@
+// The access policy: which folders an audience may read and write, and whether it has the network.
 import { join, sep } from "node:path";
 import { configuredPath, type Config } from "../config/config.ts";
 import { isWithin, realPath, standardFolder } from "../config/paths.ts";
@@ -5,15 +6,15 @@ import type { Audience } from "../domain/work.ts";
 import { PACKAGE_ROOT } from "../lib/package-root.ts";
 
 /**
- * What a turn may reach. The sandbox enforces it for commands, and `files.ts` for the daemon itself. Paths are real
- * ones. Within `hidden`, only a longer path of the other lists is open.
+ * What a turn may access. The sandbox enforces it for commands, and `files.ts` for the daemon itself. All paths have
+ * their links resolved. A path inside `hidden` is closed, unless another list opens a deeper folder that holds it.
  */
 export interface Policy {
   audience: Audience;
   /** The audience's own folder, with its memory and downloads: the workspace, for the owner. */
   folder: string;
   cwd: string;
-  /** The lasting HOME and the temp folder that commands get. */
+  /** The HOME and the temp folder that commands get. Both are kept between commands. */
   home: string;
   tmp: string;
   writable: string[];
@@ -35,15 +36,17 @@ export function policyFor(config: Config, audience: Audience, skillFolders: stri
 
   if (audience !== "private") {
     const folder = join(own, "files");
-    const reach = { writable: [folder, home, tmp], readable: [], shared: skillFolders };
-    return { audience, folder, cwd: folder, home, tmp, ...reach, hidden: [...hidden, paths.workspace], network };
+    const access = { writable: [folder, home, tmp], readable: [], shared: skillFolders };
+    return { audience, folder, cwd: folder, home, tmp, ...access, hidden: [...hidden, paths.workspace], network };
   }
   const writable = [paths.workspace, ...(paths.project ? [paths.project] : []), home, tmp];
   const readWrite = sandboxRwBinds.map((path) => configuredPath(config, path));
   const readOnly = sandboxRoBinds.map((path) => configuredPath(config, path));
   const opens = (folder: string, path: string): boolean =>
-    path !== folder && isWithin(path, folder) && !hidden.some((shut) => isWithin(path, shut) && isWithin(shut, folder));
-  // A bind that a writable folder already opens adds nothing, and the agent could swap it for a link to anywhere.
+    path !== folder &&
+    isWithin(path, folder) &&
+    !hidden.some((closed) => isWithin(path, closed) && isWithin(closed, folder));
+  // Skip a bind inside a writable folder: it is open already, and the agent could replace it with a link to anywhere.
   const resolved = (binds: string[]): string[] =>
     binds.filter((path) => ![...writable, ...readWrite].some((folder) => opens(folder, path))).map(realPath);
   return {

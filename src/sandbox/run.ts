@@ -1,3 +1,4 @@
+// Starts a command, collects its output, enforces its timeout, and ends all of its processes.
 import { isUtf8 } from "node:buffer";
 import { spawn } from "node:child_process";
 import { randomInt } from "node:crypto";
@@ -71,9 +72,9 @@ export async function runCommand(
   stdin.destroy();
   if (!end) control.destroy();
   // The extra turn of the event loop reads what arrived while we were busy.
-  const patience = setTimeout(() => setImmediate(() => stdout.destroy()), DRAIN_MS);
+  const drainTimer = setTimeout(() => setImmediate(() => stdout.destroy()), DRAIN_MS);
   await drained;
-  clearTimeout(patience);
+  clearTimeout(drainTimer);
   control.destroy();
   child.unref();
   const printed = output.text().replace(LAUNCHER_NOTICE, "");
@@ -82,8 +83,8 @@ export async function runCommand(
 }
 
 /**
- * Calls `expire` once we have been awake for that long. While the machine sleeps or we are suspended, the command may
- * have no chance to run or we none to hear of its end, so such a gap counts as two ticks. Clear the interval to cancel.
+ * Calls `expire` after `ms` of running time. Time during which the machine sleeps or this process is suspended counts
+ * as only two ticks, since the command may have had no chance to finish. Clear the returned interval to cancel.
  */
 function afterTimeAwake(ms: number, expire: () => void): NodeJS.Timeout {
   let [awake, lastTick] = [0, performance.now()];
@@ -99,7 +100,10 @@ function afterTimeAwake(ms: number, expire: () => void): NodeJS.Timeout {
   );
 }
 
-/** A shell gives 128 + n for both `exit` and signal n, but remarks on the signal first ("Killed"). */
+/**
+ * Reads the shell's report. Status 128 + n can mean `exit` or signal n. For a signal, a line such as "Killed" comes
+ * first.
+ */
 function parseReport(report: string): CommandResult["end"] | undefined {
   const match = /status (\d+)\n$/.exec(report);
   if (!match) return undefined;

@@ -1,3 +1,4 @@
+// Finds a sandbox that works on this machine, by trying each kind with a test command.
 import { execFile } from "node:child_process";
 import { existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -20,7 +21,7 @@ export interface Sandbox {
   confine(argv: string[], policy: Policy, env: Record<string, string>): string[];
 }
 
-/** The words to put before a command, so that it sees no more than the view. */
+/** Returns the program and arguments to put before a command, so that it sees no more than the view. */
 export type Launcher = (view: FileSystemView, policy: Policy) => string[];
 
 /** Gives undefined when its programs are not installed outside the folders that the agent can write. */
@@ -77,8 +78,8 @@ async function confines(launcher: Launcher, network: boolean): Promise<boolean> 
     const [own, canary] = [join(scratch, "own"), join(scratch, "canary")];
     mkdirSync(own);
     writeFileSync(canary, "canary\n");
-    const reach = { writable: [own], readable: [], shared: [], hidden: [], network };
-    const policy: Policy = { audience: "private", folder: own, cwd: own, home: own, tmp: own, ...reach };
+    const access = { writable: [own], readable: [], shared: [], hidden: [], network };
+    const policy: Policy = { audience: "private", folder: own, cwd: own, home: own, tmp: own, ...access };
     // The read-only path makes a launcher start its supervisor, which some systems do not allow.
     const view = {
       ...fileSystemViewOf(policy, { home: scratch, path: "", agentFolders: [] }),

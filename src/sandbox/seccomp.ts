@@ -1,6 +1,6 @@
-// What Landlock's file rules leave open. Through a Unix socket, D-Bus or Docker would run anything for the command,
-// and root's capabilities reach the disk and other processes directly. Node cannot make the system calls that close
-// these, so the system's Perl does, on the way to the launcher.
+// Blocks what Landlock's file rules leave open. Through a Unix socket, a command could have D-Bus or Docker run
+// anything, and root's capabilities give direct access to the disk and to other processes. Node cannot make the system
+// calls that block these, so a Perl script makes them and then starts the launcher.
 import {
   ALLOW,
   CALL_NUMBERS,
@@ -22,7 +22,7 @@ function filter(network: boolean): string {
     // io_uring opens sockets without the call that we check.
     onCalls(["io_uring_setup", "keyctl"], absent),
     onCalls(["socket"], [...ifArgumentIs(0, families, ALLOW), ...failWith("EACCES")]),
-    // This limit is the mark by which run.ts finds the command's processes, to end them.
+    // watchdog.ts finds the command's processes by this limit, so the command must not change it.
     onCalls(["setrlimit"], ifArgumentIs(0, [RLIMIT_RSS], refused)),
     onCalls(["prlimit64"], ifArgumentIs(1, [RLIMIT_RSS], unlessArgumentIsNull(2, refused))),
   ]);
@@ -49,7 +49,7 @@ must syscall ${CALL_NUMBERS.get("prctl")}, 22, 2, my $program = pack("Sx6P", len
 exec { $ARGV[0] } @ARGV;
 must 1;`;
 
-/** The words to put before a command to apply all this, or undefined where it cannot be done. */
+/** Gives the arguments to put before a command to apply these limits. Undefined where that cannot be done. */
 export function restrictCalls(agentFolders: string[]): ((network: boolean) => string[]) | undefined {
   const perl = perlCommand(agentFolders);
   return perl && CALL_NUMBERS.size > 0 ? (network) => [...perl, script(network), "--"] : undefined;

@@ -1,3 +1,4 @@
+// Decides whether and how a command of the model's may run: in a sandbox, after the owner's approval, or not at all.
 import { mkdirSync } from "node:fs";
 import type { Config } from "../config/config.ts";
 import type { Secrets } from "../config/secrets.ts";
@@ -16,7 +17,7 @@ const MAX_SKILL_FOLDERS = 64;
 /** Linux takes no argument longer than 128 KB. */
 const MAX_COMMAND_BYTES = 100_000;
 
-export interface Command {
+export interface ShellCommand {
   text: string;
   cwd: string;
   timeoutMs: number;
@@ -28,19 +29,19 @@ export interface Command {
   signal: AbortSignal;
 }
 
-/** The one way by which a command of the model's comes to run. */
+/** Every command that the model asks for is run through this. */
 export interface Shell {
   /** What confines the owner's commands. Throws when the config asks for more than can be enforced. */
   confinement(): Promise<Sandbox | "ask" | "off">;
-  run(command: Command): Promise<CommandResult & { confined: boolean }>;
+  run(command: ShellCommand): Promise<CommandResult & { confined: boolean }>;
 }
 
 export function openShell(config: Config, secrets: Secrets, db: Database): Shell {
   const settings = config.tools.exec;
   let probe: Promise<Sandbox | undefined> | undefined;
 
-  /** Only a sandbox that was found is remembered. A probe also fails for passing causes, such as a full disk. */
-  async function available(): Promise<Sandbox | undefined> {
+  /** Only success is cached, since the test can also fail for a temporary reason, such as a full disk. */
+  async function findWorkingSandbox(): Promise<Sandbox | undefined> {
     let found: Sandbox | undefined;
     try {
       return (found = await (probe ??= findSandbox(config)));
@@ -50,15 +51,15 @@ export function openShell(config: Config, secrets: Secrets, db: Database): Shell
   }
 
   async function confinement(): Promise<Sandbox | "ask" | "off"> {
-    const found = settings.sandbox === "auto" ? ((await available()) ?? "ask") : settings.sandbox;
+    const found = settings.sandbox === "auto" ? ((await findWorkingSandbox()) ?? "ask") : settings.sandbox;
     if (settings.network || typeof found !== "string") return found;
     throw new UsageError(
       'tools.exec.network is false, and only a sandbox can enforce that. Set tools.exec.sandbox to "auto" and install bubblewrap.',
     );
   }
 
-  /** The sandbox for a command, or undefined once it is cleared to run without one. */
-  async function clear({ text, policy, byOwner, approve }: Command): Promise<Sandbox | undefined> {
+  /** Throws if the command may not run. Returns its sandbox, or undefined if it is allowed to run without one. */
+  async function authorize({ text, policy, byOwner, approve }: ShellCommand): Promise<Sandbox | undefined> {
     if (!settings.enable) throw new Error("Commands are turned off by tools.exec.enable.");
     if (!byOwner && !settings.guests) {
       throw new Error("Guests may not run commands. The owner can allow it with tools.exec.guests.");
@@ -74,19 +75,19 @@ export function openShell(config: Config, secrets: Secrets, db: Database): Shell
       throw new Error("Refused: the command matches none of tools.exec.allowPatterns.");
     }
     // "ask" and "off" are the owner's choice for the owner's own chats.
-    const way = (policy.audience === "private" ? undefined : await available()) ?? (await confinement());
-    if (typeof way !== "string") return way;
+    const chosen = (policy.audience === "private" ? undefined : await findWorkingSandbox()) ?? (await confinement());
+    if (typeof chosen !== "string") return chosen;
     if (policy.audience !== "private") {
       throw new Error("Commands for a guest or a group run only in a sandbox, and this machine has none.");
     }
-    if (way === "ask" && !(await approve())) throw new Error("Not run: the owner did not approve this command.");
+    if (chosen === "ask" && !(await approve())) throw new Error("Not run: the owner did not approve this command.");
     return undefined;
   }
 
   return {
     confinement,
     async run(command) {
-      const sandbox = await clear(command);
+      const sandbox = await authorize(command);
       const { policy, loaded, cwd, timeoutMs, signal } = command;
       for (const folder of [policy.folder, policy.home, policy.tmp]) {
         mkdirSync(folder, { recursive: true, mode: 0o700 });
@@ -106,7 +107,9 @@ export function openShell(config: Config, secrets: Secrets, db: Database): Shell
   };
 }
 
-/** Opening a skill part by part takes a walk, so a guest's commands see only the skills in use. */
+/**
+ * Limits the skill folders that a command can read, since each costs a mount, and for a guest also a directory walk.
+ */
 function forCommands(policy: Policy, loaded: Skill[]): Policy {
   const inUse = loaded.map((skill) => skill.folder);
   if (policy.audience !== "private") return { ...policy, shared: inUse };

@@ -26,7 +26,7 @@ export interface Supervision {
   closed: string[];
   /** Paths in the writable folders that the supervisor keeps as they are. */
   readOnly: string[];
-  /** Writable folders that are another name for one which holds a read-only path. */
+  /** Writable folders that are also mounted at a place which holds a read-only path. */
   alsoGuarded?: string[];
 }
 
@@ -46,7 +46,7 @@ const ATTRIBUTE_IOCTLS = [0x40_08_66_02, 0x40_1c_58_20, 0x40_08_76_02];
 const NEW_LISTENER = 8;
 const OPEN_TO_WRITE = constants.O_WRONLY | constants.O_RDWR | constants.O_CREAT | constants.O_TRUNC;
 
-/** Returns what gives the words to put before a command, or undefined where the supervisor cannot run. */
+/** Gives the arguments to put before a command to supervise it. Undefined where the supervisor cannot run. */
 export function findSupervisor(agentFolders: string[]): ((supervision: Supervision) => string[]) | undefined {
   const perl = perlCommand(agentFolders);
   return perl && CALL_NUMBERS.size > 0 ? (rules) => [...perl, script, "--", ...settings(rules), "--"] : undefined;
@@ -81,7 +81,7 @@ function filter(guardsFolders: boolean): string {
     onCalls(ATTRIBUTE_CALLS, ASK_SUPERVISOR),
     onCalls(["setxattrat", "removexattrat", "file_setattr", "io_uring_setup"], absent),
     onCalls(["ioctl"], ifArgumentIs(1, ATTRIBUTE_IOCTLS, failWith("EPERM"))),
-    // A listener of the command's own would be asked in place of ours.
+    // The command must not install its own seccomp listener, which the kernel would ask in place of ours.
     onCalls(["seccomp"], ifArgumentHas(1, NEW_LISTENER, failWith("EPERM"))),
   ]);
 }

@@ -35,7 +35,7 @@ export function systemSecrets(): string[] {
   return last.secrets;
 }
 
-/** Root owns the machine's secrets, so it gets only what any user may read. */
+/** When nanobot runs as root, this also lists each settings file that other users may not read. */
 function findSystemSecrets(): string[] {
   const hostKeys = entriesOf("/etc/ssh").flatMap(([path]) => (path.endsWith("_key") ? [path] : []));
   const settings = process.getuid?.() === 0 ? ["/etc", "/usr/local/etc"] : [];
@@ -45,14 +45,19 @@ function findSystemSecrets(): string[] {
 
 const PROGRAM_FOLDERS = words("/usr/bin /bin /usr/local/bin /run/current-system/sw/bin /home/linuxbrew/.linuxbrew/bin");
 
-/** A program that confines others. PATH is not searched: it may hold a project that the agent once worked in. */
+/**
+ * Finds a sandbox program in the system's folders. PATH is not searched, as it may include a folder that the agent
+ * wrote.
+ */
 export function systemProgram(name: string, agentFolders: string[]): string | undefined {
   return PROGRAM_FOLDERS.map((folder) => follow(join(folder, name), agentFolders)?.real).find(
     (path) => path && isProgram(path),
   );
 }
 
-/** The words that run the Perl script which follows them. The script should delete PERL_BADLANG. */
+/**
+ * The program and arguments to put before a Perl script. The script should delete PERL_BADLANG from its environment.
+ */
 export function perlCommand(agentFolders: string[]): string[] | undefined {
   const perl = systemProgram("perl", agentFolders);
   // Perl would complain about a locale that is not installed.

@@ -6,14 +6,14 @@ import { entriesOf, follow, isProgram, isWithinAny, type Link } from "./disk.ts"
 import { writeBytes } from "./files.ts";
 import type { Policy } from "./policy.ts";
 
-interface Needs {
+interface ToolchainNeeds {
   folders: string[];
   /** Variables that name the folders, as commands have another HOME. */
   env?: Record<string, string>;
 }
 
 /** Version managers, by the root folder of a PATH entry. */
-const VERSION_MANAGERS: [RegExp, (root: string) => Needs][] = [
+const VERSION_MANAGERS: [RegExp, (root: string) => ToolchainNeeds][] = [
   [
     /^.*\/\.(?:py|rb|nod|go|j|pl)env(?=\/)/,
     (root) => ({ folders: [root], env: { [`${basename(root).slice(1).toUpperCase()}_ROOT`]: root } }),
@@ -25,12 +25,12 @@ const VERSION_MANAGERS: [RegExp, (root: string) => Needs][] = [
   [/^.*\/\.?cargo(?=\/bin$)/, rustup],
 ];
 
-function rustup(cargo: string): Needs {
+function rustup(cargo: string): ToolchainNeeds {
   const folder = cargo.replace(/cargo$/, "rustup");
   return existsSync(folder) ? { folders: [folder], env: { RUSTUP_HOME: folder } } : { folders: [] };
 }
 
-function mise(root: string): Needs {
+function mise(root: string): ToolchainNeeds {
   // The config chooses the versions, but can also hold variables and tokens.
   const config = join(root, "../../../.config/mise/config.toml");
   if (!existsSync(config) || !statSync(config).isFile() || /\benv\b|token/i.test(readFileSync(config, "utf8"))) {
@@ -41,7 +41,10 @@ function mise(root: string): Needs {
 
 const CODE = ["bin", "lib", "lib64", "libexec", "include"];
 
-/** What shows that the parent of a `bin` is an installation rather than a project, and its parts besides the code. */
+/**
+ * A marker file that shows the parent of a `bin` to be an installation and not a project, and the parts to open beside
+ * `CODE`.
+ */
 const INSTALLATIONS: [string, string[]][] = [
   ["pyvenv.cfg", ["pyvenv.cfg", "share"]],
   ["conda-meta", ["conda-meta", "share", "ssl"]],
@@ -64,7 +67,7 @@ function installedWith(folder: string, home: string): string[] {
   return parts ? [...CODE, ...parts].map((part) => join(prefix, part)) : [];
 }
 
-function managed(path: string): Needs[] {
+function managed(path: string): ToolchainNeeds[] {
   return VERSION_MANAGERS.flatMap(([pattern, needs]) => pattern.exec(path)?.map(needs) ?? []);
 }
 
@@ -74,7 +77,7 @@ export function toolchainEnv(path: string): Record<string, string> {
   return Object.fromEntries(needs.flatMap(({ env = {} }) => Object.entries(env)));
 }
 
-export interface Reach {
+export interface ToolchainPaths {
   open: string[];
   closed: string[];
   /** The links by which the open paths are known. */
@@ -82,15 +85,15 @@ export interface Reach {
 }
 
 /** What to open for a PATH and for our own Node, beyond `system`. Nothing reached by way of `avoid` counts. */
-export function toolchains(path: string, home: string, system: string[], avoid: string[]): Reach {
-  const reach: Reach = { open: [], closed: [], links: [] };
+export function toolchains(path: string, home: string, system: string[], avoid: string[]): ToolchainPaths {
+  const paths: ToolchainPaths = { open: [], closed: [], links: [] };
   const seen = new Set<string>();
 
   function open(given: string, accepts: (real: string) => boolean = () => true): string | undefined {
     const found = follow(given, avoid);
     if (!found || isWithin(home, found.real) || !accepts(found.real)) return undefined;
-    reach.open.push(found.real);
-    reach.links.push(...found.links);
+    paths.open.push(found.real);
+    paths.links.push(...found.links);
     return found.real;
   }
 
@@ -100,7 +103,7 @@ export function toolchains(path: string, home: string, system: string[], avoid: 
     for (const needed of managed(folder).flatMap(({ folders }) => folders)) open(needed);
     // A package needs the packages beside it. Bundlers cache a project's variables there.
     const packages = /^.*?\/node_modules(?=\/)/.exec(folder)?.[0];
-    if (packages && open(packages)) reach.closed.push(join(packages, ".cache"));
+    if (packages && open(packages)) paths.closed.push(join(packages, ".cache"));
     const parts = installedWith(folder, home);
     for (const part of parts) open(part);
     if (parts.length > 0) openLinkedPrograms(folder);
@@ -124,10 +127,10 @@ export function toolchains(path: string, home: string, system: string[], avoid: 
     if (!isSystem(folder) || folder === "/usr/local/bin") openLinkedPrograms(folder);
     if (isSystem(folder)) continue;
     openSurroundings(folder);
-    for (const [file, { name }] of entriesOf(folder)) if (/^(\.|credentials)/.test(name)) reach.closed.push(file);
+    for (const [file, { name }] of entriesOf(folder)) if (/^(\.|credentials)/.test(name)) paths.closed.push(file);
   }
   openProgram(process.execPath);
-  return reach;
+  return paths;
 }
 
 /** Python looks for `pip install --user` packages under HOME, so the sandbox's HOME gets a pointer to the user's. */

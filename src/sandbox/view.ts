@@ -5,11 +5,11 @@ import { protectedPaths } from "./protected.ts";
 import { SYSTEM_PATHS, systemSecrets } from "./system.ts";
 import { toolchains } from "./toolchains.ts";
 
-/** The access to a path and to all under it, but for deeper layers. */
+/** The access to a path and everything under it, except where a deeper layer says otherwise. */
 export interface Layer {
   path: string;
   access: Access | "none";
-  /** The access that the path would have without this layer, which is never the same. */
+  /** The access that the path would have without this layer. It always differs from `access`. */
   over: Access | "none";
   kind: "folder" | "file" | "missing";
 }

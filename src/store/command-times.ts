@@ -1,3 +1,4 @@
+// Records when the agent's commands ran, to tell whether a link on disk may have been made by one of them.
 import type { Database } from "./database.ts";
 
 /** File times come from a coarse clock, which lags the real one by up to this much. */
@@ -7,11 +8,12 @@ const CLOCK_JUMP_MS = 1000;
 /** Records that a command is about to run, and returns what to call when it has ended. */
 export function recordCommand(db: Database, timeoutMs: number): () => void {
   const [now, began] = [Date.now(), performance.now()];
-  // Should we be killed, the deadline stands as its end.
+  // The deadline is stored as the end for now, in case this process is killed before the command ends.
   const { id } = db.run("INSERT INTO command_times VALUES (?, ?)", now - CLOCK_LAG_MS, Math.ceil(now + timeoutMs));
   return () => {
     const [endedAt, took] = [Date.now(), Math.ceil(performance.now() - began)];
-    // If the clock jumped, the command counts for its length on each side, and not for the year that may lie between.
+    // If the clock jumped, record the command's duration both before and after the jump, and not the whole time
+    // between.
     const jumped = Math.abs(endedAt - now - took) > CLOCK_JUMP_MS;
     db.eventually(() => {
       db.run("UPDATE command_times SET ended_at = ? WHERE rowid = ?", jumped ? now + took : endedAt, id);

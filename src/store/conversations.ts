@@ -1,22 +1,23 @@
+// The stored state of each conversation. Its messages are in messages.ts.
 import type { Audience } from "../domain/work.ts";
 import type { Database } from "./database.ts";
 
 /** USER.md and MEMORY.md, by their paths. */
 export type Memory = Record<string, string>;
 
-/** The parts of the prompt that change often and are therefore held still, so that the cache stays warm. */
+/** A frozen copy of the parts of the system prompt that change often, so that the prompt cache stays valid. */
 export interface PromptSnapshot {
   memory: Memory;
   favourites: string[];
 }
 
-/** Which of the record the model is shown, and how. The numbers are ids of messages. */
+/** Which of the stored messages the model is shown, and how. The numbers are ids of messages. */
 export interface ConversationState {
   /** Where the last `/new` was. */
   opened: number;
   /** The first message that is shown. */
   start: number;
-  /** What stands in for the messages between the two. */
+  /** The summary of the messages from `opened` to `start`. */
   recap?: Recap;
   /** Native blocks and images before these are left out for good. */
   nativeFrom?: number;
@@ -26,7 +27,7 @@ export interface ConversationState {
   /** The fingerprint of the model, the tools and the system prompt of the last request. */
   prefix?: string;
   snapshot?: PromptSnapshot;
-  /** The memory as the model knows it, where notes have brought it past the snapshot. */
+  /** The memory as the model knows it, if notes in the history have told it of changes since the snapshot. */
   known?: Memory;
   /** The provider's own count of the tokens up to a message. */
   measured?: { tokens: number; upTo: number };

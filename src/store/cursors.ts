@@ -1,3 +1,4 @@
+// Small values by channel and key, such as how far a channel has read its platform's updates.
 import type { Database } from "./database.ts";
 
 export function cursorsOf(db: Database, channel: string): Record<string, string> {

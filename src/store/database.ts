@@ -1,3 +1,4 @@
+// The connection to SQLite: queries, transactions and migrations.
 import { closeSync, existsSync, mkdirSync, openSync } from "node:fs";
 import { dirname } from "node:path";
 import { DatabaseSync } from "@photostructure/sqlite";
@@ -35,7 +36,7 @@ export const IN_MEMORY = ":memory:";
 /** SQLite keeps files with these endings beside a database. They belong to that one file, and damage any other. */
 export const COMPANION_SUFFIXES: string[] = ["-wal", "-shm", "-journal"];
 
-/** How long a command waits for another program's write to end. The gateway waits otherwise: see `supervised.ts`. */
+/** How long a command waits for another program's write to end. For the gateway, see `supervised.ts`. */
 const LOCK_WAIT_MS = 60_000;
 
 type Value = string | number | Uint8Array | null | undefined;
@@ -53,17 +54,19 @@ export interface Database {
   durably<T>(work: () => T): T;
   inTransaction(): boolean;
   /**
-   * For a write whose loss would cost an answer. In the gateway, `work` is tried again for as long as the database is
-   * locked or the disk is full, so it must be one statement or one transaction, and safe to try twice.
+   * For a write that must not be lost. In the gateway, `work` is tried again for as long as the database is locked or
+   * the disk is full, so it must be one statement or one transaction, and safe to try twice.
    */
   whenWritable<T>(work: () => T): Promise<T>;
-  /** A transaction that nobody waits for. The gateway makes it now if it can, and otherwise as `whenWritable` does. */
+  /**
+   * A transaction that the caller does not wait for. The gateway runs it now if it can, and otherwise retries it later.
+   */
   eventually(work: () => unknown): void;
   /** Lets SQL call a function from text to text. */
   defineFunction(name: string, change: (text: string) => string): void;
   /** Turns an error of SQLite's about this database into a `StoreError`, where it is one. */
   explain(error: unknown): unknown;
-  /** Leaves everything in the one file, unless another process is in the middle of a transaction. */
+  /** Also moves the write-ahead log into the main file, unless another process is in the middle of a transaction. */
   close(): void;
 }
 
@@ -110,7 +113,9 @@ export function migrate(db: Database): void {
   );
 }
 
-/** SQLite does not wait its turn for this switch, so two first starts at once can each find the other in the way. */
+/**
+ * Switches to write-ahead logging. SQLite ignores the busy timeout for this, so it is retried if two processes collide.
+ */
 function enterWal(db: Database, attempts = 200): void {
   try {
     db.exec("PRAGMA journal_mode = WAL");

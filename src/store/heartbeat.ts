@@ -1,9 +1,12 @@
+// When the heartbeat is next due, and how often it has failed.
 import type { Database } from "./database.ts";
 
 export interface HeartbeatState {
   /** 0 before the first start. */
   dueAt: number;
-  /** Failed beats in a row. Those that an outage caused are counted apart, and never pause it. */
+  /**
+   * Failed runs in a row. Failures caused by an outage are counted in `outages` instead, and never pause the heartbeat.
+   */
   failures: number;
   outages: number;
 }

@@ -1,7 +1,8 @@
+// The queries for importing Python nanobot's data, and the record of what has been imported.
 import type { Audience } from "../domain/work.ts";
 import type { Database } from "./database.ts";
 
-/** Where imported messages go when their chat has gone on here. */
+/** The conversation that holds a chat's imported messages, when the chat already has newer ones here. */
 export function archiveOf(conversation: string): string {
   return `python:${conversation}`;
 }

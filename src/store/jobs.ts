@@ -1,3 +1,4 @@
+// Scheduled jobs, and the record of their latest runs.
 import type { Origin } from "../domain/work.ts";
 import type { Database } from "./database.ts";
 
@@ -9,7 +10,7 @@ export type Timing =
   | { kind: "every"; seconds: number }
   | { kind: "cron"; expression: string };
 
-/** What a check command printed: a fingerprint of all of it, and its two ends. `findOutput` has the whole of a long one. */
+/** What a job's check printed: a fingerprint of all of it, and its start and end. `findOutput` has the whole text. */
 export interface CheckOutput {
   fingerprint: string;
   text: string;
@@ -31,19 +32,22 @@ export interface Job {
   /** The check's output that was last acted on. */
   seen?: CheckOutput;
   origin: Origin;
-  /** Absent once a one-off job has fired, and while it is paused, unless failures paused it: then it is still tried. */
+  /**
+   * The next due time. Absent after a one-off job has fired, and while the job is paused by hand. A job that was paused
+   * for failing keeps one, since it is still tried now and then.
+   */
   dueAt?: number;
   /** What the clock showed when `dueAt` was worked out. */
   plannedAt?: number;
-  /** The plan from before the clock was set back. */
+  /** The due time that the job had before the system clock was set back. */
   beforeSetback?: { dueAt?: number; plannedAt: number; done?: boolean };
-  /** A further attempt, at the time `at`, at the run that was due at `dueAt`. */
+  /** A failed run is to be tried again at the time `at`. `dueAt` is when that run was first due. */
   retry?: Pick<JobRun, "resumes"> & { at: number; dueAt: number };
   /** A one-off job that ran late. It is in no list, and is kept for a while in case the clock was wrong. */
   done?: boolean;
   /** Why it is paused. Absent while it is enabled. */
   paused?: string;
-  /** Failed runs in a row. Those that an outage caused are counted apart, and never pause it. */
+  /** Failed runs in a row. Failures caused by an outage are counted in `outages` instead, and never pause the job. */
   failures: number;
   outages?: number;
   /** The latest run. */
@@ -59,7 +63,7 @@ export interface JobRun {
   dueAt?: number;
   startedAt: number;
   late?: boolean;
-  /** The further due times that this one run stands for. */
+  /** How many other due times were missed, and are covered by this one run. */
   missed: number;
   /** It goes on from the steps that a failed attempt had already taken. */
   resumes?: boolean;

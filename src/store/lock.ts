@@ -1,3 +1,4 @@
+// Locks between processes.
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fingerprint } from "../lib/text/fingerprint.ts";
@@ -8,8 +9,8 @@ export type Release = () => void;
 export const GATEWAY_LOCK = "gateway";
 
 /**
- * A lock between processes. It is SQLite's lock on an empty file, so the system releases it however its holder dies:
- * there are no stale locks and no process ids to trust.
+ * Takes a lock, or returns undefined if it is held. This is SQLite's lock on an empty file, so the system releases it
+ * however its holder dies: there are no stale locks and no process ids to trust.
  */
 export function tryLock(stateFolder: string, name: string): Release | undefined {
   try {

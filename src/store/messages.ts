@@ -1,3 +1,4 @@
+// The messages of all conversations, with their images and a full-text index.
 import { textOf, type Message, type Content, type ImageInfo } from "../domain/messages.ts";
 import type { Audience } from "../domain/work.ts";
 import { spaceOutCharacters } from "../lib/text/unspaced.ts";
@@ -33,7 +34,7 @@ export function appendMessage(db: Database, { conversation, audience, turn, at, 
     for (const [position, block] of message.content.entries()) {
       if (block.type === "image") db.run("INSERT INTO images VALUES (?, ?, ?)", id, position, block.base64);
     }
-    // Only what was said in a chat is recalled: not tool output, nor work done beside the chat.
+    // Only what was said in a chat is indexed. Tool output and background lanes (with "#" in their id) are not.
     const said = message.role === "tool" || conversation.includes("#") ? "" : textOf(message);
     if (said) db.run("INSERT INTO message_words (rowid, words) VALUES (?, ?)", id, indexForm(said));
     return { id, turn: turn ?? id, at, message: lean };
@@ -87,7 +88,7 @@ export interface FoundMessage {
   text: string;
 }
 
-/** What was said before an audience that has any of the words, the best match first. */
+/** The messages of one audience that contain any of the words, the best match first. */
 export function searchMessages(db: Database, audience: Audience, words: string[], limit: number): FoundMessage[] {
   // In quotes a word is a phrase, and never an operator.
   const query = words.map((word) => `"${indexForm(word).replaceAll('"', " ")}"`).join(" OR ");

@@ -3,7 +3,7 @@
 import { findCursor, saveCursor } from "./cursors.ts";
 import type { Database } from "./database.ts";
 
-/** Their name among the cursors. */
+/** Moves are stored in the `cursors` table, under this channel name. */
 const MOVED = "moved-chats";
 
 /** If the new id already has a history of its own, that is the more recent one, and it stays in use. */

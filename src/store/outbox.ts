@@ -1,3 +1,4 @@
+// The outbox: replies wait here until their platform has accepted them, so that a crash or an outage loses none.
 import { randomBytes } from "node:crypto";
 import { conversationAt, type Address, type Button, type TextFormat } from "../domain/channel.ts";
 import { formatOf, type Reply } from "../domain/work.ts";
@@ -10,10 +11,14 @@ interface Handling {
   closes?: number;
   /** An owner asked for it. */
   byOwner?: boolean;
-  /** What to do if its chat refuses it, in place of telling the owner: it is that news itself, or the owner knows. */
+  /**
+   * What to do if its chat refuses it. By default the owner is told. This is set when the message is itself such a
+   * report, or when the owner has already been told.
+   */
   onRefusal?: "retry" | "retry-then-log" | "log";
 }
 
+/** The JSON in the `letter` column. */
 interface Stored extends Handling {
   address: Address;
   text: string;
@@ -39,7 +44,7 @@ export function chatOf({ channel, chat }: Address): string {
 
 export function addToOutbox(db: Database, address: Address, reply: Reply, handling: Handling = {}): void {
   const { text, run, file, buttons } = reply;
-  const letter: Stored = {
+  const stored: Stored = {
     address,
     text,
     format: formatOf(reply),
@@ -50,7 +55,7 @@ export function addToOutbox(db: Database, address: Address, reply: Reply, handli
     ...handling,
   };
   const sql = "INSERT INTO outbox (chat, conversation, letter, file) VALUES (?, ?, ?, ?)";
-  db.run(sql, chatOf(address), conversationAt(address), JSON.stringify(letter), file?.bytes);
+  db.run(sql, chatOf(address), conversationAt(address), JSON.stringify(stored), file?.bytes);
 }
 
 export function nextInOutbox(db: Database, chat: string): OutboxMessage | undefined {
@@ -90,7 +95,10 @@ export interface UnconfirmedSend {
   repeated?: boolean;
 }
 
-/** Their name among the cursors. In the message's own row, each change would rewrite its whole text or file. */
+/**
+ * These are stored in the `cursors` table, under this channel name. In the outbox row, each update would rewrite the
+ * message's whole text or file.
+ */
 const UNCONFIRMED = "unconfirmed-sends";
 
 export function findUnconfirmed(db: Database, address: Address, nonce: string): UnconfirmedSend | undefined {

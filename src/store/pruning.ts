@@ -3,7 +3,9 @@ import type { Database } from "./database.ts";
 
 const IDLE_LANE = "id LIKE '%#%' AND id NOT IN (SELECT lane FROM main.inbox)";
 
-/** Counted back from the newest, so that a gateway that was off for long still knows its last messages. */
+/**
+ * Deletes old receipts. Age counts from the newest one, so a gateway that was off for long still recognises repeats.
+ */
 export function pruneReceipts(db: Database, keptMs: number): void {
   db.run("DELETE FROM receipts WHERE at < (SELECT min(max(at), ?) FROM receipts) - ?", Date.now(), keptMs);
 }
@@ -13,7 +15,7 @@ export function finishedTaskLanes(db: Database, before: number): string[] {
   return db.all<{ id: string }>(sql, before).map(({ id }) => id);
 }
 
-/** Lanes beside a chat that have fallen out of use, and the earlier runs in those that go on. */
+/** Deletes background lanes that are no longer used, and the messages of old runs in those that still are. */
 export function pruneLanes(db: Database, before: number): void {
   db.run(`DELETE FROM conversations WHERE ${IDLE_LANE} AND updated_at < ?`, before);
   db.run(
@@ -25,14 +27,14 @@ export function pruneLanes(db: Database, before: number): void {
   );
 }
 
-/** Without its reading, a conversation has to read a file again before it overwrites it. */
+/** Deletes the record of which files idle conversations have read. They then must read a file again to overwrite it. */
 export function pruneReadings(db: Database, before: number): void {
   db.run("DELETE FROM readings WHERE conversation IN (SELECT id FROM conversations WHERE updated_at < ?)", before);
 }
 
 /**
- * Only times that lie within another go. The rest must stay: a command may have left a link in any folder where the
- * terminal was ever used, and forgetting its time would make that link the user's.
+ * Deletes time ranges that another range already contains. The rest must stay: a command may have left a link in any
+ * folder where the terminal was ever used, and without its time range that link would be trusted as the user's own.
  */
 export function pruneCommandTimes(db: Database, before: number): void {
   db.run(

@@ -3,7 +3,9 @@ import { fingerprint } from "../lib/text/fingerprint.ts";
 import { findConversation } from "./conversations.ts";
 import type { Database } from "./database.ts";
 
-/** Stands for the step in a conversation that has no message of the model's yet. No compaction passes it. */
+/**
+ * The `step` to use when the conversation has no assistant message yet. It is so high that no compaction removes it.
+ */
 const NO_STEP = Number.MAX_SAFE_INTEGER;
 
 /** One state of a file, in one conversation. */
@@ -14,16 +16,18 @@ export interface FileState {
   encoding: string;
 }
 
-/** A stretch of a file's text, as byte offsets into what `read_file` shows. */
-export interface Stretch {
+/** A range of a file's text, as byte offsets into what `read_file` shows. */
+export interface TextRange {
   start: number;
   end: number;
   /** The line that follows it. Absent when it reaches the end of the file. */
   nextLine?: number;
 }
 
-interface Part extends Stretch {
-  /** The id of the model's message that asked for it. A compaction that takes that message takes this part too. */
+interface Part extends TextRange {
+  /**
+   * The id of the assistant message that asked for it. Once that message is compacted away, this part counts as unseen.
+   */
   step: number;
   /** The model wrote this text itself, and so knows it before the call's result comes back. */
   written?: true;
@@ -45,7 +49,7 @@ export type Seen =
   | { kind: "some"; nextLine: number };
 
 /** Adds a page to what has been shown of this state of the file. */
-export function recordShown(db: Database, file: FileState, { start, end, nextLine }: Stretch): void {
+export function recordShown(db: Database, file: FileState, { start, end, nextLine }: TextRange): void {
   const earlier = findReading(db, file);
   const kept = earlier && isSameState(earlier, file) ? inContext(db, file, earlier.parts) : [];
   save(db, file, [...kept, { start, end, nextLine, step: currentStep(db, file) ?? NO_STEP }]);
@@ -97,7 +101,7 @@ function firstLineMissing(parts: Part[]): number | undefined {
   return reached.nextLine;
 }
 
-/** The parts that no compaction, and no withholding of rejected messages, has taken from the model since. */
+/** The parts that are still in the model's context: neither compacted away nor withheld after a rejection. */
 function inContext(db: Database, { conversation }: FileState, parts: Part[]): Part[] {
   const { start = 0, withheld = [] } = findConversation(db, conversation)?.state ?? {};
   return parts.filter(({ step }) => step >= start && withheld.every((id) => id < step));

@@ -1,10 +1,11 @@
+// The tokens and cost of each model request, and the totals that budgets and reports use.
 import type { Usage } from "../domain/model.ts";
 import { startOfDay } from "../lib/text/time.ts";
 import type { Database } from "./database.ts";
 
 const HALF_A_DAY_MS = 12 * 3_600_000;
 
-/** What a request is booked to. */
+/** Whom a request's cost is charged to. */
 export interface Account {
   conversation: string;
   turn?: number;
@@ -28,7 +29,7 @@ export function recordRequest(
 ): void {
   const at = Date.now();
   const tokens = [usage.input, usage.output, usage.cacheRead, usage.cacheWrite].map(Math.round);
-  // The reply has been paid for, so it must not fail because it cannot be booked just now.
+  // The reply has been paid for, so it must not fail because the database is busy just now.
   db.eventually(() => {
     const sql = "INSERT INTO requests VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
     db.run(

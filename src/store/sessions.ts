@@ -1,5 +1,5 @@
+// Queries for the `sessions` commands: listing, reading and deleting conversations.
 import type { Via } from "../domain/skill.ts";
-// Conversations as their owner looks back on them, and removes them.
 import type { Audience } from "../domain/work.ts";
 import type { Database } from "./database.ts";
 import type { StoredMessage } from "./messages.ts";
@@ -78,12 +78,15 @@ export function spendInTurn(db: Database, turn: number): (Totals & { ms: number 
   );
 }
 
-/** Hold the locks of all its lanes. Returns how many messages it had, and how many of its jobs remain. */
+/**
+ * The caller must hold the locks of all its lanes. Returns how many messages it had, and how many of its jobs remain.
+ */
 export function deleteSession(db: Database, id: string): { messages: number; jobs: number } {
   const count = (sql: string): number => db.get<{ count: number }>(`SELECT count(*) AS count ${sql}`, id)?.count ?? 0;
   const jobs = "FROM jobs WHERE jobs.job ->> '$.origin.conversation' = ?1";
   return db.transaction(() => {
-    // A one-off job that has fired ends with its run, and its run goes here.
+    // A one-off job that has fired would be removed when its run ends. That run is deleted below, so remove the job
+    // now.
     db.run(
       `DELETE FROM jobs WHERE due_at IS NULL AND job ->> 'paused' IS NULL AND job ->> '$.timing.kind' = 'at'
          AND (job ->> '$.origin.conversation' = ?1 OR ?1 || '#job-' || id IN (SELECT lane FROM inbox))`,
@@ -108,8 +111,8 @@ export function deleteSession(db: Database, id: string): { messages: number; job
 }
 
 /**
- * Takes what has been deleted out of the files. The index only marks words as gone until its segments are merged, pages
- * keep old copies of rows that have moved, and the log keeps old pages. Returns whether the log could be emptied.
+ * Erases deleted data from the files on disk. The search index keeps deleted words until it is merged, pages keep old
+ * copies of moved rows, and the write-ahead log keeps old pages. Returns whether that log could be emptied.
  */
 export function scrub(db: Database): boolean {
   db.exec("INSERT INTO message_words (message_words) VALUES ('optimize')");

@@ -73,7 +73,7 @@ export function beginSnapshot(stateFolder: string, kind: SnapshotKind): string {
   return scratchPath(stateFolder, `${timeInName(Date.now())}-${kind}.db`);
 }
 
-/** Gives the copy its lasting name, and removes the snapshots beyond the limits. The new one stays, however large. */
+/** Gives the copy its final name, and removes the snapshots beyond the limits. The new one stays, however large. */
 export function finishSnapshot(stateFolder: string, copy: string): void {
   const path = copy.slice(0, -UNFINISHED.length);
   flushFile(copy);

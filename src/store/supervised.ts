@@ -6,7 +6,9 @@ import type { Logger } from "../lib/log.ts";
 import { versionOf, type Database } from "./database.ts";
 import { isStoreFault, type StoreError } from "./store-error.ts";
 
-/** Long enough for the writes of nanobot's own commands. Once a lock has outlasted it, no write waits at all. */
+/**
+ * Long enough for the writes of nanobot's own commands. After a lock has been held longer, writes stop blocking at all.
+ */
 const LOCK_WAIT_MS = 500;
 const RETRY_MS = 200;
 
@@ -21,7 +23,7 @@ export interface SupervisedDatabase extends Database {
   trouble(): WriteProblem | undefined;
   /** Resolves at the first sign of damage, whichever query meets it. */
   damaged: Promise<StoreError>;
-  /** For a stop: the writes that are waiting fail, and no later one waits. The next start takes up their work. */
+  /** Call at shutdown: waiting writes fail, and later ones no longer wait. The next start resumes their work. */
   stopWaiting(): void;
 }
 
@@ -39,7 +41,7 @@ export function supervise(db: Database, log: Logger): SupervisedDatabase {
   const damaged = new Promise<StoreError>((resolve) => (reportDamage = resolve));
   db.exec(`PRAGMA busy_timeout = ${LOCK_WAIT_MS}`);
 
-  function notice(error: unknown): void {
+  function recordFailure(error: unknown): void {
     if (isStoreFault(error, "damaged")) reportDamage(error);
     if (!isStoreFault(error, "locked", "full") || stopped) return;
     if (error.fault !== trouble?.error.fault) {
@@ -54,12 +56,12 @@ export function supervise(db: Database, log: Logger): SupervisedDatabase {
     try {
       return work();
     } catch (error) {
-      notice(error);
+      recordFailure(error);
       throw error;
     }
   }
 
-  /** Returns whether the write is over, for better or worse. */
+  /** Returns true if the write succeeded or failed for good, and false if it must be tried again. */
   function tryWrite(write: WaitingWrite): boolean {
     try {
       watched(write.attempt);

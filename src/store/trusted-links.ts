@@ -1,3 +1,4 @@
+// Symbolic links that are known to be the user's own, and so may be followed to a skill.
 import type { Database } from "./database.ts";
 
 export function isTrusted(db: Database, link: string): boolean {

@@ -1,3 +1,4 @@
+// Turns a tool's definition into a tool for one turn, whose output has secrets masked and is limited in length.
 import { randomUUID } from "node:crypto";
 import { join } from "node:path";
 import type { Secrets } from "../config/secrets.ts";
@@ -10,7 +11,7 @@ import { writeBytes } from "../sandbox/files.ts";
 import type { Policy } from "../sandbox/policy.ts";
 import type { ToolContext, ToolDefinition } from "./define.ts";
 
-/** A tool for one turn. Whatever it returns or throws is masked, and then capped, so that no cut splits a secret. */
+/** Output and errors are masked first and shortened afterwards, so that a cut cannot leave half a secret unmasked. */
 export function bindTool(definition: ToolDefinition, context: ToolContext, secrets: Secrets): Tool {
   return {
     ...definition.spec,
@@ -28,7 +29,7 @@ export function bindTool(definition: ToolDefinition, context: ToolContext, secre
   };
 }
 
-/** Keeps the head and the tail, and the whole in a file that the model can page through. */
+/** Shortens a long output to its start and end, and saves all of it in a file that the model can page through. */
 function capped(output: string, { maxChars, policy }: ToolContext): string {
   if (output.length <= maxChars) return output;
   let where: string;
@@ -42,13 +43,15 @@ function capped(output: string, { maxChars, policy }: ToolContext): string {
 
 const SAVED_PATH = /read_file pages through all of it in (\/[^\n]*?\/tmp\/output\/[\da-f]{8}\.txt)/g;
 
-/** Saves the output, and returns the words that tell the model where it is. */
+/** Saves the output in the audience's temp folder, and returns the phrase that tells the model where it is. */
 export function saveOutput(policy: Policy, output: string): string {
   const path = writeBytes(policy, join(policy.tmp, "output", `${randomUUID().slice(0, 8)}.txt`), output);
   return `read_file pages through all of it in ${path}`;
 }
 
-/** The files that those words name in a tool's result. Anyone could have written the words, so check each path. */
+/**
+ * The files that `saveOutput` phrases name in a tool's result. Any text could imitate the phrase, so check each path.
+ */
 export function savedOutputsIn(result: string): string[] {
   return [...result.matchAll(SAVED_PATH)].flatMap(([, path]) => path ?? []);
 }

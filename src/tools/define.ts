@@ -1,3 +1,4 @@
+// How a tool is written: `defineTool` takes a name, a description, zod parameters and a function to run.
 import * as z from "zod";
 import type { Content } from "../domain/messages.ts";
 import type { Skill, SkillSet, Via } from "../domain/skill.ts";
@@ -6,7 +7,9 @@ import type { Reply, Work } from "../domain/work.ts";
 import type { Policy } from "../sandbox/policy.ts";
 import type { LoadOptions } from "../skills/load.ts";
 
-/** The turn that a tool is called in. What outlasts a turn, such as the store, a tool is given when it is made. */
+/**
+ * What a tool knows about the turn that calls it. Longer-lived things, such as the database, go to the tool's factory.
+ */
 export interface ToolContext {
   work: Work;
   policy: Policy;
@@ -20,18 +23,22 @@ export interface ToolContext {
   loadedSkills(): Skill[];
   /** Sends to the chat that the work came from. */
   post(reply: Reply): void;
+  /** Queues more work, such as a subagent's task. */
   submit(work: Work): void;
-  /** Asks the owner whether a command may run unconfined. Leave for one conversation covers nothing `outlivesConversation`. */
+  /**
+   * Asks the owner whether a command may run without a sandbox. "Allow for this conversation" does not cover a command
+   * that `outlivesConversation`, such as a job's check.
+   */
   approve(command: string, signal: AbortSignal, options?: { outlivesConversation?: boolean }): Promise<boolean>;
 }
 
 /** Strings are capped at `maxChars`. Blocks are passed on whole, for a tool that keeps to a limit of its own. */
-export type Output = string | (string | Content)[];
+export type ToolOutput = string | (string | Content)[];
 
 export interface ToolDefinition {
   spec: ToolSpec;
   readOnly: boolean;
-  run(input: unknown, context: ToolContext, signal: AbortSignal): Promise<Output>;
+  run(input: unknown, context: ToolContext, signal: AbortSignal): Promise<ToolOutput>;
 }
 
 export function defineTool<Shape extends z.ZodRawShape>(tool: {
@@ -39,7 +46,7 @@ export function defineTool<Shape extends z.ZodRawShape>(tool: {
   description: string;
   parameters: Shape;
   readOnly?: boolean;
-  run(input: z.output<z.ZodObject<Shape>>, context: ToolContext, signal: AbortSignal): Output | Promise<Output>;
+  run(input: z.output<z.ZodObject<Shape>>, context: ToolContext, signal: AbortSignal): ToolOutput | Promise<ToolOutput>;
 }): ToolDefinition {
   const { name, description, readOnly = false } = tool;
   const schema = z.object(tool.parameters);
@@ -48,7 +55,7 @@ export function defineTool<Shape extends z.ZodRawShape>(tool: {
     spec: { name, description, parameters },
     readOnly,
     async run(input, context, signal) {
-      const parsed = schema.safeParse(tidy(input, parameters.properties ?? {}), { jitless: true });
+      const parsed = schema.safeParse(normalizeInput(input, parameters.properties ?? {}), { jitless: true });
       if (parsed.success) return tool.run(parsed.data, context, signal);
       const faults = parsed.error.issues.map(({ path, message }) => `${path.join(".") || "arguments"}: ${message}`);
       throw new Error(`Invalid arguments for ${name}. ${faults.join("; ")}`);
@@ -56,7 +63,10 @@ export function defineTool<Shape extends z.ZodRawShape>(tool: {
   };
 }
 
-/** Providers reject some of these keywords, and each costs tokens in every request. The check still applies them. */
+/**
+ * Removes bounds from the schema that the model sees: some providers reject them, and they cost tokens. zod still
+ * checks them.
+ */
 function dropBounds({ jsonSchema }: { jsonSchema: Record<string, unknown> }): void {
   for (const keyword of [
     "minimum",
@@ -72,7 +82,7 @@ function dropBounds({ jsonSchema }: { jsonSchema: Record<string, unknown> }): vo
 }
 
 /** Models write null for an argument that they leave out, and small ones put numbers in quotes. */
-function tidy(input: unknown, properties: Record<string, boolean | { type?: unknown }>): unknown {
+function normalizeInput(input: unknown, properties: Record<string, boolean | { type?: unknown }>): unknown {
   if (typeof input !== "object" || input === null) return input;
   const given = Object.entries(input).filter(([, value]) => value !== null);
   return Object.fromEntries(

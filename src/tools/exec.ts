@@ -1,3 +1,4 @@
+// The `exec` tool, which runs a shell command.
 import { statSync } from "node:fs";
 import * as z from "zod";
 import type { Config } from "../config/config.ts";
@@ -48,7 +49,8 @@ export function execTool(config: Config, shell: Shell): ToolDefinition {
         if (error instanceof CommandStopped) return error;
         throw error;
       });
-      // It is returned, because the loop drops whatever a stopped tool throws.
+      // Return this instead of throwing it: the loop discards the error of a stopped tool, and the output would be
+      // lost.
       if (ran instanceof CommandStopped) return `${ran.output.trimEnd()}\n${INTERRUPTED}`.trimStart();
       const { output, end, confined } = ran;
       const failed = end.kind !== "exit" || end.code !== 0;
@@ -76,7 +78,7 @@ function looksDenied(command: string, output: string): boolean {
   return DENIED.test(tail) || (ABSENT.test(tail) && REACHES_OUT.test(command));
 }
 
-/** Says which key would allow what the sandbox may have stopped. */
+/** Tells the model which config key would allow what the sandbox may have blocked. */
 function sandboxHint({ audience }: Policy, output: string): string {
   const readOnly = /Read-only file system|EROFS/.test(output)
     ? " In a project, git's hooks and config and the settings that editors and shells run are read-only: ask the user to change those, or to run git init."

@@ -1,3 +1,4 @@
+// The `list_dir` tool.
 import { join } from "node:path";
 import * as z from "zod";
 import { isMissing } from "../lib/errors.ts";

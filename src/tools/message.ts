@@ -1,3 +1,4 @@
+// The `message` tool, which sends files or an extra message to the chat during a turn.
 import { basename } from "node:path";
 import * as z from "zod";
 import { withoutNoReply } from "../agent/quiet.ts";

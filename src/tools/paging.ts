@@ -32,7 +32,7 @@ export function pageBytes(maxChars: number): number {
   return maxChars - FOOTER_BYTES;
 }
 
-/** Masks before pages are cut, or a cut could split a secret. The end of each chunk waits for the next. */
+/** Masks secrets in a stream. The end of each chunk is held back, in case a secret continues in the next one. */
 export async function* masked(chunks: AsyncIterable<string> | string[], secrets: Secrets): AsyncGenerator<Buffer> {
   let held: Buffer = Buffer.alloc(0);
   for await (const chunk of chunks) {

@@ -61,8 +61,8 @@ function isBare(path: string): boolean {
 }
 
 /**
- * An edit that quotes a project's file shows which file it means. An append does not, and could put personal notes in
- * the user's repository.
+ * Refuses an append that could mean either the bot's file or the project's file of that name. Unlike an edit, it quotes
+ * no text that would tell which, and it could put personal notes in the user's repository.
  */
 export function refuseAmbiguousAppend(caller: Caller, given: string, path: string): void {
   const { policy } = caller;
@@ -101,7 +101,7 @@ function resolveLookAlike(policy: Policy, given: string, access: Access): string
   return matches[0] ?? resolvePath(policy, given, access);
 }
 
-/** The paths that look like this one. A part that nothing looks like stays as it is, for it may be about to be made. */
+/** The existing paths that look like this one. A part with no look-alike is kept, as it may be about to be created. */
 function lookAlikes(path: string): string[] {
   if (path === sep || inspect(path)) return [path];
   const name = basename(path);

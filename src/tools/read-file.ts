@@ -1,3 +1,4 @@
+// The `read_file` tool, for text, documents and images. Reading a SKILL.md loads the skill.
 import { isAscii, isUtf8 } from "node:buffer";
 import { createReadStream, readSync } from "node:fs";
 import * as z from "zod";
@@ -15,7 +16,7 @@ import { isUsable } from "../skills/library.ts";
 import { explainPlaceholders } from "../skills/load.ts";
 import { MAX_SKILL_BYTES } from "../skills/read.ts";
 import type { Database } from "../store/database.ts";
-import { knownEncoding, recordShown, type Stretch } from "../store/readings.ts";
+import { knownEncoding, recordShown, type TextRange } from "../store/readings.ts";
 import { defineTool, type ToolContext, type ToolDefinition } from "./define.ts";
 import { isDocument, isImage, prepareImage, readDocument } from "./documents/documents.ts";
 import { cutPage, masked, pageBytes, presentPage, type Page } from "./paging.ts";
@@ -83,18 +84,21 @@ export function readFileTool(db: Database, secrets: Secrets): ToolDefinition {
     const page = await pageOf([plainForm(decodeFile(path, file.bytes, codec))], request, context);
     const skill = context.skills.at(path);
     const shown = presentPage(page) + (skill ? explainPlaceholders(skill, page.text) : "");
-    db.eventually(() => recordShown(db, { ...file, encoding: codec.name }, stretchOf(page)));
+    db.eventually(() => recordShown(db, { ...file, encoding: codec.name }, rangeOf(page)));
     const mayBeMisread = !codec.name.startsWith("utf-") && isUtf8(file.bytes) && !isAscii(file.bytes);
     return mayBeMisread ? `${shown}\n[Read as ${codec.name}. If it looks wrong, use encoding="utf-8".]` : shown;
   }
 
-  /** A load shows the filled-in instructions, without the frontmatter. Only the source counts as read. */
+  /**
+   * Shows a SKILL.md as it is on disk, so that it can be edited. An ordinary load shows only its filled-in
+   * instructions.
+   */
   async function readSkillSource(skill: Skill, path: string, context: ToolContext): Promise<string> {
     const bytes = readResolved(path, MAX_SKILL_BYTES);
     const file = { conversation: laneOf(context.work), path, bytes, encoding: unicodeEncodingOf(bytes) };
     const page = await firstPage(skill, decodeText(bytes, path), context.maxChars, secrets);
     const shown = await context.loadSkill(skill, "read_file", { source: page.text + howToGoOn(skill, page) });
-    db.eventually(() => recordShown(db, file, stretchOf(page)));
+    db.eventually(() => recordShown(db, file, rangeOf(page)));
     return shown;
   }
 
@@ -132,7 +136,7 @@ export function readFileTool(db: Database, secrets: Secrets): ToolDefinition {
   });
 }
 
-function stretchOf({ start, end, last, total }: Page): Stretch {
+function rangeOf({ start, end, last, total }: Page): TextRange {
   return { start, end, nextLine: last < total ? last + 1 : undefined };
 }
 

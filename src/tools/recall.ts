@@ -1,3 +1,4 @@
+// The `recall` tool, which searches the audience's earlier conversations.
 import * as z from "zod";
 import { clip, oneLine } from "../lib/text/clip.ts";
 import { terms } from "../lib/text/terms.ts";

@@ -40,7 +40,9 @@ export function applyEdit(text: string, { oldText, newText, all }: Edit, secrets
   return keptFrom.map((from, index) => text.slice(from, starts[index])).join(newText);
 }
 
-/** A match that begins or ends inside a secret is none: the model saw a mask there, and would damage the value. */
+/**
+ * Where `wanted` occurs. Skips a match that starts or ends inside a secret, since replacing it would damage the value.
+ */
 function occurrences(text: string, wanted: string, insideSecret: Uint8Array): number[] {
   const starts: number[] = [];
   for (let at = text.indexOf(wanted); at !== -1;) {
@@ -51,7 +53,7 @@ function occurrences(text: string, wanted: string, insideSecret: Uint8Array): nu
   return starts;
 }
 
-/** Holds 1 for each character of a secret but its first. */
+/** Marks with 1 each position that is inside a secret, not counting its first character. */
 function secretCharacters(text: string, secrets: Secrets): Uint8Array {
   const inside = new Uint8Array(text.length);
   for (const mask of new Set(secrets.mask(text).match(MASK))) {

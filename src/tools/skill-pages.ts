@@ -8,7 +8,7 @@ import { cutPage, masked, pageBytes, type Page } from "./paging.ts";
 
 /** The share of the context window that the prompt and a skill may fill before a compaction takes the first pages. */
 const USABLE_SHARE = 0.65;
-/** However long the prompt is, a compaction leaves the latest result, which has about this share. */
+/** A compaction always keeps the latest tool result, which may fill about this share of the context window. */
 const LATEST_RESULT_SHARE = 0.125;
 
 /** What a load shows of a skill, in no more than one result's worth of text. */

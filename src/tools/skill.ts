@@ -1,3 +1,4 @@
+// The `skill` tool, which lists, searches and loads skills.
 import * as z from "zod";
 import { text } from "../domain/messages.ts";
 import type { Skill, SkillSet } from "../domain/skill.ts";

@@ -158,8 +158,8 @@ function refusalFor(seen: Seen): string | undefined {
 }
 
 /**
- * A secret's mask is saved as the value that the file held, or not at all, and no other stand-in for unseen text is
- * saved. One that the file already holds is only text.
+ * Replaces each secret's mask with the value that the file held. Throws if the text holds any other mask or
+ * placeholder, which would overwrite real content. One that the file already holds is ordinary text.
  */
 function withRealValues(secrets: Secrets, text: string, before: string): string {
   const restored = secrets.restore(text, before);

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { storable } from "../../src/agent/reply.ts";
+import { toStorableMessage } from "../../src/agent/reply.ts";
 import { callsOf, text, textOf, type Message } from "../../src/domain/messages.ts";
 import { resolveModel } from "../../src/models/resolve.ts";
 import { bareModel } from "../../src/models/send.ts";
@@ -19,7 +19,7 @@ function modelAt(provider, settings, model, preset = {}) {
 
 /** The history after the model's first step, with its calls answered. */
 async function afterStep(model): Promise<Message[]> {
-  const message = storable(await ask(model), []);
+  const message = toStorableMessage(await ask(model), []);
   const results = callsOf(message).map(({ id, name }) => ({ role: "tool", callId: id, name, content: [text("ok")] }));
   return [user("Hi"), message, ...(results as Message[])];
 }

@@ -4,7 +4,7 @@ import { describeError } from "../../lib/errors.ts";
 import { isRecord } from "../../lib/text/keys.ts";
 import type { SkillLibrary } from "../../skills/library.ts";
 import { lastVersionId, setOrigin, versionsAfter } from "../../store/versions.ts";
-import type { Output, ToolContext, ToolDefinition } from "../../tools/define.ts";
+import type { ToolOutput, ToolContext, ToolDefinition } from "../../tools/define.ts";
 import { ChangeDetector } from "../../versions/change-detector.ts";
 import { BY_BOT, EDITED, snapshot } from "../../versions/snapshot.ts";
 import type { Assistant } from "../assistant.ts";
@@ -102,7 +102,7 @@ export function withVersions(assistant: Assistant): Assistant {
   return { ...assistant, skills, tools };
 }
 
-function appended(output: Output, words: string): Output {
+function appended(output: ToolOutput, words: string): ToolOutput {
   if (!words) return output;
   return typeof output === "string" ? [output, words].filter(Boolean).join("\n\n") : [...output, text(words)];
 }

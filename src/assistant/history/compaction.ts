@@ -1,9 +1,9 @@
+// Keeps a conversation within the context window, by replacing its older messages with a recap.
 import { text, textOf, type AnyMessage, type Text } from "../../domain/messages.ts";
 import { ModelError, type Model } from "../../domain/model.ts";
 import { tokensIn, estimateTokens } from "../../domain/tokens.ts";
 import { clip, clipMiddle } from "../../lib/text/clip.ts";
 import { fill } from "../../lib/text/format.ts";
-// Keeps a conversation within the context window, by replacing its older messages with a recap.
 import type { Recap } from "../../store/conversations.ts";
 import type { StoredMessage } from "../../store/messages.ts";
 import type { Conversation } from "./conversation.ts";
@@ -12,7 +12,10 @@ import { transcribe } from "./transcript.ts";
 
 /** How full the window may get. The rest is for the reply, and for the next results. */
 const FULL_SHARE = 0.7;
-/** The shares of the messages' present size that stay as they are, become the summary, and quote the user. */
+/**
+ * Shares of the messages' current size: how much is kept as it is, how long the summary may be, and how much room
+ * quotes of the user get.
+ */
 const KEPT_SHARE = 0.25;
 const SUMMARY_SHARE = 0.15;
 const QUOTED_SHARE = 0.1;
@@ -22,12 +25,12 @@ const MAX_QUOTE = 400;
 const MAX_NOTE = 4500;
 
 /** Whether it is time to compact: well before the window fills, by the provider's own count where there is one. */
-export function isCrowded(conversation: Conversation, contextWindow: number, prefixTokens: number): boolean {
+export function needsCompaction(conversation: Conversation, contextWindow: number, prefixTokens: number): boolean {
   const limit = contextWindow * FULL_SHARE;
   const { measured } = conversation.state;
   const since = conversation.window.filter(({ id }) => id > (measured?.upTo ?? 0)).map(({ message }) => message);
   const total = measured ? measured.tokens + tokensIn(since) : prefixTokens + tokensIn(conversation.outline());
-  // Where the prefix alone is nearly too much, a compaction at every step would gain nothing.
+  // When the system prompt and the tools alone nearly fill the window, compacting at every step would gain nothing.
   return total > limit && total - prefixTokens > limit * 0.2;
 }
 
@@ -42,17 +45,17 @@ export interface Compaction {
 }
 
 /**
- * Replaces the older messages by a recap, and returns them. Returns none when nothing can go. When no summariser can be
- * reached and the prompt still fits, it throws that `ModelError` and nothing is cut.
+ * Replaces the older messages by a recap, and returns the replaced messages, if any. When no summariser can be reached
+ * and the prompt still fits, it throws that `ModelError` and changes nothing.
  */
 export async function compact(conversation: Conversation, compaction: Compaction): Promise<AnyMessage[]> {
   const { window, state } = conversation;
   const size = tokensIn(conversation.outline());
   const usualCut = findCut(window, size * KEPT_SHARE);
-  const losesUnread = usualCut === 0 && compaction.overflowed && window.at(-1)?.message.role === "tool";
-  const cut = losesUnread ? window.length : usualCut;
+  const dropsUnreadResults = usualCut === 0 && compaction.overflowed && window.at(-1)?.message.role === "tool";
+  const cut = dropsUnreadResults ? window.length : usualCut;
   const leaving = window.slice(0, cut);
-  // All that could go is the request itself, which the recap would only repeat.
+  // Do not remove only the current request: the recap would have to repeat it.
   const isOnlyRequest = leaving.length === 1 && leaving[0]?.id === conversation.turn && !compaction.overflowed;
   if (leaving.length === 0 || isOnlyRequest) return [];
 
@@ -60,7 +63,7 @@ export async function compact(conversation: Conversation, compaction: Compaction
   const start = window[cut]?.id ?? conversation.end;
   const turn = conversation.turn ?? start;
   const earlier = leaving.filter(({ id, message }) => id < turn && message.role === "user");
-  const said = latestWithin(
+  const said = newestThatFit(
     [...(state.recap?.said ?? []), ...earlier.flatMap(({ message }) => quotesOf(message))],
     Math.min(size * QUOTED_SHARE, MAX_QUOTED_TOKENS),
   );
@@ -73,7 +76,7 @@ export async function compact(conversation: Conversation, compaction: Compaction
     compaction.loadedSkills.length > 0 &&
       `You had loaded these skills. Read one again before you go on with its work:\n${compaction.loadedSkills.join("\n")}`,
     turn < start && `You are working on this request, and have taken steps towards it:\n${requestOf(conversation)}`,
-    losesUnread && "The results of your last step were too large for your context. Ask for less at a time.",
+    dropsUnreadResults && "The results of your last step were too large for your context. Ask for less at a time.",
   ];
   const recap = { summary, said, text: sections.filter(Boolean).join("\n\n") };
   conversation.update({
@@ -96,13 +99,16 @@ function quotesOf(message: AnyMessage): string[] {
   return said.map((block) => `${block.by ? `(${block.by}) ` : ""}${clipMiddle(block.text, MAX_QUOTE)}`);
 }
 
-/** Word for word, with the notes that say who sent it, what it quotes and where its files are. */
+/** The current request word for word, with the notes that say who sent it, what it quotes and where its files are. */
 function requestOf(conversation: Conversation): string {
   const blocks = conversation.asked().flatMap(textsOf);
   return blocks.map((block) => (block.note ? clipMiddle(block.text, MAX_NOTE) : block.text)).join("\n");
 }
 
-/** The index of the first message to keep. A result never parts from its call, and what the model has yet to read stays. */
+/**
+ * The index of the first message to keep. A tool result stays with its call, and whatever the model has not read yet is
+ * kept.
+ */
 function findCut(window: StoredMessage[], keptTokens: number): number {
   const lastReply = window.findLastIndex(({ message }) => message.role === "assistant");
   const awaitsResults = window[lastReply + 1]?.message.role === "tool";
@@ -131,7 +137,7 @@ async function summarise(
   let summary = clip(recap?.summary ?? "", tokens * 4);
   if (!summariser) return summary;
   try {
-    // After an overflow the window may not be what we think, and the size that overflowed is the better guide.
+    // After an overflow, `contextWindow` may be wrong, so each part also stays below the size of the current messages.
     const partTokens = Math.min(Math.max(size * 0.8, 500), summariser.contextWindow * 0.5);
     for (const part of transcribe(messages, partTokens)) {
       const content = [text(`${summary && `Earlier summary:\n${summary}\n\n`}Transcript:\n${part}`)];
@@ -143,7 +149,7 @@ async function summarise(
     }
   } catch (error) {
     signal.throwIfAborted();
-    // The earlier summary has to do when the chat cannot go on otherwise, or when the model turns this transcript down.
+    // Fall back on the earlier summary if the prompt no longer fits, or if the model refuses this transcript.
     const unreachable = !(error instanceof ModelError) || ["transient", "access", "budget"].includes(error.fault);
     if (others.length > 0) return summarise(messages, recap, size, { ...compaction, summarisers: others });
     if (unreachable && !compaction.overflowed) throw error;
@@ -151,7 +157,7 @@ async function summarise(
   return summary;
 }
 
-function latestWithin(lines: string[], tokens: number): string[] {
+function newestThatFit(lines: string[], tokens: number): string[] {
   let left = tokens;
   const distinct = [...new Set(lines.filter(Boolean).toReversed())];
   return distinct.filter((line) => (left -= estimateTokens(line) + 1) >= 0).toReversed();

@@ -1,3 +1,4 @@
+// A conversation's stored messages, and the part of them that the model is shown.
 import { interrupted } from "../../agent/loop.ts";
 import { isAnswer, note, textOf, unansweredCalls, type AnyMessage, type Message } from "../../domain/messages.ts";
 import type { Usage } from "../../domain/model.ts";
@@ -11,9 +12,9 @@ const IMAGE_GONE = note("[An image was here. It is not shown to you now, to save
 const WITHDRAWN = note("[Left out.]");
 
 /**
- * A conversation's record, and the part of it that the model is shown. The record only grows, and what is shown
- * follows from the record and the state alone, so each request extends the last, also across a restart.
- * Open it only while holding its lock.
+ * Messages are only ever appended, and what the model is shown depends only on them and on `state`. So each request
+ * extends the previous one, even after a restart, which keeps the provider's prompt cache valid.
+ * Create an instance only while holding the conversation's lock.
  */
 export class Conversation {
   readonly id: string;
@@ -31,16 +32,16 @@ export class Conversation {
     this.audience = audience;
     this.state = stored?.state ?? { opened: 0, start: 0 };
     this.turn = lastMessage(db, id)?.turn;
-    // A chat whose person has become a guest, or an owner, takes nothing along.
+    // When the chat's person becomes a guest or an owner, the model must not see the history of the other role.
     if (stored && stored.audience !== audience) this.reset();
   }
 
-  /** The messages from `state.start` on. They are read when first needed, which a note never does. */
+  /** The messages from `state.start` on. They are loaded on first use, so appending a note does not load them. */
   get window(): StoredMessage[] {
     return (this.#window ??= visible(messagesFrom(this.#db, this.id, this.state.start), this.state));
   }
 
-  /** The id from which the messages that are yet to come will count. */
+  /** An id above that of every message so far, and no higher than that of the next one. */
   get end(): number {
     return (lastMessage(this.#db, this.id)?.id ?? 0) + 1;
   }
@@ -52,8 +53,8 @@ export class Conversation {
   }
 
   /**
-   * Makes changes in one transaction, as soon as the database takes them. `durably` also flushes them to the disk.
-   * An attempt that fails leaves nothing behind in this object either.
+   * Makes changes in one transaction, as soon as the database can be written. `durably` also flushes them to the disk.
+   * If the transaction fails, this object is rolled back too.
    */
   write(changes: () => void, how: "transaction" | "durably" = "transaction"): Promise<void> {
     return this.#db.whenWritable(() => {
@@ -67,7 +68,7 @@ export class Conversation {
     });
   }
 
-  /** Starts afresh. The record and the chosen model stay. */
+  /** Empties the model's context, as `/new` does. The stored messages and the chosen model stay. */
   reset(): void {
     this.state = { opened: this.end, start: this.end, preset: this.state.preset };
     this.update({});
@@ -96,7 +97,7 @@ export class Conversation {
     });
   }
 
-  /** Answers the calls that a crash left open. Returns whether there were any. */
+  /** Gives an "interrupted" result to each tool call that a crash left unanswered. Returns whether there were any. */
   closeCalls(): boolean {
     const latest = messagesFrom(this.#db, this.id, Math.max(this.turn ?? 0, this.state.start));
     const open = unansweredCalls(latest.map(({ message }) => message));
@@ -109,24 +110,26 @@ export class Conversation {
     return messagesFrom(this.#db, this.id, this.turn ?? this.end).map(({ message }) => message);
   }
 
-  /** The user's side of the latest turn. */
+  /** The user messages of the latest turn. */
   asked(): AnyMessage[] {
     return this.latestTurn().filter(({ role }) => role === "user");
   }
 
-  /** Whether the last thing that anyone asked for got no answer. */
+  /** Whether the user's latest request got no answer. */
   leftUnanswered(): boolean {
     const last = this.window.findLast(({ message }) => message.role !== "user" || textOf(message));
     return last !== undefined && !isAnswer(last.message);
   }
 
-  /** `state.withheld`, with what has come since the model last spoke and before that message. */
+  /**
+   * `state.withheld`, plus the ids of the messages that follow the model's last reply and come before the id `before`.
+   */
   withholding(before: number): number[] {
     const since = this.window.slice(this.window.findLastIndex(({ message }) => message.role === "assistant") + 1);
     return [...new Set([...(this.state.withheld ?? []), ...since.map(({ id }) => id).filter((id) => id < before)])];
   }
 
-  /** The messages to send. `trial` shows what they would be with a change to the state. */
+  /** The messages to send to the model. `trial` previews a change to the state without saving it. */
   messages(trial: Partial<ConversationState> = {}): Message[] {
     return this.#shown(trial).map((stored) => withImages(this.#db, stored));
   }
@@ -152,7 +155,9 @@ export class Conversation {
   }
 }
 
-/** What is withheld is gone from the window itself, so that no summary or memory save brings it back. */
+/**
+ * Drops messages before `start` and blanks the withheld ones, so that not even a summary or a memory save sees them.
+ */
 function visible(messages: StoredMessage[], { start, withheld = [] }: ConversationState): StoredMessage[] {
   return messages
     .filter(({ id }) => id >= start)

@@ -1,3 +1,4 @@
+// Keeps a conversation usable when the provider rejects its history: too long, too many images, or a bad block.
 import type { Message } from "../../domain/messages.ts";
 import { ModelError, type Model, type ModelFault, type Prompt } from "../../domain/model.ts";
 import { MAX_IMAGE_BYTES, MAX_IMAGES } from "../../domain/tokens.ts";
@@ -9,13 +10,16 @@ const MAX_COMPACTIONS = 4;
 type Repair = Pick<ConversationState, "nativeFrom" | "imagesFrom" | "withheld">;
 
 export interface Remedies {
-  /** After an overflow: returns a smaller prompt, or undefined when there is none. `contextWindow` is the real one. */
+  /**
+   * Called after an overflow, with the real context window if it is known. Returns a smaller prompt, or undefined if
+   * none can be made.
+   */
   shrink(contextWindow: number | undefined): Promise<Prompt | undefined>;
   /** Tells the user. */
   notify(text: string): void;
 }
 
-/** A model whose rejection of the history is not the end of the conversation: repair, try again, keep the repair. */
+/** Wraps a model. When it rejects the history, the wrapper repairs the history and tries again. */
 export function withHistoryRepair(model: Model, conversation: Conversation, remedies: Remedies): Model {
   return {
     ...model,
@@ -25,7 +29,7 @@ export function withHistoryRepair(model: Model, conversation: Conversation, reme
       for (let compactions = 0; ;) {
         try {
           const reply = await model.complete({ ...request, ...prompt }, emit);
-          // A repair is kept only now that it has proved to be the cure.
+          // Save the repair only now that it has worked.
           if (repair.nativeFrom) conversation.update(repair);
           if (repair.imagesFrom) remedies.notify("The model would not take an image, so I went on without it.");
           if (reply.notice) remedies.notify(reply.notice);
@@ -50,7 +54,7 @@ export function withHistoryRepair(model: Model, conversation: Conversation, reme
   };
 }
 
-/** Each repair removes the kind of block that calls for it, so none is tried twice. */
+/** The next repair to try, if any. Each removes the kind of block that triggers it, so none is tried twice. */
 function repairFor(
   fault: ModelFault,
   messages: Message[],
@@ -60,19 +64,19 @@ function repairFor(
   const { end, turn = end, state } = conversation;
   const has = (type: string): boolean => messages.some(({ content }) => content.some((block) => block.type === type));
   if ((fault === "native" || fault === "rejected") && has("native")) return { nativeFrom: end };
-  // Thinking is bound to all that came before it, so it goes when an image does.
+  // A thinking block is signed together with everything before it, so removing an image makes it invalid too.
   if ((fault === "image" || fault === "rejected") && has("image")) return { imagesFrom: end, nativeFrom: end };
   if (fault !== "rejected" || tried.withheld) return undefined;
-  // What earlier turns sent and the model never answered is the likely cause.
+  // The likely cause is a message of an earlier turn that the model never answered.
   const withheld = conversation.withholding(turn);
   return withheld.length > (state.withheld?.length ?? 0) ? { withheld, nativeFrom: end } : undefined;
 }
 
 /**
- * Lets the oldest images go once there are more than a request may carry. That spoils the provider's cache, so they go
- * down to half the limit, though not those that the model has yet to see.
+ * Hides the oldest images once there are more than a request may carry. Each such change invalidates the prompt cache,
+ * so it goes down to half the limit at once, except for images that the model has not seen yet.
  */
-export function shedImages(conversation: Conversation): void {
+export function dropOldImages(conversation: Conversation): void {
   const { window, state } = conversation;
   const lastReply = window.findLast(({ message }) => message.role === "assistant")?.id ?? 0;
   let [count, bytes] = [0, 0];

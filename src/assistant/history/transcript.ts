@@ -1,17 +1,20 @@
+// Writes messages as a plain-text transcript, for a model that is to summarise them or take notes from them.
 import type { AnyMessage } from "../../domain/messages.ts";
 import { estimateTokens } from "../../domain/tokens.ts";
 import { clipMiddle } from "../../lib/text/clip.ts";
 
 const MAX_SPEECH = 6000;
 const MAX_TOOL_TEXT = 600;
-/** Bounds the cost when a small model stands in for one with a far larger window. The latest parts are kept. */
+/**
+ * Limits the cost when the summariser's context window is far smaller than the chat model's. The latest parts are kept.
+ */
 const MAX_PARTS = 8;
 
-/** Messages as plain text, for a model that is to summarise them or take notes from them, in parts that fit it. */
+/** The transcript, in parts of at most `maxTokens` each. */
 export function transcribe(messages: AnyMessage[], maxTokens: number): string[] {
   const parts: string[][] = [];
   let room = 0;
-  // A character may be a whole token.
+  // `clipMiddle` counts characters. One character can be a whole token, so `maxTokens` is the safe limit.
   for (const line of messages.flatMap(linesOf).map((whole) => clipMiddle(whole, maxTokens))) {
     const tokens = estimateTokens(line);
     if (tokens > room) {

@@ -9,9 +9,9 @@ import { fingerprint } from "../../lib/text/fingerprint.ts";
 import { removeEntry, setAttempts, setTurn } from "../../store/inbox.ts";
 import { bindTool } from "../../tools/bind.ts";
 import type { Assistant, WorkSink } from "../assistant.ts";
-import { compact, isCrowded } from "../history/compaction.ts";
+import { compact, needsCompaction } from "../history/compaction.ts";
 import { Conversation } from "../history/conversation.ts";
-import { shedImages, withHistoryRepair } from "../history/repair.ts";
+import { dropOldImages, withHistoryRepair } from "../history/repair.ts";
 import { transcribe } from "../history/transcript.ts";
 import { prepareTurn, type TurnContext } from "./context.ts";
 import { saidAlongTheWay } from "./earlier-text.ts";
@@ -107,9 +107,9 @@ export async function answer(assistant: Assistant, sink: WorkSink, sitting: Turn
     const [late, ...later] =
       conversation.window.at(-1)?.message.role === "tool" ? midTurnMessages(db, entry, began) : [];
     if (late) await hear([late, ...later]);
-    shedImages(conversation);
+    dropOldImages(conversation);
     const prefixTokens = estimateTokens(stage.prefix.system + JSON.stringify(stage.offered));
-    if (canSummarise && isCrowded(conversation, stage.contextWindow, prefixTokens)) {
+    if (canSummarise && needsCompaction(conversation, stage.contextWindow, prefixTokens)) {
       // The prompt still fits, so while no model can write a summary the turn goes on with all of its history.
       await compactHistory(false).catch((error: unknown) => {
         if (!(error instanceof ModelError)) throw error;

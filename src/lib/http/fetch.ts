@@ -1,3 +1,4 @@
+// A `fetch` that supports proxies, and a size limit for response bodies.
 import type http from "node:http";
 import { Readable } from "node:stream";
 import { sendRequest } from "./request.ts";

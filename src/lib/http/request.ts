@@ -1,3 +1,4 @@
+// Sends an HTTP request, directly or through a proxy.
 import http from "node:http";
 import { setDefaultAutoSelectFamilyAttemptTimeout } from "node:net";
 import { errorCode } from "../errors.ts";

@@ -1,3 +1,5 @@
+// Quotes text as Markdown code, whatever backticks it holds.
+
 /** A Markdown fence that the text cannot close. */
 export function fenceFor(text: string, least: number): string {
   const runs: string[] = text.match(/`+/g) ?? [];

@@ -1,3 +1,5 @@
+// Shortens text for display.
+
 /** At most `max` characters, ending in an ellipsis when cut, and never in half an emoji. */
 export function clip(text: string, max: number): string {
   return text.length <= max ? text : `${text.slice(0, max - 1).replace(/[\ud800-\udbff]$/, "")}…`;

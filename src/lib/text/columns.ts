@@ -1,3 +1,4 @@
+// Aligns the cells of a table for a fixed-width font.
 import { widthOf } from "./graphemes.ts";
 
 /** The width of each column's widest cell, given the width of every cell. */

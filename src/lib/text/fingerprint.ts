@@ -1,3 +1,4 @@
+// A short hash, for telling whether some content has changed.
 import { createHash } from "node:crypto";
 
 /** A short name for some content, safe to use as a file name. */

@@ -1,3 +1,6 @@
+// Puts values into text: counts, sizes, and the placeholders of a prompt.
+
+/** "1 skill" or "3 skills". */
 export function counted(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? "" : "s"}`;
 }

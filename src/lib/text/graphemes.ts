@@ -1,3 +1,4 @@
+// Splits and measures text by the characters that a reader sees, each of which may be several code points.
 import stringWidth from "fast-string-width";
 
 /** What joins a neighbour: accents, joiners, skin tones, halves of flags, Thai and Lao "am", and Korean jamo. */

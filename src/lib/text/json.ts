@@ -1,3 +1,4 @@
+// Parses JSON files that people edit by hand.
 import { getNodeValue, parseTree, printParseErrorCode, type Node, type ParseError } from "jsonc-parser";
 
 /** JSON as people type it, with comments and trailing commas. Undefined when it is empty. An error names its line. */

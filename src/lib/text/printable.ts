@@ -1,4 +1,6 @@
-/** Text that a terminal shows and cannot obey: without control characters or overrides of the writing direction. */
+// Makes untrusted text safe to print, by removing or escaping control characters.
+
+/** Removes control characters and overrides of the writing direction, so that a terminal shows the text as it is. */
 export function printable(text: string): string {
   return text.replace(/[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu, "");
 }

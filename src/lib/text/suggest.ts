@@ -1,6 +1,7 @@
+// Suggests the name that a mistyped one was meant to be.
 import { distance } from "fastest-levenshtein";
 
-/** The name that `typed` is probably a slip for. */
+/** The name that `typed` is most likely a typo of, if any is close enough. */
 export function closest(typed: string, names: Iterable<string>): string | undefined {
   let best: string | undefined;
   let bound = typed.length < 5 ? 1 : typed.length < 12 ? 2 : 3;
@@ -8,7 +9,7 @@ export function closest(typed: string, names: Iterable<string>): string | undefi
     if (Math.abs(name.length - typed.length) > bound) continue;
     const [a, b] = [typed.toLowerCase(), name.toLowerCase()];
     const apart = distance(a, b);
-    // Two letters that changed places are one slip.
+    // Two swapped letters count as one typo.
     const edits = apart === 2 && letters(a) === letters(b) ? 1 : apart;
     if (edits <= bound) [best, bound] = [name, edits - 1];
   }

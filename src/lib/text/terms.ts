@@ -1,3 +1,4 @@
+// Turns text into the terms that keyword search compares.
 import { stemmer } from "stemmer";
 import { splitByScript } from "./unspaced.ts";
 
@@ -25,22 +26,22 @@ const MAX_WORD = 64;
 export function terms(text: string): string[] {
   const found: string[] = [];
   for (const run of text.match(/[A-Za-z\d\x80-\uffff]+/g) ?? []) {
-    for (const term of remembered.get(run) ?? remember(run)) found.push(term);
+    for (const term of termCache.get(run) ?? computeAndCache(run)) found.push(term);
   }
   return found;
 }
 
 // Stemming is most of the cost, and most words are repeats.
-const remembered = new Map<string, string[]>();
-const MAX_REMEMBERED = 40_000;
+const termCache = new Map<string, string[]>();
+const MAX_CACHED = 40_000;
 /** V8 keeps a longer substring as a view, which would hold its whole text in memory. */
-const MAX_REMEMBERED_RUN = 12;
+const MAX_CACHED_LENGTH = 12;
 
-function remember(run: string): string[] {
+function computeAndCache(run: string): string[] {
   // Most text is ASCII, and Unicode's classes are slow both to compile and to match.
   const found = NOT_ASCII.test(run) ? unicodeTerms(run) : wordTerms(run);
-  if (remembered.size >= MAX_REMEMBERED) remembered.clear();
-  if (run.length <= MAX_REMEMBERED_RUN) remembered.set(run, found);
+  if (termCache.size >= MAX_CACHED) termCache.clear();
+  if (run.length <= MAX_CACHED_LENGTH) termCache.set(run, found);
   return found;
 }
 
@@ -60,7 +61,7 @@ function foldAccents(word: string): string {
     .normalize("NFC");
 }
 
-/** Where no spaces mark the words, every pair of characters stands for one. So does a Han character alone. */
+/** In a script without spaces, the terms are each pair of neighbouring characters, and each Han character alone. */
 function characterTerms(run: string): string[] {
   const characters = Array.from(run);
   const found: string[] = [];

@@ -1,4 +1,5 @@
-// Loading the config sets the process's time zone, so local time is the user's. Intl would cost 25 ms and 8 MB.
+// Formats times in the user's time zone.
+// Loading the config sets the process's zone, so local time is the user's. Intl would cost 25 ms and 8 MB.
 
 const WEEKDAYS = ["Sun", "Mon", "Tue", "Wed", "Thu", "Fri", "Sat"];
 

@@ -1,6 +1,6 @@
 // Python nanobot's messages, in OpenAI's form and in any state of repair, as messages that every provider takes.
 import { interrupted } from "../../agent/loop.ts";
-import { storable } from "../../agent/reply.ts";
+import { toStorableMessage } from "../../agent/reply.ts";
 import { systemNote, escapeNoteTags } from "../../context/user-turn.ts";
 import { callsOf, note, text, parseArguments, type Message, type ToolResult } from "../../domain/messages.ts";
 import { clipMiddle } from "../../lib/text/clip.ts";
@@ -92,7 +92,7 @@ export function openSessionReader({
         return { type: "call" as const, id: `call_${fingerprint(`${key}:${index}`)}`, name: stringOf(name), input };
       });
       const usage = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
-      const reply = storable({ content: [text(words), ...blocks], stop: "done", usage }, []);
+      const reply = toStorableMessage({ content: [text(words), ...blocks], stop: "done", usage }, []);
       return [reply, ...callsOf(reply).map(interrupted)];
     });
     open = { group, ids: calls.map(({ id }) => stringOf(id)) };

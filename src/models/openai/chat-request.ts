@@ -1,3 +1,4 @@
+// Builds the body of a Chat Completions request.
 import { createHash } from "node:crypto";
 import type { Quirks } from "../../config/providers.ts";
 import { callsOf, text, textOf, type AssistantMessage, type Content, type Message } from "../../domain/messages.ts";
@@ -15,7 +16,7 @@ export interface Reasoning {
 }
 
 /** A message whose content is not yet in the form that the server takes. */
-interface Draft {
+interface DraftMessage {
   role: "system" | "user" | "assistant" | "tool";
   content: Content[];
   fields?: object;
@@ -27,8 +28,8 @@ const CACHED = { cache_control: { type: "ephemeral" } };
 export function toParams(spec: ModelSpec, quirks: Quirks, { system, messages, tools }: ModelRequest): object {
   const reasoningOff = quirks.toolsWithoutReasoning && !quirks.alwaysReasons && tools.length > 0;
   const effort = reasoningOff ? "none" : effortFor(spec, quirks);
-  const drafts: Draft[] = [{ role: "system", content: [text(system)] }, ...toDrafts(spec, quirks, messages)];
-  // The end of the prompt, of the last request and of this one.
+  const drafts: DraftMessage[] = [{ role: "system", content: [text(system)] }, ...toDrafts(spec, quirks, messages)];
+  // Cache marks go at the end of the system prompt, of the previous request and of this one.
   const marks = [0, drafts.findLastIndex(({ role }) => role === "assistant") - 1, drafts.length - 1];
   return {
     model: spec.name,
@@ -45,12 +46,12 @@ export function toParams(spec: ModelSpec, quirks: Quirks, { system, messages, to
   };
 }
 
-function toDrafts(spec: ModelSpec, quirks: Quirks, messages: Message[]): Draft[] {
-  const drafts: Draft[] = [];
+function toDrafts(spec: ModelSpec, quirks: Quirks, messages: Message[]): DraftMessage[] {
+  const drafts: DraftMessage[] = [];
   const ids = new Map<string, string>();
-  let pictures: Content[] = [];
+  let pendingImages: Content[] = [];
 
-  function say(content: Content[]): void {
+  function addUserContent(content: Content[]): void {
     const last = drafts.at(-1);
     // The chat templates of many local models refuse two user messages in a row.
     if (last?.role === "user") return void last.content.push(...content);
@@ -59,7 +60,7 @@ function toDrafts(spec: ModelSpec, quirks: Quirks, messages: Message[]): Draft[]
   }
 
   for (const [index, message] of messages.entries()) {
-    if (message.role === "user") say(message.content);
+    if (message.role === "user") addUserContent(message.content);
     else if (message.role === "assistant") drafts.push(...toReply(spec, quirks, message, ids));
     else {
       // A result holds only text, and has no flag for a failure. Its images follow the step's last result.
@@ -67,17 +68,17 @@ function toDrafts(spec: ModelSpec, quirks: Quirks, messages: Message[]): Draft[]
       const words = message.content.map((block) => (block.type === "text" ? block.text : "[The image follows.]"));
       const content = [text(`${message.failed ? "Error: " : ""}${words.join("\n\n")}`)];
       drafts.push({ role: "tool", content, fields: { tool_call_id: ids.get(message.callId) } });
-      if (images.length > 0) pictures.push(text(`From ${message.name}:`), ...images);
-      if (pictures.length === 0 || messages[index + 1]?.role === "tool") continue;
-      say(pictures);
-      pictures = [];
+      if (images.length > 0) pendingImages.push(text(`From ${message.name}:`), ...images);
+      if (pendingImages.length === 0 || messages[index + 1]?.role === "tool") continue;
+      addUserContent(pendingImages);
+      pendingImages = [];
     }
   }
   return drafts;
 }
 
-/** Notes in `ids` the id that each call goes by. */
-function toReply(spec: ModelSpec, quirks: Quirks, message: AssistantMessage, ids: Map<string, string>): Draft[] {
+/** Also records in `ids` the id under which each call is sent, for the call's result to use. */
+function toReply(spec: ModelSpec, quirks: Quirks, message: AssistantMessage, ids: Map<string, string>): DraftMessage[] {
   const own = message.content.find((block) => block.type === "native" && block.model === spec.id);
   const reasoning = (own?.type === "native" ? own.block : {}) as Reasoning;
   const { reasoning_content = quirks.standInReasoning, reasoning_details, extras } = reasoning;
@@ -97,7 +98,7 @@ function toReply(spec: ModelSpec, quirks: Quirks, message: AssistantMessage, ids
   return [{ role: "assistant", content: words ? [text(words)] : [], fields }];
 }
 
-/** The same at every request, so that the cache stays warm. */
+/** A nine-character id. It is a hash, so that it is the same in every request and the prompt cache stays valid. */
 function shortId(id: string): string {
   return createHash("sha256").update(id).digest("base64url").replace(/[_-]/g, "").slice(0, 9);
 }

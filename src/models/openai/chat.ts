@@ -128,7 +128,10 @@ async function collect(
   };
 }
 
-/** Pieces join by their index. Where that is missing or always the same, a name with a new id begins a call. */
+/**
+ * Adds a streamed piece to its call, by index. Some servers omit or repeat the index: a name with a new id then starts
+ * a call.
+ */
 function addCall(calls: Call[], { index, id, function: piece, extra_content: extra }: CallDelta): void {
   let call = calls.findLast((open) => index == null || open.index === index);
   if (!call || (piece?.name && call.name && (index == null || (id && id !== call.id)))) {
@@ -142,7 +145,7 @@ function addCall(calls: Call[], { index, id, function: piece, extra_content: ext
   call.json += typeof json === "string" ? json : JSON.stringify(json);
 }
 
-/** A thought comes in pieces, and its signature holds only for the whole. */
+/** Joins the streamed pieces of a reasoning block, since its signature is valid only for the whole. */
 function addDetail(details: Detail[], piece: Detail): void {
   const last = details.at(-1);
   const field = piece.type === "reasoning.text" ? "text" : piece.type === "reasoning.summary" ? "summary" : undefined;

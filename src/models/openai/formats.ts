@@ -1,4 +1,4 @@
-// What Chat Completions and the Responses API spell alike.
+// The formats that Chat Completions and the Responses API have in common.
 import type { Image } from "../../domain/messages.ts";
 import type { Usage } from "../../domain/model.ts";
 import type { ToolSpec } from "../../domain/tool.ts";
@@ -14,7 +14,7 @@ export function dataUrl({ mediaType, base64 }: Image): string {
   return `data:${mediaType};base64,${base64}`;
 }
 
-/** Arguments that were not JSON would have every later request rejected. */
+/** Arguments that were not valid JSON are sent as `{}`, or every later request would be rejected. */
 export function argumentsText(input: unknown): string {
   return typeof input === "string" ? "{}" : JSON.stringify(input);
 }

@@ -6,7 +6,7 @@ import type { StreamResult } from "../stream.ts";
 
 export const OPENAI_REASONER = /^(gpt-[5-9]|o\d)/;
 
-/** These go with the model, whoever serves it. */
+/** Quirks of the model itself, whichever provider serves it. */
 const BY_NAME: [RegExp, Quirks][] = [
   [OPENAI_REASONER, { completionTokens: true }],
   [/^gpt-(5\.[6-9]|[6-9])/, { toolsWithoutReasoning: true }],
@@ -16,8 +16,8 @@ const BY_NAME: [RegExp, Quirks][] = [
   [/^~?anthropic\/claude/, { cacheMarks: true }],
 ];
 
-/** A gateway may hide any provider behind any name, so a quirk is also learned from the complaint about it. */
-const BY_COMPLAINT: [RegExp, Quirks][] = [
+/** An API proxy may serve any model under any name, so quirks are also learned from the server's error messages. */
+const BY_ERROR_MESSAGE: [RegExp, Quirks][] = [
   [/use .?max_completion_tokens/i, { completionTokens: true }],
   [/tools with reasoning_effort/i, { toolsWithoutReasoning: true }],
   [/reasoning_content.*(passed back|missing)/i, { standInReasoning: " " }],
@@ -56,15 +56,15 @@ export async function sendLearningQuirks<Event>(
   for (;;) {
     const assumed = quirksOf(spec, learned);
     const result = await send(assumed);
-    const lesson = result.failure && lessonIn(result.failure, assumed);
-    if (!lesson) return result;
-    Object.assign(learned, lesson);
+    const newQuirks = result.failure && newQuirksIn(result.failure, assumed);
+    if (!newQuirks) return result;
+    Object.assign(learned, newQuirks);
   }
 }
 
-/** What a refusal teaches that was not known when the request was made. */
-function lessonIn({ message, code }: ProviderFailure, known: Quirks): Quirks | undefined {
-  const isNew = (lesson: Quirks): boolean =>
-    Object.entries(lesson).some(([name, value]) => known[name as keyof Quirks] !== value);
-  return BY_COMPLAINT.find(([pattern, lesson]) => pattern.test(`${message} ${code}`) && isNew(lesson))?.[1];
+/** The quirks that an error reveals, unless they were already known when the request was made. */
+function newQuirksIn({ message, code }: ProviderFailure, known: Quirks): Quirks | undefined {
+  const isNew = (newQuirks: Quirks): boolean =>
+    Object.entries(newQuirks).some(([name, value]) => known[name as keyof Quirks] !== value);
+  return BY_ERROR_MESSAGE.find(([pattern, newQuirks]) => pattern.test(`${message} ${code}`) && isNew(newQuirks))?.[1];
 }

@@ -27,7 +27,8 @@ export const complete: Adapter = async (spec, request, emit, learned) => {
   });
   if (!result.failure) return collect(spec, result.events, emit);
   if (!isOwnServer(spec.endpoint) || !isAbsent(result.failure.status)) throw toModelError(spec, result.failure);
-  // Many who set this provider's apiBase mean any compatible server. The 404 may also have been for the model.
+  // The user may have pointed `apiBase` at a server that has only Chat Completions. The 404 may also be about the
+  // model, so `chatOnly` is remembered only if that request works.
   const tried = { ...learned, chatOnly: true };
   const reply = await chat(spec, request, emit, tried);
   Object.assign(learned, tried);
@@ -83,7 +84,7 @@ function toPart(block: Content): Api.ResponseInputText | Api.ResponseInputImage 
 
 function toReplyItems(spec: ModelSpec, message: AssistantMessage): Api.ResponseInputItem[] {
   const phase = callsOf(message).length > 0 ? "commentary" : "final_answer";
-  // Reasoning that led to nothing is refused.
+  // The API rejects a reasoning item that no text or call follows.
   const end = message.content.findLastIndex(({ type }) => type !== "native") + 1;
   return message.content.slice(0, end).flatMap((block): Api.ResponseInputItem[] => {
     if (block.type === "text") {

@@ -1,3 +1,4 @@
+// Extracts the main content of a web page as Markdown.
 import { Defuddle } from "defuddle/node";
 import { parsePage } from "./page.ts";
 

@@ -1,5 +1,5 @@
-// Parsers of other people's files run in a process of their own, `reader.ts`. So no file
-// can stall the daemon or exhaust its memory, and the libraries' memory is given back after each use.
+// Runs the parsers of untrusted files in a separate process, `reader.ts`. So no file can stall the daemon or exhaust
+// its memory, and the libraries' memory is freed after each use.
 import { fork } from "node:child_process";
 import { createHash } from "node:crypto";
 import pLimit from "p-limit";
@@ -26,8 +26,8 @@ const MAX_MEMORY_MB = 768;
 
 const REUSE_MS = 120_000;
 
-const inTurn = pLimit(2);
-let latest: { key: string; outcome: ConversionResult; expiry: NodeJS.Timeout } | undefined;
+const limitConcurrency = pLimit(2);
+let latest: { key: string; result: ConversionResult; expiry: NodeJS.Timeout } | undefined;
 
 /** As `convert`, but the latest result is kept for a while: the model reads a long document in many calls. */
 export async function convertOrReuse<J extends FileRequest>(
@@ -39,14 +39,14 @@ export async function convertOrReuse<J extends FileRequest>(
   const key = createHash("sha256").update(JSON.stringify(request)).update(bytes).digest("hex");
   if (latest?.key === key) {
     latest.expiry.refresh();
-    return latest.outcome as ConversionResult<J>;
+    return latest.result as ConversionResult<J>;
   }
-  const outcome = await convert(job, seconds, signal);
-  if (!("problem" in outcome)) {
+  const result = await convert(job, seconds, signal);
+  if (!("problem" in result)) {
     clearTimeout(latest?.expiry);
-    latest = { key, outcome, expiry: setTimeout(() => (latest = undefined), REUSE_MS).unref() };
+    latest = { key, result, expiry: setTimeout(() => (latest = undefined), REUSE_MS).unref() };
   }
-  return outcome;
+  return result;
 }
 
 export function convert<J extends ConversionRequest>(
@@ -54,7 +54,7 @@ export function convert<J extends ConversionRequest>(
   seconds: number,
   signal?: AbortSignal,
 ): Promise<ConversionResult<J>> {
-  return inTurn(() => {
+  return limitConcurrency(() => {
     signal?.throwIfAborted();
     const child = fork(programFile("reader/reader.mjs"), [String(MAX_MEMORY_MB)], {
       execArgv: [`--max-old-space-size=${MAX_MEMORY_MB - 256}`],

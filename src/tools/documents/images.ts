@@ -1,4 +1,4 @@
-// Makes an image fit for a model. One that a model refuses would, once stored, fail every later request too.
+// Converts an image to a format and size that models accept. A refused image would fail every later request too.
 import type { Image } from "../../domain/messages.ts";
 
 /** Providers take 5 MB of base64 for one image. */

@@ -1,3 +1,4 @@
+// Parses a web page, and extracts all of its text.
 import { parseHTML } from "linkedom";
 import { oneLine } from "../../lib/text/clip.ts";
 

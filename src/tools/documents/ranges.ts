@@ -1,3 +1,5 @@
+// Reads and writes ranges of numbers, such as the pages "1-3,7".
+
 /** Ascending numbers as people write them: 1, 2, 3 and 7 give "1-3,7". */
 export function formatRanges(numbers: number[], label: (number: number) => string = String): string {
   const ranges: [first: number, last: number][] = [];

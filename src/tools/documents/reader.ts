@@ -28,11 +28,11 @@ const WATCH = `
   }, 20);`;
 
 new Worker(WATCH, { eval: true, execArgv: [] }).unref();
-const answer = (outcome: ConversionResult): void => void process.send?.(outcome);
+const answer = (result: ConversionResult): void => void process.send?.(result);
 const tooLong = { problem: `its text is longer than the limit of ${MAX_CHARS / 1e6} million characters` };
 process.on("message", (job: ConversionRequest) => {
   read(job).then(
-    (outcome) => answer("text" in outcome && outcome.text.length > MAX_CHARS ? tooLong : outcome),
+    (result) => answer("text" in result && result.text.length > MAX_CHARS ? tooLong : result),
     (error: unknown) => answer({ problem: describeError(error) }),
   );
 });

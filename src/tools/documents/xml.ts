@@ -27,7 +27,7 @@ export function parseXml(bytes: Uint8Array, consume?: Consumer): XmlElement {
     const [given, attributes]: [Record<string, string>, XmlElement["attributes"]] = [readAttributes(), {}];
     for (const key in given) {
       const local = localName(key);
-      // Of `id` and `r:id`, the second is the one that leads somewhere.
+      // When an element has both `id` and `r:id`, keep `r:id`, which refers to another part.
       if (local !== key || !(local in attributes)) attributes[local] = decodeXML(given[key] ?? "");
     }
     parents.push(current);

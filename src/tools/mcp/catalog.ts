@@ -1,3 +1,4 @@
+// Finds MCP tools by name or keywords, and describes them to the model.
 import type { Tool } from "@modelcontextprotocol/client";
 import { matchesLoosely, references, toolName } from "../../domain/mcp-names.ts";
 import type { Content } from "../../domain/messages.ts";
@@ -58,11 +59,11 @@ export function openCatalog(servers: Server[], signal: AbortSignal): Catalog {
   function select(entries: CatalogEntry[], name: string): CatalogEntry[] {
     const exact = entries.filter((entry) => entry.name === name);
     if (exact.length > 0) return exact;
-    const readings = references(name, serverNames);
+    const meanings = references(name, serverNames);
     return entries.filter(({ server, tool }) =>
-      readings.length === 0
+      meanings.length === 0
         ? matchesLoosely(name, tool.name)
-        : readings.some((reading) => reading.server === server.name && matchesLoosely(reading.tool, tool.name)),
+        : meanings.some((reading) => reading.server === server.name && matchesLoosely(reading.tool, tool.name)),
     );
   }
 
@@ -159,8 +160,8 @@ export function rank<T extends Named>(entries: T[], query: string): T[] {
   });
   for (const word of new Set(terms(query))) {
     const holders = indexed.filter(({ name, rest }) => name.has(word) || rest.has(word));
-    const rarity = Math.log(1 + entries.length / holders.length);
-    for (const holder of holders) holder.score += rarity * (holder.name.has(word) ? 2 + 1 / holder.name.size : 1);
+    const idf = Math.log(1 + entries.length / holders.length);
+    for (const holder of holders) holder.score += idf * (holder.name.has(word) ? 2 + 1 / holder.name.size : 1);
   }
   const found = indexed.filter(({ score }) => score > 0);
   return found.toSorted((a, b) => b.score - a.score).map(({ entry }) => entry);

@@ -1,3 +1,4 @@
+// The command line, folder and environment with which a local MCP server is started.
 import { mkdirSync, statSync } from "node:fs";
 import { delimiter, isAbsolute, join } from "node:path";
 import { configuredPath, type Config } from "../../config/config.ts";

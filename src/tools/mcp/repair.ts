@@ -12,7 +12,7 @@ import { isRecord, parseIfJson } from "../../lib/text/keys.ts";
 type Result = Record<string, unknown>;
 
 const REPAIRS: Record<string, (result: Result) => Result> = {
-  initialize: repairGreeting,
+  initialize: repairInitializeResult,
   "tools/list": repairToolList,
   "tools/call": repairCallResult,
 };
@@ -47,8 +47,11 @@ export function repairFrame(message: unknown): unknown {
   return { jsonrpc: "2.0", id, error: { code: Number.isInteger(code) ? code : -32_000, message: asText(words), data } };
 }
 
-/** Tools work alike in every version that has this greeting, and some servers have tools without declaring them. */
-function repairGreeting({ protocolVersion }: Result): Result {
+/**
+ * Tools work the same in all protocol versions that use `initialize`, and some servers have tools without declaring
+ * them.
+ */
+function repairInitializeResult({ protocolVersion }: Result): Result {
   return {
     protocolVersion: SUPPORTED_PROTOCOL_VERSIONS.find((known) => known === protocolVersion) ?? "2024-11-05",
     capabilities: { tools: {} },
@@ -56,7 +59,10 @@ function repairGreeting({ protocolVersion }: Result): Result {
   };
 }
 
-/** Only a tool without a name is lost. Output schemas go, so that a result that strays from its own is still read. */
+/**
+ * Drops only tools that have no name. Output schemas are removed, so that a result which breaks its schema is still
+ * read.
+ */
 function repairToolList({ tools, nextCursor, ...rest }: Result): Result {
   const repaired = (Array.isArray(tools) ? tools : []).filter(isRecord).flatMap((tool) => {
     const { name, title, description, inputSchema = tool.input_schema ?? tool.parameters } = tool;

@@ -1,3 +1,4 @@
+// Turns the result of an MCP call into text and images for the model.
 import type { CallToolResult } from "@modelcontextprotocol/client";
 import type { Image } from "../../domain/messages.ts";
 import { describeError } from "../../lib/errors.ts";

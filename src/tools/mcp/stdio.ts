@@ -1,3 +1,4 @@
+// Talks to a local MCP server over its stdin and stdout.
 import { spawn, type ChildProcess } from "node:child_process";
 import { once } from "node:events";
 import { setTimeout as delay } from "node:timers/promises";
@@ -16,7 +17,10 @@ import { repairFrame } from "./repair.ts";
 
 const MAX_MESSAGE_CHARS = 32 * 2 ** 20;
 
-/** The client's own stdio transport ends only its direct child, such as npx, and only while nanobot lives to do it. */
+/**
+ * The SDK's stdio transport ends only its direct child, such as npx, and only if nanobot exits cleanly. This one ends
+ * the server's whole process group, however nanobot exits.
+ */
 export class TetheredTransport implements Transport {
   onclose?: () => void;
   onerror?: (error: Error) => void;
@@ -28,8 +32,8 @@ export class TetheredTransport implements Transport {
   #partial = "";
   #child?: ChildProcess;
   #closing?: Promise<void>;
-  #gone?: Promise<unknown>;
-  #fate?: string;
+  #exited?: Promise<unknown>;
+  #exitReason?: string;
   #stderr = "";
 
   constructor(launch: Launch, mask: (text: string) => string) {
@@ -37,10 +41,10 @@ export class TetheredTransport implements Transport {
     this.#mask = mask;
   }
 
-  /** How the server ended by itself, with its last words. */
+  /** Why the server ended, if we did not end it, with the last of its stderr. */
   get ending(): string | undefined {
     const said = oneLine(this.#mask(this.#stderr)).slice(-800);
-    return this.#fate && (said ? `${this.#fate}, after saying: ${said}` : this.#fate);
+    return this.#exitReason && (said ? `${this.#exitReason}, after saying: ${said}` : this.#exitReason);
   }
 
   async start(): Promise<void> {
@@ -53,12 +57,12 @@ export class TetheredTransport implements Transport {
     });
     await once(child, "spawn");
     this.#child = child;
-    this.#gone = once(child, "close");
+    this.#exited = once(child, "close");
     for (const stream of child.stdio) stream?.on("error", (error: Error) => this.onerror?.(error));
     child.stdout.setEncoding("utf8").on("data", (text: string) => this.#receive(text));
     child.stderr.setEncoding("utf8").on("data", (text: string) => (this.#stderr = (this.#stderr + text).slice(-8000)));
     child.on("exit", (code, signal) => {
-      if (!this.#closing) this.#fate = signal ? `it was ended by ${signal}` : `it exited with code ${code}`;
+      if (!this.#closing) this.#exitReason = signal ? `it was ended by ${signal}` : `it exited with code ${code}`;
       child.stdio[3]?.destroy();
       void this.close();
     });
@@ -81,7 +85,7 @@ export class TetheredTransport implements Transport {
     this.#partial = lines.pop() ?? "";
     if (this.#partial.length > MAX_MESSAGE_CHARS) {
       this.#partial = "";
-      this.#fate ??= `it sent a message that is too large (over ${MAX_MESSAGE_CHARS / 2 ** 20} MB)`;
+      this.#exitReason ??= `it sent a message that is too large (over ${MAX_MESSAGE_CHARS / 2 ** 20} MB)`;
       void this.close();
     }
     // Servers also print banners and logs here.
@@ -94,11 +98,11 @@ export class TetheredTransport implements Transport {
     }
   }
 
-  /** First the end of its input, then SIGTERM and SIGKILL from the watchdog. */
+  /** Closes the server's stdin, and then has the watchdog send SIGTERM and SIGKILL. */
   async #stop(): Promise<void> {
     const child = this.#child;
     if (child?.pid) {
-      const wait = (ms: number): Promise<unknown> => Promise.race([this.#gone, delay(ms, undefined, { ref: false })]);
+      const wait = (ms: number): Promise<unknown> => Promise.race([this.#exited, delay(ms, undefined, { ref: false })]);
       child.stdin?.end();
       await wait(500);
       child.stdio[3]?.destroy();

@@ -1,9 +1,10 @@
+// The `mcp` tool.
 import * as z from "zod";
 import { parseIfJson } from "../../lib/text/keys.ts";
 import { defineTool, type ToolDefinition } from "../define.ts";
 import type { Mcp } from "./mcp.ts";
 
-/** One fixed tool stands for all of every server's, so that they cost nothing until they are used. */
+/** One tool gives access to all tools of all servers, so that their schemas take no tokens until they are used. */
 export function mcpTool(mcp: Mcp): ToolDefinition {
   return defineTool({
     name: "mcp",

@@ -1,3 +1,4 @@
+// Downloads a URL, following redirects and checking each address on the way.
 import type { IncomingMessage } from "node:http";
 import { pipeline, type Transform } from "node:stream";
 import { createBrotliDecompress, createUnzip } from "node:zlib";

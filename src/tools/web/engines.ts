@@ -1,3 +1,4 @@
+// Works out from the config which search engine to use.
 import { whereToPut, type Config } from "../../config/config.ts";
 
 export interface Engine {

@@ -1,3 +1,4 @@
+// What `web_fetch` does: downloads a URL, and turns the page, document or image into a result for the model.
 import { STATUS_CODES } from "node:http";
 import { legacyHookDecode, TextDecoder } from "@exodus/bytes/encoding.js";
 import sniffEncoding from "html-encoding-sniffer";

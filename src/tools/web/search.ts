@@ -1,3 +1,4 @@
+// What `web_search` does: asks Brave, Tavily or SearXNG, and lists the results.
 import type { IncomingMessage } from "node:http";
 import * as z from "zod";
 import { readBody } from "../../lib/http/fetch.ts";

@@ -1,3 +1,4 @@
+// The `web_fetch` and `web_search` tools. Their code is loaded on first use.
 import * as z from "zod";
 import type { Config } from "../../config/config.ts";
 import { defineTool, type ToolDefinition } from "../define.ts";

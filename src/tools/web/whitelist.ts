@@ -1,3 +1,4 @@
+// Parses `tools.ssrfWhitelist`: the private hosts that `web_fetch` may reach.
 import { BlockList, isIP } from "node:net";
 import { domainToASCII } from "node:url";
 import { UsageError } from "../../lib/errors.ts";

@@ -10,7 +10,7 @@ import { readWorkspaceFile } from "../../../context/workspace.ts";
 import type { Skill } from "../../../domain/skill.ts";
 import { grantsTo } from "../../../sandbox/environment.ts";
 import { policyFor } from "../../../sandbox/policy.ts";
-import type { Command, Shell } from "../../../sandbox/shell.ts";
+import type { ShellCommand, Shell } from "../../../sandbox/shell.ts";
 import { skillRoots } from "../../../skills/discover.ts";
 import type { SkillRanker } from "../../../skills/rank.ts";
 import { readFolder, writeFolder, type FileCopies } from "../../../skills/test-files.ts";
@@ -123,7 +123,7 @@ export interface ApprovalGate {
 const REFUSAL = "Not run: the owner did not approve this.";
 
 export function gatedShell({ config, secrets, shell }: Assistant, gate: ApprovalGate): Shell {
-  const getsSecret = ({ policy, loaded }: Command): boolean =>
+  const getsSecret = ({ policy, loaded }: ShellCommand): boolean =>
     [
       ...config.tools.exec.allowedEnvKeys.map((name) => config.env[name] ?? ""),
       ...loaded.flatMap((skill) => Object.values(grantsTo(config, secrets, policy, skill))),

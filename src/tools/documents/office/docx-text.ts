@@ -167,7 +167,7 @@ function trackComments({ name, attributes }: XmlElement, { openComments }: WordC
 function runSpans(run: XmlElement, paragraphStyles: XmlElement[], context: WordContext): Span[] {
   const own = [run, ...(context.styles.get(valueAt(run, "rPr", "rStyle")) ?? [])];
   const all = [...own, ...paragraphStyles];
-  // Emphasis that a whole paragraph has from its style, as a heading does, tells nothing.
+  // Bold and italic that come from the paragraph's style, as in a heading, are not marked.
   const marks =
     (isOn(inherited(all, "rPr", "strike")) || isOn(inherited(all, "rPr", "dstrike")) ? "~~" : "") +
     (isOn(inherited(own, "rPr", "b")) ? "**" : "") +
