@@ -61,7 +61,10 @@ function dueAfterSetback(job: Job, calendar: Calendar, runs: JobRun[], now: numb
   if (paused && dueAt === undefined && !retry) return undefined;
   const punctual = new Set(runs.filter(({ late }) => !late).map((run) => run.dueAt));
   if (timing.kind === "at") {
-    const hasRunForGood = dueAt === undefined && (timing.at <= now || runs.some((run) => run.dueAt && !run.late));
+    // A clock from before a timer was even set does not show that the timer ran early.
+    const isBeforeItWasSet = now < timing.at - (timing.delay ?? Infinity);
+    const hasRunForGood =
+      dueAt === undefined && (timing.at <= now || isBeforeItWasSet || runs.some((run) => run.dueAt && !run.late));
     return hasRunForGood ? undefined : Math.min(timing.at, now + (timing.delay ?? Infinity));
   }
   let next = calendar.next(now);

@@ -85,6 +85,15 @@ test("a clock that is set back repeats nothing that ran on time", async () => {
   expect(bot.texts().filter((text) => text === "daily")).toHaveLength(2);
 });
 
+test("a timer that ran late does not run again when the clock is set back to before it was made", async () => {
+  const bot = await startBot();
+  await bot.add({ kind: "reminder", at: "+20m" });
+  await bot.pass(HOUR);
+  await bot.pass(-3 * HOUR);
+  await bot.pass(20 * MINUTE, 12);
+  expect(bot.texts()).toEqual([expect.stringMatching(/^Late/)]);
+});
+
 test("a machine that starts with yesterday's time does not send a late reminder again", async () => {
   const bot = await startBot();
   await bot.add({ kind: "reminder", at: "12:30" });
