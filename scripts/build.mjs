@@ -76,7 +76,7 @@ const program = await build({
   loader: { ".md": "text", ".sql": "text", ".pl": "text" },
   alias: { "jsonc-parser": "jsonc-parser/lib/esm/main.js" },
   plugins: [leaveApart],
-  define: { "import.meta.dirname": "__dirname" },
+  define: { "import.meta.dirname": "__dirname", "import.meta.filename": "__filename" },
   banner: { js: '(function (require, __filename, __dirname) {"use strict";' },
   footer: { js: "})" },
 });

@@ -1,7 +1,8 @@
 import type { Config } from "../config/config.ts";
 import { findSecrets } from "../config/secrets.ts";
+import type { ConfigWatch } from "../config/watch.ts";
 import { prepareWorkspace } from "../context/workspace.ts";
-import { openLogger, type LogLevel } from "../lib/log.ts";
+import { openLogger, type Logger, type LogLevel } from "../lib/log.ts";
 import { openModels } from "../models/models.ts";
 import { openShell } from "../sandbox/shell.ts";
 import { openSkillLibrary } from "../skills/library.ts";
@@ -12,6 +13,7 @@ import type { ToolDefinition } from "../tools/define.ts";
 import { execTool } from "../tools/exec.ts";
 import { listDirTool } from "../tools/list-dir.ts";
 import { openMcp } from "../tools/mcp/mcp.ts";
+import { ServerPool } from "../tools/mcp/pool.ts";
 import { mcpTool } from "../tools/mcp/tool.ts";
 import { messageTool } from "../tools/message.ts";
 import { readFileTool } from "../tools/read-file.ts";
@@ -19,28 +21,145 @@ import { recallTool } from "../tools/recall.ts";
 import { skillTool } from "../tools/skill.ts";
 import { webTools } from "../tools/web/tools.ts";
 import { editFileTool, writeFileTool } from "../tools/write-file.ts";
-// The one place that constructs the parts and connects them.
-import type { Assistant } from "./assistant.ts";
-import { withVersions } from "./changes/watch.ts";
+// The one place that constructs the assistant's parts and connects them, again after each edit of the config.
+import type { SkillListener, Assistant } from "./assistant.ts";
+import { trackVersions } from "./changes/watch.ts";
 import { cronTool } from "./schedule/cron-tool.ts";
 import { spawnTool } from "./schedule/spawn-tool.ts";
 
+/** What outlasts an edit of the config. A terminal whose turns run in the gateway shares the first two with it. */
+export interface LastingParts {
+  db: Database;
+  servers: ServerPool;
+  log: Logger;
+}
+
+/** An assistant that keeps this one config, for a command that is soon over. */
 export async function openAssistant(
   config: Config,
   level: LogLevel = "silent",
   db: Database = openStore(config),
 ): Promise<Assistant> {
+  const log = await openLogger(level, findSecrets(config).mask);
+  const assistant = assemble(config, { db, log, servers: new ServerPool() }, new Set());
+  await requireEnforceable(assistant);
+  return assistant;
+}
+
+export async function closeAssistant({ mcp, db }: Assistant): Promise<void> {
+  await mcp.close();
+  db.close();
+}
+
+export interface LiveAssistant extends Assistant {
+  /** Called after an edit has taken effect. */
+  configListeners: Set<(previous: Config) => void>;
+  /** Closes its MCP servers. The database stays open. */
+  close(): Promise<void>;
+}
+
+/** An assistant that is built again from each new config that `watch` finds. */
+export async function openLiveAssistant(
+  first: Config,
+  watch: ConfigWatch,
+  lasting: LastingParts,
+): Promise<LiveAssistant> {
+  const skillListeners = new Set<SkillListener>();
+  let latest = assemble(first, lasting, skillListeners);
+  /** The snapshots that are still open, each with how many turns use it. */
+  const users = new Map([[latest, 0]]);
+  const closing = new Set<Promise<unknown>>();
+
+  function closeIfUnused(snapshot: Assistant): void {
+    if (snapshot === latest || users.get(snapshot) !== 0) return;
+    users.delete(snapshot);
+    const closed: Promise<unknown> = Promise.allSettled([snapshot.mcp.close()]).then(() => closing.delete(closed));
+    closing.add(closed);
+  }
+
+  function adopt(config: Config): void {
+    const previous = latest;
+    latest = assemble(config, lasting, skillListeners);
+    users.set(latest, 0);
+    Object.assign(live, latest, liveMethods);
+    closeIfUnused(previous);
+  }
+
+  const liveMethods: Pick<Assistant, "reload" | "withSnapshot"> = {
+    reload() {
+      const previous = latest.config;
+      if (!watch.check(adopt)) return;
+      for (const listener of live.configListeners) listener(previous);
+    },
+    async withSnapshot(work) {
+      live.reload();
+      const snapshot = latest;
+      const count = (change: number): unknown => users.set(snapshot, (users.get(snapshot) ?? 0) + change);
+      count(+1);
+      try {
+        return await work(snapshot);
+      } finally {
+        count(-1);
+        closeIfUnused(snapshot);
+      }
+    },
+  };
+  const live: LiveAssistant = {
+    ...latest,
+    ...liveMethods,
+    configListeners: new Set(),
+    async close() {
+      await Promise.all([...closing, ...[...users.keys()].map(({ mcp }) => mcp.close())]);
+    },
+  };
+  await requireEnforceable(live).catch(async (error: unknown) => {
+    await live.close();
+    throw error;
+  });
+  return live;
+}
+
+/** A restriction that cannot be enforced stops the start. Otherwise the search for a sandbox waits for a command. */
+async function requireEnforceable({ config, shell }: Assistant): Promise<void> {
+  if (config.tools.exec.enable && !config.tools.exec.network) await shell.confinement();
+}
+
+function assemble(config: Config, { db, log, servers }: LastingParts, skillListeners: Set<SkillListener>): Assistant {
   prepareWorkspace(config);
   const secrets = findSecrets(config);
-  const log = await openLogger(level, secrets.mask);
-  const shell = openShell(config, secrets, db);
-  const mcp = openMcp(config, log);
-  const ranker = openSkillRanker(db);
-  // A restriction that cannot be enforced stops the start. Otherwise the probe can wait for the first command.
-  if (config.tools.exec.enable && !config.tools.exec.network) await shell.confinement();
+  const assistant: Assistant = {
+    config,
+    secrets,
+    log,
+    db,
+    skills: openSkillLibrary(config, secrets, db),
+    // These two use `this`, so that they also work in a copy that has some parts replaced, as skill tests make.
+    withSnapshot(work) {
+      return work(this);
+    },
+    async refreshSkills(audience) {
+      const skills = await this.skills(audience);
+      await versions.keepChanged(skills);
+      for (const listener of skillListeners) listener(skills, audience);
+      return skills;
+    },
+    skillListeners,
+    ranker: openSkillRanker(db),
+    models: openModels(config, db),
+    shell: openShell(config, secrets, db),
+    mcp: openMcp(config, log, servers),
+    tools: [],
+    reload() {},
+  };
+  const versions = trackVersions(assistant);
+  assistant.tools = toolsFor(assistant).map(versions.track);
+  return assistant;
+}
 
+/** The model's tools, in the order in which the prompt lists them. */
+function toolsFor({ config, secrets, db, shell, mcp, ranker }: Assistant): ToolDefinition[] {
   const when = (offered: boolean, ...tools: ToolDefinition[]): ToolDefinition[] => (offered ? tools : []);
-  const tools = [
+  return [
     ...when(
       config.tools.file.enable,
       readFileTool(db, secrets),
@@ -57,11 +176,4 @@ export async function openAssistant(
     recallTool(db),
     ...when(Object.keys(config.tools.mcpServers).length > 0, mcpTool(mcp)),
   ];
-  const skills = openSkillLibrary(config, secrets, db);
-  return withVersions({ config, secrets, log, db, shell, mcp, tools, skills, ranker, models: openModels(config, db) });
-}
-
-export async function closeAssistant({ mcp, db }: Assistant): Promise<void> {
-  await mcp.close();
-  db.close();
 }

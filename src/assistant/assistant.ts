@@ -2,7 +2,9 @@ import type { TurnEvent } from "../agent/loop.ts";
 import type { Config } from "../config/config.ts";
 import type { Secrets } from "../config/secrets.ts";
 import type { Address, Attachment } from "../domain/channel.ts";
-import type { Origin, Reply, Work } from "../domain/work.ts";
+import type { SkillSet } from "../domain/skill.ts";
+// The interfaces that the parts of assistant/ share with each other and with the layers above.
+import type { Audience, Origin, Reply, Work } from "../domain/work.ts";
 import type { Logger } from "../lib/log.ts";
 import type { Models } from "../models/models.ts";
 import type { Shell } from "../sandbox/shell.ts";
@@ -13,23 +15,38 @@ import type { InboxEntry } from "../store/inbox.ts";
 import type { ToolDefinition } from "../tools/define.ts";
 import type { Mcp } from "../tools/mcp/mcp.ts";
 
-/** The parts that turns are made from. `app.ts` builds them. */
+export type SkillListener = (skills: SkillSet, audience: Audience) => void;
+
+/**
+ * The parts that turns are made from. `app.ts` builds them.
+ *
+ * A live assistant follows the config file, so code that runs for long reads a part where it uses it, and does not keep
+ * it. Only `db`, `log` and `skillListeners` never change. A snapshot is an assistant in which nothing changes.
+ */
 export interface Assistant {
   config: Config;
   secrets: Secrets;
   log: Logger;
   db: Database;
+  /** Only reads. */
   skills: SkillLibrary;
   ranker: SkillRanker;
+  /** Reads the skills, keeps a version of those that have changed, and tells the listeners. Each turn begins with it. */
+  refreshSkills: SkillLibrary;
+  skillListeners: Set<SkillListener>;
   models: Models;
   shell: Shell;
   mcp: Mcp;
   tools: ToolDefinition[];
+  /** Takes over an edit of the config file, if there is one. A snapshot does nothing. */
+  reload(): void;
+  /** Runs `work` with the parts as they are now. They stay open until it ends, whatever is edited meanwhile. */
+  withSnapshot<T>(work: (snapshot: Assistant) => Promise<T>): Promise<T>;
 }
 
 export type Approval = "once" | "conversation" | "no";
 
-/** The people's side of the assistant: the gateway's outbox, a terminal, or a skill test. */
+/** Where replies and questions go: the gateway's channels, a terminal, or a skill test. */
 export interface Frontend {
   /**
    * May be called inside the transaction that finishes a piece of work, so that a durable frontend has both or neither.
@@ -48,20 +65,22 @@ export interface Watcher {
   end(): void;
 }
 
-/** What a turn can do to the world outside its own history. */
+/** Where work puts what it produces: replies for people, and further work. */
 export interface WorkSink {
   frontend: Frontend;
   submit(work: Work): void;
 }
 
-/** Runs what the inbox holds: each lane in order, and lanes side by side. */
+/** Runs one owner's work in the inbox: each lane in order, and lanes side by side. */
 export interface Queue extends WorkSink {
-  /** Starts whatever is waiting: what a crash left, or another process added. */
+  /** Starts what an earlier process has left. */
   resume(): void;
   /** Ends the work of a conversation that came before an entry. A guest ends only their own. Returns how much. */
   stop(origin: Origin, before?: number): number;
-  /** Resolves when nothing is running. Rejects when the store has failed. */
-  idle(): Promise<void>;
+  /** Ends the running work of everyone who is no longer let in. */
+  stopRevoked(): void;
+  /** Resolves when that lane is empty. Without a lane it waits for all, and rejects if the store has failed. */
+  idle(lane?: string): Promise<void>;
   /** Starts nothing more, waits a while for what is running, and leaves the rest in the inbox. */
   close(graceMs: number): Promise<void>;
 }

@@ -1,21 +1,21 @@
+// `nanobot agent`: the terminal chat, or one message with -m.
 import { isatty } from "node:tty";
 import { Option, type Command } from "commander";
-import { DEFAULT_SESSION, terminalOrigin } from "../assistant/access/terminal.ts";
-import { closeAssistant, openAssistant } from "../assistant/app.ts";
-import type { Assistant } from "../assistant/assistant.ts";
-import { typed } from "../assistant/commands/commands.ts";
-import { presetOf } from "../assistant/turn/preset.ts";
-import type { Config } from "../config/config.ts";
-import type { Origin } from "../domain/work.ts";
+import type { Config, ConfigOptions } from "../config/config.ts";
+import { configPath, expandPath } from "../config/paths.ts";
+import { findSecrets } from "../config/secrets.ts";
+import { DEFAULT_SESSION } from "../domain/work.ts";
 import { UsageError } from "../lib/errors.ts";
+import { openLogger } from "../lib/log.ts";
+import { INTERRUPTED_EXIT_CODE, listenForStop } from "../lib/signals.ts";
 import { clip } from "../lib/text/clip.ts";
-import { pruneOldData } from "../manage/housekeeping.ts";
-import { endpoints, requireAccess, resolveModel, type ModelSpec } from "../models/resolve.ts";
-import { useOwnInbox } from "../store/inbox.ts";
+import { readAnnouncement } from "../manage/control/protocol.ts";
+import { openTerminal } from "../manage/terminal/open.ts";
+import type { TerminalRequest } from "../manage/terminal/types.ts";
 import { configOf, warn } from "./io.ts";
 import { askOnce } from "./one-shot.ts";
+import { canDraw, type OpenSession } from "./terminal/output.ts";
 import { readPiped } from "./terminal/piped.ts";
-import { canDraw } from "./terminal/view.ts";
 
 interface Options {
   message?: string;
@@ -57,40 +57,51 @@ async function run(command: Command, options: Options): Promise<void> {
     const words = [options.message ?? [], command.args].flat().join(" ");
     throw new UsageError(`A message goes after -m, in quotes: nanobot agent -m ${JSON.stringify(clip(words, 200))}`);
   }
-  let config = withModel(configOf(command), options.model);
+  let config = configOf(command);
   const interactive = options.message === undefined && isatty(0);
   if (interactive && (options.json || !canDraw(process.stdout))) {
     throw new UsageError(
       'Give a message with -m "…" or on stdin. The chat needs a terminal to draw on, and no --json.',
     );
   }
-  if (interactive && !options.model && !endpoints(config).some(({ inConfig, apiKey }) => inConfig || apiKey)) {
+  if (interactive && !options.model && (await needsSetup(config))) {
     await (await import("./wizard.ts")).offerSetup(config);
     config = configOf(command, { quiet: true });
   }
   const message = interactive ? undefined : await messageOf(options);
 
-  const assistant = await openAssistant(config, options.logs ? "debug" : "silent");
-  try {
-    useOwnInbox(assistant.db);
-    const origin = terminalOrigin(assistant.db, options.session);
-    await (message === undefined ? converse(assistant, origin, options) : answer(assistant, origin, message, options));
-    pruneOldData(config, assistant.db);
-  } finally {
-    await closeAssistant(assistant);
-  }
+  const secrets = findSecrets(config);
+  const log = await openLogger(options.logs ? "debug" : "silent", secrets.mask);
+  const request = requestOf(command, config, options);
+  const open: OpenSession = (view) =>
+    openTerminal(config, request, { ...view, log: (level, fields, text) => log[level](fields, text) });
+  const { signal } = listenForStop();
+  signal.addEventListener("abort", () => (process.exitCode = INTERRUPTED_EXIT_CODE));
+
+  if (message !== undefined) return askOnce(open, message, { ...options, secrets, signal });
+  const { chat } = await import("./terminal/chat.ts");
+  await chat(open, { ...options, paths: config.paths, secrets, signal });
 }
 
-/** The config with another default model, for this run only. */
-function withModel(config: Config, name: string | undefined): Config {
-  if (name === undefined || name === "default") return config;
-  const { agents, modelPresets } = config;
-  const preset = Object.hasOwn(modelPresets, name) ? modelPresets[name] : undefined;
-  return {
-    ...config,
-    agents: { defaults: { ...agents.defaults, modelPreset: name } },
-    modelPresets: { ...modelPresets, [name]: preset ?? { model: name } },
+/** A gateway may have the model's key in an environment of its own. */
+async function needsSetup(config: Config): Promise<boolean> {
+  if (readAnnouncement(config.paths.state)) return false;
+  const { endpoints } = await import("../models/resolve.ts");
+  return !endpoints(config).some(({ inConfig, apiKey }) => inConfig || apiKey);
+}
+
+function requestOf(
+  command: Command,
+  { env, paths }: Config,
+  { session, model, logs = false }: Options,
+): TerminalRequest {
+  const { config, workspace } = command.optsWithGlobals<ConfigOptions>();
+  const options = {
+    config: config && configPath(config),
+    workspace: workspace && expandPath(workspace),
+    cwd: paths.project,
   };
+  return { options, env, paths, conversation: session, model, logs };
 }
 
 async function messageOf({ message = "" }: Options): Promise<string> {
@@ -98,38 +109,4 @@ async function messageOf({ message = "" }: Options): Promise<string> {
   const text = [message, piped].filter((part) => part.trim()).join("\n\n");
   if (!text) throw new UsageError('The message is empty. Give one with -m "…" or on stdin.');
   return text;
-}
-
-function modelOf({ config, db }: Assistant, origin: Origin): ModelSpec {
-  return resolveModel(config, presetOf(config, db, origin.conversation));
-}
-
-/** Aborts when the process is asked to end. A second request ends it on the spot. */
-function interruption(): AbortSignal {
-  const control = new AbortController();
-  for (const name of ["SIGINT", "SIGTERM", "SIGHUP"]) {
-    process.on(name, () => {
-      process.exitCode = 130;
-      if (control.signal.aborted) process.exit();
-      control.abort();
-    });
-  }
-  return control.signal;
-}
-
-async function converse(assistant: Assistant, origin: Origin, { markdown, yes }: Options): Promise<void> {
-  const { chat } = await import("./terminal/chat.ts");
-  const greeting = greetingOf(assistant.config, modelOf(assistant, origin), origin);
-  await chat(assistant, origin, { greeting, markdown, yes: yes ?? false, signal: interruption() });
-}
-
-function greetingOf({ paths }: Config, model: ModelSpec, { conversation }: Origin): string {
-  const place = ["nanobot", model.id, conversation, paths.project].filter(Boolean).join(" · ");
-  return `${place}\n/help lists commands, Tab completes them, Ctrl-C stops a turn, Ctrl-D leaves.`;
-}
-
-async function answer(assistant: Assistant, origin: Origin, message: string, options: Options): Promise<void> {
-  const work = typed(origin, message);
-  if (work.kind === "message") requireAccess(assistant.config, modelOf(assistant, origin).endpoint);
-  await askOnce(assistant, work, options, interruption());
 }

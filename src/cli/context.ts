@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { DEFAULT_SESSION, terminalOrigin } from "../assistant/access/terminal.ts";
+import { terminalOrigin } from "../assistant/access/terminal.ts";
 import { closeAssistant, openAssistant } from "../assistant/app.ts";
 import { typed } from "../assistant/commands/commands.ts";
 import { Conversation } from "../assistant/history/conversation.ts";
@@ -7,6 +7,7 @@ import { prepareTurn } from "../assistant/turn/context.ts";
 import { composeUserTurn } from "../assistant/turn/user-message.ts";
 import type { Message } from "../domain/messages.ts";
 import { estimateTokens } from "../domain/tokens.ts";
+import { DEFAULT_SESSION } from "../domain/work.ts";
 import { configOf, print, printJson, warn } from "./io.ts";
 
 interface Options {
@@ -28,17 +29,17 @@ async function run(command: Command, options: Options): Promise<void> {
   const origin = terminalOrigin(assistant.db, options.session);
   const work = typed(origin, options.message ?? "");
   const conversation = new Conversation(assistant.db, origin.conversation, origin.audience);
-  const stage = await prepareTurn(assistant, work, conversation);
-  const { system, sections, shortfall, changes } = stage.prefix;
+  const context = await prepareTurn(assistant, work, conversation);
+  const { system, sections, shortfall, changes } = context.prefix;
   const messages = conversation.messages(changes);
   if (options.message) {
-    const entry = { id: 0, work, at: Date.now(), attempts: 0, turn: undefined };
+    const entry = { id: 0, owner: "gateway" as const, work, at: Date.now(), attempts: 0, turn: undefined };
     const frontend = { download: () => Promise.reject(new Error("the terminal has no attachments")) };
     messages.push(
       (
         await composeUserTurn(
           assistant,
-          stage,
+          context,
           { entries: [entry], opens: true },
           frontend,
           new AbortController().signal,
@@ -48,7 +49,7 @@ async function run(command: Command, options: Options): Promise<void> {
   }
   await closeAssistant(assistant);
 
-  const tools = stage.offered;
+  const tools = context.offered;
   const parts = [
     ...sections,
     { name: "tools", text: JSON.stringify(tools) },
@@ -59,10 +60,10 @@ async function run(command: Command, options: Options): Promise<void> {
     bytes: Buffer.byteLength(text),
     tokens: estimateTokens(text),
   }));
-  [...stage.sources.warnings, ...(shortfall ? [shortfall] : [])].forEach(warn);
-  if (options.json) return printJson({ model: stage.model.id, system, tools, messages, sizes });
+  [...context.sources.warnings, ...(shortfall ? [shortfall] : [])].forEach(warn);
+  if (options.json) return printJson({ model: context.model.id, system, tools, messages, sizes });
 
-  print(`=== System prompt for ${stage.model.id} ===\n${system}\n`);
+  print(`=== System prompt for ${context.model.id} ===\n${system}\n`);
   print(`=== Tools ===\n${tools.map(({ name, description }) => `${name}: ${description}`).join("\n")}\n`);
   if (messages.length > 0) print(`=== Messages ===\n${messages.map(show).join("\n\n")}\n`);
   print("=== Sizes (tokens are estimated) ===");

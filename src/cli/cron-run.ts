@@ -21,14 +21,9 @@ export function defineRun(cron: Command): void {
 }
 
 async function run(config: Config, db: Database, job: Job, { yes }: { yes?: true }): Promise<void> {
-  const [{ openAssistant }, { runByHand }] = await Promise.all([
-    import("../assistant/app.ts"),
-    import("../manage/run-job.ts"),
-  ]);
-  const assistant = await openAssistant(withoutProject(config), "silent", db);
+  const { runJob } = await import("../manage/run-job.ts");
   const stop = listenForStop();
-  const terminal = { say: warn, yes: yes === true, signal: stop.signal };
-  const ended = await runByHand(assistant, job, terminal).finally(assistant.mcp.close);
+  const ended = await runJob(withoutProject(config), db, job, { say: warn, yes: yes === true, signal: stop.signal });
   if (stop.signal.aborted) process.exitCode = 130;
   else if (!ended) warn("The job was removed during its run.");
   else if (ended.status === "done" && ended.result) print(ended.result);

@@ -27,6 +27,22 @@ const COMMANDS: Record<string, [summary: string, load: Load]> = {
   import: ["Bring in conversations, jobs and people from Python nanobot", () => import("./import.ts")],
 };
 
+/** These leave something that a running gateway should act on at once: a reply to send, or a person to shut out. */
+const WAKES_GATEWAY = new Set(["pairing", "config", "import"]);
+
+async function wakeGatewayFor(command: Command): Promise<void> {
+  const [{ configOf, warn }, { wakeGateway }] = await Promise.all([
+    import("./io.ts"),
+    import("../manage/control/client.ts"),
+  ]);
+  try {
+    await wakeGateway(configOf(command, { quiet: true }));
+  } catch (error) {
+    // A config that does not load has been reported by the command itself.
+    if (!(error instanceof UsageError)) warn(describeError(error));
+  }
+}
+
 function addPlaceOptions(command: Command): void {
   command
     .option("-c, --config <file>", "config file (default: ~/.nanobot/config.json)")
@@ -45,6 +61,7 @@ async function main(args: string[]): Promise<void> {
   for (const [name, [summary, load]] of Object.entries(COMMANDS)) {
     const command = program.command(name).description(summary);
     if (name === wanted) (await load()).define(command);
+    if (WAKES_GATEWAY.has(name)) command.hook("postAction", (_, action) => wakeGatewayFor(action));
   }
   addPlaceOptions(program);
   await program.parseAsync(args.length > 0 ? args : ["--help"], { from: "user" });

@@ -47,7 +47,7 @@ async function run(command: Command): Promise<void> {
   config.findings.warnings.forEach(warn);
   if (Object.keys(options).length > 0 || !isatty(0) || !isatty(1)) return followFlags(config, options);
   if (!(await (await import("./wizard.ts")).runWizard(config))) return;
-  await (await import("./gateway.ts")).runGateway(loadConfig({ config: file }));
+  await (await import("./gateway.ts")).runGateway({ config: file });
 }
 
 function flagOf(option: string): string {
@@ -95,7 +95,7 @@ async function channelStep(config: Config, name: ChannelName, choice: ChannelCho
 async function describeNextStep(config: Config): Promise<string> {
   const sentences: Record<NextStep, string> = {
     setUpModel: `Next, set up a model: ${commandFor(config, "onboard --provider NAME --api-key KEY")}`,
-    restartGateway: "Next, restart the gateway, so that it reads the config again.",
+    restartGateway: "The running gateway uses these settings from the next message.",
     startGateway: `Next: ${commandFor(config, "gateway")}`,
     startChat: `Next: ${commandFor(config, "agent")}`,
   };

@@ -1,79 +1,71 @@
 // `nanobot agent -m`: one message, and no chat.
 import { isatty } from "node:tty";
-import type { Assistant, Frontend } from "../assistant/assistant.ts";
-import { openQueue } from "../assistant/queue/queue.ts";
-import type { Origin, Work } from "../domain/work.ts";
+import type { Secrets } from "../config/secrets.ts";
+import { describeError } from "../lib/errors.ts";
 import { clip, oneLine } from "../lib/text/clip.ts";
 import { printable } from "../lib/text/printable.ts";
+import type { TerminalView } from "../manage/terminal/types.ts";
 import { print, printJson, warn } from "./io.ts";
-import { canDraw, terminalFrontend, type View, wordsOf } from "./terminal/view.ts";
+import { canDraw, type OpenSession, type Output } from "./terminal/output.ts";
 
 interface Options {
   markdown: boolean;
   json?: true;
   yes?: true;
+  session: string;
+  secrets: Secrets;
+  signal: AbortSignal;
 }
 
 /** Prints the answer on stdout and everything else on stderr. */
-export async function askOnce(
-  assistant: Assistant,
-  work: Work,
-  options: Options,
-  interrupted: AbortSignal,
-): Promise<void> {
-  const { origin } = work;
-  // The probe runs beside the first request. A fault in it is told when a command needs the sandbox.
-  if (work.kind === "message" && assistant.config.tools.exec.enable) assistant.shell.confinement().catch(() => {});
-  const view = await viewFor(assistant, origin, options, interrupted);
-  let prompt: Promise<Frontend["ask"]> | undefined;
-  const post: Frontend["post"] = (to, reply, closes) => {
+export async function askOnce(open: OpenSession, message: string, options: Options): Promise<void> {
+  const { secrets, signal } = options;
+  const record = options.json && (await import("./terminal/json.ts")).jsonRecord();
+  const output = record ?? (await textOutput(options));
+  const post: TerminalView["post"] = (reply, closes) => {
     if (reply.kind === "failure") process.exitCode ??= 1;
-    if (reply.kind !== "answer") warn(wordsOf(reply));
-    if (reply.kind === "answer" || options.json) view.post(to, reply, closes);
+    if (reply.kind !== "answer") warn(reply.text);
+    if (reply.kind === "answer" || record) output.post(reply, closes);
   };
-  const ask: Frontend["ask"] = async (from, command, signal) => {
+  let prompt: Promise<TerminalView["ask"]> | undefined;
+  const ask: TerminalView["ask"] = async (command, withdrawn) => {
     if (options.yes) return "once";
-    if (isatty(0) && isatty(2)) {
-      prompt ??= promptFor(assistant, view);
-      return (await prompt)(from, command, signal);
-    }
-    const shown = clip(oneLine(assistant.secrets.mask(command)), 200);
-    post(from, { kind: "notice", text: `Not run: ${shown}\nIt needs approval. Pass --yes to approve every command.` });
+    if (isatty(0) && isatty(2)) return (await (prompt ??= promptFor(secrets, output)))(command, withdrawn);
+    const shown = clip(oneLine(command), 200);
+    post({ kind: "notice", text: `Not run: ${shown}\nIt needs approval. Pass --yes to approve every command.` });
     return "no";
   };
-  const queue = openQueue(assistant, terminalFrontend({ ...view, post }, ask));
-  const stop = (): void => {
-    queue.stop(origin);
-    void queue.close(0);
-  };
+
+  const session = await open({ ...output, post, ask });
+  // A fault in stopping also fails `idle`, which reports it.
+  const abort = (): void => void session.abort().catch(() => {});
   try {
-    queue.submit(work);
-    if (interrupted.aborted) stop();
-    interrupted.addEventListener("abort", stop);
-    await queue.idle();
+    await session.send(message, { needsModel: true });
+    if (signal.aborted) abort();
+    signal.addEventListener("abort", abort);
+    await session.idle().catch((error: unknown) => post({ kind: "failure", text: describeError(error) }));
+    if (record) printJson(record.finish(options.session, await session.usage().catch(() => undefined), signal.aborted));
   } finally {
-    interrupted.removeEventListener("abort", stop);
-    view.close();
+    signal.removeEventListener("abort", abort);
+    output.close();
+    await session.close();
   }
 }
 
 /** Text that is piped on loads nothing that draws. */
-async function viewFor(assistant: Assistant, origin: Origin, options: Options, stopped: AbortSignal): Promise<View> {
-  if (options.json) {
-    return (await import("./terminal/json.ts")).jsonView(assistant, origin, printJson, stopped);
-  }
-  if (canDraw(process.stdout)) {
-    return (await import("./terminal/display.ts")).openDisplay(assistant.secrets, options.markdown);
-  }
+async function textOutput({ secrets, markdown }: Options): Promise<Output> {
+  if (canDraw(process.stdout)) return (await import("./terminal/display.ts")).openDisplay(secrets, markdown);
   return {
     // Dropping a control character could join the two halves of a secret.
-    post: (_origin, { text }) => (text ? print(assistant.secrets.mask(printable(text))) : undefined),
-    watch: () => ({ show() {}, end() {} }),
+    post: ({ text }) => (text ? print(secrets.mask(printable(text))) : undefined),
+    startTurn() {},
+    show() {},
+    endTurn() {},
     close() {},
   };
 }
 
-async function promptFor({ secrets }: Assistant, { pausing = (work) => work() }: View): Promise<Frontend["ask"]> {
+async function promptFor(secrets: Secrets, { pausing = (work) => work() }: Output): Promise<TerminalView["ask"]> {
   const { askOwner, questionOnStderr } = await import("./terminal/approval.ts");
   return askOwner(secrets, (question, signal) => pausing(() => questionOnStderr(question, signal)));
 }

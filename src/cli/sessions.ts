@@ -1,8 +1,8 @@
 import { once } from "node:events";
 import { Option, type Command } from "commander";
-import { DEFAULT_SESSION } from "../assistant/access/terminal.ts";
 import { formatCost } from "../assistant/commands/reports.ts";
 import type { Config } from "../config/config.ts";
+import { DEFAULT_SESSION } from "../domain/work.ts";
 import { UsageError } from "../lib/errors.ts";
 import { clip } from "../lib/text/clip.ts";
 import { counted } from "../lib/text/format.ts";

@@ -1,8 +1,8 @@
 import type { Command } from "commander";
 import { getStatus, type PartStatus } from "../manage/status/status.ts";
 import { configOf, printJson } from "./io.ts";
+import { canDraw } from "./terminal/output.ts";
 import { fold, paint, type Row } from "./terminal/rows.ts";
-import { canDraw } from "./terminal/view.ts";
 
 const MARKS = { ok: "✓", warning: "!", error: "✗" };
 const INDENT = 13;

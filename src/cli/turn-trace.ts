@@ -1,5 +1,5 @@
 import { formatCost } from "../assistant/commands/reports.ts";
-import { describeCall } from "../assistant/turn/activity.ts";
+import { describeCall } from "../assistant/turn/progress.ts";
 import type { ToolCall } from "../domain/messages.ts";
 import { clip, oneLine } from "../lib/text/clip.ts";
 import { counted } from "../lib/text/format.ts";

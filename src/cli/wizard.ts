@@ -195,7 +195,7 @@ export async function runWizard(config: Config): Promise<boolean> {
   const starts = connected && !running && (await answer(confirm({ message: "Start the gateway now?" })));
   const gateway = commandFor(config, "gateway");
   if (starts) outro(`Ctrl-C stops it. To keep it running: ${commandFor(config, "gateway install-service")}`);
-  else if (running) outro("Saved. Restart the gateway, so that it reads the config again.");
+  else if (running) outro("Saved. The running gateway uses these settings from the next message.");
   else outro(`Saved in ${config.paths.config}. Next: ${connected ? gateway : commandFor(config, "agent")}`);
   return starts;
 }

@@ -83,3 +83,6 @@ export function sentNote(origin: Origin, text: string): Work {
  * is a separate audience, with its own memory and files.
  */
 export type Audience = "private" | `guest:${string}` | `group:${string}`;
+
+/** The conversation of a terminal that names none. */
+export const DEFAULT_SESSION = "cli:direct";

@@ -31,7 +31,13 @@ export interface Delivery {
   problem(): string | undefined;
 }
 
-export function openDelivery(assistant: Assistant, channel: Channel, signal: AbortSignal): Delivery {
+/** `onReported` is called when the owner has been sent word of a refused message, perhaps on another channel. */
+export function openDelivery(
+  assistant: Assistant,
+  channel: Channel,
+  signal: AbortSignal,
+  onReported: () => void,
+): Delivery {
   const { db, log } = assistant;
   const pacer = createPacer(channel.limits.perSecond, signal);
   const sender = createSender(db, log, channel, pacer, signal);
@@ -94,6 +100,7 @@ export function openDelivery(assistant: Assistant, channel: Channel, signal: Abo
         if (refusal && !onRefusal) {
           reportUndelivered(assistant, outgoing, refusal);
           markReported(db, id);
+          onReported();
         }
         if (last) removeFromOutbox(db, outgoing);
         else setPartsSent(db, id, index + 1);

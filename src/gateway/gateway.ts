@@ -1,11 +1,12 @@
 import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { admittedPeople, roleOf } from "../assistant/access/roles.ts";
-import type { Assistant, Frontend, Queue } from "../assistant/assistant.ts";
+// Connects the channels to the inbox, and the outbox to the channels.
+import type { SkillListener, Assistant, Frontend, Queue } from "../assistant/assistant.ts";
 import { admit } from "../assistant/queue/admission.ts";
 import { openQueue } from "../assistant/queue/queue.ts";
 import { retryBriefly } from "../channels/retry.ts";
-import type { Address, Channel, Listener } from "../domain/channel.ts";
+import { isTerminal, type Address, type Channel, type Listener } from "../domain/channel.ts";
 import type { Health } from "../domain/health.ts";
 import { describeError } from "../lib/errors.ts";
 import type { Logger } from "../lib/log.ts";
@@ -20,47 +21,62 @@ import { openDelivery, type Delivery } from "./delivery.ts";
 import { healthOf } from "./health.ts";
 import { menuKeeper } from "./menu.ts";
 
-/** How soon the gateway notices what another process has put in the store. */
-const SWEEP_MS = 500;
-const MENU_MS = 60_000;
+/** Commands wake the gateway when they store something for it. This is for one that was killed before it could. */
+const SWEEP_MS = 10_000;
+const SKILLS_MS = 60_000;
 const HOUSEKEEPING_MS = 60 * 60_000;
 /** What a stop gives running turns, and then unsent replies. The rest is for the next start. */
-const DRAIN_MS = 3000;
+export const DRAIN_MS = 3000;
 const FLUSH_MS = 2000;
 
 export interface Gateway {
   queue: Queue;
+  channels(): Channel[];
+  connect(channel: Channel): void;
+  /** The channel's unsent replies stay in the outbox. Nothing happens if it is not connected. */
+  disconnect(name: string): Promise<void>;
+  /** Acts on what another process has stored. */
+  wake(): void;
   health(): Health;
   stop(): Promise<void>;
 }
 
-/** Connects the channels to the inbox, and the outbox to the channels. Starting is also how a crash is recovered from. */
-export function startGateway(parts: Assistant, channels: Channel[]): Gateway {
-  const { config, db, log, secrets } = parts;
-  const [receiving, sending] = [new AbortController(), new AbortController()];
-  setMaxListeners(0, sending.signal);
-  const menus = channels.map((channel) => menuKeeper(channel, log));
-  const assistant: Assistant = {
-    ...parts,
-    async skills(audience) {
-      const skills = await parts.skills(audience);
-      if (audience === "private") for (const keep of menus) keep(skills);
-      return skills;
-    },
-  };
-  const deliveries = new Map<string, Delivery>(
-    channels.map((channel) => [channel.name, openDelivery(assistant, channel, sending.signal)]),
-  );
+/** One connected channel. */
+interface Link {
+  delivery: Delivery;
+  health: ChannelHealth;
+  stopReceiving(): void;
+  /** Gives unsent replies a moment, and ends. */
+  close(): Promise<void>;
+}
+
+/** Starting is also how a crash is recovered from: whatever the inbox and the outbox hold is taken up. */
+export function startGateway(assistant: Assistant, channels: Channel[]): Gateway {
+  const { db, log } = assistant;
+  const links = new Map<string, Link>();
   const approvals = createApprovals();
-  const deliveryFor = (address: Address): Delivery | undefined => deliveries.get(address.channel);
+  const deliveryFor = (address: Address): Delivery | undefined => links.get(address.channel)?.delivery;
+
+  function deliverWaiting(): void {
+    for (const chat of waitingChats(db)) links.get(chat.split(":")[0] ?? "")?.delivery.wake(chat);
+  }
+  let pendingDelivery: NodeJS.Immediate | undefined;
+  /** For whatever may write to other chats too, as `/pairing approve` does. Many calls share one look at the outbox. */
+  function deliverSoon(): void {
+    pendingDelivery ??= setImmediate(() => {
+      pendingDelivery = undefined;
+      if (links.size > 0) runChore(deliverWaiting, log);
+    });
+  }
 
   const frontend: Frontend = {
     post({ address, byOwner }, reply, closes) {
       // A job from the terminal has no chat until an owner has one.
-      if (address.channel === "cli") return;
+      if (isTerminal(address)) return;
       db.eventually(() => {
         addToOutbox(db, address, reply, { closes, byOwner });
         deliveryFor(address)?.wake(chatOf(address));
+        deliverSoon();
       });
     },
     watch: (entry) => deliveryFor(entry.work.origin.address)?.watch(entry) ?? { show() {}, end() {} },
@@ -78,56 +94,93 @@ export function startGateway(parts: Assistant, channels: Channel[]): Gateway {
   };
   const queue = openQueue(assistant, frontend);
 
+  /** Who is let in is decided by the config file as it is at that moment. */
   const listenerFor = ({ name }: Channel): Omit<Listener, "alive"> => ({
     receive(input) {
+      assistant.reload();
       admit(assistant, queue, name, input);
       deliveryFor(input.address)?.wake(chatOf(input.address));
     },
-    press: (sender, data) =>
-      roleOf(config, db, name, sender) === "owner" ? approvals.press(data) : "Only the owner can answer this.",
+    press(sender, data) {
+      assistant.reload();
+      const isOwner = roleOf(assistant.config, db, name, sender) === "owner";
+      return isOwner ? approvals.press(data) : "Only the owner can answer this.";
+    },
     moved: (from, to) => db.durably(() => recordMove(db, name, from, to)),
-    people: () => admittedPeople(config, db, [name]).map(({ sender, chat }) => ({ id: sender.id, chat })),
+    people: () => admittedPeople(assistant.config, db, [name]).map(({ sender, chat }) => ({ id: sender.id, chat })),
     cursors: () => cursorsOf(db, name),
     saveCursor: (key, value) => db.eventually(() => saveCursor(db, name, key, value)),
   });
-  const health = new Map<string, ChannelHealth>();
-  const connections = channels.map((channel) => {
-    const own: ChannelHealth = { sendProblem: deliveries.get(channel.name)?.problem };
-    health.set(channel.name, own);
-    return stayConnected(pausingForStore(channel, db), listenerFor(channel), own, log, receiving.signal);
-  });
 
-  function sweep(): void {
-    queue.resume();
-    for (const chat of waitingChats(db)) deliveries.get(chat.split(":")[0] ?? "")?.wake(chat);
+  function link(channel: Channel): void {
+    const [receiving, sending] = [new AbortController(), new AbortController()];
+    setMaxListeners(0, sending.signal);
+    const delivery = openDelivery(assistant, channel, sending.signal, deliverSoon);
+    const health: ChannelHealth = { sendProblem: delivery.problem };
+    const updateMenu = menuKeeper(channel, log);
+    const onSkills: SkillListener = (skills, audience) => (audience === "private" ? updateMenu(skills) : undefined);
+    assistant.skillListeners.add(onSkills);
+    const connection = stayConnected(pausingForStore(channel, db), listenerFor(channel), health, log, receiving.signal);
+    links.set(channel.name, {
+      delivery,
+      health,
+      stopReceiving: () => receiving.abort(),
+      async close() {
+        receiving.abort();
+        assistant.skillListeners.delete(onSkills);
+        await Promise.race([Promise.all([connection, delivery.idle()]), sleep(FLUSH_MS, undefined, { ref: false })]);
+        sending.abort();
+      },
+    });
   }
+
+  async function disconnect(name: string): Promise<void> {
+    await links.get(name)?.close();
+    links.delete(name);
+  }
+
+  function wake(): void {
+    queue.stopRevoked();
+    queue.resume();
+    deliverWaiting();
+  }
+  const refreshSkills = (): Promise<unknown> => assistant.refreshSkills("private");
+
+  channels.forEach(link);
   const timers = [
-    repeat(sweep, SWEEP_MS, log),
-    repeat(() => assistant.skills("private"), MENU_MS, log),
-    repeat(() => pruneOldData(config, db), HOUSEKEEPING_MS, log),
+    repeat(wake, SWEEP_MS, log),
+    repeat(refreshSkills, SKILLS_MS, log),
+    repeat(() => pruneOldData(assistant.config, db), HOUSEKEEPING_MS, log),
   ];
 
   return {
     queue,
-    health: () => healthOf(health, secrets.mask),
+    channels: () => [...links.values()].map(({ delivery }) => delivery.channel),
+    connect(channel) {
+      link(channel);
+      deliverSoon();
+      runChore(refreshSkills, log);
+    },
+    disconnect,
+    wake,
+    health: () => healthOf(new Map([...links].map(([name, { health }]) => [name, health])), assistant.secrets.mask),
     async stop() {
       timers.forEach(clearInterval);
-      receiving.abort();
+      for (const { stopReceiving } of links.values()) stopReceiving();
       await queue.close(DRAIN_MS);
-      const flushed = Promise.all([...connections, ...[...deliveries.values()].map((delivery) => delivery.idle())]);
-      await Promise.race([flushed, sleep(FLUSH_MS, undefined, { ref: false })]);
-      sending.abort();
+      await Promise.all([...links.keys()].map(disconnect));
     },
   };
 }
 
-/** Runs a chore as soon as the start is over, and then at intervals, whether or not it failed the last time. */
+/** Runs a chore as soon as the present work is over, and logs its failure. */
+function runChore(chore: () => unknown, log: Logger): void {
+  sleep(0)
+    .then(chore)
+    .catch((error: unknown) => log.error({}, describeError(error)));
+}
+
 function repeat(chore: () => unknown, everyMs: number, log: Logger): NodeJS.Timeout {
-  const run = (): void => {
-    sleep(0)
-      .then(chore)
-      .catch((error: unknown) => log.error({}, describeError(error)));
-  };
-  run();
-  return setInterval(run, everyMs);
+  runChore(chore, log);
+  return setInterval(runChore, everyMs, chore, log);
 }

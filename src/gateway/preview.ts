@@ -1,5 +1,5 @@
 import type { Assistant, Watcher } from "../assistant/assistant.ts";
-import { advance, IDLE } from "../assistant/turn/activity.ts";
+import { advance, IDLE } from "../assistant/turn/progress.ts";
 import { ChannelError, type Address, type Channel, type Part } from "../domain/channel.ts";
 import { describeError } from "../lib/errors.ts";
 import { codeSpan } from "../lib/text/backticks.ts";

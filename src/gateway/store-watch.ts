@@ -1,11 +1,13 @@
-// Looks after the database while the gateway runs: checks it, takes its snapshots, and tells the owner of damage.
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import writeFileAtomic from "write-file-atomic";
 import { ownerOrigin } from "../assistant/access/roles.ts";
+// Looks after the database while the gateway runs: checks it, takes its snapshots, and tells the owner of damage.
+import type { Assistant } from "../assistant/assistant.ts";
 import type { Config } from "../config/config.ts";
 import { ChannelError, type Address, type Channel } from "../domain/channel.ts";
+import { backoffMs } from "../lib/backoff.ts";
 import { describeError } from "../lib/errors.ts";
 import type { Logger } from "../lib/log.ts";
 import { isSnapshotDue, takeDailySnapshot } from "../manage/backup/daily.ts";
@@ -20,15 +22,12 @@ const RETRY_MS = 5000;
 const OWNER_CHAT_FILE = "owner-chat.json";
 
 /** Resolves with the error as soon as a check finds damage, or with nothing when the signal aborts. */
-export async function watchStore(
-  config: Config,
-  db: Database,
-  log: Logger,
-  signal: AbortSignal,
-): Promise<StoreError | undefined> {
+export async function watchStore(assistant: Assistant, signal: AbortSignal): Promise<StoreError | undefined> {
+  const { db, log } = assistant;
   for (let first = true; !signal.aborted; first = false) {
     try {
       await sleep(first ? 0 : HOUR_MS, undefined, { signal });
+      const { config } = assistant;
       rememberOwnerChat(config, db);
       if (isSnapshotDue(config, Date.now())) await takeDailySnapshot(config, db, signal);
       else if (first) await checkForDamage(db, signal);
@@ -78,7 +77,7 @@ export async function tellOwnerOfDamage(
       } catch (error) {
         if (failures === 0) log.warn({}, `The owner has not been told yet. ${describeError(error)}`);
         if (error instanceof ChannelError && error.fault === "rejected") return;
-        await sleep(Math.min(RETRY_MS * 2 ** failures, HOUR_MS));
+        await sleep(backoffMs({ firstMs: RETRY_MS, maxMs: HOUR_MS }, failures));
       }
     }
   }

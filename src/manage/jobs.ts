@@ -1,6 +1,6 @@
 // What an owner does with scheduled jobs: list, add, pause, resume and remove them. The rules for jobs are in
 // assistant/schedule/jobs.ts, which the model's `cron` tool uses too.
-import { DEFAULT_SESSION, terminalOrigin } from "../assistant/access/terminal.ts";
+import { terminalOrigin } from "../assistant/access/terminal.ts";
 import { checkNeedsApproval } from "../assistant/schedule/check.ts";
 import { namedChat } from "../assistant/schedule/destination.ts";
 import {
@@ -18,6 +18,7 @@ import {
 import { withoutProject, type Config } from "../config/config.ts";
 import { findSecrets } from "../config/secrets.ts";
 import type { ChannelName } from "../domain/channel.ts";
+import { DEFAULT_SESSION } from "../domain/work.ts";
 import { openSkillLibrary } from "../skills/library.ts";
 import type { Database } from "../store/database.ts";
 import { listJobs, nextStart, removeJob, runsOf, saveJob, type Job, type JobRun } from "../store/jobs.ts";

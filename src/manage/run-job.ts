@@ -1,58 +1,82 @@
-import { setTimeout as sleep } from "node:timers/promises";
-import type { Assistant, Frontend } from "../assistant/assistant.ts";
-import { openQueue } from "../assistant/queue/queue.ts";
-import { markInterrupted, openRunner } from "../assistant/schedule/runs.ts";
-import { startByHand } from "../assistant/schedule/timetable.ts";
-import { useOwnInbox } from "../store/inbox.ts";
-import { addRun, findRun, saveRun, type Job, type JobRun } from "../store/jobs.ts";
-import { isGatewayRunning } from "../store/lock.ts";
+// Runs a job now: in the gateway if one is running, or else in this process.
+import { once } from "node:events";
+import type { Frontend } from "../assistant/assistant.ts";
+import type { Config } from "../config/config.ts";
+import { isTerminal } from "../domain/channel.ts";
+import type { Database } from "../store/database.ts";
+import { findRun, runsOf, type Job, type JobRun } from "../store/jobs.ts";
 import { addToOutbox } from "../store/outbox.ts";
+import { connectToGateway } from "./control/client.ts";
 
-const POLL_MS = 100;
+const MAX_FILE_BYTES = 10 * 2 ** 20;
 
-export interface Terminal {
+export interface RunOptions {
+  /** Shows the user a notice. */
   say(text: string): void;
-  /** Whether commands that need approval have it. */
+  /** Whether commands that need approval have it. A gateway asks in the job's chat instead. */
   yes: boolean;
+  /** Ends the wait. A run in this process ends with it, and one in the gateway goes on. */
   signal: AbortSignal;
 }
 
-/** Runs a job now: in the gateway if one is running, or else here. Undefined when the job is removed meanwhile. */
-export async function runByHand(assistant: Assistant, job: Job, terminal: Terminal): Promise<JobRun | undefined> {
-  const { config, db } = assistant;
-  const asked = db.transaction(() => addRun(db, { job: job.id, status: "asked", startedAt: Date.now(), missed: 0 }));
-  const isOpen = (): boolean => ["asked", "running"].includes(findRun(db, asked.id)?.status ?? "");
-  while (isOpen() && !terminal.signal.aborted && isGatewayRunning(config.paths.state)) await sleep(POLL_MS);
-  if (findRun(db, asked.id)?.status === "asked") {
-    if (terminal.signal.aborted) saveRun(db, { ...asked, status: "stopped" });
-    else await runHere(assistant, asked, terminal);
+/** Undefined when the job is removed meanwhile. A run that is still "running" was cut off by a stop of the gateway. */
+export async function runJob(config: Config, db: Database, job: Job, options: RunOptions): Promise<JobRun | undefined> {
+  const connection = await connectToGateway(config);
+  if (!connection) return runHere(config, db, job, options);
+  try {
+    const id = await Promise.race([connection.gateway.runJob(job.id), once(options.signal, "abort").then(() => {})]);
+    return id === undefined ? undefined : findRun(db, id);
+  } catch (error) {
+    const cutOff = connection.isOpen() ? undefined : runsOf(db, job.id).find(({ status }) => status === "running");
+    if (cutOff) return cutOff;
+    throw error;
+  } finally {
+    connection.close();
   }
-  return findRun(db, asked.id);
 }
 
-async function runHere(assistant: Assistant, asked: JobRun, { say, yes, signal }: Terminal): Promise<void> {
-  const { db } = assistant;
-  let waiting = false;
+async function runHere(
+  config: Config,
+  db: Database,
+  job: Job,
+  { say, yes, signal }: RunOptions,
+): Promise<JobRun | undefined> {
+  const [{ openAssistant }, { becomeOwner, clearAbandonedWork }, { openQueue }, { runJobNow }, runs] =
+    await Promise.all([
+      import("../assistant/app.ts"),
+      import("../assistant/queue/owners.ts"),
+      import("../assistant/queue/queue.ts"),
+      import("../assistant/schedule/by-hand.ts"),
+      import("../assistant/schedule/runs.ts"),
+    ]);
+  let isForChat = false;
   const frontend: Frontend = {
     post({ address }, reply) {
-      if (address.channel === "cli") return say(reply.text);
+      if (isTerminal(address)) return say(reply.text);
       addToOutbox(db, address, reply);
-      waiting = true;
+      isForChat = true;
     },
     watch: () => ({ show() {}, end() {} }),
     ask: async () => (yes ? "once" : "no"),
     download: () => Promise.reject(new Error("a job has no attachments")),
-    maxUploadBytes: () => 10 * 2 ** 20,
+    maxUploadBytes: () => MAX_FILE_BYTES,
   };
-  markInterrupted(db);
-  useOwnInbox(db);
-  const queue = openQueue(assistant, frontend);
-  const runner = openRunner(assistant, queue, signal);
-  signal.addEventListener("abort", () => void queue.close(0));
-  db.transaction(() => startByHand(assistant, runner, asked));
-  await runner.idle();
-  await queue.idle();
-  const run = findRun(db, asked.id);
-  if (run?.status === "running") saveRun(db, { ...run, status: "stopped", interrupted: true });
-  if (waiting) say("No gateway is running. The chat gets this when one starts.");
+  const assistant = await openAssistant(config, "silent", db);
+  const { owner, release } = becomeOwner(assistant);
+  let run: JobRun | undefined;
+  try {
+    clearAbandonedWork(assistant);
+    runs.markInterrupted(db);
+    const queue = openQueue(assistant, frontend, owner);
+    signal.addEventListener("abort", () => void queue.close(0));
+    run = await runJobNow(assistant, queue, runs.openRunner(assistant, queue, signal), job.id);
+    await queue.idle();
+  } finally {
+    await assistant.mcp.close();
+    release();
+  }
+  clearAbandonedWork(assistant);
+  runs.markInterrupted(db);
+  if (isForChat) say("No gateway is running. The chat gets this when one starts.");
+  return run && findRun(db, run.id);
 }

@@ -1,7 +1,6 @@
 import { existsSync } from "node:fs";
 import { dirname } from "node:path";
 import type { Config } from "../config/config.ts";
-import { followDisabledSkills } from "../config/disabled-skills.ts";
 import { isWithin, realPath } from "../config/paths.ts";
 import type { Secrets } from "../config/secrets.ts";
 import type { Skill, SkillSet, Summary } from "../domain/skill.ts";
@@ -31,7 +30,7 @@ interface Scan {
 export function openSkillLibrary(config: Config, secrets: Secrets, db: Database): SkillLibrary {
   const scans = new Map<string, Scan>();
   const sets = new Map<boolean, { scans: Scan[]; statusKey: string; set: SkillSet }>();
-  const disabled = followDisabledSkills(config);
+  const { disabledSkills } = config.agents.defaults;
   const follow = linkFollower(config, db);
 
   async function scan(root: SkillRoot): Promise<Scan> {
@@ -63,8 +62,7 @@ export function openSkillLibrary(config: Config, secrets: Secrets, db: Database)
         unmet(contested.has(skill) ? { ...skill, hasContestedName: true } : skill),
       ]),
     );
-    const disabledSkills = disabled();
-    const statusKey = JSON.stringify([disabledSkills, ...lacking.values()]);
+    const statusKey = JSON.stringify([...lacking.values()]);
 
     const last = sets.get(audience === "private");
     if (last?.statusKey === statusKey && isSame(last.scans, now)) return last.set;

@@ -13,6 +13,7 @@ import readings from "./migrations/007-readings.sql";
 import checksAndSkillData from "./migrations/008-checks-and-skill-data.sql";
 import models from "./migrations/009-models.sql";
 import images from "./migrations/010-images.sql";
+import inboxOwners from "./migrations/011-inbox-owners.sql";
 import { faultOf, isStoreFault, StoreError } from "./store-error.ts";
 
 /** A released migration never changes: add the next number. */
@@ -27,6 +28,7 @@ const MIGRATIONS = [
   checksAndSkillData,
   models,
   images,
+  inboxOwners,
 ];
 
 export const LATEST_VERSION: number = MIGRATIONS.length;

@@ -1,8 +1,17 @@
-import { laneOf, type Work } from "../domain/work.ts";
+// The inbox: work that has been accepted and is not finished yet. Also the receipts that keep out repeats.
+import { laneOf, type Audience, type Work } from "../domain/work.ts";
 import type { Database } from "./database.ts";
+
+export const GATEWAY = "gateway";
+/** Owns the notes that a terminal has left behind, until someone writes in their conversation. */
+export const NOBODY = "nobody";
+
+/** Whose queue runs an entry. */
+export type Owner = typeof GATEWAY | typeof NOBODY | `terminal-${number}`;
 
 export interface InboxEntry {
   id: number;
+  owner: Owner;
   work: Work;
   at: number;
   /** How often it has been started without getting anywhere. */
@@ -11,54 +20,67 @@ export interface InboxEntry {
   turn: number | undefined;
 }
 
-interface Row {
-  id: number;
-  work: string;
-  at: number;
-  attempts: number;
-  turn: number | null;
+type Row = Omit<InboxEntry, "work" | "turn"> & { work: string; turn: number | null };
+
+function select(db: Database, condition: string, ...values: (string | number)[]): InboxEntry[] {
+  return db
+    .all<Row>(`SELECT id, owner, work, at, attempts, turn FROM inbox WHERE ${condition}`, ...values)
+    .map((row) => ({ ...row, work: JSON.parse(row.work) as Work, turn: row.turn ?? undefined }));
 }
 
-function toEntry({ id, work, at, attempts, turn }: Row): InboxEntry {
-  return { id, work: JSON.parse(work) as Work, at, attempts, turn: turn ?? undefined };
+export function addEntry(db: Database, work: Work, owner: Owner = GATEWAY): number {
+  const sql = "INSERT INTO inbox (lane, owner, work, at) VALUES (?, ?, ?, ?)";
+  return db.run(sql, laneOf(work), owner, JSON.stringify(work), Date.now()).id;
 }
 
-/**
- * Gives this connection an inbox that ends with it: a temporary table hides the lasting one. A terminal's work is not
- * for the gateway to resume, nor the gateway's for a terminal.
- */
-export function useOwnInbox(db: Database): void {
-  const schema = db.get<{ sql: string }>("SELECT sql FROM sqlite_schema WHERE name = 'inbox'")?.sql ?? "";
-  db.exec(schema.replace("CREATE TABLE", "CREATE TEMP TABLE IF NOT EXISTS"));
+export function firstEntry(db: Database, lane: string, owner: Owner): InboxEntry | undefined {
+  return select(db, "lane = ? AND owner = ? ORDER BY id LIMIT 1", lane, owner)[0];
 }
 
-export function addEntry(db: Database, work: Work): number {
-  return db.run("INSERT INTO inbox (lane, work, at) VALUES (?, ?, ?)", laneOf(work), JSON.stringify(work), Date.now())
-    .id;
-}
-
-export function entryAfter(db: Database, lane: string, id: number): InboxEntry | undefined {
-  const row = db.get<Row>("SELECT * FROM inbox WHERE lane = ? AND id > ? ORDER BY id LIMIT 1", lane, id);
-  return row && toEntry(row);
-}
-
-export function entriesAfter(db: Database, lane: string, id: number, limit: number): InboxEntry[] {
-  return db.all<Row>("SELECT * FROM inbox WHERE lane = ? AND id > ? ORDER BY id LIMIT ?", lane, id, limit).map(toEntry);
-}
-
+/** The latest entry that the gateway has in a lane. */
 export function lastEntry(db: Database, lane: string): InboxEntry | undefined {
-  const row = db.get<Row>("SELECT * FROM inbox WHERE lane = ? ORDER BY id DESC LIMIT 1", lane);
-  return row && toEntry(row);
+  return select(db, "lane = ? AND owner = ? ORDER BY id DESC LIMIT 1", lane, GATEWAY)[0];
 }
 
-/** The work of a conversation, and of the lanes beside it. "$" is the character after "#". */
+/** The entries that wait behind this one, in its lane and its owner's queue. */
+export function entriesAfter(db: Database, { id, owner, work }: InboxEntry, limit: number): InboxEntry[] {
+  return select(db, "lane = ? AND owner = ? AND id > ? ORDER BY id LIMIT ?", laneOf(work), owner, id, limit);
+}
+
+/** Every owner's work in a conversation and in the lanes beside it. "$" is the character after "#". */
 export function entriesOf(db: Database, conversation: string): InboxEntry[] {
-  const sql = "SELECT * FROM inbox WHERE lane = ?1 OR (lane > ?1 || '#' AND lane < ?1 || '$') ORDER BY id";
-  return db.all<Row>(sql, conversation).map(toEntry);
+  return select(db, "lane = ?1 OR (lane > ?1 || '#' AND lane < ?1 || '$') ORDER BY id", conversation);
 }
 
-export function waitingLanes(db: Database): string[] {
-  return db.all<{ lane: string }>("SELECT lane FROM inbox GROUP BY lane ORDER BY min(id)").map((row) => row.lane);
+/** A job has one lane, beside whichever conversation it delivers to. */
+export function entryOfJob(db: Database, job: string): InboxEntry | undefined {
+  return select(db, "id IN (SELECT id FROM inbox WHERE substr(lane, -length(?1)) = ?1) LIMIT 1", `#job-${job}`)[0];
+}
+
+/** The condition of the index that leaves out the gateway's entries, of which there may be thousands. */
+const NOT_GATEWAY = "owner != 'gateway'";
+
+export function entriesOwnedBy(db: Database, terminal: Owner): InboxEntry[] {
+  return select(db, `${NOT_GATEWAY} AND owner = ? ORDER BY id`, terminal);
+}
+
+/** The terminals that have work in the inbox. */
+export function terminalOwners(db: Database): Owner[] {
+  const sql = `SELECT DISTINCT owner FROM inbox WHERE ${NOT_GATEWAY} AND owner != ?`;
+  return db.all<{ owner: Owner }>(sql, NOBODY).map((row) => row.owner);
+}
+
+export function transferEntries(
+  db: Database,
+  { from, to, lane, audience }: { from: Owner; to: Owner; lane: string; audience: Audience },
+): void {
+  const sql = "UPDATE inbox SET owner = ? WHERE lane = ? AND owner = ? AND work ->> '$.origin.audience' = ?";
+  db.run(sql, to, lane, from, audience);
+}
+
+export function waitingLanes(db: Database, owner: Owner): string[] {
+  const sql = "SELECT lane FROM inbox WHERE owner = ? GROUP BY lane ORDER BY min(id)";
+  return db.all<{ lane: string }>(sql, owner).map((row) => row.lane);
 }
 
 export function countWaiting(db: Database, lane: string): number {

@@ -58,7 +58,7 @@ export interface JobRun {
   id: number;
   job: string;
   /** `asked` waits for the gateway to start it. `unchanged` ended at the check. */
-  status: "asked" | "running" | "done" | "unchanged" | "skipped" | "stopped" | "failed";
+  status: "running" | "done" | "unchanged" | "skipped" | "stopped" | "failed";
   /** Absent when it was run by hand. */
   dueAt?: number;
   startedAt: number;

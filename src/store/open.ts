@@ -1,19 +1,30 @@
-// Opens a bot's own database: creates it, notices that it has been emptied, and keeps a snapshot before a migration.
 import { existsSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { commandFor, type Config } from "../config/config.ts";
+// Opens a bot's own database: creates it, notices that it has been emptied, and keeps a snapshot before a migration.
+import { ConflictError } from "../lib/errors.ts";
 import { localTime } from "../lib/text/time.ts";
 import { COMPANION_SUFFIXES, connect, LATEST_VERSION, openDatabase, versionOf, type Database } from "./database.ts";
-import { withLock } from "./lock.ts";
+import { isGatewayRunning, withLock } from "./lock.ts";
 import { beginSnapshot, finishSnapshot, listSnapshots, removeUnfinished, SNAPSHOTS_LOCK } from "./snapshots.ts";
 import { StoreError } from "./store-error.ts";
 
-export function openStore(config: Config): Database {
+const OLDER_GATEWAY =
+  "A gateway of an older version of nanobot is running, and could not use the database once this version has upgraded it. Restart the gateway, and then run this again.";
+
+/** `asGateway` says that the caller holds the gateway's lock. */
+export function openStore(config: Config, { asGateway = false } = {}): Database {
   const { database: path, state } = config.paths;
   const damageAdvice = (): string => adviceOnDamage(config);
   if (!existsSync(path)) withLock(state, "new-database", () => create(path));
   // SQLite would take an empty file for a new database.
   if (statSync(path).size === 0) throw new StoreError("damaged", path, "the file is empty", damageAdvice());
-  const db = openDatabase(path, { damageAdvice, beforeMigration: (old) => snapshotBeforeMigration(state, old) });
+  const db = openDatabase(path, {
+    damageAdvice,
+    beforeMigration(old) {
+      if (!asGateway && isGatewayRunning(state)) throw new ConflictError(OLDER_GATEWAY);
+      snapshotBeforeMigration(state, old);
+    },
+  });
 
   // However the command ends, the file is complete afterwards.
   process.once("exit", db.close);

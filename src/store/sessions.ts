@@ -98,7 +98,6 @@ export function deleteSession(db: Database, id: string): { messages: number; job
          UNION SELECT letter ->> 'closes' FROM outbox WHERE conversation = ?1)`,
       `DELETE FROM inbox WHERE ${within("lane")}`,
       "DELETE FROM outbox WHERE conversation = ?1",
-      "DELETE FROM terminal_tasks WHERE conversation = ?1",
       `DELETE FROM job_runs WHERE job IN (SELECT jobs.id ${jobs})`,
       `UPDATE requests SET conversation = '${DELETED}', turn = NULL WHERE ${within("conversation")}`,
       // Its messages, their words in the index, its skill loads and its readings go with it.

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { advance, IDLE } from "../../src/assistant/turn/activity.ts";
+import { advance, IDLE } from "../../src/assistant/turn/progress.ts";
 import { splitReply } from "../../src/channels/markdown/split.ts";
 import { TELEGRAM_HTML } from "../../src/channels/telegram/html.ts";
 import { splitBlocks } from "../../src/cli/terminal/blocks.ts";

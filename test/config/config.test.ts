@@ -1,6 +1,6 @@
 import { statSync, symlinkSync } from "node:fs";
 import { expect, test } from "vitest";
-import { maskedEvents } from "../../src/assistant/turn/masked-events.ts";
+import { maskedEvents } from "../../src/assistant/turn/progress.ts";
 import { loadConfig } from "../../src/config/config.ts";
 import { editConfig } from "../../src/config/edit.ts";
 import { findSecrets } from "../../src/config/secrets.ts";

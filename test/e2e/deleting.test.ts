@@ -1,6 +1,6 @@
 import { chmodSync, mkdirSync, readdirSync, statSync, truncateSync } from "node:fs";
 import { expect, test } from "vitest";
-import { addToHistory, loadHistory } from "../../src/manage/terminal-history.ts";
+import { addToHistory, loadHistory } from "../../src/manage/terminal/history.ts";
 import { call } from "../fakes/anthropic.ts";
 import { BOB } from "../fakes/telegram.ts";
 import { telegramWorld, terminalWorld } from "./world.ts";

@@ -10,7 +10,7 @@ import { pruneOldData } from "../../src/manage/housekeeping.ts";
 import { policyFor } from "../../src/sandbox/policy.ts";
 import { commandRanBetween } from "../../src/store/command-times.ts";
 import { openDatabase } from "../../src/store/database.ts";
-import { addEntry, takeReceipt, useOwnInbox } from "../../src/store/inbox.ts";
+import { addEntry, takeReceipt } from "../../src/store/inbox.ts";
 import { tryLock } from "../../src/store/lock.ts";
 import { messagesFrom } from "../../src/store/messages.ts";
 import { howMuchSeen, recordWritten } from "../../src/store/readings.ts";
@@ -97,7 +97,6 @@ test("the store forgets old background work, and keeps chats and whatever still 
   }
   onTestFinished(tryLock(state, "chat#task-held"));
   addEntry(db, { kind: "task", id: "waiting", label: "", text: "", origin: terminalOrigin(db, "chat") });
-  useOwnInbox(db);
   const file = { conversation: "chat", path: "/a", bytes: Buffer.from("x"), encoding: "utf-8" };
   recordWritten(db, file);
   takeReceipt(db, "first");

@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test, vi } from "vitest";
-import { withSlowNotice } from "../../src/assistant/turn/patience.ts";
+import { withSlowNotice } from "../../src/assistant/turn/progress.ts";
 import { textOf } from "../../src/domain/messages.ts";
 import { openModels } from "../../src/models/models.ts";
 import { IN_MEMORY, openDatabase } from "../../src/store/database.ts";

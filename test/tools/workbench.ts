@@ -3,7 +3,7 @@ import { typed } from "../../src/assistant/commands/commands.ts";
 // The owner's tools, called directly on a scratch home.
 import { Conversation } from "../../src/assistant/history/conversation.ts";
 import { prepareTurn } from "../../src/assistant/turn/context.ts";
-import { scopeOf } from "../../src/assistant/turn/scope.ts";
+import { toolContextFor } from "../../src/assistant/turn/tool-context.ts";
 import { textOf } from "../../src/domain/messages.ts";
 import type { Reply } from "../../src/domain/work.ts";
 import { describeError } from "../../src/lib/errors.ts";
@@ -20,7 +20,13 @@ export async function workbench(config: object = {}, project?: string, prepare?:
   const { signal } = new AbortController();
   const posts: Reply[] = [];
   const desk = { frontend: { maxUploadBytes: () => 2 ** 20, post: (_, reply) => posts.push(reply) }, submit() {} };
-  const scope = scopeOf(assistant, await prepareTurn(assistant, work, conversation), work, desk as never, signal);
+  const scope = toolContextFor(
+    assistant,
+    await prepareTurn(assistant, work, conversation),
+    work,
+    desk as never,
+    signal,
+  );
   const use = (name: string, input: object) =>
     bindTool(
       assistant.tools.find(({ spec }) => spec.name === name)!,

@@ -127,7 +127,7 @@ export function describeApproval({ channel, sender, role, botHasOwner }: Pairing
   if (role === "owner") return `${who} is now an owner, with your workspace and memory.`;
   const advice = botHasOwner
     ? ""
-    : ` The bot has no owner yet. If this is you, add "${sender.id}" to channels.${channel}.allowFrom and restart the gateway.`;
+    : ` The bot has no owner yet. If this is you, add "${sender.id}" to channels.${channel}.allowFrom.`;
   return `${who} is now a guest, with a folder and a memory of their own and none of yours.${advice}`;
 }
 

@@ -4,8 +4,6 @@ import { findConversation } from "../../store/conversations.ts";
 import type { Database } from "../../store/database.ts";
 import { TERMINAL } from "./roles.ts";
 
-export const DEFAULT_SESSION = "cli:direct";
-
 /** In a guest's or a group's conversation, the terminal keeps to its audience. */
 export function terminalOrigin(db: Database, session: string): Origin {
   if (!/^[^#\p{Cc}]{1,200}$/u.test(session)) throw new UsageError("A session's id has 1 to 200 characters, and no #.");

@@ -1,33 +1,37 @@
+// Keeps versions of skills and workspace files: those that a turn finds, and those before and after each tool call.
 import { text } from "../../domain/messages.ts";
 import type { SkillSet } from "../../domain/skill.ts";
 import { describeError } from "../../lib/errors.ts";
 import { isRecord } from "../../lib/text/keys.ts";
-import type { SkillLibrary } from "../../skills/library.ts";
 import { lastVersionId, setOrigin, versionsAfter } from "../../store/versions.ts";
 import type { ToolOutput, ToolContext, ToolDefinition } from "../../tools/define.ts";
 import { ChangeDetector } from "../../versions/change-detector.ts";
 import { BY_BOT, EDITED, snapshot } from "../../versions/snapshot.ts";
 import type { Assistant } from "../assistant.ts";
 import { WRITING_TOOLS, type PathEstimator, type AffectedPaths } from "./affected-paths.ts";
-// Keeps what a turn finds, and what the bot is about to change and has changed.
 import type { TurnChanges } from "./report.ts";
 
-export function withVersions(assistant: Assistant): Assistant {
+export interface VersionTracker {
+  /** Keeps a version of the skills that someone has changed since the last look. */
+  keepChanged(skills: SkillSet): Promise<void>;
+  /** Wraps a tool that can write, so that the state before and after each call is kept. */
+  track(tool: ToolDefinition): ToolDefinition;
+}
+
+export function trackVersions(assistant: Assistant): VersionTracker {
   const { config, db, log } = assistant;
   const detector = new ChangeDetector(config, db);
   const sweptTurns = new WeakSet<ToolContext>();
   const changesByTurn = new WeakMap<ToolContext, TurnChanges>();
 
-  const skills: SkillLibrary = async (audience) => {
-    const set = await assistant.skills(audience);
+  async function keepChanged(set: SkillSet): Promise<void> {
     try {
       await detector.catchUp(set);
       detector.checkNextFolders();
     } catch (error) {
       log.warn({}, `Versions could not be kept. ${describeError(error)}`);
     }
-    return set;
-  };
+  }
 
   async function search(): Promise<SkillSet> {
     const set = await assistant.skills("private");
@@ -95,11 +99,13 @@ export function withVersions(assistant: Assistant): Assistant {
     },
   });
 
-  const tools = assistant.tools.map((tool) => {
-    const estimate = WRITING_TOOLS[tool.spec.name];
-    return estimate ? watched(tool, estimate) : tool;
-  });
-  return { ...assistant, skills, tools };
+  return {
+    keepChanged,
+    track(tool) {
+      const estimate = WRITING_TOOLS[tool.spec.name];
+      return estimate ? watched(tool, estimate) : tool;
+    },
+  };
 }
 
 function appended(output: ToolOutput, words: string): ToolOutput {

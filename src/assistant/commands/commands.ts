@@ -19,8 +19,8 @@ import {
 } from "../access/pairing.ts";
 import type { Assistant, Queue } from "../assistant.ts";
 import { Conversation } from "../history/conversation.ts";
-import { presetOf } from "../turn/preset.ts";
-import { remember } from "../turn/turn.ts";
+import { presetOf } from "../turn/context.ts";
+import { saveToMemory } from "../turn/turn.ts";
 import { skillsReport, statusReport, usageReport } from "./reports.ts";
 
 interface Call {
@@ -112,7 +112,7 @@ function startAfresh({ assistant: { config, db }, queue, origin }: Call): string
     config.agents.defaults.backgroundModel ?? presetOf(config, db, origin.conversation),
   );
   db.transaction(() => {
-    remember(queue, origin, conversation.outline(), contextWindow);
+    saveToMemory(queue, origin, conversation.outline(), contextWindow);
     conversation.reset();
   });
   return "Started a new conversation.";

@@ -11,7 +11,7 @@ import type { Database } from "../../store/database.ts";
 import { entriesOf } from "../../store/inbox.ts";
 import type { Cost, Totals } from "../../store/requests.ts";
 import type { Assistant } from "../assistant.ts";
-import { presetOf } from "../turn/preset.ts";
+import { presetOf } from "../turn/context.ts";
 import { costToday, GROUPINGS, inputTokens, percentCached, summarizeUsage } from "./usage.ts";
 
 const MAX_SKILLS = 60;

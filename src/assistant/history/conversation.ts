@@ -107,7 +107,11 @@ export class Conversation {
 
   /** The messages of the latest turn, also those that have left the window. */
   latestTurn(): AnyMessage[] {
-    return messagesFrom(this.#db, this.id, this.turn ?? this.end).map(({ message }) => message);
+    return this.turn === undefined ? [] : this.messagesOfTurn(this.turn);
+  }
+
+  messagesOfTurn(turn: number): AnyMessage[] {
+    return messagesFrom(this.#db, this.id, turn).flatMap((stored) => (stored.turn === turn ? stored.message : []));
   }
 
   /** The user messages of the latest turn. */

@@ -1,28 +1,75 @@
+// What each kind of work does when its time has come (`dispatchWork`), and where its outcome goes (`finishWork`).
 import type { TurnOutcome } from "../../agent/loop.ts";
+import { withoutNoReply } from "../../agent/quiet.ts";
 import { turnHeader, workContent } from "../../context/user-turn.ts";
-import { laneOf } from "../../domain/work.ts";
-import { removeEntry } from "../../store/inbox.ts";
-import type { Assistant, Queue } from "../assistant.ts";
+import type { TextFormat } from "../../domain/channel.ts";
+import { laneOf, type Work } from "../../domain/work.ts";
+import { removeEntry, type InboxEntry } from "../../store/inbox.ts";
+import type { Assistant, Queue, WorkSink } from "../assistant.ts";
 import { runChatCommand, unknownCommand } from "../commands/commands.ts";
 import { Conversation } from "../history/conversation.ts";
-import { answer, type TurnRequest } from "../turn/turn.ts";
+import { endHeartbeat } from "../schedule/heartbeat.ts";
+import { endRun } from "../schedule/runs.ts";
+import { reportOnTask } from "../schedule/subagents.ts";
+import { takeTurn, type TurnRequest } from "../turn/turn.ts";
 
-/** Does one piece of work, under its lane's lock. Commands and notes need no model. */
-export async function perform(assistant: Assistant, queue: Queue, sitting: TurnRequest): Promise<TurnOutcome> {
-  const { config, db, secrets } = assistant;
-  const [{ id, work, at }, more] = sitting.entries;
-  if (work.kind === "command") return { kind: "answered", text: await runChatCommand(assistant, queue, work, id) };
+/** Does one piece of work, under its lane's lock. Commands and notes need no model. All else is a turn. */
+export async function dispatchWork(assistant: Assistant, queue: Queue, request: TurnRequest): Promise<TurnOutcome> {
+  const [entry, ...joined] = request.entries;
+  const { work } = entry;
+  if (work.kind === "command") {
+    return { kind: "answered", text: await runChatCommand(assistant, queue, work, entry.id) };
+  }
   if (work.kind === "note") {
-    const content = [
-      turnHeader(work, at, config.agents.defaults.timezone),
-      ...workContent({ ...work, text: secrets.mask(work.text) }),
-    ];
-    db.transaction(() => {
-      new Conversation(db, laneOf(work), work.origin.audience).begin({ role: "user", content });
-      removeEntry(db, id);
-    });
+    appendNote(assistant, entry, work);
     return { kind: "answered", text: "" };
   }
-  const mistake = work.kind === "message" && !more ? await unknownCommand(assistant, work) : undefined;
-  return mistake ? { kind: "failed", reason: mistake } : answer(assistant, queue, sitting);
+  const mistake = work.kind === "message" && joined.length === 0 ? await unknownCommand(assistant, work) : undefined;
+  return mistake ? { kind: "failed", reason: mistake } : takeTurn(assistant, queue, request);
+}
+
+/** The note leaves the inbox in the same transaction, so that a crash cannot put it into the history twice. */
+function appendNote({ config, db, secrets }: Assistant, { id, at }: InboxEntry, work: Work & { kind: "note" }): void {
+  const content = [
+    turnHeader(work, at, config.agents.defaults.timezone),
+    ...workContent({ ...work, text: secrets.mask(work.text) }),
+  ];
+  db.transaction(() => {
+    new Conversation(db, laneOf(work), work.origin.audience).begin({ role: "user", content });
+    removeEntry(db, id);
+  });
+}
+
+/** Sends an outcome where it belongs. It runs in the transaction that takes the entry out of the inbox. */
+export function finishWork(assistant: Assistant, sink: WorkSink, { id, work }: InboxEntry, outcome: TurnOutcome): void {
+  const { origin } = work;
+  const failed = outcome.kind === "failed";
+  const text = outcome.kind === "answered" ? outcome.text : failed ? outcome.reason : "";
+  assistant.log[failed ? "warn" : "info"](
+    { conversation: origin.conversation, work: work.kind, ...(failed && { reason: text }) },
+    outcome.kind,
+  );
+  const reply = (words: string, format?: TextFormat): void =>
+    sink.frontend.post(origin, { kind: failed ? "failure" : "answer", text: words, format }, id);
+  switch (work.kind) {
+    case "message":
+      return reply(text);
+    case "command":
+      return reply(text, "notice");
+    case "report":
+      // The user wants no answer now, but the subagent's result still goes into the history.
+      if (outcome.kind === "stopped") sink.submit({ ...work, kind: "note" });
+      if (!failed) return reply(withoutNoReply(text));
+      // The model cannot pass the report on, so the user gets it as it is.
+      return reply(work.text.endsWith(text) ? work.text : `${work.text}\n\n${text}`, "markdown");
+    case "task":
+      return sink.submit(reportOnTask(work, outcome));
+    case "job":
+      return endRun(assistant, sink, origin, work.run, outcome);
+    case "heartbeat":
+      return endHeartbeat(assistant, sink, origin, outcome);
+    case "note":
+    case "memory":
+      return;
+  }
 }

@@ -1,46 +1,64 @@
-import pLimit from "p-limit";
+// Runs the work in the inbox: each lane in order, and lanes side by side. An entry stays in the inbox until its
+// outcome is stored, so whatever a crash interrupts is simply found there again.
+import pLimit, { type LimitFunction } from "p-limit";
 import { failureOf } from "../../agent/failure.ts";
-import type { TurnOutcome } from "../../agent/loop.ts";
+import type { TurnOutcome, TurnEvent } from "../../agent/loop.ts";
 import { isBackground, laneOf, type Work } from "../../domain/work.ts";
 import { describeError } from "../../lib/errors.ts";
 import {
   addEntry,
   entriesOf,
-  entryAfter,
+  firstEntry,
+  GATEWAY,
   removeEntry,
   setAttempts,
   waitingLanes,
   type InboxEntry,
+  type Owner,
 } from "../../store/inbox.ts";
 import { lock, tryLock, type Release } from "../../store/lock.ts";
 import { StoreError } from "../../store/store-error.ts";
 import { revocationReason } from "../access/roles.ts";
 import type { Assistant, Frontend, Queue, Watcher } from "../assistant.ts";
-import { newsOfLostTasks } from "../schedule/subagents.ts";
 import { gather, isAwaitedForward } from "../turn/gather.ts";
-import { perform } from "./dispatch.ts";
-import { settle } from "./settle.ts";
+import { dispatchWork, finishWork } from "./dispatch.ts";
+import { takeOverNotes } from "./owners.ts";
 
 const MAX_TURNS = 128;
-/** For subagents, and as many again for jobs and the like, which subagents must not make late. */
+/** Subagents get this many, and jobs and other background work as many again, so that subagents delay no job. */
 const MAX_BACKGROUND_TURNS = 8;
-/** Work that was running at this many crashes, and got no further, is set aside. */
+/** Work that was running at this many crashes, and got no further, is given up. */
 const MAX_ATTEMPTS = 5;
+/** The pause before the gateway tries a lane again that the store has failed. */
+const RETRY_MS = 500;
 
 const STOPPABLE: Work["kind"][] = ["message", "report", "task", "job", "heartbeat"];
 
+// Why running work is aborted, apart from /stop. After the first two it stays in the inbox.
 const SHUTDOWN = new Error("nanobot is shutting down");
 const START_OVER = new Error("the rest of the message has arrived");
+class Revoked extends Error {}
+
 const SET_ASIDE = `I set this aside, because nanobot stopped ${MAX_ATTEMPTS} times while working on it. Try sending it in another form.`;
 
-export function openQueue(assistant: Assistant, unmasked: Frontend): Queue {
-  const { config, db, log, secrets } = assistant;
+interface Running {
+  entry: InboxEntry;
+  control: AbortController;
+  watcher: Watcher | undefined;
+  /** Set once it holds its lane's lock. */
+  releaseLane?: Release;
+}
+
+/** The queue runs only the entries of `owner`. Replies reach `unmasked` with their secrets masked. */
+export function openQueue(assistant: Assistant, unmasked: Frontend, owner: Owner = GATEWAY): Queue {
+  const { db, log } = assistant;
   const frontend: Frontend = {
     ...unmasked,
-    post: (origin, reply, closes) => unmasked.post(origin, { ...reply, text: secrets.mask(reply.text) }, closes),
+    post: (origin, reply, closes) =>
+      unmasked.post(origin, { ...reply, text: assistant.secrets.mask(reply.text) }, closes),
   };
   const lanes = new Map<string, Promise<void>>();
-  const running = new Map<number, AbortController>();
+  const running = new Map<number, Running>();
   const limits = {
     chat: pLimit(MAX_TURNS),
     task: pLimit(MAX_BACKGROUND_TURNS),
@@ -58,116 +76,141 @@ export function openQueue(assistant: Assistant, unmasked: Frontend): Queue {
     // The caller's transaction ends first.
     await Promise.resolve();
     try {
-      for (let entry = entryAfter(db, lane, 0); entry && !closing; entry = entryAfter(db, lane, 0)) {
-        await work(lane, entry);
+      for (let entry = firstEntry(db, lane, owner); entry && !closing; entry = firstEntry(db, lane, owner)) {
+        await runEntry(entry);
       }
     } catch (error) {
-      // The gateway tries again twice a second, and a full disk needs telling only once.
+      // A full disk fails every retry in the same way, and is logged once.
       if (describeError(error) !== describeError(fault)) {
         log.error({ lane }, `Work is waiting. ${describeError(error)}`);
       }
       fault = error;
+      // A terminal reports the fault to its user instead, through `idle`.
+      if (owner === GATEWAY) setTimeout(wake, RETRY_MS, lane).unref();
     } finally {
       lanes.delete(lane);
     }
   }
 
-  async function work(lane: string, entry: InboxEntry): Promise<void> {
-    const control = new AbortController();
+  async function runEntry(entry: InboxEntry): Promise<void> {
     const { kind } = entry.work;
     const watcher = kind === "message" || kind === "report" ? frontend.watch(entry) : undefined;
-    running.set(entry.id, control);
-    // Held until the outcome is stored, or another process could delete the conversation or take a turn in between.
-    let release: Release | undefined;
-    const lockLane = async (): Promise<void> => {
-      release = tryLock(config.paths.state, lane) ?? (await waitForLock(lane, control.signal));
-    };
+    const run: Running = { entry, control: new AbortController(), watcher };
+    const { signal } = run.control;
+    running.set(entry.id, run);
     try {
-      const outcome = await attempt(entry, lockLane, watcher, control.signal).catch(
-        async (error: unknown): Promise<TurnOutcome> => {
-          if (control.signal.aborted) return { kind: "stopped" };
-          if (!(error instanceof StoreError)) return failureOf(error);
-          // The work is not to blame. It stays in the inbox, and goes on from what was stored when it is next woken.
-          await forgetAttempt(entry);
-          throw error;
-        },
-      );
+      let outcome = await attempt(run).catch(async (error: unknown): Promise<TurnOutcome> => {
+        if (signal.aborted) return { kind: "stopped" };
+        if (!(error instanceof StoreError)) return failureOf(error);
+        // The work is not at fault. It stays in the inbox, and later goes on from what was stored.
+        await uncountAttempt(entry);
+        throw error;
+      });
+      if (signal.reason instanceof Revoked) outcome = { kind: "failed", reason: signal.reason.message };
       watcher?.end();
-      const interrupted = outcome.kind === "stopped" && [SHUTDOWN, START_OVER].includes(control.signal.reason);
-      await (interrupted ? forgetAttempt(entry) : db.whenWritable(() => finish(entry, outcome)));
+      const staysInInbox = outcome.kind === "stopped" && [SHUTDOWN, START_OVER].includes(signal.reason);
+      await (staysInInbox ? uncountAttempt(entry) : db.whenWritable(() => finish(entry, outcome)));
+      // The command may have been `/pairing revoke`.
+      if (kind === "command") queue.stopRevoked();
     } finally {
-      release?.();
+      // The lock is held until the outcome is stored, so that no other queue takes a turn in between.
+      run.releaseLane?.();
       watcher?.end();
       running.delete(entry.id);
     }
   }
 
-  /** Only attempts that ended in a crash count towards setting work aside. */
-  function forgetAttempt({ id, attempts }: InboxEntry): Promise<boolean> {
+  async function attempt(run: Running): Promise<TurnOutcome> {
+    const { entry, watcher } = run;
+    const { signal } = run.control;
+    if (entry.attempts >= MAX_ATTEMPTS) return { kind: "failed", reason: SET_ASIDE };
+    const entries = await gather(db, entry, signal);
+    const show = (event: TurnEvent): void => {
+      if (event.type === "message") stopIfRevoked(run);
+      watcher?.show(event);
+    };
+    const start = async (): Promise<TurnOutcome> => {
+      stopIfRevoked(run);
+      signal.throwIfAborted();
+      run.releaseLane = await lockLane(laneOf(entry.work), signal);
+      const stillWaits = await db.whenWritable(() => setAttempts(db, entry.id, entry.attempts + 1));
+      // Its conversation was deleted meanwhile.
+      if (!stillWaits) return { kind: "stopped" };
+      return assistant.withSnapshot(async (snapshot) => {
+        const outcome = await dispatchWork(snapshot, queue, { entries, show, signal });
+        // The key that a provider's error quotes may have left the config by the time that the error is posted.
+        return outcome.kind === "failed" ? { ...outcome, reason: snapshot.secrets.mask(outcome.reason) } : outcome;
+      });
+    };
+    return entry.work.kind === "command" ? start() : limitFor(entry)(start);
+  }
+
+  function limitFor({ work, attempts }: InboxEntry): LimitFunction {
+    // Work that has seen several crashes runs alone. If it causes the next one, no other work is blamed for it.
+    if (attempts >= MAX_ATTEMPTS - 2) return limits.suspect;
+    return work.kind === "task" ? limits.task : isBackground(work) ? limits.background : limits.chat;
+  }
+
+  /** A terminal's queue may be in the same conversation as the gateway's. */
+  async function lockLane(lane: string, signal: AbortSignal): Promise<Release> {
+    const { state } = assistant.config.paths;
+    const release = tryLock(state, lane);
+    if (release) return release;
+    log.info({ conversation: lane }, "Waiting for another process's turn to end");
+    return lock(state, lane, signal);
+  }
+
+  /** Only attempts that ended in a crash count towards giving work up. */
+  function uncountAttempt({ id, attempts }: InboxEntry): Promise<boolean> {
     return db.whenWritable(() => setAttempts(db, id, attempts));
   }
 
   function finish(entry: InboxEntry, outcome: TurnOutcome): void {
     db.transaction(() => {
-      if (removeEntry(db, entry.id) || outcome.kind !== "stopped") settle(assistant, queue, entry, outcome);
+      if (removeEntry(db, entry.id) || outcome.kind !== "stopped") finishWork(assistant, queue, entry, outcome);
     });
   }
 
-  async function attempt(
-    entry: InboxEntry,
-    lockLane: () => Promise<void>,
-    watcher: Watcher | undefined,
-    signal: AbortSignal,
-  ): Promise<TurnOutcome> {
-    if (entry.attempts >= MAX_ATTEMPTS) return { kind: "failed", reason: SET_ASIDE };
-    const refusal = revocationReason(config, db, entry.work.origin);
-    if (refusal) return { kind: "failed", reason: refusal };
-    const entries = await gather(db, entry, signal);
-    const run = async (): Promise<TurnOutcome> => {
-      signal.throwIfAborted();
-      await lockLane();
-      // Its conversation may have been deleted while it waited.
-      if (!(await db.whenWritable(() => setAttempts(db, entry.id, entry.attempts + 1)))) return { kind: "stopped" };
-      return perform(assistant, queue, { entries, show: (event) => watcher?.show(event), signal });
-    };
-    if (entry.work.kind === "command") return run();
-    // What has seen several crashes runs alone, so that the one to blame does not take the others with it.
-    if (entry.attempts >= MAX_ATTEMPTS - 2) return limits.suspect(run);
-    return limits[entry.work.kind === "task" ? "task" : isBackground(entry.work) ? "background" : "chat"](run);
-  }
-
-  /** A terminal may be in the same conversation as the gateway. */
-  function waitForLock(lane: string, signal: AbortSignal): Promise<Release> {
-    log.info({ conversation: lane }, "Waiting for another process's turn to end");
-    return lock(config.paths.state, lane, signal);
+  /** Who is let in is the one setting that a running turn does not keep. */
+  function stopIfRevoked({ entry, control }: Running): void {
+    assistant.reload();
+    const reason = revocationReason(assistant.config, db, entry.work.origin);
+    if (reason) control.abort(new Revoked(reason));
   }
 
   /** No message waits in case a forward follows it. If one does, the turn starts over with both. */
   function startOverForForward(lane: string, forward: number): void {
-    const comment = entryAfter(db, lane, 0);
-    if (comment && isAwaitedForward(db, comment, forward)) running.get(comment.id)?.abort(START_OVER);
+    const comment = firstEntry(db, lane, owner);
+    if (comment && isAwaitedForward(db, comment, forward)) running.get(comment.id)?.control.abort(START_OVER);
   }
 
   const queue: Queue = {
     frontend,
-    submit(next) {
-      newsOfLostTasks(assistant, next).forEach(queue.submit);
-      const id = addEntry(db, next);
-      if (next.kind === "message" && next.input.forwardedFrom) startOverForForward(laneOf(next), id);
-      wake(laneOf(next));
+    submit(work) {
+      if (work.kind === "message" || work.kind === "command") {
+        takeOverNotes(assistant, owner, work.origin);
+        wake(work.origin.conversation);
+      }
+      const id = addEntry(db, work, owner);
+      if (work.kind === "message" && work.input.forwardedFrom) startOverForForward(laneOf(work), id);
+      wake(laneOf(work));
     },
-    resume: () => waitingLanes(db).forEach(wake),
+    resume: () => waitingLanes(db, owner).forEach(wake),
     stop(origin, before = Infinity) {
-      const stoppable = ({ id, work: { kind, origin: its } }: InboxEntry): boolean =>
-        id < before && STOPPABLE.includes(kind) && (origin.byOwner || its.sender.id === origin.sender.id);
-      const entries = entriesOf(db, origin.conversation).filter(stoppable);
+      const mayStop = ({ origin: its }: Work): boolean => origin.byOwner || its.sender.id === origin.sender.id;
+      const entries = entriesOf(db, origin.conversation).filter(
+        (entry) =>
+          entry.owner === owner && entry.id < before && STOPPABLE.includes(entry.work.kind) && mayStop(entry.work),
+      );
       for (const entry of entries) {
-        if (running.has(entry.id)) running.get(entry.id)?.abort();
+        if (running.has(entry.id)) running.get(entry.id)?.control.abort();
         else finish(entry, { kind: "stopped" });
       }
       return entries.length;
     },
-    async idle() {
+    stopRevoked: () => running.forEach(stopIfRevoked),
+    async idle(lane) {
+      if (lane !== undefined) return lanes.get(lane);
       while (lanes.size > 0) await Promise.all(lanes.values());
       const error = fault;
       fault = undefined;
@@ -175,7 +218,7 @@ export function openQueue(assistant: Assistant, unmasked: Frontend): Queue {
     },
     async close(graceMs) {
       closing = true;
-      const deadline = setTimeout(() => running.forEach((control) => control.abort(SHUTDOWN)), graceMs);
+      const deadline = setTimeout(() => running.forEach(({ control }) => control.abort(SHUTDOWN)), graceMs);
       await Promise.all(lanes.values());
       clearTimeout(deadline);
     },

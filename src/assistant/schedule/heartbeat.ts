@@ -19,9 +19,7 @@ const MAX_TASKS_CHARS = 20_000;
 
 /** Returns a function that starts a turn on HEARTBEAT.md when a beat is due at `now`. */
 export function heartbeat(assistant: Assistant, sink: WorkSink): (now: number) => void {
-  const { config, db, log } = assistant;
-  const { enabled, intervalS } = config.gateway.heartbeat;
-  const interval = Math.ceil(intervalS * 1000);
+  const { db, log } = assistant;
   let { dueAt } = readHeartbeatState(db);
   let tried: { at: number; text: string } | undefined;
   let warned: string | undefined;
@@ -32,6 +30,7 @@ export function heartbeat(assistant: Assistant, sink: WorkSink): (now: number) =
   }
 
   function beat(now: number): void {
+    const { config } = assistant;
     const file = readWorkspaceFile(policyFor(config, "private"), HEARTBEAT_FILE);
     const text = tasksIn(file.text);
     if (!text && !file.warning) return;
@@ -55,6 +54,8 @@ export function heartbeat(assistant: Assistant, sink: WorkSink): (now: number) =
   }
 
   return (now) => {
+    const { enabled, intervalS } = assistant.config.gateway.heartbeat;
+    const interval = Math.ceil(intervalS * 1000);
     // A beat further off than the interval was planned by another clock, or with a longer interval.
     if (!enabled || (now < dueAt && dueAt <= now + interval)) return;
     db.transaction(() => {

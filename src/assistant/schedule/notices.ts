@@ -1,12 +1,12 @@
 import { isTerminal } from "../../domain/channel.ts";
-import type { Origin } from "../../domain/work.ts";
+import { DEFAULT_SESSION, type Origin } from "../../domain/work.ts";
 import { codeSpan } from "../../lib/text/backticks.ts";
 import { clip, oneLine } from "../../lib/text/clip.ts";
 import { startOfDay } from "../../lib/text/time.ts";
 import { takeReceipt } from "../../store/inbox.ts";
 import { saveJob, type Job } from "../../store/jobs.ts";
 import { ownerOrigin } from "../access/roles.ts";
-import { DEFAULT_SESSION, terminalOrigin } from "../access/terminal.ts";
+import { terminalOrigin } from "../access/terminal.ts";
 // What the schedule tells people by itself: that a job was paused, or that work is held back.
 import type { Assistant, WorkSink } from "../assistant.ts";
 import { pausedJob } from "./jobs.ts";

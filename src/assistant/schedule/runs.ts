@@ -5,7 +5,7 @@ import { isTerminal } from "../../domain/channel.ts";
 import { sentNote, type Origin } from "../../domain/work.ts";
 import { describeError } from "../../lib/errors.ts";
 import type { Database } from "../../store/database.ts";
-import { entryAfter, waitingLanes } from "../../store/inbox.ts";
+import { entryOfJob } from "../../store/inbox.ts";
 import {
   findJob,
   runsThatAre,
@@ -29,8 +29,8 @@ export interface Runner {
   isRunning(job: Job): boolean;
   /** Call it in the transaction that records the run. Only a check goes on after it. */
   start(job: Job, origin: Origin, run: JobRun): void;
-  /** Resolves when no check is running. */
-  idle(): Promise<void>;
+  /** Resolves when no check is running, or none of that job. */
+  idle(job?: Job): Promise<void>;
 }
 
 export function openRunner(assistant: Assistant, sink: WorkSink, signal: AbortSignal): Runner {
@@ -78,16 +78,14 @@ export function openRunner(assistant: Assistant, sink: WorkSink, signal: AbortSi
         .finally(() => checks.delete(job.id));
       checks.set(job.id, checking);
     },
-    async idle() {
-      await Promise.all(checks.values());
+    async idle(job) {
+      await (job ? checks.get(job.id) : Promise.all(checks.values()));
     },
   };
 }
 
-/** A job has a lane to itself, beside whichever conversation it delivers to. */
 function runInInbox(db: Database, job: string): number | undefined {
-  const lane = waitingLanes(db).find((each) => each.endsWith(`#job-${job}`));
-  const work = lane === undefined ? undefined : entryAfter(db, lane, 0)?.work;
+  const work = entryOfJob(db, job)?.work;
   return work?.kind === "job" ? work.run : undefined;
 }
 

@@ -1,8 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { followTimezone } from "../../config/timezone.ts";
 import { describeError } from "../../lib/errors.ts";
-import { nextDueTime } from "../../store/jobs.ts";
+import { nextDueTime, type JobRun } from "../../store/jobs.ts";
 import type { Assistant, Queue } from "../assistant.ts";
+// The gateway's clock: starts the jobs and the heartbeat when they are due.
+import { runJobNow } from "./by-hand.ts";
 import { clockTrustCheck } from "./clock.ts";
 import { describeMove } from "./describe.ts";
 import { heartbeat } from "./heartbeat.ts";
@@ -11,29 +12,30 @@ import { notify, ownersChat } from "./notices.ts";
 import { markInterrupted, openRunner } from "./runs.ts";
 import { eachDespiteErrors, openTimetable } from "./timetable.ts";
 
-/** Timers stand still while a machine sleeps, and other processes add jobs, so no wait is longer than this. */
+/** Timers stand still while a machine sleeps, and its clock can jump, so no wait is longer than this. */
 const LOOK_MS = 500;
 
 export interface Schedule {
   /** Starts whatever is due at that time. */
   tick(now: number): Promise<void>;
+  runNow(job: string): Promise<JobRun | undefined>;
   /** Resolves when no check is running. */
   idle(): Promise<void>;
 }
 
 /** The jobs and the heartbeat, with no clock of their own. */
 export function openSchedule(assistant: Assistant, queue: Queue, signal: AbortSignal): Schedule {
-  const { config, db } = assistant;
+  const { db } = assistant;
   markInterrupted(db);
   const runner = openRunner(assistant, queue, signal);
   const [timetable, beat] = [openTimetable(assistant, queue, runner), heartbeat(assistant, queue)];
-  const [isTrusted, rereadZone] = [clockTrustCheck(), followTimezone(config)];
+  const isTrusted = clockTrustCheck();
   let knownZone: string | undefined;
 
   /** The zone may have been changed in the config file, by hand or by onboarding. */
   async function followUser(now: number): Promise<void> {
-    rereadZone();
-    const zone = config.agents.defaults.timezone;
+    assistant.reload();
+    const zone = assistant.config.agents.defaults.timezone;
     if (zone === undefined || zone === knownZone) return;
     const moved = await moveJobs(db, zone, now);
     if (moved.length > 0) notify(queue, ownersChat(assistant), describeMove(db, zone, moved, now));
@@ -43,16 +45,19 @@ export function openSchedule(assistant: Assistant, queue: Queue, signal: AbortSi
   return {
     async tick(now) {
       const trusted = isTrusted(now);
-      const steps = trusted
-        ? [timetable.review, followUser, timetable.startAsked, timetable.startDue, beat]
-        : [timetable.noteJump, timetable.startAsked];
+      const steps = trusted ? [timetable.review, followUser, timetable.startDue, beat] : [timetable.noteJump];
       await eachDespiteErrors(steps, async (step) => step(now));
     },
+    runNow: (job) => runJobNow(assistant, queue, runner, job),
     idle: runner.idle,
   };
 }
 
-export function startSchedule(assistant: Assistant, queue: Queue): { stop(): Promise<void> } {
+export interface RunningSchedule extends Pick<Schedule, "runNow"> {
+  stop(): Promise<void>;
+}
+
+export function startSchedule(assistant: Assistant, queue: Queue): RunningSchedule {
   const { db, log } = assistant;
   const control = new AbortController();
   const { signal } = control;
@@ -76,6 +81,7 @@ export function startSchedule(assistant: Assistant, queue: Queue): { stop(): Pro
   }
   const running = keepTime();
   return {
+    runNow: schedule.runNow,
     async stop() {
       control.abort();
       await running;

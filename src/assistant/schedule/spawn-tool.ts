@@ -5,7 +5,6 @@ import { clip, oneLine } from "../../lib/text/clip.ts";
 import type { Database } from "../../store/database.ts";
 import { entriesOf } from "../../store/inbox.ts";
 import { defineTool, type ToolDefinition } from "../../tools/define.ts";
-import { trackTask } from "./subagents.ts";
 
 const MAX_TASKS = 4;
 
@@ -26,7 +25,6 @@ export function spawnTool(db: Database): ToolDefinition {
       }
       const name = clip(oneLine(label || task), 60);
       const work: Work = { kind: "task", origin, id: randomUUID().slice(0, 8), label: name, text: task };
-      trackTask(db, work);
       context.submit(work);
       return `Started "${name}". Its report will come as a new message: do not wait for it.`;
     },

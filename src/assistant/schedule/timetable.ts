@@ -9,11 +9,9 @@ import {
   listJobs,
   removeJob,
   runsOf,
-  runsThatAre,
   saveJob,
   saveRun,
   type Job,
-  type JobRun,
 } from "../../store/jobs.ts";
 import type { Assistant, WorkSink } from "../assistant.ts";
 import { calendarOf, type Calendar } from "./calendar.ts";
@@ -34,13 +32,11 @@ export interface Timetable {
   review(now: number): Promise<void>;
   /** Has the next `review` look at every job, since some may be made while the clock is not to be trusted. */
   noteJump(): void;
-  /** Starts the runs that were asked for by hand. */
-  startAsked(): void;
   startDue(now: number): Promise<void>;
 }
 
 export function openTimetable(assistant: Assistant, sink: WorkSink, runner: Runner): Timetable {
-  const { config, db } = assistant;
+  const { db } = assistant;
   let previous: number | undefined;
   let reviewedAt: number | undefined;
   let upSince = Infinity;
@@ -70,6 +66,7 @@ export function openTimetable(assistant: Assistant, sink: WorkSink, runner: Runn
   }
 
   function fire(job: Job, calendar: Calendar, now: number): void {
+    const { config } = assistant;
     const { last } = job;
     const origin = destinationOf(config, db, job);
     if ("refusal" in origin) return pauseAndNotify(assistant, sink, job, origin.refusal);
@@ -125,29 +122,14 @@ export function openTimetable(assistant: Assistant, sink: WorkSink, runner: Runn
     noteJump() {
       reviewedAt = undefined;
     },
-    startAsked() {
-      for (const run of runsThatAre(db, "asked")) db.transaction(() => startByHand(assistant, runner, run));
-    },
     startDue(now) {
       // A job for a channel that is off stays due, and runs once when the channel is back.
-      const due = dueJobs(db, now).filter(({ origin }) => !isChannelOff(config, origin));
+      const due = dueJobs(db, now).filter(({ origin }) => !isChannelOff(assistant.config, origin));
       return forEachJob(due, (job, calendar) => fire(job, calendar, now));
     },
   };
 }
 
-/** Starts a run that `nanobot cron run` asked for. The job's own times stay as they are. */
-export function startByHand({ config, db }: Assistant, runner: Runner, asked: JobRun): void {
-  const job = findJob(db, asked.job);
-  if (!job) return;
-  const origin = destinationOf(config, db, job);
-  const refuse = (result: string): void => saveRun(db, { ...asked, status: "skipped", result });
-  if ("refusal" in origin) return refuse(origin.refusal);
-  if (runner.isRunning(job)) return refuse("It is running already, or waits for the gateway to finish a run.");
-  const run: JobRun = { ...asked, status: "running" };
-  saveRun(db, run);
-  runner.start(job, origin, run);
-}
 /** Acts on each item in turn. One that fails holds up no other, and the first error is thrown at the end. */
 export async function eachDespiteErrors<T>(items: T[], act: (item: T) => Promise<void>): Promise<void> {
   const errors: unknown[] = [];

@@ -1,3 +1,4 @@
+import type { Config } from "../../config/config.ts";
 import { choosePrefix, type Prefix } from "../../context/prefix.ts";
 import { readSources, type PromptSources } from "../../context/system.ts";
 import { toolsThatFit } from "../../context/tools-that-fit.ts";
@@ -7,16 +8,18 @@ import type { SkillSet } from "../../domain/skill.ts";
 import type { ToolSpec } from "../../domain/tool.ts";
 import { isBackground, type Work } from "../../domain/work.ts";
 import { policyFor, type Policy } from "../../sandbox/policy.ts";
+import { findConversation } from "../../store/conversations.ts";
+// Chooses what a turn works with: its model, tools, skills, access policy and system prompt.
+import type { Database } from "../../store/database.ts";
 import type { Account } from "../../store/requests.ts";
 import { favouriteSkills } from "../../store/skill-loads.ts";
 import type { ToolDefinition } from "../../tools/define.ts";
 import type { Assistant } from "../assistant.ts";
 import type { Conversation } from "../history/conversation.ts";
-import { presetOf } from "./preset.ts";
 
 const MEMORY_TOOLS = new Set(["read_file", "write_file", "edit_file"]);
 
-/** What is settled when a turn starts and holds to its end. Setting it writes nothing to the conversation. */
+/** What is chosen when a turn starts, and holds to its end. Choosing it writes nothing to the conversation. */
 export interface TurnContext {
   conversation: Conversation;
   skills: SkillSet;
@@ -44,7 +47,7 @@ export async function prepareTurn(
 ): Promise<TurnContext> {
   const { config, db, models, secrets } = assistant;
   const { audience, byOwner } = work.origin;
-  const skills = await assistant.skills(audience);
+  const skills = await assistant.refreshSkills(audience);
   const policy = policyFor(config, audience, skills.folders);
 
   const job = work.kind === "job" ? work.label : isBackground(work) ? work.kind : undefined;
@@ -57,11 +60,11 @@ export async function prepareTurn(
   const chosen = presetOf(config, db, work.origin.conversation);
   const backgroundModel = config.agents.defaults.backgroundModel ?? chosen;
   const name = work.kind === "heartbeat" || work.kind === "memory" ? backgroundModel : chosen;
-  // A terminal waits for memory to be saved before it exits.
   if (signal) await models.refresh(name, signal);
   const model = models.open({
     name,
     account,
+    // A terminal waits for memory to be saved before it exits.
     fewerRetries: work.kind === "memory" && isTerminal(work.origin.address),
   });
   const tools = assistant.tools.filter(({ spec }) => work.kind !== "memory" || MEMORY_TOOLS.has(spec.name));
@@ -82,7 +85,7 @@ export async function prepareTurn(
     const prefix = choosePrefix(conversation, { sources, fixed, favourites, mask: secrets.mask });
     return { contextWindow, offered, sources, prefix };
   };
-  const stage: TurnContext = {
+  const context: TurnContext = {
     conversation,
     skills,
     policy,
@@ -95,10 +98,16 @@ export async function prepareTurn(
     },
     tools,
     ...compose(model.contextWindow),
-    renewPrefix(contextWindow = stage.contextWindow) {
-      Object.assign(stage, compose(contextWindow));
-      conversation.update(stage.prefix.changes);
+    renewPrefix(contextWindow = context.contextWindow) {
+      Object.assign(context, compose(contextWindow));
+      conversation.update(context.prefix.changes);
     },
   };
-  return stage;
+  return context;
+}
+
+/** The preset that `/model` chose for a conversation, while the config still has it. */
+export function presetOf(config: Config, db: Database, conversation: string): string | undefined {
+  const preset = findConversation(db, conversation)?.state.preset;
+  return preset !== undefined && Object.hasOwn(config.modelPresets, preset) ? preset : undefined;
 }

@@ -12,7 +12,7 @@ const SAVING_TOOLS = new Set(["write_file", "edit_file", "cron", "message", "spa
 const ABOUT_MEMORY = /\b(memory|user|heartbeat)\.md\b|\bmemory\b/i;
 
 /** The parts of the answer that came before the turn's last message, unless `closing` says them again. */
-export function saidAlongTheWay(turn: AnyMessage[], closing: string): string[] {
+export function textBesideCalls(turn: AnyMessage[], closing: string): string[] {
   const known = new Set(turn.filter(({ role }) => role === "user").flatMap((message) => numbersIn(textOf(message))));
   return turn.flatMap((message) => {
     const calls = callsOf(message);

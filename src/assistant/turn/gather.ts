@@ -31,7 +31,7 @@ function awaitsMore(entry: InboxEntry, now: number): boolean {
 }
 
 /**
- * Whether a message from the same sender belongs with the one before it. Telegram sends a forward just after its
+ * Whether a message from the same sender belongs with the one before it. A chat app may send a forward just after its
  * comment, and nothing in the comment says that one will follow.
  */
 export function continues(previous: InboxEntry, next: Input, at: number): boolean {
@@ -59,7 +59,7 @@ function restOf(db: Database, entry: InboxEntry): InboxEntry[] {
 /** Whether the entry that has just been added is the forward that goes with a comment which is not yet acted on. */
 export function isAwaitedForward(db: Database, comment: InboxEntry, added: number): boolean {
   const lane = laneOf(comment.work);
-  if (entriesAfter(db, lane, comment.id, 1)[0]?.id !== added || restOf(db, comment).length === 0) return false;
+  if (entriesAfter(db, comment, 1)[0]?.id !== added || restOf(db, comment).length === 0) return false;
   // While the comment is the last message in the history, the model has neither answered nor called a tool.
   return comment.turn === undefined || lastMessage(db, lane)?.id === comment.turn;
 }
@@ -77,7 +77,7 @@ export function midTurnMessages(db: Database, entry: InboxEntry, began: number):
 export function withBacklog(db: Database, gathered: Entries): Entries {
   const mayCallSkill = ({ work }: InboxEntry): boolean => /^\/|\$[a-z]/i.test(textOfWork(work));
   const last = gathered.at(-1) ?? gathered[0];
-  const behind = entriesAfter(db, laneOf(last.work), last.id, MAX_ENTRIES);
+  const behind = entriesAfter(db, last, MAX_ENTRIES);
   if (behind.filter(inputOf).length < BACKLOG || gathered.some(mayCallSkill)) return gathered;
   return [...gathered, ...following(db, last, (next) => !mayCallSkill(next), { skipOthers: true })];
 }
@@ -109,7 +109,7 @@ function following(
   if (!inputOf(entry)) return [];
   const own = entry.work.origin;
   const [taken, notes]: [InboxEntry[], InboxEntry[]] = [[entry], []];
-  for (const next of entriesAfter(db, laneOf(entry.work), entry.id, MAX_ENTRIES)) {
+  for (const next of entriesAfter(db, entry, MAX_ENTRIES)) {
     const { kind, origin } = next.work;
     if (origin.audience !== own.audience) break;
     if (kind === "note") notes.push(next);

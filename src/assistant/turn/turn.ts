@@ -1,12 +1,16 @@
+// One turn, from top to bottom: put the user's message into the history, run the loop (agent/loop.ts) on it, and store
+// each step as it happens. Since every step is stored, a turn that a crash cut off goes on from where it was.
 import { runTurn, type TurnOutcome, type TurnEvent } from "../../agent/loop.ts";
 import { EMPTY_REPLY, withoutNoReply, withQuietReplies } from "../../agent/quiet.ts";
+import { systemNote, textOfWork, turnHeader } from "../../context/user-turn.ts";
 import { isTerminal } from "../../domain/channel.ts";
 import { callsOf, isAnswer, textOf, type AnyMessage } from "../../domain/messages.ts";
 import { ModelError, type Prompt } from "../../domain/model.ts";
 import { estimateTokens } from "../../domain/tokens.ts";
 import { isBackground, laneOf, type Origin, type Work } from "../../domain/work.ts";
 import { fingerprint } from "../../lib/text/fingerprint.ts";
-import { removeEntry, setAttempts, setTurn } from "../../store/inbox.ts";
+import { fullTime } from "../../lib/text/time.ts";
+import { removeEntry, setAttempts, setTurn, type InboxEntry } from "../../store/inbox.ts";
 import { bindTool } from "../../tools/bind.ts";
 import type { Assistant, WorkSink } from "../assistant.ts";
 import { compact, needsCompaction } from "../history/compaction.ts";
@@ -14,13 +18,13 @@ import { Conversation } from "../history/conversation.ts";
 import { dropOldImages, withHistoryRepair } from "../history/repair.ts";
 import { transcribe } from "../history/transcript.ts";
 import { prepareTurn, type TurnContext } from "./context.ts";
-import { saidAlongTheWay } from "./earlier-text.ts";
+import { textBesideCalls } from "./earlier-text.ts";
 import { midTurnMessages, withBacklog, withinWindow, type Entries } from "./gather.ts";
-import { maskedEvents } from "./masked-events.ts";
-import { withSlowNotice } from "./patience.ts";
-import { loadedSkills, recordLoad, scopeOf } from "./scope.ts";
+import { maskedEvents, withSlowNotice } from "./progress.ts";
+import { loadedSkills, recordLoad, toolContextFor } from "./tool-context.ts";
 import { composeUserTurn } from "./user-message.ts";
 
+/** The most skills that a summary names as loaded. */
 const MAX_SKILLS_RECALLED = 10;
 const MEMORY_STEPS = 8;
 /** The share of the context window that one turn of saving memory reads. */
@@ -33,157 +37,230 @@ export interface TurnRequest {
   signal: AbortSignal;
 }
 
-/** Takes one inbox entry through a turn, from wherever the store says that it had got to. */
-export async function answer(assistant: Assistant, sink: WorkSink, sitting: TurnRequest): Promise<TurnOutcome> {
+/** What the steps of one turn share. */
+interface ActiveTurn {
+  assistant: Assistant;
+  sink: WorkSink;
+  entry: InboxEntry;
+  work: Work;
+  conversation: Conversation;
+  context: TurnContext;
+  signal: AbortSignal;
+  beganAt: number;
+  /** False once a summary has failed, so that it is not tried again before every step. */
+  canSummarise: boolean;
+  /** Sends the user a notice. Background work sends none. */
+  notify(text: string): void;
+}
+
+export async function takeTurn(assistant: Assistant, sink: WorkSink, request: TurnRequest): Promise<TurnOutcome> {
   const { config, db, secrets } = assistant;
-  const { entries, signal } = sitting;
-  const { frontend } = sink;
-  const began = Date.now();
+  const { entries, signal } = request;
   const [entry] = entries;
   const { work } = entry;
+  const beganAt = Date.now();
   const conversation = new Conversation(db, laneOf(work), work.origin.audience);
-  const resumed = entry.turn !== undefined && entry.turn === conversation.turn;
-  const last = resumed ? conversation.window.at(-1)?.message : undefined;
-  if (last && isAnswer(last)) return { kind: "answered", text: wholeAnswer(conversation, textOf(last)) };
-  // A further attempt at a job sees the steps that the failed one took, so that it does not repeat them.
-  const goesOn =
-    work.kind === "job" && work.resumes && conversation.window.some(({ message }) => message.role === "tool");
-  if (!resumed && !goesOn && isBackground(work)) conversation.reset();
-  // A finished call is progress, and earlier crashes are then forgiven. But not if a call may be what caused them.
-  const forgives = !(resumed && conversation.closeCalls());
 
-  const stage = await prepareTurn(assistant, work, conversation, signal);
+  // 1. See how far an earlier attempt got. It may have stored the whole answer, and not sent it.
+  const earlierSteps = entry.turn === undefined ? [] : conversation.messagesOfTurn(entry.turn);
+  const lastStep = earlierSteps.at(-1);
+  if (lastStep && isAnswer(lastStep)) return { kind: "answered", text: wholeAnswer(earlierSteps, textOf(lastStep)) };
+  const resumes = entry.turn !== undefined && entry.turn === conversation.turn;
+  if (!resumes && startsAfresh(work, conversation)) conversation.reset();
+  const crashedInCall = resumes && conversation.closeCalls();
+
+  // 2. Choose the model, the tools and the system prompt.
+  const context = await prepareTurn(assistant, work, conversation, signal);
   const notify = (text: string): void => {
-    if (!isBackground(work)) frontend.post(work.origin, { kind: "notice", text });
+    if (!isBackground(work)) sink.frontend.post(work.origin, { kind: "notice", text });
+  };
+  const turn: ActiveTurn = {
+    assistant,
+    sink,
+    entry,
+    work,
+    conversation,
+    context,
+    signal,
+    beganAt,
+    canSummarise: true,
+    notify,
   };
 
-  /** Moves entries from the inbox into the history, in one step. The turn's own entry stays until it is answered. */
-  async function hear(waiting: Entries): Promise<void> {
-    const heard = withinWindow(waiting, stage.model.contextWindow);
-    const opens = heard[0] === entry;
-    const turn = await composeUserTurn(assistant, stage, { entries: heard, opens }, frontend, signal);
-    const { message, invoked, changes, problems } = turn;
-    if (turn.empty && opens) throw new Error(problems.join("\n"));
-    await conversation.write(() => {
-      if (opens) setTurn(db, entry.id, conversation.begin(message));
-      else conversation.append(message);
-      conversation.update({ ...stage.prefix.changes, ...changes });
-      for (const { skill, via } of invoked) recordLoad(assistant, stage, work, skill, via);
-      for (const { id } of heard) if (id !== entry.id) removeEntry(db, id);
-      problems.forEach(notify);
-    });
-    stage.prefix.changes = {};
-  }
+  // 3. Put the user's message into the history, unless it is there already.
+  if (resumes) {
+    savePrefix(turn);
+    // A turn starts over when a forward follows the comment that began it.
+    const [, forward, ...more] = entries;
+    if (forward && lastStep?.role === "user") await appendUserTurn(turn, [forward, ...more]);
+  } else if (lastStep && !isBackground(work)) await appendReminder(turn);
+  else await appendUserTurn(turn, withBacklog(db, entries));
+  warnOnce(turn);
 
-  const current = (): Prompt => ({
-    system: stage.prefix.system,
-    tools: stage.offered,
-    messages: conversation.messages(),
-  });
-
-  /** Returns whether anything left the context. */
-  async function compactHistory(overflowed: boolean): Promise<boolean> {
-    const skills = loadedSkills(assistant, stage)
-      .slice(0, MAX_SKILLS_RECALLED)
-      .map(({ path }) => path);
-    const summarisers = await stage.summarisers();
-    const gone = await compact(conversation, { summarisers, loadedSkills: skills, overflowed, signal });
-    if (gone.length === 0) return false;
-    if (!isBackground(work)) remember(sink, work.origin, gone, summarisers[0]?.contextWindow ?? stage.contextWindow);
-    stage.renewPrefix();
-    return true;
-  }
-
-  async function shrink(contextWindow = Infinity): Promise<Prompt | undefined> {
-    if (contextWindow >= stage.contextWindow) return (await compactHistory(true)) ? current() : undefined;
-    // The window is smaller than we thought, and a system prompt that is sized for it may be all that it takes.
-    stage.renewPrefix(contextWindow);
-    warnOnce(assistant, stage, work, notify);
-    return current();
-  }
-
-  let canSummarise = true;
-  async function prompt(): Promise<Prompt> {
-    const [late, ...later] =
-      conversation.window.at(-1)?.message.role === "tool" ? midTurnMessages(db, entry, began) : [];
-    if (late) await hear([late, ...later]);
-    dropOldImages(conversation);
-    const prefixTokens = estimateTokens(stage.prefix.system + JSON.stringify(stage.offered));
-    if (canSummarise && needsCompaction(conversation, stage.contextWindow, prefixTokens)) {
-      // The prompt still fits, so while no model can write a summary the turn goes on with all of its history.
-      await compactHistory(false).catch((error: unknown) => {
-        if (!(error instanceof ModelError)) throw error;
-        canSummarise = false;
-      });
-    }
-    return current();
-  }
-
-  const show = maskedEvents(secrets, sitting.show);
+  // 4. Run the loop. Each message is stored before the loop goes on.
+  const show = maskedEvents(secrets, request.show);
   async function record(event: TurnEvent): Promise<void> {
     if (event.type === "message") {
       const { message, usage } = event;
       const store = (): void => {
         conversation.append(message, usage);
-        if (message.role === "tool" && forgives) setAttempts(db, entry.id, 1);
+        // Reset the crash count when a tool call finishes, unless the last crash happened during a call.
+        if (message.role === "tool" && !crashedInCall) setAttempts(db, entry.id, 1);
       };
-      // Not even a power cut may make us forget a call that has started.
+      // A call is flushed to the disk before it runs, so that not even a power cut makes it run twice.
       await conversation.write(store, callsOf(message).length > 0 ? "durably" : "transaction");
     }
     show(event);
   }
+  const toolContext = toolContextFor(assistant, context, work, sink, signal);
+  const asked = isBackground(work) ? withQuietReplies(context.model) : withSlowNotice(context.model, notify);
+  const outcome = await runTurn(
+    {
+      model: withHistoryRepair(asked, conversation, { shrink: (window) => shrinkPrompt(turn, window), notify }),
+      tools: context.tools.map((tool) => bindTool(tool, toolContext, secrets)),
+      prompt: () => nextPrompt(turn),
+      maxSteps: work.kind === "memory" ? MEMORY_STEPS : config.agents.defaults.maxToolIterations,
+      signal,
+    },
+    record,
+  );
 
-  if (resumed) {
-    conversation.update(stage.prefix.changes);
-    stage.prefix.changes = {};
-    // A turn starts over when a forward follows the comment that began it.
-    const [, forward, ...more] = entries;
-    if (forward && last?.role === "user") await hear([forward, ...more]);
-  } else await hear(withBacklog(db, entries));
-  warnOnce(assistant, stage, work, notify);
-
-  const scope = scopeOf(assistant, stage, work, sink, signal);
-  const asked = isBackground(work) ? withQuietReplies(stage.model) : withSlowNotice(stage.model, notify);
-  const model = withHistoryRepair(asked, conversation, { shrink, notify });
-  const tools = stage.tools.map((tool) => bindTool(tool, scope, secrets));
-  const maxSteps = work.kind === "memory" ? MEMORY_STEPS : config.agents.defaults.maxToolIterations;
-  const outcome = await runTurn({ model, tools, prompt, maxSteps, signal }, record);
-  if (outcome.kind === "answered") return { ...outcome, text: wholeAnswer(conversation, outcome.text) };
-  // What the model had already answered must not go down with the turn.
-  const said = outcome.kind === "failed" && !isBackground(work) ? saidAlongTheWay(conversation.latestTurn(), "") : [];
+  // 5. Hand back the answer. If the turn failed, what the model had already answered is still sent.
+  if (outcome.kind === "answered") return { ...outcome, text: wholeAnswer(conversation.latestTurn(), outcome.text) };
+  const said = outcome.kind === "failed" && !isBackground(work) ? textBesideCalls(conversation.latestTurn(), "") : [];
   if (said.length > 0) {
-    await db.whenWritable(() => frontend.post(work.origin, { kind: "message", text: said.join("\n\n") }));
+    await db.whenWritable(() => sink.frontend.post(work.origin, { kind: "message", text: said.join("\n\n") }));
   }
   return outcome;
 }
 
-/** The turn's last text, after whatever part of the answer the model gave beside its tool calls. */
-function wholeAnswer(conversation: Conversation, closing: string): string {
-  // A model that ends with no words may have said everything already. One that writes NO_REPLY wants nothing sent.
-  if (closing === EMPTY_REPLY) return saidAlongTheWay(conversation.latestTurn(), "").join("\n\n") || closing;
-  if (!withoutNoReply(closing)) return closing;
-  return [...saidAlongTheWay(conversation.latestTurn(), closing), closing].join("\n\n");
+/** Background work has no history. But a job's retry sees the steps of the failed attempt, so as not to repeat them. */
+function startsAfresh(work: Work, conversation: Conversation): boolean {
+  const isRetry = work.kind === "job" && work.resumes;
+  return isBackground(work) && !(isRetry && conversation.window.some(({ message }) => message.role === "tool"));
 }
 
-/** Has what is worth keeping from messages that are leaving the context saved to memory, in the background. */
-export function remember({ submit }: WorkSink, origin: Origin, messages: AnyMessage[], contextWindow: number): void {
+/** Moves entries from the inbox into the history, in one step. The turn's own entry stays until it is answered. */
+async function appendUserTurn(turn: ActiveTurn, waiting: Entries): Promise<void> {
+  const { assistant, context, conversation, entry, work } = turn;
+  const entries = withinWindow(waiting, context.model.contextWindow);
+  const opens = entries[0] === entry;
+  const composed = await composeUserTurn(assistant, context, { entries, opens }, turn.sink.frontend, turn.signal);
+  const { message, invoked, changes, problems } = composed;
+  if (composed.empty && opens) throw new Error(problems.join("\n"));
+  await conversation.write(() => {
+    if (opens) setTurn(assistant.db, entry.id, conversation.begin(message));
+    else conversation.append(message);
+    conversation.update({ ...context.prefix.changes, ...changes });
+    for (const { skill, via } of invoked) recordLoad(assistant, context, work, skill, via);
+    for (const { id } of entries) if (id !== entry.id) removeEntry(assistant.db, id);
+    problems.forEach(turn.notify);
+  });
+  context.prefix.changes = {};
+}
+
+/**
+ * For a turn that a crash cut off, when a terminal has since written in its conversation. Its message and its steps
+ * are further up in the history, so a note points to them. It quotes the message only if the model cannot see that.
+ */
+async function appendReminder(turn: ActiveTurn): Promise<void> {
+  const { assistant, conversation, entry, work } = turn;
+  const isVisible = (entry.turn ?? 0) >= conversation.state.start;
+  const reminder = [
+    `A restart cut off your work on the message of ${fullTime(entry.at)}, and the user still waits for the answer.`,
+    "Finish it now. It may be partly done, so repeat no step that has been taken.",
+    ...(isVisible ? [] : [`It said: ${assistant.secrets.mask(textOfWork(work))}`]),
+  ];
+  const content = [
+    turnHeader(work, Date.now(), assistant.config.agents.defaults.timezone),
+    systemNote(reminder.join("\n")),
+  ];
+  await conversation.write(() => setTurn(assistant.db, entry.id, conversation.begin({ role: "user", content })));
+  savePrefix(turn);
+}
+
+/** Records which system prompt the conversation is sent from now on. */
+function savePrefix({ conversation, context }: ActiveTurn): void {
+  conversation.update(context.prefix.changes);
+  context.prefix.changes = {};
+}
+
+/** Called before each request to the model: takes in what the user has added meanwhile, and makes room. */
+async function nextPrompt(turn: ActiveTurn): Promise<Prompt> {
+  const { assistant, context, conversation, entry } = turn;
+  const followsToolCall = conversation.window.at(-1)?.message.role === "tool";
+  const [added, ...more] = followsToolCall ? midTurnMessages(assistant.db, entry, turn.beganAt) : [];
+  if (added) await appendUserTurn(turn, [added, ...more]);
+  dropOldImages(conversation);
+  const prefixTokens = estimateTokens(context.prefix.system + JSON.stringify(context.offered));
+  if (turn.canSummarise && needsCompaction(conversation, context.contextWindow, prefixTokens)) {
+    // The prompt still fits, so while no model can write a summary the turn goes on with all of its history.
+    await compactHistory(turn, { overflowed: false }).catch((error: unknown) => {
+      if (!(error instanceof ModelError)) throw error;
+      turn.canSummarise = false;
+    });
+  }
+  return currentPrompt(turn);
+}
+
+function currentPrompt({ context, conversation }: ActiveTurn): Prompt {
+  return { system: context.prefix.system, tools: context.offered, messages: conversation.messages() };
+}
+
+/** Called when the provider refuses the prompt as too long. Gives a shorter one, if there can be one. */
+async function shrinkPrompt(turn: ActiveTurn, realWindow = Infinity): Promise<Prompt | undefined> {
+  if (realWindow >= turn.context.contextWindow) {
+    return (await compactHistory(turn, { overflowed: true })) ? currentPrompt(turn) : undefined;
+  }
+  // The window is smaller than we thought, and a system prompt that is sized for it may be all that it takes.
+  turn.context.renewPrefix(realWindow);
+  warnOnce(turn);
+  return currentPrompt(turn);
+}
+
+/** Replaces the older messages with a summary. Returns whether any left the context. */
+async function compactHistory(turn: ActiveTurn, { overflowed }: { overflowed: boolean }): Promise<boolean> {
+  const { assistant, context, conversation, work, signal } = turn;
+  const skills = loadedSkills(assistant, context)
+    .slice(0, MAX_SKILLS_RECALLED)
+    .map(({ path }) => path);
+  const summarisers = await context.summarisers();
+  const gone = await compact(conversation, { summarisers, loadedSkills: skills, overflowed, signal });
+  if (gone.length === 0) return false;
+  if (!isBackground(work)) {
+    saveToMemory(turn.sink, work.origin, gone, summarisers[0]?.contextWindow ?? context.contextWindow);
+  }
+  context.renewPrefix();
+  return true;
+}
+
+/** Queues background turns that save what is worth keeping from messages that are leaving the context. */
+export function saveToMemory(
+  { submit }: WorkSink,
+  origin: Origin,
+  messages: AnyMessage[],
+  contextWindow: number,
+): void {
   const said = messages.filter((message) => textOf(message) && message.role !== "tool");
   if (!said.some(({ role }) => role === "user")) return;
   for (const text of transcribe(said, contextWindow * MEMORY_SHARE)) submit({ kind: "memory", origin, text });
 }
 
-/** What was cut from the prompt is said when it first happens in a conversation, and not with every answer. */
-function warnOnce(
-  { log }: Assistant,
-  { conversation, sources, prefix }: TurnContext,
-  work: Work,
-  notify: (text: string) => void,
-): void {
+/** The turn's last text, after whatever part of the answer the model gave beside its tool calls. */
+function wholeAnswer(steps: AnyMessage[], closing: string): string {
+  // A model that ends with no words may have said everything already. One that writes NO_REPLY wants nothing sent.
+  if (closing === EMPTY_REPLY) return textBesideCalls(steps, "").join("\n\n") || closing;
+  if (!withoutNoReply(closing)) return closing;
+  return [...textBesideCalls(steps, closing), closing].join("\n\n");
+}
+
+/** Tells the owner what was cut from the prompt, when it first happens in a conversation and not with every answer. */
+function warnOnce({ assistant, context: { sources, prefix }, conversation, work, notify }: ActiveTurn): void {
   const warnings = [...sources.warnings, ...(prefix.shortfall ? [prefix.shortfall] : [])];
   const warned = warnings.length > 0 ? fingerprint(warnings.join()) : undefined;
   if (warned === conversation.state.warned || work.origin.audience !== "private") return;
   conversation.update({ warned });
-  for (const warning of warnings) log.warn({}, warning);
+  for (const warning of warnings) assistant.log.warn({}, warning);
   // A large library is no fault, so a chat hears of it only in /status and /skill.
   (isTerminal(work.origin.address) ? warnings : sources.warnings).forEach(notify);
 }

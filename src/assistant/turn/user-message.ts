@@ -1,3 +1,4 @@
+// Builds the user message that the model gets: the words, with the time, attachments and skills that go with them.
 import { describeMemoryChanges } from "../../context/prefix.ts";
 import {
   systemNote,
@@ -41,7 +42,7 @@ export interface UserTurn {
 /** The one message that some inbox entries become, which `opens` a turn or joins one. It is stored as it is sent. */
 export async function composeUserTurn(
   assistant: Assistant,
-  stage: TurnContext,
+  context: TurnContext,
   { entries, opens }: { entries: Entries; opens: boolean },
   frontend: Pick<Frontend, "download">,
   signal: AbortSignal,
@@ -49,24 +50,24 @@ export async function composeUserTurn(
   const { config, secrets } = assistant;
   const { work, at } = entries.find((entry) => entry.work.kind !== "note") ?? entries[0];
   const works = entries.map((entry) => entry.work);
-  const state = { ...stage.conversation.state, ...stage.prefix.changes };
-  const news = describeMemoryChanges(state.known ?? state.snapshot?.memory ?? {}, stage.sources.memory);
+  const state = { ...context.conversation.state, ...context.prefix.changes };
+  const news = describeMemoryChanges(state.known ?? state.snapshot?.memory ?? {}, context.sources.memory);
 
-  const invoked = works.flatMap((each) => invokedBy(each, stage));
+  const invoked = works.flatMap((each) => invokedBy(each, context));
   const bodies = await Promise.all(
-    invoked.map(({ skill, args }) => skillText(assistant, stage, work, skill, signal, { args })),
+    invoked.map(({ skill, args }) => skillText(assistant, context, work, skill, signal, { args })),
   );
-  const suggested = invoked.length === 0 && work.kind !== "memory" ? await route(assistant, stage, works) : [];
+  const suggested = invoked.length === 0 && work.kind !== "memory" ? await route(assistant, context, works) : [];
   const attachments = works.flatMap((each) => (each.kind === "message" ? each.input.attachments : []));
   const received = await Promise.all(
-    attachments.map((file) => receiveAttachment(assistant, stage.policy, work.origin, file, frontend, signal)),
+    attachments.map((file) => receiveAttachment(assistant, context.policy, work.origin, file, frontend, signal)),
   );
 
   const problems = received.flatMap((each) => each.problem ?? []);
   const wordless = works.every((each) => !textOfWork(each).trim());
 
   const content: Content[] = [
-    ...(opens && stage.conversation.leftUnanswered() ? [UNANSWERED] : []),
+    ...(opens && context.conversation.leftUnanswered() ? [UNANSWERED] : []),
     turnHeader(work, at, config.agents.defaults.timezone),
     ...(news ? [systemNote(news)] : []),
     ...(suggested.length > 0 ? [skillSuggestions(suggested)] : []),
@@ -83,8 +84,8 @@ export async function composeUserTurn(
   return {
     message: { role: "user", content: masked },
     invoked,
-    changes: news ? { known: stage.sources.memory } : {},
-    problems: [...problems, ...invoked.flatMap(({ skill }) => skillSizeProblem(stage, skill) ?? [])],
+    changes: news ? { known: context.sources.memory } : {},
+    problems: [...problems, ...invoked.flatMap(({ skill }) => skillSizeProblem(context, skill) ?? [])],
     empty: wordless && problems.length > 0 && received.every(({ lost }) => lost),
   };
 }
@@ -99,8 +100,8 @@ function invokedBy(work: Work, { skills }: TurnContext): Invocation[] {
 }
 
 /** The router: the best matches for this message, when the summary could not describe every skill. */
-async function route({ ranker }: Assistant, stage: TurnContext, works: Work[]): Promise<Skill[]> {
-  const { prefix, skills, policy, sources, contextWindow } = stage;
+async function route({ ranker }: Assistant, context: TurnContext, works: Work[]): Promise<Skill[]> {
+  const { prefix, skills, policy, sources, contextWindow } = context;
   if (!prefix.shortfall) return [];
   const count = Math.min(SUGGESTED, Math.ceil(contextWindow / WINDOW_PER_SUGGESTION));
   const limit = count + sources.always.size;
@@ -117,19 +118,19 @@ async function route({ ranker }: Assistant, stage: TurnContext, works: Work[]): 
 /** What the model reads of a skill, however it was reached: its instructions, and the MCP tools that it bundles. */
 export async function skillText(
   assistant: Assistant,
-  stage: TurnContext,
+  context: TurnContext,
   work: Work,
   skill: Skill,
   signal: AbortSignal,
   form: LoadOptions = {},
 ): Promise<string> {
   const { mcp, secrets } = assistant;
-  const tools = skill.allowedTools ? await mcp.bundle(skill.allowedTools, stage.policy.audience, signal) : "";
-  const instructions = await presentWithin(skill, form, maxResultChars(assistant, stage), secrets);
+  const tools = skill.allowedTools ? await mcp.bundle(skill.allowedTools, context.policy.audience, signal) : "";
+  const instructions = await presentWithin(skill, form, maxResultChars(assistant, context), secrets);
   // Background work sends no notices, so there the model has to say it.
   const tell = isBackground(work) ? " Say so in your answer." : "";
   const advice =
-    skillSizeProblem(stage, skill) && `[Your context cannot hold all of this skill. Read no page twice.${tell}]`;
+    skillSizeProblem(context, skill) && `[Your context cannot hold all of this skill. Read no page twice.${tell}]`;
   return [advice, instructions, tools].filter(Boolean).join("\n\n");
 }
 

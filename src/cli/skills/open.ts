@@ -18,7 +18,7 @@ export async function withSkills(
 ): Promise<void> {
   const assistant = await openAssistant(configOf(command));
   try {
-    const skills = await sayIfSlow("Reading new and changed skills…", assistant.skills("private"));
+    const skills = await sayIfSlow("Reading new and changed skills…", assistant.refreshSkills("private"));
     const own = skills.all.filter(({ source }) => source === "workspace");
     if (own.length <= MAX_WALKED) snapshotSkills(assistant.config, assistant.db, EDITED);
     await use(skills, assistant);

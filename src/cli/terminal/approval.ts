@@ -1,9 +1,11 @@
 import { once } from "node:events";
 import { createInterface } from "node:readline/promises";
 import pLimit from "p-limit";
-import type { Approval, Frontend } from "../../assistant/assistant.ts";
+import type { Approval } from "../../assistant/assistant.ts";
 import type { Secrets } from "../../config/secrets.ts";
 import { withDeadline } from "../../lib/deadline.ts";
+// Asks the user at the terminal whether a command may run.
+import type { TerminalView } from "../../manage/terminal/types.ts";
 
 const WAIT_S = 5 * 60;
 const ANSWERS: [RegExp, Approval][] = [
@@ -20,10 +22,10 @@ export function approvalIn(typed: string): Approval | undefined {
 }
 
 /** Asks about one command at a time. No answer means no. */
-export function askOwner(secrets: Secrets, question: Question): Frontend["ask"] {
-  const inTurn = pLimit(1);
-  return (_origin, command, signal) =>
-    inTurn(async () => {
+export function askOwner(secrets: Secrets, question: Question): TerminalView["ask"] {
+  const oneAtATime = pLimit(1);
+  return (command, signal) =>
+    oneAtATime(async () => {
       if (signal.aborted) return "no";
       const typed = await withDeadline(WAIT_S, signal, (limited) => question(wording(secrets.mask(command)), limited));
       return approvalIn(typed) ?? "no";

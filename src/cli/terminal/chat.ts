@@ -1,36 +1,38 @@
 import type { Key } from "node:readline";
-import type { Assistant } from "../../assistant/assistant.ts";
 import { typed } from "../../assistant/commands/commands.ts";
-import { openQueue } from "../../assistant/queue/queue.ts";
-import type { Origin } from "../../domain/work.ts";
+import type { Paths } from "../../config/paths.ts";
+// The interactive chat: reads keys, sends messages, and asks for approvals.
+import type { Secrets } from "../../config/secrets.ts";
 import { describeError } from "../../lib/errors.ts";
-import { addToHistory, loadHistory } from "../../manage/terminal-history.ts";
-import { entriesOf } from "../../store/inbox.ts";
+import { addToHistory, loadHistory } from "../../manage/terminal/history.ts";
+import type { TerminalView } from "../../manage/terminal/types.ts";
 import { approvalIn, askOwner, type Question } from "./approval.ts";
 import { complete } from "./complete.ts";
 import { openDisplay } from "./display.ts";
 import { type Editor, openEditor } from "./editor.ts";
 import { listenToKeys } from "./keyboard.ts";
+import type { OpenSession } from "./output.ts";
 import { fold, rowsOf } from "./rows.ts";
-import { terminalFrontend } from "./view.ts";
 
 const FAREWELL = /^(\/?(exit|quit)|:q)$/i;
 const MAX_MATCHES = 40;
 const MAX_ECHOED_ROWS = 12;
 
 export interface ChatOptions {
-  greeting: string;
+  session: string;
+  paths: Paths;
+  secrets: Secrets;
   markdown: boolean;
   /** Approves every command. */
-  yes: boolean;
+  yes?: true;
   /** Ends the chat at once. */
   signal: AbortSignal;
 }
 
 /** The interactive chat, until the user leaves it. */
-export async function chat(assistant: Assistant, origin: Origin, options: ChatOptions): Promise<void> {
-  const { config, db, secrets } = assistant;
-  const draft = openEditor("> ", loadHistory(config.paths.state));
+export async function chat(open: OpenSession, options: ChatOptions): Promise<void> {
+  const { paths, secrets } = options;
+  const draft = openEditor("> ", loadHistory(paths.state));
   /** A question has an editor of its own, so that a half-typed message neither answers it nor gets lost. */
   let asking: { editor: Editor; answer(text: string): void } | undefined;
   let hint = "";
@@ -61,10 +63,11 @@ export async function chat(assistant: Assistant, origin: Origin, options: ChatOp
       screen.print(rowsOf(`[y/a/N] ${(approval && reply) || "n"}`));
       return reply;
     });
-  const queue = openQueue(
-    assistant,
-    terminalFrontend(display, options.yes ? async () => "once" : askOwner(secrets, question)),
-  );
+  const ask: TerminalView["ask"] = options.yes ? async () => "once" : askOwner(secrets, question);
+  const session = await open({ ...display, ask }).catch((error: unknown) => {
+    display.close();
+    throw error;
+  });
 
   function send(): void {
     if (asking) return asking.answer(asking.editor.take());
@@ -78,19 +81,20 @@ export async function chat(assistant: Assistant, origin: Origin, options: ChatOp
     display.paragraph(
       more > 1 ? [...rows.slice(0, MAX_ECHOED_ROWS), ...rowsOf(`  … ${more} more lines`, { dim: true })] : rows,
     );
-    queue.submit(typed(origin, text));
-    queue.idle().catch(report);
-    addToHistory(config.paths.state, origin.conversation, secrets.mask(text));
+    session.send(text).then(session.idle).catch(report);
+    addToHistory(paths.state, options.session, secrets.mask(text));
   }
 
-  function interrupt(): void {
-    if (queue.stop(origin) > 0) hint = "Stopped. Type to go on, or press Ctrl-D to leave.";
-    else if (draft.text) draft.clear();
+  async function interrupt(): Promise<void> {
+    const typed = draft.text;
+    if ((await session.stop()) > 0) hint = "Stopped. Type to go on, or press Ctrl-D to leave.";
+    else if (typed) draft.clear();
     else hint = "To leave, type exit or press Ctrl-D.";
+    screen.refresh();
   }
 
   async function completeWord(): Promise<void> {
-    const skills = await assistant.skills(origin.audience);
+    const skills = await session.skillNames();
     const { addition, matches } = complete(draft.beforeCursor, skills);
     draft.insert(addition);
     if (matches.length > 1) {
@@ -111,10 +115,10 @@ export async function chat(assistant: Assistant, origin: Origin, options: ChatOp
     const chord = `${key.ctrl ? "ctrl-" : key.meta ? "alt-" : ""}${key.name}`;
     hint = "";
     if (leaving) {
-      if (chord === "ctrl-c") void queue.close(0);
+      if (chord === "ctrl-c") session.abort().catch(report);
     } else if (chord === "return" || chord === "enter") send();
     else if (chord === "alt-return" || chord === "alt-enter") editor().insert("\n");
-    else if (chord === "ctrl-c") interrupt();
+    else if (chord === "ctrl-c") interrupt().catch(report);
     else if (chord === "ctrl-d" && !editor().text) (asking?.answer ?? leave)("");
     else if (chord === "ctrl-l") screen.clear();
     else if (chord === "ctrl-z") suspend();
@@ -143,22 +147,21 @@ export async function chat(assistant: Assistant, origin: Origin, options: ChatOp
   process.stdin.on("end", leave).on("error", leave);
   const abort = (): void => {
     leave();
-    queue.stop(origin);
-    void queue.close(0);
+    session.abort().catch(report);
   };
   options.signal.addEventListener("abort", abort);
-  display.say(options.greeting);
+  const place = ["nanobot", session.model, options.session, paths.project].filter(Boolean).join(" · ");
+  display.say(`${place}\n/help lists commands, Tab completes them, Ctrl-C stops a turn, Ctrl-D leaves.`);
   try {
     await left;
     leaving = true;
-    queue.stop(origin);
-    if (entriesOf(db, origin.conversation).some(({ work }) => work.kind === "memory")) {
-      display.say("Saving to memory. Ctrl-C skips it.");
-    }
-    await queue.idle();
+    await session.stop();
+    if (await session.isSavingMemory()) display.say("Saving to memory. Ctrl-C skips it.");
+    await session.idle();
   } finally {
     options.signal.removeEventListener("abort", abort);
     display.close();
     releaseKeys();
+    await session.close();
   }
 }

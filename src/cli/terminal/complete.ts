@@ -1,6 +1,4 @@
 import { COMMAND_MENU } from "../../domain/chat-commands.ts";
-import type { SkillSet } from "../../domain/skill.ts";
-import { isInvocable } from "../../skills/invocation.ts";
 
 export interface Completion {
   /** What all the matches have in common beyond what is typed. */
@@ -9,10 +7,10 @@ export interface Completion {
 }
 
 /** Completes a `/command` or `/skill` at the start of a message, and a `$skill` anywhere. */
-export function complete(beforeCursor: string, skills: SkillSet): Completion {
+export function complete(beforeCursor: string, skillNames: string[]): Completion {
   const [, sigil, typed = ""] = /(^\/|(?<![\w$\\])\$)([^\s/$]{0,100})$/.exec(beforeCursor) ?? [];
-  const known = sigil ? [...(sigil === "/" ? COMMAND_MENU : []), ...skills.all.filter(isInvocable)] : [];
-  const names = [...new Set(known.map(({ name }) => name))]
+  const commands = sigil === "/" ? COMMAND_MENU.map(({ name }) => name) : [];
+  const names = [...new Set(sigil ? [...commands, ...skillNames] : [])]
     .filter((name) => name.toLowerCase().startsWith(typed.toLowerCase()))
     .toSorted();
   const [first = "", last = ""] = [names[0], names.at(-1)];

@@ -1,21 +1,22 @@
+// Draws turns and replies at a terminal as they happen.
 import type { TurnEvent } from "../../agent/loop.ts";
-import { advance, IDLE } from "../../assistant/turn/activity.ts";
+import { advance, IDLE } from "../../assistant/turn/progress.ts";
 import type { Secrets } from "../../config/secrets.ts";
 import type { Message } from "../../domain/messages.ts";
 import { formatOf } from "../../domain/work.ts";
 import { oneLine } from "../../lib/text/clip.ts";
 import { printable } from "../../lib/text/printable.ts";
 import { type Block, splitBlocks } from "./blocks.ts";
+import type { Output } from "./output.ts";
 import { render } from "./render.ts";
 import { type Cell, fold, type Row, rowsOf } from "./rows.ts";
 import { type Frame, openScreen, type Screen } from "./screen.ts";
-import { type View, wordsOf } from "./view.ts";
 
 const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
 const SPIN_MS = 120;
 
 /** Turns and replies, drawn at a terminal as they happen. */
-export interface Display extends Required<View> {
+export interface Display extends Required<Output> {
   screen: Screen;
   /** Prints a paragraph of nanobot's own. */
   say(text: string, style?: Omit<Cell, "text">): void;
@@ -45,12 +46,12 @@ export function openDisplay(secrets: Secrets, markdown: boolean, input?: () => F
     paragraph(rowsOf(text, style).flatMap((row) => fold(row, screen.width)));
   }
 
-  function settle({ text, continues }: Block): void {
+  function printBlock({ text, continues }: Block): void {
     if (text.trim()) paragraph(rowsFor(secrets.mask(text)), continues);
   }
 
   function endText(): void {
-    settle(blocks.open());
+    printBlock(blocks.open());
     blocks = splitBlocks(markdown);
   }
 
@@ -96,7 +97,7 @@ export function openDisplay(secrets: Secrets, markdown: boolean, input?: () => F
       // Before masking, or a control character could hide a secret from it.
       const delta = printable(event.delta);
       turn.said += delta;
-      blocks.add(delta).forEach(settle);
+      blocks.add(delta).forEach(printBlock);
     } else if (event.type === "message") endText();
     else {
       if (event.type === "retry" && turn.said.length > blocks.open().text.length) say("That reply broke off.");
@@ -117,34 +118,31 @@ export function openDisplay(secrets: Secrets, markdown: boolean, input?: () => F
     say,
     paragraph,
     close: screen.close,
-    watch({ id }) {
-      turn = { entry: id, said: "", line: "", call: "", since: performance.now() };
-      const timer = (spinner = setInterval(() => paused || screen.refresh(), SPIN_MS));
+    startTurn(entry) {
+      turn = { entry, said: "", line: "", call: "", since: performance.now() };
+      spinner = setInterval(() => paused || screen.refresh(), SPIN_MS);
       screen.refresh();
-      return {
-        show,
-        end() {
-          clearInterval(timer);
-          spinner = undefined;
-          endCall();
-          endText();
-          screen.refresh();
-        },
-      };
     },
-    post(_origin, reply, closes) {
-      const text = secrets.mask(printable(wordsOf(reply))).trim();
+    show,
+    endTurn() {
+      clearInterval(spinner);
+      spinner = undefined;
+      endCall();
+      endText();
+      screen.refresh();
+    },
+    post(reply, closes) {
+      const text = secrets.mask(printable(reply.text)).trim();
       if (reply.kind === "failure" || reply.kind === "notice") {
         return say(text, reply.kind === "failure" ? { alarm: true } : undefined);
       }
       if (!text && closes === turn.entry) return say("(stopped)");
-      // A file's name is no Markdown either.
-      const format = reply.file ? "plain" : formatOf(reply);
+      const format = formatOf(reply);
       if (markdown && text && format !== "markdown") return paragraph(render(text, screen.width, format));
       const streamed = closes === turn.entry ? secrets.mask(turn.said).trim() : "";
       // Only what follows the streamed text is new. What precedes it was shown beside earlier tool calls.
       const at = streamed ? text.lastIndexOf(streamed) : -1;
-      settle({ text: at === -1 ? text : text.slice(at + streamed.length), continues: false });
+      printBlock({ text: at === -1 ? text : text.slice(at + streamed.length), continues: false });
     },
     async pausing(work) {
       paused = true;

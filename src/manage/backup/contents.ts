@@ -1,8 +1,9 @@
-// What a backup holds, and under which names. `restore` keeps what it replaces under the same names.
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
 import { SNAPSHOTS_FOLDER } from "../../store/snapshots.ts";
+// What a backup holds, and under which names. `restore` keeps what it replaces under the same names.
+import { CONTROL_FOLDER } from "../control/protocol.ts";
 import { readFirstEntry } from "./archive.ts";
 
 export const PARTS = {
@@ -20,6 +21,7 @@ export const REPLACED_FOLDER = "replaced";
 const LOCAL_STATE = new Set([
   SNAPSHOTS_FOLDER,
   REPLACED_FOLDER,
+  CONTROL_FOLDER,
   "gateway.log",
   "installing",
   "locks",

@@ -23,8 +23,8 @@ export async function setAsideWaitingWork(db: Database, now: number): Promise<Se
   const outbox = db.all<SetAside>(
     "SELECT 'unsent reply' AS kind, conversation, letter ->> 'text' AS text FROM outbox ORDER BY id",
   );
-  db.exec("DELETE FROM inbox; DELETE FROM outbox; DELETE FROM previews; DELETE FROM terminal_tasks");
-  for (const run of [...runsThatAre(db, "asked"), ...runsThatAre(db, "running")]) {
+  db.exec("DELETE FROM inbox; DELETE FROM outbox; DELETE FROM previews");
+  for (const run of runsThatAre(db, "running")) {
     saveRun(db, { ...run, status: "stopped", interrupted: true });
   }
   return [...inbox, ...outbox, ...(await skipPastDueTimes(db, now))];

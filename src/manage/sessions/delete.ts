@@ -12,7 +12,7 @@ import { lock, tryLock, type Release } from "../../store/lock.ts";
 import { scrub, deleteSession, lanesOf, streamMessages } from "../../store/sessions.ts";
 import { savedOutputsIn } from "../../tools/bind.ts";
 import { deleteFromCopies } from "../backup/forget.ts";
-import { removeFromHistory } from "../terminal-history.ts";
+import { removeFromHistory } from "../terminal/history.ts";
 import { requireLanes } from "./sessions.ts";
 
 export interface DeletionPlan {

@@ -3,22 +3,13 @@ import { countOwners } from "../../assistant/access/roles.ts";
 import { whereToPut, commandFor, type Config } from "../../config/config.ts";
 import { CHANNEL_NAMES } from "../../config/schema.ts";
 import type { BotCheck, ChannelName } from "../../domain/channel.ts";
-import type { Health } from "../../domain/health.ts";
-import { createFetch } from "../../lib/http/fetch.ts";
+import { describeError } from "../../lib/errors.ts";
 import { counted } from "../../lib/text/format.ts";
 import type { Database } from "../../store/database.ts";
 import { isGatewayRunning } from "../../store/lock.ts";
-import { error, examine, type StatusFinding, warning } from "./finding.ts";
-
-const HEALTH_MS = 2000;
-/** Where a server that listens on one of these can be reached from this machine. */
-const LOOPBACK: Record<string, string> = {
-  "127.0.0.1": "127.0.0.1",
-  "0.0.0.0": "127.0.0.1",
-  localhost: "localhost",
-  "::1": "[::1]",
-  "::": "[::1]",
-};
+import { gatewayStatus } from "../control/client.ts";
+import type { GatewayStatus } from "../control/protocol.ts";
+import { error, examine, warning, type StatusFinding } from "./finding.ts";
 
 export async function askPlatform(
   { channels }: Config,
@@ -30,20 +21,20 @@ export async function askPlatform(
     : (await import("../../channels/discord/discord.ts")).checkDiscord({ ...channels.discord, ...access });
 }
 
-export interface GatewayState {
+export interface GatewayState extends Partial<GatewayStatus> {
   running: boolean;
-  health?: Health;
+  /** Why a running gateway cannot be asked, such as that it is of another version. */
+  unreachable?: string;
 }
 
-/** The port is asked only while our own gateway runs: otherwise whatever listens there is somebody else's. */
-export async function gatewayState({ paths, gateway: { host, port } }: Config): Promise<GatewayState> {
-  const running = existsSync(paths.state) && isGatewayRunning(paths.state);
-  if (!running || port === 0 || !Object.hasOwn(LOOPBACK, host)) return { running };
-  const url = `http://${LOOPBACK[host]}:${port}/health`;
-  const health = await createFetch()(url, { signal: AbortSignal.timeout(HEALTH_MS) })
-    .then((response) => response.json() as Promise<Health | null>)
-    .catch(() => undefined);
-  return { running, health: health?.channels ? health : undefined };
+export async function gatewayState(config: Config): Promise<GatewayState> {
+  const { state } = config.paths;
+  if (!existsSync(state) || !isGatewayRunning(state)) return { running: false };
+  try {
+    return { running: true, ...(await gatewayStatus(config)) };
+  } catch (fault) {
+    return { running: true, unreachable: describeError(fault) };
+  }
 }
 
 /** With `live`, each token is tried on its platform. */
@@ -68,7 +59,6 @@ export function examineChannels(
       if (seen?.status === "down") {
         problems.push(error(seen.problem ?? "It has stopped receiving. Restart the gateway."));
       }
-      if (health && !seen) problems.push(warning("The gateway started before this was turned on. Restart it."));
 
       const bot = live ? await askPlatform(config, name, { token }) : undefined;
       problems.push(...(bot?.advice.map(warning) ?? []));

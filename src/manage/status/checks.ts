@@ -172,12 +172,11 @@ function jobsCheck(config: Config, db: Database, { running }: GatewayState, prob
   return jobs.length > 0 ? parts.filter(Boolean).join(", ") : "none";
 }
 
-function gatewayCheck(config: Config, { running, health }: GatewayState, problems: Problem[]): string {
-  if (running) {
-    return health
-      ? `running, ${health.status === "ok" ? "healthy" : "degraded"}`
-      : "running, with no /health on gateway.port";
-  }
+function gatewayCheck(config: Config, state: GatewayState, problems: Problem[]): string {
+  const { running, health, unreachable, configProblem } = state;
+  if (unreachable) problems.push(warning(unreachable));
+  if (configProblem) problems.push(error(`It keeps its old settings. ${configProblem}`));
+  if (running) return health ? `running, ${health.status === "ok" ? "healthy" : "degraded"}` : "running";
   if (CHANNEL_NAMES.some((name) => config.channels[name].enabled)) {
     problems.push(warning(`The bot answers in chat apps only while it runs. Run: ${commandFor(config, "gateway")}`));
   }

@@ -5,7 +5,8 @@ import type { Audience } from "../../domain/work.ts";
 import type { Logger } from "../../lib/log.ts";
 import { oneLine } from "../../lib/text/clip.ts";
 import type { Catalog } from "./catalog.ts";
-import type { Server } from "./server.ts";
+// The MCP servers of one config, as each audience may use them.
+import { ServerPool } from "./pool.ts";
 
 export interface Mcp {
   /** For the prompt: a line for each server that the audience may use. It starts none of them. */
@@ -23,10 +24,9 @@ export interface Mcp {
   close(): Promise<void>;
 }
 
-export function openMcp(config: Config, log: Logger): Mcp {
+export function openMcp(config: Config, log: Logger, pool: ServerPool = new ServerPool()): Mcp {
   const configured = config.tools.mcpServers;
-  let servers: Server[] | undefined;
-  let closed = false;
+  const leases = Object.entries(configured).map(([name, settings]) => pool.lease(name, settings, config, log));
 
   const namesFor = (audience: Audience): string[] =>
     Object.entries(configured)
@@ -36,12 +36,10 @@ export function openMcp(config: Config, log: Logger): Mcp {
 
   /** A catalog holds only the audience's servers, so nothing done with it can reach or reveal another. */
   async function catalogFor(audience: Audience, signal: AbortSignal): Promise<Catalog> {
-    const [{ openServer }, { openCatalog }] = await Promise.all([import("./server.ts"), import("./catalog.ts")]);
-    if (closed) throw new Error("nanobot is shutting down.");
-    servers ??= Object.entries(configured).map(([name, settings]) => openServer(name, settings, config, log));
+    const { openCatalog } = await import("./catalog.ts");
     const names = namesFor(audience);
-    const open = servers.filter(({ name }) => names.includes(name));
-    return openCatalog(open, signal);
+    const servers = await Promise.all(leases.filter(({ name }) => names.includes(name)).map((lease) => lease.server()));
+    return openCatalog(servers, signal);
   }
 
   return {
@@ -61,8 +59,7 @@ export function openMcp(config: Config, log: Logger): Mcp {
     describe: async (tool, audience, signal) => (await catalogFor(audience, signal)).describe(tool),
     call: async (tool, input, audience, signal) => (await catalogFor(audience, signal)).call(tool, input),
     async close() {
-      closed = true;
-      await Promise.all((servers ?? []).map((server) => server.close()));
+      await Promise.all(leases.map((lease) => lease.release()));
     },
   };
 }

@@ -1,14 +1,18 @@
-// The real assistant, queue and schedule in this process, with a clock that the test moves.
 import { onTestFinished } from "vitest";
 import { originOf } from "../../../src/assistant/access/roles.ts";
-import { closeAssistant, openAssistant } from "../../../src/assistant/app.ts";
+import { closeAssistant, openLiveAssistant } from "../../../src/assistant/app.ts";
 import { typed } from "../../../src/assistant/commands/commands.ts";
 import { openQueue } from "../../../src/assistant/queue/queue.ts";
 import { planJob, storeJob } from "../../../src/assistant/schedule/jobs.ts";
 import { openSchedule } from "../../../src/assistant/schedule/schedule.ts";
 import { loadConfig } from "../../../src/config/config.ts";
+// The real assistant, queue and schedule in this process, with a clock that the test moves.
+import { watchConfig } from "../../../src/config/watch.ts";
+import { silentLogger } from "../../../src/lib/log.ts";
 import { listJobs, runsOf } from "../../../src/store/jobs.ts";
+import { openStore } from "../../../src/store/open.ts";
 import { savePerson, setRole } from "../../../src/store/people.ts";
+import { ServerPool } from "../../../src/tools/mcp/pool.ts";
 import { merge, terminalWorld } from "../../e2e/world.ts";
 import { call } from "../../fakes/script.ts";
 
@@ -29,8 +33,11 @@ export async function startBot(more = {}) {
     agents: { defaults: { timezone: "UTC" } },
   };
   const { model, home } = await terminalWorld({ config: merge(settings, more) });
-  const config = loadConfig({ config: home.path(".nanobot/config.json"), workspace: home.workspace }, home.env);
-  const assistant = await openAssistant(config);
+  const place = { config: home.path(".nanobot/config.json"), workspace: home.workspace };
+  const load = () => loadConfig(place, home.env);
+  const config = load();
+  const lasting = { db: openStore(config), log: silentLogger, servers: new ServerPool() };
+  const assistant = await openLiveAssistant(config, watchConfig(config, place, load), lasting);
   const { db } = assistant;
   savePerson(db, "telegram", guest.sender, "2");
   setRole(db, "telegram", "2", "guest");

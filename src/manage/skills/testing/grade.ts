@@ -1,7 +1,7 @@
 // Whether a trial did what its case asks: by checks that need no model, and by a model that must quote its evidence.
 import { runInNewContext } from "node:vm";
 import * as z from "zod";
-import { describeCall } from "../../../assistant/turn/activity.ts";
+import { describeCall } from "../../../assistant/turn/progress.ts";
 import { callsOf, textOf } from "../../../domain/messages.ts";
 import type { Skill } from "../../../domain/skill.ts";
 import { describeError } from "../../../lib/errors.ts";

@@ -1,7 +1,7 @@
 // One message, taken through the real queue and loop, and what came of it.
 import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { DEFAULT_SESSION, terminalOrigin } from "../../../assistant/access/terminal.ts";
+import { terminalOrigin } from "../../../assistant/access/terminal.ts";
 import { closeAssistant } from "../../../assistant/app.ts";
 import type { Frontend } from "../../../assistant/assistant.ts";
 import { typed } from "../../../assistant/commands/commands.ts";
@@ -9,6 +9,7 @@ import { openQueue } from "../../../assistant/queue/queue.ts";
 import type { Paths } from "../../../config/paths.ts";
 import type { Message } from "../../../domain/messages.ts";
 import { ModelError, type Model } from "../../../domain/model.ts";
+import { DEFAULT_SESSION } from "../../../domain/work.ts";
 import type { Models } from "../../../models/models.ts";
 import { listFiles, type FileCopies } from "../../../skills/test-files.ts";
 import { mostUsedSkills } from "../../../store/skill-loads.ts";

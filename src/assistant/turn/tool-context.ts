@@ -1,3 +1,4 @@
+// What a tool can do within its turn: load a skill, post to the chat, ask for approval.
 import { textOf } from "../../domain/messages.ts";
 import type { Skill, Via } from "../../domain/skill.ts";
 import { isBackground, sentNote, type Work } from "../../domain/work.ts";
@@ -9,34 +10,34 @@ import type { Assistant, WorkSink } from "../assistant.ts";
 import type { TurnContext } from "./context.ts";
 import { maxResultChars, skillSizeProblem, skillText } from "./user-message.ts";
 
-export function scopeOf(
+export function toolContextFor(
   assistant: Assistant,
-  stage: TurnContext,
+  context: TurnContext,
   work: Work,
   { frontend, submit }: WorkSink,
   signal: AbortSignal,
 ): ToolContext {
   const { db } = assistant;
-  const { conversation, policy, skills } = stage;
+  const { conversation, policy, skills } = context;
   const { origin } = work;
   return {
     work,
     policy,
     skills,
-    maxChars: maxResultChars(assistant, stage),
+    maxChars: maxResultChars(assistant, context),
     maxUploadBytes: frontend.maxUploadBytes(origin.address),
     submit,
     async loadSkill(skill, via, form) {
-      const text = await skillText(assistant, stage, work, skill, signal, form);
+      const text = await skillText(assistant, context, work, skill, signal, form);
       // The user is told once in a conversation, and not each time that the model reads it again.
-      const problem = !isBackground(work) && skillSizeProblem(stage, skill);
-      if (problem && !loadedSkills(assistant, stage).includes(skill)) {
+      const problem = !isBackground(work) && skillSizeProblem(context, skill);
+      if (problem && !loadedSkills(assistant, context).includes(skill)) {
         frontend.post(origin, { kind: "notice", text: problem });
       }
-      recordLoad(assistant, stage, work, skill, via);
+      recordLoad(assistant, context, work, skill, via);
       return text;
     },
-    loadedSkills: () => [...stage.sources.always.keys(), ...loadedSkills(assistant, stage)],
+    loadedSkills: () => [...context.sources.always.keys(), ...loadedSkills(assistant, context)],
     post: (reply) =>
       db.transaction(() => {
         frontend.post(origin, reply);

@@ -1,0 +1,200 @@
+// Runs a terminal's conversation, with the terminal's own project folder and environment. The gateway does this for
+// the terminals that connect to it. With no gateway, `nanobot agent` runs the same code itself.
+import { basename, dirname } from "node:path";
+import type { TurnEvent } from "../../agent/loop.ts";
+import { terminalOrigin } from "../../assistant/access/terminal.ts";
+import { openLiveAssistant, type LastingParts } from "../../assistant/app.ts";
+import type { Assistant, Frontend } from "../../assistant/assistant.ts";
+import { typed } from "../../assistant/commands/commands.ts";
+import { becomeOwner, clearAbandonedWork } from "../../assistant/queue/owners.ts";
+import { openQueue } from "../../assistant/queue/queue.ts";
+import { presetOf } from "../../assistant/turn/context.ts";
+import { loadConfig, type Config } from "../../config/config.ts";
+import { findSecrets, type Secrets } from "../../config/secrets.ts";
+import { watchConfig } from "../../config/watch.ts";
+import type { Reply } from "../../domain/work.ts";
+import { silentLogger, type Logger } from "../../lib/log.ts";
+import { findMissingSetting, requireAccess, resolveModel, type ModelSpec } from "../../models/resolve.ts";
+import { isInvocable } from "../../skills/invocation.ts";
+import { entriesOf, type InboxEntry } from "../../store/inbox.ts";
+import { totalsBy } from "../../store/requests.ts";
+import { skillsLoadedSince } from "../../store/skill-loads.ts";
+import type { TerminalRequest, TerminalSession, TerminalView } from "./types.ts";
+
+const MAX_FILE_BYTES = 50 * 2 ** 20;
+
+/** The config as the terminal sees it. `gatewayEnv` is used only if the terminal lacks the model's key. */
+export function terminalConfig({ options, env, model }: TerminalRequest, gatewayEnv?: NodeJS.ProcessEnv): Config {
+  const config = withDefaultModel(loadConfig(options, env), model);
+  if (!gatewayEnv || hasModelAccess(config)) return config;
+  return withDefaultModel(loadConfig(options, { ...gatewayEnv, ...env }), model);
+}
+
+function hasModelAccess(config: Config): boolean {
+  try {
+    return !findMissingSetting(config, resolveModel(config).endpoint);
+  } catch {
+    return false;
+  }
+}
+
+/** The config with another default model, for this run only. */
+export function withDefaultModel(config: Config, name: string | undefined): Config {
+  if (name === undefined || name === "default") return config;
+  const { agents, modelPresets } = config;
+  const preset = Object.hasOwn(modelPresets, name) ? modelPresets[name] : undefined;
+  return {
+    ...config,
+    agents: { defaults: { ...agents.defaults, modelPreset: name } },
+    modelPresets: { ...modelPresets, [name]: preset ?? { model: name } },
+  };
+}
+
+/** `first` is what `load` gives at present. */
+export async function openTerminalSession(
+  request: TerminalRequest,
+  { first, load }: { first: Config; load: () => Config },
+  host: LastingParts,
+  view: TerminalView,
+): Promise<TerminalSession> {
+  const { db } = host;
+  const { conversation } = request;
+  const openedAt = Date.now();
+  const origin = terminalOrigin(db, conversation);
+  const watch = watchConfig(first, request.options, load);
+  let secrets = findSecrets(first);
+  const log = teeLog(host.log, request.logs ? view : undefined, () => secrets);
+  const assistant = await openLiveAssistant(first, watch, { ...host, log });
+  assistant.configListeners.add(() => (secrets = assistant.secrets));
+  const { owner, release } = await db.whenWritable(() => becomeOwner(assistant));
+
+  const ownEntries = (): InboxEntry[] => entriesOf(db, conversation).filter((entry) => entry.owner === owner);
+  let firstTurn: number | undefined;
+  const frontend = terminalFrontend(assistant, view, (id) => {
+    firstTurn ??= ownEntries().find((entry) => entry.id === id)?.turn;
+  });
+  const queue = openQueue(assistant, frontend, owner);
+  const model = (): ModelSpec => resolveModel(assistant.config, presetOf(assistant.config, db, conversation));
+
+  let toldProblem: string | undefined;
+  function reloadConfig(): void {
+    assistant.reload();
+    const problem = watch.problem();
+    if (problem && problem !== toldProblem) {
+      queue.frontend.post(origin, { kind: "notice", text: `I keep the old settings. ${problem}` });
+    }
+    toldProblem = problem;
+  }
+
+  let hasSent = false;
+  const session: TerminalSession = {
+    model: "",
+    async send(text, options) {
+      reloadConfig();
+      const { config, shell } = assistant;
+      const work = typed(origin, secrets.mask(text));
+      if (work.kind === "message") {
+        if (options?.needsModel) requireAccess(config, model().endpoint);
+        // The search for a sandbox runs beside the first request. A fault in it is told when a command needs one.
+        if (!hasSent && config.tools.exec.enable) shell.confinement().catch(() => {});
+        hasSent = true;
+      }
+      await db.whenWritable(() => db.transaction(() => queue.submit(work)));
+    },
+    idle: () => queue.idle(),
+    stop: async () => queue.stop(origin),
+    async abort() {
+      try {
+        queue.stop(origin);
+      } finally {
+        await queue.close(0);
+      }
+    },
+    isSavingMemory: async () => ownEntries().some(({ work }) => work.kind === "memory"),
+    async skillNames() {
+      assistant.reload();
+      return (await assistant.skills(origin.audience)).all.filter(isInvocable).map(({ name }) => name);
+    },
+    async usage() {
+      const paths = firstTurn === undefined ? [] : skillsLoadedSince(db, conversation, firstTurn);
+      const totals = totalsBy(db, "conversation", openedAt).find(({ name }) => name === conversation);
+      const { requests = 0, input = 0, output = 0, cacheRead = 0, cacheWrite = 0, dollars = 0 } = totals ?? {};
+      return {
+        skills: paths.toReversed().map((path) => basename(dirname(path))),
+        usage: { requests, input, output, cacheRead, cacheWrite },
+        costUsd: dollars,
+        costEstimated: Boolean(totals?.estimated),
+      };
+    },
+    async close() {
+      await queue.close(0);
+      await assistant.close();
+      release();
+      await db.whenWritable(() => clearAbandonedWork(assistant));
+    },
+  };
+  try {
+    return { ...session, model: model().id };
+  } catch {
+    // A command such as /help needs no model, and a message gets the reason as its answer.
+    return session;
+  }
+}
+
+/** `onEnd` is called while the turn's entry is still in the inbox. */
+function terminalFrontend(assistant: Assistant, view: TerminalView, onEnd: (entry: number) => void): Frontend {
+  return {
+    post: (_origin, reply, closes) => view.post(withFileNamed(reply), closes),
+    watch({ id }) {
+      view.startTurn(id);
+      let hasEnded = false;
+      return {
+        show: (event) => view.show(forView(event, assistant.secrets)),
+        end() {
+          if (hasEnded) return;
+          hasEnded = true;
+          view.endTurn();
+          onEnd(id);
+        },
+      };
+    },
+    ask: (_origin, command, signal) => view.ask(command, signal),
+    download: () => Promise.reject(new Error("the terminal has no attachments")),
+    maxUploadBytes: () => MAX_FILE_BYTES,
+  };
+}
+
+function withFileNamed({ file, ...reply }: Reply): Reply {
+  return file ? { ...reply, text: `File: ${reply.text || file.name}`, format: "plain" } : reply;
+}
+
+/** Of a stored message, a view needs only which tools it calls or answers. Streamed text is masked already. */
+function forView(event: TurnEvent, secrets: Secrets): TurnEvent {
+  if (event.type === "text") return event;
+  if (event.type !== "message") return maskedCopy(event, secrets);
+  const { message } = event;
+  const outline =
+    message.role === "assistant"
+      ? { ...message, content: message.content.filter(({ type }) => type === "call") }
+      : { ...message, content: [] };
+  return { type: "message", message: maskedCopy(outline, secrets) };
+}
+
+function maskedCopy<T>(data: T, { mask }: Secrets): T {
+  return JSON.parse(
+    JSON.stringify(data, (_, value: unknown) => (typeof value === "string" ? mask(value) : value)),
+  ) as T;
+}
+
+/** The terminal's environment may hold secrets that the gateway's log does not know of. */
+function teeLog(host: Logger, view: TerminalView | undefined, secrets: () => Secrets): Logger {
+  if (host === silentLogger && !view) return host;
+  const at =
+    (level: keyof Logger): Logger["info"] =>
+    (...line) => {
+      const [fields, message] = maskedCopy(line, secrets());
+      host[level](fields, message);
+      view?.log(level, fields, message);
+    };
+  return { debug: at("debug"), info: at("info"), warn: at("warn"), error: at("error") };
+}
