@@ -4,8 +4,5 @@ import { defaultCommand } from "./io.ts";
 import { defineReport } from "./status.ts";
 
 export function define(command: Command): void {
-  defineReport(
-    defaultCommand(command, "status").description("Show whether Telegram and Discord will work"),
-    getChannelStatus,
-  );
+  defineReport(defaultCommand(command, "status").description("Show whether each chat app will work"), getChannelStatus);
 }

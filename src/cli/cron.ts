@@ -1,9 +1,8 @@
 import { InvalidArgumentError, Option, type Command } from "commander";
 import { describeScheduledJob, describeJob, describeTiming } from "../assistant/schedule/describe.ts";
 import { parseSpan } from "../assistant/schedule/parse-time.ts";
+import { channelNames } from "../channels/registry.ts";
 import type { Config } from "../config/config.ts";
-import { CHANNEL_NAMES } from "../config/schema.ts";
-import type { ChannelName } from "../domain/channel.ts";
 import { UsageError } from "../lib/errors.ts";
 import {
   addJob,
@@ -30,7 +29,7 @@ interface AddOptions {
   kind: Job["kind"];
   skill?: string;
   check?: string;
-  channel?: ChannelName;
+  channel?: string;
   to?: string;
   yes?: true;
 }
@@ -54,7 +53,7 @@ export function define(command: Command): void {
     .addOption(new Option("--kind <kind>", "a reminder needs no model").choices(["task", "reminder"]).default("task"))
     .option("--skill <name>", "a skill for the task to follow")
     .option("--check <command>", "act only when this command's output changes")
-    .addOption(new Option("--channel <name>", "the channel of --to").choices(CHANNEL_NAMES))
+    .addOption(new Option("--channel <name>", "the channel of --to").choices(channelNames()))
     .option("--to <id>", "a person or a group to deliver to (default: your direct chat)")
     .option("--yes", "let the check run although there is no sandbox")
     .addOption(new Option("-d, --deliver").hideHelp())

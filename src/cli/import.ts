@@ -3,7 +3,7 @@ import type { Config } from "../config/config.ts";
 import { listenForStop } from "../lib/signals.ts";
 import { clip, oneLine } from "../lib/text/clip.ts";
 import { counted } from "../lib/text/format.ts";
-import { isUnclaimed, type ImportReport } from "../manage/import/context.ts";
+import { UNLISTED_KEY, isUnclaimed, type ImportReport } from "../manage/import/context.ts";
 import { importFromPython, previewImport } from "../manage/import/import.ts";
 import { configOf, print, printJson, warn } from "./io.ts";
 
@@ -52,8 +52,7 @@ async function run(config: Config, { from, owner, dryRun, json }: Options): Prom
   }
 }
 
-const UNLISTED =
-  "If a closed chat is yours, add its id to channels.telegram.allowFrom and import again. That opens it and starts its jobs.";
+const UNLISTED = `If a closed chat is yours, add its id to ${UNLISTED_KEY} and import again. That opens it and starts its jobs.`;
 const GUESTS = "A guest has none of your workspace or memory. If these people are all you, add --owner.";
 const JOBS = "Stop Python nanobot before you start the gateway, or both will run these jobs.";
 

@@ -11,7 +11,7 @@ type Load = () => Promise<{ define(command: Command): void }>;
 const COMMANDS: Record<string, [summary: string, load: Load]> = {
   onboard: ["Set up a model and a chat app", () => import("./onboard.ts")],
   agent: ["Talk in the terminal, or ask once with -m", () => import("./agent.ts")],
-  gateway: ["Run the daemon for Telegram, Discord and scheduled jobs", () => import("./gateway.ts")],
+  gateway: ["Run the daemon for chat apps and scheduled jobs", () => import("./gateway.ts")],
   status: ["Show whether everything will work, and how to fix what will not", () => import("./status.ts")],
   channels: ["Show the chat channels", () => import("./channels.ts")],
   context: ["Print what would be sent to the model", () => import("./context.ts")],

@@ -1,26 +1,31 @@
 import { isatty } from "node:tty";
 import type { Command } from "commander";
+import type { ChannelDefinition } from "../channels/definition.ts";
+import { CHANNELS } from "../channels/registry.ts";
+import { channelSettings } from "../config/channels.ts";
 import { loadConfig, commandFor, type Config, type ConfigOptions } from "../config/config.ts";
-import { CHANNEL_NAMES } from "../config/schema.ts";
-import type { ChannelName } from "../domain/channel.ts";
 import { UsageError } from "../lib/errors.ts";
 import { ModelChoiceNeeded, nextStep, setUpModel, type NextStep } from "../manage/onboard.ts";
-import { pairingSteps, prepareHome, setChannel, setTimezone, type ChannelChoice } from "../manage/setup.ts";
+import {
+  channelFlag,
+  whoseCredentials,
+  pairingSteps,
+  prepareHome,
+  setChannel,
+  setTimezone,
+  type ChannelChoice,
+} from "../manage/setup.ts";
 import { print, warn } from "./io.ts";
 import { inTermsOf } from "./setup-errors.ts";
 
-type Options = Partial<
-  Record<
-    "provider" | "apiKey" | "apiBase" | "workspaceId" | "model" | "timezone" | `${ChannelName}${"Token" | "ApiRoot"}`,
-    string
-  >
->;
+/** The flags that were given. Those of the channels come from the registry. */
+type Options = Partial<Record<"provider" | "apiKey" | "apiBase" | "workspaceId" | "model" | "timezone", string>>;
 
 const EXAMPLES = `
 With no flags it asks. A key or token is checked before it is saved, and '\${VAR}' is saved as it is.
 
 Examples:
-  nanobot onboard --api-key '\${ANTHROPIC_API_KEY}' --telegram-token '\${BOT_TOKEN}'
+  nanobot onboard --api-key '\${ANTHROPIC_API_KEY}' --timezone Europe/Berlin
   nanobot onboard --provider ollama --model qwen3:8b`;
 
 export function define(command: Command): void {
@@ -31,10 +36,10 @@ export function define(command: Command): void {
     .option("--workspace-id <id>", "for an Anthropic key that is not tied to one workspace")
     .option("--model <name>", "the model")
     .option("--timezone <zone>", "your time zone, such as Europe/Berlin");
-  for (const name of CHANNEL_NAMES) {
-    command
-      .option(`--${name}-token <token>`, "the bot's token")
-      .option(`--${name}-api-root <url>`, "the address of its API");
+  for (const { name, setup } of CHANNELS) {
+    for (const [key, field] of Object.entries(setup.fields)) {
+      command.option(`${channelFlag(name, key)} <value>`, field?.help);
+    }
   }
   command.addHelpText("after", EXAMPLES).action(() => run(command));
 }
@@ -65,10 +70,11 @@ async function followFlags(config: Config, options: Options): Promise<void> {
     await attempt(modelStep(config, options));
   }
   if (options.timezone) await attempt(zoneStep(config, options.timezone));
-  for (const name of CHANNEL_NAMES) {
-    const choice = { token: options[`${name}Token`]?.trim(), apiRoot: options[`${name}ApiRoot`] };
-    const again = Object.keys(options).length === 0 && config.channels[name].enabled;
-    if (choice.token ?? choice.apiRoot ?? again) await attempt(channelStep(config, name, choice));
+  for (const channel of CHANNELS) {
+    const { name } = channel;
+    const choice = channelChoice(channel, options);
+    const again = Object.keys(options).length === 0 && channelSettings(config, name).enabled;
+    if (Object.values(choice).some(Boolean) || again) await attempt(channelStep(config, name, choice));
   }
   print(`Config: ${config.paths.config}\nWorkspace: ${config.paths.workspace}`);
   // A running gateway follows the zone by itself.
@@ -87,9 +93,15 @@ async function zoneStep(config: Config, typed: string): Promise<void> {
   print(await setTimezone(config, typed));
 }
 
-async function channelStep(config: Config, name: ChannelName, choice: ChannelChoice): Promise<void> {
+/** The values of one channel's flags, by their keys in the config. */
+function channelChoice({ name, setup }: ChannelDefinition, options: Options): ChannelChoice {
+  const byFlag = new Map(Object.entries(options).map(([option, value]) => [flagOf(option), value.trim()]));
+  return Object.fromEntries(Object.keys(setup.fields).map((key) => [key, byFlag.get(channelFlag(name, key))]));
+}
+
+async function channelStep(config: Config, name: string, choice: ChannelChoice): Promise<void> {
   const bot = await setChannel(config, name, choice);
-  print([`The ${name} token is @${bot.username}'s.`, ...pairingSteps(config, name, bot)].join("\n"));
+  print([`The ${name} ${whoseCredentials(name, bot)}.`, ...pairingSteps(config, name, bot)].join("\n"));
 }
 
 async function describeNextStep(config: Config): Promise<string> {

@@ -1,7 +1,8 @@
-// Errors name the config's keys. Someone who is onboarding has typed a flag or an answer, and has edited no file.
+import { CHANNELS } from "../channels/registry.ts";
 import type { Config } from "../config/config.ts";
-import { CHANNEL_NAMES } from "../config/schema.ts";
 import { describeError } from "../lib/errors.ts";
+// Errors name the config's keys. Someone who is onboarding has typed a flag or an answer, and has edited no file.
+import { channelFlag } from "../manage/setup.ts";
 import { endpoints } from "../models/resolve.ts";
 
 /** The keys that onboarding sets, and what each is called on the command line and in the wizard. */
@@ -11,10 +12,13 @@ function settingsOf(config: Config): { key: string; flag: string; prompt: string
     { key: `providers.${key}.apiBase`, flag: "--api-base", prompt: "the address" },
     { key: `providers.${key}.workspaceId`, flag: "--workspace-id", prompt: "the next prompt" },
   ]);
-  const channels = CHANNEL_NAMES.flatMap((name) => [
-    { key: `channels.${name}.token`, flag: `--${name}-token`, prompt: "the next prompt" },
-    { key: `channels.${name}.apiRoot`, flag: `--${name}-api-root`, prompt: "the address" },
-  ]);
+  const channels = CHANNELS.flatMap(({ name, setup }) =>
+    Object.entries(setup.fields).map(([key, field]) => ({
+      key: `channels.${name}.${key}`,
+      flag: channelFlag(name, key),
+      prompt: field?.flagOnly ? `the ${field.label}` : "the next prompt",
+    })),
+  );
   return [...providers, ...channels];
 }
 

@@ -1,34 +1,29 @@
 import { autocomplete, confirm, intro, isCancel, log, outro, password, select, text } from "@clack/prompts";
+import { missingKey, type ChannelDefinition, type ChannelSettings } from "../channels/definition.ts";
+import { CHANNELS, channelChoices } from "../channels/registry.ts";
+import { channelSettings } from "../config/channels.ts";
 import { commandFor, type Config } from "../config/config.ts";
 import { userZone } from "../config/timezone.ts";
-import type { ChannelName } from "../domain/channel.ts";
 import { printable } from "../lib/text/printable.ts";
 import {
   currentModel,
   endpointOf,
   obviousModel,
   pairingSteps,
+  type ChannelChoice,
   type ProviderChoice,
   setChannel,
   setModel,
   setTimezone,
   usableModel,
-  withoutSecret,
+  whoseCredentials,
+  withoutSecrets,
 } from "../manage/setup.ts";
 import { gatewayState } from "../manage/status/channels.ts";
 import { listModels } from "../models/check.ts";
 import { WorkspaceNeeded } from "../models/faults.ts";
 import { type Endpoint, endpoints, findMissingSetting, requireAccess, resolveModel } from "../models/resolve.ts";
 import { inTermsOf } from "./setup-errors.ts";
-
-const PLATFORMS: Record<ChannelName, { title: string; howTo: string }> = {
-  telegram: { title: "Telegram", howTo: "Open https://t.me/BotFather, send /newbot, and copy the token." },
-  discord: {
-    title: "Discord",
-    howTo:
-      "At https://discord.com/developers/applications choose New Application, then Bot. Turn on Message Content Intent, and choose Reset Token.",
-  },
-};
 
 /** What was typed. Ctrl-C ends the program, with every finished step already saved. */
 async function answer<T>(prompt: Promise<T>): Promise<Exclude<T, symbol>> {
@@ -49,7 +44,7 @@ export async function offerSetup(config: Config): Promise<void> {
     return requireAccess(config, resolveModel(config).endpoint);
   }
   await askForModel(config);
-  outro(`Saved. To add Telegram or Discord: ${commandFor(config, "onboard")}`);
+  outro(`Saved. To add ${channelChoices()}: ${commandFor(config, "onboard")}`);
 }
 
 async function askForModel(config: Config): Promise<void> {
@@ -120,7 +115,7 @@ async function askForName(config: Config, endpoint: Endpoint): Promise<string> {
   // A first key for Anthropic needs no further choice.
   if (obvious && endpoint.key === "anthropic" && !usableModel(config)) return obvious;
   log.step("Asking for its models…");
-  const names = await withoutSecret(endpoint.apiKey, listModels(config, endpoint)).catch((error: unknown) => {
+  const names = await withoutSecrets([endpoint.apiKey], listModels(config, endpoint)).catch((error: unknown) => {
     if (error instanceof WorkspaceNeeded) throw error;
     complain(config, error);
     return [];
@@ -137,26 +132,43 @@ async function askForName(config: Config, endpoint: Endpoint): Promise<string> {
 }
 
 /** Returns whether the channel works. */
-async function askForChannel(config: Config, name: ChannelName): Promise<boolean> {
-  const { title, howTo } = PLATFORMS[name];
-  let saved = config.channels[name].token !== undefined;
-  if (!saved) log.info(howTo);
-  for (;;) {
-    const token = await typed(
-      password({ message: `Paste the ${title} token (Enter ${saved ? "keeps the one you have" : "skips it"})` }),
-    );
-    if (!token && !saved) return false;
+async function askForChannel(config: Config, channel: ChannelDefinition): Promise<boolean> {
+  const { name, setup } = channel;
+  const saved = channelSettings(config, name);
+  if (missingKey(channel, saved) !== undefined) log.info(setup.howTo);
+  // After a failure nothing is offered to be kept, so that Enter is the way out.
+  for (let kept: ChannelSettings | undefined = saved; ; kept = undefined) {
+    const choice = await askForFields(channel, kept);
+    if (!choice) return false;
     try {
       log.step("Checking…");
-      const bot = await setChannel(config, name, { token });
-      log.success(printable(`The token is @${bot.username}'s.`));
+      const bot = await setChannel(config, name, choice);
+      log.success(printable(`The ${whoseCredentials(name, bot)}.`));
       for (const step of pairingSteps(config, name, bot)) log.info(printable(step));
       return true;
     } catch (error) {
       complain(config, error);
-      saved = false;
     }
   }
+}
+
+/** Undefined when the user skips the channel, by leaving out a required value. */
+async function askForFields(
+  channel: ChannelDefinition,
+  kept: ChannelSettings | undefined,
+): Promise<ChannelChoice | undefined> {
+  const choice: ChannelChoice = {};
+  for (const [key, field] of Object.entries(channel.setup.fields)) {
+    if (!field || field.flagOnly) continue;
+    const hasValue = kept?.[key] !== undefined;
+    const what = `the ${channel.label} ${field.label} (Enter ${hasValue ? "keeps the one you have" : "skips it"})`;
+    const value = await typed(
+      channel.secrets.includes(key) ? password({ message: `Paste ${what}` }) : text({ message: `Type ${what}` }),
+    );
+    if (value) choice[key] = value;
+    else if (!hasValue && channel.required.includes(key)) return undefined;
+  }
+  return kept || Object.keys(choice).length > 0 ? choice : undefined;
 }
 
 /** A server's clock is often on UTC, so the machine's zone is only offered. */
@@ -180,15 +192,14 @@ export async function runWizard(config: Config): Promise<boolean> {
   intro("nanobot");
   await askForModel(config);
   await askForZone(config);
-  const options: { value: ChannelName[]; label: string }[] = [
-    { value: ["telegram"], label: "Telegram" },
-    { value: ["discord"], label: "Discord" },
-    { value: ["telegram", "discord"], label: "Both" },
+  const options: { value: ChannelDefinition[]; label: string }[] = [
+    ...CHANNELS.map((channel) => ({ value: [channel], label: channel.label })),
+    { value: CHANNELS, label: CHANNELS.length === 2 ? "Both" : "Each in turn" },
     { value: [], label: "Not now" },
   ];
   let connected = false;
-  for (const name of await answer(select({ message: "Set up a chat app?", options }))) {
-    connected = (await askForChannel(config, name)) || connected;
+  for (const channel of await answer(select({ message: "Set up a chat app?", options }))) {
+    connected = (await askForChannel(config, channel)) || connected;
   }
 
   const { running } = await gatewayState(config);

@@ -9,7 +9,7 @@ import { savedForm } from "../lib/text/saved-form.ts";
 import { parseSettings, readConfigText } from "./config.ts";
 
 /**
- * Sets keys, given as `{"channels.telegram.enabled": true}`. Comments, `${VAR}`, unknown keys, the user's own
+ * Sets keys, given as `{"tools.web.enable": true}`. Comments, `${VAR}`, unknown keys, the user's own
  * spelling of a key, the encoding and the line ends all stay. A file that would not load afterwards is not written.
  */
 export function editConfig(file: string, changes: Record<string, unknown>): void {

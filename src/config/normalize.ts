@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { CHANNELS } from "../channels/registry.ts";
 import { foldKey, isRecord } from "../lib/text/keys.ts";
 import { closest } from "../lib/text/suggest.ts";
 import { pythonKey } from "./python-keys.ts";
@@ -14,15 +15,22 @@ export interface Findings {
   unsetVariables: Record<string, string>;
 }
 
-/** Passing over a slip in one of these would allow what the user meant to forbid. */
-const RESTRICTIONS = new Set(
-  "tools exec web enable enabled sandbox network denyPatterns allowPatterns allowChannels enabledTools dailyBudgetUsd disabledSkills".split(
-    " ",
-  ),
+/** A misspelling of one of these keys is an error, because ignoring it would allow what the user meant to forbid. */
+const RESTRICTIONS = new Set([
+  ..."tools exec web enable enabled sandbox network denyPatterns allowPatterns enabledTools".split(" "),
+  "dailyBudgetUsd",
+  "disabledSkills",
+  ...CHANNELS.flatMap(({ restrictions = [] }) => restrictions),
+]);
+
+const CHANNEL_CREDENTIALS = new Set(
+  CHANNELS.flatMap(({ name, secrets, required }) => [...secrets, ...required].map((key) => `channels.${name}.${key}`)),
 );
 
-/** A credential is missed only by the command that needs it. */
-const CREDENTIAL = /\.(apiKey|token)$|^skills\.entries\./;
+/** A credential may refer to a variable that is not set. Only a command that needs the credential then fails. */
+function isCredential(path: string): boolean {
+  return /\.(apiKey|token)$|^skills\.entries\./.test(path) || CHANNEL_CREDENTIALS.has(path);
+}
 
 /** Rewrites a parsed config in the schema's own spelling, with variables expanded and empty values left out. */
 export function normalize(raw: unknown, schema: z.ZodType, env: NodeJS.ProcessEnv): [unknown, Findings] {
@@ -61,8 +69,8 @@ export function normalize(raw: unknown, schema: z.ZodType, env: NodeJS.ProcessEn
       if (env[name] === undefined) unset = name;
       return env[name] ?? whole;
     });
-    if (unset === undefined) return (CREDENTIAL.test(path) ? expanded.trim() : expanded) || undefined;
-    if (CREDENTIAL.test(path)) findings.unsetVariables[path] = unset;
+    if (unset === undefined) return (isCredential(path) ? expanded.trim() : expanded) || undefined;
+    if (isCredential(path)) findings.unsetVariables[path] = unset;
     else {
       findings.errors.push(`${path} uses \${${unset}}, which is not set. Export ${unset} or write the value itself.`);
     }

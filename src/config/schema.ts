@@ -1,43 +1,17 @@
 import * as z from "zod";
-import type { ChannelName } from "../domain/channel.ts";
+import { describeBadEntry, parseAllowEntry } from "../channels/allow-from.ts";
+import type { ChannelDefinition, ChannelSettings } from "../channels/definition.ts";
+import { CHANNELS } from "../channels/registry.ts";
 import { describeError } from "../lib/errors.ts";
-import { parseProxy, PROXY_FORM } from "../lib/http/proxy.ts";
+import { idText, numeric, proxy, url } from "../lib/schema-fields.ts";
 import { parseZone, resolveZone } from "../lib/text/zone-name.ts";
-import { describeBadEntry, parseAllowEntry } from "./user-ids.ts";
 
-// A number may arrive as text, from `${VAR}` or from quotes typed round it.
-const numeric = <T extends z.ZodNumber>(schema: T): z.ZodType<number> =>
-  z.preprocess((value) => (typeof value === "string" && /^\s*[\d.]+\s*$/.test(value) ? Number(value) : value), schema);
 const count = numeric(z.int().positive());
 const seconds = numeric(z.number().positive().max(2_000_000));
 const dollars = numeric(z.number().nonnegative());
 
 const names = z.array(z.string().trim()).default([]);
 const table = z.record(z.string(), z.coerce.string());
-const url = z.url({ protocol: /^https?$/, error: "must be an http:// or https:// address" });
-const proxy = z.string().refine((text) => parseProxy(text) !== undefined, PROXY_FORM);
-
-// A Discord id is too long for a JSON number, which would round it to somebody else's.
-const IN_QUOTES = "must be an id or a user name, in quotes";
-const id = z.union([z.string(), z.int(IN_QUOTES)], IN_QUOTES);
-const idText = id.transform((value) => String(value).trim());
-
-const people = (channel: ChannelName): z.ZodDefault<z.ZodType<string[]>> =>
-  z
-    .array(
-      idText.refine((entry) => parseAllowEntry(channel, entry), {
-        error: ({ input }) => describeBadEntry(channel, String(input)),
-      }),
-    )
-    .default([]);
-
-const discordChannels = z
-  .array(
-    idText.refine((entry) => /^\d+$/.test(entry), {
-      error: ({ input }) => `${JSON.stringify(input)} can match no channel. Write one channel's id, which is a number`,
-    }),
-  )
-  .default([]);
 
 const patterns = z.array(z.string().refine(isPattern, "is not a valid regular expression")).default([]);
 
@@ -102,14 +76,16 @@ const provider = z.object({
   retryDelayS: seconds.optional(),
 });
 
-const channel = {
-  enabled: z.boolean().default(false),
-  token: z.string().optional(),
-  groupPolicy: z.enum(["mention", "open"]).default("mention"),
-  streaming: z.boolean().default(true),
-  proxy: proxy.optional(),
-  apiRoot: url.optional(),
-};
+function channelSchema({ fields, ids }: ChannelDefinition): z.ZodType<ChannelSettings> {
+  const person = idText.refine((entry) => parseAllowEntry(ids, entry), {
+    error: ({ input }) => describeBadEntry(ids, String(input)),
+  });
+  return z
+    .object({ enabled: z.boolean().default(false), allowFrom: z.array(person).default([]), ...fields })
+    .prefault({});
+}
+
+const channels = z.object(Object.fromEntries(CHANNELS.map((channel) => [channel.name, channelSchema(channel)])));
 
 const exec = z.object({
   enable: z.boolean().default(true),
@@ -148,12 +124,7 @@ export const configSchema = z.object({
   agents: z.object({ defaults: defaults.prefault({}) }).prefault({}),
   modelPresets: z.record(z.string(), preset).default({}),
   providers: z.record(z.string(), provider).default({}),
-  channels: z
-    .object({
-      telegram: z.object({ ...channel, allowFrom: people("telegram") }).prefault({}),
-      discord: z.object({ ...channel, allowFrom: people("discord"), allowChannels: discordChannels }).prefault({}),
-    })
-    .prefault({}),
+  channels: channels.prefault({}),
   skills: z
     .object({
       extraDirs: names,
@@ -190,5 +161,3 @@ export type Price = z.output<typeof price>;
 export type ProviderSettings = z.output<typeof provider>;
 export type ExecSettings = z.output<typeof exec>;
 export type McpServerSettings = z.output<typeof mcpServer>;
-
-export const CHANNEL_NAMES: ChannelName[] = ["telegram", "discord"];

@@ -1,4 +1,7 @@
+import { secretsIn } from "../channels/definition.ts";
+import { CHANNELS } from "../channels/registry.ts";
 import { parseProxy } from "../lib/http/proxy.ts";
+import { channelSettings } from "./channels.ts";
 import type { Config } from "./config.ts";
 import { isProviderKeyVariable } from "./providers.ts";
 import { proxySettings } from "./proxies.ts";
@@ -76,13 +79,18 @@ export function findSecrets(config: Config): Secrets {
 }
 
 function ownSecrets(config: Config): Named[] {
-  const { providers, channels, tools, env } = config;
+  const { providers, tools, env } = config;
   return [
     ...Object.entries(providers).flatMap(([name, provider]): Named[] => [
       [`${name}.apiKey`, provider.apiKey],
       ...headerSecrets(provider.extraHeaders ?? {}),
     ]),
-    ...Object.entries(channels).map(([name, channel]): Named => [`${name}.token`, channel.token]),
+    ...CHANNELS.flatMap((channel) =>
+      secretsIn(channel, channelSettings(config, channel.name)).map(([key, value]): Named => [
+        `${channel.name}.${key}`,
+        value,
+      ]),
+    ),
     ...proxySettings(config).map(([key, address]): Named => [key, parseProxy(address)?.password]),
     ["search.apiKey", tools.web.search.apiKey],
     ...Object.entries(env).filter(([name]) => isProviderKeyVariable(name)),

@@ -1,6 +1,7 @@
 /** Where a reply goes. */
 export interface Address {
-  channel: ChannelName | "cli";
+  /** The name of a channel, or the terminal's: see `isTerminal`. */
+  channel: string;
   /** The platform's id of the chat, or `@<user id>` for the direct chat with someone who has not written yet. */
   chat: string;
   /** A Telegram topic. A Discord thread is a chat of its own. */
@@ -88,7 +89,7 @@ export interface Listener {
 
 /** Transport and formatting. Every call has a deadline, makes one attempt, and fails with a `ChannelError`. */
 export interface Channel {
-  name: ChannelName;
+  name: string;
   limits: {
     /** Calls per second over all chats. */
     perSecond: number;
@@ -124,15 +125,6 @@ export interface Channel {
   download(attachment: Attachment, signal: AbortSignal): Promise<Buffer>;
   /** Shows as many of the commands as the platform allows, the first ones first. */
   setMenu(entries: MenuEntry[]): Promise<void>;
-}
-
-/** What a platform says of a token that it accepts. */
-export interface BotCheck {
-  username: string;
-  /** Opens a chat with the bot, or invites it to a server. */
-  link: string;
-  /** Settings on the platform that the owner should change, one sentence each. */
-  advice: string[];
 }
 
 export type ChannelFault =
@@ -181,9 +173,9 @@ export function conversationAt({ channel, chat, thread }: Address): string {
 /** How a text is to be read: as a model's Markdown, as one of our own notices (see `noticeLines`), or as it is. */
 export type TextFormat = "markdown" | "notice" | "plain";
 
-export type ChannelName = "telegram" | "discord";
+export const TERMINAL_CHANNEL = "cli";
 
 /** Whether an address is a terminal's, and not a chat on a platform. */
 export function isTerminal(address: Address): boolean {
-  return address.channel === "cli";
+  return address.channel === TERMINAL_CHANNEL;
 }

@@ -1,5 +1,6 @@
 import type { Assistant, Watcher } from "../assistant/assistant.ts";
 import { advance, IDLE } from "../assistant/turn/progress.ts";
+import { channelSettings } from "../config/channels.ts";
 import { ChannelError, type Address, type Channel, type Part } from "../domain/channel.ts";
 import { describeError } from "../lib/errors.ts";
 import { codeSpan } from "../lib/text/backticks.ts";
@@ -36,7 +37,7 @@ export function startPreview(
 ): Preview {
   const { address } = entry.work.origin;
   const chat = chatOf(address);
-  let streaming = config.channels[channel.name].streaming;
+  let streaming = channelSettings(config, channel.name).streaming ?? true;
   let mayDraft = usesDrafts(channel, address);
   let activity = IDLE;
   let shown = { activity, asDraft: false };

@@ -19,7 +19,7 @@ const INTERVAL = 23 * HOUR;
 const TEMP_AGE = 7 * DAY;
 const TEMP_BYTES = 2 ** 29;
 const IN_USE = HOUR;
-/** Telegram offers an update again for a day, and Discord only what follows a chat's cursor. */
+/** Longer than any platform goes on offering a message that it has already delivered. */
 const RECEIPTS = 7 * DAY;
 const IDLE = 30 * DAY;
 const MAX_LOG_BYTES = 50 * 2 ** 20;

@@ -17,7 +17,6 @@ import {
 } from "../assistant/schedule/jobs.ts";
 import { withoutProject, type Config } from "../config/config.ts";
 import { findSecrets } from "../config/secrets.ts";
-import type { ChannelName } from "../domain/channel.ts";
 import { DEFAULT_SESSION } from "../domain/work.ts";
 import { openSkillLibrary } from "../skills/library.ts";
 import type { Database } from "../store/database.ts";
@@ -49,7 +48,7 @@ export interface JobInput extends Omit<JobRequest, "origin" | "check" | "paused"
   /** A shell command. The job acts only when its output changes. */
   check?: string;
   /** The person or group that gets the results. By default, the owner's direct chat. */
-  to?: { channel: ChannelName; id: string };
+  to?: { channel: string; id: string };
 }
 
 export interface NewJobPlan {

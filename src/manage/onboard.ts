@@ -1,11 +1,11 @@
-// Onboarding without questions: it fills in what the owner has left unsaid, and tells what is left to do. The steps
-// that check and save each setting are in setup.ts, which the wizard uses too.
+import { enabledChannels } from "../config/channels.ts";
 import type { Config } from "../config/config.ts";
-import { CHANNEL_NAMES } from "../config/schema.ts";
 import { UsageError } from "../lib/errors.ts";
 import { listModels } from "../models/check.ts";
 import { findMissingSetting, resolveModel, type Endpoint, type ModelSpec } from "../models/resolve.ts";
-import { endpointOf, obviousModel, setModel, usableModel, withoutSecret, type ProviderChoice } from "./setup.ts";
+// Onboarding without questions: it fills in what the owner has left unsaid, and tells what is left to do. The steps
+// that check and save each setting are in setup.ts, which the wizard uses too.
+import { withoutSecrets, endpointOf, obviousModel, setModel, usableModel, type ProviderChoice } from "./setup.ts";
 import { gatewayState } from "./status/channels.ts";
 
 const MAX_LISTED = 20;
@@ -32,7 +32,7 @@ export async function setUpModel(config: Config, { model, ...given }: ModelChoic
 }
 
 async function onlyModel(config: Config, endpoint: Endpoint): Promise<string> {
-  const names = await withoutSecret(endpoint.apiKey, listModels(config, endpoint));
+  const names = await withoutSecrets([endpoint.apiKey], listModels(config, endpoint));
   if (names.length === 1 && names[0]) return names[0];
   throw new ModelChoiceNeeded(`${endpoint.title} has: ${names.slice(0, MAX_LISTED).join(", ") || "none"}.`);
 }
@@ -43,5 +43,5 @@ export type NextStep = "setUpModel" | "restartGateway" | "startGateway" | "start
 export async function nextStep(config: Config): Promise<NextStep> {
   if (!usableModel(config)) return "setUpModel";
   if ((await gatewayState(config)).running) return "restartGateway";
-  return CHANNEL_NAMES.some((name) => config.channels[name].enabled) ? "startGateway" : "startChat";
+  return enabledChannels(config).length > 0 ? "startGateway" : "startChat";
 }

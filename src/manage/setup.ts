@@ -1,13 +1,22 @@
 import { invite } from "../assistant/access/pairing.ts";
 import { countOwners } from "../assistant/access/roles.ts";
-import { checkSettings, type Config, type ConfigOptions, loadConfig, readConfigText } from "../config/config.ts";
+import { missingKey, secretsIn, secretsLabel, type BotCheck } from "../channels/definition.ts";
+import { channelNamed } from "../channels/registry.ts";
+import { channelSettings } from "../config/channels.ts";
+// What onboarding does, whether prompts or flags drive it. Each step saves only what it has seen working.
+import {
+  whereToPut,
+  checkSettings,
+  loadConfig,
+  readConfigText,
+  type Config,
+  type ConfigOptions,
+} from "../config/config.ts";
 import { editConfig } from "../config/edit.ts";
 import { configPath, expandPath, locate } from "../config/paths.ts";
 import { configSchema, type Settings } from "../config/schema.ts";
 import { saveTimezone } from "../config/timezone.ts";
 import { prepareWorkspace } from "../context/workspace.ts";
-// What onboarding does, whether prompts or flags drive it. Each step saves only what it has seen working.
-import type { BotCheck, ChannelName } from "../domain/channel.ts";
 import { describeError, UsageError } from "../lib/errors.ts";
 import { localTime } from "../lib/text/time.ts";
 import { parseZone } from "../lib/text/zone-name.ts";
@@ -22,7 +31,6 @@ import {
   type ModelSpec,
 } from "../models/resolve.ts";
 import { openStore } from "../store/open.ts";
-import { askPlatform } from "./status/channels.ts";
 
 /** Values are as typed, so they may be `${VAR}`. What is absent stays as it is. */
 export interface ProviderChoice {
@@ -32,10 +40,8 @@ export interface ProviderChoice {
   workspaceId?: string;
 }
 
-export interface ChannelChoice {
-  token?: string;
-  apiRoot?: string;
-}
+/** A channel's settings by key, as typed. */
+export type ChannelChoice = Record<string, string | undefined>;
 
 /** Creates the config and the workspace where they are missing, and remembers a workspace that was named. */
 export function prepareHome(options: ConfigOptions): Config {
@@ -99,20 +105,20 @@ export function obviousModel(config: Config, { key }: Endpoint): string | undefi
   return key === "anthropic" ? configSchema.parse({}).agents.defaults.model : undefined;
 }
 
-/** A provider may repeat the key in its refusal, and the key is not yet one of the known secrets. */
-export function withoutSecret<T>(secret: string | undefined, attempt: Promise<T>): Promise<T> {
+/** A service may repeat a key in its refusal, and a key that was only just typed is not yet one of the known secrets. */
+export function withoutSecrets<T>(secrets: (string | undefined)[], attempt: Promise<T>): Promise<T> {
   return attempt.catch((error: unknown) => {
     if (error instanceof WorkspaceNeeded) throw error;
-    throw new Error(
-      secret && secret.length > 6 ? describeError(error).replaceAll(secret, "[secret]") : describeError(error),
-    );
+    const hide = (text: string, secret = ""): string =>
+      secret.length > 6 ? text.replaceAll(secret, "[secret]") : text;
+    throw new Error(secrets.reduce<string>(hide, describeError(error)));
   });
 }
 
 export async function setModel(config: Config, choice: ProviderChoice, model: string): Promise<ModelSpec> {
   const endpoint = endpointOf(config, choice);
   const spec = specAt(endpoint, { model });
-  await withoutSecret(endpoint.apiKey, checkModel(config, spec));
+  await withoutSecrets([endpoint.apiKey], checkModel(config, spec));
 
   const { provider: _provider, ...typed } = choice;
   const changes = changesIn(`providers.${endpoint.key}`, typed);
@@ -129,36 +135,51 @@ export async function setModel(config: Config, choice: ProviderChoice, model: st
   return spec;
 }
 
-export async function setChannel(config: Config, name: ChannelName, choice: ChannelChoice): Promise<BotCheck> {
-  const typed = asSettings(config, { channels: { [name]: choice } }).channels[name];
-  const saved = config.channels[name];
-  const token = typed.token ?? saved.token;
-  if (!token) throw new UsageError(`Give the bot's token with --${name}-token.`);
-  requireOneWord(token.replace(/^Bot /i, ""));
-  const bot = await withoutSecret(token, askPlatform(config, name, { token, apiRoot: typed.apiRoot ?? saved.apiRoot }));
+/** The flag of `nanobot onboard` for a channel's key: `botToken` is `--<name>-bot-token`. */
+export function channelFlag(name: string, key: string): string {
+  return `--${name}-${key.replace(/[A-Z]/g, "-$&").toLowerCase()}`;
+}
+
+/** Tries the typed settings, together with those that are saved, on the platform. If they work, turns the channel on. */
+export async function setChannel(config: Config, name: string, choice: ChannelChoice): Promise<BotCheck> {
+  const channel = channelNamed(name);
+  const typed = channelSettings(asSettings(config, { channels: { [name]: choice } }), name);
+  const settings = { ...channelSettings(config, name) };
+  for (const key of Object.keys(choice)) if (choice[key]) settings[key] = typed[key];
+
+  const missing = missingKey(channel, settings);
+  if (missing !== undefined) {
+    const field = channel.setup.fields[missing];
+    throw new UsageError(
+      field
+        ? `Give ${field.help} with ${channelFlag(name, missing)}.`
+        : `${whereToPut(config, `channels.${name}.${missing}`)}.`,
+    );
+  }
+  const secrets = secretsIn(channel, settings);
+  for (const [key, value] of secrets) if (!channel.setup.fields[key]?.anyCharacters) requireOneWord(value);
+  const bot = await withoutSecrets(
+    secrets.map(([, value]) => value),
+    channel.check(settings),
+  );
   editConfig(config.paths.config, changesIn(`channels.${name}`, { enabled: true, ...choice }));
   return bot;
 }
 
+/** Says whose credentials were accepted, as in "token is @nano_bot's". */
+export function whoseCredentials(name: string, { account }: BotCheck): string {
+  const channel = channelNamed(name);
+  return `${secretsLabel(channel)} ${channel.secrets.length > 1 ? "are" : "is"} ${account}'s`;
+}
+
 /** What is left for the user to do on the platform. Someone is invited only while the channel has no owner. */
-export function pairingSteps(config: Config, name: ChannelName, { username, link, advice }: BotCheck): string[] {
+export function pairingSteps(config: Config, name: string, bot: BotCheck): string[] {
+  const { setup, noPairing } = channelNamed(name);
   const db = openStore(config);
-  const code = countOwners(config, db, name) === 0 ? invite(db, name) : undefined;
+  const code = !noPairing && countOwners(config, db, name) === 0 ? invite(db, name) : undefined;
   db.close();
   const caution = "It works once, for an hour, and makes its sender the bot's owner.";
-  if (name === "telegram") {
-    return [
-      code
-        ? `With the gateway running, open this link and press Start:\n${link}?start=${code}\n${caution}`
-        : `Your chat: ${link}`,
-      ...advice,
-    ];
-  }
-  return [
-    ...(advice.length > 0 ? advice : ["Message Content Intent is on, as the bot needs."]),
-    `Add the bot to a server of yours:\n${link}`,
-    ...(code ? [`With the gateway running, send ${username} this code as a direct message:\n${code}\n${caution}`] : []),
-  ];
+  return setup.nextSteps(bot, code ? { code, caution } : undefined);
 }
 
 /** Saves the user's time zone. Returns a sentence with the time there, by which a wrong choice shows. */

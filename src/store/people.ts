@@ -1,10 +1,10 @@
-import type { Sender, ChannelName } from "../domain/channel.ts";
+import type { Sender } from "../domain/channel.ts";
 import type { Database } from "./database.ts";
 
 export type Role = "owner" | "guest";
 
 export interface Person {
-  channel: ChannelName;
+  channel: string;
   sender: Sender;
   /** Their direct chat, once they have written there. */
   chat: string | undefined;
@@ -14,7 +14,7 @@ export interface Person {
 
 export interface PairingCode {
   code: string;
-  channel: ChannelName;
+  channel: string;
   /** Absent in an invitation. */
   person: string | null;
   denied: number;
@@ -22,7 +22,7 @@ export interface PairingCode {
 }
 
 interface Row {
-  channel: ChannelName;
+  channel: string;
   sender: string;
   chat: string | null;
   role: Role | null;
@@ -32,7 +32,7 @@ function toPerson({ channel, sender, chat, role }: Row): Person {
   return { channel, sender: JSON.parse(sender) as Sender, chat: chat ?? undefined, role: role ?? undefined };
 }
 
-export function savePerson(db: Database, channel: ChannelName, sender: Sender, chat: string | undefined): void {
+export function savePerson(db: Database, channel: string, sender: Sender, chat: string | undefined): void {
   db.run(
     `INSERT INTO people VALUES (?1, ?2, ?3, ?4, NULL, ?5)
      ON CONFLICT DO UPDATE SET sender = ?3, chat = coalesce(?4, chat), seen_at = ?5`,
@@ -44,7 +44,7 @@ export function savePerson(db: Database, channel: ChannelName, sender: Sender, c
   );
 }
 
-export function findPerson(db: Database, channel: ChannelName, id: string): Person | undefined {
+export function findPerson(db: Database, channel: string, id: string): Person | undefined {
   const row = db.get<Row>("SELECT * FROM people WHERE channel = ? AND id = ?", channel, id);
   return row && toPerson(row);
 }
@@ -54,21 +54,21 @@ export function allPeople(db: Database): Person[] {
   return db.all<Row>("SELECT * FROM people ORDER BY seen_at DESC").map(toPerson);
 }
 
-export function setRole(db: Database, channel: ChannelName, id: string, role: Role | undefined): void {
+export function setRole(db: Database, channel: string, id: string, role: Role | undefined): void {
   db.run("UPDATE people SET role = ? WHERE channel = ? AND id = ?", role, channel, id);
 }
 
 /** The id that a user name has been tied to. */
-export function tiedId(db: Database, channel: ChannelName, name: string): string | undefined {
+export function tiedId(db: Database, channel: string, name: string): string | undefined {
   return db.get<{ id: string }>("SELECT id FROM user_names WHERE channel = ? AND name = ?", channel, name)?.id;
 }
 
-export function tieName(db: Database, channel: ChannelName, name: string, id: string): void {
+export function tieName(db: Database, channel: string, name: string, id: string): void {
   db.run("INSERT OR IGNORE INTO user_names VALUES (?, ?, ?)", channel, name, id);
 }
 
 /** Of the people who had this user name when they last wrote, the id of the one whom we met first. */
-export function firstIdNamed(db: Database, channel: ChannelName, name: string): string | undefined {
+export function firstIdNamed(db: Database, channel: string, name: string): string | undefined {
   const sql = "SELECT id FROM people WHERE channel = ? AND lower(sender ->> 'username') = ? ORDER BY rowid LIMIT 1";
   return db.get<{ id: string }>(sql, channel, name)?.id;
 }

@@ -186,7 +186,7 @@ test("the day's last logins are spread out, and the very last is never used", as
 test("the check gives an invitation with the permissions that the bot uses", async () => {
   const { fake, settings } = await onDiscord();
   expect(await checkDiscord(settings)).toEqual({
-    username: "nanobot",
+    account: "@nanobot",
     link: `https://discord.com/oauth2/authorize?client_id=${fake.bot.id}&scope=bot+applications.commands&permissions=274878008320`,
     advice: [],
   });

@@ -153,7 +153,7 @@ test("a picture goes as a photo, or as a document if Telegram will not have it",
 test("the check gives the bot's link, and tells of privacy mode", async () => {
   const { fake, settings } = await onTelegram();
   const link = "https://t.me/nano_test_bot";
-  expect(await checkTelegram(settings)).toEqual({ username: "nano_test_bot", link, advice: [] });
+  expect(await checkTelegram(settings)).toEqual({ account: "@nano_test_bot", link, advice: [] });
   fake.settings.privacy = true;
   expect((await checkTelegram(settings)).advice).toEqual([expect.stringContaining("/setprivacy")]);
 });

@@ -1,6 +1,8 @@
+// How people are let in without an edit of the config: an invitation makes an owner, and a stranger's request gets a
+// code that an owner can approve.
 import { randomInt } from "node:crypto";
 import type { Config } from "../../config/config.ts";
-import type { Address, Input, Sender, ChannelName } from "../../domain/channel.ts";
+import type { Address, Input, Sender } from "../../domain/channel.ts";
 import { ConflictError, NotFoundError } from "../../lib/errors.ts";
 import { codeSpan } from "../../lib/text/backticks.ts";
 import { clip, oneLine } from "../../lib/text/clip.ts";
@@ -27,7 +29,7 @@ const MAX_OPEN_REQUESTS = 10;
 /** Without the characters that are easily taken for one another. */
 const ALPHABET = "ABCDEFGHJKLMNPQRSTUVWXYZ23456789";
 
-function issueCode(db: Database, channel: ChannelName, person: string | null, groups: number): string {
+function issueCode(db: Database, channel: string, person: string | null, groups: number): string {
   const group = (): string => Array.from({ length: 4 }, () => ALPHABET[randomInt(ALPHABET.length)]).join("");
   const code = Array.from({ length: groups }, group).join("-");
   saveCode(db, { code, channel, person, denied: 0, expiresAt: Date.now() + VALID_MS });
@@ -44,18 +46,20 @@ function tell(db: Database, address: Address, text: string): void {
 }
 
 /** A name is the stranger's own choice, so it is shown as code, where it can be no link and no markup. */
-function describePerson(channel: ChannelName, { id, name, username }: Sender): string {
+function describePerson(channel: string, { id, name, username }: Sender): string {
   const shown = clip(oneLine(`${name}${username ? ` @${username}` : ""}`), 80);
-  return `${codeSpan(shown || "no name")} (${channel}:${id})`;
+  // On some platforms people choose their id too.
+  const fullId = /^\w+$/.test(id) ? `${channel}:${id}` : codeSpan(oneLine(`${channel}:${id}`));
+  return `${codeSpan(shown || "no name")} (${fullId})`;
 }
 
 /** A code, good for an hour and for one use, that makes an owner of whoever sends it to the bot. */
-export function invite(db: Database, channel: ChannelName): string {
+export function invite(db: Database, channel: string): string {
   return issueCode(db, channel, null, 4);
 }
 
-/** Returns whether a direct message was an invitation, alone or as the `/start CODE` of a Telegram link. */
-export function acceptInvitation(db: Database, channel: ChannelName, { text, sender, address }: Input): boolean {
+/** Returns whether a direct message was an invitation, alone or as the `/start CODE` that a link to the bot sends. */
+export function acceptInvitation(db: Database, channel: string, { text, sender, address }: Input): boolean {
   const found = text.length < 40 ? findCode(db, text.replace(/^\/start\s/, "")) : undefined;
   if (found?.person !== null || found.channel !== channel) return false;
   removeCode(db, found.code);
@@ -69,7 +73,7 @@ export function acceptInvitation(db: Database, channel: ChannelName, { text, sen
 export function greetStranger(
   config: Config,
   db: Database,
-  channel: ChannelName,
+  channel: string,
   { sender, address }: Input,
 ): string | undefined {
   const open = liveCodes(db).filter((request) => request.channel === channel && request.person !== null);
@@ -102,7 +106,7 @@ function findRequest(db: Database, typed: string): { request: PairingCode; perso
 }
 
 export interface PairingApproval {
-  channel: ChannelName;
+  channel: string;
   sender: Sender;
   role: Role;
   /** Without an owner, the person who was let in as a guest may well be the one who runs the bot. */
@@ -127,7 +131,7 @@ export function describeApproval({ channel, sender, role, botHasOwner }: Pairing
   if (role === "owner") return `${who} is now an owner, with your workspace and memory.`;
   const advice = botHasOwner
     ? ""
-    : ` The bot has no owner yet. If this is you, add "${sender.id}" to channels.${channel}.allowFrom.`;
+    : ` The bot has no owner yet. If this is you, add ${JSON.stringify(sender.id)} to channels.${channel}.allowFrom.`;
   return `${who} is now a guest, with a folder and a memory of their own and none of yours.${advice}`;
 }
 
@@ -144,7 +148,7 @@ export function describeDenial({ channel, sender }: Person): string {
 }
 
 export interface Revocation {
-  channel: ChannelName;
+  channel: string;
   sender: Sender;
   /** The channel's `allowFrom` lets them in even without the approval. */
   stillAdmitted: boolean;
@@ -162,7 +166,9 @@ export function revoke(config: Config, db: Database, who: string): Revocation {
     );
   }
   if (other) {
-    throw new ConflictError(`That id is on both channels. Write ${person.channel}:${who} or ${other.channel}:${who}.`);
+    throw new ConflictError(
+      `That id is on more than one channel. Write ${person.channel}:${who} or ${other.channel}:${who}.`,
+    );
   }
   const { channel, sender } = person;
   db.durably(() => setRole(db, channel, sender.id, undefined));
@@ -176,7 +182,7 @@ export function describeRevocation({ channel, sender, stillAdmitted }: Revocatio
 }
 
 export interface Pairing {
-  channel: ChannelName;
+  channel: string;
   sender: Sender;
   state: Role | "waiting";
   code?: string;

@@ -1,7 +1,8 @@
+import { parseAllowEntry, type AllowEntry } from "../../channels/allow-from.ts";
+import { channelNames, findChannel } from "../../channels/registry.ts";
+import { channelSettings, enabledChannels } from "../../config/channels.ts";
 import type { Config } from "../../config/config.ts";
-import { CHANNEL_NAMES } from "../../config/schema.ts";
-import { parseAllowEntry, type AllowEntry } from "../../config/user-ids.ts";
-import { conversationAt, type Address, type Sender, type ChannelName } from "../../domain/channel.ts";
+import { TERMINAL_CHANNEL, conversationAt, type Address, type Sender } from "../../domain/channel.ts";
 import type { Origin } from "../../domain/work.ts";
 import type { Database } from "../../store/database.ts";
 import { allPeople, findPerson, firstIdNamed, tiedId, tieName, type Person, type Role } from "../../store/people.ts";
@@ -9,17 +10,25 @@ import { allPeople, findPerson, firstIdNamed, tiedId, tieName, type Person, type
 /** Whoever is at the terminal is the owner. */
 export const TERMINAL: Sender = { id: "terminal", name: "owner" };
 
-function allowEntries(config: Config, channel: ChannelName): AllowEntry[] {
-  return config.channels[channel].allowFrom.flatMap((entry) => parseAllowEntry(channel, entry) ?? []);
+function allowEntries(config: Config, channel: string): AllowEntry[] {
+  const rules = findChannel(channel)?.ids;
+  return rules
+    ? channelSettings(config, channel).allowFrom.flatMap((entry) => parseAllowEntry(rules, entry) ?? [])
+    : [];
+}
+
+/** The role of the people whom `allowFrom` lists. */
+function listedRole(config: Config, channel: string): Role {
+  return findChannel(channel)?.listedRole?.(channelSettings(config, channel)) ?? "owner";
 }
 
 /** The ids that `allowFrom` gives as such. */
-export function listedIds(config: Config, channel: ChannelName): string[] {
+export function listedIds(config: Config, channel: string): string[] {
   return allowEntries(config, channel).flatMap((entry) => (entry.kind === "id" ? entry.id : []));
 }
 
 /** The user names in `allowFrom`, in lower case. */
-export function listedNames(config: Config, channel: ChannelName): string[] {
+export function listedNames(config: Config, channel: string): string[] {
   return allowEntries(config, channel).flatMap((entry) => (entry.kind === "name" ? entry.name : []));
 }
 
@@ -27,13 +36,13 @@ export function listedNames(config: Config, channel: ChannelName): string[] {
  * The id that a listed user name stands for. A name can change hands, so it means the first person who was seen with
  * it. That is `sender` only if nobody was before.
  */
-function idBehind(db: Database, channel: ChannelName, name: string, sender?: Sender): string | undefined {
+function idBehind(db: Database, channel: string, name: string, sender?: Sender): string | undefined {
   const claimant = sender?.username?.toLowerCase() === name ? sender.id : undefined;
   return tiedId(db, channel, name) ?? firstIdNamed(db, channel, name) ?? claimant;
 }
 
 /** Records for good whom each listed user name stands for. Call it at each contact, before the sender is stored. */
-export function tieListedNames(config: Config, db: Database, channel: ChannelName, sender: Sender): void {
+export function tieListedNames(config: Config, db: Database, channel: string, sender: Sender): void {
   for (const name of listedNames(config, channel)) {
     const id = tiedId(db, channel, name) === undefined && idBehind(db, channel, name, sender);
     if (id) db.durably(() => tieName(db, channel, name, id));
@@ -41,13 +50,13 @@ export function tieListedNames(config: Config, db: Database, channel: ChannelNam
 }
 
 /** Undefined for a stranger. */
-export function roleOf(config: Config, db: Database, channel: Address["channel"], sender: Sender): Role | undefined {
-  if (channel === "cli") return "owner";
+export function roleOf(config: Config, db: Database, channel: string, sender: Sender): Role | undefined {
+  if (channel === TERMINAL_CHANNEL) return "owner";
   const isListed =
     listedIds(config, channel).includes(sender.id) ||
     listedNames(config, channel).some((name) => idBehind(db, channel, name, sender) === sender.id);
-  if (isListed) return "owner";
-  const isOpen = config.channels[channel].allowFrom.includes("*");
+  if (isListed) return listedRole(config, channel);
+  const isOpen = channelSettings(config, channel).allowFrom.includes("*");
   return findPerson(db, channel, sender.id)?.role ?? (isOpen ? "guest" : undefined);
 }
 
@@ -73,23 +82,25 @@ export function originOf(address: Address, sender: Sender, role: Role): Origin {
   return { conversation: conversationAt(address), audience, address, sender, byOwner };
 }
 
-export function directAddress(channel: ChannelName, id: string, chat: string | undefined): Address {
-  return { channel, chat: chat ?? (channel === "telegram" ? id : `@${id}`), group: false };
+/** `chat` is the person's direct chat, if they have written there. */
+export function directAddress(channel: string, id: string, chat: string | undefined): Address {
+  return { channel, chat: chat ?? findChannel(channel)?.ids.directChat(id) ?? id, group: false };
 }
 
 /** How many people own the bot on a channel. Someone who is listed twice, or also paired, counts once. */
-export function countOwners(config: Config, db: Database, channel: ChannelName): number {
+export function countOwners(config: Config, db: Database, channel: string): number {
   const named = listedNames(config, channel).map((name) => idBehind(db, channel, name) ?? `@${name}`);
   const paired = allPeople(db).filter((person) => person.channel === channel && person.role === "owner");
-  return new Set([...listedIds(config, channel), ...named, ...paired.map(({ sender }) => sender.id)]).size;
+  const listed = listedRole(config, channel) === "owner" ? [...listedIds(config, channel), ...named] : [];
+  return new Set([...listed, ...paired.map(({ sender }) => sender.id)]).size;
 }
 
 export function hasOwner(config: Config, db: Database): boolean {
-  return CHANNEL_NAMES.some((channel) => countOwners(config, db, channel) > 0);
+  return channelNames().some((channel) => countOwners(config, db, channel) > 0);
 }
 
 /** Everyone who is let in and whose id is known: who wrote last comes first, and who has never written last. */
-export function admittedPeople(config: Config, db: Database, channels: ChannelName[]): Person[] {
+export function admittedPeople(config: Config, db: Database, channels: string[]): Person[] {
   const known = allPeople(db).filter(({ channel }) => channels.includes(channel));
   const unseen = channels.flatMap((channel) =>
     listedIds(config, channel)
@@ -103,8 +114,7 @@ export function admittedPeople(config: Config, db: Database, channels: ChannelNa
 
 /** The owners' direct chats on the channels that are on, in the order of `admittedPeople`. */
 export function ownerOrigins(config: Config, db: Database): Origin[] {
-  const channels = CHANNEL_NAMES.filter((name) => config.channels[name].enabled);
-  return admittedPeople(config, db, channels)
+  return admittedPeople(config, db, enabledChannels(config))
     .filter(({ role }) => role === "owner")
     .map(({ channel, sender, chat }) => originOf(directAddress(channel, sender.id, chat), sender, "owner"));
 }

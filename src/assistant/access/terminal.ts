@@ -1,3 +1,4 @@
+import { TERMINAL_CHANNEL } from "../../domain/channel.ts";
 import type { Origin } from "../../domain/work.ts";
 import { UsageError } from "../../lib/errors.ts";
 import { findConversation } from "../../store/conversations.ts";
@@ -10,7 +11,7 @@ export function terminalOrigin(db: Database, session: string): Origin {
   return {
     conversation: session,
     audience: findConversation(db, session)?.audience ?? "private",
-    address: { channel: "cli", chat: session, group: false },
+    address: { channel: TERMINAL_CHANNEL, chat: session, group: false },
     sender: TERMINAL,
     byOwner: true,
   };

@@ -1,4 +1,5 @@
-import { conversationAt, type Input, type ChannelName } from "../../domain/channel.ts";
+import { channelSettings } from "../../config/channels.ts";
+import { conversationAt, type Input } from "../../domain/channel.ts";
 import { laneOf } from "../../domain/work.ts";
 import { fingerprint } from "../../lib/text/fingerprint.ts";
 import { countWaiting, lastEntry, takeReceipt, takeVersionReceipt } from "../../store/inbox.ts";
@@ -21,7 +22,7 @@ const MINUTE_MS = 60_000;
 const HOUR_MS = 60 * MINUTE_MS;
 
 /** Decides what becomes of a message. When this returns, that is on the disk, and the platform may be told. */
-export function admit(assistant: Assistant, queue: Queue, channel: ChannelName, received: Input): void {
+export function admit(assistant: Assistant, queue: Queue, channel: string, received: Input): void {
   const { config, db, log } = assistant;
   const address = { ...received.address, chat: firstIdOf(db, channel, received.address.chat) };
   const input = { ...received, address };
@@ -63,10 +64,10 @@ function isNews({ db }: Assistant, { id, edits, address: { channel }, text, atta
 }
 
 /** The mention is in only the first photo of an album, the first part of a long paste, or the comment on a forward. */
-function isForUs({ config, db }: Assistant, channel: ChannelName, input: Input): boolean {
+function isForUs({ config, db }: Assistant, channel: string, input: Input): boolean {
   if (input.addressed) return true;
   // An open group's messages are all for us, but for another bot's commands.
-  if (config.channels[channel].groupPolicy === "open") return !/^\/\w+@\w/.test(input.text);
+  if (channelSettings(config, channel).groupPolicy === "open") return !/^\/\w+@\w/.test(input.text);
   const last = lastEntry(db, conversationAt(input.address));
   return last?.work.origin.sender.id === input.sender.id && continues(last, input, Date.now());
 }

@@ -1,12 +1,14 @@
+import { channelNamed } from "../../channels/registry.ts";
+import { channelSettings } from "../../config/channels.ts";
 import type { Config } from "../../config/config.ts";
-import { isTerminal, type Sender, type ChannelName } from "../../domain/channel.ts";
+import { isTerminal, type Sender } from "../../domain/channel.ts";
 import type { Origin } from "../../domain/work.ts";
 import { UsageError } from "../../lib/errors.ts";
 import type { Database } from "../../store/database.ts";
 import type { Job } from "../../store/jobs.ts";
 import { firstIdOf } from "../../store/moved-chats.ts";
 import { allPeople } from "../../store/people.ts";
-import { directAddress, revocationReason, originOf, ownerOrigin, roleOf } from "../access/roles.ts";
+import { listedIds, directAddress, revocationReason, originOf, ownerOrigin, roleOf } from "../access/roles.ts";
 
 /** Whom a job runs for now, or why it must not run: its creator may have changed role since they made it. */
 export function destinationOf(config: Config, db: Database, job: Job): Origin | { refusal: string } {
@@ -21,18 +23,20 @@ export function destinationOf(config: Config, db: Database, job: Job): Origin | 
   return { refusal: "It was made by a guest who is now an owner, and has to be added again." };
 }
 
-export function isChannelOff(config: Config, { address: { channel } }: Origin): boolean {
-  return channel !== "cli" && !config.channels[channel].enabled;
+export function isChannelOff(config: Config, { address }: Origin): boolean {
+  return !isTerminal(address) && !channelSettings(config, address.channel).enabled;
 }
 
 /** The chat that the owner names from the terminal: a person's direct chat, or else a group. */
-export function namedChat(config: Config, db: Database, channel: ChannelName, id: string, terminal: Sender): Origin {
-  if (!/^-?\d+$/.test(id)) throw new UsageError(`"${id}" is not the id of a person or a chat, which is a number.`);
+export function namedChat(config: Config, db: Database, channel: string, typed: string, terminal: Sender): Origin {
+  const { ids } = channelNamed(channel);
+  const parsed = ids.parseChat(typed);
+  if (!parsed) throw new UsageError(`"${typed}" is not the id of a person or a chat, which is ${ids.chatForm}.`);
+  const { id } = parsed;
   const known = allPeople(db).find((each) => each.channel === channel && [each.sender.id, each.chat].includes(id));
   const sender = known?.sender ?? { id, name: id };
   const role = roleOf(config, db, channel, sender);
-  // Telegram's groups are negative. Discord's channels look like its people.
-  const group = channel === "telegram" ? id.startsWith("-") : !known && role !== "owner";
+  const group = parsed.group ?? (!known && !listedIds(config, channel).includes(id));
   if (group) return originOf({ channel, chat: firstIdOf(db, channel, id), group }, terminal, "owner");
   if (!role) throw new UsageError(`${id} is not let in on ${channel}. Pair them first, or add them to allowFrom.`);
   return originOf(directAddress(channel, sender.id, known?.chat), sender, role);

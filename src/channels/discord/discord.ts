@@ -1,7 +1,8 @@
 import { type APIApplication, ButtonStyle, ComponentType, PermissionFlagsBits, Routes } from "discord.js";
-import type { Address, BotCheck, Button, Channel, Part } from "../../domain/channel.ts";
+import type { Address, Button, Channel, Part } from "../../domain/channel.ts";
 import type { Logger } from "../../lib/log.ts";
 import { clip } from "../../lib/text/clip.ts";
+import type { BotCheck } from "../definition.ts";
 import { downloadFile } from "../download.ts";
 import { splitReply } from "../markdown/split.ts";
 import { mayReadMessages, NO_INTENT } from "./gateway.ts";
@@ -98,7 +99,7 @@ export async function checkDiscord(settings: DiscordSettings): Promise<BotCheck>
   const { call } = connect(settings);
   const { id, name, bot, flags } = await call<APIApplication>("get", Routes.currentApplication());
   return {
-    username: bot?.username ?? name,
+    account: `@${bot?.username ?? name}`,
     link: `https://discord.com/oauth2/authorize?client_id=${id}&scope=bot+applications.commands&permissions=${PERMISSIONS}`,
     advice: mayReadMessages(flags) ? [] : [NO_INTENT],
   };

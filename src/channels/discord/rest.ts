@@ -51,7 +51,7 @@ export function connect({ token, proxy, apiRoot }: DiscordSettings): { call: Cal
     try {
       // The client forgets its token after a 401.
       return (await currentClient()
-        .setToken(token.replace(/^Bot /i, ""))
+        .setToken(token)
         [method](route, { ...request, signal })) as T;
     } catch (error) {
       if (!signal.aborted) throw explain(error);

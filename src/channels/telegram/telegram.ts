@@ -1,15 +1,9 @@
 import { isAbsolute } from "node:path";
 import type { InlineKeyboardMarkup } from "grammy/types";
 import { InputFile } from "grammy/web";
-import {
-  type Address,
-  type BotCheck,
-  type Button,
-  type Channel,
-  ChannelError,
-  type Part,
-} from "../../domain/channel.ts";
+import { type Address, type Button, type Channel, ChannelError, type Part } from "../../domain/channel.ts";
 import type { Logger } from "../../lib/log.ts";
+import type { BotCheck } from "../definition.ts";
 import { downloadFile } from "../download.ts";
 import { splitReply } from "../markdown/split.ts";
 import { fitMenu, type MenuRules } from "../menu.ts";
@@ -135,7 +129,7 @@ export async function checkTelegram(settings: TelegramSettings): Promise<BotChec
   const privacy =
     "Privacy mode is on, so in groups the bot gets only commands and replies, not mentions: send /setprivacy to @BotFather, choose Disable, and add the bot to the group again.";
   return {
-    username: me.username,
+    account: `@${me.username}`,
     link: `https://t.me/${me.username}`,
     advice: me.can_join_groups && !me.can_read_all_group_messages ? [privacy] : [],
   };

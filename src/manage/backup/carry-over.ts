@@ -1,6 +1,7 @@
+import { lstatSync, readlinkSync, statSync } from "node:fs";
 // What must not go back in time with a restore: who has been shut out, which messages have been answered, and which
 // links the agent may have made. It is taken from the database that is being replaced, as far as that can be read.
-import { lstatSync, readlinkSync, statSync } from "node:fs";
+import { CHANNELS } from "../../channels/registry.ts";
 import type { Paths } from "../../config/paths.ts";
 import { isMissing } from "../../lib/errors.ts";
 import type { Database } from "../../store/database.ts";
@@ -15,8 +16,9 @@ export function carryOver(db: Database, paths: Paths): string[] {
   const known = copyPresentTables(db, paths.database);
   const has = (table: string): boolean => known.includes(table);
   return db.transaction(() => {
-    // From its old positions, Discord would fetch again all that has been answered since. With none, it skips that.
-    db.exec("DELETE FROM cursors WHERE channel = 'discord'");
+    for (const { name, dropCursorsOnRestore } of CHANNELS) {
+      if (dropCursorsOnRestore) db.run("DELETE FROM cursors WHERE channel = ?", name);
+    }
     // A code may have been used since.
     db.exec("DELETE FROM pairing_codes");
     for (const table of ["user_names", "receipts", "cursors", "trusted_links"].filter(has)) {

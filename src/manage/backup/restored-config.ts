@@ -1,10 +1,12 @@
-// Fits a backup's config to the place where it is restored.
 import { writeFileSync } from "node:fs";
 import { dirname } from "node:path";
+// Fits a backup's config to the place where it is restored.
+import { channelNames } from "../../channels/registry.ts";
+import { channelSettings } from "../../config/channels.ts";
 import { parseSettings, readConfigText } from "../../config/config.ts";
 import { editConfig } from "../../config/edit.ts";
 import { expandPath, locate, type Paths } from "../../config/paths.ts";
-import { CHANNEL_NAMES, type Settings } from "../../config/schema.ts";
+import type { Settings } from "../../config/schema.ts";
 
 /**
  * Mends the paths in the unpacked config `file`, and makes it name the workspace. `present` is the same bot's config of
@@ -28,9 +30,9 @@ export function fitConfig(
   ) {
     changes["agents.defaults.workspace"] = paths.workspace;
   }
-  const shutOut = CHANNEL_NAMES.flatMap((channel) => {
-    const { allowFrom } = settings.channels[channel];
-    const today = present?.channels[channel].allowFrom ?? allowFrom;
+  const shutOut = channelNames().flatMap((channel) => {
+    const { allowFrom } = channelSettings(settings, channel);
+    const today = channelSettings(present ?? settings, channel).allowFrom;
     const gone = allowFrom.filter((entry) => !today.includes(entry));
     if (gone.length > 0) changes[`channels.${channel}.allowFrom`] = today;
     return gone.map((entry) => `${entry} (channels.${channel}.allowFrom)`);

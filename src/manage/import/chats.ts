@@ -1,8 +1,9 @@
 import { claimImported } from "../../assistant/access/imported-chats.ts";
 import { listedNames, originOf, roleOf, tieListedNames } from "../../assistant/access/roles.ts";
 import { terminalOrigin } from "../../assistant/access/terminal.ts";
+import { findChannel } from "../../channels/registry.ts";
 // Finds the audience of each imported chat. Python nanobot had one for all, and here a wrong guess would be a leak.
-import { conversationAt, type Address, type Sender, type ChannelName } from "../../domain/channel.ts";
+import { conversationAt, type Address, type Sender } from "../../domain/channel.ts";
 import type { Origin, Audience } from "../../domain/work.ts";
 import { findConversation } from "../../store/conversations.ts";
 import { unclaimed } from "../../store/imports.ts";
@@ -36,6 +37,7 @@ export function findChat(context: ImportContext, key: string, group?: boolean): 
   if (/^(heartbeat|cron|dream|system|subagent)$/.test(channel)) return "it is Python nanobot's own background work";
   if (channel === "unified") return "it mixes the chats of everyone who wrote to the bot";
   if (channel === "telegram" || channel === "discord") return "its name is not that of a chat";
+  if (findChannel(channel)) return `conversations on ${channel} are not imported`;
   if (channel !== "cli" && rest !== undefined) return `there is no ${channel} channel here`;
   const origin = terminalOrigin(context.db, key);
   return { ...origin, origin };
@@ -58,7 +60,7 @@ const NOBODY: Sender = { id: "", name: "" };
 
 /** Undefined for a stranger, and for someone whom `allowFrom` may list by a name that we do not know to be theirs. */
 export function originFor({ config, db, usernames }: ImportContext, address: Address, id: string): Origin | undefined {
-  const channel = address.channel as ChannelName;
+  const channel = address.channel;
   const username = channel === "telegram" ? usernames.get(id) : undefined;
   const person = findPerson(db, channel, id);
   const sender = person?.sender ?? { id, name: username ?? id, username };

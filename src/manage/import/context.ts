@@ -32,3 +32,6 @@ export interface ImportReport {
 export function isUnclaimed(audience: string): boolean {
   return audience.startsWith(unclaimed(""));
 }
+
+/** Where the `unlisted` ids belong. Python nanobot's files tell the person of a direct chat only for Telegram. */
+export const UNLISTED_KEY = "channels.telegram.allowFrom";

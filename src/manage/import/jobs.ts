@@ -2,6 +2,7 @@ import { heldJob } from "../../assistant/access/imported-chats.ts";
 import { listedIds } from "../../assistant/access/roles.ts";
 import { calendarOf } from "../../assistant/schedule/calendar.ts";
 import { planJob, storeJob, type JobRequest } from "../../assistant/schedule/jobs.ts";
+import { channelSettings } from "../../config/channels.ts";
 import type { Origin } from "../../domain/work.ts";
 import { UsageError } from "../../lib/errors.ts";
 import { hostZone } from "../../lib/text/time.ts";
@@ -113,6 +114,7 @@ function presumedOwner({ config, db }: ImportContext, { address }: Chat): string
   const { channel } = address;
   if (channel === "cli") return "";
   const paired = allPeople(db).filter((person) => person.channel === channel && person.role);
-  if (config.channels[channel].allowFrom.includes("*") || paired.some(({ role }) => role === "guest")) return "";
+  const { allowFrom } = channelSettings(config, channel);
+  if (allowFrom.includes("*") || paired.some(({ role }) => role === "guest")) return "";
   return listedIds(config, channel)[0] ?? paired[0]?.sender.id ?? "";
 }

@@ -1,7 +1,6 @@
 import { directAddress, originOf, roleOf } from "../../assistant/access/roles.ts";
-import { CHANNEL_NAMES } from "../../config/schema.ts";
-import { isUserId } from "../../config/user-ids.ts";
-import type { Sender, ChannelName } from "../../domain/channel.ts";
+import { findChannel } from "../../channels/registry.ts";
+import type { Sender } from "../../domain/channel.ts";
 import type { Database } from "../../store/database.ts";
 import { changeAudience, conversationsOf, findImported, markImported } from "../../store/imports.ts";
 import { listJobs, saveJob } from "../../store/jobs.ts";
@@ -25,12 +24,13 @@ export function importPeople(context: ImportContext, file: string, role: Role): 
   }
 }
 
-function importPerson({ config, db, report }: ImportContext, name: string, entry: string, role: Role): void {
-  const channel = CHANNEL_NAMES.find((each) => each === name);
-  const [id = "", username] = entry.split("|");
-  if (!channel || !isUserId(channel, id)) {
-    const why = channel ? "that is not a user's id" : `there is no ${name} channel here`;
-    return void report.left.push({ what: `The approved user ${name}:${entry}`, why });
+function importPerson({ config, db, report }: ImportContext, channel: string, entry: string, role: Role): void {
+  const rules = findChannel(channel)?.ids;
+  const [written = "", username] = entry.split("|");
+  const id = rules?.parseUser(written);
+  if (id === undefined) {
+    const why = rules ? "that is not a user's id" : `there is no ${channel} channel here`;
+    return void report.left.push({ what: `The approved user ${channel}:${entry}`, why });
   }
   const key = `person:${channel}:${id}`;
   const person = findPerson(db, channel, id);
@@ -49,7 +49,7 @@ function importPerson({ config, db, report }: ImportContext, name: string, entry
 }
 
 /** An owner who first came over as a guest keeps their imported chat, and their jobs. */
-function promote(db: Database, channel: ChannelName, sender: Sender): void {
+function promote(db: Database, channel: string, sender: Sender): void {
   const { audience } = originOf(directAddress(channel, sender.id, undefined), sender, "guest");
   for (const id of conversationsOf(db, audience)) {
     if (findImported(db, `end:${id}`) !== undefined) changeAudience(db, id, audience, "private");

@@ -2,10 +2,10 @@ import { spawnSync } from "node:child_process";
 import { existsSync, mkdirSync, rmSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import writeFileAtomic from "write-file-atomic";
-import { whereToPut, type Config } from "../../config/config.ts";
+import { completeSettings, enabledChannels } from "../../config/channels.ts";
+import type { Config } from "../../config/config.ts";
 import { configPath, realPath } from "../../config/paths.ts";
 import { PROVIDERS } from "../../config/providers.ts";
-import { CHANNEL_NAMES } from "../../config/schema.ts";
 import { OperationError, describeError, UsageError } from "../../lib/errors.ts";
 import { fingerprint } from "../../lib/text/fingerprint.ts";
 import { requireAccess, resolveModel } from "../../models/resolve.ts";
@@ -43,10 +43,7 @@ function serviceName(file: string): string {
 /** Writes the service's files and starts it. A gateway that could not start is refused, since only its log would say so. */
 export function installService(config: Config, plan: ServicePlan): void {
   requireAccess(config, resolveModel(config).endpoint);
-  const tokenless = CHANNEL_NAMES.find((name) => config.channels[name].enabled && !config.channels[name].token);
-  if (tokenless) {
-    throw new UsageError(`channels.${tokenless} has no token. ${whereToPut(config, `channels.${tokenless}.token`)}.`);
-  }
+  for (const name of enabledChannels(config)) completeSettings(config, name);
   for (const [file, text] of [
     [plan.variablesFile, environmentFile(plan.variables)],
     [plan.file, plan.text],

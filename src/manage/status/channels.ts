@@ -1,8 +1,9 @@
 import { existsSync } from "node:fs";
 import { countOwners } from "../../assistant/access/roles.ts";
+import { labelOf, missingKey, secretsLabel } from "../../channels/definition.ts";
+import { CHANNELS } from "../../channels/registry.ts";
+import { channelSettings } from "../../config/channels.ts";
 import { whereToPut, commandFor, type Config } from "../../config/config.ts";
-import { CHANNEL_NAMES } from "../../config/schema.ts";
-import type { BotCheck, ChannelName } from "../../domain/channel.ts";
 import { describeError } from "../../lib/errors.ts";
 import { counted } from "../../lib/text/format.ts";
 import type { Database } from "../../store/database.ts";
@@ -10,16 +11,6 @@ import { isGatewayRunning } from "../../store/lock.ts";
 import { gatewayStatus } from "../control/client.ts";
 import type { GatewayStatus } from "../control/protocol.ts";
 import { error, examine, warning, type StatusFinding } from "./finding.ts";
-
-export async function askPlatform(
-  { channels }: Config,
-  name: ChannelName,
-  access: { token: string; apiRoot?: string },
-): Promise<BotCheck> {
-  return name === "telegram"
-    ? (await import("../../channels/telegram/telegram.ts")).checkTelegram({ ...channels.telegram, ...access })
-    : (await import("../../channels/discord/discord.ts")).checkDiscord({ ...channels.discord, ...access });
-}
 
 export interface GatewayState extends Partial<GatewayStatus> {
   running: boolean;
@@ -37,33 +28,41 @@ export async function gatewayState(config: Config): Promise<GatewayState> {
   }
 }
 
-/** With `live`, each token is tried on its platform. */
+/** With `live`, each channel's credentials are tried on its platform. */
 export function examineChannels(
   config: Config,
   db: Database,
   { health }: GatewayState,
   live: boolean,
 ): Promise<StatusFinding>[] {
-  return CHANNEL_NAMES.map((name) =>
-    examine(name, async (problems) => {
-      const { enabled, token } = config.channels[name];
-      if (!enabled) return token ? `off: channels.${name}.enabled turns it on` : "off";
+  return CHANNELS.map((channel) =>
+    examine(channel.name, async (problems) => {
+      const { name } = channel;
+      const settings = channelSettings(config, name);
+      const missing = missingKey(channel, settings);
+      if (!settings.enabled) return missing === undefined ? `off: channels.${name}.enabled turns it on` : "off";
       const onboard = commandFor(config, "onboard");
-      if (!token) {
-        throw new Error(`There is no token. ${whereToPut(config, `channels.${name}.token`)}, or run: ${onboard}`);
+      if (missing !== undefined) {
+        throw new Error(
+          `There is no ${labelOf(channel, missing)}. ${whereToPut(config, `channels.${name}.${missing}`)}, or run: ${onboard}`,
+        );
       }
       const owners = countOwners(config, db, name);
-      if (owners === 0) problems.push(warning(`Nobody owns the bot here yet. For an invitation, run: ${onboard}`));
+      if (owners === 0 && !channel.noPairing) {
+        problems.push(warning(`Nobody owns the bot here yet. For an invitation, run: ${onboard}`));
+      }
 
       const seen = health?.channels[name];
       if (seen?.status === "down") {
         problems.push(error(seen.problem ?? "It has stopped receiving. Restart the gateway."));
       }
 
-      const bot = live ? await askPlatform(config, name, { token }) : undefined;
+      const bot = live ? await channel.check(settings) : undefined;
       problems.push(...(bot?.advice.map(warning) ?? []));
       const state = seen?.status === "ok" ? "receiving" : (seen?.status ?? "on");
-      return [state, bot && `token accepted for @${bot.username}`, counted(owners, "owner")].filter(Boolean).join(", ");
+      return [state, bot && `${secretsLabel(channel)} accepted for ${bot.account}`, counted(owners, "owner")]
+        .filter(Boolean)
+        .join(", ");
     }),
   );
 }

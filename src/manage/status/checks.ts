@@ -1,9 +1,10 @@
 import { accessSync, constants, existsSync, statSync } from "node:fs";
 import { describeSpend } from "../../assistant/commands/reports.ts";
+import { channelChoices } from "../../channels/registry.ts";
+import { enabledChannels } from "../../config/channels.ts";
 import { commandFor, type Config } from "../../config/config.ts";
 import { proxySettings } from "../../config/proxies.ts";
 import { pythonKey } from "../../config/python-keys.ts";
-import { CHANNEL_NAMES } from "../../config/schema.ts";
 import { findSecrets } from "../../config/secrets.ts";
 import { previewPrompt } from "../../context/preview.ts";
 import { describeError } from "../../lib/errors.ts";
@@ -56,7 +57,7 @@ function configCheck(config: Config, db: Database, problems: Problem[]): string 
   const idle = unsupported.filter((key) => !channels.includes(key));
   const notes = [
     ...warnings,
-    ...channels.map((key) => `${key} is not supported, so the bot will not answer there. Use Telegram or Discord.`),
+    ...channels.map((key) => `${key} is not supported, so the bot will not answer there. Use ${channelChoices()}.`),
     idle.length > 0 && `These settings of Python nanobot have no effect here, and can go: ${idle.join(", ")}.`,
     mode !== undefined && (mode & 0o066) !== 0 && `Other users can read or change the config. Run: chmod 600 ${file}`,
     pendingImport(config, db),
@@ -177,7 +178,7 @@ function gatewayCheck(config: Config, state: GatewayState, problems: Problem[]):
   if (unreachable) problems.push(warning(unreachable));
   if (configProblem) problems.push(error(`It keeps its old settings. ${configProblem}`));
   if (running) return health ? `running, ${health.status === "ok" ? "healthy" : "degraded"}` : "running";
-  if (CHANNEL_NAMES.some((name) => config.channels[name].enabled)) {
+  if (enabledChannels(config).length > 0) {
     problems.push(warning(`The bot answers in chat apps only while it runs. Run: ${commandFor(config, "gateway")}`));
   }
   return "not running";
