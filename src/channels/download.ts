@@ -1,11 +1,28 @@
-import { ChannelError } from "../domain/channel.ts";
+import { ChannelError, type Attachment, type Channel } from "../domain/channel.ts";
 import { withDeadline } from "../lib/deadline.ts";
 import { describeError } from "../lib/errors.ts";
 import { type Fetch, readBody } from "../lib/http/fetch.ts";
+// Receiving files.
+import { formatSize } from "../lib/text/format.ts";
+import { retryBriefly } from "./retry.ts";
 
 const DEADLINE_S = 120;
 
-/** A platform's file. No error names the URL, which may hold the token. */
+/** Downloads a file that came with a message. An error's message continues a sentence about that file. */
+export async function downloadAttachment(
+  { download, limits }: Channel,
+  attachment: Attachment,
+  signal: AbortSignal,
+): Promise<Buffer> {
+  if (!download) throw new Error("I cannot receive files here");
+  const { downloadBytes = Infinity } = limits;
+  if ((attachment.size ?? 0) > downloadBytes) {
+    throw new Error(`it is larger than the ${formatSize(downloadBytes)} that I can receive here`);
+  }
+  return retryBriefly(() => download(attachment, signal), signal);
+}
+
+/** For a channel's `download`: fetches a file from its platform. No error names the URL, which may hold a secret. */
 export function downloadFile(fetch: Fetch, url: string, maxBytes: number, signal: AbortSignal): Promise<Buffer> {
   async function get(limited: AbortSignal): Promise<Buffer> {
     const { ok, status, body, headers } = await fetch(url, { signal: limited });

@@ -1,16 +1,20 @@
+// What passes between a chat platform and the rest of nanobot. `channels/definition.ts` has the other half of a channel.
+
 /** Where a reply goes. */
 export interface Address {
   /** The name of a channel, or the terminal's: see `isTerminal`. */
   channel: string;
-  /** The platform's id of the chat, or `@<user id>` for the direct chat with someone who has not written yet. */
+  /** The platform's id of the chat. For someone who has not written yet, it is what `IdRules.directChat` gives. */
   chat: string;
-  /** A Telegram topic. A Discord thread is a chat of its own. */
+  /** A topic or thread within the chat. Each is a conversation of its own, and they share the chat's audience. */
   thread?: string;
   group: boolean;
 }
 
 export interface Sender {
+  /** Proven by the platform, and the same person's for good. It may hold any character. */
   id: string;
+  /** Chosen by the person, so it proves nothing. */
   name: string;
   username?: string;
 }
@@ -70,7 +74,7 @@ export interface MenuEntry {
   description: string;
 }
 
-/** What a channel reports to. */
+/** The gateway, as a listening channel sees it. */
 export interface Listener {
   /** Stores the message. When it throws, the platform must not be told that the message arrived. */
   receive(input: Input): void;
@@ -80,51 +84,64 @@ export interface Listener {
   moved(from: string, to: string): void;
   /** The people who are let in, with their direct chat where that is known. */
   people(): { id: string; chat?: string }[];
-  /** A poll or a heartbeat completed. */
+  /** Call it whenever a poll or a heartbeat completes. Without that for two minutes, the channel counts as down. */
   alive(): void;
   /** Positions that the channel wants to keep across restarts. */
   cursors(): Record<string, string>;
   saveCursor(key: string, value: string): void;
 }
 
-/** Transport and formatting. Every call has a deadline, makes one attempt, and fails with a `ChannelError`. */
+export interface ChannelLimits {
+  /** Calls per second over all chats. */
+  perSecond: number;
+  /** The most characters in a message. */
+  textLength: number;
+  /** For how long a send with the same nonce posts nothing new. 0 where the platform has no such thing. */
+  nonceMs: number;
+  /** The longest pause between two attempts to connect. It is long where the platform rations logins. */
+  reconnectMs: number;
+  /** With `edit` or `draft`: the least time between two updates of a reply that is being streamed. */
+  updateMs?: { direct: number; group: number };
+  /** With `typing`: how long the sign lasts. */
+  typingMs?: number;
+  /** With `download`: the largest file that can be received. */
+  downloadBytes?: number;
+  /** With `sendFile`: the largest file that can be sent. */
+  uploadBytes?: number;
+}
+
+/**
+ * An open channel: transport and formatting. Every call has a deadline, makes one attempt, and fails with a
+ * `ChannelError`. The gateway does the retrying and keeps to the rate limits.
+ *
+ * Only `listen`, `render` and `send` are required. Leave out whatever else the platform cannot do.
+ */
 export interface Channel {
   name: string;
-  limits: {
-    /** Calls per second over all chats. */
-    perSecond: number;
-    /** The least time between two updates of a reply that is being streamed. */
-    updateMs: { direct: number; group: number };
-    /** How long the typing sign lasts. */
-    typingMs: number;
-    /** The most characters in a message. */
-    textLength: number;
-    /** For how long a send with the same nonce posts nothing new. 0 where the platform has no such thing. */
-    nonceMs: number;
-    /** The longest pause between two attempts to connect. It is long where the platform rations logins. */
-    reconnectMs: number;
-    downloadBytes: number;
-    uploadBytes: number;
-  };
+  limits: ChannelLimits;
   /** Receives until the signal aborts. Rejects when the connection is lost, and may then be called again. */
   listen(listener: Listener, signal: AbortSignal): Promise<void>;
   /** Always the same parts for the same text, which is Markdown unless `format` says otherwise. */
   render(text: string, format?: TextFormat): Part[];
   /**
    * Returns the message's id. `nonce` (at most 25 characters) is the same each time that this send is repeated.
-   * `silent` asks for no notification sound.
+   * `silent` asks for no notification sound. A platform without buttons ignores `buttons`: a text that comes with them
+   * also says how to answer by typing.
    */
   send(address: Address, part: Part, options: { nonce: string; buttons?: Button[]; silent?: boolean }): Promise<string>;
-  sendFile(address: Address, file: OutgoingFile, nonce: string, caption?: string): Promise<void>;
-  /** An edit that changes nothing succeeds. */
-  edit(address: Address, messageId: string, part: Part, buttons?: Button[]): Promise<void>;
-  remove(address: Address, messageId: string): Promise<void>;
-  /** Shows text in a direct chat until the next send replaces it, on a platform that can. Its stop button is a `/stop`. */
-  draft?(address: Address, draftId: number, part: Part): Promise<void>;
-  typing(address: Address): Promise<void>;
-  download(attachment: Attachment, signal: AbortSignal): Promise<Buffer>;
+
+  /** An edit that changes nothing succeeds. Without this and `draft`, a reply is shown only when it is complete. */
+  edit?: (address: Address, messageId: string, part: Part, buttons?: Button[]) => Promise<void>;
+  /** Without it, a preview that is no longer needed is edited to "…". */
+  remove?: (address: Address, messageId: string) => Promise<void>;
+  /** Shows text in a direct chat until the next send replaces it. Its stop button is a `/stop`. */
+  draft?: (address: Address, draftId: number, part: Part) => Promise<void>;
+  typing?: (address: Address) => Promise<void>;
+  /** Without it, the `message` tool tells the model that the chat takes no files. */
+  sendFile?: (address: Address, file: OutgoingFile, nonce: string, caption?: string) => Promise<void>;
+  download?: (attachment: Attachment, signal: AbortSignal) => Promise<Buffer>;
   /** Shows as many of the commands as the platform allows, the first ones first. */
-  setMenu(entries: MenuEntry[]): Promise<void>;
+  setMenu?: (entries: MenuEntry[]) => Promise<void>;
 }
 
 export type ChannelFault =
@@ -165,9 +182,15 @@ export function failedToConnect(error: unknown): boolean {
   return error instanceof Error && "syscall" in error && ["connect", "getaddrinfo"].includes(String(error.syscall));
 }
 
-/** The conversation that is held at an address: `telegram:1001`, or `telegram:-100:topic:7`. */
+/** The id of the conversation that is held at an address: `<channel>:<chat>`, or `<channel>:<chat>:topic:<thread>`. */
 export function conversationAt({ channel, chat, thread }: Address): string {
-  return thread ? `${channel}:${chat}:topic:${thread}` : `${channel}:${chat}`;
+  const part = (id: string): string => escapeId(id).replaceAll(":", "%3A");
+  return thread ? `${channel}:${part(chat)}:topic:${part(thread)}` : `${channel}:${part(chat)}`;
+}
+
+/** A platform's id as a part of a stored key. In those keys `#` is a separator (see `laneOf`), so it is spelled out. */
+export function escapeId(id: string): string {
+  return id.replace(/[%#\p{Cc}]/gu, encodeURIComponent);
 }
 
 /** How a text is to be read: as a model's Markdown, as one of our own notices (see `noticeLines`), or as it is. */

@@ -7,13 +7,13 @@ import { saveCursor } from "../store/cursors.ts";
 import type { Database } from "../store/database.ts";
 import { isStoreFault } from "../store/store-error.ts";
 
-/** Each attempt takes the messages away from the other program, so these are rare. */
-const CONFLICT_PAUSES = { firstMs: 15_000, maxMs: 60_000 };
+/** For when another program receives for the same bot. Each attempt takes messages away from it, so they are rare. */
+const CONFLICT_BACKOFF = { firstMs: 15_000, maxMs: 60_000 };
 /** A connection that lasted this long starts its backoff afresh. */
 const STEADY_MS = 60_000;
 
 export interface ChannelHealth {
-  /** When a poll or a heartbeat last completed, by `performance.now()` and by the clock, which can jump. Sending proves nothing about receiving. */
+  /** When a poll or a heartbeat last completed: by `performance.now()` to measure its age, and as a date to show. */
   alive?: { at: number; date: Date };
   problem?: string;
   /** Why replies are waiting, if the platform is at fault. */
@@ -22,7 +22,7 @@ export interface ChannelHealth {
 
 /**
  * Keeps a channel listening until the signal aborts. No fault is final, since even a refused token can be a passing
- * error of the platform's. A fault is logged once, and never reaches the other channel.
+ * error of the platform's. A fault is logged once, and does not affect other channels.
  */
 export async function stayConnected(
   channel: Channel,
@@ -32,7 +32,7 @@ export async function stayConnected(
   signal: AbortSignal,
 ): Promise<void> {
   const fields = { channel: channel.name };
-  let told: string | undefined;
+  let loggedProblem: string | undefined;
   let failures = 0;
   const alive = (): void => {
     if (!health.alive || health.problem) log.info(fields, "connected");
@@ -44,19 +44,19 @@ export async function stayConnected(
       await channel.listen({ ...listener, alive }, signal);
     } catch (error) {
       if (signal.aborted) return;
-      if ((health.alive?.at ?? 0) - began > STEADY_MS) [failures, told] = [0, undefined];
+      if ((health.alive?.at ?? 0) - began > STEADY_MS) [failures, loggedProblem] = [0, undefined];
       health.problem = describeError(error);
-      if (health.problem !== told) log.error(fields, (told = health.problem));
+      if (health.problem !== loggedProblem) log.error(fields, (loggedProblem = health.problem));
       const { fault, retryAfterMs = 0 } = error instanceof ChannelError ? error : { fault: "transient" };
-      const backoff = fault === "conflict" ? CONFLICT_PAUSES : { firstMs: 500, maxMs: channel.limits.reconnectMs };
+      const backoff = fault === "conflict" ? CONFLICT_BACKOFF : { firstMs: 500, maxMs: channel.limits.reconnectMs };
       await sleep(Math.max(backoffMs(backoff, failures++), retryAfterMs), undefined, { signal }).catch(() => {});
     }
   }
 }
 
 /**
- * While the database is locked or the disk is full, new messages stay with the platform. That is no fault of the
- * channel's, so it neither backs off nor spends logins meanwhile: it listens again once the store takes a write.
+ * Wraps a channel so that it stops listening while the database is locked or the disk is full. New messages stay with
+ * the platform meanwhile. It listens again as soon as a write succeeds, and does not use up logins by trying earlier.
  */
 export function pausingForStore(channel: Channel, db: Database): Channel {
   return {

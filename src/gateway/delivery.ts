@@ -1,3 +1,4 @@
+// Sends what the outbox holds. `sender.ts` retries each single message, and `preview.ts` shows a turn before its reply.
 import type { Assistant, Watcher } from "../assistant/assistant.ts";
 import type { Channel, Part } from "../domain/channel.ts";
 import { describeError } from "../lib/errors.ts";
@@ -18,14 +19,20 @@ import { startPreview, usesDrafts, type Preview } from "./preview.ts";
 import { createSender, isRefusal, REFUSALS } from "./sender.ts";
 import { reportUndelivered } from "./undelivered.ts";
 
-/** Nobody is left to tell if the owner's chat refuses the copy of an undelivered reply, so it gets about half a minute. */
+/**
+ * By a message's `onRefusal`. "retry-then-log" is the owner's copy of an undelivered reply. Nobody is left to tell if
+ * that is refused too, so it is tried for about half a minute.
+ */
 const REFUSALS_BEFORE_GIVING_UP = { retry: Infinity, "retry-then-log": 8, log: REFUSALS };
 
 /** Empties one channel's outbox: each chat in order, part by part, for as long as it takes. */
 export interface Delivery {
   channel: Channel;
+  /** Starts sending what the outbox holds for a chat (see `chatOf`), unless that is under way. */
   wake(chat: string): void;
+  /** Shows the preview of a turn. */
   watch(entry: InboxEntry): Watcher;
+  /** Resolves when no chat has anything left to send. */
   idle(): Promise<void>;
   /** Why replies are waiting, if the platform is at fault. */
   problem(): string | undefined;
@@ -47,11 +54,11 @@ export function openDelivery(
   const record = (change: () => void): Promise<void> => db.whenWritable(() => db.transaction(change));
 
   async function drain(chat: string): Promise<void> {
-    // The transaction that posted the message ends first.
+    // `wake` is called inside the transaction that adds the message. Let that commit first.
     await Promise.resolve();
     try {
       for (let outgoing = nextInOutbox(db, chat); outgoing; outgoing = nextInOutbox(db, chat)) {
-        await previews.get(outgoing.closes)?.settled();
+        await previews.get(outgoing.closes)?.idle();
         await (outgoing.file ? sendFile(outgoing, outgoing.file) : sendText(outgoing));
       }
     } catch (error) {
@@ -61,15 +68,20 @@ export function openDelivery(
     }
   }
 
-  /** The preview becomes the reply's first part, or else goes. Returns whether that part is now shown. */
+  /** Edits the turn's preview into the reply's first part, or else removes it. Returns whether that part is now shown. */
   async function replacePreview({ address, closes }: OutboxMessage, first: Part | undefined): Promise<boolean> {
     const preview = findPreview(db, closes);
     if (!preview) return false;
     let { message } = preview;
-    // Edited into a preview that other messages have followed, the answer would stand above them.
-    if (first && !usesDrafts(channel, address) && (message ? !preview.overtaken : channel.limits.nonceMs > 0)) {
+    // A preview that other messages have followed is not reused, because the answer would stand above them.
+    if (
+      first &&
+      channel.edit &&
+      !usesDrafts(channel, address) &&
+      (message ? !preview.overtaken : channel.limits.nonceMs > 0)
+    ) {
       const put = async (): Promise<void> => {
-        // If a crash hid whether the preview arrived, a send with its nonce finds it where the platform can.
+        // After a crash the preview's id may be unknown. A send with the same nonce returns it, or creates the message.
         message ??= await sender.send(address, first, { nonce: preview.nonce });
         await sender.edit(address, message, first);
       };
@@ -132,7 +144,7 @@ export function openDelivery(
         show: preview.show,
         end() {
           preview.end();
-          void preview.settled().then(() => previews.delete(entry.id));
+          void preview.idle().then(() => previews.delete(entry.id));
         },
       };
     },

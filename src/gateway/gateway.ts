@@ -1,21 +1,20 @@
+// Connects the channels to the inbox, and the outbox to the channels.
 import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { admittedPeople, roleOf } from "../assistant/access/roles.ts";
-// Connects the channels to the inbox, and the outbox to the channels.
 import type { SkillListener, Assistant, Frontend, Queue } from "../assistant/assistant.ts";
 import { admit } from "../assistant/queue/admission.ts";
 import { openQueue } from "../assistant/queue/queue.ts";
-import { retryBriefly } from "../channels/retry.ts";
+import { downloadAttachment } from "../channels/download.ts";
 import { isTerminal, type Address, type Channel, type Listener } from "../domain/channel.ts";
 import type { Health } from "../domain/health.ts";
 import { describeError } from "../lib/errors.ts";
 import type { Logger } from "../lib/log.ts";
-import { formatSize } from "../lib/text/format.ts";
 import { pruneOldData } from "../manage/housekeeping.ts";
 import { cursorsOf, saveCursor } from "../store/cursors.ts";
 import { recordMove } from "../store/moved-chats.ts";
 import { addToOutbox, chatOf, waitingChats } from "../store/outbox.ts";
-import { createApprovals } from "./approvals.ts";
+import { OWNER_ONLY, createApprovals } from "./approvals.ts";
 import { pausingForStore, stayConnected, type ChannelHealth } from "./connection.ts";
 import { openDelivery, type Delivery } from "./delivery.ts";
 import { healthOf } from "./health.ts";
@@ -80,15 +79,12 @@ export function startGateway(assistant: Assistant, channels: Channel[]): Gateway
       });
     },
     watch: (entry) => deliveryFor(entry.work.origin.address)?.watch(entry) ?? { show() {}, end() {} },
-    ask: (origin, command, signal) => approvals.ask((reply) => queue.frontend.post(origin, reply), command, signal),
+    ask: (origin, command, signal) =>
+      approvals.ask(origin.address, (reply) => queue.frontend.post(origin, reply), command, signal),
     async download(address, attachment, signal) {
       const channel = deliveryFor(address)?.channel;
       if (!channel) throw new Error(`the ${address.channel} channel is off`);
-      const limit = channel.limits.downloadBytes;
-      if ((attachment.size ?? 0) > limit) {
-        throw new Error(`it is larger than the ${formatSize(limit)} that I can receive here`);
-      }
-      return retryBriefly(() => channel.download(attachment, signal), signal);
+      return downloadAttachment(channel, attachment, signal);
     },
     maxUploadBytes: (address) => deliveryFor(address)?.channel.limits.uploadBytes ?? 0,
   };
@@ -98,13 +94,13 @@ export function startGateway(assistant: Assistant, channels: Channel[]): Gateway
   const listenerFor = ({ name }: Channel): Omit<Listener, "alive"> => ({
     receive(input) {
       assistant.reload();
-      admit(assistant, queue, name, input);
+      admit(assistant, queue, name, input, approvals);
       deliveryFor(input.address)?.wake(chatOf(input.address));
     },
     press(sender, data) {
       assistant.reload();
       const isOwner = roleOf(assistant.config, db, name, sender) === "owner";
-      return isOwner ? approvals.press(data) : "Only the owner can answer this.";
+      return isOwner ? approvals.press(data) : OWNER_ONLY;
     },
     moved: (from, to) => db.durably(() => recordMove(db, name, from, to)),
     people: () => admittedPeople(assistant.config, db, [name]).map(({ sender, chat }) => ({ id: sender.id, chat })),

@@ -5,28 +5,29 @@ import { describeError } from "../lib/errors.ts";
 import type { Logger } from "../lib/log.ts";
 import { isInvocable } from "../skills/invocation.ts";
 
-/** More than either platform takes, since some names will not fit its rules. */
+/** More than a platform's menu takes, because some names will not fit its rules. */
 const MAX_SKILLS = 200;
 
-/** Returns what keeps a channel's menu in step with the skills. It calls the platform only when the menu differs. */
-export function menuKeeper(channel: Channel, log: Logger): (skills: SkillSet) => void {
+/** Returns a function to call with the current skills. It updates the channel's menu of commands if that has changed. */
+export function menuKeeper({ name: channel, setMenu }: Channel, log: Logger): (skills: SkillSet) => void {
+  if (!setMenu) return () => {};
   let seen: SkillSet | undefined;
   let shown = "";
   let sending = Promise.resolve();
 
-  /** A refused menu would be refused again, so it waits for the skills to change. Until then the commands go alone. */
-  async function send(entries: MenuEntry[]): Promise<void> {
+  /** If the platform refuses the menu, it gets the built-in commands alone until the skills next change. */
+  const send = async (entries: MenuEntry[]): Promise<void> => {
     try {
-      await channel.setMenu(entries);
+      await setMenu(entries);
     } catch (error) {
       if (!(error instanceof ChannelError && error.fault === "rejected")) throw error;
       const outlook = "Skills still work when their /name is typed, and /skill lists them.";
-      log.warn({ channel: channel.name }, `The command menu does not show the skills. ${error.message} ${outlook}`);
-      await channel.setMenu(COMMAND_MENU).catch((again: unknown) => {
-        log.warn({ channel: channel.name }, `The command menu was not updated. ${describeError(again)}`);
+      log.warn({ channel }, `The command menu does not show the skills. ${error.message} ${outlook}`);
+      await setMenu(COMMAND_MENU).catch((again: unknown) => {
+        log.warn({ channel }, `The command menu was not updated. ${describeError(again)}`);
       });
     }
-  }
+  };
 
   return (skills) => {
     if (skills === seen) return;
@@ -45,7 +46,7 @@ export function menuKeeper(channel: Channel, log: Logger): (skills: SkillSet) =>
       .catch((error: unknown) => {
         // The platform is out of reach, which its connection reports. The next look at the skills tries again.
         [seen, shown] = [undefined, ""];
-        log.debug({ channel: channel.name }, `The menu was not updated. ${describeError(error)}`);
+        log.debug({ channel }, `The menu was not updated. ${describeError(error)}`);
       });
   };
 }

@@ -12,10 +12,11 @@ import type { Pacer } from "./pacer.ts";
 const TICK_MS = 300;
 /** Text that has not grown for this long is no longer streaming: the model is thinking, or writing a tool call. */
 const PAUSE_MS = 5000;
+const DEFAULT_UPDATE_MS = 3000;
 
 export interface Preview extends Watcher {
   /** Resolves when no update is on its way, so that none can overtake the reply. */
-  settled(): Promise<void>;
+  idle(): Promise<void>;
 }
 
 /** Where text streams as a draft, the answer is a new message. Elsewhere the preview's message is edited into it. */
@@ -24,37 +25,36 @@ export function usesDrafts(channel: Channel, address: Address): boolean {
 }
 
 /**
- * Shows a turn while it runs: typing, and the latest text. Whatever cannot be shown at once is dropped, not queued.
+ * Shows a turn while it runs, as far as the channel can: a typing sign, and the latest text. An update that cannot be
+ * sent at once is dropped, not queued.
  *
- * Telegram for Android blocks the Send button while a draft shows. So a draft is used only while text streams, and
- * anything else is shown in a message that is edited. Sending that message is also what takes the draft away.
+ * Some apps block the Send button while a draft shows. So a draft is used only while text streams, and anything else is
+ * shown in a message that is edited. Sending that message also takes the draft away.
  */
-export function startPreview(
-  { config, db, log, secrets }: Assistant,
-  channel: Channel,
-  pacer: Pacer,
-  entry: InboxEntry,
-): Preview {
+export function startPreview(assistant: Assistant, channel: Channel, pacer: Pacer, entry: InboxEntry): Preview {
+  const { db, log } = assistant;
+  const { edit, remove, typing, limits } = channel;
   const { address } = entry.work.origin;
   const chat = chatOf(address);
-  let streaming = channelSettings(config, channel.name).streaming ?? true;
+  let streaming = channelSettings(assistant.config, channel.name).streaming ?? true;
   let mayDraft = usesDrafts(channel, address);
   let activity = IDLE;
   let shown = { activity, asDraft: false };
   let [typedAt, grewAt] = [-Infinity, -Infinity];
   let inFlight: Promise<void> | undefined;
 
-  function type(): void {
-    if (performance.now() - typedAt < channel.limits.typingMs * 0.8) return;
-    const call = pacer.may(chat, 0, () => channel.typing(address));
+  function showTyping(): void {
+    // The sign is renewed shortly before it runs out.
+    if (!typing || performance.now() - typedAt < (limits.typingMs ?? Infinity) * 0.8) return;
+    const call = pacer.ifFree(chat, 0, () => typing(address));
     if (call) typedAt = performance.now();
     call?.catch((error: unknown) => log.debug({ chat }, describeError(error)));
   }
 
   async function showDraft(part: Part): Promise<void> {
     const preview = findPreview(db, entry.id);
-    if (preview?.message) {
-      await channel.remove(address, preview.message);
+    if (preview?.message && remove) {
+      await remove(address, preview.message);
       savePreview(db, entry.id, address, { ...preview, message: null });
     }
     await channel.draft?.(address, entry.id, part);
@@ -62,22 +62,24 @@ export function startPreview(
 
   async function showMessage(part: Part): Promise<void> {
     const { nonce, message } = findPreview(db, entry.id) ?? { nonce: newNonce(), message: null };
-    if (message) return channel.edit(address, message, part);
+    if (message) return edit?.(address, message, part);
     savePreview(db, entry.id, address, { nonce, message });
-    // Where the answer will be a message of its own, only that one should ring.
+    // Where the answer will be a message of its own, only that one should make a sound.
     const sent = await channel.send(address, part, { nonce, silent: usesDrafts(channel, address) });
     // Without its id the message could never be edited or removed.
     await db.whenWritable(() => savePreview(db, entry.id, address, { nonce, message: sent }));
   }
 
   function update(): void {
-    const asDraft = mayDraft && !activity.line && performance.now() - grewAt < PAUSE_MS;
+    const isTextGrowing = !activity.line && performance.now() - grewAt < PAUSE_MS;
+    const asDraft = mayDraft && (isTextGrowing || !edit);
+    if (!asDraft && !edit) return;
     if (!streaming || inFlight || (activity === shown.activity && asDraft === shown.asDraft)) return;
     const markdown = `${activity.text}\n\n${activity.line && `⏳ ${codeSpan(activity.line)}`}`.trim();
     if (!markdown) return;
-    const gapMs = channel.limits.updateMs[address.group ? "group" : "direct"];
+    const gapMs = limits.updateMs?.[address.group ? "group" : "direct"] ?? DEFAULT_UPDATE_MS;
     inFlight = pacer
-      .may(chat, gapMs, async () => {
+      .ifFree(chat, gapMs, async () => {
         const next = { activity, asDraft };
         const part = channel.render(markdown).at(-1);
         if (part) await (asDraft ? showDraft(part) : showMessage(part));
@@ -86,25 +88,25 @@ export function startPreview(
       ?.catch((error: unknown) => {
         log.debug({ chat }, describeError(error));
         if (error instanceof ChannelError && error.fault === "limited") return;
-        // An older Bot API server has no drafts.
+        // The platform's server may be too old to have drafts.
         if (asDraft) mayDraft = false;
-        // After a lost answer there may be a message that we do not know of, and a second try would add another.
+        // If the platform's answer was lost, the message may exist without our knowing its id. Do not add another.
         else streaming = false;
       })
       .finally(() => (inFlight = undefined));
   }
 
-  type();
+  showTyping();
   const timer = setInterval(() => {
-    type();
+    showTyping();
     update();
   }, TICK_MS);
   return {
     show(event) {
       if (event.type === "text") grewAt = performance.now();
-      activity = advance(activity, event, secrets);
+      activity = advance(activity, event, assistant.secrets);
     },
     end: () => clearInterval(timer),
-    settled: async () => inFlight,
+    idle: async () => inFlight,
   };
 }

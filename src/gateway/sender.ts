@@ -7,19 +7,23 @@ import {
   type OutgoingFile,
   type Part,
 } from "../domain/channel.ts";
-// Gets one message or file to a chat: paced, retried while the fault may pass, and shown at most twice.
 import { backoffMs } from "../lib/backoff.ts";
+// Gets one message or file to a chat: paced, retried while the fault may pass, and with repeats marked as such.
 import { describeError } from "../lib/errors.ts";
 import type { Logger } from "../lib/log.ts";
 import type { Database } from "../store/database.ts";
 import { chatOf, findUnconfirmed, forgetUnconfirmed, saveUnconfirmed, type UnconfirmedSend } from "../store/outbox.ts";
 import type { Pacer } from "./pacer.ts";
 
-const MAX_BACKOFF_MS = 10_000;
+const BACKOFF = { firstMs: 500, maxMs: 10_000 };
+/** On a channel without edits, each attempt that may have arrived can be one more copy, so those become rare. */
+const COPY_BACKOFF = { firstMs: 500, maxMs: 5 * 60_000 };
 /** A platform sometimes refuses a call that it takes a moment later, so a refusal is believed the third time. */
 export const REFUSALS = 3;
 /** Text is tried for ever. A file that will not go through must not silence the chat behind it. */
 const MAX_FILE_FAILURES = 4;
+/** Where `checkReachable` cannot tell an outage from a bad file, the file is tried for about five minutes. */
+const MAX_UNCHECKED_FILE_FAILURES = 32;
 
 /** Heads a second copy. It reads the same in every platform's markup. */
 export const REPEAT_MARK = "↻ Repeat, in case it did not arrive:";
@@ -36,6 +40,7 @@ export interface Sender {
   /** Returns the message's id. */
   send(address: Address, part: Part, options: SendOptions): Promise<string>;
   edit(address: Address, messageId: string, part: Part): Promise<void>;
+  /** On a channel that cannot remove a message, its text is replaced by "…". */
   remove(address: Address, messageId: string): Promise<void>;
   sendFile(address: Address, file: OutgoingFile, nonce: string): Promise<void>;
   /** Why messages are waiting, if the platform is at fault. */
@@ -47,6 +52,7 @@ export function isRefusal(error: unknown): error is ChannelError & { fault: "rej
 }
 
 export function createSender(db: Database, log: Logger, channel: Channel, pacer: Pacer, signal: AbortSignal): Sender {
+  /** By chat: why its message is waiting. */
   const problems = new Map<string, string>();
 
   async function retry<T>(address: Address, attempt: () => Promise<T>, refusals = REFUSALS): Promise<T> {
@@ -63,7 +69,8 @@ export function createSender(db: Database, log: Logger, channel: Channel, pacer:
           if (error instanceof ChannelError && !isRefusal(error)) problems.set(chat, error.message);
           else problems.delete(chat);
           if (failures === 0) log.warn({ chat }, `A reply is waiting to be sent. ${describeError(error)}`);
-          await sleep(backoffMs({ firstMs: 500, maxMs: MAX_BACKOFF_MS }, failures++), undefined, { signal });
+          const mayAddCopy = !channel.edit && error instanceof ChannelError && error.mayHaveArrived;
+          await sleep(backoffMs(mayAddCopy ? COPY_BACKOFF : BACKOFF, failures++), undefined, { signal });
         }
       }
     } finally {
@@ -71,13 +78,24 @@ export function createSender(db: Database, log: Logger, channel: Channel, pacer:
     }
   }
 
-  const paced = <T>(address: Address, call: () => Promise<T>): Promise<T> => pacer.must(chatOf(address), call);
+  const paced = <T>(address: Address, call: () => Promise<T>): Promise<T> => pacer.whenFree(chatOf(address), call);
 
   /** Fails while the platform's answers are not getting through. Unlike a message, it leaves nothing behind. */
-  const probe = (address: Address): Promise<void> => paced(address, () => channel.typing(address));
+  async function checkReachable(address: Address): Promise<void> {
+    const { typing } = channel;
+    if (typing) await paced(address, () => typing(address));
+  }
 
-  /** When the platform refuses the markup, the words still go. */
-  function inAnyForm<T>(address: Address, part: Part, put: (form: Part) => Promise<T>, refusals?: number): Promise<T> {
+  const editOnce = (address: Address, messageId: string, part: Part, buttons?: Button[]): Promise<void> =>
+    paced(address, async () => channel.edit?.(address, messageId, part, buttons));
+
+  /** If the platform refuses the formatted text, the plain text is tried. */
+  function withPlainFallback<T>(
+    address: Address,
+    part: Part,
+    put: (form: Part) => Promise<T>,
+    refusals?: number,
+  ): Promise<T> {
     const plain = (): Promise<T> => retry(address, () => put({ plain: part.plain }), refusals);
     if (part.formatted === undefined) return plain();
     return retry(address, () => put(part), 1).catch((error: unknown) => {
@@ -93,8 +111,8 @@ export function createSender(db: Database, log: Logger, channel: Channel, pacer:
     return age >= 0 && age < channel.limits.nonceMs ? undefined : earlier;
   }
 
-  /** Makes a call that posts something. It is on record first, so that a lost answer or a kill leaves a trace. */
-  function post<T>(address: Address, attempt: UnconfirmedSend, call: () => Promise<T>): Promise<T> {
+  /** Stores the attempt before making it, so that after a lost answer or a kill we know that it may have arrived. */
+  function recordAndSend<T>(address: Address, attempt: UnconfirmedSend, call: () => Promise<T>): Promise<T> {
     return paced(address, async () => {
       const earlier = findUnconfirmed(db, address, attempt.nonce);
       await db.whenWritable(() => saveUnconfirmed(db, address, { ...attempt, ...earlier }));
@@ -113,7 +131,8 @@ export function createSender(db: Database, log: Logger, channel: Channel, pacer:
 
   /**
    * Sends the one further copy of a text. A send that gets no answer cannot be repeated safely, but an edit can. So
-   * only the mark is sent, until the platform confirms it, and the text is then edited into that message.
+   * only the mark is sent, until the platform confirms it, and the text is then edited into that message. On a
+   * channel without edits, the marked text itself is sent until it is confirmed.
    */
   async function repeat(address: Address, part: Part, earlier: UnconfirmedSend, buttons?: Button[]): Promise<string> {
     const { nonce } = earlier;
@@ -125,12 +144,13 @@ export function createSender(db: Database, log: Logger, channel: Channel, pacer:
     const say = (plain: string, key: string): Promise<string> =>
       paced(address, () => channel.send(address, { plain }, { nonce: key }));
     if (earlier.placeholder === undefined) {
-      await probe(address);
+      await checkReachable(address);
       if (!fits) await say(REPEAT_MARK, `${nonce}m`);
     }
+    if (!channel.edit) return paced(address, () => channel.send(address, fits ? marked : part, { nonce, buttons }));
     const placeholder = earlier.placeholder ?? (await say(fits ? REPEAT_MARK : "…", nonce));
     await db.whenWritable(() => saveUnconfirmed(db, address, { ...earlier, placeholder }));
-    await paced(address, () => channel.edit(address, placeholder, fits ? marked : part, buttons));
+    await editOnce(address, placeholder, fits ? marked : part, buttons);
     return placeholder;
   }
 
@@ -141,28 +161,35 @@ export function createSender(db: Database, log: Logger, channel: Channel, pacer:
       async function put(form: Part): Promise<string> {
         const earlier = possibleCopy(address, nonce);
         if (earlier) return repeat(address, form, earlier, buttons);
-        return post(address, { nonce, at: Date.now() }, () => channel.send(address, form, { nonce, buttons }));
+        return recordAndSend(address, { nonce, at: Date.now() }, () => channel.send(address, form, { nonce, buttons }));
       }
-      return inAnyForm(address, part, put, refusals);
+      return withPlainFallback(address, part, put, refusals);
     },
 
-    edit: (address, messageId, part) =>
-      inAnyForm(address, part, (form) => paced(address, () => channel.edit(address, messageId, form))),
+    edit: (address, messageId, part) => withPlainFallback(address, part, (form) => editOnce(address, messageId, form)),
 
-    remove: (address, messageId) => retry(address, () => paced(address, () => channel.remove(address, messageId))),
+    remove(address, messageId) {
+      const { remove } = channel;
+      return retry(address, () =>
+        remove ? paced(address, () => remove(address, messageId)) : editOnce(address, messageId, { plain: "…" }),
+      );
+    },
 
     async sendFile(address, file, nonce) {
+      const { sendFile, typing } = channel;
+      if (!sendFile) throw new ChannelError("rejected", "This chat takes no files.");
+      const maxFailures = typing ? MAX_FILE_FAILURES : MAX_UNCHECKED_FILE_FAILURES;
       let failures = 0;
       let lastFailure = "";
       const reasonToGiveUp = await retry(address, async () => {
         // While the whole platform is out of reach, the file is not to blame and uses up no attempts.
-        if (failures > 0) await probe(address);
-        if (failures >= MAX_FILE_FAILURES) return lastFailure;
+        if (failures > 0) await checkReachable(address);
+        if (failures >= maxFailures) return lastFailure;
         const earlier = possibleCopy(address, nonce);
         if (earlier?.repeated) return "I tried twice and got no confirmation, so it may have arrived all the same.";
         const attempt = { nonce, at: Date.now(), ...(earlier && { repeated: true }) };
         try {
-          await post(address, attempt, () => channel.sendFile(address, file, nonce, earlier && REPEAT_MARK));
+          await recordAndSend(address, attempt, () => sendFile(address, file, nonce, earlier && REPEAT_MARK));
           return undefined;
         } catch (error) {
           if (error instanceof ChannelError && error.fault === "transient") failures++;

@@ -1,5 +1,5 @@
 import { type APIApplication, ButtonStyle, ComponentType, PermissionFlagsBits, Routes } from "discord.js";
-import type { Address, Button, Channel, Part } from "../../domain/channel.ts";
+import type { ChannelLimits, Address, Button, Channel, Part } from "../../domain/channel.ts";
 import type { Logger } from "../../lib/log.ts";
 import { clip } from "../../lib/text/clip.ts";
 import type { BotCheck } from "../definition.ts";
@@ -11,7 +11,7 @@ import { receiver } from "./listen.ts";
 import { DISCORD_MARKDOWN, MAX_TEXT } from "./markdown.ts";
 import { connect, type DiscordSettings, QUIET } from "./rest.ts";
 
-const LIMITS: Channel["limits"] = {
+const LIMITS = {
   perSecond: 45,
   updateMs: { direct: 1200, group: 1200 },
   typingMs: 10_000,
@@ -21,7 +21,7 @@ const LIMITS: Channel["limits"] = {
   reconnectMs: 60_000,
   downloadBytes: 20 * 2 ** 20,
   uploadBytes: 20 * 2 ** 20,
-};
+} satisfies ChannelLimits;
 const BUTTONS_IN_ROW = 5;
 
 const { ViewChannel, SendMessages, SendMessagesInThreads, ReadMessageHistory, AttachFiles } = PermissionFlagsBits;

@@ -1,7 +1,14 @@
 import { isAbsolute } from "node:path";
 import type { InlineKeyboardMarkup } from "grammy/types";
 import { InputFile } from "grammy/web";
-import { type Address, type Button, type Channel, ChannelError, type Part } from "../../domain/channel.ts";
+import {
+  ChannelError,
+  type ChannelLimits,
+  type Address,
+  type Button,
+  type Channel,
+  type Part,
+} from "../../domain/channel.ts";
 import type { Logger } from "../../lib/log.ts";
 import type { BotCheck } from "../definition.ts";
 import { downloadFile } from "../download.ts";
@@ -13,7 +20,7 @@ import { readLocalFile } from "./local-file.ts";
 import { poller } from "./poll.ts";
 import { trackSupergroups } from "./supergroups.ts";
 
-const LIMITS: Channel["limits"] = {
+const LIMITS = {
   perSecond: 30,
   updateMs: { direct: 1000, group: 3000 },
   typingMs: 5000,
@@ -22,7 +29,7 @@ const LIMITS: Channel["limits"] = {
   reconnectMs: 10_000,
   downloadBytes: 20 * 2 ** 20,
   uploadBytes: 50 * 2 ** 20,
-};
+} satisfies ChannelLimits;
 /** Telegram does not document its limit on a whole menu. People report refusals from about 5,000 characters. */
 const MENU_RULES: MenuRules = { dash: "_", maxDescription: 256, maxBytes: 4000 };
 const MAX_PHOTO_BYTES = 10 * 2 ** 20;

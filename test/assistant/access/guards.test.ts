@@ -33,7 +33,7 @@ async function setUp(settings = {}) {
     async receive(id: string, words: string, { group = false, channel = "telegram" as const } = {}) {
       const address = { channel, chat: group ? "-9" : id, group };
       const input = { id: `${++count}`, address, sender: { id, name: id }, text: words, addressed: true };
-      admit(bot.assistant, bot.queue, channel, { ...input, attachments: [] });
+      admit(bot.assistant, bot.queue, channel, { ...input, attachments: [] }, createApprovals());
       await bot.queue.idle();
     },
     roleOf: (id: string, channel = "telegram" as const) => roleOf(bot.config, bot.db, channel, { id, name: id }),
@@ -185,7 +185,7 @@ describe("chat commands", () => {
     const bot = await setUp();
     bot.model.reply("Somebody wrote that.");
     const input = { ...owner, id: "1", text: "/pairing approve AAAA-AAAA", addressed: true, attachments: [] };
-    admit(bot.assistant, bot.queue, "telegram", { ...input, forwardedFrom: "Mallory" });
+    admit(bot.assistant, bot.queue, "telegram", { ...input, forwardedFrom: "Mallory" }, createApprovals());
     await bot.queue.idle();
     expect(bot.texts()).toEqual(["Somebody wrote that."]);
   });
@@ -324,7 +324,7 @@ describe("commands", () => {
     vi.useFakeTimers();
     onTestFinished(() => void vi.useRealTimers());
     const approvals = createApprovals();
-    const asked = approvals.ask(() => {}, "true", AbortSignal.any([]));
+    const asked = approvals.ask(owner.address, () => {}, "true", AbortSignal.any([]));
     expect(approvals.press("another:once")).toContain("no longer open");
     vi.runAllTimers();
     expect(await asked).toBe("no");
@@ -378,7 +378,7 @@ describe("skills and secrets", () => {
     expect(await bot.use("skill", { action: "get", name: "manual" })).toContain("Only the user");
     bot.model.reply("Somebody wrote that.");
     const input = { ...owner, id: "1", text: "use $manual", addressed: true, attachments: [] };
-    admit(bot.assistant, bot.queue, "telegram", { ...input, forwardedFrom: "Mallory" });
+    admit(bot.assistant, bot.queue, "telegram", { ...input, forwardedFrom: "Mallory" }, createApprovals());
     await bot.queue.idle();
     expect(bot.model.requests.at(-1)!.text).not.toContain("canary-body");
   });
