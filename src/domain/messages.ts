@@ -1,5 +1,6 @@
 // The messages of a conversation, in one form for all providers. They are stored as JSON, so a field can be renamed
 // only through a migration.
+import { isRecord, parseIfJson } from "../lib/text/keys.ts";
 
 export interface Text {
   type: "text";
@@ -102,10 +103,6 @@ export function unansweredCalls(messages: AnyMessage[]): ToolCall[] {
  * Parses a tool call's arguments. Returns the text itself if it is no JSON object, and the loop then refuses the call.
  */
 export function parseArguments(json: string): unknown {
-  try {
-    const value: unknown = JSON.parse(json.trim() || "{}");
-    return typeof value === "object" && value !== null && !Array.isArray(value) ? value : json;
-  } catch {
-    return json;
-  }
+  const value = parseIfJson(json.trim() || "{}");
+  return isRecord(value) ? value : json;
 }

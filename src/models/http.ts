@@ -3,7 +3,7 @@ import type { IncomingMessage } from "node:http";
 import { PROVIDERS } from "../config/providers.ts";
 import { readBody } from "../lib/http/fetch.ts";
 import { sendRequest } from "../lib/http/request.ts";
-import { isRecord } from "../lib/text/keys.ts";
+import { parseIfJson, isRecord } from "../lib/text/keys.ts";
 import { brokenConnection, toModelError, type ProviderFailure } from "./faults.ts";
 import type { Endpoint } from "./resolve.ts";
 
@@ -67,11 +67,7 @@ export async function readText(response: IncomingMessage): Promise<string> {
 
 /** The text's JSON value, or the text itself when it is not JSON. */
 export function jsonOrText(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return text;
-  }
+  return parseIfJson(text) ?? text;
 }
 
 /** Asks the server about something. Undefined where it has no such thing; any other failure is thrown. */

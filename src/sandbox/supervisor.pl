@@ -26,7 +26,7 @@ my ($O_DIRECTORY, $O_NOFOLLOW) = map { 0 + $FLAG{$_} } qw(O_DIRECTORY O_NOFOLLOW
 my ($AT_FDCWD, $AT_SYMLINK_NOFOLLOW, $AT_REMOVEDIR, $AT_SYMLINK_FOLLOW, $AT_EMPTY_PATH) = (-100, 0x100, 0x200, 0x400, 0x1000);
 my ($RECEIVE, $SEND, $ADD_DESCRIPTOR) = (0xc0502100, 0xc0182101, 0x40182103);
 
-# The listener for the command's calls; and for the call in hand, its id, its thread and the descriptors that we opened.
+# The listener for the command's calls; and for the current call, its id, its thread and the descriptors that we opened.
 my ($listener, $id, $pid, @opened);
 
 # Makes a system call, and dies with the error number if it fails. Perl passes a string as a pointer.
@@ -44,7 +44,7 @@ sub signed { unpack "l", pack "L", $_[0] & 0xffffffff }
 
 sub keepOpen { push @opened, $_[0]; $_[0] }
 
-# A null pointer stays one.
+# A null pointer is passed on as a null pointer.
 sub readBytes {
   my ($address, $length) = @_;
   return 0 unless $address && $length;
@@ -62,7 +62,7 @@ sub takeUmask {
   umask oct $1 if $status =~ /^Umask:\s*(\d+)/m;
 }
 
-# A path of the command's, written so that it means the same to us.
+# Rewrites one of the command's paths so that it leads to the same place from this process.
 sub ourPath {
   my ($folder, $path) = (signed($_[0]), $_[1]);
   fail($ENOENT) if $path eq "";
@@ -75,7 +75,7 @@ sub ourPath {
 
 sub pathAt { ourPath($_[0], readString($_[1])) }
 
-# Holds on to what a path leads to. Returns a path that keeps leading there, and the real path.
+# Opens what a path leads to, so that it cannot be swapped. Returns a path that keeps leading there, and the real path.
 sub hold {
   my ($path, $flags) = @_;
   my $held = "/proc/self/fd/" . keepOpen call "openat", $AT_FDCWD, text($path), $O_PATH | $O_CLOEXEC | $flags, 0;
@@ -250,7 +250,7 @@ my %CHANGES = (
   truncate => sub { call "truncate", byPath(@_), $_[1] },
 );
 
-# Runs the handler of the call in hand, and gives the command its result.
+# Runs the handler of the current call, and gives the command its result.
 sub answer {
   my $result = eval { $_[0]->() };
   my $isAnswered = $@ eq "answered\n";

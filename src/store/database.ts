@@ -123,7 +123,7 @@ function enterWal(db: Database, attempts = 200): void {
     db.exec("PRAGMA journal_mode = WAL");
   } catch (error) {
     if (!isBusy(error) || attempts === 0) throw error;
-    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 5 + Math.random() * 10);
+    sleepSync(5 + Math.random() * 10);
     enterWal(db, attempts - 1);
   }
 }
@@ -228,4 +228,9 @@ function makeFolder(path: string): void {
   } catch (error) {
     if (!existsSync(path)) throw error;
   }
+}
+
+/** Blocks the whole process. The driver is synchronous, so its short retries cannot wait on a timer. */
+export function sleepSync(ms: number): void {
+  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms);
 }

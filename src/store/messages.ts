@@ -64,10 +64,11 @@ export function withImages(db: Database, { id, message }: Pick<StoredMessage, "i
   return { ...message, content };
 }
 
-export function messagesFrom(db: Database, conversation: string, firstId: number): StoredMessage[] {
+/** A conversation's messages from `firstId` on, in order. A `limit` of -1 means all of them. */
+export function messagesFrom(db: Database, conversation: string, firstId: number, limit = -1): StoredMessage[] {
   const sql =
-    "SELECT id, coalesce(turn, id) AS turn, at, body FROM messages WHERE conversation = ? AND id >= ? ORDER BY id";
-  const rows = db.all<{ id: number; turn: number; at: number; body: string }>(sql, conversation, firstId);
+    "SELECT id, coalesce(turn, id) AS turn, at, body FROM messages WHERE conversation = ? AND id >= ? ORDER BY id LIMIT ?";
+  const rows = db.all<{ id: number; turn: number; at: number; body: string }>(sql, conversation, firstId, limit);
   return rows.map(({ id, turn, at, body }) => ({ id, turn, at, message: JSON.parse(body) as Message<StoredImage> }));
 }
 

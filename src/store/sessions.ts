@@ -1,8 +1,8 @@
 // Queries for the `sessions` commands: listing, reading and deleting conversations.
 import type { Via } from "../domain/skill.ts";
 import type { Audience } from "../domain/work.ts";
-import type { Database } from "./database.ts";
-import type { StoredMessage } from "./messages.ts";
+import { sleepSync, type Database } from "./database.ts";
+import { messagesFrom, type StoredMessage } from "./messages.ts";
 import { COST_COLUMNS, type Totals } from "./requests.ts";
 
 const PAGE = 100;
@@ -51,15 +51,12 @@ export function* streamMessages(
   firstId = 0,
   page = PAGE,
 ): Generator<StoredMessage> {
-  const sql = `SELECT id, coalesce(turn, id) AS turn, at, body FROM messages
-               WHERE conversation = ? AND id >= ? ORDER BY id LIMIT ?`;
-  for (let from = firstId, more = true; more;) {
-    const rows = db.all<{ id: number; turn: number; at: number; body: string }>(sql, conversation, from, page);
-    for (const { id, turn, at, body } of rows) {
-      yield { id, turn, at, message: JSON.parse(body) as StoredMessage["message"] };
-      from = id + 1;
-    }
-    more = rows.length === page;
+  for (let from = firstId; ;) {
+    const messages = messagesFrom(db, conversation, from, page);
+    yield* messages;
+    const last = messages.at(-1);
+    if (!last || messages.length < page) return;
+    from = last.id + 1;
   }
 }
 
@@ -120,7 +117,7 @@ export function scrub(db: Database): boolean {
   // A checkpoint that meets another one gives up at once.
   for (let attempt = 0; attempt < 3; attempt++) {
     if (db.get<{ busy: number }>("PRAGMA wal_checkpoint(TRUNCATE)")?.busy === 0) return true;
-    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 300);
+    sleepSync(300);
   }
   return false;
 }

@@ -23,7 +23,14 @@ const STREAMS = {
 
 async function askAt(provider: string, answer: (response: ServerResponse) => void) {
   let requests = 0;
-  const server = closing(await serve(async (_request, response) => (requests++, answer(response))));
+  const server = closing(
+    await serve(async ({ method }, response) => {
+      // The server has no list of models.
+      if (method === "GET") return void response.writeHead(404).end();
+      requests++;
+      answer(response);
+    }),
+  );
   const config = { providers: { [provider]: { apiBase: server.url } }, agents: { defaults: { provider } } };
   return { ...(await (await terminalWorld({ config })).ask("hi")), requests };
 }

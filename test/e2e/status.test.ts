@@ -21,7 +21,7 @@ test("in an empty home it says where the key goes, and creates nothing", async (
 test("each problem comes with its fix, on one screen and with no request", async () => {
   const { home, model } = await terminalWorld({
     config: {
-      agents: { defaults: { model: "claude-sonnet-4-5", timezon: "UTC" } },
+      agents: { defaults: { model: "claude-mythos-preview", timezon: "UTC" } },
       channels: {
         telegram: { enabled: true, token: "1:abcdefgh" },
         discord: { enabled: true, token: "${BOT}" },
@@ -43,7 +43,7 @@ test("each problem comes with its fix, on one screen and with no request", async
     "channels.slack is not supported, so the bot will not answer there",
     "chmod 600",
     "nanobot import",
-    "claude-sonnet-4-5 is retired",
+    "claude-mythos-preview is retired",
     "cautious estimate",
     "commands run unconfined",
     "Nobody owns the bot",

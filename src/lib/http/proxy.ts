@@ -87,12 +87,11 @@ function exempts(entry: string, url: URL): boolean {
 }
 
 function isInRange(host: string, address: string, prefix?: string): boolean {
-  const family = (ip: string): "ipv4" | "ipv6" => (isIP(ip) === 4 ? "ipv4" : "ipv6");
   const bits = isIP(address) === 4 ? 32 : 128;
   if (!isIP(host) || !/^\d+$/.test(prefix ?? "0") || Number(prefix) > bits) return false;
   const range = new BlockList();
-  range.addSubnet(address, Number(prefix ?? bits), family(address));
-  return range.check(host, family(host));
+  range.addSubnet(address, Number(prefix ?? bits), familyOf(address));
+  return range.check(host, familyOf(host));
 }
 
 /** 0.0.0.0 and :: count too: servers print them as their address, and connecting to them reaches this machine. */
@@ -130,4 +129,8 @@ export function proxyEnvironment(inherited: NodeJS.ProcessEnv, own: NodeJS.Proce
   const exempt = exemptions(env);
   proxies.push(["no_proxy", exempt.includes("*") ? "*" : [...new Set([...exempt, ...LOOPBACK_NAMES])].join(",")]);
   return Object.fromEntries(proxies.flatMap(([name, value]) => [[name, value] as const, [name.toUpperCase(), value]]));
+}
+
+export function familyOf(address: string): "ipv4" | "ipv6" {
+  return isIP(address) === 4 ? "ipv4" : "ipv6";
 }

@@ -1,5 +1,5 @@
-import type { Quirks } from "../../config/providers.ts";
 // How models and servers depart from OpenAI's plain protocols: known by name, or learned from a refusal.
+import type { Quirks } from "../../config/providers.ts";
 import type { ProviderFailure } from "../faults.ts";
 import type { ModelSpec } from "../resolve.ts";
 import type { StreamResult } from "../stream.ts";

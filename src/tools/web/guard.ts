@@ -1,7 +1,7 @@
+// Keeps a URL that the model chose from leading to this machine or to a private network.
 import { lookup, type LookupAddress } from "node:dns";
 import { once } from "node:events";
 import { isIP, type LookupFunction } from "node:net";
-// Keeps a URL that the model chose from leading to this machine or to a private network.
 import ipaddr from "ipaddr.js";
 import { withDeadline } from "../../lib/deadline.ts";
 import { hostOf, proxyFor } from "../../lib/http/proxy.ts";

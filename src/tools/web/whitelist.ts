@@ -2,6 +2,7 @@
 import { BlockList, isIP } from "node:net";
 import { domainToASCII } from "node:url";
 import { UsageError } from "../../lib/errors.ts";
+import { familyOf } from "../../lib/http/proxy.ts";
 
 /** Whether the owner allows a host, by its name or at this address, although it is not public. */
 export type Whitelist = (host: string, address?: string) => boolean;
@@ -30,8 +31,4 @@ export function parseWhitelist(entries: string[]): Whitelist {
 
 function hostName(name: string): string {
   return domainToASCII(name).replace(/\.$/, "");
-}
-
-function familyOf(address: string): "ipv4" | "ipv6" {
-  return isIP(address) === 4 ? "ipv4" : "ipv6";
 }
