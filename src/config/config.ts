@@ -3,6 +3,7 @@ import { dirname } from "node:path";
 import { describeError, errorCode, isMissing, UsageError } from "../lib/errors.ts";
 import { decodeText } from "../lib/text/decode.ts";
 import { parseJsonc } from "../lib/text/json.ts";
+import { withLineNumbers } from "./lines.ts";
 import { normalize, type Findings } from "./normalize.ts";
 import { configPath, realPath, expandPath, locate, type Paths } from "./paths.ts";
 import { configSchema, type Settings } from "./schema.ts";
@@ -50,17 +51,20 @@ export function readConfigText(file: string): string | undefined {
 }
 
 export function parseSettings(text: string, file: string, env: NodeJS.ProcessEnv): [Settings, Findings] {
-  return checkSettings(parseJson(text, file), env, `Fix the config ${file}:`);
+  return checkSettings(parseJson(text, file), env, `Fix the config ${file}:`, text);
 }
 
-/** Settings from values as a user writes them. An error lists every fault, under the heading if there is one. */
-export function checkSettings(raw: unknown, env: NodeJS.ProcessEnv, heading?: string): [Settings, Findings] {
+/**
+ * Settings from values as a user writes them. An error lists every fault, under the heading if there is one, and with
+ * its line if the file's `text` is given.
+ */
+export function checkSettings(raw: unknown, env: NodeJS.ProcessEnv, heading?: string, text = ""): [Settings, Findings] {
   const [normal, findings] = normalize(raw, configSchema, env);
   const result = configSchema.safeParse(normal, { jitless: true });
   const issues = result.error?.issues.map(({ path, message }) => `${path.join(".") || "the file"}: ${message}`) ?? [];
   const errors = [...findings.errors, ...issues];
   if (result.success && errors.length === 0) return [result.data, findings];
-  throw new UsageError(heading ? [heading, ...errors].join("\n  ") : errors.join("\n"));
+  throw new UsageError(heading ? [heading, ...withLineNumbers(errors, text)].join("\n  ") : errors.join("\n"));
 }
 
 function parseJson(text: string, file: string): unknown {

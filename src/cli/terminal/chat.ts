@@ -39,6 +39,8 @@ export async function chat(open: OpenSession, options: ChatOptions): Promise<voi
   let leave = (): void => {};
   const left = new Promise<void>((resolve) => (leave = resolve));
   let leaving = false;
+  /** How many of the messages that were sent still have work under way. */
+  let underWay = 0;
 
   const editor = (): Editor => asking?.editor ?? draft;
   const display = openDisplay(secrets, options.markdown, () => {
@@ -81,15 +83,21 @@ export async function chat(open: OpenSession, options: ChatOptions): Promise<voi
     display.paragraph(
       more > 1 ? [...rows.slice(0, MAX_ECHOED_ROWS), ...rowsOf(`  … ${more} more lines`, { dim: true })] : rows,
     );
-    session.send(text).then(session.idle).catch(report);
+    underWay++;
+    session
+      .send(text)
+      .then(session.idle)
+      .catch(report)
+      .finally(() => underWay--);
     addToHistory(paths.state, options.session, secrets.mask(text));
   }
 
+  /** With nothing under way it waits for nothing, or it could clear what is typed just after the Ctrl-C. */
   async function interrupt(): Promise<void> {
     const typed = draft.text;
-    if ((await session.stop()) > 0) hint = "Stopped. Type to go on, or press Ctrl-D to leave.";
-    else if (typed) draft.clear();
-    else hint = "To leave, type exit or press Ctrl-D.";
+    if (underWay > 0 && (await session.stop()) > 0) hint = "Stopped. Type to go on, or press Ctrl-D to leave.";
+    else if (!typed) hint = "To leave, type exit or press Ctrl-D.";
+    else if (draft.text === typed) draft.clear();
     screen.refresh();
   }
 

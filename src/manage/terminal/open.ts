@@ -41,7 +41,7 @@ export async function openTerminal(
     model: opened.session.model,
     send: (text, options) => inOrder((session) => session.send(text, options)),
     idle: () => sending.then(() => opened.session.idle()),
-    stop: () => whileOpen((session) => session.stop(), 0),
+    stop: () => sending.then(() => whileOpen((session) => session.stop(), 0)),
     abort: () => whileOpen((session) => session.abort(), undefined),
     isSavingMemory: () => whileOpen((session) => session.isSavingMemory(), false),
     skillNames: () => inOrder((session) => session.skillNames()),
