@@ -65,7 +65,7 @@ export async function takeTurn(assistant: Assistant, sink: WorkSink, request: Tu
   const earlierSteps = entry.turn === undefined ? [] : conversation.messagesOfTurn(entry.turn);
   const lastStep = earlierSteps.at(-1);
   if (lastStep && isAnswer(lastStep)) return { kind: "answered", text: wholeAnswer(earlierSteps, textOf(lastStep)) };
-  const resumes = entry.turn !== undefined && entry.turn === conversation.turn;
+  const resumes = entry.turn !== undefined && entry.turn === conversation.turn && entry.turn >= conversation.state.opened;
   if (!resumes && startsAfresh(work, conversation)) conversation.reset();
   const crashedInCall = resumes && conversation.closeCalls();
 
@@ -160,7 +160,7 @@ async function appendUserTurn(turn: ActiveTurn, waiting: Entries): Promise<void>
 }
 
 /**
- * For a turn that a crash cut off, when a terminal has since written in its conversation. Its message and its steps
+ * For a turn that a crash cut off, when a terminal has since written in its conversation, or sent /new. Its message and its steps
  * are further up in the history, so a note points to them. It quotes the message only if the model cannot see that.
  */
 async function appendReminder(turn: ActiveTurn): Promise<void> {
