@@ -1,3 +1,4 @@
+// The people who have written to the bot, their roles, and pairing codes.
 import type { Sender } from "../domain/channel.ts";
 import type { Database } from "./database.ts";
 
@@ -15,7 +16,7 @@ export interface Person {
 export interface PairingCode {
   code: string;
   channel: string;
-  /** Absent in an invitation. */
+  /** The id of the person who asked to pair. Null for an invitation, which anyone who has the code can use. */
   person: string | null;
   denied: number;
   expiresAt: number;
@@ -67,7 +68,7 @@ export function tieName(db: Database, channel: string, name: string, id: string)
   db.run("INSERT OR IGNORE INTO user_names VALUES (?, ?, ?)", channel, name, id);
 }
 
-/** Of the people who had this user name when they last wrote, the id of the one whom we met first. */
+/** Of the people who had this user name when they last wrote, the id of the one who was recorded first. */
 export function firstIdNamed(db: Database, channel: string, name: string): string | undefined {
   const sql = "SELECT id FROM people WHERE channel = ? AND lower(sender ->> 'username') = ? ORDER BY rowid LIMIT 1";
   return db.get<{ id: string }>(sql, channel, name)?.id;

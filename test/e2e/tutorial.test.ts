@@ -9,7 +9,7 @@ import { sendJson, serve } from "../fakes/server.ts";
 import { closing, terminalWorld } from "./world.ts";
 
 const page = readFileSync(join(repo, "docs/skills.md"), "utf8");
-const tutorial = page.slice(page.indexOf("## Tutorial"), page.indexOf("## Where skills are found"));
+const tutorial = page.slice(page.indexOf("## Tutorial"), page.indexOf("## Calling a skill"));
 
 const find = (pattern: RegExp, text: string) => pattern.exec(text)?.[1] ?? `(no ${pattern} in ${text})`;
 const result = (request: ModelRequest) => request.lastToolResults[0]!.text;
