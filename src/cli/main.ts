@@ -13,6 +13,7 @@ const COMMANDS: Record<string, [summary: string, load: Load]> = {
   agent: ["Talk in the terminal, or ask once with -m", () => import("./agent.ts")],
   gateway: ["Run the daemon for chat apps and scheduled jobs", () => import("./gateway.ts")],
   status: ["Show whether everything will work, and how to fix what will not", () => import("./status.ts")],
+  config: ["Read or change a setting", () => import("./config.ts")],
   channels: ["Show the chat channels", () => import("./channels.ts")],
   context: ["Print what would be sent to the model", () => import("./context.ts")],
   skills: ["List, install, check, test and roll back skills", () => import("./skills.ts")],

@@ -1,3 +1,4 @@
+// Loads the config: reads the file, checks it against the schema, and works out where the bot keeps its things.
 import { readFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { describeError, errorCode, isMissing, UsageError } from "../lib/errors.ts";
@@ -24,19 +25,29 @@ export interface ConfigOptions {
   cwd?: string;
 }
 
+/** Reads and checks the config. It also moves this process into the config's time zone. */
 export function loadConfig(options: ConfigOptions, env: NodeJS.ProcessEnv = process.env): Config {
+  const { file, text } = readNamedConfig(options);
+  const [settings, findings] = parseSettings(text ?? "", file, env);
+  const { timezone } = settings.agents.defaults;
+  if (timezone) process.env.TZ = timezone;
+  const workspace = options.workspace ? expandPath(options.workspace) : workspaceIn(settings, file);
+  return { ...settings, paths: locate(file, workspace, options.cwd), text, findings, env };
+}
+
+/** The path of the config that the options name, and its text. Only the default config may be missing. */
+export function readNamedConfig(options: ConfigOptions): { file: string; text: string | undefined } {
   const file = configPath(options.config);
   const text = readConfigText(file);
   if (text === undefined && options.config !== undefined) {
     throw new UsageError(`There is no config at ${file}. Check the path, or run: nanobot onboard --config ${file}`);
   }
-  const [settings, findings] = parseSettings(text ?? "", file, env);
-  const { workspace: configured, timezone } = settings.agents.defaults;
-  if (timezone) process.env.TZ = timezone;
-  const workspace = options.workspace
-    ? expandPath(options.workspace)
-    : configured && expandPath(configured, dirname(file));
-  return { ...settings, paths: locate(file, workspace, options.cwd), text, findings, env };
+  return { file, text };
+}
+
+/** The workspace that the settings of this config file name, if they name one. */
+export function workspaceIn({ agents }: Settings, file: string): string | undefined {
+  return agents.defaults.workspace && expandPath(agents.defaults.workspace, dirname(file));
 }
 
 /** The file's text, or undefined when there is no such file. */
@@ -51,7 +62,7 @@ export function readConfigText(file: string): string | undefined {
 }
 
 export function parseSettings(text: string, file: string, env: NodeJS.ProcessEnv): [Settings, Findings] {
-  return checkSettings(parseJson(text, file), env, `Fix the config ${file}:`, text);
+  return checkSettings(parseConfigJson(text, file), env, `Fix the config ${file}:`, text);
 }
 
 /**
@@ -59,15 +70,35 @@ export function parseSettings(text: string, file: string, env: NodeJS.ProcessEnv
  * its line if the file's `text` is given.
  */
 export function checkSettings(raw: unknown, env: NodeJS.ProcessEnv, heading?: string, text = ""): [Settings, Findings] {
+  const [settings, findings] = validate(raw, env);
+  if (settings) return [settings, findings];
+  throw new UsageError(
+    heading ? [heading, ...withLineNumbers(findings.errors, text)].join("\n  ") : findings.errors.join("\n"),
+  );
+}
+
+/** Everything that `loadConfig` would refuse or warn about in a parsed config file. */
+export function findFaults(raw: unknown, file: string, env: NodeJS.ProcessEnv): Findings {
+  const [settings, findings] = validate(raw, env);
+  try {
+    if (settings) locate(file, workspaceIn(settings, file), undefined);
+    return findings;
+  } catch (error) {
+    return { ...findings, errors: [`agents.defaults.workspace: ${describeError(error)}`] };
+  }
+}
+
+/** There are settings only if there is no error. */
+function validate(raw: unknown, env: NodeJS.ProcessEnv): [Settings | undefined, Findings] {
   const [normal, findings] = normalize(raw, configSchema, env);
   const result = configSchema.safeParse(normal, { jitless: true });
   const issues = result.error?.issues.map(({ path, message }) => `${path.join(".") || "the file"}: ${message}`) ?? [];
   const errors = [...findings.errors, ...issues];
-  if (result.success && errors.length === 0) return [result.data, findings];
-  throw new UsageError(heading ? [heading, ...withLineNumbers(errors, text)].join("\n  ") : errors.join("\n"));
+  return [errors.length === 0 ? result.data : undefined, { ...findings, errors }];
 }
 
-function parseJson(text: string, file: string): unknown {
+/** The file's values as they were typed, before any check. */
+export function parseConfigJson(text: string, file: string): unknown {
   try {
     return parseJsonc(text) ?? {};
   } catch (error) {
@@ -80,7 +111,7 @@ export function configuredPath(config: Config, path: string): string {
   return expandPath(path, dirname(config.paths.config));
 }
 
-/** The sentence that tells the user where a missing credential goes. */
+/** The sentence that tells the user where to put a missing key or token. */
 export function whereToPut(config: Config, key: string): string {
   const variable = config.findings.unsetVariables[key];
   return variable
@@ -88,7 +119,7 @@ export function whereToPut(config: Config, key: string): string {
     : `Set ${key} in ${config.paths.config}`;
 }
 
-/** A command line that acts on this bot. */
+/** A `nanobot` command for the user to copy. It has `--config` if this is not the default config. */
 export function commandFor({ paths }: Config, words: string): string {
   return `nanobot ${words}${paths.config === realPath(configPath()) ? "" : ` --config ${paths.config}`}`;
 }

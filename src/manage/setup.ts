@@ -1,5 +1,6 @@
 import { invite } from "../assistant/access/pairing.ts";
 import { countOwners } from "../assistant/access/roles.ts";
+import { saveTimezone } from "../assistant/schedule/jobs.ts";
 import { missingKey, secretsIn, secretsLabel, type BotCheck } from "../channels/definition.ts";
 import { channelNamed } from "../channels/registry.ts";
 import { channelSettings } from "../config/channels.ts";
@@ -12,10 +13,8 @@ import {
   type Config,
   type ConfigOptions,
 } from "../config/config.ts";
-import { editConfig } from "../config/edit.ts";
 import { configPath, expandPath, locate } from "../config/paths.ts";
 import { configSchema, type Settings } from "../config/schema.ts";
-import { saveTimezone } from "../config/timezone.ts";
 import { prepareWorkspace } from "../context/workspace.ts";
 import { describeError, UsageError } from "../lib/errors.ts";
 import { localTime } from "../lib/text/time.ts";
@@ -30,6 +29,7 @@ import {
   specAt,
   type ModelSpec,
 } from "../models/resolve.ts";
+import { editConfig } from "../store/config-file.ts";
 import { openStore } from "../store/open.ts";
 
 /** Values are as typed, so they may be `${VAR}`. What is absent stays as it is. */
@@ -47,8 +47,8 @@ export type ChannelChoice = Record<string, string | undefined>;
 export function prepareHome(options: ConfigOptions): Config {
   const file = configPath(options.config);
   const workspace = options.workspace && expandPath(options.workspace, process.cwd());
-  if (workspace) locate(file, workspace, undefined);
-  if (workspace || readConfigText(file) === undefined) editConfig(file, changesIn("agents.defaults", { workspace }));
+  const paths = locate(file, workspace, undefined);
+  if (workspace || readConfigText(file) === undefined) editConfig(paths, changesIn("agents.defaults", { workspace }));
   const config = loadConfig({ config: file });
   prepareWorkspace(config);
   return config;
@@ -131,7 +131,7 @@ export async function setModel(config: Config, choice: ProviderChoice, model: st
     Object.assign(changes, changesIn(section, { model: spec.id, provider: present.provider && endpoint.key }));
     if (agents.defaults.modelPreset) changes["agents.defaults.modelPreset"] = undefined;
   }
-  editConfig(config.paths.config, changes);
+  editConfig(config.paths, changes);
   return spec;
 }
 
@@ -162,7 +162,7 @@ export async function setChannel(config: Config, name: string, choice: ChannelCh
     secrets.map(([, value]) => value),
     channel.check(settings),
   );
-  editConfig(config.paths.config, changesIn(`channels.${name}`, { enabled: true, ...choice }));
+  editConfig(config.paths, changesIn(`channels.${name}`, { enabled: true, ...choice }));
   return bot;
 }
 

@@ -2,10 +2,10 @@ import { statSync, symlinkSync } from "node:fs";
 import { expect, test } from "vitest";
 import { maskedEvents } from "../../src/assistant/turn/progress.ts";
 import { loadConfig } from "../../src/config/config.ts";
-import { editConfig } from "../../src/config/edit.ts";
 import { findSecrets } from "../../src/config/secrets.ts";
 import { UsageError } from "../../src/lib/errors.ts";
 import { requireAccess, resolveModel } from "../../src/models/resolve.ts";
+import { editConfig } from "../../src/store/config-file.ts";
 import { scratchHome } from "../assistant/scratch.ts";
 
 const FILE = ".nanobot/config.json";
@@ -87,10 +87,15 @@ test("a rewrite keeps comments, variables, unknown keys and the user's spelling,
   const text =
     '{\n  // mine\n  "mystery": 1,\n  "providers": { "anthropic": { "api_key": "${TEST_KEY}" } },\n  "agents": { "defaults": { "disabled_skills": [] } }\n}';
   const file = home.write(FILE, text, 0o644);
-  editConfig(file, { "agents.defaults.disabledSkills": ["tides"] });
+  editConfig(
+    { config: file, state: home.path(".nanobot/config.state") },
+    { "agents.defaults.disabledSkills": ["tides"] },
+  );
   expect(home.read(FILE)).toMatch(/\/\/ mine[^]*"mystery"[^]*\$\{TEST_KEY\}[^]*"disabled_skills": \[\s*"tides"/);
   expect(statSync(file).mode & 0o777).toBe(0o600);
-  expect(() => editConfig(file, { "gateway.port": "high" })).toThrow("gateway.port");
+  expect(() =>
+    editConfig({ config: file, state: home.path(".nanobot/config.state") }, { "gateway.port": "high" }),
+  ).toThrow("gateway.port");
   expect(home.read(FILE)).not.toContain("high");
 });
 

@@ -2,8 +2,8 @@ import { readFileSync, statSync } from "node:fs";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { loadConfig } from "../../src/config/config.ts";
-import { editConfig } from "../../src/config/edit.ts";
 import { plainForm, savedForm } from "../../src/lib/text/saved-form.ts";
+import { editConfig } from "../../src/store/config-file.ts";
 import { scratchHome } from "../assistant/scratch.ts";
 import { terminalWorld } from "../e2e/world.ts";
 import { workbench } from "./workbench.ts";
@@ -112,13 +112,15 @@ test("the config keeps its form when it is edited, and one in an older encoding 
   const home = scratchHome();
   const saved = (text: string) => utf16le(`\ufeff${text.replaceAll("\n", "\r\n")}`);
   const file = home.write(".nanobot/config.json", saved('{\n  // Bär\n  "gateway": {\n    "port": 1\n  }\n}\n'));
-  editConfig(file, { "gateway.port": 2 });
+  editConfig({ config: file, state: home.path(".nanobot/config.state") }, { "gateway.port": 2 });
   expect(readFileSync(file)).toEqual(saved('{\n  // Bär\n  "gateway": {\n    "port": 2\n  }\n}\n'));
 
   home.write(".nanobot/config.json", latin1("{\n// Bär\n}"));
   const message = `Cannot read the config ${file}: it is not UTF-8 text (see line 2). Save it as UTF-8.`;
   expect(() => loadConfig({}, {})).toThrow(message);
-  expect(() => editConfig(file, { "gateway.port": 2 })).toThrow(message);
+  expect(() => editConfig({ config: file, state: home.path(".nanobot/config.state") }, { "gateway.port": 2 })).toThrow(
+    message,
+  );
 
   home.write(".nanobot/config.json", "```json\n{}\n```");
   expect(() => loadConfig({}, {})).toThrow("the lines of ``` around it are not JSON");

@@ -1,6 +1,5 @@
 import * as z from "zod";
 import type { Config } from "../../config/config.ts";
-import { saveTimezone } from "../../config/timezone.ts";
 import { isBackground } from "../../domain/work.ts";
 import { isRecord } from "../../lib/text/keys.ts";
 import { parseZone } from "../../lib/text/zone-name.ts";
@@ -9,7 +8,7 @@ import { listJobs, removeJob, type Job } from "../../store/jobs.ts";
 import { defineTool, type ToolContext, type ToolDefinition } from "../../tools/define.ts";
 import { checkNeedsApproval } from "./check.ts";
 import { describeScheduledJob, describeJob, describeMove } from "./describe.ts";
-import { withDestination, mayRemove, pickJob, planJob, skillForJob, storeJob, moveJobs } from "./jobs.ts";
+import { saveTimezone, withDestination, mayRemove, pickJob, planJob, skillForJob, storeJob, moveJobs } from "./jobs.ts";
 
 const words = z.string().trim().optional();
 const parameters = {

@@ -153,3 +153,11 @@ export async function moveJobs(db: Database, zone: string, now: number): Promise
   }
   return moved;
 }
+
+/** Writes the zone into the config file, and uses it in this process from now on. */
+export async function saveTimezone(config: Config, zone: string): Promise<void> {
+  const { editConfig } = await import("../../store/config-file.ts");
+  editConfig(config.paths, { "agents.defaults.timezone": zone });
+  config.agents.defaults.timezone = zone;
+  process.env.TZ = zone;
+}

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
-import { editConfig } from "../../config/edit.ts";
 import { foldName } from "../../skills/library.ts";
+import { editConfig } from "../../store/config-file.ts";
 import { print } from "../io.ts";
 import { skillNamed, withSkills } from "./open.ts";
 
@@ -19,7 +19,7 @@ function toggle(command: Command, state: "enabled" | "disabled"): Promise<void> 
       state === "enabled"
         ? before.filter((name) => !has(names, name))
         : [...before, ...new Set(names.filter((name) => !has(before, name)))];
-    if (after.length !== before.length) editConfig(config.paths.config, { "agents.defaults.disabledSkills": after });
+    if (after.length !== before.length) editConfig(config.paths, { "agents.defaults.disabledSkills": after });
     for (const name of names) print(`${name} is ${has(before, name) === has(after, name) ? "already " : ""}${state}.`);
   });
 }

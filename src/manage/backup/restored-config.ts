@@ -4,9 +4,9 @@ import { dirname } from "node:path";
 import { channelNames } from "../../channels/registry.ts";
 import { channelSettings } from "../../config/channels.ts";
 import { parseSettings, readConfigText } from "../../config/config.ts";
-import { editConfig } from "../../config/edit.ts";
 import { expandPath, locate, type Paths } from "../../config/paths.ts";
 import type { Settings } from "../../config/schema.ts";
+import { editConfig } from "../../store/config-file.ts";
 
 /**
  * Mends the paths in the unpacked config `file`, and makes it name the workspace. `present` is the same bot's config of
@@ -37,6 +37,6 @@ export function fitConfig(
     if (gone.length > 0) changes[`channels.${channel}.allowFrom`] = today;
     return gone.map((entry) => `${entry} (channels.${channel}.allowFrom)`);
   });
-  if (Object.keys(changes).length > 0) editConfig(file, changes);
+  if (Object.keys(changes).length > 0) editConfig({ ...paths, config: file }, changes);
   return shutOut;
 }

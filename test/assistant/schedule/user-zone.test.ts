@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test, vi } from "vitest";
 import { timeIn } from "../../../src/assistant/schedule/zone.ts";
-import { editConfig } from "../../../src/config/edit.ts";
+import { editConfig } from "../../../src/store/config-file.ts";
 import { spentToday } from "../../../src/store/requests.ts";
 import { call } from "../../fakes/script.ts";
 import { guest, guestInGroup, MINUTE, ownerInGroup, START, startBot } from "./bot.ts";
@@ -53,7 +53,7 @@ test("nobody else changes it, no background work does, and no ambiguous zone is 
 test("a running gateway follows a zone that is written into the config", async () => {
   const bot = await startBot();
   await bot.add({ kind: "reminder", cron: "0 8 * * *" });
-  editConfig(bot.config.paths.config, { "agents.defaults.timezone": "America/New_York" });
+  editConfig(bot.config.paths, { "agents.defaults.timezone": "America/New_York" });
   await bot.pass(MINUTE, 2);
   expect(bot.texts()).toEqual([expect.stringContaining("`Tea`: Mon 2027-03-01 08:00 (America/New_York)")]);
 });
