@@ -32,7 +32,7 @@ export function define(skills: Command): void {
     .command("new <name>")
     .description("Start a skill in the workspace")
     .option("-d, --description <text>", "what it does, and when to use it")
-    .action(lazy(() => import("./skills/new.ts"), "create"));
+    .action(lazy(() => import("./skills/change.ts"), "create"));
   skills
     .command("install <source>")
     .description("Install from a folder, an archive, a git URL, owner/repo or a GitHub tree URL")
@@ -45,26 +45,26 @@ export function define(skills: Command): void {
     .option("--name <name>", "install it under another name")
     .option("--force", "replace a skill of the same name")
     .option("-y, --yes", "do not ask")
-    .action(lazy(() => import("./skills/install.ts"), "install"));
+    .action(lazy(() => import("./skills/change.ts"), "install"));
   skills
     .command("update [names...]")
     .description("Update installed skills from their sources: those named, or all")
     .option("--force", "overwrite local changes that are in the way")
     .option("-y, --yes", "do not ask")
-    .action(lazy(() => import("./skills/update.ts"), "update"));
+    .action(lazy(() => import("./skills/change.ts"), "update"));
   skills
     .command("remove <names...>")
     .description("Remove skills from the workspace")
     .option("-y, --yes", "do not ask, even when it cannot be undone")
-    .action(lazy(() => import("./skills/remove.ts"), "remove"));
+    .action(lazy(() => import("./skills/change.ts"), "remove"));
   skills
     .command("enable <names...>")
     .description("Turn skills back on")
-    .action(lazy(() => import("./skills/toggle.ts"), "enable"));
+    .action(lazy(() => import("./skills/browse.ts"), "enable"));
   skills
     .command("disable <names...>")
     .description("Turn skills off, and keep their files")
-    .action(lazy(() => import("./skills/toggle.ts"), "disable"));
+    .action(lazy(() => import("./skills/browse.ts"), "disable"));
   skills
     .command("doctor [name]")
     .description("Say why a skill does not fire, or check them all")

@@ -12,6 +12,11 @@ export class ConflictError extends Error {}
 /** The work was tried and failed, for example on a damaged file or a full disk. The program exits with 1. */
 export class OperationError extends Error {}
 
+/** For an apply that finds its plan out of date. */
+export function changedMeanwhile(what: string): ConflictError {
+  return new ConflictError(`${what} has changed meanwhile, so nothing was done with it. Try again.`);
+}
+
 export function describeError(error: unknown): string {
   if (error instanceof AggregateError && !error.message) return describeError(error.errors[0]);
   return error instanceof Error ? error.message : String(error);

@@ -46,8 +46,9 @@ export function scoreSkills(
       const amount = matchWeight(term, found);
       if (amount) for (const name of names) add(counts[2], byName.get(name), amount);
     });
-    for (const id of excluded.ids)
+    for (const id of excluded.ids) {
       for (const found of excluded.terms) add(counts[2], byId.get(id), -matchWeight(term, found));
+    }
 
     // A mention in a body makes a term only a little more common.
     let documentFrequency = 0;

@@ -1,9 +1,9 @@
-// The messages that a skill is for: those that its author wrote down, and those that led to its use.
 import { statSync } from "node:fs";
 import { join } from "node:path";
 import type { Skill } from "../domain/skill.ts";
 import type { Audience } from "../domain/work.ts";
-import { describeError } from "../lib/errors.ts";
+// The messages that a skill is for: those that its author wrote down, and those that led to its use.
+import { OperationError, describeError } from "../lib/errors.ts";
 import { parseJsonc } from "../lib/text/json.ts";
 import { terms } from "../lib/text/terms.ts";
 import type { Database } from "../store/database.ts";
@@ -24,7 +24,7 @@ export function readTriggerCases(skill: Skill): TriggerCase[] {
   const text = readResource(skill, EXAMPLES_FILE);
   if (!text?.trim()) return [];
   const malformed = (cause: string): Error =>
-    new Error(`${join(skill.folder, EXAMPLES_FILE)}: ${cause}. Write a list like [${SHAPE}].`);
+    new OperationError(`${join(skill.folder, EXAMPLES_FILE)}: ${cause}. Write a list like [${SHAPE}].`);
 
   let cases: unknown;
   try {

@@ -107,8 +107,9 @@ function queryTerms(query: string): Set<string> {
  */
 function liftSimilar(pool: SkillMatch[], topics: Set<string>[]): SkillMatch[] {
   const documentFrequency = new Map<string, number>();
-  for (const topic of topics)
+  for (const topic of topics) {
     for (const term of topic) documentFrequency.set(term, (documentFrequency.get(term) ?? 0) + 1);
+  }
   const shared = (a: Set<string> = new Set(), b: Set<string> = a): number => {
     let sum = 0;
     for (const term of a) if (b.has(term)) sum += Math.log(1 + pool.length / (documentFrequency.get(term) ?? 1));

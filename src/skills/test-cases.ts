@@ -1,10 +1,10 @@
-// A skill's cases, in the formats of agentskills.io.
 import { isAbsolute, join, normalize } from "node:path";
 import * as z from "zod";
 import { toDotPath } from "zod/v4/core";
 import { isWithin, realPath } from "../config/paths.ts";
 import type { Skill } from "../domain/skill.ts";
-import { describeError, isMissing } from "../lib/errors.ts";
+// A skill's cases, in the formats of agentskills.io.
+import { OperationError, describeError, isMissing } from "../lib/errors.ts";
 import { parseJsonc } from "../lib/text/json.ts";
 import { foldKey } from "../lib/text/keys.ts";
 import { closest } from "../lib/text/suggest.ts";
@@ -65,7 +65,7 @@ export function readCases(skill: Skill): TestCases {
   try {
     return { triggers, tasks: readTasks(skill) };
   } catch (error) {
-    throw new Error(`${join(skill.folder, TASKS_FILE)}: ${describeError(error)}`, { cause: error });
+    throw new OperationError(`${join(skill.folder, TASKS_FILE)}: ${describeError(error)}`, { cause: error });
   }
 }
 

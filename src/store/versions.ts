@@ -1,4 +1,5 @@
 import type { InstallRecord, Tree } from "../domain/versions.ts";
+import { NotFoundError } from "../lib/errors.ts";
 import type { Database } from "./database.ts";
 
 /** Something whose states are kept: a skill's folder, or a persona or memory file. */
@@ -120,7 +121,7 @@ export function copyInstallRecord(db: Database, { id, path }: Version): void {
 
 export function contentOf(db: Database, hash: string): Uint8Array {
   const row = db.get<{ bytes: Uint8Array }>("SELECT bytes FROM contents WHERE hash = ?", hash);
-  if (!row) throw new Error("That version has just been dropped to make room. Choose another.");
+  if (!row) throw new NotFoundError("That version has just been dropped to make room. Choose another.");
   return row.bytes;
 }
 

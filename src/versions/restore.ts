@@ -3,7 +3,7 @@ import fs from "node:fs";
 import { basename, dirname, join } from "node:path";
 import type { Config } from "../config/config.ts";
 import type { TreeEntry, Tree } from "../domain/versions.ts";
-import { describeError } from "../lib/errors.ts";
+import { OperationError, NotFoundError, ConflictError, describeError } from "../lib/errors.ts";
 import { atPath, inFolder, listResolved, writeNew } from "../sandbox/files.ts";
 import { parseSkillFile } from "../skills/parse.ts";
 import { recordCommand } from "../store/command-times.ts";
@@ -51,10 +51,10 @@ export function chooseVersion(db: Database, item: TrackedItem, wanted: string | 
   const chosen = wanted === undefined ? versions[1] : versions.find(matches);
   if (chosen) return chosen;
   if (wanted === undefined) {
-    throw new Error(`${item.name} has no earlier version: it has not changed since it was first seen.`);
+    throw new NotFoundError(`${item.name} has no earlier version: it has not changed since it was first seen.`);
   }
   const command = item.kind === "skill" ? "skills history" : "history";
-  throw new Error(
+  throw new NotFoundError(
     `${item.name} has no version ${wanted}. \`nanobot ${command} ${item.name}\` lists those that are kept.`,
   );
 }
@@ -72,10 +72,12 @@ export function checkoutSkill(
   const label = labelOf(db, chosen);
   if (chosen.tree[0]?.kind !== "folder") {
     const state = chosen.tree.length === 0 ? "is its removal" : "is not a folder of its own";
-    throw new Error(`The ${label} of ${item.name} ${state}. Choose another from \`nanobot skills history ${name}\`.`);
+    throw new ConflictError(
+      `The ${label} of ${item.name} ${state}. Choose another from \`nanobot skills history ${name}\`.`,
+    );
   }
   fs.mkdirSync(folder, { recursive: true });
-  if (fs.readdirSync(folder).length > 0) throw new Error(`${folder} is not empty.`);
+  if (fs.readdirSync(folder).length > 0) throw new ConflictError(`${folder} is not empty.`);
   recordAsAgentCommand(db, () => writeTree(db, chosen.tree, fs.realpathSync.native(folder)));
   return { label };
 }
@@ -103,11 +105,13 @@ export function rollBack(db: Database, item: TrackedItem, wanted: string | undef
   const onDisk = new Set(target[0]?.kind === "folder" ? from.tree.filter((entry) => isData(entry, dataFiles)) : []);
   const [toWrite = [], toReplace = []] = [target, from.tree].map((tree) => tree.filter((entry) => !onDisk.has(entry)));
   const warnings = describeOmissions(toWrite, item.name);
-  if (to.tree[0]?.kind === "unkept") throw new Error(`Cannot restore version ${to.number}. ${warnings.join(" ")}`);
+  if (to.tree[0]?.kind === "unkept") {
+    throw new OperationError(`Cannot restore version ${to.number}. ${warnings.join(" ")}`);
+  }
   if (changesBetween(from.tree, target).length === 0) return { from, to, changed: false, warnings };
   const diskPath = diskPathOf(item);
   if (isBehindLink(diskPath)) {
-    throw new Error(`${dirname(diskPath)} leads through a link, and nothing is written through one.`);
+    throw new ConflictError(`${dirname(diskPath)} leads through a link, and nothing is written through one.`);
   }
 
   fs.mkdirSync(dirname(diskPath), { recursive: true });
@@ -128,7 +132,7 @@ export function rollBack(db: Database, item: TrackedItem, wanted: string | undef
     });
   } catch (error) {
     discard(draft);
-    throw new Error(`Cannot roll back ${item.name}: ${describeError(error)}`, { cause: error });
+    throw new OperationError(`Cannot roll back ${item.name}: ${describeError(error)}`, { cause: error });
   }
   return { from, to, changed: true, warnings };
 }

@@ -1,9 +1,9 @@
-// What has versions, and how a user names it.
 import { basename, dirname, join, relative } from "node:path";
 import type { Config } from "../config/config.ts";
 import { isWithin } from "../config/paths.ts";
 import { MEMORY_FILES, PERSONA_FILES, workspacePath } from "../config/workspace-files.ts";
-import { UsageError } from "../lib/errors.ts";
+// What has versions, and how a user names it.
+import { NotFoundError, UsageError } from "../lib/errors.ts";
 import { didYouMean } from "../lib/text/suggest.ts";
 import { skillRoots, type FoundSkill } from "../skills/discover.ts";
 import { foldName } from "../skills/library.ts";
@@ -91,5 +91,5 @@ export function findTrackedSkill(db: Database, typed: string, config: Config, al
   if (aliased !== typed) return findTrackedSkill(db, aliased, config);
   const names = kept.map(({ name }) => name);
   const hint = didYouMean(typed, names);
-  throw new Error(`No versions of ${typed} are kept.${hint || " Only skills in the workspace have them."}`);
+  throw new NotFoundError(`No versions of ${typed} are kept.${hint || " Only skills in the workspace have them."}`);
 }

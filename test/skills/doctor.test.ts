@@ -1,6 +1,5 @@
 import { expect, test } from "vitest";
-import { diagnoseMissing } from "../../src/manage/skills/doctor/missing.ts";
-import { standingFor } from "../../src/manage/skills/doctor/question.ts";
+import { diagnoseMissing, diagnoseQuestion } from "../../src/manage/skills/doctor.ts";
 import { diagnose, type DoctorFinding } from "../../src/skills/doctor.ts";
 import { summarise } from "../../src/skills/summary.ts";
 import { scratchAssistant } from "../assistant/scratch.ts";
@@ -85,7 +84,7 @@ test("each fault is reported in its step, with its fix", async () => {
     expect(lines(diagnose(assistant, skills.find(name)!)), `in ${name}`).toMatch(expected);
   }
   const summary = { text: "" } as never;
-  const called = await standingFor(assistant.db, skills, summary, skills.find("status")!, "/status");
+  const called = await diagnoseQuestion(assistant, skills, summary, skills.find("status")!, "/status");
   expect(lines(called.findings)).toMatch(/^question error: \/status is nanobot's own.* => Use \$status/);
   const shadowed = skills.all.find(({ status }) => status === "shadowed")!;
   expect(lines(diagnose(assistant, shadowed))).toMatch(
@@ -114,7 +113,7 @@ test("the question's step says where a skill ranks, and fails only when the mode
   home.skill("manual", skill(`${GOOD}\ndisable-model-invocation: true`));
   const skills = await assistant.skills("private");
   const ask = (name: string, question: string, budget = 6000) =>
-    standingFor(assistant.db, skills, summarise(skills.offered, budget, []), skills.find(name)!, question);
+    diagnoseQuestion(assistant, skills, summarise(skills.offered, budget, []), skills.find(name)!, question);
 
   expect(await ask("tides", "When is low tide?")).toMatchObject({ rank: 1, findings: [] });
   expect(lines((await ask("tides", "weather forecast, rain and wind at the beach")).findings)).toMatch(

@@ -1,26 +1,37 @@
-import type { Command } from "commander";
-import type { Skill } from "../../domain/skill.ts";
-import { UsageError } from "../../lib/errors.ts";
-import { clip, oneLine } from "../../lib/text/clip.ts";
-import { describeSource } from "../../manage/skills/install/source.ts";
-import { invocationOf } from "../../skills/doctor.ts";
-import { listResources, readBody } from "../../skills/read.ts";
-import { findInstallRecord } from "../../store/versions.ts";
-import { print, printJson, warn } from "../io.ts";
-import { details, needsOf, someOf } from "./describe.ts";
-import { sayIfSlow, INDEXING, promptView, skillNamed, withSkills } from "./open.ts";
+import { type Command } from "commander";
+import { oneLine, clip } from "../../lib/text/clip.ts";
+import { someOf } from "../../lib/text/format.ts";
+import {
+  showSkill,
+  setSkillsEnabled,
+  searchSkills,
+  listSkills,
+  type ListedSkill,
+} from "../../manage/skills/library.ts";
+import { warn, printJson, print } from "../io.ts";
+// `skills list`, `search`, `show`, `enable` and `disable`.
+import { withAssistant, details, describeNeeds, SHOW_STATUS } from "./shared.ts";
 
 const MAX_NAME_WIDTH = 32;
-const MAX_FILES = 1000;
 
-type Listed = Pick<Skill, "name" | "description" | "path" | "source" | "status" | "reasons">;
-
-function listed({ name, description, path, source, status, reasons }: Skill): Listed {
-  return { name, description, path, source, status, reasons };
+export async function list(command: Command): Promise<void> {
+  const { skills, warnings } = await withAssistant(command, (assistant) => listSkills(assistant, SHOW_STATUS));
+  if (command.opts().json) printJson(skills);
+  else print(table(skills));
+  warnings.forEach(warn);
 }
 
-/** One line a skill, and under one that is not ready, why. Only a terminal has its descriptions cut. */
-function table(skills: Skill[]): string {
+export async function search(command: Command): Promise<void> {
+  const { limit, json } = command.opts<{ limit: string; json?: true }>();
+  const options = { ...SHOW_STATUS, limit: Number(limit) };
+  const matches = await withAssistant(command, (assistant) => searchSkills(assistant, command.args.join(" "), options));
+  if (json) printJson(matches);
+  else if (matches.length > 0) print(table(matches));
+  else warn("No skill matches.");
+}
+
+/** One line for each skill, with the reasons under one that is not ready. Descriptions are cut only on a terminal. */
+function table(skills: ListedSkill[]): string {
   const longest = skills.reduce((widest, { name }) => Math.max(widest, name.length), 0);
   const width = Math.min(MAX_NAME_WIDTH, longest);
   const lines = skills.flatMap(({ name, status, source, description, path, reasons }) => {
@@ -32,65 +43,33 @@ function table(skills: Skill[]): string {
   return lines.join("\n");
 }
 
-export function list(command: Command): Promise<void> {
-  return withSkills(command, (skills, assistant) => {
-    if (command.opts().json) printJson(skills.all.map(listed));
-    else print(table(skills.all));
-    promptView(assistant, skills).warnings.forEach(warn);
+export async function show(command: Command): Promise<void> {
+  const skill = await withAssistant(command, (assistant) => showSkill(assistant, command.args[0] ?? "", SHOW_STATUS));
+  if (command.opts().json) return printJson(skill);
+  const { installed, use } = skill;
+  const byModel = { always: "always on", "when chosen": "chosen by the model", never: "" };
+  const about = details({
+    Description: skill.description,
+    Status: [skill.status, ...skill.reasons].join("\n"),
+    Path: `${skill.path} (${skill.source})`,
+    From: installed && [installed.source, installed.commit].filter(Boolean).join(" at "),
+    Version: skill.version,
+    Author: skill.author,
+    Tags: skill.tags?.join(", "),
+    Needs: describeNeeds(skill),
+    Use: use && [byModel[use.byModel], use.command].filter(Boolean).join(", or "),
+    Files: someOf(skill.files),
+    Warnings: skill.warnings.join("\n"),
   });
+  print(`${skill.name}\n${about}\n\n${skill.body}`.trimEnd());
 }
 
-export function search(command: Command): Promise<void> {
-  const options = command.opts<{ limit: string; json?: true }>();
-  const limit = Number(options.limit);
-  if (!Number.isInteger(limit) || limit < 1) throw new UsageError("--limit needs a whole number, 1 or more.");
-  return withSkills(command, async (skills, { ranker }) => {
-    // Disabled and user-only skills are searched too, though the model is not told of them.
-    const searched = skills.all.filter(({ status }) => status !== "invalid" && status !== "shadowed");
-    const ranking = ranker.rank(searched, command.args.join(" "), { audience: "private", limit });
-    const matches = await sayIfSlow(INDEXING, ranking);
-    if (options.json) printJson(matches.map(({ skill, score }) => ({ ...listed(skill), score })));
-    else if (matches.length > 0) print(table(matches.map(({ skill }) => skill)));
-    else warn("No skill matches.");
-  });
-}
+export const enable = (command: Command): Promise<void> => toggle(command, "enabled");
+export const disable = (command: Command): Promise<void> => toggle(command, "disabled");
 
-export function show(command: Command): Promise<void> {
-  return withSkills(command, (skills, { db, secrets }) => {
-    const skill = skillNamed(skills, command.args[0] ?? "");
-    const loads = skill.status !== "invalid";
-    const files = loads ? listResources(skill, MAX_FILES) : [];
-    const body = loads ? secrets.mask(readBody(skill)) : "";
-    const record = findInstallRecord(db, skill.folder);
-    const installed = record && {
-      source: describeSource(record.source),
-      commit: record.commit,
-      at: record.installedAt,
-    };
-    const { version, author, tags, requires, folder } = skill;
-    if (command.opts().json) {
-      return printJson({ ...listed(skill), folder, version, author, tags, requires, installed, files, body });
-    }
-    const about = details({
-      Description: skill.description,
-      Status: [skill.status, ...skill.reasons].join("\n"),
-      Path: `${skill.path} (${skill.source})`,
-      From: installed && [installed.source, installed.commit].filter(Boolean).join(" at "),
-      Version: version,
-      Author: author,
-      Tags: tags?.join(", "),
-      Needs: needsOf(skill),
-      Use: loads && useOf(skill),
-      Files: someOf(files),
-      Warnings: loads && skill.problems?.map(({ message }) => message).join("\n"),
-    });
-    print(`${skill.name}\n${about}\n\n${body}`.trimEnd());
-  });
-}
-
-function useOf({ name, always, userOnly, modelOnly, argumentHint = "" }: Skill): string {
-  const byModel = always ? "always on" : "chosen by the model";
-  return [!userOnly && byModel, !modelOnly && `${invocationOf(name)} ${argumentHint}`.trim()]
-    .filter(Boolean)
-    .join(", or ");
+async function toggle(command: Command, state: "enabled" | "disabled"): Promise<void> {
+  const results = await withAssistant(command, (assistant) =>
+    setSkillsEnabled(assistant, command.args, state === "enabled", SHOW_STATUS),
+  );
+  for (const { name, changed } of results) print(`${name} is ${changed ? "" : "already "}${state}.`);
 }

@@ -1,87 +1,208 @@
-import { mkdirSync, rmSync } from "node:fs";
-import { join } from "node:path";
-import { setImmediate } from "node:timers/promises";
-import type { Command } from "commander";
+import { type Command } from "commander";
 import type { Assistant } from "../../assistant/assistant.ts";
-import type { SkillSet } from "../../domain/skill.ts";
-import { describeError, UsageError } from "../../lib/errors.ts";
-// What the commands that change the workspace's skills have in common: one at a time, asked for, and kept as versions.
-import { listenForStop } from "../../lib/signals.ts";
-import { lock } from "../../store/lock.ts";
-import { EDITED, snapshotSkills } from "../../versions/snapshot.ts";
-import { askYesOrNo, hasTerminal } from "../ask.ts";
-import { warn } from "../io.ts";
-import { sayIfSlow, withSkills } from "./open.ts";
+import { UsageError } from "../../lib/errors.ts";
+import { listenForStop, INTERRUPTED_EXIT_CODE } from "../../lib/signals.ts";
+import { oneLine, clip } from "../../lib/text/clip.ts";
+import { someOf, formatSize, counted } from "../../lib/text/format.ts";
+import { printable } from "../../lib/text/printable.ts";
+import type { SkillFailure } from "../../manage/skills/changing.ts";
+import { createSkill } from "../../manage/skills/create.ts";
+import {
+  planInstall,
+  applyInstall,
+  ChoiceNeededError,
+  type SkillChoice,
+  type InstallRequest,
+} from "../../manage/skills/install/install.ts";
+import type { Loss } from "../../manage/skills/install/losses.ts";
+import type { SkillPreview } from "../../manage/skills/install/preview.ts";
+import type { Risk } from "../../manage/skills/install/risks.ts";
+import { planUpdate, applyUpdate, type UpToDateSkill, type PlannedUpdate } from "../../manage/skills/install/update.ts";
+import type { OperationOptions } from "../../manage/skills/operation.ts";
+import { planRemoval, applyRemoval } from "../../manage/skills/remove.ts";
+import { hasTerminal, askYesOrNo } from "../ask.ts";
+import { warn, print } from "../io.ts";
+// `skills new`, `install`, `update` and `remove`. Each prints its plan, asks where needed, and applies it.
+import { withAssistant, details, describeNeeds, SHOW_STATUS } from "./shared.ts";
 
-/** What a command gets while it holds the lock on the workspace's skills. */
-export interface Editor extends Assistant {
-  /** The skills as they were before the change. */
-  before: SkillSet;
-  /** A folder out of the agent's reach, which is gone afterwards. */
-  scratch: string;
-  signal: AbortSignal;
-  /** Keeps a version of the skills before the change and after it, so that it can be undone. */
-  undoably(origin: string, change: () => Promise<void>): Promise<void>;
+const MAX_RISKS = 50;
+const MAX_LOSSES = 20;
+
+export function create(command: Command): Promise<void> {
+  const [name = ""] = command.args;
+  const { description } = command.opts<{ description?: string }>();
+  return withDialogue(command, async (assistant, { options }) => {
+    const { file, shadows, nameClash, undo } = await createSkill(assistant, { name, description }, options);
+    print(`Created ${file}, with tests in evals/.`);
+    if (shadows) print(`It takes the place of ${shadows}.`);
+    if (nameClash) print(nameClash);
+    print(`Fill in each TODO, then check it: nanobot skills doctor ${name} -m "a question"`);
+    print(`To undo: ${undo}`);
+  });
+}
+
+export function install(command: Command): Promise<void> {
+  const { skill: skills, all, name, force } = command.opts<Omit<InstallRequest, "skills"> & { skill?: string[] }>();
+  const request = { source: command.args[0] ?? "", skills, all, name, force };
+  return withDialogue(command, async (assistant, { options, confirm }) => {
+    const choose = hasTerminal() ? askWhichSkills : undefined;
+    const plan = await planInstall(assistant, request, { ...options, choose }).catch((error: unknown) => {
+      if (error instanceof ChoiceNeededError) {
+        print(error.choices.map((each) => `${each.name}: ${hintOf(each)}`).join("\n"));
+      }
+      throw error;
+    });
+    for (const skill of plan.skills) {
+      const replaces = skill.replaces && [skill.path, ...describeLosses(skill.replaces.losses)].join("\n");
+      printPreview(skill, { From: plan.from, Replaces: replaces, "Same name": skill.sameNameAt });
+    }
+    reportFailures("install", plan.failures);
+    if (plan.skills.length === 0) return;
+
+    await confirm(`Install ${namesOf(plan.skills)}?`);
+    const done = await applyInstall(assistant, plan, options);
+    for (const skill of done.skills) print(`Installed ${skill.name} in ${skill.path}. To undo: ${skill.undo}`);
+    reportFailures("install", done.failures);
+  });
+}
+
+export function update(command: Command): Promise<void> {
+  const request = { names: command.args, force: command.opts().force === true };
+  return withDialogue(command, async (assistant, { options, confirm }) => {
+    const plan = await planUpdate(assistant, request, options);
+    if (plan.skills.length + plan.failures.length === 0) {
+      return print("No skill was installed with `nanobot skills install`, so there is none to update.");
+    }
+    plan.skills.forEach(printUpdate);
+    reportFailures("update", plan.failures);
+    const outdated = plan.skills.filter(({ status }) => status === "outdated");
+    if (outdated.length === 0) return;
+
+    await confirm(`Update ${namesOf(outdated)}?`);
+    const done = await applyUpdate(assistant, plan, options);
+    for (const { name, undo } of done.skills) print(`Updated ${name}. To undo: ${undo}`);
+    reportFailures("update", done.failures);
+  });
+}
+
+export function remove(command: Command): Promise<void> {
+  return withDialogue(command, async (assistant, { options, confirm }) => {
+    const plan = await planRemoval(assistant, command.args, options);
+    const lost = plan.skills.flatMap(({ name, losses }) => describeLosses(losses).map((loss) => `${name}: ${loss}`));
+    if (lost.length > 0) {
+      print(["This cannot be undone in full.", ...lost].join("\n"));
+      await confirm("Remove anyway?");
+    }
+    const done = await applyRemoval(assistant, plan, options);
+    for (const { path, isLink, undo } of done.skills) {
+      print(`Removed ${isLink ? `the link ${path}, and not what it led to` : path}.\nTo undo: ${undo}`);
+    }
+    reportFailures("remove", done.failures);
+  });
+}
+
+interface Dialogue {
+  /** Its signal aborts on Ctrl-C. */
+  options: OperationOptions;
   /** Throws unless the owner agrees, at the terminal or with --yes. */
-  confirm(question: string): Promise<void>;
-  /** One skill's failure is reported, and does not stop the others. */
-  forEach<T extends { name: string }>(items: T[], verb: string, work: (item: T) => void | Promise<void>): Promise<void>;
+  confirm: (question: string) => Promise<void>;
 }
 
 /** The owner said no. */
-export class Declined extends Error {}
+class DeclinedError extends Error {}
 
-export function changeSkills(command: Command, use: (editor: Editor) => Promise<void>): Promise<void> {
-  return withSkills(command, async (before, assistant) => {
-    const { config, db } = assistant;
-    const scratch = join(config.paths.state, "installing");
-    const release = await sayIfSlow("Waiting for another skills command to end…", lock(config.paths.state, "skills"));
-    const { signal, abort, release: stopListening } = listenForStop({ onRepeat: "ignore" });
+/** Runs a command that may ask, and turns a no or a Ctrl-C into its message and exit code. */
+function withDialogue(
+  command: Command,
+  use: (assistant: Assistant, dialogue: Dialogue) => Promise<void>,
+): Promise<void> {
+  return withAssistant(command, async (assistant) => {
+    const { signal, abort, release } = listenForStop({ onRepeat: "ignore" });
+    async function confirm(question: string): Promise<void> {
+      if (command.opts().yes) return;
+      if (!hasTerminal()) {
+        throw new UsageError("Nothing was changed: there is no terminal to ask on. To agree, add --yes.");
+      }
+      const answer = await askYesOrNo(question, signal);
+      if (answer === "no") throw new DeclinedError();
+      if (answer === "interrupted") abort();
+      signal.throwIfAborted();
+    }
     try {
-      // A run that was killed may have left its scratch folder behind.
-      rmSync(scratch, { recursive: true, force: true });
-      mkdirSync(scratch, { recursive: true, mode: 0o700 });
-      await use({
-        ...assistant,
-        before,
-        scratch,
-        signal,
-        async undoably(origin, change) {
-          snapshotSkills(config, db, EDITED);
-          await change().finally(() => snapshotSkills(config, db, origin));
-        },
-        async confirm(message) {
-          if (command.opts().yes) return;
-          if (!hasTerminal()) {
-            throw new UsageError("Nothing was changed: there is no terminal to ask on. To agree, add --yes.");
-          }
-          const answer = await askYesOrNo(message, signal);
-          if (answer === "no") throw new Declined("Nothing was changed.");
-          if (answer === "interrupted") abort();
-          signal.throwIfAborted();
-        },
-        async forEach(items, verb, work) {
-          for (const item of items) {
-            await setImmediate();
-            signal.throwIfAborted();
-            try {
-              await work(item);
-            } catch (error) {
-              signal.throwIfAborted();
-              warn(`Cannot ${verb} ${item.name}. ${describeError(error)}`);
-              process.exitCode = 1;
-            }
-          }
-        },
-      });
+      await use(assistant, { options: { ...SHOW_STATUS, signal }, confirm });
+      signal.throwIfAborted();
     } catch (error) {
-      if (!signal.aborted && !(error instanceof Declined)) throw error;
-      warn(signal.aborted ? "Interrupted." : describeError(error));
-      process.exitCode = signal.aborted ? 130 : 1;
+      if (!signal.aborted && !(error instanceof DeclinedError)) throw error;
+      warn(signal.aborted ? "Interrupted." : "Nothing was changed.");
+      process.exitCode = signal.aborted ? INTERRUPTED_EXIT_CODE : 1;
     } finally {
-      rmSync(scratch, { recursive: true, force: true });
       release();
-      stopListening();
     }
   });
+}
+
+async function askWhichSkills(choices: SkillChoice[]): Promise<string[]> {
+  const { multiselect } = await import("@clack/prompts");
+  const picked = await multiselect({
+    message: "Which skills? Space selects, and Enter goes on.",
+    options: choices.map((choice) => ({ value: choice.folder, label: choice.name, hint: hintOf(choice) })),
+    output: process.stderr,
+  });
+  if (!Array.isArray(picked)) throw new DeclinedError();
+  return picked;
+}
+
+const hintOf = ({ description }: SkillChoice): string => printable(clip(oneLine(description), 80));
+const namesOf = (skills: { name: string }[]): string => someOf(skills.map(({ name }) => name));
+const listPaths = (paths: string[]): string => oneLine(someOf(paths));
+
+function reportFailures(verb: string, failures: SkillFailure[]): void {
+  for (const { name, message } of failures) warn(`Cannot ${verb} ${name}. ${message}`);
+  if (failures.length > 0) process.exitCode = 1;
+}
+
+function printUpdate(skill: UpToDateSkill | PlannedUpdate): void {
+  if (skill.status === "up to date") {
+    const edited = listPaths(skill.localChanges);
+    return print(`${skill.name} is up to date${edited && `, with local changes to ${edited}`}.`);
+  }
+  printPreview(skill, {
+    From: skill.from,
+    Changes: listPaths(skill.changes),
+    Keeps: skill.keeps.length > 0 && `your local changes to ${listPaths(skill.keeps)}`,
+    Overwrites: skill.overwrites.length > 0 && `your local changes to ${listPaths(skill.overwrites)}`,
+    "Lost for good": describeLosses(skill.losses).join("\n"),
+  });
+}
+
+function printPreview(skill: SkillPreview, moreRows: Record<string, string | false | undefined>): void {
+  const { name, version, scriptFaults, risks } = skill;
+  const about = details({
+    Description: clip(skill.description, 1024),
+    Files: `${counted(skill.fileCount, "file")}, ${formatSize(skill.totalBytes)}`,
+    Scripts: someOf(skill.scripts),
+    Needs: describeNeeds(skill) || "nothing that it declares",
+    "Not ready": skill.unmet.join("\n"),
+    "Is given": skill.grantedVariables.join(", "),
+    "Always on": skill.alwaysOn && "its instructions go into every prompt",
+    Disabled: skill.disabled && `until you run: nanobot skills enable ${name}`,
+    ...moreRows,
+  });
+  const faults = scriptFaults.slice(0, MAX_RISKS).map(({ message, fix }) => `  Warning: ${message}\n    ${fix}`);
+  print(`${[version ? `${name} ${version}` : name, about, ...faults, ...describeRisks(risks)].join("\n")}\n`);
+}
+
+function describeRisks(risks: Risk[]): string[] {
+  if (risks.length === 0) return [];
+  return [
+    "  Warning: it downloads or decodes something and runs it, as malware does. Read before you agree:",
+    ...risks.slice(0, MAX_RISKS).map(({ path, line, text }) => `    ${oneLine(path)}:${line}: ${text}`),
+    ...(risks.length > MAX_RISKS ? [`    and ${counted(risks.length - MAX_RISKS, "more line")}`] : []),
+  ];
+}
+
+/** A line for each loss, up to a screenful. */
+function describeLosses(losses: Loss[]): string[] {
+  const more = losses.length - MAX_LOSSES;
+  return [...losses.slice(0, MAX_LOSSES).map(({ sentence }) => sentence), ...(more > 0 ? [`And ${more} more.`] : [])];
 }

@@ -1,4 +1,3 @@
-// The results of `skills test`, in words and tables.
 import { formatDollars } from "../../assistant/commands/reports.ts";
 import { clip, oneLine } from "../../lib/text/clip.ts";
 import { counted } from "../../lib/text/format.ts";
@@ -119,7 +118,7 @@ export function describeDrafts({ skill, triggers, tasks, files }: DraftedCases):
   ].join("\n");
 }
 
-export function describeTuning({ skill, current, proposed, difference }: Tuning, won: boolean, runs: number): string {
+export function describeTuning({ skill, current, proposed, difference, won }: Tuning, runs: number): string {
   if (!proposed || !difference) {
     return `Every trigger case of ${skill} passes, so there is nothing to tune. Add harder ones.`;
   }
@@ -137,4 +136,31 @@ export function describeTuning({ skill, current, proposed, difference }: Tuning,
       ? `The proposal wins on the held-out cases. ${describeDifference(difference, "the current one", runs)}`
       : "The description stays: a proposal must win on the held-out cases, and not lose on the others.",
   ].join("\n");
+}
+
+export interface ProgressBar {
+  show(done: number, planned: number, spend: Spend): void;
+  /** Makes way for other output. */
+  clear(): void;
+}
+
+const WIDTH = 20;
+
+/** A bar that is drawn over itself on a terminal. A log gets a line for each quarter. */
+export function openProgressBar(stream: Pick<NodeJS.WriteStream, "write" | "isTTY" | "columns">): ProgressBar {
+  let drawn = false;
+  return {
+    show(done, planned, spend) {
+      const bar = "█".repeat(Math.floor((WIDTH * done) / planned)).padEnd(WIDTH, "░");
+      const line = `${bar} ${done}/${planned} runs, ${describeSpend(spend)}`;
+      const quarter = (runs: number): number => Math.floor((4 * runs) / planned);
+      drawn = stream.isTTY;
+      if (drawn) stream.write(`\r${line.slice(0, (stream.columns || 80) - 1)}\x1b[K`);
+      else if (done > 0 && quarter(done) > quarter(done - 1)) stream.write(`${line}\n`);
+    },
+    clear() {
+      if (drawn) stream.write("\r\x1b[K");
+      drawn = false;
+    },
+  };
 }

@@ -13,3 +13,11 @@ export function formatSize(bytes: number): string {
 export function fill(template: string, values: Record<string, string>): string {
   return template.replace(/\{\{(\w+)\}\}/g, (whole, name: string) => values[name] ?? whole).trim();
 }
+
+const MAX_NAMED = 20;
+
+/** The first 20 names with commas between them, and then "and N more". */
+export function someOf(names: string[]): string {
+  const more = names.length > MAX_NAMED ? ` and ${names.length - MAX_NAMED} more` : "";
+  return names.slice(0, MAX_NAMED).join(", ") + more;
+}

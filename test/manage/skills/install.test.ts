@@ -13,7 +13,6 @@ import { zipSync, type Zippable } from "fflate";
 import { create, Header } from "tar";
 import { expect, test } from "vitest";
 import { fetchSource } from "../../../src/manage/skills/install/fetch.ts";
-import { mergeUpdate } from "../../../src/manage/skills/install/merge.ts";
 import { risksIn } from "../../../src/manage/skills/install/risks.ts";
 import {
   readOfferedSkill,
@@ -22,6 +21,7 @@ import {
   type SkillFiles,
 } from "../../../src/manage/skills/install/skill-files.ts";
 import { describeSource, parseSource } from "../../../src/manage/skills/install/source.ts";
+import { mergeUpdate } from "../../../src/manage/skills/install/update.ts";
 import { replaceFolder } from "../../../src/manage/skills/install/workspace.ts";
 import { scratchHome } from "../../assistant/scratch.ts";
 import { closing } from "../../e2e/world.ts";
@@ -38,8 +38,9 @@ async function unpack(home: Home, source: string) {
   mkdirSync(home.path("out"), { recursive: true });
   const fetched = await fetchSource(parseSource(source), home.dir, new AbortController().signal);
   const offers = await listOfferedSkills(fetched);
-  for (const offer of offers)
+  for (const offer of offers) {
     replaceFolder(home.path("out", offer.name), await readOfferedSkill(fetched, offer), home.dir);
+  }
   return offers.map(({ name }) => name);
 }
 

@@ -2,7 +2,7 @@ import { symlinkSync } from "node:fs";
 import { dirname } from "node:path";
 import fc from "fast-check";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { openProgress } from "../../../src/cli/skills/test-progress.ts";
+import { openProgressBar } from "../../../src/cli/skills/test-report.ts";
 import { runCheck } from "../../../src/manage/skills/testing/grade.ts";
 import { compare, scoreOf } from "../../../src/manage/skills/testing/scores.ts";
 import { withDescription } from "../../../src/manage/skills/testing/tune.ts";
@@ -133,7 +133,7 @@ describe("a new description", () => {
 
 test("on a terminal the bar is drawn over itself, fits the line, and is taken away", () => {
   const written = [];
-  const progress = openProgress({ isTTY: true, columns: 30, write: (text) => written.push(text) });
+  const progress = openProgressBar({ isTTY: true, columns: 30, write: (text) => written.push(text) });
   progress.show(1, 2, { requests: 1, tokens: 5, dollars: 0 });
   progress.clear();
   expect(written).toEqual([`\r${"█".repeat(10)}${"░".repeat(10)} 1/2 runs\x1b[K`, "\r\x1b[K"]);

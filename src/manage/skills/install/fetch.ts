@@ -1,7 +1,7 @@
 import { mkdtempSync } from "node:fs";
 import { isAbsolute, join } from "node:path";
 import type { InstallSource } from "../../../domain/versions.ts";
-import { describeError } from "../../../lib/errors.ts";
+import { OperationError, describeError } from "../../../lib/errors.ts";
 import { ProxyError } from "../../../lib/http/proxy.ts";
 import { readResolved } from "../../../sandbox/files.ts";
 import { fetchRepository, headOf } from "./git.ts";
@@ -16,7 +16,11 @@ const FIXES = {
 };
 
 /** Lists what a source holds. A repository is fetched into `scratch`, which must last as long as the tree is read. */
-export async function fetchSource(source: InstallSource, scratch: string, signal: AbortSignal): Promise<FetchedSource> {
+export async function fetchSource(
+  source: InstallSource,
+  scratch: string,
+  signal: AbortSignal = new AbortController().signal,
+): Promise<FetchedSource> {
   const { kind, location } = source;
   try {
     if (kind === "git") return await fetchRepository(source, mkdtempSync(join(scratch, "git-")), signal);
@@ -34,7 +38,7 @@ export async function fetchSource(source: InstallSource, scratch: string, signal
     signal.throwIfAborted();
     const fix = error instanceof ProxyError ? "Check the proxy variables." : FIXES[kind];
     const cause = describeError(error).replace(/\.$/, "");
-    throw new Error(`Cannot read ${describeSource(source)}: ${cause}. ${fix}`, { cause: error });
+    throw new OperationError(`Cannot read ${describeSource(source)}: ${cause}. ${fix}`, { cause: error });
   }
 }
 
@@ -42,6 +46,6 @@ async function get(url: string, signal: AbortSignal): Promise<Buffer> {
   const { download } = await import("../../../tools/web/download.ts");
   const limited = AbortSignal.any([signal, AbortSignal.timeout(DOWNLOAD_MS)]);
   const { status, bytes } = await download(new URL(url), {}, limited);
-  if (status !== 200) throw new Error(`the server answered ${status}`);
+  if (status !== 200) throw new OperationError(`the server answered ${status}`);
   return bytes;
 }

@@ -31,11 +31,3 @@ export function lossesAt(db: Database, skillPath: string): Loss[] {
   }
   return lossesUnder(skillPath);
 }
-
-const MAX_SHOWN = 20;
-
-/** A line for each loss, up to a screenful. */
-export function describeLosses(losses: Loss[]): string[] {
-  const more = losses.length - MAX_SHOWN;
-  return [...losses.slice(0, MAX_SHOWN).map(({ sentence }) => sentence), ...(more > 0 ? [`And ${more} more.`] : [])];
-}

@@ -1,30 +1,42 @@
-// Where an installed skill came from. It is kept with the skill's versions, so a rollback brings back the record too.
 import type { InstallRecord } from "../../../domain/versions.ts";
+import { UsageError } from "../../../lib/errors.ts";
 import type { Database } from "../../../store/database.ts";
 import { setInstallRecord } from "../../../store/versions.ts";
 import { snapshot } from "../../../versions/snapshot.ts";
+// Where an installed skill came from. The record is stored with each version, so a rollback brings it back too.
 import { trackedSkillAt } from "../../../versions/tracked-items.ts";
 import { hashesOf, type SkillFiles } from "./skill-files.ts";
 import type { FetchedSource } from "./source-tree.ts";
 
-export function recordOf(
-  { source: { kind, location, ref }, tree }: FetchedSource,
-  folder: string,
-  contents: SkillFiles,
-): InstallRecord {
+/** A skill that has been read from its source, and is not yet in the workspace. */
+export interface IncomingSkill {
+  files: SkillFiles;
+  record: Omit<InstallRecord, "installedAt">;
+}
+
+export function incomingSkill({ source, tree }: FetchedSource, folder: string, files: SkillFiles): IncomingSkill {
+  const { kind, location, ref } = source;
   return {
-    source: { kind, location, ref },
-    folder,
-    commit: tree.commit,
-    installedAt: new Date().toISOString(),
-    hashes: [...hashesOf(contents)],
+    files,
+    record: { source: { kind, location, ref }, folder, commit: tree.commit, hashes: [...hashesOf(files)] },
   };
 }
 
-/** Keeps what has just been put in `place` as a version, with its record. */
-export function saveRecord(db: Database, skillPath: string, origin: string, record: InstallRecord): void {
+export function payloadOf({ payload }: { payload: Map<string, IncomingSkill> }, name: string): IncomingSkill {
+  const incoming = payload.get(name);
+  if (!incoming) throw new UsageError(`The plan holds no files for ${name}. Make a new plan.`);
+  return incoming;
+}
+
+/** Snapshots what has just been written to `skillPath`, and attaches the record to that version. */
+export function saveInstallRecord(
+  db: Database,
+  skillPath: string,
+  origin: string,
+  record: IncomingSkill["record"],
+): void {
   db.transaction(() => {
     snapshot(db, [trackedSkillAt(skillPath)], origin);
-    setInstallRecord(db, skillPath, record);
+    setInstallRecord(db, skillPath, { ...record, installedAt: new Date().toISOString() });
   });
 }

@@ -1,5 +1,6 @@
 import { posix } from "node:path";
 import type { Manifest } from "../../../domain/skill.ts";
+import { OperationError } from "../../../lib/errors.ts";
 import { fingerprint } from "../../../lib/text/fingerprint.ts";
 import { parseSkillFile } from "../../../skills/parse.ts";
 import { MAX_SKILL_BYTES } from "../../../skills/read.ts";
@@ -86,7 +87,7 @@ export async function readOfferedSkill(
   { folder, manifest }: OfferedSkill,
 ): Promise<SkillFiles> {
   const fault = manifest.problems?.find(({ level }) => level === "error");
-  if (fault) throw new Error(fault.message);
+  if (fault) throw new OperationError(fault.message);
   const origins = new Map<string, [origin: string, mode: number]>();
   const contents: SkillFiles = new Map();
   const count = sizeLimiter("It", SKILL_LIMIT);
@@ -97,7 +98,7 @@ export async function readOfferedSkill(
       const own = posix.join(to, path.slice(from ? from.length + 1 : 0));
       count(sizeOf(entry));
       if ("submodule" in entry) {
-        throw new Error(`${own} is a git submodule. Clone it yourself, and install the folder.`);
+        throw new OperationError(`${own} is a git submodule. Clone it yourself, and install the folder.`);
       }
       if ("size" in entry) {
         origins.set(own, [path, entry.mode]);
@@ -108,7 +109,7 @@ export async function readOfferedSkill(
         const inner = `/${target.slice(folder.length)}`;
         contents.set(own, { link: posix.relative(`/${parentOf(own)}`, inner) || "." });
       } else if (target && source.kind !== "folder" && !isCopy) gather(target, own, true);
-      else throw new Error(`${own} is a link to ${entry.link}, outside the skill. Put the file itself there.`);
+      else throw new OperationError(`${own} is a link to ${entry.link}, outside the skill. Put the file itself there.`);
     }
   }
   gather(folder, "", false);

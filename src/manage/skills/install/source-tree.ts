@@ -1,7 +1,8 @@
-// Whatever a skill comes from is first a list of paths in memory. Nothing is written until they have been checked.
 import { readlinkSync } from "node:fs";
 import { join } from "node:path";
 import type { InstallSource } from "../../../domain/versions.ts";
+// Whatever a skill comes from is first a list of paths in memory. Nothing is written until they have been checked.
+import { OperationError } from "../../../lib/errors.ts";
 import { formatSize } from "../../../lib/text/format.ts";
 import { readResolved, walkResolved } from "../../../sandbox/files.ts";
 
@@ -33,8 +34,10 @@ export const SKILL_LIMIT: SizeLimit = { files: 10_000, bytes: 100 * 2 ** 20 };
 export function sizeLimiter(what: string, limit: SizeLimit): (size: number) => void {
   let [files, bytes] = [0, 0];
   return (size) => {
-    if (++files > limit.files) throw new Error(`${what} has more than the limit of ${limit.files} files.`);
-    if ((bytes += size) > limit.bytes) throw new Error(`${what} is over the limit of ${formatSize(limit.bytes)}.`);
+    if (++files > limit.files) throw new OperationError(`${what} has more than the limit of ${limit.files} files.`);
+    if ((bytes += size) > limit.bytes) {
+      throw new OperationError(`${what} is over the limit of ${formatSize(limit.bytes)}.`);
+    }
   };
 }
 
@@ -47,7 +50,7 @@ export const NOT_SHIPPED: RegExp = new RegExp(`${SYSTEM_JUNK.source}|(^|/)(\\.gi
 export function innerPath(name: string): string {
   const parts = name.split(/[/\\]/);
   if (/^([/\\]|[a-z]:[/\\])/i.test(name) || parts.includes("..") || name.includes("\0")) {
-    throw new Error(`the entry ${JSON.stringify(name)} points outside it`);
+    throw new OperationError(`the entry ${JSON.stringify(name)} points outside it`);
   }
   return parts.filter((part) => part && part !== ".").join("/");
 }

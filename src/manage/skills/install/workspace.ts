@@ -1,9 +1,9 @@
-// The workspace's own skills. The agent can write there, so a folder is replaced whole, and never through a link.
 import fs from "node:fs";
 import { basename, dirname, join } from "node:path";
 import type { Config } from "../../../config/config.ts";
 import { isWithin, realPath } from "../../../config/paths.ts";
-import { errorCode } from "../../../lib/errors.ts";
+// The workspace's own skills. The agent can write there, so a folder is replaced whole, and never through a link.
+import { OperationError, ConflictError, errorCode } from "../../../lib/errors.ts";
 import { inspect } from "../../../sandbox/disk.ts";
 import { atPath } from "../../../sandbox/files.ts";
 import type { SkillFiles } from "./skill-files.ts";
@@ -13,7 +13,7 @@ import { folderTree, SYSTEM_JUNK, sizeLimiter, SKILL_LIMIT } from "./source-tree
 export function inWorkspace(config: Config, path: string): string {
   const parent = realPath(dirname(path));
   if (isWithin(parent, config.paths.workspace)) return join(parent, basename(path));
-  throw new Error(
+  throw new ConflictError(
     `${dirname(path)} is a link to ${parent}, outside the workspace, so nothing is changed there. ` +
       "Put a folder in the link's place. skills.extraDirs in the config adds skills from elsewhere.",
   );
@@ -25,8 +25,9 @@ export function workspaceSkillPath(config: Config, name: string): string {
 
 /** What an installed skill's folder holds now, but for the paths in `without`. */
 export async function readInstalledSkill(skillPath: string, without: string[]): Promise<SkillFiles> {
-  if (!inspect(skillPath)?.isDirectory())
-    throw new Error(`${skillPath} is no longer a folder. Install it again with --force.`);
+  if (!inspect(skillPath)?.isDirectory()) {
+    throw new ConflictError(`${skillPath} is no longer a folder. Install it again with --force.`);
+  }
   const tree = folderTree(skillPath, (path) => SYSTEM_JUNK.test(path) || without.includes(path));
   const count = sizeLimiter(skillPath, SKILL_LIMIT);
   const contents: SkillFiles = new Map();
@@ -104,7 +105,7 @@ function keepModes(old: string, fresh: string): void {
 function writeFolder(folder: string, contents: SkillFiles): void {
   const parents = new Set([...contents.keys()].map((path) => dirname(path)));
   const clash = (path: string): Error =>
-    new Error(`It has two things called ${path}, as this disk reads names. Rename one in the source.`);
+    new OperationError(`It has two things called ${path}, as this disk reads names. Rename one in the source.`);
   // Every folder is made before any link, so nothing is ever written through one.
   for (const parent of parents) fs.mkdirSync(join(folder, parent), { recursive: true });
   for (const [path, item] of contents) {

@@ -1,8 +1,8 @@
-// Questions to the model about a skill, outside any run: to draft cases, to grade, and to tune.
 import type * as z from "zod";
 import { text, textOf } from "../../../domain/messages.ts";
 import type { Skill } from "../../../domain/skill.ts";
-import { describeError } from "../../../lib/errors.ts";
+// Questions to the model about a skill, outside any run: to draft cases, to grade, and to tune.
+import { OperationError, describeError } from "../../../lib/errors.ts";
 import { clipMiddle } from "../../../lib/text/clip.ts";
 import { readBody } from "../../../skills/read.ts";
 import { skillLine } from "../../../skills/summary.ts";
@@ -27,7 +27,7 @@ export async function askForJson<T>(
     return parseJson(/\{\s*".*\}/s.exec(textOf(reply))?.[0] ?? textOf(reply), schema);
   } catch (error) {
     const cause = reply.stop === "cut" ? "it was cut off. Raise agents.defaults.maxTokens." : describeError(error);
-    throw new Error(`The model's reply cannot be read: ${cause}`, { cause: error });
+    throw new OperationError(`The model's reply cannot be read: ${cause}`, { cause: error });
   }
 }
 

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import type { Skill } from "../../../domain/skill.ts";
-import { UsageError } from "../../../lib/errors.ts";
+import { OperationError, UsageError } from "../../../lib/errors.ts";
 import { oneLine } from "../../../lib/text/clip.ts";
 import { decodeText } from "../../../lib/text/decode.ts";
 import { fingerprint } from "../../../lib/text/fingerprint.ts";
@@ -9,7 +9,6 @@ import { readTriggerCases, type TriggerCase } from "../../../skills/examples.ts"
 import { parseSkill } from "../../../skills/parse.ts";
 import { MAX_SKILL_BYTES, splitSkill } from "../../../skills/read.ts";
 import { nonEmptyText } from "../../../skills/test-cases.ts";
-import { writeInSkill } from "../../../skills/test-files.ts";
 import { askForJson, skillWithNeighbours } from "./ask.ts";
 import { readFixture } from "./isolated-assistant.ts";
 import { runCases, whyNoTriggers } from "./run-cases.ts";
@@ -38,8 +37,10 @@ export interface Tuning {
   proposed?: DescriptionResult;
   /** On the held-out cases. */
   difference?: Difference;
-  /** Present when the proposal has won. */
-  write?: () => void;
+  /** The proposal did better on the held-out cases, and no worse on the others. */
+  won: boolean;
+  /** Of the SKILL.md that was tuned. */
+  originalHash: string;
 }
 
 export async function tuneSkill(session: EvalSession, skill: Skill, runs: number): Promise<Tuning> {
@@ -48,6 +49,7 @@ export async function tuneSkill(session: EvalSession, skill: Skill, runs: number
   if (pointless) throw new UsageError(`There is nothing to tune: ${pointless}.`);
   const { shown, heldOut } = split(skill);
   const original = readResolved(skill.file, MAX_SKILL_BYTES);
+  const originalHash = fingerprint(original);
   // A file that cannot be changed is refused before any money is spent.
   withDescription(original, "A trial");
 
@@ -55,21 +57,21 @@ export async function tuneSkill(session: EvalSession, skill: Skill, runs: number
   async function measure(on: Variant, triggers: TriggerCase[]): Promise<VariantResult> {
     const cases = await runCases(session, fixture, on, { triggers, tasks: [] }, runs);
     const broken = cases.flatMap((each) => each.runs).find(({ status }) => status === "error");
-    if (broken) throw new Error(`Tuning stopped, and nothing was changed. ${broken.reason}`);
+    if (broken) throw new OperationError(`Tuning stopped, and nothing was changed. ${broken.reason}`);
     return variantResult(on.label, cases);
   }
   const [onShown, onHeldOut] = await Promise.all([measure(variant, shown), measure(variant, heldOut)]);
   const current = { description: skill.description, shown: onShown, heldOut: onHeldOut };
-  if (isPerfect(onShown) && isPerfect(onHeldOut)) return { skill: skill.name, current };
+  if (isPerfect(onShown) && isPerfect(onHeldOut)) return { skill: skill.name, current, won: false, originalHash };
 
   const sections = [await skillWithNeighbours(session, skill), describeAttempt(skill.description, onShown)];
-  async function propose(): Promise<Omit<DescriptionResult, "heldOut"> & { content: Buffer; on: Variant }> {
+  async function propose(): Promise<Omit<DescriptionResult, "heldOut"> & { on: Variant }> {
     const { description } = await askForJson(session, skill, { system, question: sections.join("\n\n"), schema });
     const content = withDescription(original, description);
     const on = proposedVariant(session, skill, content);
     const result = await measure(on, shown);
     sections.push(describeAttempt(description, result));
-    return { description, shown: result, content, on };
+    return { description, shown: result, on };
   }
   // Only the chosen proposal runs on the held-out cases. Choosing by them would overstate how good it is.
   let best = await propose();
@@ -78,16 +80,10 @@ export async function tuneSkill(session: EvalSession, skill: Skill, runs: number
     if (next.shown.passed > best.shown.passed) best = next;
   }
   const proposed = { description: best.description, shown: best.shown, heldOut: await measure(best.on, heldOut) };
-  const wins = proposed.heldOut.passed > onHeldOut.passed && proposed.shown.passed >= onShown.passed;
+  const won = proposed.heldOut.passed > onHeldOut.passed && proposed.shown.passed >= onShown.passed;
 
-  function write(): void {
-    if (!readResolved(skill.file, MAX_SKILL_BYTES).equals(original)) {
-      throw new Error(`${skill.file} has changed since the tuning began, and is left as it is.`);
-    }
-    writeInSkill(session.real.config, skill, skill.file, best.content);
-  }
   const difference = compare(proposed.heldOut.cases, onHeldOut.cases);
-  return { skill: skill.name, current, proposed, difference, write: wins ? write : undefined };
+  return { skill: skill.name, current, proposed, difference, won, originalHash };
 }
 
 const isPerfect = ({ passed, judged }: VariantResult): boolean => passed === judged;
@@ -120,7 +116,7 @@ const BOM = "\xef\xbb\xbf";
 
 /** A SKILL.md with another description, and every other byte as it was. */
 export function withDescription(content: Buffer, description: string): Buffer {
-  if (content.includes(0)) throw new Error("Only a SKILL.md in UTF-8 can be tuned. Save it as UTF-8.");
+  if (content.includes(0)) throw new OperationError("Only a SKILL.md in UTF-8 can be tuned. Save it as UTF-8.");
   const text = decodeText(content, "SKILL.md");
   // In Latin-1 each byte is one character, so whatever is not replaced comes back unchanged.
   const bytes = content.toString("latin1");
@@ -145,7 +141,9 @@ export function withDescription(content: Buffer, description: string): Buffer {
   const [before, after] = [parseSkill(text, ""), parseSkill(decodeText(changed), "")];
   const rest = (manifest: object): string => JSON.stringify({ ...manifest, description: "", problems: [] });
   if (!after.description.startsWith(description) || rest(before) !== rest(after)) {
-    throw new Error("The description cannot be changed alone in this frontmatter. Give each key a line of its own.");
+    throw new OperationError(
+      "The description cannot be changed alone in this frontmatter. Give each key a line of its own.",
+    );
   }
   return changed;
 }

@@ -1,8 +1,9 @@
-// The forms of a skill that cases can run on, each within the user's whole library.
 import { mkdirSync, mkdtempSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { realPath } from "../../../config/paths.ts";
 import type { Skill, SkillSet } from "../../../domain/skill.ts";
+// The forms of a skill that cases can run on, each within the user's whole library.
+import { ConflictError } from "../../../lib/errors.ts";
 import { decodeText } from "../../../lib/text/decode.ts";
 import { policyFor } from "../../../sandbox/policy.ts";
 import { foldName, skillLookups } from "../../../skills/library.ts";
@@ -53,12 +54,12 @@ export function earlierVariant(session: EvalSession, skill: Skill, version: stri
   mkdirSync(folder, { recursive: true });
   const { label } = checkoutSkill(config, db, name, version, folder);
   const fileName = readdirSync(folder).find(isSkillFile);
-  if (!fileName) throw new Error(`The ${label} of ${name} has no SKILL.md. Choose another.`);
+  if (!fileName) throw new ConflictError(`The ${label} of ${name} has no SKILL.md. Choose another.`);
 
   const file = join(folder, fileName);
   const manifest = parseSkill(readSkillText(file), name);
   const fault = manifest.problems?.find(({ level }) => level === "error");
-  if (fault) throw new Error(`The ${label} of ${name} does not load, so choose another. ${fault.message}`);
+  if (fault) throw new ConflictError(`The ${label} of ${name} does not load, so choose another. ${fault.message}`);
   const found = { ...manifest, name, root, source, folder, file, path: file, stamp: file };
   const reasons = requirementCheck(config, secrets, policyFor(config, "private"))(found);
   const earlier: Skill = { ...found, status: reasons.length > 0 ? "unavailable" : "ready", reasons };

@@ -1,0 +1,103 @@
+import type { Assistant } from "../../assistant/assistant.ts";
+import type { Skill } from "../../domain/skill.ts";
+import { UsageError } from "../../lib/errors.ts";
+import { invocationOf } from "../../skills/doctor.ts";
+import { foldName } from "../../skills/library.ts";
+import { readBody, listResources } from "../../skills/read.ts";
+import { editConfig } from "../../store/config-file.ts";
+import { findInstallRecord } from "../../store/versions.ts";
+import { describeSource } from "./install/source.ts";
+// Lists, searches and shows skills, and turns them on and off.
+import { skillNamed, rankForOwner, libraryWarnings, currentSkills, type OperationOptions } from "./operation.ts";
+
+const MAX_FILES = 1000;
+
+export type ListedSkill = Pick<Skill, "name" | "description" | "path" | "source" | "status" | "reasons">;
+
+function listed({ name, description, path, source, status, reasons }: Skill): ListedSkill {
+  return { name, description, path, source, status, reasons };
+}
+
+/** Every skill, whatever its status, in order of priority. */
+export async function listSkills(
+  assistant: Assistant,
+  options: OperationOptions = {},
+): Promise<{ skills: ListedSkill[]; warnings: string[] }> {
+  const skills = await currentSkills(assistant, options);
+  return { skills: skills.all.map(listed), warnings: libraryWarnings(assistant, skills) };
+}
+
+/** The best matches first. Disabled and user-only skills are searched too, though the model is not told of them. */
+export async function searchSkills(
+  assistant: Assistant,
+  query: string,
+  options: OperationOptions & { limit: number },
+): Promise<(ListedSkill & { score: number })[]> {
+  const { limit } = options;
+  if (!Number.isInteger(limit) || limit < 1) throw new UsageError("--limit needs a whole number, 1 or more.");
+  const skills = await currentSkills(assistant, options);
+  const searched = skills.all.filter(({ status }) => status !== "invalid" && status !== "shadowed");
+  const matches = await rankForOwner(assistant, searched, query, options);
+  return matches.map(({ skill, score }) => ({ ...listed(skill), score }));
+}
+
+export interface SkillDetails
+  extends ListedSkill, Pick<Skill, "folder" | "version" | "author" | "tags" | "requires" | "allowedTools"> {
+  /** Absent unless it came by `skills install`. */
+  installed?: { source: string; commit?: string; at: string };
+  files: string[];
+  /** Its instructions, with secrets masked. */
+  body: string;
+  /** The ways in which it can be started. Absent for an invalid skill. */
+  use?: {
+    byModel: "always" | "when chosen" | "never";
+    /** What the user types, such as `/tides BEACH`. Absent when only the model can load it. */
+    command?: string;
+  };
+  warnings: string[];
+}
+
+export async function showSkill(
+  assistant: Assistant,
+  name: string,
+  options: OperationOptions = {},
+): Promise<SkillDetails> {
+  const skill = skillNamed(await currentSkills(assistant, options), name);
+  const { folder, version, author, tags, requires, allowedTools, problems = [] } = skill;
+  const record = findInstallRecord(assistant.db, folder);
+  const installed = record && { source: describeSource(record.source), commit: record.commit, at: record.installedAt };
+  const about = { ...listed(skill), folder, version, author, tags, requires, allowedTools, installed };
+  if (skill.status === "invalid") return { ...about, files: [], body: "", warnings: [] };
+  return {
+    ...about,
+    files: listResources(skill, MAX_FILES),
+    body: assistant.secrets.mask(readBody(skill)),
+    use: {
+      byModel: skill.userOnly ? "never" : skill.always ? "always" : "when chosen",
+      command: skill.modelOnly ? undefined : `${invocationOf(skill.name)} ${skill.argumentHint ?? ""}`.trim(),
+    },
+    warnings: problems.map(({ message }) => message),
+  };
+}
+
+/** Edits `disabledSkills` in the config file. `changed` is false for a skill that was in that state already. */
+export async function setSkillsEnabled(
+  assistant: Assistant,
+  typedNames: string[],
+  enabled: boolean,
+  options: OperationOptions = {},
+): Promise<{ name: string; changed: boolean }[]> {
+  const { config } = assistant;
+  const skills = await currentSkills(assistant, options);
+  const before = config.agents.defaults.disabledSkills;
+  const has = (names: string[], name: string): boolean => names.map(foldName).includes(foldName(name));
+  // A name can be taken off the list after its skill has gone.
+  const names = typedNames.map((name) =>
+    has(before, name) && !skills.find(name) ? name : skillNamed(skills, name).name,
+  );
+  const after = enabled
+    ? before.filter((name) => !has(names, name))
+    : [...before, ...new Set(names.filter((name) => !has(before, name)))];
+  if (after.length !== before.length) editConfig(config.paths, { "agents.defaults.disabledSkills": after });
+  return names.map((name) => ({ name, changed: has(before, name) !== has(after, name) }));
+}
