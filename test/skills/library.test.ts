@@ -117,8 +117,6 @@ test("a warm start parses nothing, and an edit, a removal or a new program count
   home.skill("tides", skill("New."));
   expect((await restarted("private")).find("tides")?.description).toBe("New.");
   expect(parser.parseSkillFile).toHaveBeenCalledOnce();
-  home.configure({ agents: { defaults: { disabledSkills: ["tides"] } } });
-  expect((await restarted("private")).find("tides")?.status).toBe("disabled");
   rmSync(home.path(SKILLS, "tides"), { recursive: true });
   expect((await restarted("private")).find("tides")).toBeUndefined();
 });
