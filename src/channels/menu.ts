@@ -1,3 +1,4 @@
+// Fits the menu of commands to a platform's limits.
 import type { MenuEntry } from "../domain/channel.ts";
 import { clip, oneLine } from "../lib/text/clip.ts";
 

@@ -78,7 +78,7 @@ async function upload(
   signal: AbortSignal,
 ): Promise<Record<string, unknown>> {
   const form = new FormData();
-  // These services go by the file's ending, and know Telegram's .oga only as .ogg.
+  // These services go by the file's ending, and know a voice note's .oga or .opus only as .ogg.
   form.set("file", new Blob([bytes]), name.replace(/\.(oga|opus)$/, ".ogg"));
   form.set("model", model);
   if (language) form.set("language", language);

@@ -4,6 +4,7 @@ import { configuredPath, type Config } from "../config/config.ts";
 import { isWithin, realPath, standardFolder } from "../config/paths.ts";
 import type { Audience } from "../domain/work.ts";
 import { PACKAGE_ROOT } from "../lib/package-root.ts";
+import { fingerprint } from "../lib/text/fingerprint.ts";
 
 /**
  * What a turn may access. The sandbox enforces it for commands, and `files.ts` for the daemon itself. All paths have
@@ -63,9 +64,19 @@ export function policyFor(config: Config, audience: Audience, skillFolders: stri
   };
 }
 
-/** Any character but a letter, a digit, `-` or `:` is spelled out, so that two audiences never share a folder. */
+const MAX_FOLDER_NAME = 100;
+
+/**
+ * Two audiences never share a folder. Any character but a letter, a digit, `-` or `:` is spelled out. A name gets a
+ * hash if it is too long for a file name, or has capitals, which some disks do not tell from small letters.
+ */
 function folderNameOf(audience: Audience): string {
-  return audience.replace(/[^a-zA-Z\d:-]/gu, (char) => `%${Buffer.from(char).toString("hex")}`).replaceAll(":", "_");
+  const name = audience
+    .replace(/[^a-zA-Z\d:-]/gu, (char) => `%${Buffer.from(char).toString("hex")}`)
+    .replaceAll(":", "_");
+  return name.length > MAX_FOLDER_NAME || /[A-Z]/.test(name)
+    ? `${name.slice(0, MAX_FOLDER_NAME)}.${fingerprint(audience)}`
+    : name;
 }
 
 /**

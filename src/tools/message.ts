@@ -22,6 +22,11 @@ export function messageTool(secrets: Secrets): ToolDefinition {
     },
     run({ content, media = [] }, context) {
       if (!content.trim() && media.length === 0) throw new Error("There is nothing to send.");
+      if (media.length > 0 && context.maxUploadBytes === 0) {
+        throw new Error(
+          "This chat takes no files, so nothing was sent. Give the content as text, or say where the file is.",
+        );
+      }
       // Every file is read before anything goes, so that a failure sends nothing.
       const files = media.map((given) => {
         const path = resolveToolPath(context, given, "read");

@@ -4,7 +4,7 @@ import { describe, expect, test } from "vitest";
 import { DISCORD_MARKDOWN } from "../../src/channels/discord/markdown.ts";
 import { splitReply } from "../../src/channels/markdown/split.ts";
 import { TELEGRAM_HTML } from "../../src/channels/telegram/html.ts";
-import { richText } from "../../src/channels/telegram/rich.ts";
+import { richText } from "../../src/channels/telegram/input.ts";
 import { render } from "../../src/cli/terminal/render.ts";
 import { paint } from "../../src/cli/terminal/rows.ts";
 import { widthOf } from "../../src/lib/text/graphemes.ts";

@@ -1,3 +1,4 @@
+// Who is an owner, a guest or a stranger, and so which audience a message belongs to.
 import { parseAllowEntry, type AllowEntry } from "../../channels/allow-from.ts";
 import { channelNames, findChannel } from "../../channels/registry.ts";
 import { channelSettings, enabledChannels } from "../../config/channels.ts";
@@ -7,7 +8,7 @@ import type { Origin } from "../../domain/work.ts";
 import type { Database } from "../../store/database.ts";
 import { allPeople, findPerson, firstIdNamed, tiedId, tieName, type Person, type Role } from "../../store/people.ts";
 
-/** Whoever is at the terminal is the owner. */
+/** Whoever is at the terminal is the owner. Admission lets nobody on a platform use this id. */
 export const TERMINAL: Sender = { id: "terminal", name: "owner" };
 
 function allowEntries(config: Config, channel: string): AllowEntry[] {

@@ -1,15 +1,24 @@
-import { type APIApplication, ButtonStyle, ComponentType, PermissionFlagsBits, Routes } from "discord.js";
-import type { ChannelLimits, Address, Button, Channel, Part } from "../../domain/channel.ts";
+// The Discord channel: sending, the menu, and the check of a token. `listen.ts` receives.
+import {
+  type APIApplication,
+  ApplicationCommandOptionType,
+  type RESTPutAPIApplicationCommandsJSONBody,
+  ButtonStyle,
+  ComponentType,
+  PermissionFlagsBits,
+  Routes,
+} from "discord.js";
+import type { MenuEntry, ChannelLimits, Address, Button, Channel, Part } from "../../domain/channel.ts";
 import type { Logger } from "../../lib/log.ts";
 import { clip } from "../../lib/text/clip.ts";
 import type { BotCheck } from "../definition.ts";
 import { downloadFile } from "../download.ts";
 import { splitReply } from "../markdown/split.ts";
-import { mayReadMessages, NO_INTENT } from "./gateway.ts";
-import { slashCommands } from "./interactions.ts";
-import { receiver } from "./listen.ts";
+import { fitMenu } from "../menu.ts";
+import { mayReadMessages, NO_INTENT } from "./client.ts";
+import { createListen } from "./listen.ts";
 import { DISCORD_MARKDOWN, MAX_TEXT } from "./markdown.ts";
-import { connect, type DiscordSettings, QUIET } from "./rest.ts";
+import { connect, type DiscordSettings, NO_PINGS_OR_EMBEDS } from "./rest.ts";
 
 const LIMITS = {
   perSecond: 45,
@@ -27,7 +36,7 @@ const BUTTONS_IN_ROW = 5;
 const { ViewChannel, SendMessages, SendMessagesInThreads, ReadMessageHistory, AttachFiles } = PermissionFlagsBits;
 const PERMISSIONS = ViewChannel | SendMessages | SendMessagesInThreads | ReadMessageHistory | AttachFiles;
 
-const contentOf = ({ formatted, plain }: Part): object => ({ ...QUIET, content: formatted ?? plain });
+const contentOf = ({ formatted, plain }: Part): object => ({ ...NO_PINGS_OR_EMBEDS, content: formatted ?? plain });
 
 /** Given a nonce that it saw in the last few minutes, Discord returns the first message and posts no second. */
 const once = (nonce: string): object => ({ nonce, enforce_nonce: true });
@@ -59,7 +68,7 @@ export function openDiscord(settings: DiscordSettings, log: Logger): Channel {
   return {
     name: "discord",
     limits: LIMITS,
-    listen: receiver(settings, call, log),
+    listen: createListen(settings, call, log),
     render: (text, format) => splitReply(text, DISCORD_MARKDOWN, format),
 
     async send(address, part, { nonce, buttons = [] }) {
@@ -68,7 +77,10 @@ export function openDiscord(settings: DiscordSettings, log: Logger): Channel {
     },
 
     async sendFile(address, { name, bytes }, nonce, caption) {
-      const request = { body: { ...QUIET, ...once(nonce), content: caption }, files: [{ name, data: bytes }] };
+      const request = {
+        body: { ...NO_PINGS_OR_EMBEDS, ...once(nonce), content: caption },
+        files: [{ name, data: bytes }],
+      };
       await call("post", Routes.channelMessages(await chatOf(address)), request);
     },
 
@@ -103,4 +115,11 @@ export async function checkDiscord(settings: DiscordSettings): Promise<BotCheck>
     link: `https://discord.com/oauth2/authorize?client_id=${id}&scope=bot+applications.commands&permissions=${PERMISSIONS}`,
     advice: mayReadMessages(flags) ? [] : [NO_INTENT],
   };
+}
+
+function slashCommands(entries: MenuEntry[]): RESTPutAPIApplicationCommandsJSONBody {
+  return fitMenu(entries, { dash: "-", maxDescription: 100 }).map((entry) => ({
+    ...entry,
+    options: [{ type: ApplicationCommandOptionType.String, name: "text", description: "What follows the command" }],
+  }));
 }

@@ -1,9 +1,10 @@
+// Turns a Discord message into an `Input`.
 import { type APIAttachment, type APIMessage, type APIUser, MessageFlags, MessageType } from "discord.js";
 import type { Address, Attachment, Input, Sender } from "../../domain/channel.ts";
 import { MAX_TEXT } from "./markdown.ts";
 
 /** Who the bot is where a message was written. */
-export interface Place {
+export interface BotIdentity {
   me: string;
   group: boolean;
   /** The role that Discord made for the bot. It has the bot's name, so people pick it by mistake. */
@@ -21,7 +22,7 @@ export function toSender({ id, username, global_name: name }: APIUser): Sender {
 }
 
 /** Nothing for a system message, or for one from a bot. Live and fetched messages both arrive in the API's form. */
-export function toInput(message: APIMessage, { me, group, role }: Place): Input | undefined {
+export function toInput(message: APIMessage, { me, group, role }: BotIdentity): Input | undefined {
   const { author, type, referenced_message: replied } = message;
   if (author.bot || author.system || (type !== MessageType.Default && type !== MessageType.Reply)) return undefined;
 

@@ -1,25 +1,27 @@
+// Receives from Discord: messages, edits, slash commands and button presses.
 import { once } from "node:events";
 import {
   type APIChannel,
   type APIInteraction,
+  ApplicationCommandType,
   ChannelType,
   Events,
   GatewayDispatchEvents,
   InteractionResponseType,
+  InteractionType,
   MessageFlags,
   Routes,
 } from "discord.js";
-import { type Channel, ChannelError, type Input, type Listener } from "../../domain/channel.ts";
+import { ChannelError, type Listener, type Channel, type Input } from "../../domain/channel.ts";
 import { describeError } from "../../lib/errors.ts";
 import { routeSockets } from "../../lib/http/socket-relay.ts";
 import type { Logger } from "../../lib/log.ts";
 import { clip } from "../../lib/text/clip.ts";
-import { awaitLogin, connectionFailure, createClient, NO_INTENT, requireIntent } from "./gateway.ts";
-import { type Message, openInbox } from "./inbox.ts";
-import { toInput } from "./input.ts";
-import { interact } from "./interactions.ts";
-import { MAX_TEXT } from "./markdown.ts";
-import { type Call, type DiscordSettings, QUIET } from "./rest.ts";
+import { type Message, openFeed } from "./catch-up.ts";
+import { awaitLogin, connectionFailure, createClient, NO_INTENT, requireIntent } from "./client.ts";
+import { addressOf, toSender, toInput } from "./input.ts";
+import { escapeText, MAX_TEXT } from "./markdown.ts";
+import { type Call, type DiscordSettings, NO_PINGS_OR_EMBEDS } from "./rest.ts";
 
 const THREADS = [ChannelType.PublicThread, ChannelType.PrivateThread, ChannelType.AnnouncementThread];
 
@@ -30,20 +32,28 @@ function threadParent(channel: Partial<APIChannel> | undefined): string | null |
     : undefined;
 }
 
-export function receiver(settings: DiscordSettings, call: Call, log: Logger): Channel["listen"] {
+export function createListen(settings: DiscordSettings, call: Call, log: Logger): Channel["listen"] {
   const { allowChannels, groupPolicy, proxy, token } = settings;
-  const allows = (guild: string | undefined, chat: string, parent?: string | null): boolean =>
+  const isAllowedChat = (guild: string | undefined, chat: string, parent?: string | null): boolean =>
     !guild || !allowChannels.length || allowChannels.some((id) => id === chat || id === parent);
 
   const startedAt = Date.now();
   let intentRefused = false;
 
-  function answer(interaction: APIInteraction, listener: Listener): void {
+  function acknowledge(interaction: APIInteraction, listener: Listener): void {
     const { id, token: ticket, guild_id: guild, channel } = interaction;
-    const words = interact(interaction, listener, allows(guild, channel?.id ?? "", threadParent(channel)));
+    const words = passOnInteraction(
+      interaction,
+      listener,
+      isAllowedChat(guild, channel?.id ?? "", threadParent(channel)),
+    );
     if (words === undefined) return;
     // Only its author sees the echo: a stranger must not be able to make the bot say things in public.
-    const data = { ...QUIET, content: clip(words, MAX_TEXT) || "Done.", flags: QUIET.flags | MessageFlags.Ephemeral };
+    const data = {
+      ...NO_PINGS_OR_EMBEDS,
+      content: clip(words, MAX_TEXT) || "Done.",
+      flags: NO_PINGS_OR_EMBEDS.flags | MessageFlags.Ephemeral,
+    };
     const body = { type: InteractionResponseType.ChannelMessageWithSource, data };
     call("post", Routes.interactionCallback(id, ticket), { body, auth: false }).catch((error: unknown) =>
       log.warn({ cause: describeError(error) }, "A Discord interaction went unacknowledged"),
@@ -67,7 +77,7 @@ export function receiver(settings: DiscordSettings, call: Call, log: Logger): Ch
       const guild = fetched && "guild_id" in fetched ? fetched.guild_id : message.guild_id;
       const cached = client.channels.cache.get(message.channel_id);
       const parent = cached?.isThread() ? cached.parentId : threadParent(fetched);
-      if (!allows(guild, message.channel_id, parent)) return undefined;
+      if (!isAllowedChat(guild, message.channel_id, parent)) return undefined;
       const role = client.guilds.cache.get(guild ?? "")?.roles.cache.find(({ tags }) => tags?.botId === me);
       try {
         return toInput(message, { me, group: guild !== undefined, role: role?.id });
@@ -82,7 +92,7 @@ export function receiver(settings: DiscordSettings, call: Call, log: Logger): Ch
       return [...client.channels.cache.values()].flatMap((chat) => {
         if (chat.isDMBased() || !chat.isTextBased() || !chat.lastMessageId) return [];
         const parent = chat.isThread() ? chat.parentId : undefined;
-        return allows(chat.guildId, chat.id, parent) ? [{ chat: chat.id, latest: chat.lastMessageId }] : [];
+        return isAllowedChat(chat.guildId, chat.id, parent) ? [{ chat: chat.id, latest: chat.lastMessageId }] : [];
       });
     }
 
@@ -91,17 +101,17 @@ export function receiver(settings: DiscordSettings, call: Call, log: Logger): Ch
     const route = await routeSockets(info.url, proxy, stop.signal, (error) => stop.abort(connectionFailure(error)));
     stop.signal.throwIfAborted();
     const isForBot = ({ addressed }: Input): boolean => addressed || groupPolicy === "open";
-    const inbox = openInbox(listener, { call, startedAt, read, isForBot, serverChats }, stop.signal);
+    const feed = openFeed(listener, { call, startedAt, read, isForBot, serverChats }, stop.signal);
     const alive = guarded<void>(() => listener.alive());
     const client = createClient(info, route, stop, alive);
     const on = <T>(event: GatewayDispatchEvents, handle: (data: T) => void): unknown =>
       client.ws.on(event, guarded(handle));
-    on(GatewayDispatchEvents.Ready, () => inbox.hold());
-    on(GatewayDispatchEvents.MessageCreate, (message: Message) => inbox.created(message));
-    on(GatewayDispatchEvents.MessageUpdate, (message: Message) => inbox.updated(message));
-    on(GatewayDispatchEvents.InteractionCreate, (event: APIInteraction) => answer(event, listener));
+    on(GatewayDispatchEvents.Ready, () => feed.hold());
+    on(GatewayDispatchEvents.MessageCreate, (message: Message) => feed.created(message));
+    on(GatewayDispatchEvents.MessageUpdate, (message: Message) => feed.updated(message));
+    on(GatewayDispatchEvents.InteractionCreate, (event: APIInteraction) => acknowledge(event, listener));
     // By now the servers' roles and threads are known.
-    client.on(Events.ShardReady, () => void inbox.catchUp().catch((error: unknown) => stop.abort(error)));
+    client.on(Events.ShardReady, () => void feed.catchUp().catch((error: unknown) => stop.abort(error)));
     await client.login(token).catch((error: unknown) => {
       throw new ChannelError("transient", `The login to Discord failed (${describeError(error)}).`);
     });
@@ -118,4 +128,25 @@ export function receiver(settings: DiscordSettings, call: Call, log: Logger): Ch
     intentRefused ||= describeError(stop.signal.reason) === NO_INTENT;
     throw stop.signal.reason;
   };
+}
+
+/**
+ * Passes on a slash command or a button press, and returns the words that acknowledge it. A command is only echoed:
+ * its answer may take minutes or outlive a restart, and arrives as an ordinary message.
+ */
+function passOnInteraction(interaction: APIInteraction, listener: Listener, allowed: boolean): string | undefined {
+  const { id, channel, guild_id: guild } = interaction;
+  const user = interaction.member?.user ?? interaction.user;
+  if (!user || !channel) return undefined;
+  if (interaction.type === InteractionType.MessageComponent) {
+    return listener.press(toSender(user), interaction.data.custom_id);
+  }
+  if (interaction.type !== InteractionType.ApplicationCommand) return undefined;
+  if (interaction.data.type !== ApplicationCommandType.ChatInput) return undefined;
+  if (!allowed) return "I don't acknowledge in this channel.";
+  const { name, options = [] } = interaction.data;
+  const text = [`/${name}`, ...options.flatMap((option) => ("value" in option ? [option.value] : []))].join(" ");
+  const address = addressOf(channel.id, guild !== undefined);
+  listener.receive({ id, address, sender: toSender(user), text, addressed: true, attachments: [] });
+  return escapeText(text);
 }

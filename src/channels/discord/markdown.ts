@@ -1,3 +1,4 @@
+// Writes a reply in Discord's Markdown.
 import { type Line, type Markup, PLAIN, runs, type Span, textOf, writeLines } from "../markdown/line.ts";
 import type { Dialect } from "../markdown/split.ts";
 
@@ -8,7 +9,7 @@ const MARKS = { bold: "**", italic: "*", strike: "~~" };
 /** Discord shows an address as it is, so a backslash added inside one would be seen. */
 const ADDRESS = /(https?:\/\/[^\s<]+[^\s<.,:;"')\]])/g;
 /** Only what Discord would act on: an underscore inside a word, or a lone ~ or |, means nothing to it. */
-const ACTIVE = /[\\*`]|(?<![a-z\d])_|_(?![a-z\d])|~(?=~|$)|(?<=~|^)~|\|(?=\|)|(?<=\|)\||(?<=\])\(/gi;
+const MARKUP_CHARACTERS = /[\\*`]|(?<![a-z\d])_|_(?![a-z\d])|~(?=~|$)|(?<=~|^)~|\|(?=\|)|(?<=\|)\||(?<=\])\(/gi;
 /** Discord turns the `:b:` of `a:b:c` into an emoji. `<:name:id>` is a server's own emoji, and is meant as one. */
 const EMOJI_NAME = /(?<!<a?):(?=(?:100|1234|\d{0,4}[a-z+-][\w+-]{0,40}):)/gi;
 /** The place in front of the mark that would start a heading, a quote or a list. Discord renumbers a list's items. */
@@ -17,7 +18,7 @@ const BLOCK_START = /^([^\S\n]*(?=#{1,3} |-#? |>)|[^\S\n]*\d+(?=\.(?: |$)))/gm;
 function escapeInline(text: string): string {
   return text
     .split(ADDRESS)
-    .map((piece, index) => (index % 2 ? piece : piece.replace(ACTIVE, "\\$&").replace(EMOJI_NAME, "\\:")))
+    .map((piece, index) => (index % 2 ? piece : piece.replace(MARKUP_CHARACTERS, "\\$&").replace(EMOJI_NAME, "\\:")))
     .join("");
 }
 

@@ -1,3 +1,4 @@
+// Calls Discord's REST API, and turns its failures into `ChannelError`s.
 import { DiscordAPIError, HTTPError, type InternalRequest, RateLimitError, REST, type RESTOptions } from "discord.js";
 import { ChannelError, failedToConnect } from "../../domain/channel.ts";
 import { describeError } from "../../lib/errors.ts";
@@ -20,9 +21,9 @@ export const BAD_TOKEN =
   "Discord does not accept the bot's token: at https://discord.com/developers/applications choose Bot, then Reset Token, and put the new one in channels.discord.token.";
 
 /** Every message goes out with these: it pings nobody, and Discord fetches none of its links for an embed. */
-export const QUIET = { allowed_mentions: { parse: [] }, flags: 1 << 2 };
+export const NO_PINGS_OR_EMBEDS = { allowed_mentions: { parse: [] }, flags: 1 << 2 };
 
-/** A refusal with one of Discord's own error codes, such as "Unknown Channel". Others may come from a proxy, and pass. */
+/** A refusal with one of Discord's own error codes, such as "Unknown Channel". Any other may be a proxy's, and temporary. */
 export class ExplainedRefusal extends ChannelError {}
 
 /** One attempt at a REST call. It fails with a `ChannelError`. */
@@ -34,7 +35,7 @@ export type Call = <T>(
 
 export function connect({ token, proxy, apiRoot }: DiscordSettings): { call: Call; fetch: Fetch } {
   const fetch = createFetch({ proxy });
-  const currentClient = untilClockJumps(
+  const currentClient = renewedOnClockJump(
     () =>
       new REST({
         api: (apiRoot ?? "https://discord.com/api").replace(/\/+$/, ""),
@@ -65,7 +66,7 @@ export function connect({ token, proxy, apiRoot }: DiscordSettings): { call: Cal
  * The client keeps its rate limits as times of day, so after the clock was a year ahead it would wait for a year. It is
  * replaced whenever the clock has jumped.
  */
-function untilClockJumps(create: () => REST): () => REST {
+function renewedOnClockJump(create: () => REST): () => REST {
   const clockOffset = (): number => Date.now() - performance.now();
   let [client, offset] = [create(), clockOffset()];
   return () => {

@@ -1,3 +1,4 @@
+// Turns Markdown's inline styles and links into spans.
 import type { Token } from "marked";
 import { known } from "./lex.ts";
 import { runs, type Span, textOf } from "./line.ts";
@@ -6,7 +7,7 @@ type Style = Omit<Span, "text">;
 
 const STYLE_OF = { strong: "bold", em: "italic", del: "strike" } as const;
 
-/** An address that both platforms will link, and that leaves room for its words in a message. */
+/** An address that platforms will link, and that leaves room for its words in a message. */
 const LINKABLE = /^(?=.{1,500}$)https?:\/\/[\w-]+(\.[\w-]+)+(:\d+)?([/?#][^\s\\]*)?$/i;
 
 /** Neighbours in one style are joined, so that escaping sees what a reader will. */
@@ -75,7 +76,7 @@ function linked(label: Span[], url: string, title: string | null | undefined, st
   const aside = (span: Span): Span[] => (span.text ? [{ ...style, text: " (" }, span, { ...style, text: ")" }] : []);
   const note = aside({ ...style, text: title ?? "" });
   if (!words || words === url) return [address, ...note];
-  // Words that look like an address must not hide another.
+  // A label that looks like an address must not hide a link to a different one.
   if (!address.bare || words.includes("://") || label.some(({ link }) => link)) {
     return [...label, ...aside(address), ...note];
   }

@@ -1,3 +1,4 @@
+// Turns Markdown's blocks (paragraphs, lists, quotes, code) into lines.
 import type { MarkedToken, Token, Tokens } from "marked";
 import type { TextFormat } from "../../domain/channel.ts";
 import { spansOf } from "./inline.ts";

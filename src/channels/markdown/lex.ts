@@ -1,3 +1,4 @@
+// Parses a model's Markdown with marked, without the rules that would lose text in a chat.
 import { getDefaults, Lexer, type MarkedToken, type Token, Tokenizer, type Tokens } from "marked";
 import cjkFriendly from "marked-cjk-friendly";
 import { hideLiterals, restoreLiterals } from "./literals.ts";
@@ -67,7 +68,7 @@ class BoundedLexer extends Lexer {
     if (source.length <= MAX_INLINE && source.split(/[*_~`[(<\\]/, MAX_MARKS).length < MAX_MARKS) {
       return this.#descend(source, tokens, () => super.inlineTokens(source, tokens));
     }
-    const seam = seamOf(source);
+    const seam = safeSplitPoint(source);
     if (!seam) return asText(source, tokens);
     this.inlineTokens(source.slice(0, seam), tokens);
     return this.inlineTokens(source.slice(seam), tokens);
@@ -88,7 +89,7 @@ function asText(source: string, tokens: Token[]): Token[] {
 }
 
 /** The place near the middle that is least likely to be inside a style, or 0. */
-function seamOf(source: string): number {
+function safeSplitPoint(source: string): number {
   for (const separator of ["\n", ". ", "。", ", ", " "]) {
     const at = source.lastIndexOf(separator, source.length * 0.75);
     if (at > source.length / 4) return at + separator.length;

@@ -1,3 +1,4 @@
+// The form of a reply that all platforms share: lines of styled spans.
 /** A stretch of text in one style. */
 export interface Span {
   text: string;

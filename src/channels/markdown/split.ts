@@ -1,3 +1,4 @@
+// Turns a reply into messages that fit a platform. `layout.ts` makes lines of it, and a `Dialect` writes them.
 import type { Part, TextFormat } from "../../domain/channel.ts";
 import { graphemeStart } from "../../lib/text/graphemes.ts";
 import { layOut, type ListStyle } from "./layout.ts";

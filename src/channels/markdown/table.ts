@@ -1,3 +1,4 @@
+// Turns a Markdown table into lines.
 import type { Tokens } from "marked";
 import { aligned } from "../../lib/text/columns.ts";
 import { widthOf } from "../../lib/text/graphemes.ts";
@@ -7,7 +8,7 @@ import { type Line, type Span, textOf } from "./line.ts";
 /** Past this many columns of text, a grid wraps on most screens and is no longer one. */
 const GRID_WIDTH = 56;
 
-/** Neither platform draws tables. A narrow one becomes a grid in a code block, and a wide one a record per row. */
+/** Chat apps draw no tables. A narrow one becomes a grid in a code block, and a wide one a record per row. */
 export function tableLines(table: Tokens.Table): Line[] {
   const cells = cellsOf(table);
   return grid(cells, table.align) ?? records(cells);
@@ -37,7 +38,7 @@ function grid(cells: Span[][][], align: Tokens.Table["align"]): Line[] | undefin
 
 function records([header = [], ...rows]: Span[][][]): Line[] {
   const bold = (spans: Span[]): Span[] => spans.map((span) => ({ ...span, bold: true }));
-  // Headers are said again in each record, unless there is none or they would drown it.
+  // Each record repeats the headers, unless there are none or they are too long.
   if (!rows.length || header.some((cell) => textOf(cell).length > GRID_WIDTH)) {
     return [header.map(bold), ...rows].map((row) => ({
       spans: row.flatMap((cell, column) => (column ? [{ text: " | " }, ...cell] : cell)),

@@ -1,3 +1,4 @@
+// Calls Telegram's Bot API, and turns its failures into `ChannelError`s.
 // grammY's web build is the same client without node-fetch, and a bundler can drop the parts that we never call.
 import { Api, GrammyError, HttpError } from "grammy/web";
 import { ChannelError, failedToConnect } from "../../domain/channel.ts";
@@ -16,7 +17,7 @@ const DEADLINE_SECONDS = { request: 20, poll: POLL_SECONDS + 10, upload: 300 };
 /** One attempt at a Bot API call. It fails with a `ChannelError` that never holds the token. */
 export type Call = <T>(work: (api: Api) => Promise<T>, kind?: keyof typeof DEADLINE_SECONDS) => Promise<T>;
 
-/** `onUpgrade` hears of a call that failed because its group has become a supergroup. */
+/** `onUpgrade` is called when a call fails because its group has become a supergroup. */
 export function connect(
   { token, proxy, apiRoot }: TelegramSettings,
   onUpgrade?: (group: number, supergroup: number) => void,

@@ -1,3 +1,4 @@
+// Writes a reply in Telegram's HTML.
 import { type Line, type Markup, PLAIN, type Span, writeLines } from "../markdown/line.ts";
 import type { Dialect } from "../markdown/split.ts";
 

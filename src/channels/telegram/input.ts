@@ -1,6 +1,6 @@
+// Turns a Telegram message into an `Input`.
 import type { Message, MessageEntity, MessageGenerationStopped, MessageOrigin, User } from "grammy/types";
 import type { Attachment, Input, Sender } from "../../domain/channel.ts";
-import { richText } from "./rich.ts";
 
 /** What models take as one image. */
 const MAX_PHOTO_BYTES = 5 * 2 ** 20;
@@ -23,7 +23,7 @@ export function toInput(message: Message, me: User): Input | undefined {
   // In a topic, a message that answers nothing counts as a reply to the topic's creation.
   const replied = message.reply_to_message?.forum_topic_created ? undefined : message.reply_to_message;
   const group = chat.type !== "private";
-  const { text, mentioned, command } = message.forward_origin ? forwarded(message) : spoken(message, me);
+  const { text, mentioned, command } = message.forward_origin ? readForwardedText(message) : readOwnText(message, me);
   return {
     id: `${chat.id}:${message.message_id}`,
     address: {
@@ -65,21 +65,21 @@ export function toSender({ id, first_name, last_name, username }: Omit<User, "is
   return { id: String(id), name: last_name ? `${first_name} ${last_name}` : first_name, username };
 }
 
-interface Words {
+interface MessageText {
   text: string;
   mentioned: boolean;
   command?: "ours" | "theirs";
 }
 
 /** Someone else wrote it, so its mentions and commands are not the sender's. */
-function forwarded(message: Message): Words {
+function readForwardedText(message: Message): MessageText {
   return { text: textOf(message), mentioned: false };
 }
 
-function spoken(message: Message, me: User): Words {
+function readOwnText(message: Message, me: User): MessageText {
   const isMe = (name: string): boolean => name.toLowerCase() === me.username?.toLowerCase();
   let mentioned = false;
-  let command: Words["command"];
+  let command: MessageText["command"];
   const text = textOf(message, (entity, words) => {
     if (entity.type === "bot_command" && entity.offset === 0) {
       const [name, bot] = words.split("@");
@@ -108,11 +108,20 @@ function textOf(message: Message, replace?: (entity: MessageEntity, words: strin
     done = entity.offset + entity.length;
     if (!other && source[done] === " ") done++;
   }
-  return [describe(message), (text + source.slice(done)).trim()].filter(Boolean).join("\n");
+  return [describeSpecialContent(message), (text + source.slice(done)).trim()].filter(Boolean).join("\n");
 }
 
 /** What has no text and no file worth reading. */
-function describe({ sticker, location, venue, contact, poll, dice, checklist, story }: Message): string | undefined {
+function describeSpecialContent({
+  sticker,
+  location,
+  venue,
+  contact,
+  poll,
+  dice,
+  checklist,
+  story,
+}: Message): string | undefined {
   const note = (kind: string, ...facts: unknown[]): string => `[${kind}: ${facts.filter(Boolean).join(", ")}]`;
   if (sticker) return note("Sticker", sticker.emoji ?? "no emoji");
   if (location) return note("Location", venue?.title, venue?.address, `${location.latitude}, ${location.longitude}`);
@@ -151,4 +160,46 @@ function nameOf(origin: MessageOrigin): string {
   if (origin.type === "user") return toSender(origin.sender_user).name;
   if (origin.type === "hidden_user") return origin.sender_user_name;
   return (origin.type === "chat" ? origin.sender_chat : origin.chat).title ?? "a chat";
+}
+
+/** The fields that hold the words of a rich message, whatever the kind of block, in reading order. */
+const RICH_FIELDS = [
+  "label",
+  "summary",
+  "text",
+  "expression",
+  "alternative_text",
+  "blocks",
+  "items",
+  "cells",
+  "caption",
+  "credit",
+];
+const RICH_LIST_FIELDS = new Set(["blocks", "items", "cells"]);
+/** Styles that carry meaning: without its marks, 10² would read as 102, and a crossed-out price as the price. */
+const RICH_MARKS = new Map<unknown, [open: string, close: string]>([
+  ["superscript", ["^(", ")"]],
+  ["subscript", ["_(", ")"]],
+  ["strikethrough", ["~~", "~~"]],
+]);
+
+/** A rich message has a tree of blocks in place of `text`. Telegram keeps adding kinds, so this reads by field. */
+export function richText(node: unknown): string {
+  if (typeof node === "string") return node;
+  if (Array.isArray(node)) return node.map(richText).join("");
+  if (!node || typeof node !== "object") return "";
+  const fields = new Map<string, unknown>(Object.entries(node));
+  const words = RICH_FIELDS.map((name) => {
+    const value = fields.get(name);
+    return RICH_LIST_FIELDS.has(name) && Array.isArray(value) ? value.map(lineOf).join("\n") : richText(value);
+  });
+  const box = fields.get("has_checkbox") ? (fields.get("is_checked") ? "☑ " : "☐ ") : "";
+  const [open, close] = RICH_MARKS.get(fields.get("type")) ?? ["", ""];
+  const text = box + open + words.filter(Boolean).join(" ") + close;
+  const url = richText(fields.get("url"));
+  return url && url !== text ? `[${text}](${url})` : text;
+}
+
+function lineOf(blockOrRow: unknown): string {
+  return Array.isArray(blockOrRow) ? blockOrRow.map(richText).join(" | ") : richText(blockOrRow);
 }

@@ -1,3 +1,4 @@
+// Receives from Telegram, by long polling.
 import { setTimeout as sleep } from "node:timers/promises";
 import type { CallbackQuery, Update, User } from "grammy/types";
 import type { Channel, Input, Listener } from "../../domain/channel.ts";
@@ -11,14 +12,14 @@ import type { Supergroups } from "./supergroups.ts";
 const MAX_PAUSE_MS = 250;
 const UPDATES = ["message", "edited_message", "callback_query", "stopped_message_generation"] as const;
 
-/** grammY's own loops acknowledge an update whether or not it was stored, so this one is ours. */
-export function poller(call: Call, supergroups: Supergroups, log: Logger): Channel["listen"] {
+/** We poll ourselves, because grammY's loops acknowledge an update whether or not it was stored. */
+export function createListen(call: Call, supergroups: Supergroups, log: Logger): Channel["listen"] {
   /** Asking for this update tells Telegram to forget those before it. */
   let offset: number | undefined;
   /** How many polls in a row have come back empty at once. */
-  let hasty = 0;
+  let instantEmptyPolls = 0;
 
-  function answer({ id, from, data = "" }: CallbackQuery, listener: Listener): void {
+  function answerPress({ id, from, data = "" }: CallbackQuery, listener: Listener): void {
     const text = clip(listener.press(toSender(from), data), 200);
     call((api) => api.answerCallbackQuery(id, { text })).catch((error: unknown) =>
       log.debug({ cause: describeError(error) }, "A Telegram button press went unanswered"),
@@ -51,13 +52,14 @@ export function poller(call: Call, supergroups: Supergroups, log: Logger): Chann
       if (message?.migrate_from_chat_id) supergroups.record(message.migrate_from_chat_id, message.chat.id);
       const input = read(update, me);
       if (input) listener.receive(input);
-      if (press) answer(press, listener);
+      if (press) answerPress(press, listener);
       offset = id + 1;
     }
     listener.alive();
     // A server that does not hold a poll open must not be asked in a tight loop.
-    hasty = timeout > 0 && updates.length === 0 && performance.now() - began < MAX_PAUSE_MS ? hasty + 1 : 0;
-    if (hasty > 0) await sleep(Math.min(hasty, MAX_PAUSE_MS), undefined, { signal });
+    instantEmptyPolls =
+      timeout > 0 && updates.length === 0 && performance.now() - began < MAX_PAUSE_MS ? instantEmptyPolls + 1 : 0;
+    if (instantEmptyPolls > 0) await sleep(Math.min(instantEmptyPolls, MAX_PAUSE_MS), undefined, { signal });
   }
 
   return async (listener, signal) => {

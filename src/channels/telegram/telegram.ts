@@ -1,3 +1,4 @@
+// The Telegram channel: sending, files, the menu, and the check of a token. `poll.ts` receives.
 import { isAbsolute } from "node:path";
 import type { InlineKeyboardMarkup } from "grammy/types";
 import { InputFile } from "grammy/web";
@@ -17,7 +18,7 @@ import { fitMenu, type MenuRules } from "../menu.ts";
 import { apiSignal, connect, type TelegramSettings } from "./api.ts";
 import { MAX_TEXT, TELEGRAM_HTML, withoutMentions } from "./html.ts";
 import { readLocalFile } from "./local-file.ts";
-import { poller } from "./poll.ts";
+import { createListen } from "./poll.ts";
 import { trackSupergroups } from "./supergroups.ts";
 
 const LIMITS = {
@@ -34,8 +35,8 @@ const LIMITS = {
 const MENU_RULES: MenuRules = { dash: "_", maxDescription: 256, maxBytes: 4000 };
 const MAX_PHOTO_BYTES = 10 * 2 ** 20;
 
-/** For a preview, Telegram would fetch a URL that the model chose. */
-const NO_PREVIEW = { link_preview_options: { is_disabled: true } };
+/** To show a link's preview, Telegram would fetch a URL that the model chose. */
+const NO_LINK_PREVIEW = { link_preview_options: { is_disabled: true } };
 
 // The direct chat with a user has the user's id.
 const idOf = ({ chat }: Address): number => Number(chat.replace(/^@/, ""));
@@ -46,7 +47,7 @@ const modeOf = ({ formatted }: Part): { parse_mode?: "HTML" } =>
   formatted === undefined ? {} : { parse_mode: "HTML" };
 
 /** A message's id is its number, with the supergroup in front if it went there in place of the address's own chat. */
-function placeOf(address: Address, messageId: string): [chat: number, message: number] {
+function locateMessage(address: Address, messageId: string): [chat: number, message: number] {
   const [message, chat = idOf(address)] = messageId.split(":").toReversed();
   return [Number(chat), Number(message)];
 }
@@ -67,11 +68,11 @@ export function openTelegram(settings: TelegramSettings, log: Logger): Channel {
   return {
     name: "telegram",
     limits: LIMITS,
-    listen: poller(call, supergroups, log),
+    listen: createListen(call, supergroups, log),
     render: (text, format) => splitReply(text, TELEGRAM_HTML, format),
 
     async send(address, part, { buttons, silent }) {
-      const options = { ...topicOf(address), ...modeOf(part), ...NO_PREVIEW, ...keyboardOf(buttons) };
+      const options = { ...topicOf(address), ...modeOf(part), ...NO_LINK_PREVIEW, ...keyboardOf(buttons) };
       const chat = chatOf(address);
       const sent = await call((api) =>
         api.sendMessage(chat, textOf(part), { ...options, disable_notification: silent }),
@@ -96,16 +97,16 @@ export function openTelegram(settings: TelegramSettings, log: Logger): Channel {
     },
 
     async edit(address, messageId, part, buttons) {
-      const options = { ...modeOf(part), ...NO_PREVIEW, ...keyboardOf(buttons) };
+      const options = { ...modeOf(part), ...NO_LINK_PREVIEW, ...keyboardOf(buttons) };
       try {
-        await call((api) => api.editMessageText(...placeOf(address, messageId), textOf(part), options));
+        await call((api) => api.editMessageText(...locateMessage(address, messageId), textOf(part), options));
       } catch (error) {
         if (!isRejection(error, "message is not modified")) throw error;
       }
     },
 
     async remove(address, messageId) {
-      await call((api) => api.deleteMessage(...placeOf(address, messageId)));
+      await call((api) => api.deleteMessage(...locateMessage(address, messageId)));
     },
 
     async draft(address, draftId, part) {

@@ -1,3 +1,4 @@
+// Logs in to Discord's WebSocket gateway, with discord.js kept from reconnecting by itself.
 import type { EventEmitter } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import {
@@ -32,13 +33,13 @@ export function mayReadMessages(flags: number): boolean {
   return (flags & (ApplicationFlags.GatewayMessageContent | ApplicationFlags.GatewayMessageContentLimited)) !== 0;
 }
 
-/** Fails while the Message Content intent is off. Unlike a login, asking costs nothing. */
+/** Fails while the Message Content intent is off. A login would tell too, but Discord rations those. */
 export async function requireIntent(call: Call): Promise<void> {
   const { flags } = await call<APIApplication>("get", Routes.currentApplication());
   if (!mayReadMessages(flags)) throw new ChannelError("setup", NO_INTENT);
 }
 
-/** Discord resets the token of a bot that uses up its day's logins, as a crash loop would. The last are spread out. */
+/** Discord resets the token of a bot that uses up its day's logins, as a crash loop would. So the last ones are spread out. */
 export async function awaitLogin(call: Call, log: Logger, signal: AbortSignal): Promise<APIGatewayBotInfo> {
   const info = await call<APIGatewayBotInfo>("get", Routes.gatewayBot());
   const { remaining, reset_after: resetMs } = info.session_start_limit;
@@ -64,7 +65,7 @@ export function connectionFailure(error: unknown): ChannelError {
 }
 
 /**
- * A client for one connection, which may resume now and then. Left alone, discord.js dials twice a second for ever,
+ * A client for one connection, which may resume now and then. Left alone, discord.js reconnects twice a second for ever,
  * at times even after `destroy`. This one stays down once `stop` aborts, and aborts it when the connection is lost.
  */
 export function createClient(
@@ -73,27 +74,27 @@ export function createClient(
   stop: AbortController,
   alive: () => void,
 ): Client {
-  let dialling = true;
+  let connecting = true;
   let lostAt = -Infinity;
 
   function closed(code: GatewayCloseCodes): void {
-    const routine = !dialling && client.readyAt !== null && performance.now() - lostAt > STEADY_MS;
+    const routine = !connecting && client.readyAt !== null && performance.now() - lostAt > STEADY_MS;
     lostAt = performance.now();
     if (code === GatewayCloseCodes.DisallowedIntents) stop.abort(new ChannelError("setup", NO_INTENT));
     if (code === GatewayCloseCodes.AuthenticationFailed) stop.abort(new ChannelError("setup", BAD_TOKEN));
     if (!routine) stop.abort(new ChannelError("transient", `The connection to Discord was lost (code ${code}).`));
-    setDialling(!stop.signal.aborted);
+    setConnecting(!stop.signal.aborted);
   }
 
-  /** Destroying a client in the middle of dialling leaves its socket open, with nobody to hear its errors. */
-  function setDialling(now: boolean): void {
-    dialling = now;
-    if (stop.signal.aborted && !dialling) setImmediate(() => void client.destroy());
+  /** Destroying a client in the middle of connecting leaves its socket open, with nobody to hear its errors. */
+  function setConnecting(now: boolean): void {
+    connecting = now;
+    if (stop.signal.aborted && !connecting) setImmediate(() => void client.destroy());
   }
 
   const buildStrategy: WebSocketOptions["buildStrategy"] = (manager) => {
     const session = manager.options.retrieveSessionInfo.bind(manager.options);
-    // Each dial starts by asking for the session.
+    // Each attempt to connect starts by asking for the session.
     manager.options.retrieveSessionInfo = (shard) => {
       if (stop.signal.aborted) return new Promise(() => {});
       // The default store answers at once.
@@ -103,7 +104,7 @@ export function createClient(
     manager.fetchGatewayInformation = async () => ({ ...info, url: route(info.url) });
     // discord.js exports an enum of its own in place of the one that names these events.
     const socket = manager as unknown as EventEmitter;
-    socket.on("hello", () => setDialling(false));
+    socket.on("hello", () => setConnecting(false));
     socket.on("closed", ({ code }: { code: GatewayCloseCodes }) => closed(code));
     for (const event of ["ready", "resumed", "heartbeat"]) socket.on(event, alive);
     return new SimpleShardingStrategy(manager);
@@ -129,6 +130,6 @@ export function createClient(
     ws: { buildStrategy },
   });
   client.on(Events.ShardError, (error) => stop.abort(connectionFailure(error)));
-  stop.signal.addEventListener("abort", () => setDialling(dialling));
+  stop.signal.addEventListener("abort", () => setConnecting(connecting));
   return client;
 }

@@ -6,19 +6,19 @@ import { type Call, ExplainedRefusal } from "./rest.ts";
 
 const PAGE = 100;
 /** A chat's cursor is the id of the last message that was stored from it. Only chats that spoke to the bot have one. */
-const CURSOR = "after:";
+const CHAT_CURSOR = "after:";
 /** An id up to which every message and edit has been dealt with, in all chats. */
-const SEEN = "seen";
+const SEEN_CURSOR = "seen";
 /** How far before a chat's cursor to look for messages that were edited while the bot was away. */
 const EDITS_MS = 60 * 60_000;
 /** Live events can come a little out of order. */
-const DISORDER_MS = 60_000;
+const OUT_OF_ORDER_MS = 60_000;
 /** How old a direct message may be and still get an answer at the very first start. */
 const FIRST_START_MS = 24 * 60 * 60_000;
 
 export type Message = APIMessage & { guild_id?: string };
 
-export interface Source {
+export interface FeedSource {
   call: Call;
   /** When the bot's process started. */
   startedAt: number;
@@ -30,11 +30,12 @@ export interface Source {
   serverChats(): { chat: string; latest: string }[];
 }
 
-export interface Inbox {
+export interface MessageFeed {
   created(message: Message): void;
   updated(message: Message): void;
   /** A new session gets nothing from before its start, so from here on live messages wait for `catchUp`. */
   hold(): void;
+  /** Fetches what each chat has missed, and then passes on its live messages. */
   catchUp(): Promise<void>;
 }
 
@@ -50,14 +51,15 @@ const timeOf = (id: string): number => SnowflakeUtil.timestampFrom(id);
 const idAt = (time: number): string => String(BigInt(Math.max(0, time - Number(SnowflakeUtil.epoch))) << 22n);
 
 /** Hands each chat's messages to the listener in the order in which they were written. */
-export function openInbox(listener: Listener, source: Source, signal: AbortSignal): Inbox {
+export function openFeed(listener: Listener, source: FeedSource, signal: AbortSignal): MessageFeed {
   const stored = listener.cursors();
   const cursors = new Map(
     Object.entries(stored).flatMap(([key, id]) =>
-      key.startsWith(CURSOR) && id ? [[key.slice(CURSOR.length), id]] : [],
+      key.startsWith(CHAT_CURSOR) && id ? [[key.slice(CHAT_CURSOR.length), id]] : [],
     ),
   );
-  let seen = stored[SEEN];
+  /** The value of `SEEN_CURSOR` as it is stored, and the value that it should get next. */
+  let seen = stored[SEEN_CURSOR];
   let newest = seen ?? "0";
   /** Live events that wait for their chat to be caught up. The key is the chat, or `@<user id>` until that is known. */
   const held = new Map<string, LiveEvent[]>();
@@ -65,15 +67,15 @@ export function openInbox(listener: Listener, source: Source, signal: AbortSigna
   let awaitingServers = false;
   let unaddressedForward: Input | undefined;
 
-  function move(chat: string, id: string): void {
-    listener.saveCursor(CURSOR + chat, id);
+  function setCursor(chat: string, id: string): void {
+    listener.saveCursor(CHAT_CURSOR + chat, id);
     if (id) cursors.set(chat, id);
     else cursors.delete(chat);
   }
 
   function saveProgress(): void {
     if (awaitingServers || held.size > 0 || newest === seen) return;
-    listener.saveCursor(SEEN, newest);
+    listener.saveCursor(SEEN_CURSOR, newest);
     seen = newest;
   }
 
@@ -92,17 +94,17 @@ export function openInbox(listener: Listener, source: Source, signal: AbortSigna
     const { id, channel_id: chat } = message;
     const input = source.read(message, channel);
     if (input) {
-      // Should storing a chat's first message fail, this is where the next session finds it.
-      if (!cursors.has(chat) && source.isForBot(input)) move(chat, String(BigInt(id) - 1n));
+      // The cursor is set just before the chat's first message, so that it is fetched again if storing it fails.
+      if (!cursors.has(chat) && source.isForBot(input)) setCursor(chat, String(BigInt(id) - 1n));
       const forward = forwardBefore(input);
       if (forward) listener.receive(forward);
       listener.receive(input);
       if (input.forwardedFrom && !source.isForBot(input)) unaddressedForward = input;
-      if (byId(id, cursors.get(chat) ?? id) > 0) move(chat, id);
+      if (byId(id, cursors.get(chat) ?? id) > 0) setCursor(chat, id);
     }
     newest = later(newest, id);
-    // Chatter is not worth a write each time, but the next session should not have to fetch much of it.
-    if ((input && cursors.has(chat)) || timeOf(newest) - timeOf(seen ?? "0") > DISORDER_MS) saveProgress();
+    // Messages that are not for the bot are recorded once a minute: that saves writes, and leaves little to fetch again.
+    if ((input && cursors.has(chat)) || timeOf(newest) - timeOf(seen ?? "0") > OUT_OF_ORDER_MS) saveProgress();
   }
 
   /** A pin or a link's preview also updates a message, and then the time of its last edit is old or missing. */
@@ -117,11 +119,11 @@ export function openInbox(listener: Listener, source: Source, signal: AbortSigna
   }
 
   function handle({ message, isUpdate }: LiveEvent): void {
-    if (isUpdate) deliverEdit(message, timeOf(seen ?? "0") - DISORDER_MS);
+    if (isUpdate) deliverEdit(message, timeOf(seen ?? "0") - OUT_OF_ORDER_MS);
     else deliver(message);
   }
 
-  function live(event: LiveEvent): void {
+  function onLiveEvent(event: LiveEvent): void {
     const { channel_id: chat, guild_id: server, author } = event.message;
     if (server && awaitingServers && !held.has(chat)) held.set(chat, []);
     const waiting = held.get(chat) ?? (server ? undefined : held.get(`@${author.id}`));
@@ -129,7 +131,7 @@ export function openInbox(listener: Listener, source: Source, signal: AbortSigna
     else handle(event);
   }
 
-  /** A failure here would cost a login, so it is worth a few attempts. */
+  /** A failure here ends the connection, and Discord rations logins. So each request gets a few attempts. */
   function request<T>(...call: Parameters<Call>): Promise<T> {
     return retryBriefly(
       () => source.call<T>(...call),
@@ -179,7 +181,7 @@ export function openInbox(listener: Listener, source: Source, signal: AbortSigna
     return fetchMissed(chat, start);
   }
 
-  async function release(key: string): Promise<void> {
+  async function catchUpChat(key: string): Promise<void> {
     const start = cursors.get(key) ?? seen;
     let last = "0";
     try {
@@ -188,16 +190,16 @@ export function openInbox(listener: Listener, source: Source, signal: AbortSigna
     } catch (error) {
       // The chat is gone, or closed to the bot.
       if (!(error instanceof ExplainedRefusal)) throw error;
-      if (cursors.has(key)) move(key, "");
+      if (cursors.has(key)) setCursor(key, "");
     }
     for (const event of held.get(key) ?? []) if (event.isUpdate || byId(event.message.id, last) > 0) handle(event);
     held.delete(key);
   }
 
   return {
-    created: (message) => live({ message, isUpdate: false }),
+    created: (message) => onLiveEvent({ message, isUpdate: false }),
     updated(message) {
-      if (message.edited_timestamp) live({ message, isUpdate: true });
+      if (message.edited_timestamp) onLiveEvent({ message, isUpdate: true });
     },
     hold() {
       if (held.size) throw new ChannelError("transient", "The connection to Discord was lost while catching up.");
@@ -215,9 +217,9 @@ export function openInbox(listener: Listener, source: Source, signal: AbortSigna
       while (behind.length) {
         // A chat where someone is waiting goes first, and otherwise the one that was used last.
         const urgent = behind.findLastIndex((key) => held.get(key)?.length);
-        for (const key of behind.splice(urgent, 1)) await release(key);
+        for (const key of behind.splice(urgent, 1)) await catchUpChat(key);
       }
-      if (newest === "0") newest = idAt(source.startedAt - DISORDER_MS);
+      if (newest === "0") newest = idAt(source.startedAt - OUT_OF_ORDER_MS);
       saveProgress();
     },
   };
