@@ -5,7 +5,7 @@ import type { ModelSpec } from "./resolve.ts";
 
 const HOUR_MS = 60 * 60_000;
 
-/** The price at this provider, or else at the model's maker. Where it varies over the day, the dearest counts. */
+/** The price at this provider, or else at the model's maker. Where it varies over the day, the highest counts. */
 export function listedPrice({ name, endpoint }: ModelSpec): ModelPrice | undefined {
   const times = Array.from({ length: 24 }, (_, hour) => new Date(Date.now() + hour * HOUR_MS));
   const at = (timestamp: Date): ListedPrice | undefined =>

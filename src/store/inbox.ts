@@ -3,7 +3,7 @@ import { laneOf, type Audience, type Work } from "../domain/work.ts";
 import type { Database } from "./database.ts";
 
 export const GATEWAY = "gateway";
-/** Owns the notes that a terminal has left behind, until someone writes in their conversation. */
+/** Owns the notes that a terminal has left behind, and postponed memory saves, until someone writes in their conversation. */
 export const NOBODY = "nobody";
 
 /** Whose queue runs an entry. */

@@ -1,7 +1,7 @@
-// What the store can forget. A terminal has an inbox of its own, so the lasting one is named as `main.inbox`.
+// Deletes old rows that are no longer needed.
 import type { Database } from "./database.ts";
 
-const IDLE_LANE = "id LIKE '%#%' AND id NOT IN (SELECT lane FROM main.inbox)";
+const IDLE_LANE = "id LIKE '%#%' AND id NOT IN (SELECT lane FROM inbox)";
 
 /**
  * Deletes old receipts. Age counts from the newest one, so a gateway that was off for long still recognises repeats.

@@ -68,7 +68,7 @@ export type Grouping = keyof typeof GROUPINGS;
 export interface Cost {
   requests: number;
   dollars: number;
-  /** How many of them are booked at an estimate. */
+  /** How many of them have an estimated cost. */
   estimated: number;
   /** How many have no cost on record. Database version 5 stored none for a model without a listed price. */
   unpriced: number;
@@ -82,7 +82,7 @@ export interface Totals extends Usage, Cost {
   name: string;
 }
 
-/** Days in order, and anything else with the dearest first. */
+/** Days in order, and anything else with the most expensive first. */
 export function totalsBy(db: Database, grouping: Grouping, since: number): Totals[] {
   return db.all(
     `SELECT ${GROUPINGS[grouping]} AS name, sum(input) AS input, sum(output) AS output,

@@ -6,7 +6,7 @@ import { messagesFrom, type StoredMessage } from "./messages.ts";
 import { COST_COLUMNS, type Totals } from "./requests.ts";
 
 const PAGE = 100;
-/** What the requests of a deleted conversation are booked to. */
+/** What the requests of a deleted conversation are charged to. */
 const DELETED = "(deleted)";
 
 /** Matches the conversation ?1 and the lanes beside it. "$" is the character after "#". */

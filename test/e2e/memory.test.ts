@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test, vi } from "vitest";
 import { botWorld, isChat, isMemorySave, originOf, OWNER, windowOf } from "../assistant/bot.ts";
-import { call, held, prefixBreak, together } from "../fakes/script.ts";
+import { call, fail, held, prefixBreak, together } from "../fakes/script.ts";
 import { terminalWorld } from "./world.ts";
 
 const MEMORY = "memory/MEMORY.md";
@@ -23,6 +23,26 @@ test("after /new, facts are saved while the chat goes on, and then reach it", as
   await bot.say("What may I eat?");
   expect(model.requests.at(-1)!.text).toContain("- Allergic to walnuts");
   expect(bot.posts.map(({ text }) => text)).toEqual(["Fine.", "Started a new conversation.", "Fine.", "Fine."]);
+});
+
+test("a save that the provider refuses is made after the next answer, even across a restart", async () => {
+  const { model, home, bot } = await botWorld();
+  model.respond((request) => (isChat(request) ? "Fine." : fail(401)));
+  await bot.say("I am allergic to walnuts");
+  await bot.say("/new");
+  await bot.queue().idle();
+  expect(model.requests.filter(isMemorySave)).toHaveLength(1);
+  await bot.restart();
+
+  model.respond((request) =>
+    isChat(request) ? "Fine." : request.lastToolResults.length ? "Saved." : append("- Nuts"),
+  );
+  await bot.say("Hello again");
+  await bot.queue().idle();
+  expect(model.requests.findLast(isMemorySave)!.text).toContain("I am allergic to walnuts");
+  await bot.say("And again");
+  await bot.queue().idle();
+  expect(home.read(`${home.workspace}/${MEMORY}`).match(/- Nuts/g)).toHaveLength(1);
 });
 
 test("what a compaction takes away is saved without delaying the reply, even across a restart", async () => {

@@ -1,5 +1,6 @@
 import type { Config } from "../../config/config.ts";
 import { previewPrompt } from "../../context/preview.ts";
+import { NOBODY, entriesOf } from "../../store/inbox.ts";
 // What /status, /skill and /usage say.
 import type { Skill } from "../../domain/skill.ts";
 import type { Origin } from "../../domain/work.ts";
@@ -8,7 +9,6 @@ import { knownModel } from "../../models/limits.ts";
 import { describeConfinement } from "../../sandbox/shell.ts";
 import { findConversation } from "../../store/conversations.ts";
 import type { Database } from "../../store/database.ts";
-import { entriesOf } from "../../store/inbox.ts";
 import type { Cost, Totals } from "../../store/requests.ts";
 import type { Assistant } from "../assistant.ts";
 import { presetOf } from "../turn/context.ts";
@@ -22,7 +22,9 @@ export async function statusReport(assistant: Assistant, origin: Origin): Promis
   const { config, db, shell } = assistant;
   const state = findConversation(db, origin.conversation)?.state;
   const model = knownModel(config, db, presetOf(config, db, origin.conversation));
-  const busy = entriesOf(db, origin.conversation).filter(({ work }) => work.kind !== "command");
+  const busy = entriesOf(db, origin.conversation).filter(
+    ({ work, owner }) => work.kind !== "command" && owner !== NOBODY,
+  );
   const skills = await assistant.skills(origin.audience);
   const lines = [
     `Model: ${model.id}`,

@@ -12,6 +12,7 @@ import { endHeartbeat } from "../schedule/heartbeat.ts";
 import { endRun } from "../schedule/runs.ts";
 import { reportOnTask } from "../schedule/subagents.ts";
 import { takeTurn, type TurnRequest } from "../turn/turn.ts";
+import { postponeMemorySave, resumeMemorySave } from "./postponed-memory.ts";
 
 /** Does one piece of work, under its lane's lock. Commands and notes need no model. All else is a turn. */
 export async function dispatchWork(assistant: Assistant, queue: Queue, request: TurnRequest): Promise<TurnOutcome> {
@@ -51,6 +52,8 @@ export function finishWork(assistant: Assistant, sink: WorkSink, { id, work }: I
   );
   const reply = (words: string, format?: TextFormat): void =>
     sink.frontend.post(origin, { kind: failed ? "failure" : "answer", text: words, format }, id);
+  const isMessageOrSave = work.kind === "message" || work.kind === "memory";
+  if (isMessageOrSave && outcome.kind === "answered") resumeMemorySave(assistant, sink, origin);
   switch (work.kind) {
     case "message":
       return reply(text);
@@ -68,8 +71,10 @@ export function finishWork(assistant: Assistant, sink: WorkSink, { id, work }: I
       return endRun(assistant, sink, origin, work.run, outcome);
     case "heartbeat":
       return endHeartbeat(assistant, sink, origin, outcome);
-    case "note":
     case "memory":
+      if (failed) postponeMemorySave(assistant, work, outcome);
+      return;
+    case "note":
       return;
   }
 }

@@ -58,16 +58,17 @@ function clearAway({ db }: Place, owner: Owner): void {
   db.transaction(() => {
     for (const { id, work } of entries) {
       removeEntry(db, id);
-      const note = noteAbout(work);
-      if (note) addEntry(db, note, NOBODY);
+      const remainder = remainderOf(work);
+      if (remainder) addEntry(db, remainder, NOBODY);
       const run = work.kind === "job" ? findRun(db, work.run) : undefined;
       if (run) saveRun(db, { ...run, status: "stopped", interrupted: true });
     }
   });
 }
 
-/** What the conversation should still learn of work that will not be done. */
-function noteAbout(work: Work): Work | undefined {
+/** What is kept of abandoned work: a note for its conversation, or a memory save to be done later. */
+function remainderOf(work: Work): Work | undefined {
   if (work.kind === "task") return reportOnTask(work, { kind: "lost" });
+  if (work.kind === "memory") return work;
   return work.kind === "report" || work.kind === "note" ? { ...work, kind: "note" } : undefined;
 }

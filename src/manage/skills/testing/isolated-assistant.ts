@@ -107,9 +107,9 @@ function isolatedConfig(folder: string, real: Config): Config {
 function withHiddenPaths(tool: ToolDefinition, hidden: string[]): ToolDefinition {
   return {
     ...tool,
-    run(input, scope, signal) {
-      const policy = { ...scope.policy, hidden: [...scope.policy.hidden, ...hidden] };
-      return tool.run(input, { ...scope, policy }, signal);
+    run(input, context, signal) {
+      const policy = { ...context.policy, hidden: [...context.policy.hidden, ...hidden] };
+      return tool.run(input, { ...context, policy }, signal);
     },
   };
 }
