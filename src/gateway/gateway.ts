@@ -95,7 +95,8 @@ export function startGateway(assistant: Assistant, channels: Channel[]): Gateway
     receive(input) {
       assistant.reload();
       admit(assistant, queue, name, input, approvals);
-      deliveryFor(input.address)?.wake(chatOf(input.address));
+      // A stranger's message also puts a notice in the owner's chat.
+      deliverSoon();
     },
     press(sender, data) {
       assistant.reload();
