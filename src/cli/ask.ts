@@ -1,3 +1,4 @@
+// Asks the user a yes-or-no question at the terminal.
 export const hasTerminal = (): boolean => process.stdin.isTTY && process.stderr.isTTY;
 
 /** Asks at the terminal, with no as the default. */

@@ -1,3 +1,4 @@
+// `nanobot backup`.
 import type { Command } from "commander";
 import { expandPath } from "../config/paths.ts";
 import { counted, formatSize } from "../lib/text/format.ts";

@@ -1,3 +1,4 @@
+// `nanobot cron`: list, add, remove, enable and disable. `cron run` is in cron-run.ts.
 import { InvalidArgumentError, Option, type Command } from "commander";
 import { describeScheduledJob, describeJob, describeTiming } from "../assistant/schedule/describe.ts";
 import { parseSpan } from "../assistant/schedule/parse-time.ts";
@@ -38,7 +39,7 @@ export function define(command: Command): void {
   defaultCommand(command, "list")
     .description("Show every job, with its next and its last run")
     .option("--json", "print JSON, with the latest runs")
-    // Python nanobot hides paused jobs without it.
+    // Accepted and ignored. Python nanobot needs it to list paused jobs, which are always listed here.
     .addOption(new Option("-a, --all").hideHelp())
     .action(({ json }: { json?: true }, self: Command) => withStore(self, (_config, db) => list(db, json)));
   command
@@ -79,7 +80,7 @@ export function define(command: Command): void {
   defineRun(command);
 }
 
-/** Of an option that is given twice, the first value would be dropped without a word. */
+/** Refuses an option that is given twice. Commander would silently drop the first value. */
 function onlyOnce<T>(parse: (text: string) => T): (text: string, earlier: T | undefined) => T {
   return (text, earlier) => {
     if (earlier === undefined) return parse(text);
@@ -87,7 +88,7 @@ function onlyOnce<T>(parse: (text: string) => T): (text: string, earlier: T | un
   };
 }
 
-/** In seconds. */
+/** Returns seconds. A bare number is taken as seconds. */
 function parseInterval(text: string): number {
   const span = parseSpan(/^\s*\d+\s*$/.test(text) ? `${text}s` : text);
   if (span > 0) return span / 1000;

@@ -1,3 +1,4 @@
+// `nanobot import`, and the report that it prints.
 import type { Command } from "commander";
 import type { Config } from "../config/config.ts";
 import { listenForStop } from "../lib/signals.ts";
@@ -23,7 +24,10 @@ export function define(command: Command): void {
     .action((options: Options) => run(configInMachineTime(command), options));
 }
 
-/** Loading the config moves the process to its time zone, but Python nanobot's times are in the machine's. */
+/**
+ * Loads the config, but keeps the process in the machine's time zone, in which Python nanobot wrote its times. Loading
+ * would otherwise switch to the config's zone.
+ */
 function configInMachineTime(command: Command): Config {
   const zone = process.env.TZ;
   const config = configOf(command, { project: false });

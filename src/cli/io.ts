@@ -1,11 +1,14 @@
-// What every command takes in and puts out: its config, its results and its warnings.
+// What every command needs: loading its config, and printing results and warnings.
 import type { Command } from "commander";
 import { loadConfig, type Config, type ConfigOptions } from "../config/config.ts";
 import { UsageError } from "../lib/errors.ts";
 import { printableJson, printable } from "../lib/text/printable.ts";
 import { didYouMean } from "../lib/text/suggest.ts";
 
-/** The config that `-c` and `-w` name, with the current folder as the project unless that is declined. */
+/**
+ * Loads the config that `-c` and `-w` name. The current folder becomes the project, unless `project` is false. `quiet`
+ * leaves out the config's warnings.
+ */
 export function configOf(command: Command, { project = true, quiet = false } = {}): Config {
   const { config: file, workspace } = command.optsWithGlobals<ConfigOptions>();
   const config = loadConfig({ config: file, workspace, cwd: project ? "." : undefined });

@@ -1,15 +1,19 @@
 #!/usr/bin/env node
-// The bin. It runs the bundle of main.ts from V8's compiled code, which Node 20 does not keep by itself: compiling
-// afresh is a third of a one-shot's time. The cache lies beside the bundle, so whoever can write one can write both.
+// The `nanobot` executable. It runs the bundle of main.ts from a cache of V8's compiled code, which Node 20 does not
+// keep by itself. Compiling takes a third of the time of `agent -m`. The cache lies beside the bundle, so only someone
+// who could change the program anyway can change the cache.
 import { existsSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Script } from "node:vm";
 import { crc32 } from "node:zlib";
 
-/** Holds a hash of the content, since V8 tells one script from another only by its length. Set by the build. */
+/**
+ * The bundle's file name, set by the build. It holds a hash of the content, because V8 checks only a script's length
+ * before it uses a cache.
+ */
 declare const BUNDLE: string;
 
-/** A cache holds the functions that have run so far, so it is brought up to date now and then. */
+/** A cache holds only the functions that had run when it was written, so it is written again after this long. */
 const REFRESH_MS = 24 * 60 * 60_000;
 
 /** V8 runs a cache without checking it, and crashes on a damaged one. So each begins with a checksum of the rest. */
@@ -51,16 +55,16 @@ function compile(cache: Cache | undefined): { script: Script; fresh: boolean } {
   return { script, fresh: cache?.fresh === true && !script.cachedDataRejected };
 }
 
-// The build leaves a small one, which also serves an installation that its user cannot write to.
+// The build writes the "other" cache. It is the fallback, and the only cache of an installation that is read-only.
 const { script, fresh } = compile(read(own) ?? read(cacheFor("other")));
 
 if (!fresh) {
   process.once("exit", (code) => {
     try {
-      // The bundle is gone after an upgrade.
+      // An upgrade may have removed this bundle while it ran, and its cache would then be litter.
       if (code === 0 && !process.argv.includes("--help") && existsSync(bundle)) write(script.createCachedData());
     } catch {
-      // The next start is slower, and that is all.
+      // Without the cache the next start is only slower.
     }
   });
 }

@@ -1,4 +1,4 @@
-// For the commands that look into the store.
+// Helpers for the commands that open the database and print tables.
 import { InvalidArgumentError, type Command } from "commander";
 import type { Config } from "../config/config.ts";
 import { oneLine } from "../lib/text/clip.ts";

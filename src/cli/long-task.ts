@@ -1,9 +1,12 @@
-// Progress on stderr, and Ctrl-C, for a command that can take minutes.
+// Shows progress on stderr and handles Ctrl-C, for a command that can take minutes.
 import { INTERRUPTED_EXIT_CODE, listenForStop } from "../lib/signals.ts";
 import { formatSize } from "../lib/text/format.ts";
 import type { LongTask, Progress } from "../manage/backup/contents.ts";
 
-/** A terminal has one line that changes. A log gets a line now and then. A quick task shows nothing. */
+/**
+ * How often progress is shown. A terminal rewrites one line, and a log gets a new line each time. A task that ends
+ * sooner shows nothing.
+ */
 const EVERY_MS = { terminal: 250, log: 2000 };
 
 export async function withProgress<T>(work: (task: LongTask) => Promise<T>): Promise<T> {

@@ -1,4 +1,5 @@
 #!/usr/bin/env node
+// The command line: lists the commands, loads the one that was asked for, and turns an error into an exit code.
 import { Command, CommanderError } from "commander";
 import { version } from "../../package.json";
 import { describeError, UsageError } from "../lib/errors.ts";
@@ -68,9 +69,9 @@ async function main(args: string[]): Promise<void> {
   await program.parseAsync(args.length > 0 ? args : ["--help"], { from: "user" });
 }
 
-// A reader that has had enough, such as `head`, is no failure.
+// A reader such as `head` may close the pipe early. That is no failure.
 process.stdout.on("error", (error: NodeJS.ErrnoException) => process.exit(error.code === "EPIPE" ? 0 : 1));
-// Nor is a log that nobody reads any more.
+// Nor is it a failure when stderr has been closed.
 process.stderr.on("error", () => {});
 // Node's own report would quote the minified bundle. The gateway logs its crashes itself, with secrets masked.
 process.on("uncaughtException", (error) => {

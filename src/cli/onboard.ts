@@ -1,3 +1,4 @@
+// `nanobot onboard`: sets the bot up from flags, or starts the wizard when there are none.
 import { isatty } from "node:tty";
 import type { Command } from "commander";
 import type { ChannelDefinition } from "../channels/definition.ts";
@@ -107,7 +108,7 @@ async function channelStep(config: Config, name: string, choice: ChannelChoice):
 async function describeNextStep(config: Config): Promise<string> {
   const sentences: Record<NextStep, string> = {
     setUpModel: `Next, set up a model: ${commandFor(config, "onboard --provider NAME --api-key KEY")}`,
-    restartGateway: "The running gateway uses these settings from the next message.",
+    none: "The running gateway uses these settings from the next message.",
     startGateway: `Next: ${commandFor(config, "gateway")}`,
     startChat: `Next: ${commandFor(config, "agent")}`,
   };

@@ -1,3 +1,4 @@
+// `nanobot pairing`: list, approve, deny and revoke.
 import type { Command } from "commander";
 import { describeApproval, describeDenial, describeRevocation, describePairings } from "../assistant/access/pairing.ts";
 import { approve, deny, listPairings, revoke } from "../manage/pairing.ts";

@@ -1,3 +1,4 @@
+// `nanobot restore`: shows the plan, asks, and applies it.
 import type { Command } from "commander";
 import type { ConfigOptions } from "../config/config.ts";
 import { expandPath } from "../config/paths.ts";
@@ -36,7 +37,10 @@ function showPlan({ kind, madeAt, restores, setAside, staysRevoked }: RestorePla
     "This was waiting then. It is set aside, and will not be run or sent:",
     setAside.map((work) => `${work.conversation}, ${work.kind}: ${clip(oneLine(work.text), 100)}`),
   );
-  list("These people have been revoked since, and stay revoked:", staysRevoked.map(oneLine));
+  list(
+    "These people have been revoked since, and stay revoked:",
+    staysRevoked.map(({ name, admittedAs }) => oneLine(`${name} (${admittedAs})`)),
+  );
 }
 
 function list(heading: string, items: string[]): void {

@@ -1,3 +1,4 @@
+// `nanobot gateway install-service` and `uninstall-service`.
 import { realpathSync } from "node:fs";
 import type { Command } from "commander";
 import type { ConfigOptions } from "../config/config.ts";

@@ -1,3 +1,4 @@
+// `nanobot sessions`: list, show, export and delete.
 import { once } from "node:events";
 import { Option, type Command } from "commander";
 import { formatCost } from "../assistant/commands/reports.ts";

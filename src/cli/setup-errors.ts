@@ -1,7 +1,7 @@
+// Rewords errors for onboarding. An error names a config key, but the user has typed a flag or answered a prompt.
 import { CHANNELS } from "../channels/registry.ts";
 import type { Config } from "../config/config.ts";
 import { describeError } from "../lib/errors.ts";
-// Errors name the config's keys. Someone who is onboarding has typed a flag or an answer, and has edited no file.
 import { channelFlag } from "../manage/setup.ts";
 import { endpoints } from "../models/resolve.ts";
 

@@ -1,3 +1,4 @@
+// `nanobot status`, and the report format that `nanobot channels status` shares.
 import type { Command } from "commander";
 import { getStatus, type PartStatus } from "../manage/status/status.ts";
 import { configOf, printJson } from "./io.ts";

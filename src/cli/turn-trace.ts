@@ -1,3 +1,4 @@
+// Lays out one turn for `nanobot sessions show`.
 import { formatCost } from "../assistant/commands/reports.ts";
 import { describeCall } from "../assistant/turn/progress.ts";
 import type { ToolCall } from "../domain/messages.ts";

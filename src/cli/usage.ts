@@ -1,3 +1,4 @@
+// `nanobot usage`: tokens and cost as bar charts.
 import { InvalidArgumentError, Option, type Command } from "commander";
 import { formatCost } from "../assistant/commands/reports.ts";
 import { clip, oneLine } from "../lib/text/clip.ts";
@@ -10,7 +11,7 @@ import { withStore } from "./listing.ts";
 
 const BAR_WIDTH = 16;
 const MAX_NAME = 40;
-/** Of a grouping that was not asked for by name. */
+/** The most rows that a grouping shows, unless `--by` asks for it. */
 const MAX_ROWS = 10;
 
 interface Options {
@@ -54,7 +55,7 @@ function toJson(totals: Totals): object {
   return { ...totals, dollars: totals.unpriced === totals.requests ? null : Number(totals.dollars.toFixed(6)) };
 }
 
-/** The bars show dollars, or tokens where nothing had a cost. */
+/** The bars show dollars, or tokens if nothing had a cost. */
 function chart(grouping: Grouping, all: Totals[], brief: boolean): string {
   const rows = brief ? all.slice(0, MAX_ROWS) : all;
   const priced = rows.some(({ dollars }) => dollars > 0);

@@ -1,7 +1,7 @@
 import { terminalOrigin } from "../assistant/access/terminal.ts";
 import type { Assistant } from "../assistant/assistant.ts";
 // What the model would be sent next in a conversation. Nothing is sent, and nothing is added to the conversation.
-import { typed } from "../assistant/commands/commands.ts";
+import { workFromText } from "../assistant/commands/commands.ts";
 import { Conversation } from "../assistant/history/conversation.ts";
 import { prepareTurn } from "../assistant/turn/context.ts";
 import { composeUserTurn } from "../assistant/turn/user-message.ts";
@@ -26,7 +26,7 @@ export async function previewContext(
   { session, message }: { session: string; message?: string },
 ): Promise<ContextPreview> {
   const origin = terminalOrigin(assistant.db, session);
-  const work = typed(origin, message ?? "");
+  const work = workFromText(origin, message ?? "");
   const conversation = new Conversation(assistant.db, origin.conversation, origin.audience);
   const turn = await prepareTurn(assistant, work, conversation);
   const { system, sections, shortfall, changes } = turn.prefix;

@@ -1,3 +1,4 @@
+// Once a day, deletes what nanobot no longer needs: old temp files, an overgrown log, unused locks and stale rows.
 import { existsSync, lstatSync, rmdirSync, rmSync, truncateSync, unlinkSync } from "node:fs";
 import { join } from "node:path";
 import type { Config } from "../config/config.ts";
@@ -12,28 +13,31 @@ import { LOG_FILE } from "./service/launchd.ts";
 
 const HOUR = 60 * 60_000;
 const DAY = 24 * HOUR;
-/** Under a day, so that a daily timer never comes a moment too early. */
+/** A little under a day, so that a timer that fires daily always finds it due. */
 const INTERVAL = 23 * HOUR;
 
-/** For each audience's temp folder. Past the size the oldest files go first, but never one that a running turn may need. */
+/**
+ * Limits for each audience's temp folder. Over `TEMP_BYTES` the oldest files are deleted first, but never one younger
+ * than `IN_USE`, which a running turn may need.
+ */
 const TEMP_AGE = 7 * DAY;
 const TEMP_BYTES = 2 ** 29;
 const IN_USE = HOUR;
 /** Longer than any platform goes on offering a message that it has already delivered. */
-const RECEIPTS = 7 * DAY;
-const IDLE = 30 * DAY;
+const RECEIPT_AGE = 7 * DAY;
+const IDLE_AGE = 30 * DAY;
 const MAX_LOG_BYTES = 50 * 2 ** 20;
 
 /**
- * Prunes nanobot's own leftovers, and never what a person sent or saved.
- * Within a day of the last time it costs one query.
+ * Deletes nanobot's own leftovers, and never what a person sent or saved. Within a day of the last time it costs one
+ * query.
  */
 export function pruneOldData(config: Config, db: Database): void {
   const now = Date.now();
   const since = now - Number(cursorsOf(db, "housekeeping").last ?? 0);
   if (since >= 0 && since < INTERVAL) return;
 
-  // Files go first: on a full disk that makes the room which the store needs.
+  // Delete files first. On a full disk, that makes the room which the database needs for its own deletions.
   const { state } = config.paths;
   for (const [audience] of entriesOf(join(state, "audiences"))) pruneTempFolder(join(audience, "tmp"));
   const log = join(state, LOG_FILE);
@@ -41,15 +45,15 @@ export function pruneOldData(config: Config, db: Database): void {
   for (const lane of finishedTaskLanes(db, now - HOUR)) removeLock(state, lane);
 
   db.transaction(() => {
-    pruneReceipts(db, RECEIPTS);
-    pruneLanes(db, now - IDLE);
-    pruneReadings(db, now - IDLE);
+    pruneReceipts(db, RECEIPT_AGE);
+    pruneLanes(db, now - IDLE_AGE);
+    pruneReadings(db, now - IDLE_AGE);
     pruneCommandTimes(db, now - DAY);
     saveCursor(db, "housekeeping", "last", String(now));
   });
 }
 
-interface Found {
+interface TempEntry {
   path: string;
   isFolder: boolean;
   bytes: number;
@@ -57,7 +61,7 @@ interface Found {
 }
 
 /** What is in a folder, each folder after its content. A link is an entry like a file, and is never followed. */
-function listFiles(folder: string, depth = 64): Found[] {
+function listFiles(folder: string, depth = 64): TempEntry[] {
   try {
     if (!lstatSync(folder).isDirectory()) return [];
     return listResolved(folder).flatMap(({ name }) => {
@@ -96,7 +100,10 @@ function remove(path: string, how: (path: string) => void): void {
   }
 }
 
-/** Only a task's lane never comes again. Any other lock could be opened by one process just as another deletes it. */
+/**
+ * Deletes the lock file of a subagent's lane, which is never used again. Other lock files must stay: one process could
+ * open such a file just as another deletes it, and then two would hold the lock.
+ */
 function removeLock(state: string, lane: string): void {
   const file = join(state, "locks", fingerprint(lane));
   const release = existsSync(file) ? tryLock(state, lane) : undefined;

@@ -1,10 +1,10 @@
+// Onboarding without questions: it fills in what the owner has left unsaid, and tells what is left to do. The steps
+// that check and save each setting are in setup.ts, which the wizard uses too.
 import { enabledChannels } from "../config/channels.ts";
 import type { Config } from "../config/config.ts";
 import { UsageError } from "../lib/errors.ts";
 import { listModels } from "../models/check.ts";
 import { findMissingSetting, resolveModel, type Endpoint, type ModelSpec } from "../models/resolve.ts";
-// Onboarding without questions: it fills in what the owner has left unsaid, and tells what is left to do. The steps
-// that check and save each setting are in setup.ts, which the wizard uses too.
 import { withoutSecrets, endpointOf, obviousModel, setModel, usableModel, type ProviderChoice } from "./setup.ts";
 import { gatewayState } from "./status/channels.ts";
 
@@ -37,11 +37,11 @@ async function onlyModel(config: Config, endpoint: Endpoint): Promise<string> {
   throw new ModelChoiceNeeded(`${endpoint.title} has: ${names.slice(0, MAX_LISTED).join(", ") || "none"}.`);
 }
 
-export type NextStep = "setUpModel" | "restartGateway" | "startGateway" | "startChat";
+export type NextStep = "setUpModel" | "none" | "startGateway" | "startChat";
 
-/** What the owner has to do next to get a working bot. */
+/** What the owner has to do next to get a working bot. A running gateway takes up new settings by itself. */
 export async function nextStep(config: Config): Promise<NextStep> {
   if (!usableModel(config)) return "setUpModel";
-  if ((await gatewayState(config)).running) return "restartGateway";
+  if ((await gatewayState(config)).running) return "none";
   return enabledChannels(config).length > 0 ? "startGateway" : "startChat";
 }

@@ -1,5 +1,5 @@
 import { terminalOrigin } from "../../src/assistant/access/terminal.ts";
-import { typed } from "../../src/assistant/commands/commands.ts";
+import { workFromText } from "../../src/assistant/commands/commands.ts";
 // The owner's tools, called directly on a scratch home.
 import { Conversation } from "../../src/assistant/history/conversation.ts";
 import { prepareTurn } from "../../src/assistant/turn/context.ts";
@@ -14,7 +14,7 @@ import type { Home } from "../fakes/home.ts";
 export async function workbench(config: object = {}, project?: string, prepare?: (home: Home) => unknown) {
   const { home, assistant } = await scratchAssistant({ tools: { exec: { sandbox: "off" } }, ...config }, project);
   prepare?.(home);
-  const work = typed(terminalOrigin(assistant.db, "cli:direct"), "go");
+  const work = workFromText(terminalOrigin(assistant.db, "cli:direct"), "go");
   const conversation = new Conversation(assistant.db, "cli:direct", "private");
   conversation.reset();
   const { signal } = new AbortController();

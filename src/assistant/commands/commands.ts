@@ -1,3 +1,4 @@
+// Carries out the built-in chat commands, such as /new and /model. None of them asks the model.
 import { randomUUID } from "node:crypto";
 import type { Input } from "../../domain/channel.ts";
 import { COMMAND_MENU, commandNamed, type CommandName } from "../../domain/chat-commands.ts";
@@ -23,24 +24,24 @@ import { presetOf } from "../turn/context.ts";
 import { saveToMemory } from "../turn/turn.ts";
 import { skillsReport, statusReport, usageReport } from "./reports.ts";
 
-interface Call {
+interface CommandCall {
   assistant: Assistant;
   queue: Queue;
   origin: Origin;
   args: string;
-  /** Its own inbox entry. */
+  /** The id of the command's own entry in the inbox. */
   entry: number;
 }
 
 interface ChatCommand {
-  /** `private` is the owner where nobody else reads along. */
+  /** Who may use it. "private" means the owner, in a chat that nobody else reads. Without this, anyone may. */
   for?: "owner" | "private";
-  run(call: Call): string | Promise<string>;
+  run(call: CommandCall): string | Promise<string>;
 }
 
 const COMMANDS: Record<CommandName, ChatCommand> = {
   help: { run: help },
-  new: { run: startAfresh },
+  new: { run: startNewConversation },
   stop: {
     run({ queue, origin, entry }) {
       const count = queue.stop(origin, entry);
@@ -54,7 +55,10 @@ const COMMANDS: Record<CommandName, ChatCommand> = {
   pairing: { for: "private", run: pairing },
 };
 
-/** A built-in command needs no model. Anything else, a skill's `/name` too, is a message. */
+/**
+ * The work for an incoming text: a command if it names a built-in one, and otherwise a message. A skill's `/name` is a
+ * message too.
+ */
 export function toWork(origin: Origin, input: Input): Work {
   const slash = input.forwardedFrom ? undefined : parseSlash(input.text);
   const name = slash && commandNamed(slash.name);
@@ -77,7 +81,10 @@ export async function runChatCommand(
   throw new Error(`/${name} is for the owner${command.for === "private" ? ", in a direct chat" : ""}.`);
 }
 
-/** Why a message that looks like a command cannot be one. "/tmp is full" is left to the model. */
+/**
+ * The reply to a message that looks like a command but cannot be run. Undefined if it should go to the model, as "/tmp
+ * is full" does.
+ */
 export async function unknownCommand(
   assistant: Assistant,
   { origin, input }: Work & { kind: "message" },
@@ -98,13 +105,13 @@ export async function unknownCommand(
   return `There is no command /${slash.name}. ${meant ? `Did you mean /${meant}?` : "/help lists them."}`;
 }
 
-function help({ origin }: Call): string {
+function help({ origin }: CommandCall): string {
   const allowed = COMMAND_MENU.filter(({ name }) => mayUse(COMMANDS[name as CommandName], origin));
   const lines = allowed.map(({ name, description }) => `- /${name}: ${description}`);
   return `Ask me anything, or:\n\n${lines.join("\n")}\n\nTo use a skill for certain, write \`/name\` first or \`$name\` anywhere in your message.`;
 }
 
-function startAfresh({ assistant: { config, db }, queue, origin }: Call): string {
+function startNewConversation({ assistant: { config, db }, queue, origin }: CommandCall): string {
   const conversation = new Conversation(db, origin.conversation, origin.audience);
   const { contextWindow } = knownModel(
     config,
@@ -118,7 +125,7 @@ function startAfresh({ assistant: { config, db }, queue, origin }: Call): string
   return "Started a new conversation.";
 }
 
-function switchModel({ assistant: { config, db }, origin, args }: Call): string {
+function switchModel({ assistant: { config, db }, origin, args }: CommandCall): string {
   const names = [...new Set(["default", ...Object.keys(config.modelPresets)])];
   const idOf = (name: string): string => resolveModel(config, name === "default" ? undefined : name).id;
   if (!args) {
@@ -135,7 +142,7 @@ function switchModel({ assistant: { config, db }, origin, args }: Call): string 
   return `This conversation now uses ${id}.`;
 }
 
-function pairing({ assistant: { config, db }, args }: Call): string {
+function pairing({ assistant: { config, db }, args }: CommandCall): string {
   // Phones turn -- into a dash.
   const words = args.split(/\s+/).filter(Boolean);
   const [action = "list", ...rest] = words.filter((word) => !/^(--|—|–)owner$/.test(word));
@@ -148,7 +155,8 @@ function pairing({ assistant: { config, db }, args }: Call): string {
   throw new Error("Write `/pairing list`, `approve CODE [--owner]`, `deny CODE` or `revoke ID`.");
 }
 
-export function typed(origin: Origin, text: string): Work {
+/** The work for a text that did not come from a channel, such as one typed in the terminal. */
+export function workFromText(origin: Origin, text: string): Work {
   const { address, sender } = origin;
   return toWork(origin, { id: randomUUID(), address, sender, text, addressed: true, attachments: [] });
 }

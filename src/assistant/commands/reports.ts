@@ -1,7 +1,6 @@
+// Writes the replies to /status, /skill and /usage, and formats costs.
 import type { Config } from "../../config/config.ts";
 import { previewPrompt } from "../../context/preview.ts";
-import { NOBODY, entriesOf } from "../../store/inbox.ts";
-// What /status, /skill and /usage say.
 import type { Skill } from "../../domain/skill.ts";
 import type { Origin } from "../../domain/work.ts";
 import { clip } from "../../lib/text/clip.ts";
@@ -9,6 +8,7 @@ import { knownModel } from "../../models/limits.ts";
 import { describeConfinement } from "../../sandbox/shell.ts";
 import { findConversation } from "../../store/conversations.ts";
 import type { Database } from "../../store/database.ts";
+import { NOBODY, entriesOf } from "../../store/inbox.ts";
 import type { Cost, Totals } from "../../store/requests.ts";
 import type { Assistant } from "../assistant.ts";
 import { presetOf } from "../turn/context.ts";

@@ -1,3 +1,5 @@
+// Works out the times at which a job is due. It also translates cron expressions as people write them into the form
+// that the cron library reads, and refuses those that are likely to be misunderstood.
 import { describeError, UsageError } from "../../lib/errors.ts";
 import { clip } from "../../lib/text/clip.ts";
 import type { Job } from "../../store/jobs.ts";
@@ -11,14 +13,17 @@ export interface Calendar {
   count(after: number, until: number): number;
 }
 
-/** Days are counted one by one, and no more than these, since a clock that was unset makes it seem like decades. */
+/**
+ * Missed runs are counted one day at a time, for at most this many days. After a machine starts with its clock unset,
+ * the gap can seem to be decades.
+ */
 const MAX_DAYS_COUNTED = 400;
 
 /** Throws a UsageError for a bad cron expression. Any other error means that the library could not be loaded. */
 export async function calendarOf({ timing, zone, dueAt }: Pick<Job, "timing" | "zone" | "dueAt">): Promise<Calendar> {
   if (timing.kind === "cron") return cronCalendar(timing.expression, zone);
   if (timing.kind === "at") return { next: (after) => (after < timing.at ? timing.at : undefined), count: () => 0 };
-  // An interval counts from `dueAt`, so a late run does not shift the ones after it.
+  // An interval is counted from `dueAt`, so one late run does not delay the later ones.
   const step = timing.seconds * 1000;
   const stepsTo = (at: number, from: number): number => Math.floor((at - from) / step);
   return {
@@ -27,7 +32,10 @@ export async function calendarOf({ timing, zone, dueAt }: Pick<Job, "timing" | "
   };
 }
 
-/** The library is asked about wall times only: given the zone, it names a time in the repeated hour of autumn twice. */
+/**
+ * The library is given wall times (see zone.ts) and never the zone. With the zone, it would return a time twice in the
+ * hour that repeats when summer time ends.
+ */
 async function cronCalendar(expression: string, zone: string): Promise<Calendar> {
   const { CronTime } = await import("cron");
   const explained = <T>(work: () => T): T => {
@@ -45,7 +53,7 @@ async function cronCalendar(expression: string, zone: string): Promise<Calendar>
     next(after) {
       const start = wallTime(zone, after);
       let wall = nextWall(start);
-      // What runs in every hour keeps its pace while the clocks change.
+      // A job that runs in every hour follows real time, so it neither pauses nor doubles when the clocks change.
       if (fields[2] === "*" && wall - start <= HOUR) return after + wall - start;
       while (instantOf(zone, wall) <= after) wall = nextWall(wall);
       return instantOf(zone, wall);
@@ -54,7 +62,10 @@ async function cronCalendar(expression: string, zone: string): Promise<Calendar>
   };
 }
 
-/** `fields` are as the library gives them, seconds first: each is `*` or a list of numbers. */
+/**
+ * Counts the matching wall times after `after` and up to `until`. `fields` are as the library gives them, seconds
+ * first: each is `*` or a list of numbers.
+ */
 function countWallTimes(fields: string[], after: number, until: number): number {
   const lists = fields.map((field) => (field === "*" ? undefined : field.split(",").map(Number)));
   const upTo = (length: number): number[] => Array.from({ length }, (_, value) => value);
@@ -67,7 +78,7 @@ function countWallTimes(fields: string[], after: number, until: number): number 
     return Boolean(fits) && (months?.includes(date.getUTCMonth() + 1) ?? true);
   }
 
-  /** The due times of a day, from its midnight up to and including a time. */
+  /** How many due times a matching day has, from its midnight up to and including `time`. */
   function dueBy(time: number): number {
     const [hour, minute, second] = [Math.floor(time / HOUR), Math.floor(time / MINUTE) % 60, (time % MINUTE) / 1000];
     const below = (values: number[], limit: number): number => values.filter((value) => value < limit).length;
@@ -93,14 +104,14 @@ export function nextTimes(calendar: Calendar, after: number, limit: number): num
   return times;
 }
 
-interface Field {
+interface CronField {
   label: string;
   first: number;
   last: number;
   names?: string[];
 }
 
-const FIELDS: Field[] = [
+const FIELDS: CronField[] = [
   { label: "second", first: 0, last: 59 },
   { label: "minute", first: 0, last: 59 },
   { label: "hour", first: 0, last: 23 },
@@ -116,7 +127,7 @@ function unusableExpression(expression: string, cause: string): UsageError {
 }
 
 /** Each field with its text, seconds first. Empty for a preset such as `@daily`, or for a wrong number of fields. */
-function fieldsOf(expression: string): [Field, string][] {
+function fieldsOf(expression: string): [CronField, string][] {
   const texts = plainText(expression).toLowerCase().replace(/ ?, ?/g, ",").split(" ");
   if (texts.length === 5) texts.unshift("0");
   return texts.length === 6 ? FIELDS.map((field, index) => [field, texts[index] ?? ""]) : [];
@@ -129,7 +140,7 @@ export function standardExpression(expression: string): string {
   return fields.map(([field, text]) => standardField(field, text)).join(" ");
 }
 
-function standardField({ label, first, last, names = [] }: Field, text: string): string {
+function standardField({ label, first, last, names = [] }: CronField, text: string): string {
   if (text === "?" && label.endsWith("day")) return "*";
   const size = last - first + 1;
   return text

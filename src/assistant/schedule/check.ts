@@ -1,3 +1,4 @@
+// A job's check: a shell command that runs at each due time. The job acts only when the command's output has changed.
 import type { Config } from "../../config/config.ts";
 import { findSecrets } from "../../config/secrets.ts";
 import type { Origin } from "../../domain/work.ts";
@@ -16,7 +17,10 @@ const MAX_OUTPUT = 4000;
 /** What a shell exits with when it cannot start the command at all. */
 const NOT_RUN = [126, 127];
 
-/** Nobody is there to ask when a check runs, so that is settled when its job is made. Throws if it could never run. */
+/**
+ * Whether the owner must approve a check, because it would run with no sandbox. This is decided when the job is added,
+ * since nobody is there to ask when it runs. Throws if the check could never run.
+ */
 export async function checkNeedsApproval(
   config: Config,
   db: Database,
@@ -28,7 +32,10 @@ export async function checkNeedsApproval(
   return audience === "private" && (await openShell(config, findSecrets(config), db).confinement()) === "ask";
 }
 
-/** Runs a job's check as its creator would, and gives its output. An exit code counts too: a site that is down is news. */
+/**
+ * Runs a check with the rights of the job's creator, and returns its output. A failing exit code is part of the output
+ * and no error, because "the site is down" is a change worth reporting.
+ */
 export async function runCheck(
   { config, secrets, shell, skills }: Assistant,
   { command, approved }: NonNullable<Job["check"]>,
@@ -60,11 +67,14 @@ export async function runCheck(
   return end.code === 0 ? printed : `${printed}\nExit code ${end.code}`.trim();
 }
 
-/** What the job remembers of an output. A long one is stored apart, so that listing the jobs does not read it. */
+/**
+ * Returns the short form of an output that is stored with the job. The whole of a long output goes into a table of its
+ * own, so that listing the jobs does not read it.
+ */
 export function recordCheckOutput(db: Database, job: Job, output: string): CheckOutput {
   const seen = { fingerprint: fingerprint(output), text: clipMiddle(output, MAX_OUTPUT) };
   const isKnown = seen.fingerprint === job.seen?.fingerprint;
-  // What failed runs saw is of no more use.
+  // Delete the outputs that failed runs left. Only the one that the job last acted on is still needed.
   if (!isKnown) dropOtherOutputs(db, job.id, job.seen?.fingerprint ?? "");
   if (seen.text !== output) saveOutput(db, job.id, seen.fingerprint, output);
   return seen;
@@ -76,8 +86,8 @@ export function hasChanged({ seen }: Job, output: string): boolean {
 }
 
 /**
- * The job's message with what its check printed, or with the difference when that is too long to show. The output stays
- * data, whatever backticks it holds.
+ * The job's message, followed by what its check printed, or by the difference if the output is too long to show. The
+ * output is put in a code block that no backticks in it can close.
  */
 export async function withOutput(db: Database, { id, kind, message, seen }: Job, output: string): Promise<string> {
   const block = (text: string): string => codeBlock(clipMiddle(text, MAX_OUTPUT) || "(nothing)");

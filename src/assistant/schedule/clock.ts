@@ -1,13 +1,19 @@
-// What the schedule does when the machine's clock jumps.
+// Keeps jobs right when the machine's clock jumps forward or is set back.
 import type { Job, JobRun } from "../../store/jobs.ts";
 import type { Calendar } from "./calendar.ts";
 import { DAY } from "./zone.ts";
 
-/** A shorter jump forward is most likely a machine that slept, and what it missed should run at once. */
+/**
+ * A jump forward by more than this may be a wrong clock. A shorter one is most likely a machine that slept, and the
+ * jobs that it missed should run at once.
+ */
 const SUSPECT_JUMP_MS = 14 * DAY;
 const CONFIRM_MS = 30_000;
 
-/** Returns a function that says whether to act on a reading of the clock. One far ahead has to hold for a while first. */
+/**
+ * Returns a function that says whether a reading of the clock can be trusted. After a very long jump forward, the clock
+ * is trusted again only once it has stayed there for `CONFIRM_MS`.
+ */
 export function clockTrustCheck(): (now: number) => boolean {
   let [latestTrusted, suspectSince]: (number | undefined)[] = [];
   return (now) => {
@@ -21,29 +27,29 @@ export function clockTrustCheck(): (now: number) => boolean {
   };
 }
 
-/** When the job's next run was worked out, by the clock of that moment. Jobs from older versions do not record it. */
+/** What the clock showed when the job's next run was worked out. Jobs from older versions do not record it. */
 function plannedAt(job: Job): number {
   return job.plannedAt ?? job.last?.startedAt ?? 0;
 }
 
-/** Whether the clock has been set back since the job was planned, or has returned from such a setback. */
+/** Whether the clock has been set back since the job was planned, or has jumped forward again after being set back. */
 export function needsReplanning(job: Job, now: number): boolean {
   return plannedAt(job) > now || (job.beforeSetback?.plannedAt ?? Infinity) <= now;
 }
 
 /**
- * Plans a job by the clock as it is now. Nobody knows which of the two clocks is the right one, so the old plan is kept,
- * and holds again if the old clock returns.
+ * Plans a job again by the present clock. We cannot know whether the old or the new clock is right, so the old plan is
+ * kept in `beforeSetback`, and is restored if the clock returns to the old time.
  */
 export function replanned(job: Job, calendar: Calendar, runs: JobRun[], now: number): Job {
   const { beforeSetback, dueAt, done, retry } = job;
   if (beforeSetback && beforeSetback.plannedAt <= now) {
-    // JSON has left out the fields that were undefined.
+    // Name each field, because those that were undefined are missing from the stored JSON and a spread would skip them.
     const { dueAt: formerDueAt, done: wasDone } = beforeSetback;
     return { ...job, dueAt: formerDueAt, done: wasDone, plannedAt: beforeSetback.plannedAt, beforeSetback: undefined };
   }
   const next = dueAfterSetback(job, calendar, runs, now);
-  // An occurrence that is due again needs no further attempt.
+  // Drop the retry of a failed run if that run's time now lies ahead again, since it will run then anyway.
   const isStillDue = retry !== undefined && (retry.dueAt <= now || next === undefined);
   return {
     ...job,
@@ -55,11 +61,14 @@ export function replanned(job: Job, calendar: Calendar, runs: JobRun[], now: num
   };
 }
 
-/** A time that ran punctually does not run twice. One that ran late was only caught up by a jump, and is still to come. */
+/**
+ * When a job is due after the clock was set back. A due time that already ran on time does not run twice. One that ran
+ * late was probably started by the wrong clock, so it runs again at its real time.
+ */
 function dueAfterSetback(job: Job, calendar: Calendar, runs: JobRun[], now: number): number | undefined {
   const { timing, dueAt, paused, retry } = job;
   if (paused && dueAt === undefined && !retry) return undefined;
-  const punctual = new Set(runs.filter(({ late }) => !late).map((run) => run.dueAt));
+  const ranOnTime = new Set(runs.filter(({ late }) => !late).map((run) => run.dueAt));
   if (timing.kind === "at") {
     // A clock from before a timer was even set does not show that the timer ran early.
     const isBeforeItWasSet = now < timing.at - (timing.delay ?? Infinity);
@@ -68,6 +77,6 @@ function dueAfterSetback(job: Job, calendar: Calendar, runs: JobRun[], now: numb
     return hasRunForGood ? undefined : Math.min(timing.at, now + (timing.delay ?? Infinity));
   }
   let next = calendar.next(now);
-  while (timing.kind === "cron" && next !== undefined && punctual.has(next)) next = calendar.next(next);
+  while (timing.kind === "cron" && next !== undefined && ranOnTime.has(next)) next = calendar.next(next);
   return Math.min(next ?? Infinity, dueAt ?? Infinity);
 }

@@ -1,3 +1,4 @@
+// The `cron` tool, with which the model adds, lists and removes jobs, and changes the user's time zone.
 import * as z from "zod";
 import type { Config } from "../../config/config.ts";
 import { isBackground } from "../../domain/work.ts";
@@ -10,32 +11,32 @@ import { checkNeedsApproval } from "./check.ts";
 import { describeScheduledJob, describeJob, describeMove } from "./describe.ts";
 import { saveTimezone, withDestination, mayRemove, pickJob, planJob, skillForJob, storeJob, moveJobs } from "./jobs.ts";
 
-const words = z.string().trim().optional();
+const optionalText = z.string().trim().optional();
 const parameters = {
   action: z.enum(["add", "list", "remove", "timezone"]),
   kind: z
     .enum(["task", "reminder"])
     .optional()
     .describe("reminder sends message as it is; task (default) has you do it"),
-  name: words,
-  message: words.describe("A task sees nothing of this chat"),
-  at: words.describe("YYYY-MM-DDTHH:MM, or from now: +20m"),
+  name: optionalText,
+  message: optionalText.describe("A task sees nothing of this chat"),
+  at: optionalText.describe("YYYY-MM-DDTHH:MM, or from now: +20m"),
   every_seconds: z.number().optional(),
-  cron_expr: words,
-  tz: words.describe("IANA zone, if not the user's"),
-  skill: words,
-  check: words.describe("Shell command: act only when its output changes"),
-  job_id: words,
+  cron_expr: optionalText,
+  tz: optionalText.describe("IANA zone, if not the user's"),
+  skill: optionalText,
+  check: optionalText.describe("Shell command: act only when its output changes"),
+  job_id: optionalText,
 };
 
-type Input = z.output<z.ZodObject<typeof parameters>>;
+type CronInput = z.output<z.ZodObject<typeof parameters>>;
 
-/** `saveZone` makes a zone the user's. */
+/** `saveZone` saves the user's new time zone. A skill test passes one that leaves the real config alone. */
 export function cronTool(config: Config, db: Database, saveZone: typeof saveTimezone = saveTimezone): ToolDefinition {
   const jobsOf = ({ work }: ToolContext): Job[] =>
     listJobs(db).filter(({ origin }) => origin.audience === work.origin.audience);
 
-  async function add(input: Input, context: ToolContext, signal: AbortSignal): Promise<string> {
+  async function add(input: CronInput, context: ToolContext, signal: AbortSignal): Promise<string> {
     const { origin } = context.work;
     if (isBackground(context.work)) throw new Error("Background work cannot add jobs. Do the task now.");
     const { kind, name, message = "", at, every_seconds: everySeconds, cron_expr: cron, tz: zone } = input;
@@ -55,7 +56,7 @@ export function cronTool(config: Config, db: Database, saveZone: typeof saveTime
     return `Added ${added}\nTell the user the next run, its zone, and anything in its way.`;
   }
 
-  function remove({ job_id: id, name }: Input, context: ToolContext): string {
+  function remove({ job_id: id, name }: CronInput, context: ToolContext): string {
     const { work } = context;
     const wanted = id || name;
     if (!wanted) throw new Error("Give the job_id of the job to remove.");
@@ -68,7 +69,7 @@ export function cronTool(config: Config, db: Database, saveZone: typeof saveTime
     return `Removed ${job.id} ${JSON.stringify(job.name)}.`;
   }
 
-  async function changeZone({ tz }: Input, context: ToolContext): Promise<string> {
+  async function changeZone({ tz }: CronInput, context: ToolContext): Promise<string> {
     const { kind, origin } = context.work;
     if (kind !== "message" || origin.audience !== "private") {
       throw new Error("Only the owner can change the time zone, in their direct chat. Give tz with each job instead.");
@@ -103,7 +104,10 @@ export function cronTool(config: Config, db: Database, saveZone: typeof saveTime
   };
 }
 
-/** Other tools ignore what they do not know. Here an ignored `timezone` or `until` would make a job that runs wrongly. */
+/**
+ * Other tools ignore unknown arguments. Here, ignoring a made-up `timezone` or `until` would add a job that runs at the
+ * wrong times.
+ */
 function refuseUnknownArguments(input: unknown): void {
   if (!isRecord(input) || input.action !== "add") return;
   const unknown = Object.keys(input).find((key) => input[key] && !(key in parameters));

@@ -1,3 +1,4 @@
+// Describes jobs in words, for the `cron` tool and the command line.
 import type { Origin } from "../../domain/work.ts";
 import { clip, oneLine } from "../../lib/text/clip.ts";
 import type { Database } from "../../store/database.ts";
@@ -58,7 +59,7 @@ export function describeScheduledJob({ job, destination, channelIsOff, gatewayIs
   return lines.filter(Boolean).join("\n");
 }
 
-/** Only for a task that runs more often than hourly. */
+/** A warning about the cost of a task that runs more often than hourly. */
 function describeCost({ runsADay = 0, check }: NewJob): string | undefined {
   if (runsADay <= 24) return undefined;
   return `That is ${runsADay.toLocaleString("en")} runs a day. Each one ${check ? "that finds a change " : ""}asks the model, and counts towards the daily budget.`;
@@ -76,7 +77,7 @@ function describeDelivery(origin: Origin, channelIsOff: boolean): string {
 
 const MAX_NAMED = 10;
 
-/** For the owner: the new zone, and when each of their jobs now runs by it. */
+/** Tells the owner their new time zone, and when each of their jobs next runs there. */
 export function describeMove(db: Database, zone: string, moved: Job[], now: number): string {
   const ids = new Set(moved.filter(({ timing }) => timing.kind === "cron").map(({ id }) => id));
   const jobs = listJobs(db).filter(

@@ -1,3 +1,4 @@
+// Decides which chat gets a job's results, and with whose rights the job runs.
 import { channelNamed } from "../../channels/registry.ts";
 import { channelSettings } from "../../config/channels.ts";
 import type { Config } from "../../config/config.ts";
@@ -10,7 +11,10 @@ import { firstIdOf } from "../../store/moved-chats.ts";
 import { allPeople } from "../../store/people.ts";
 import { listedIds, directAddress, revocationReason, originOf, ownerOrigin, roleOf } from "../access/roles.ts";
 
-/** Whom a job runs for now, or why it must not run: its creator may have changed role since they made it. */
+/**
+ * The chat and rights that a job has now, or the reason why it must not run. Its creator may have been revoked or
+ * promoted since they added it.
+ */
 export function destinationOf(config: Config, db: Database, job: Job): Origin | { refusal: string } {
   const { origin } = job;
   const { address, audience, sender, byOwner } = origin;
@@ -18,7 +22,8 @@ export function destinationOf(config: Config, db: Database, job: Job): Origin | 
   const refusal = revocationReason(config, db, origin);
   if (refusal) return { refusal };
   if (byOwner || address.group || roleOf(config, db, address.channel, sender) === "guest") return origin;
-  // The guest's chat has become private. Only a plain text may follow it there, as it gains no access.
+  // The guest has become an owner, so this chat now has the owner's access. Only a plain reminder may go on, because it
+  // runs nothing that could use that access.
   if (job.kind === "reminder" && !job.check) return originOf(address, sender, "owner");
   return { refusal: "It was made by a guest who is now an owner, and has to be added again." };
 }
@@ -27,7 +32,7 @@ export function isChannelOff(config: Config, { address }: Origin): boolean {
   return !isTerminal(address) && !channelSettings(config, address.channel).enabled;
 }
 
-/** The chat that the owner names from the terminal: a person's direct chat, or else a group. */
+/** The chat that `cron add --channel --to` names: a person's direct chat, or else a group. */
 export function namedChat(config: Config, db: Database, channel: string, typed: string, terminal: Sender): Origin {
   const { ids } = channelNamed(channel);
   const parsed = ids.parseChat(typed);

@@ -1,4 +1,5 @@
-// What changed between two outputs of a check, short enough to put in a message.
+// Shows what changed between two outputs of a job's check, short enough for a message. It is a file of its own so that
+// the diff library is loaded only when needed.
 import { diffArrays } from "diff";
 import { clip } from "../../lib/text/clip.ts";
 
@@ -20,7 +21,7 @@ export function describeDifference(before: string, now: string): string {
   const withContext = blocks.flatMap((block, index) => show(block, blocks[index - 1], blocks[index + 1])).join("\n");
   if (withContext.length <= MAX_DIFFERENCE) return withContext.toWellFormed();
 
-  // Too much has changed. The unchanged lines go, and each sign has half of the room, so that neither crowds out the other.
+  // Too much has changed. Leave out the unchanged lines, and give removed and added lines half of the room each.
   const room = { "-": MAX_DIFFERENCE / 2, "+": MAX_DIFFERENCE / 2, " ": 0 };
   const all = changed.flatMap(({ sign, lines }) =>
     lines.map((line) => ({ sign, line: `${sign} ${clip(line, MAX_LINE)}` })),
@@ -44,7 +45,7 @@ function compare(before: string[], now: string[]): Block[] {
   if (changes) {
     return changes.map(({ added, removed, value }) => ({ sign: added ? "+" : removed ? "-" : " ", lines: value }));
   }
-  // With more changes than that, their places are not worked out.
+  // There are more than MAX_CHANGED_LINES changes. List the lines that only one side has, without their positions.
   const [old, fresh] = [new Set(before), new Set(now)];
   const blocks: Block[] = [
     { sign: "-", lines: before.filter((line) => !fresh.has(line)) },
@@ -67,7 +68,7 @@ function show({ sign, lines }: Block, previous: Block | undefined, next: Block |
   return kept.map((line) => `  ${clip(line, MAX_LINE)}`);
 }
 
-/** Of a line that is still too long, the part where it starts to differ from the line that it replaces. */
+/** Shortens a long line to the part where it starts to differ from `other`. */
 function excerpt(line: string, other: string): string {
   if (line.length <= MAX_LINE) return line;
   let same = 0;

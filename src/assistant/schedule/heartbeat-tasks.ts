@@ -1,3 +1,5 @@
+// Reads HEARTBEAT.md, and leaves out what is not an open task: comments, ticked items, and sections with a heading such
+// as "Done" in any of many languages.
 const HEADING = /^ {0,3}(#{2,6}|#(?=\s|$))\s*(.*)/;
 /** A line that people use as a heading, although Markdown does not take it for one. */
 const LABEL = /^([#＃]+\s*\S.*|(\*\*|__).+(\*\*|__)[:：]?|【.+】|[^-*+•\d\s].*[:：])$/;
@@ -22,7 +24,10 @@ export function tasksIn(markdown: string): string {
     .map((line) => line.trimEnd());
   const kept: string[] = [];
   let [hasTask, fenced] = [false, false];
-  /** The level of the finished section, and the indent of the ticked item, that the line is within. */
+  /**
+   * The heading level of the finished section, and the indent of the ticked item, that the current line is in. Infinity
+   * means that it is in none.
+   */
   let [finished, ticked] = [Infinity, Infinity];
   for (const [index, line] of lines.entries()) {
     const heading = fenced ? undefined : headingOf(line, lines[index + 1] ?? "");
@@ -40,7 +45,7 @@ export function tasksIn(markdown: string): string {
 function headingOf(line: string, next: string): { level: number; title: string } | undefined {
   const [, marks, title = ""] = HEADING.exec(line) ?? [];
   if (marks) return { level: marks.length, title };
-  // A task above a rule looks the same, so only a title's few words count.
+  // A task with a horizontal rule below it looks like an underlined heading, so only known titles count as one.
   const isTitle = isFinishedHeading(line) || /^(heartbeat|active|tasks| )+$/i.test(line);
   if (UNDERLINE.test(next) && isTitle) {
     return { level: next.includes("=") ? 1 : 2, title: line };
@@ -65,7 +70,7 @@ const FINISHED = [
   "(đã )?(hoàn thành|xong)|selesai|เสร็จแล้ว|เสร็จสิ้น|पूर्ण|पूरा हुआ|(ال)?مكتملة?|(ال)?منجزة?|انجام شده|הושלמו?|בוצעו?",
 ].join("|");
 
-/** Words that may stand beside it and change nothing, such as "tasks" or "already". */
+/** Words that may stand beside a word for "finished" without changing its meaning, such as "tasks" or "already". */
 const FILLER = [
   "tasks?|items?|jobs?|to ?dos?|already|recently|and",
   "的|任务|任務|事项|事項|项目|項目|工作|した|の|タスク|작업|항목|할 일",
@@ -76,7 +81,7 @@ const FILLER = [
 const MAX_TITLE = 80;
 const TITLE = new RegExp(`^((${FILLER}) ?)*(${FINISHED})( ?(${FINISHED}|${FILLER}))*$`, "u");
 
-/** The whole title must say so: "Not done", "未完成" and "Complete the report" are no such headings. */
+/** Whether the whole title means "finished". "Not done", "未完成" and "Complete the report" do not. */
 function isFinishedHeading(title: string): boolean {
   const words = title
     .normalize("NFKC")

@@ -1,3 +1,4 @@
+// The heartbeat: at a fixed interval, gives the model the open tasks of HEARTBEAT.md as a background turn.
 import type { TurnFailure } from "../../agent/failure.ts";
 import type { TurnOutcome } from "../../agent/loop.ts";
 import { HEARTBEAT_FILE } from "../../config/workspace-files.ts";
@@ -56,7 +57,7 @@ export function heartbeat(assistant: Assistant, sink: WorkSink): (now: number) =
   return (now) => {
     const { enabled, intervalS } = assistant.config.gateway.heartbeat;
     const interval = Math.ceil(intervalS * 1000);
-    // A beat further off than the interval was planned by another clock, or with a longer interval.
+    // A due time more than one interval away was planned by a wrong clock or with a longer interval, so it is replaced.
     if (!enabled || (now < dueAt && dueAt <= now + interval)) return;
     db.transaction(() => {
       updateHeartbeatState(db, { dueAt: now + interval });
@@ -66,7 +67,7 @@ export function heartbeat(assistant: Assistant, sink: WorkSink): (now: number) =
   };
 }
 
-/** A heartbeat's last words go to the log: it speaks only through the `message` tool. */
+/** Records how a heartbeat ended. Its final answer goes only to the log: it reaches the owner by the `message` tool. */
 export function endHeartbeat(assistant: Assistant, sink: WorkSink, origin: Origin, outcome: TurnOutcome): void {
   const { db, log } = assistant;
   if (outcome.kind === "failed") afterFailedHeartbeat(assistant, sink, origin, outcome);

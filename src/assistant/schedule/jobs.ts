@@ -1,3 +1,5 @@
+// The rules for adding, finding, pausing and resuming jobs, and for moving them to a new time zone. The `cron` tool and
+// manage/jobs.ts both use them.
 import { randomBytes } from "node:crypto";
 import type { Config } from "../../config/config.ts";
 import { userZone } from "../../config/timezone.ts";
@@ -27,18 +29,18 @@ export interface JobRequest extends When, Pick<Job, "message" | "origin" | "skil
   kind?: Job["kind"];
   /** The config's by default, or else the host's. */
   zone?: string;
-  /** It already ran in another program, so its zone and its expression stand even if they could be misread. */
+  /** The job comes from another program. Its zone and cron expression are accepted even if they could be misread. */
   imported?: boolean;
 }
 
 export interface NewJob extends Job {
-  /** For a task, whose runs cost money. */
+  /** How often it runs in a day. Only for a task, since its runs cost money. */
   runsADay?: number;
   /** For a cron expression, the two runs after the next, which show how it was understood. */
   laterRuns?: number[];
 }
 
-/** The job that a request describes, not yet stored. */
+/** Checks a request and returns the job, which is not stored yet. Throws a UsageError for what is wrong with it. */
 export async function planJob(config: Config, request: JobRequest, now: number): Promise<NewJob> {
   const { kind = "task", skill, check, origin, paused } = request;
   const message = request.message.trim() || (skill ? `Use the skill ${skill}.` : "");
@@ -118,13 +120,13 @@ export function pausedJob(job: Job, reason: string): Job {
   return { ...job, paused: reason, dueAt: undefined, failures: 0, retry: undefined, beforeSetback: undefined };
 }
 
-/** Plans it afresh. A one-off job whose time has passed is due at once. */
+/** The job, enabled and with its next run worked out again. A one-off job whose time has passed is due at once. */
 export async function resumedJob(job: Job, now: number): Promise<Job> {
   const dueAt = job.timing.kind === "at" ? job.timing.at : (await calendarOf(job)).next(now);
   return { ...job, paused: undefined, failures: 0, retry: undefined, dueAt, plannedAt: now };
 }
 
-/** The name under which a job finds the skill that was typed. */
+/** The exact name of the skill that was typed. Throws if there is no such skill, or it cannot be used. */
 export function skillForJob(skills: SkillSet, typed: string): string {
   const skill = skills.find(typed);
   if (skill && isUsable(skill)) return skill.name;
@@ -134,8 +136,9 @@ export function skillForJob(skills: SkillSet, typed: string): string {
 }
 
 /**
- * Moves the jobs that follow the user into a zone, and returns them. "Every day at 8" stays at 8 on the user's clock.
- * A one-off job or an interval keeps its instants, which may be appointments, and is only shown in the new zone.
+ * Moves the jobs that follow the user's time zone into a new one, and returns them. "Every day at 8" stays at 8 on the
+ * user's clock. A one-off job may be an appointment, so it keeps its moment, as does an interval. Those are only shown
+ * in the new zone.
  */
 export async function moveJobs(db: Database, zone: string, now: number): Promise<Job[]> {
   const moved: Job[] = [];
@@ -144,7 +147,7 @@ export async function moveJobs(db: Database, zone: string, now: number): Promise
     db.transaction(() => {
       const job = findJob(db, id);
       if (!job || job.zone === zone) return;
-      // A run that is overdue is still owed.
+      // An overdue run keeps its due time, so that it still happens.
       const dueAt = job.dueAt !== undefined && job.dueAt > now ? (next ?? job.dueAt) : job.dueAt;
       const changed = { ...job, zone, dueAt, beforeSetback: undefined };
       saveJob(db, changed);

@@ -1,3 +1,4 @@
+// The notices that the schedule sends by itself, such as that a job was paused or that the budget is spent.
 import { isTerminal } from "../../domain/channel.ts";
 import { DEFAULT_SESSION, type Origin } from "../../domain/work.ts";
 import { codeSpan } from "../../lib/text/backticks.ts";
@@ -7,27 +8,29 @@ import { takeReceipt } from "../../store/inbox.ts";
 import { saveJob, type Job } from "../../store/jobs.ts";
 import { ownerOrigin } from "../access/roles.ts";
 import { terminalOrigin } from "../access/terminal.ts";
-// What the schedule tells people by itself: that a job was paused, or that work is held back.
 import type { Assistant, WorkSink } from "../assistant.ts";
 import { pausedJob } from "./jobs.ts";
 
-/** A job's name is anybody's text, and in a code span it is no markup. */
+/** Puts a text that anybody may have written, such as a job's name, in a code span, where it cannot act as markup. */
 export function quoted(text: string): string {
   return codeSpan(clip(oneLine(text), 400));
 }
 
-/** The gateway cannot write to a terminal, so there the notice enters the conversation, for the model to pass on. */
+/**
+ * Sends a notice to a chat. No terminal may be open, so a notice for one is added to its conversation, and the model
+ * passes it on.
+ */
 export function notify(sink: WorkSink, origin: Origin, text: string): void {
   if (!isTerminal(origin.address)) return sink.frontend.post(origin, { kind: "notice", text });
   sink.submit({ kind: "note", origin, text: `The user has not seen this notice yet. Pass it on:\n${text}` });
 }
 
-/** The owner's direct chat, or else the terminal. `chat` is where the matter came up. */
+/** Where to notify the owner: in `chat` if it is private, or else in their direct chat, or else in the terminal. */
 export function ownersChat({ config, db }: Assistant, chat?: Origin): Origin {
   return chat?.audience === "private" ? chat : (ownerOrigin(config, db) ?? terminalOrigin(db, DEFAULT_SESSION));
 }
 
-/** However many jobs it concerns, a chat hears of one topic once a day. */
+/** Sends a notice at most once a day for each chat and topic, however many jobs it concerns. */
 export function notifyDaily({ db }: Assistant, sink: WorkSink, origin: Origin, topic: string, text: string): void {
   if (takeReceipt(db, `${topic}:${origin.conversation}:${startOfDay(Date.now())}`)) notify(sink, origin, text);
 }
@@ -42,7 +45,10 @@ export function pauseAndNotify(assistant: Assistant, sink: WorkSink, job: Job, r
   notifyPaused(assistant, sink, job, reason, chat);
 }
 
-/** `outlook` says what happens next without anybody's help, if anything does. */
+/**
+ * Tells the owner that a job was paused, and `chat` too if it is not theirs. `outlook` says what will happen if nobody
+ * acts.
+ */
 export function notifyPaused(
   assistant: Assistant,
   sink: WorkSink,

@@ -1,3 +1,5 @@
+// Reads when a job should run, from times and lengths of time as people type them. A text with two possible meanings is
+// refused, never guessed.
 import { UsageError } from "../../lib/errors.ts";
 import { clip, oneLine } from "../../lib/text/clip.ts";
 import type { Timing } from "../../store/jobs.ts";
@@ -6,7 +8,7 @@ import { DAY, timeIn, HOUR, instantOf, MINUTE, parseOffset, wallTime } from "./z
 const MAX_AHEAD = 100 * 365 * DAY;
 const MAX_EXPRESSION = 500;
 
-/** One of the three. */
+/** Exactly one of the three is given. */
 export interface When {
   /** Milliseconds since 1970, or a text such as `2027-03-01T08:00`, `6pm` or `+20m`. */
   at?: string | number;
@@ -42,7 +44,7 @@ export const MONTHS: string[] =
   "january february march april may june july august september october november december".split(" ");
 export const WEEKDAYS: string[] = "sunday monday tuesday wednesday thursday friday saturday".split(" ");
 
-/** The place of a name in a list. Three letters or more of it will do. -1 when it is not there. */
+/** The index of the name that begins with `word`, which needs at least three letters. -1 if there is none. */
 export function indexOfName(names: string[], word: string): number {
   return word.length < 3 ? -1 : names.findIndex((name) => name.startsWith(word));
 }

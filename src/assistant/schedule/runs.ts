@@ -1,3 +1,5 @@
+// The life of one run of a job: its check, its task or reminder, the record of how it ended, and the sending of its
+// result.
 import { failureOf } from "../../agent/failure.ts";
 import type { TurnOutcome } from "../../agent/loop.ts";
 import { withoutNoReply } from "../../agent/quiet.ts";
@@ -27,7 +29,7 @@ import { timeIn } from "./zone.ts";
 /** Starts runs. A task goes into the inbox, and a reminder is sent at once. */
 export interface Runner {
   isRunning(job: Job): boolean;
-  /** Call it in the transaction that records the run. Only a check goes on after it. */
+  /** Call it inside the transaction that records the run. If the job has a check, that goes on in the background. */
   start(job: Job, origin: Origin, run: JobRun): void;
   /** Resolves when no check is running, or none of that job. */
   idle(job?: Job): Promise<void>;
@@ -49,7 +51,7 @@ export function openRunner(assistant: Assistant, sink: WorkSink, signal: AbortSi
   }
 
   async function checkThenAct(job: Job, check: NonNullable<Job["check"]>, origin: Origin, run: JobRun): Promise<void> {
-    // The caller's transaction ends first.
+    // Wait until the caller's transaction has ended.
     await Promise.resolve();
     const found = await runCheck(assistant, check, job.skill, origin, signal)
       .then(async (output) => {
@@ -62,7 +64,8 @@ export function openRunner(assistant: Assistant, sink: WorkSink, signal: AbortSi
       if ("reason" in found) return endRun(assistant, sink, origin, run.id, found);
       const seen = recordCheckOutput(db, job, found.output);
       if (found.news === undefined) return endRun(assistant, sink, origin, run.id, { kind: "unchanged" });
-      // It becomes the job's own only once it has been acted on, so a failed run loses no change.
+      // Keep the output with the run for now. It is copied to the job only if the run succeeds, so after a failed run
+      // the same change is found again.
       saveRun(db, { ...run, seen });
       act(job, origin, run, found.news);
     };
@@ -89,7 +92,10 @@ function runInInbox(db: Database, job: string): number | undefined {
   return work?.kind === "job" ? work.run : undefined;
 }
 
-/** Marks the runs that an earlier process left. The queue takes up those in the inbox where they stopped. */
+/**
+ * Marks the runs that were under way when the last process ended. Those that are still in the inbox go on, and the
+ * others count as stopped.
+ */
 export function markInterrupted(db: Database): void {
   db.transaction(() => {
     for (const run of runsThatAre(db, "running")) {
@@ -98,10 +104,10 @@ export function markInterrupted(db: Database): void {
   });
 }
 
-export type Ending = TurnOutcome | { kind: "unchanged" } | { kind: "skipped"; reason: string };
+export type RunEnding = TurnOutcome | { kind: "unchanged" } | { kind: "skipped"; reason: string };
 
-/** `origin` is the one that the run ran under. */
-export function endRun(assistant: Assistant, sink: WorkSink, origin: Origin, id: number, ending: Ending): void {
+/** Records how a run ended, sends its result to `origin`, and decides what becomes of the job. */
+export function endRun(assistant: Assistant, sink: WorkSink, origin: Origin, id: number, ending: RunEnding): void {
   const { db, secrets } = assistant;
   const run = findRun(db, id);
   const job = run && findJob(db, run.job);
@@ -112,7 +118,7 @@ export function endRun(assistant: Assistant, sink: WorkSink, origin: Origin, id:
     result = secrets.mask(late + said);
     // A reminder is sent as it was typed. One with a check has the check's output below it, as code.
     const format = job?.kind === "reminder" ? (job.check ? "notice" : "plain") : undefined;
-    // The gateway cannot write to a terminal.
+    // A terminal gets no message. There the result shows only in the conversation and in `cron list`.
     if (!isTerminal(origin.address)) sink.frontend.post(origin, { kind: "message", text: result, format, run: id });
     sink.submit(sentNote(origin, result));
   }
@@ -122,18 +128,19 @@ export function endRun(assistant: Assistant, sink: WorkSink, origin: Origin, id:
   const succeeded = ending.kind === "answered" || ending.kind === "unchanged";
   const current = succeeded ? recordSuccess(assistant, sink, origin, job, run) : job;
 
-  // A run by hand neither uses up a one-off job nor counts against a job.
+  // A run started by hand does not use up a one-off job, and its failure is not counted.
   if (run.dueAt === undefined) return;
   if (ending.kind === "failed") {
     return afterFailedRun(assistant, sink, origin, job, run, { ...ending, reason: result ?? "" });
   }
-  // A one-off job is due again if the clock was corrected during its run.
+  // The rest concerns a one-off job that is over. It has a due time again if the clock was corrected during its run.
   if (job.timing.kind !== "at" || job.dueAt !== undefined) return;
   if (ending.kind === "stopped") notify(sink, origin, `The one-off job ${quoted(job.name)} was stopped, and is gone.`);
   if (said && isTerminal(origin.address)) {
     saveJob(db, pausedJob(current, "It has run, with no chat to deliver to."));
   } else if (run.late && succeeded) {
-    // Only the clock says that it was late. Should that be corrected, the job is still to come.
+    // It may have seemed late only because the clock was wrong. Keep it hidden for a while, so that it can run at its
+    // real time if the clock is corrected.
     saveJob(db, { ...current, paused: undefined, done: true });
   } else removeJob(db, job.id);
 }

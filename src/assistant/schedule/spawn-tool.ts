@@ -1,3 +1,4 @@
+// The `spawn` tool, with which the model hands a task to a subagent.
 import { randomUUID } from "node:crypto";
 import * as z from "zod";
 import { isBackground, type Work } from "../../domain/work.ts";
@@ -16,7 +17,7 @@ export function spawnTool(db: Database): ToolDefinition {
     parameters: { task: z.string().min(1), label: z.string().optional() },
     run({ task, label }, context) {
       const { origin } = context.work;
-      // Were a report to start the next subagent, the chain could go on with nobody asking.
+      // If a subagent's report could start another subagent, the chain could go on for ever without the user.
       if (isBackground(context.work) || context.work.kind === "report") {
         throw new Error("Only a user's message can start a subagent. Do the task yourself.");
       }

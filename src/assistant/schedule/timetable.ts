@@ -1,3 +1,4 @@
+// Starts the jobs that are due, and plans jobs again after the clock has jumped.
 import { setImmediate } from "node:timers/promises";
 import { UsageError } from "../../lib/errors.ts";
 import { overBudget } from "../../models/budget.ts";
@@ -22,15 +23,21 @@ import { pauseAndNotify, notifyOverBudget } from "./notices.ts";
 import { endRun, type Runner } from "./runs.ts";
 import { DAY } from "./zone.ts";
 
-/** While the gateway is up, only a sleeping machine or a jump of the clock delays a job this much. */
+/**
+ * A run that starts this long after its due time is marked as late. While the gateway runs, only a sleeping machine or
+ * a jump of the clock causes such a delay.
+ */
 const LATE_MS = 30_000;
 /** How long a one-off job that ran late is remembered, in case the clock was wrong. */
 const FINISHED_KEPT_MS = 2 * DAY;
 
 export interface Timetable {
-  /** At the start, after a jump of the clock and once a day, brings the jobs into line with the clock. */
+  /**
+   * Plans jobs again where the clock has changed, pauses those whose run was lost, and removes finished ones. It does
+   * this at the start, after a jump of the clock, and once a day.
+   */
   review(now: number): Promise<void>;
-  /** Has the next `review` look at every job, since some may be made while the clock is not to be trusted. */
+  /** Makes the next `review` look at every job, because some may have been added while the clock was wrong. */
   noteJump(): void;
   startDue(now: number): Promise<void>;
 }
@@ -42,42 +49,42 @@ export function openTimetable(assistant: Assistant, sink: WorkSink, runner: Runn
   let upSince = Infinity;
 
   /**
-   * Acts on each job as it is under the write lock, unless another process has moved it meanwhile. A job that cannot be
-   * handled now stays as it is, for the next call.
+   * Reads each job again under the write lock and acts on it, unless another process has changed its times meanwhile. A
+   * job that fails here stays as it is, and is tried at the next call.
    */
   function forEachJob(jobs: Job[], act: (job: Job, calendar: Calendar) => void): Promise<void> {
-    return eachDespiteErrors(jobs, async (stale) => {
-      // Messages are not kept waiting while many jobs start.
-      if (stale !== jobs[0]) await setImmediate();
+    return eachDespiteErrors(jobs, async (listed) => {
+      // Yield between jobs, so that messages are not kept waiting while many start.
+      if (listed !== jobs[0]) await setImmediate();
       const withCurrent = (work: (job: Job) => void): void =>
         db.durably(() => {
-          const job = findJob(db, stale.id);
-          if (job && job.dueAt === stale.dueAt && job.retry?.at === stale.retry?.at) work(job);
+          const job = findJob(db, listed.id);
+          if (job && job.dueAt === listed.dueAt && job.retry?.at === listed.retry?.at) work(job);
         });
       try {
-        const calendar = await calendarOf(stale);
+        const calendar = await calendarOf(listed);
         withCurrent((job) => act(job, calendar));
       } catch (error) {
-        // Only a schedule that is wrong in itself will not be right at the next call.
+        // A UsageError means an invalid schedule, which pauses the job. Any other error may pass, so the job stays due.
         if (!(error instanceof UsageError)) throw error;
         withCurrent((job) => pauseAndNotify(assistant, sink, job, error.message));
       }
     });
   }
 
-  function fire(job: Job, calendar: Calendar, now: number): void {
+  function startRun(job: Job, calendar: Calendar, now: number): void {
     const { config } = assistant;
     const { last } = job;
     const origin = destinationOf(config, db, job);
     if ("refusal" in origin) return pauseAndNotify(assistant, sink, job, origin.refusal);
-    // The job's next regular time takes the place of a further attempt at the last one.
+    // If the job's next regular time has come, that run replaces the retry of the failed one.
     const retry = (job.dueAt ?? Infinity) > now ? job.retry : undefined;
     const dueAt = retry?.dueAt ?? job.dueAt ?? now;
     const repeats = job.timing.kind !== "at" && !retry;
     const skips = runner.isRunning(job) || (repeats && isBackingOff(job, now));
     const overspent = job.kind === "task" && overBudget(config, db, !origin.byOwner);
     if (overspent) notifyOverBudget(assistant, sink, origin, overspent);
-    // With no next time to go on to, it stays due.
+    // A one-off job or a retry has no later time to move to, so it stays due until it can run.
     if (!repeats && (skips || overspent)) return;
 
     const next = repeats ? calendar.next(now) : retry && job.dueAt;
@@ -99,7 +106,10 @@ export function openTimetable(assistant: Assistant, sink: WorkSink, runner: Runn
     else runner.start(job, origin, run);
   }
 
-  /** A one-off job has fired, and nothing is left that could finish its run. A restored backup can leave one so. */
+  /**
+   * Whether a one-off job was started, and nothing is left that could finish its run. Restoring a backup can cause
+   * this.
+   */
   function isStranded(job: Job): boolean {
     return job.dueAt === undefined && !job.paused && !job.retry && !runner.isRunning(job);
   }
@@ -125,7 +135,7 @@ export function openTimetable(assistant: Assistant, sink: WorkSink, runner: Runn
     startDue(now) {
       // A job for a channel that is off stays due, and runs once when the channel is back.
       const due = dueJobs(db, now).filter(({ origin }) => !isChannelOff(assistant.config, origin));
-      return forEachJob(due, (job, calendar) => fire(job, calendar, now));
+      return forEachJob(due, (job, calendar) => startRun(job, calendar, now));
     },
   };
 }

@@ -1,4 +1,5 @@
-// A wall time is what a zone's clocks show, counted as if it were UTC.
+// Converts between instants and wall times. A wall time is what the clocks in a zone show, as milliseconds since 1970
+// if that reading were UTC.
 
 export const MINUTE = 60_000;
 export const HOUR: number = 60 * MINUTE;
@@ -19,7 +20,10 @@ export function wallTime(zone: string, at: number): number {
   return at + parseOffset(format.format(at));
 }
 
-/** A time that the clocks show twice is its first showing. One that they skip comes as much later as they jumped. */
+/**
+ * The instant of a wall time. A time that occurs twice when the clocks go back means the first. A time that is skipped
+ * when they go forward moves later by the size of the jump.
+ */
 export function instantOf(zone: string, wall: number): number {
   const byOffsetAt = (at: number): number => wall - (wallTime(zone, at) - at);
   const [before, after] = [byOffsetAt(wall - DAY), byOffsetAt(wall + DAY)];

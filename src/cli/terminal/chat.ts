@@ -1,5 +1,4 @@
 import type { Key } from "node:readline";
-import { typed } from "../../assistant/commands/commands.ts";
 import type { Paths } from "../../config/paths.ts";
 // The interactive chat: reads keys, sends messages, and asks for approvals.
 import type { Secrets } from "../../config/secrets.ts";

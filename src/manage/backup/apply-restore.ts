@@ -1,3 +1,5 @@
+// The second half of a restore. It only moves files: what is there now into a folder where it is kept, and what plan-
+// restore.ts has unpacked into its place.
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
 import type { Paths } from "../../config/paths.ts";
@@ -73,7 +75,7 @@ function move(from: string, to: string): void {
   try {
     fs.renameSync(from, to);
   } catch (error) {
-    // Another disk.
+    // EXDEV means that the two paths are on different disks, so the files have to be copied.
     if (errorCode(error) !== "EXDEV") throw error;
     try {
       fs.cpSync(from, to, { recursive: true, verbatimSymlinks: true, preserveTimestamps: true });

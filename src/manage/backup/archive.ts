@@ -1,4 +1,4 @@
-// A backup as a file: a gzipped tar, written and read as a stream. The checksum of gzip covers every byte of it.
+// Writes and reads a backup's file: a gzipped tar, as a stream. The checksum of gzip covers every byte of it.
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
 import { pipeline } from "node:stream/promises";
@@ -26,7 +26,10 @@ export async function writeArchive(file: string, entries: Iterable<ArchiveEntry>
   );
 }
 
-/** tar's own packer gives up on a file that changes while it is read, as files do while the gateway runs. */
+/**
+ * The tar library's own packer is not used, because it fails on a file that changes while it is read. Files do that
+ * while the gateway runs.
+ */
 function* tarBlocks(entries: Iterable<ArchiveEntry>): Generator<Buffer> {
   for (const entry of entries) {
     const path = entry.type === "Directory" ? `${entry.path}/` : entry.path;
@@ -63,7 +66,7 @@ export async function readFirstEntry(file: string, name: string): Promise<string
       entry.path === name ? entry.on("data", (bytes) => (text = (text ?? "") + bytes.toString())) : entry.resume(),
   });
   try {
-    // The first piece is far longer than a manifest.
+    // Only the first chunk is read, which is far longer than a manifest.
     for await (const chunk of fs.createReadStream(file, { end: 2 ** 16 }).pipe(createGunzip({ chunkSize: 2 ** 16 }))) {
       parser.write(chunk as Buffer);
       break;
@@ -75,8 +78,8 @@ export async function readFirstEntry(file: string, name: string): Promise<string
 }
 
 /**
- * Unpacks into an empty folder. tar's own unpacker changes or drops links that lead elsewhere, which a virtualenv or a
- * linked skill needs. Here every link is made as it was, and nothing is ever written through one.
+ * Unpacks into an empty folder. The tar library's own unpacker changes or drops links that lead outside the folder, but
+ * a virtualenv or a linked skill needs them. Here links are kept, and no file is ever written through one.
  */
 export async function unpackArchive(
   file: string,

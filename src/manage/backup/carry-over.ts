@@ -1,6 +1,6 @@
+// Carries over into a restored database what must not go back in time: who has been revoked, which messages have been
+// answered, and which links the agent may have made. It is read from the database that is being replaced, if possible.
 import { lstatSync, readlinkSync, statSync } from "node:fs";
-// What must not go back in time with a restore: who has been shut out, which messages have been answered, and which
-// links the agent may have made. It is taken from the database that is being replaced, as far as that can be read.
 import { CHANNELS } from "../../channels/registry.ts";
 import type { Paths } from "../../config/paths.ts";
 import { isMissing } from "../../lib/errors.ts";
@@ -11,15 +11,22 @@ import { trust } from "../../store/trusted-links.ts";
 
 const TABLES = ["people", "pairing_codes", "user_names", "receipts", "cursors", "command_times", "trusted_links"];
 
-/** Returns the people who lose the role that the backup gave them, as `Name (channel:id)`. */
-export function carryOver(db: Database, paths: Paths): string[] {
+/** Somebody whom the backup lets in, and who has been revoked since. */
+export interface RevokedPerson {
+  name: string;
+  /** What let them in: their `channel:id` if they were paired, or the config key that listed them. */
+  admittedAs: string;
+}
+
+/** Returns the people who lose the role that the backup gave them. */
+export function carryOver(db: Database, paths: Paths): RevokedPerson[] {
   const known = copyPresentTables(db, paths.database);
   const has = (table: string): boolean => known.includes(table);
   return db.transaction(() => {
     for (const { name, dropCursorsOnRestore } of CHANNELS) {
       if (dropCursorsOnRestore) db.run("DELETE FROM cursors WHERE channel = ?", name);
     }
-    // A code may have been used since.
+    // A pairing code in the backup may have been used since.
     db.exec("DELETE FROM pairing_codes");
     for (const table of ["user_names", "receipts", "cursors", "trusted_links"].filter(has)) {
       db.exec(`REPLACE INTO ${table} SELECT * FROM present_${table}`);
@@ -33,7 +40,10 @@ export function carryOver(db: Database, paths: Paths): string[] {
   });
 }
 
-/** Copies each readable table to `present_NAME`, and returns their names. One older than the backup tells nothing. */
+/**
+ * Copies each readable table of the present database to `present_NAME`, and returns their names. Returns none if the
+ * present database is older than the backup, since it then knows nothing newer.
+ */
 function copyPresentTables(db: Database, present: string): string[] {
   const succeeds = (step: () => unknown): boolean => {
     try {
@@ -55,23 +65,25 @@ function copyPresentTables(db: Database, present: string): string[] {
   return copied.includes("receipts") && lastMessageIn("present_receipts") < lastMessageIn("receipts") ? [] : copied;
 }
 
-function keepRevoked(db: Database, stateFolder: string, knowsPresent: boolean): string[] {
+function keepRevoked(db: Database, stateFolder: string, knowsPresent: boolean): RevokedPerson[] {
   const revoked = new Set(everRevoked(stateFolder));
   const sql = `SELECT role, id IN (SELECT person FROM present_pairing_codes) AS isAsking FROM present_people
                WHERE channel = ? AND id = ?`;
   return allPeople(db).flatMap(({ channel, sender: { id, name }, role }) => {
     const now = knowsPresent ? db.get<{ role: Role | null; isAsking: number | null }>(sql, channel, id) : undefined;
-    // Someone who has no role but asks for one may only be new to a database that was started afresh.
+    // Having no role now means revoked, unless the person is asking to be paired. Then the present database may simply
+    // have been started afresh.
     const wasRevoked = revoked.has(`${channel}:${id}`) || (now?.role === null && !now.isAsking);
     if (!role || !wasRevoked || now?.role === "owner" || now?.role === role) return [];
     setRole(db, channel, id, now?.role ?? undefined);
-    return `${name} (${channel}:${id})`;
+    return { name, admittedAs: `${channel}:${id}` };
   });
 }
 
 /**
- * A link counts as the user's by its change time (see `skills/links.ts`), and unpacking gave every link a new one.
- * So the time of the restore is booked as a command's, and the links that were trusted before are trusted again.
+ * nanobot tells the user's links from the agent's by whether they were made while a command ran. Unpacking has made
+ * every link anew. So the time of the restore is recorded as a command's, which makes them all untrusted, and then
+ * those that were trusted before are trusted again.
  */
 export function renewLinkTrust(db: Database, restoreBeganAt: number): void {
   db.transaction(() => {

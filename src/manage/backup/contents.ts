@@ -1,8 +1,8 @@
+// What a backup holds, and under which names. A restore keeps the files that it replaces under the same names.
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
 import { SNAPSHOTS_FOLDER } from "../../store/snapshots.ts";
-// What a backup holds, and under which names. `restore` keeps what it replaces under the same names.
 import { CONTROL_FOLDER } from "../control/protocol.ts";
 import { readFirstEntry } from "./archive.ts";
 
@@ -40,11 +40,11 @@ export function isBackedUp(path: string): boolean {
 const manifestSchema = z.object({
   format: z.number(),
   createdAt: z.number(),
-  /** Of all its files together. */
+  /** The size of all its files together. */
   bytes: z.number(),
   /** The same for every backup of one bot. */
   botId: z.string(),
-  /** Where things were, so that they can be found again in another place. */
+  /** Where things were when the backup was made, so that a restore in another place can rewrite the paths. */
   places: z.object({
     home: z.string(),
     config: z.string(),
@@ -58,7 +58,7 @@ export type Manifest = z.infer<typeof manifestSchema>;
 
 export const FORMAT = 1;
 
-/** In the state folder. The first backup writes it. */
+/** The file in the state folder that holds the bot's id. The first backup writes it. */
 export const BOT_ID_FILE = "bot-id";
 
 export interface Progress {

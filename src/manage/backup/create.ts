@@ -23,7 +23,7 @@ import {
   type Manifest,
 } from "./contents.ts";
 
-/** A file up to this size is read in one go, so that a command which is writing it cannot tear it. */
+/** A file up to this size is read in one go, so that a command is unlikely to change it halfway through. */
 const READ_WHOLE_BYTES = 8 * 2 ** 20;
 
 export interface Backup {
@@ -96,7 +96,7 @@ async function chooseFile(paths: Paths, target: string): Promise<string> {
   return file;
 }
 
-/** Counts the files and the problems in `backup` as it goes. */
+/** The archive's entries, in order. As they are produced, the files and the problems are counted in `backup`. */
 function* entriesOf(paths: Paths, database: string, backup: Backup, task: LongTask): Generator<ArchiveEntry> {
   if (!botIdOf(paths.state)) fs.writeFileSync(join(paths.state, BOT_ID_FILE), randomUUID());
   function* sources(onProblem: OnProblem): Generator<Source> {
@@ -143,7 +143,9 @@ function* walk(
   }
 }
 
-/** What has been deleted meanwhile is no problem. */
+/**
+ * Reports a path that cannot be read, and returns undefined. A file that has been deleted meanwhile is not reported.
+ */
 function unlessUnreadable<T>(path: string, onProblem: OnProblem, read: () => T): T | undefined {
   try {
     return read();

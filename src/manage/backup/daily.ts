@@ -14,10 +14,10 @@ import {
 import { checkForDamage, copyTo, sizeOf } from "../../store/whole-file.ts";
 
 const DAY_MS = 24 * 60 * 60_000;
-/** A snapshot never takes the space that the bot needs for its work. */
+/** A snapshot must leave this much of the disk free for the bot's own work. */
 const RESERVE_BYTES = 64 * 2 ** 20;
 
-/** One from the future was taken by a wrong clock, and does not count. */
+/** A snapshot dated more than a day ahead was taken by a wrong clock, and does not count as recent. */
 export function isSnapshotDue({ paths }: Config, now: number): boolean {
   return !listSnapshots(paths.state).some(({ kind, takenAt }) => kind === "daily" && Math.abs(now - takenAt) < DAY_MS);
 }

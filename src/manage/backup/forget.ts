@@ -1,4 +1,5 @@
-// A deleted conversation also leaves the copies that nanobot keeps: the snapshots, and what restores have replaced.
+// Removes deleted conversations from nanobot's own copies of the database: the snapshots, and what restores have
+// replaced.
 import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { COMPANION_SUFFIXES, connect, migrate, type Database } from "../../store/database.ts";
@@ -34,7 +35,10 @@ function foldersIn(parent: string): string[] {
   return entries.filter((entry) => entry.isDirectory()).map(({ name }) => join(parent, name));
 }
 
-/** The work that was set aside, and the temp folders, which hold saved tool output. */
+/**
+ * In the folder that a restore left: removes the conversations' set-aside work, and the temp folders, which hold saved
+ * tool output.
+ */
 function deleteFromReplacedFiles(folder: string, ids: string[]): void {
   for (const audience of foldersIn(join(folder, PARTS.state, "audiences"))) {
     rmSync(join(audience, "tmp"), { recursive: true, force: true });

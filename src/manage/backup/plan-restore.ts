@@ -1,3 +1,5 @@
+// The first half of a restore. It unpacks a backup or a snapshot into a scratch folder, checks it, and adapts it to
+// this machine. Nothing that is in use changes until apply-restore.ts moves the result into place.
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
 import { loadConfig, type Config, type ConfigOptions } from "../../config/config.ts";
@@ -11,10 +13,8 @@ import { listSnapshots, removeUnfinished, scratchPath, SNAPSHOTS_LOCK } from "..
 import { isStoreFault } from "../../store/store-error.ts";
 import { checkForDamage } from "../../store/whole-file.ts";
 import { unpackArchive } from "./archive.ts";
-import { carryOver } from "./carry-over.ts";
+import { carryOver, type RevokedPerson } from "./carry-over.ts";
 import { botIdOf, FORMAT, PARTS, readManifest, type LongTask, type Manifest } from "./contents.ts";
-// Restores a backup or a snapshot. The plan unpacks, checks and mends a copy, and changes nothing that is in use.
-// Applying it only moves things: what was there into a folder where it is kept, and the copy into its place.
 import {
   movesOfSnapshot,
   movesOf,
@@ -23,7 +23,7 @@ import {
   relocateDatabase,
   type Moves,
 } from "./relocate.ts";
-import { fitConfig } from "./restored-config.ts";
+import { adaptConfig } from "./restored-config.ts";
 import { setAsideWaitingWork, type SetAside } from "./waiting-work.ts";
 
 /** File times come from a coarse clock, which lags the real one. */
@@ -37,8 +37,7 @@ export interface RestorePlan {
   /** The files and folders that it puts in place. */
   restores: string[];
   setAside: SetAside[];
-  /** People whom the backup lets in, and who have been shut out since. */
-  staysRevoked: string[];
+  staysRevoked: RevokedPerson[];
   /** The folder that holds the copy. */
   unpacked: string;
   beganAt: number;
@@ -63,7 +62,7 @@ export async function planRestore(given: string, place: ConfigOptions, task: Lon
     const has = (part: string): boolean => fs.existsSync(join(unpacked, part));
     if (has(PARTS.config)) {
       const isSameBot = manifest?.botId === botIdOf(paths.state);
-      staysRevoked.push(...fitConfig(join(unpacked, PARTS.config), paths, rewrite, isSameBot ? present : undefined));
+      staysRevoked.push(...adaptConfig(join(unpacked, PARTS.config), paths, rewrite, isSameBot ? present : undefined));
     }
     const snapshot = listSnapshots(paths.state).find(({ path }) => path === file);
     return {
@@ -114,7 +113,10 @@ function presentConfig(place: ConfigOptions, manifest: Manifest | undefined): Co
   }
 }
 
-/** Keeps a gateway from starting. Returns what ends that. */
+/**
+ * Takes the locks that keep a gateway from starting and snapshots from being taken. Returns a function that releases
+ * them.
+ */
 async function lockOutGateway(paths: Paths, signal: AbortSignal): Promise<() => void> {
   const releaseGateway = tryLock(paths.state, GATEWAY_LOCK);
   if (!releaseGateway) {
@@ -134,7 +136,7 @@ async function lockOutGateway(paths: Paths, signal: AbortSignal): Promise<() => 
   }
 }
 
-/** A program that has the database open would go on writing to the one that was replaced. */
+/** Throws if another program has the database open, because it would go on writing to the file that was replaced. */
 export function requireUnused(database: string): void {
   if (!fs.statSync(database, { throwIfNoEntry: false })?.size) return;
   const db = connect(database, { lockWaitMs: 1000 });
@@ -194,7 +196,7 @@ async function unpack(
   }
 }
 
-/** Checks the copy of the database, migrates it, and fits it to this place and this moment. */
+/** Checks the unpacked database, migrates it, rewrites its paths, and takes out the work that was waiting. */
 async function prepareDatabase(
   file: string,
   copy: string,

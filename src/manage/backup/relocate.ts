@@ -1,3 +1,4 @@
+// Decides where a backup is restored to, and rewrites the absolute paths in it if that is not where it came from.
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { ConfigOptions } from "../../config/config.ts";
@@ -5,7 +6,6 @@ import { configPath, expandPath, isWithin, locate, type Paths } from "../../conf
 import { PACKAGE_ROOT } from "../../lib/package-root.ts";
 import { isRecord } from "../../lib/text/keys.ts";
 import type { Database } from "../../store/database.ts";
-// Mends the absolute paths in a backup that is restored in another place.
 import { botIdOf, type Manifest } from "./contents.ts";
 
 export type Move = [from: string, to: string];
@@ -31,9 +31,9 @@ export function pathRewriter(moves: Move[]): (text: string) => string {
 }
 
 /**
- * Goes through every text in every table, so that no table which is added later can be forgotten. In what was said in
- * conversations, only the `own` folders are mended: the model may open those files again. Base64 is left alone, since it
- * can look like a path by chance.
+ * Rewrites paths in every text column of every table, so that a table which is added later cannot be forgotten. In
+ * messages only the `own` folders are rewritten, because the model may open those files again. Base64 is left alone,
+ * since it can look like a path by chance.
  */
 export function relocateDatabase(db: Database, { own, others }: Moves): void {
   const moved = [...own, ...others].filter(([from, to]) => from !== to).map(([from]) => from);
@@ -74,7 +74,10 @@ function rewriteText(text: string, rewrite: (text: string) => string): string {
   }
 }
 
-/** A snapshot does not say where it is from, but it has the versions of a workspace's files. */
+/**
+ * The workspaces that a database has been used with, the latest first. A snapshot has no manifest, so they are found
+ * from the kept versions of SOUL.md.
+ */
 function workspacesIn(db: Database): string[] {
   const sql =
     "SELECT path FROM subjects JOIN versions USING (path) WHERE name = 'SOUL.md' AND kind = 'file' ORDER BY id DESC";
@@ -82,8 +85,9 @@ function workspacesIn(db: Database): string[] {
 }
 
 /**
- * With no config to say where the workspace is, it goes back where it was, or to the same place in the new home folder.
- * But a backup from elsewhere never takes over a folder that exists: its workspace then goes beside the config.
+ * Where to restore when there is no config to say so. The workspace goes back where it was, or to the same place within
+ * the new home folder. A backup from elsewhere never takes over an existing folder: its workspace then goes beside the
+ * config.
  */
 export function pathsWithoutConfig(place: ConfigOptions, manifest: Manifest | undefined): Paths {
   const file = configPath(place.config);

@@ -1,23 +1,24 @@
+// Adapts a backup's config to the place where it is restored.
 import { writeFileSync } from "node:fs";
 import { dirname } from "node:path";
-// Fits a backup's config to the place where it is restored.
 import { channelNames } from "../../channels/registry.ts";
 import { channelSettings } from "../../config/channels.ts";
 import { parseSettings, readConfigText } from "../../config/config.ts";
 import { expandPath, locate, type Paths } from "../../config/paths.ts";
 import type { Settings } from "../../config/schema.ts";
 import { editConfig } from "../../store/config-file.ts";
+import type { RevokedPerson } from "./carry-over.ts";
 
 /**
- * Mends the paths in the unpacked config `file`, and makes it name the workspace. `present` is the same bot's config of
- * today, if there is one: whoever has left its `allowFrom` stays out. Returns those people.
+ * Rewrites the paths in the unpacked config `file`, and makes it name the workspace. `present` is the same bot's config
+ * before the restore, if it has one. Whoever has been removed from its `allowFrom` stays out, and is returned.
  */
-export function fitConfig(
+export function adaptConfig(
   file: string,
   paths: Paths,
   rewrite: (text: string) => string,
   present: Settings | undefined,
-): string[] {
+): RevokedPerson[] {
   const original = readConfigText(file) ?? "";
   const text = rewrite(original);
   if (text !== original) writeFileSync(file, text);
@@ -30,13 +31,13 @@ export function fitConfig(
   ) {
     changes["agents.defaults.workspace"] = paths.workspace;
   }
-  const shutOut = channelNames().flatMap((channel) => {
+  const revoked = channelNames().flatMap((channel) => {
     const { allowFrom } = channelSettings(settings, channel);
     const today = channelSettings(present ?? settings, channel).allowFrom;
     const gone = allowFrom.filter((entry) => !today.includes(entry));
     if (gone.length > 0) changes[`channels.${channel}.allowFrom`] = today;
-    return gone.map((entry) => `${entry} (channels.${channel}.allowFrom)`);
+    return gone.map((entry) => ({ name: entry, admittedAs: `channels.${channel}.allowFrom` }));
   });
   if (Object.keys(changes).length > 0) editConfig({ ...paths, config: file }, changes);
-  return shutOut;
+  return revoked;
 }

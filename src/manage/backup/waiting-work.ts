@@ -1,11 +1,12 @@
+// Takes out of a restored database the work that was waiting when the backup was made. It has probably been done since,
+// so it must not run again.
 import { calendarOf } from "../../assistant/schedule/calendar.ts";
 import { pausedJob } from "../../assistant/schedule/jobs.ts";
-// The work that was waiting when a backup was made. It has probably been done since, so a restore never starts it.
 import type { Work } from "../../domain/work.ts";
 import type { Database } from "../../store/database.ts";
 import { listJobs, runsThatAre, saveJob, saveRun } from "../../store/jobs.ts";
 
-/** In the folder of what a restore replaced: the whole list, as JSON. */
+/** The file that lists all set-aside work as JSON, in the folder that keeps what a restore replaced. */
 export const SET_ASIDE_FILE = "set-aside.json";
 
 export interface SetAside {
@@ -14,7 +15,7 @@ export interface SetAside {
   text: string;
 }
 
-/** Takes it out of a restored database, and returns it. */
+/** Empties the inbox and the outbox, skips the jobs' past due times, and returns what was taken out. */
 export async function setAsideWaitingWork(db: Database, now: number): Promise<SetAside[]> {
   const inbox = db.all<{ work: string }>("SELECT work FROM inbox ORDER BY id").map((row): SetAside => {
     const work = JSON.parse(row.work) as Work;
@@ -39,7 +40,7 @@ function textOf(work: Work): string {
 async function skipPastDueTimes(db: Database, now: number): Promise<SetAside[]> {
   const paused: SetAside[] = [];
   for (const { retry, ...job } of listJobs(db)) {
-    // A further attempt at a failed run may have been made since the backup.
+    // Drop a planned retry, which may have happened since the backup.
     if (retry) saveJob(db, job);
     if (job.paused || (job.dueAt ?? 0) > now) continue;
     const dueAt = job.timing.kind === "at" ? undefined : (await calendarOf(job)).next(now);

@@ -1,8 +1,9 @@
+// Works out the audience of each imported chat. Python nanobot had one memory for everybody. Here a wrong guess would
+// show one person's chat to another, so a chat stays closed when in doubt.
 import { claimImported } from "../../assistant/access/imported-chats.ts";
 import { listedNames, originOf, roleOf, tieListedNames } from "../../assistant/access/roles.ts";
 import { terminalOrigin } from "../../assistant/access/terminal.ts";
 import { findChannel } from "../../channels/registry.ts";
-// Finds the audience of each imported chat. Python nanobot had one for all, and here a wrong guess would be a leak.
 import { conversationAt, type Address, type Sender } from "../../domain/channel.ts";
 import type { Origin, Audience } from "../../domain/work.ts";
 import { findConversation } from "../../store/conversations.ts";
@@ -20,7 +21,10 @@ export interface Chat {
   origin?: Origin;
 }
 
-/** Returns the reason, for a session that has no place here. `group` is what a job knows of a Discord chat. */
+/**
+ * The chat that a session's key stands for, or the reason why it cannot be imported. `group` says that a Discord chat
+ * is known to be a group, which its key does not show.
+ */
 export function findChat(context: ImportContext, key: string, group?: boolean): Chat | string {
   const [, chat, thread] = /^telegram:(-?\d+)(?::topic:(\d+))?$/.exec(key) ?? [];
   if (chat) return chatAt(context, { channel: "telegram", chat, thread, group: chat.startsWith("-") }, chat);
@@ -58,7 +62,10 @@ function chatAt(context: ImportContext, address: Address, person: string | undef
 
 const NOBODY: Sender = { id: "", name: "" };
 
-/** Undefined for a stranger, and for someone whom `allowFrom` may list by a name that we do not know to be theirs. */
+/**
+ * The origin of a person in a chat. Undefined for a stranger, and for someone who might be an owner that `allowFrom`
+ * lists by user name, since we do not know their name.
+ */
 export function originFor({ config, db, usernames }: ImportContext, address: Address, id: string): Origin | undefined {
   const channel = address.channel;
   const username = channel === "telegram" ? usernames.get(id) : undefined;

@@ -1,3 +1,4 @@
+// The state that the parts of one import share, and the report that they fill in.
 import type { Config } from "../../config/config.ts";
 import type { Database } from "../../store/database.ts";
 import { unclaimed } from "../../store/imports.ts";

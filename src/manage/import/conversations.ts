@@ -1,3 +1,4 @@
+// Stores imported conversations, and the notes of Python nanobot's history.jsonl.
 import { statSync } from "node:fs";
 import { basename } from "node:path";
 import { awaitClaim } from "../../assistant/access/imported-chats.ts";
@@ -20,7 +21,7 @@ const MAX_SUMMARY = 4000;
 const MOVED =
   "This conversation began in Python nanobot, which had other tools. The recall tool can search all of it, also what is not shown here.";
 
-/** One file of a session. Its first line says which. */
+/** Imports one session file. Its first line says which chat it belongs to. */
 export async function importSession(context: ImportContext, file: string): Promise<void> {
   const { config, report, mask } = context;
   let session: { chat: Chat; reader: SessionReader; summary: string; release: Release } | undefined;
@@ -54,7 +55,9 @@ export async function importSession(context: ImportContext, file: string): Promi
   }
 }
 
-/** Newer names are the key in base64url, and older ones have `_` for `:`. */
+/**
+ * The session's key from its file name. Newer versions write the key in base64url, and older ones write `_` for `:`.
+ */
 function keyInName(file: string): string {
   const name = basename(file, ".jsonl");
   const decoded = Buffer.from(name, "base64url").toString();
@@ -66,7 +69,10 @@ function summaryIn(head: Fields): string {
   return stringOf(summary) || stringOf(fieldsOf(summary).text);
 }
 
-/** The conversation itself while it holds only what was imported. Once it has gone on here, its archive. */
+/**
+ * Where imported messages go: into the conversation itself while it holds nothing else, and into its archive once it
+ * has been continued here.
+ */
 function destination({ db }: ImportContext, { conversation, audience }: Chat): ConversationRow {
   const fresh = { audience, state: { opened: 0, start: 0 } };
   const here = findConversation(db, conversation);
@@ -80,7 +86,10 @@ function destination({ db }: ImportContext, { conversation, audience }: Chat): C
   return { id: archiveOf(conversation), audience, state: { opened: start, start } };
 }
 
-/** Adds the steps that are new. After each call the conversation is fit to go on, so a kill loses nothing. */
+/**
+ * Stores the groups that are new, in one transaction. The conversation is usable after each call, so a killed import
+ * loses nothing.
+ */
 function storeGroups(context: ImportContext, chat: Chat, groups: MessageGroup[], summary: string): void {
   const { db, report } = context;
   db.transaction(() => {
@@ -105,7 +114,7 @@ function storeGroups(context: ImportContext, chat: Chat, groups: MessageGroup[],
     markImported(db, `end:${conversation}`, end);
 
     const start = firstShown(context, row) ?? end + 1;
-    // The recap also gives a user's turn to a window that begins with a reply.
+    // The recap also serves as the opening user message, which providers demand, if the shown part begins with a reply.
     const known = clip(summary, MAX_SUMMARY).toWellFormed();
     const recap = { summary: known, said: [], text: known ? `${MOVED}\n\nSummary:\n${known}` : MOVED };
     saveConversation(db, { ...row, state: { ...row.state, start, recap } });
@@ -129,7 +138,10 @@ function firstShown({ config, db }: ImportContext, { id: conversation, state }: 
   return first;
 }
 
-/** Summaries of earlier chats. They are part of the owner's memory, so only the owner can recall them. */
+/**
+ * Imports history.jsonl, which holds summaries of earlier chats. They are part of the owner's memory, so only the owner
+ * can recall them.
+ */
 export async function importHistory(context: ImportContext, file: string): Promise<void> {
   const { db, report } = context;
   const conversation = archiveOf("history");

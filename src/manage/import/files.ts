@@ -1,4 +1,5 @@
-// Reading Python nanobot's files. Some lie in the workspace, where the agent may have put a link or a pipe.
+// Reads Python nanobot's JSON and JSONL files. Some lie in the workspace, where the agent may have put a link or a pipe
+// in their place, so they are opened through sandbox/files.ts.
 import { createReadStream } from "node:fs";
 import { decodeText, tryDecodeText } from "../../lib/text/decode.ts";
 import { isRecord } from "../../lib/text/keys.ts";
@@ -16,7 +17,7 @@ export function readJson(file: string): unknown {
   try {
     return JSON.parse(decodeText(readResolved(file, MAX_JSON_BYTES), "it", "Save it as UTF-8"));
   } catch (error) {
-    // The parser's own message quotes the file.
+    // The parser's own message quotes the file, which may hold secrets.
     throw error instanceof SyntaxError ? new Error("it is not valid JSON") : error;
   }
 }
@@ -62,7 +63,7 @@ export async function* readBatches(context: ImportContext, file: string): AsyncG
   }
 }
 
-/** Split before they are decoded, so that a bad byte costs only its own line. */
+/** Splits bytes into lines before they are decoded, so that a bad byte spoils only its own line. */
 function linesOf(bytes: Buffer): Buffer[] {
   const lines: Buffer[] = [];
   for (let start = 0; start < bytes.length;) {

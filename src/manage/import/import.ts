@@ -1,3 +1,4 @@
+// Imports Python nanobot's people, jobs, conversations and memory notes. Running it again adds only what is new.
 import { existsSync, mkdtempSync, rmSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
@@ -46,7 +47,7 @@ export async function importFromPython(config: Config, options: ImportOptions): 
 
   const db = openStore(config);
   const context: ImportContext = { ...options, config, db, report, mask, usernames: new Map() };
-  /** A file that cannot be read is left. A store that cannot be written ends the import. */
+  /** Imports each file. One that cannot be read is reported and skipped, but a database error ends the import. */
   async function each(files: string[], take: (file: string) => Promise<void> | void): Promise<void> {
     for (const file of files) {
       try {
@@ -61,7 +62,7 @@ export async function importFromPython(config: Config, options: ImportOptions): 
     }
   }
   try {
-    // People decide the audience of their jobs and chats, and jobs tell the user names.
+    // The order matters. People's roles decide the audience of their jobs and chats, and jobs reveal user names.
     await each(sources.pairing, (file) => importPeople(context, file, options.owner ? "owner" : "guest"));
     await each(sources.jobs, (file) => importJobs(context, file));
     await each(sources.sessions, (file) => importSession(context, file));
@@ -73,7 +74,10 @@ export async function importFromPython(config: Config, options: ImportOptions): 
   }
 }
 
-/** The same import into a copy of the store, so that the report is the one that a real run would give. */
+/**
+ * The plan of an import: it runs the import on a copy of the database, and so gives exactly the report that
+ * `importFromPython` would.
+ */
 export async function previewImport(config: Config, options: ImportOptions): Promise<ImportReport> {
   const state = mkdtempSync(join(tmpdir(), "nanobot-import-"));
   const database = join(state, "copy.db");
@@ -89,7 +93,10 @@ export async function previewImport(config: Config, options: ImportOptions): Pro
   }
 }
 
-/** Another home has a config of its own, which names its workspace and has keys that its history may quote. */
+/**
+ * Finds Python nanobot's folder and workspace. A folder other than ours has its own config, whose keys must be masked
+ * too, since its conversations may quote them.
+ */
 function openHome(
   config: Config,
   from: string | undefined,

@@ -1,3 +1,4 @@
+// Imports the jobs of Python nanobot's jobs.json.
 import { heldJob } from "../../assistant/access/imported-chats.ts";
 import { listedIds } from "../../assistant/access/roles.ts";
 import { calendarOf } from "../../assistant/schedule/calendar.ts";
@@ -31,7 +32,7 @@ function camelCased(value: unknown): Fields {
   return Object.fromEntries(Object.entries(fieldsOf(value)).map(([key, inner]) => [camel(key), inner]));
 }
 
-/** The reason to leave a job is thrown as a UsageError. */
+/** Throws a UsageError with the reason if the job cannot be imported. */
 async function importJob(context: ImportContext, source: Fields): Promise<void> {
   const { config, db, report } = context;
   const schedule = camelCased(source.schedule);
@@ -109,7 +110,7 @@ function originOfJob(context: ImportContext, payload: Fields, place: Fields): Or
   throw new UsageError(`whoever made it in ${key} is unknown or not admitted. Ask for it again in that chat`);
 }
 
-/** An owner's id, where nobody but an owner can have made a job. */
+/** For a group's job whose creator is not recorded: an owner's id if the channel has no guests, and otherwise empty. */
 function presumedOwner({ config, db }: ImportContext, { address }: Chat): string {
   const { channel } = address;
   if (channel === "cli") return "";

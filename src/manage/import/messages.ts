@@ -1,4 +1,5 @@
-// Python nanobot's messages, in OpenAI's form and in any state of repair, as messages that every provider takes.
+// Converts Python nanobot's messages, which are in OpenAI's form and may be incomplete, into messages that every
+// provider accepts.
 import { interrupted } from "../../agent/loop.ts";
 import { toStorableMessage } from "../../agent/reply.ts";
 import { systemNote, escapeNoteTags } from "../../context/user-turn.ts";
@@ -10,28 +11,36 @@ import { fieldsOf, stringOf, timeOf, type Fields } from "./files.ts";
 
 /** A user's message, or a reply with the results of its calls. It is imported whole or not at all. */
 export interface MessageGroup {
-  /** Follows from the content, because Python nanobot rewrites its files and drops their older lines. */
+  /**
+   * A hash of the content, by which a later import recognises it. A line number would not do, because Python nanobot
+   * rewrites its files and drops older lines.
+   */
   key: string;
   at: number;
-  /** Empty for what is withheld. Its key is stored all the same, or a later import would add it out of order. */
+  /**
+   * Empty if the group is not imported. Its key is stored all the same, or a later import could add it out of order.
+   */
   messages: Message[];
 }
 
 export interface ReaderOptions {
   conversation: string;
-  /** Tool output and internal messages may quote the owner's files, so others get only what the chat showed. */
+  /**
+   * Whether this is the owner's chat. Tool output and internal messages may quote the owner's files, so other chats get
+   * only what people saw in them.
+   */
   isPrivate: boolean;
-  /** For messages that carry no time. */
+  /** The time to use for messages that have none. */
   began: number;
   maxResultChars: number;
   mask(text: string): string;
 }
 
 export interface SessionReader {
-  /** The steps that these lines complete. */
+  /** The groups that these lines complete. */
   read(lines: Fields[]): MessageGroup[];
   end(): MessageGroup[];
-  /** How many lines were passed over, by the reason. */
+  /** How many lines were skipped, by the reason. */
   skipped: Map<string, number>;
 }
 
@@ -51,7 +60,7 @@ export function openSessionReader({
   /** A reply whose results may still follow, with the ids of the calls that have none yet. */
   let open: { group: MessageGroup; ids: (string | undefined)[] } | undefined;
 
-  /** Counts a line that yields no step. */
+  /** Counts a line that is skipped. */
   function skip(why: string): MessageGroup[] {
     skipped.set(why, (skipped.get(why) ?? 0) + 1);
     return [];
@@ -99,7 +108,7 @@ export function openSessionReader({
     return [];
   }
 
-  /** A result takes the place of the "interrupted" that stands for it. */
+  /** Each call starts with "interrupted" as its result. This replaces that with the real one. */
   function addResult(line: Fields): MessageGroup[] {
     if (!isPrivate) return skip("tool output, which may quote your private files");
     const index = open?.ids.indexOf(stringOf(line.tool_call_id)) ?? -1;

@@ -1,3 +1,4 @@
+// Imports the people whom Python nanobot approved by pairing.
 import { directAddress, originOf, roleOf } from "../../assistant/access/roles.ts";
 import { findChannel } from "../../channels/registry.ts";
 import type { Sender } from "../../domain/channel.ts";
@@ -8,7 +9,7 @@ import { findPerson, savePerson, setRole, type Role } from "../../store/people.t
 import type { ImportContext } from "./context.ts";
 import { fieldsOf, readJson, stringOf } from "./files.ts";
 
-/** Those whom Python nanobot approved by pairing. Whoever has been revoked here since stays revoked. */
+/** Gives each approved person the role. Someone who was imported before and has been revoked since stays revoked. */
 export function importPeople(context: ImportContext, file: string, role: Role): void {
   const { approved, pending } = fieldsOf(readJson(file));
   for (const [channel, entries] of Object.entries(fieldsOf(approved))) {

@@ -1,3 +1,4 @@
+// Finds Python nanobot's data files. Its layout has changed twice, and one home may hold all three.
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { dirname } from "node:path";

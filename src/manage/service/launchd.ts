@@ -1,16 +1,17 @@
+// The gateway as a launchd agent, on macOS.
 import { userInfo } from "node:os";
 import { join } from "node:path";
 import type { Config } from "../../config/config.ts";
 import { STOP_SECONDS, type Daemon, type ServiceDefinition, type SupervisorCommand } from "./supervisor.ts";
 
-/** In the state folder. launchd keeps no log of its own. */
+/** The gateway's log, in the state folder. launchd keeps no log of its own. */
 export const LOG_FILE = "gateway.log";
 
 export function launchd({ paths }: Config, { name, command, path }: Daemon): ServiceDefinition {
   const file = join(paths.home, "Library", "LaunchAgents", `${name}.plist`);
   const log = join(paths.state, LOG_FILE);
   const domain = `gui/${userInfo().uid}`;
-  // It fails when the agent is not loaded.
+  // This fails if the agent is not loaded, which is harmless.
   const unload: SupervisorCommand = { command: ["launchctl", "bootout", domain, file], mayFail: true };
   return {
     name,

@@ -1,3 +1,4 @@
+// Installs and removes the gateway as a service of the user's, under systemd or launchd.
 import { spawnSync } from "node:child_process";
 import { existsSync, mkdirSync, rmSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
@@ -25,9 +26,11 @@ export function planService(config: Config, program: string[], platform: string 
   if (!define) throw new UsageError("A service needs systemd or launchd. Here, use pm2 with ecosystem.config.cjs.");
   const { paths, env } = config;
   const variablesFile = join(paths.state, "service.env");
-  // A config that is named must exist, and a key in the environment is enough without one.
+  // Pass --config only if the file exists. The gateway refuses a named config that is missing, but can run with no
+  // config and a key in the environment.
   const place = existsSync(paths.config) ? ["--config", paths.config] : [];
-  // Anyone may ask a supervisor for a service's environment, so the keys are read only once the service has started.
+  // Other users can ask the supervisor for a service's environment. So the keys are kept in a private file, which a
+  // shell reads just before it starts the gateway.
   const command = ["/bin/sh", "-c", '. "$0" && exec "$@"', variablesFile, ...program, ...place];
   const definition = define(config, { name: serviceName(paths.config), command, path: env.PATH ?? "/usr/bin:/bin" });
   return { ...definition, variables: neededVariables(config), variablesFile };
@@ -58,7 +61,7 @@ export function installService(config: Config, plan: ServicePlan): void {
   runCommands(config, plan.start, `${plan.file} is written, but the service is not running`);
 }
 
-/** Returns whether there was one. */
+/** Stops the service and deletes its files. Returns false if none was installed. */
 export function uninstallService(config: Config, plan: ServicePlan): boolean {
   if (!existsSync(plan.file)) return false;
   try {
@@ -85,14 +88,14 @@ function runCommands({ env }: Config, steps: SupervisorCommand[], state: string)
 const ALWAYS_READ =
   /^(ANTHROPIC_(AUTH_TOKEN|BASE_URL)|(https?|all|no)_proxy|NODE_EXTRA_CA_CERTS|SSL_CERT_(FILE|DIR)|TZ|LANG|LC_ALL)$/i;
 
-/** What the gateway takes from this shell, and a service would start without. */
+/** The variables of this shell that the gateway needs. A service would otherwise start without them. */
 function neededVariables({ env, text = "", tools, agents }: Config): Record<string, string> {
   const named = new Set([
     ...[...text.matchAll(/\$\{(\w+)\}/g)].map(([, name]) => name),
     ...Object.values(PROVIDERS).map(({ keyVariable }) => keyVariable),
     ...tools.exec.allowedEnvKeys,
   ]);
-  // A TZ that came from the config is not the shell's.
+  // If the config names a time zone, TZ was set by loading the config and not by the shell.
   const isFromShell = (name: string): boolean => name !== "TZ" || !agents.defaults.timezone;
   const isNeeded = (name: string): boolean => named.has(name) || (ALWAYS_READ.test(name) && isFromShell(name));
   return Object.fromEntries(
@@ -102,7 +105,7 @@ function neededVariables({ env, text = "", tools, agents }: Config): Record<stri
   );
 }
 
-/** For `sh` to read. */
+/** The variables as a script for `sh`. */
 function environmentFile(variables: Record<string, string>): string {
   const lines = Object.entries(variables).map(
     ([name, value]) => `export ${name}='${value.replaceAll("'", "'\\''")}'\n`,

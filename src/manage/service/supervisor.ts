@@ -1,4 +1,5 @@
-/** What is to be kept running. */
+// The types that systemd.ts and launchd.ts share. A supervisor is the system's program that keeps a service running.
+/** The program that the supervisor is to keep running. */
 export interface Daemon {
   name: string;
   command: string[];
@@ -11,17 +12,20 @@ export interface SupervisorCommand {
   mayFail?: true;
 }
 
-/** A daemon in one supervisor's terms. */
+/** A daemon's service file, and the commands that start and stop it, for one supervisor. */
 export interface ServiceDefinition {
   name: string;
   file: string;
   text: string;
   start: SupervisorCommand[];
   stop: SupervisorCommand[];
-  /** After the file is gone. */
+  /** Run after the service's file has been deleted. */
   afterRemoval: SupervisorCommand[];
   advice: string[];
 }
 
-/** Above the 5 s in which the gateway finishes its turns and sends their replies. */
+/**
+ * How long the supervisor waits before it kills the gateway, which needs up to 5 s to finish its turns and send
+ * replies.
+ */
 export const STOP_SECONDS = 15;

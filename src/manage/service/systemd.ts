@@ -1,3 +1,4 @@
+// The gateway as a systemd user service, on Linux.
 import { join } from "node:path";
 import type { Config } from "../../config/config.ts";
 import { STOP_SECONDS, type Daemon, type ServiceDefinition, type SupervisorCommand } from "./supervisor.ts";

@@ -1,3 +1,4 @@
+// Deletes conversations for good: from the database, its snapshots, saved tool output and the terminal's history.
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import type { Config } from "../../config/config.ts";
@@ -82,7 +83,7 @@ async function deleteConversation(
         if (!release) onWait(lane);
         held.set(lane, release ?? (await lock(paths.state, lane, new AbortController().signal)));
       }
-      // A turn that was waited for may have started work in a new lane.
+      // A turn that we waited for may have started work in a new lane. If so, go round again and lock that too.
       const removed = db.transaction(() => (unlocked().length === 0 ? remove() : undefined));
       if (removed) return removed;
     }
@@ -91,7 +92,10 @@ async function deleteConversation(
   }
 }
 
-/** Its saved tool output, and its lines in the terminal's history. Only its messages tell which those are. */
+/**
+ * Deletes a conversation's saved tool output and its lines in the terminal's history. Call it before the messages are
+ * deleted, because only they tell which files and lines those are.
+ */
 function deleteFilesOf(stateFolder: string, db: Database, id: string): void {
   const said = new Set<string>();
   for (const lane of lanesOf(db, id)) {
@@ -104,7 +108,7 @@ function deleteFilesOf(stateFolder: string, db: Database, id: string): void {
   removeFromHistory(stateFolder, id, said);
 
   function deleteSavedOutput(path: string): void {
-    // It may have been pruned, or a command may have put a link on the way to it.
+    // The file may be gone already, or a command may have put a link in its path, which must not be followed.
     if (isWithin(path, join(stateFolder, "audiences")) && follow(path, [])?.real === path) {
       atPath(path, (pinned) => rmSync(pinned, { recursive: true }));
     }

@@ -1,3 +1,4 @@
+// Exports a conversation as Markdown or as JSON lines.
 import { callsOf } from "../../domain/messages.ts";
 import { codeBlock, codeSpan } from "../../lib/text/backticks.ts";
 import { printableJson, printable } from "../../lib/text/printable.ts";
@@ -56,8 +57,8 @@ function titleOf(name: string): string {
 }
 
 /**
- * What somebody said. Unless it is one plain line it is indented, which makes it a code block: a viewer then changes
- * nothing in it, and none of its lines can pass for the heading of a turn, in the viewer or in the file itself.
+ * A message's text for the Markdown export. Unless it is one plain line, it is indented into a code block. A viewer
+ * then shows it unchanged, and none of its lines can be mistaken for the heading of a turn.
  */
 function verbatim(text: string): string {
   return `${text.length < 2000 && PLAIN_LINE.test(text) ? text : text.replace(/^(?=.)/gm, "    ")}\n\n`;

@@ -1,6 +1,6 @@
+// Lists conversations, and traces what happened in their turns from the stored messages.
 import { callsOf, type AnyMessage } from "../../domain/messages.ts";
 import type { Via } from "../../domain/skill.ts";
-// What happened in a turn, from the record alone.
 import type { Audience } from "../../domain/work.ts";
 import { NotFoundError } from "../../lib/errors.ts";
 import { didYouMean } from "../../lib/text/suggest.ts";
@@ -116,7 +116,7 @@ function traceTurn(db: Database, conversation: string, turn: number): TurnTrace 
   return { turn, time: new Date(began).toISOString(), ms: (previous ?? began) - began, skills, steps, spend };
 }
 
-/** Nobody said it: it is a report, or advice to the model. */
+/** Whether nanobot wrote this user-role message itself, such as a subagent's report or advice to the model. */
 export function isNote({ role, content }: AnyMessage): boolean {
   return role === "user" && content.every((block) => block.type === "text" && block.note);
 }

@@ -1,3 +1,4 @@
+// The checks behind `nanobot status`. They change no setting, and send no request unless asked to.
 import { accessSync, constants, existsSync, statSync } from "node:fs";
 import { describeSpend } from "../../assistant/commands/reports.ts";
 import { channelChoices } from "../../channels/registry.ts";
@@ -25,7 +26,7 @@ import { pendingImport } from "../import/sources.ts";
 import { examineChannels, type GatewayState, gatewayState } from "./channels.ts";
 import { error, examine, warning, type StatusFinding, type Problem } from "./finding.ts";
 
-/** So that the report stays on one screen. */
+/** The most skills or jobs that one check names, so that the report fits on one screen. */
 const MAX_NAMED = 3;
 
 /** With `live`, each key and token is tried. */
@@ -50,7 +51,8 @@ function configCheck(config: Config, db: Database, problems: Problem[]): string 
   const { warnings, unsupported } = config.findings;
   const file = config.paths.config;
   const mode = statSync(file, { throwIfNoEntry: false })?.mode;
-  // This tells a whole channel from one setting of a channel: only the former counts as idle when it is disabled.
+  // Find the keys that name a whole channel, and not one of its settings. `pythonKey` says "idle" for `{enabled:
+  // false}` only there.
   const channels = unsupported.filter(
     (key) => key.startsWith("channels.") && pythonKey(key, { enabled: false }) === "idle",
   );

@@ -1,7 +1,8 @@
+// The result of one status check, and the helpers with which checks are written.
 import { describeError } from "../../lib/errors.ts";
 
 export interface Problem {
-  /** With an error nanobot will not work. */
+  /** An error means that nanobot will not work. A warning does not. */
   level: "error" | "warning";
   /** Names the cause and the fix. */
   message: string;

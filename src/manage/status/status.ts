@@ -1,3 +1,4 @@
+// Whether the bot will work: runs the checks of checks.ts and channels.ts, and checks the database itself.
 import { existsSync } from "node:fs";
 import type { Config } from "../../config/config.ts";
 import { findSecrets } from "../../config/secrets.ts";
@@ -7,7 +8,6 @@ import { IN_MEMORY, openDatabase, type Database } from "../../store/database.ts"
 import { openStore } from "../../store/open.ts";
 import { listSnapshots } from "../../store/snapshots.ts";
 import { checkForDamage, sizeOf } from "../../store/whole-file.ts";
-// The database's line in `status`.
 import { examineChannels, gatewayState } from "./channels.ts";
 import { examine, type StatusFinding } from "./finding.ts";
 
@@ -49,8 +49,8 @@ function rateAndMask(config: Config, findings: StatusFinding[]): PartStatus[] {
 }
 
 /**
- * Runs checks that need the database. If there is none, or it cannot be used, they get an empty one, so that looking
- * creates nothing and the rest of the report still appears. `checkFile` reads all of it for damage.
+ * Runs checks that need the database. If it is missing or unusable they get an empty one in memory, so that `status`
+ * creates no file and the rest of the report still appears. `checkFile` also reads the whole file for damage.
  */
 async function examineWithDatabase(
   config: Config,

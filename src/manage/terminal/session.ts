@@ -5,7 +5,7 @@ import type { TurnEvent } from "../../agent/loop.ts";
 import { terminalOrigin } from "../../assistant/access/terminal.ts";
 import { openLiveAssistant, type LastingParts } from "../../assistant/app.ts";
 import type { Assistant, Frontend } from "../../assistant/assistant.ts";
-import { typed } from "../../assistant/commands/commands.ts";
+import { workFromText } from "../../assistant/commands/commands.ts";
 import { becomeOwner, clearAbandonedWork } from "../../assistant/queue/owners.ts";
 import { openQueue } from "../../assistant/queue/queue.ts";
 import { presetOf } from "../../assistant/turn/context.ts";
@@ -92,7 +92,7 @@ export async function openTerminalSession(
     async send(text, options) {
       reloadConfig();
       const { config, shell } = assistant;
-      const work = typed(origin, secrets.mask(text));
+      const work = workFromText(origin, secrets.mask(text));
       if (work.kind === "message") {
         if (options?.needsModel) requireAccess(config, model().endpoint);
         // The search for a sandbox runs beside the first request. A fault in it is told when a command needs one.

@@ -3,7 +3,7 @@ import { statSync } from "node:fs";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { approve, deny, invite, listPairings } from "../../../src/assistant/access/pairing.ts";
 import { revocationReason, roleOf } from "../../../src/assistant/access/roles.ts";
-import { typed } from "../../../src/assistant/commands/commands.ts";
+import { workFromText } from "../../../src/assistant/commands/commands.ts";
 import { Conversation } from "../../../src/assistant/history/conversation.ts";
 import { admit } from "../../../src/assistant/queue/admission.ts";
 import { destinationOf, namedChat } from "../../../src/assistant/schedule/destination.ts";
@@ -124,9 +124,9 @@ describe("the queue", () => {
     const bot = await setUp();
     const slow = held();
     bot.model.reply(slow.reply, "For Alice.", "For Bob.");
-    bot.queue.submit(typed(ownerInGroup, "list the files"));
+    bot.queue.submit(workFromText(ownerInGroup, "list the files"));
     await bot.model.request(0);
-    bot.queue.submit(typed(guestInGroup, "and run my command"));
+    bot.queue.submit(workFromText(guestInGroup, "and run my command"));
     slow.release(call("list_dir", { path: "." }));
     await bot.queue.idle();
     expect(bot.model.requests.map((request) => request.text.includes("run my command"))).toEqual([false, false, true]);
@@ -136,11 +136,11 @@ describe("the queue", () => {
     const bot = await setUp();
     const slow = held();
     bot.model.reply(slow.reply);
-    bot.queue.submit(typed(ownerInGroup, "mine"));
+    bot.queue.submit(workFromText(ownerInGroup, "mine"));
     await bot.model.request(0);
-    bot.queue.submit(typed(guestInGroup, "one"));
+    bot.queue.submit(workFromText(guestInGroup, "one"));
     expect(bot.queue.stop(guestInGroup)).toBe(1);
-    bot.queue.submit(typed(guestInGroup, "two"));
+    bot.queue.submit(workFromText(guestInGroup, "two"));
     expect(bot.queue.stop(ownerInGroup)).toBe(2);
     slow.release(say("Too late."));
   });
@@ -148,7 +148,7 @@ describe("the queue", () => {
   test("the waiting work of someone who has been revoked does not run", async () => {
     const bot = await setUp();
     bot.model.reply("It ran.");
-    bot.queue.submit(typed(guest, "hello"));
+    bot.queue.submit(workFromText(guest, "hello"));
     setRole(bot.db, "telegram", "2", undefined);
     await bot.queue.idle();
     expect(bot.texts("2")).toEqual([expect.stringContaining("no longer let in")]);

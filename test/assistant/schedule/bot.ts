@@ -1,7 +1,7 @@
 import { onTestFinished } from "vitest";
 import { originOf } from "../../../src/assistant/access/roles.ts";
 import { closeAssistant, openLiveAssistant } from "../../../src/assistant/app.ts";
-import { typed } from "../../../src/assistant/commands/commands.ts";
+import { workFromText } from "../../../src/assistant/commands/commands.ts";
 import { openQueue } from "../../../src/assistant/queue/queue.ts";
 import { planJob, storeJob } from "../../../src/assistant/schedule/jobs.ts";
 import { openSchedule } from "../../../src/assistant/schedule/schedule.ts";
@@ -68,7 +68,7 @@ export async function startBot(more = {}) {
     await queue.idle();
   }
   async function say(text: string, origin = owner) {
-    queue.submit(typed(origin, text));
+    queue.submit(workFromText(origin, text));
     await queue.idle();
   }
   await goTo(START);

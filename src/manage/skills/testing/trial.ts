@@ -4,7 +4,7 @@ import { join, resolve } from "node:path";
 import { terminalOrigin } from "../../../assistant/access/terminal.ts";
 import { closeAssistant } from "../../../assistant/app.ts";
 import type { Frontend } from "../../../assistant/assistant.ts";
-import { typed } from "../../../assistant/commands/commands.ts";
+import { workFromText } from "../../../assistant/commands/commands.ts";
 import { openQueue } from "../../../assistant/queue/queue.ts";
 import type { Paths } from "../../../config/paths.ts";
 import type { Message } from "../../../domain/messages.ts";
@@ -102,7 +102,7 @@ export async function runTrial(session: EvalSession, folder: string, spec: Trial
   const queue = openQueue({ ...isolated, models: { ...session.real.models, open } }, frontend);
 
   try {
-    const work = typed(origin, spec.prompt);
+    const work = workFromText(origin, spec.prompt);
     if (work.kind !== "message") {
       throw new Error("This is a chat command, which the model never sees. Reword the case.");
     }
