@@ -66,7 +66,12 @@ export async function openTerminalSession(
   const log = teeLog(host.log, request.logs ? view : undefined, () => secrets);
   const assistant = await openLiveAssistant(first, watch, { ...host, log });
   assistant.configListeners.add(() => (secrets = assistant.secrets));
-  const { owner, release } = await db.whenWritable(() => becomeOwner(assistant));
+  const { owner, release } = await db
+    .whenWritable(() => becomeOwner(assistant))
+    .catch(async (error: unknown) => {
+      await assistant.close();
+      throw error;
+    });
 
   const ownEntries = (): InboxEntry[] => entriesOf(db, conversation).filter((entry) => entry.owner === owner);
   let firstTurn: number | undefined;
