@@ -1,6 +1,8 @@
+// The text that the model gets when a skill is loaded: a header, the instructions, and small templates.
 import { existsSync, lstatSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { Skill } from "../domain/skill.ts";
+import { estimateTokens } from "../domain/tokens.ts";
 import { tryDecodeText } from "../lib/text/decode.ts";
 import { readResolved } from "../sandbox/files.ts";
 import { listResources, readBody } from "./read.ts";
@@ -17,7 +19,16 @@ export function instructionsOf(skill: Skill, args?: string): string {
   return fillPlaceholders(skill, readBody(skill), args);
 }
 
-/** `$1` is left alone, and so is ``!`command` ``: loading runs nothing. */
+/** About how long a skill's instructions are. 0 when they cannot be read, as when the skill has just been removed. */
+export function instructionTokens(skill: Skill): number {
+  try {
+    return estimateTokens(instructionsOf(skill));
+  } catch {
+    return 0;
+  }
+}
+
+/** Leaves `$1` and ``!`command` `` as they are: loading a skill never runs anything. */
 export function fillPlaceholders(skill: Skill, text: string, args = "(the user's request)"): string {
   const plugin = dirname(dirname(skill.folder));
   const pluginRoot = existsSync(join(plugin, ".claude-plugin")) ? plugin : skill.folder;
@@ -36,15 +47,15 @@ export function explainPlaceholders(skill: Skill, source: string): string {
 }
 
 export interface LoadOptions {
-  /** What the user called it with. */
+  /** The arguments that the user gave when calling the skill. */
   args?: string;
   /** The file as it is written, or its first page, to show in place of the filled-in body, for editing. */
   source?: string;
 }
 
 /**
- * What the model reads when a skill is loaded, whichever way: the body, and how to reach the rest of the folder. Small
- * templates come along while the whole stays within `maxBytes`.
+ * What the model reads when a skill is loaded: the body, and how to reach the rest of the folder. Small templates are
+ * included while the total stays within `maxBytes`.
  */
 export function presentSkill(skill: Skill, { args, source }: LoadOptions = {}, maxBytes = Infinity): string {
   let shown = `${skillHeader(skill, source !== undefined, maxBytes)}\n\n${source ?? instructionsOf(skill, args)}`;

@@ -64,3 +64,34 @@ test("a skill that is called by name is also said to be too large", async () => 
   const { bot } = await reader(windowOf(8192), skillOf(800));
   expect(await bot.say("/tides")).toContain("The skill tides is too large for this model");
 });
+
+test.each([
+  ["too large for the window is not read again", 8192, 800, 1],
+  ["that nearly fills the window is not read again", 32_000, 900, 1],
+  ["that leaves room for work is read again", 32_000, 100, 2],
+])("after a compaction, a skill %s", async (_, tokens, count, readings) => {
+  const { bot, home, model } = await botWorld(windowOf(tokens));
+  const path = home.skill("tides", skillOf(count));
+  const filler = (n: number) =>
+    home.write(`${home.workspace}/${n}.txt`, `Tide ${n} comes in and goes out.\n`.repeat(450));
+  let [starts, summaries, fillersRead] = [0, 0, 0];
+  let isRecapNew = false;
+  // This model does as each new recap says, reads every page, and then reads other files until a compaction.
+  model.respond(({ tools, messages, lastToolResults }) => {
+    if (tools.length === 0) {
+      isRecapNew = true;
+      return `Summary ${++summaries}.`;
+    }
+    if (!tools.includes("exec")) return "Saved.";
+    const toldToReread =
+      isRecapNew && messages[0].text.includes(`Read one again before you go on with its work:\n${path}`);
+    isRecapNew = false;
+    if (starts === 0 || toldToReread) return ++starts > 4 ? "Going in circles." : call("read_file", { path });
+    const offset = /offset=(\d+)\.\]/.exec(lastToolResults[0]?.text ?? "")?.[1];
+    if (offset) return call("read_file", { path, offset });
+    return summaries === 0 ? call("read_file", { path: filler(fillersRead++) }) : "Done.";
+  });
+  expect(await bot.say("go")).toMatch(/Done\.$/);
+  expect(summaries).toBeGreaterThan(0);
+  expect(starts).toBe(readings);
+});

@@ -19,6 +19,8 @@ const FULL_SHARE = 0.7;
 const KEPT_SHARE = 0.25;
 const SUMMARY_SHARE = 0.15;
 const QUOTED_SHARE = 0.1;
+/** The share of the room left after a compaction that reading a skill again may take. The rest is for the work. */
+const REREAD_SHARE = 0.5;
 const MAX_SUMMARY_TOKENS = 3000;
 const MAX_QUOTED_TOKENS = 2000;
 const MAX_QUOTE = 400;
@@ -37,8 +39,11 @@ export function needsCompaction(conversation: Conversation, contextWindow: numbe
 export interface Compaction {
   /** The models that may write the summary. The next is asked when one cannot be reached. */
   summarisers: Model[];
-  /** The SKILL.md files whose instructions the conversation has been given. */
-  loadedSkills: string[];
+  /** The SKILL.md files whose instructions the conversation has been given, and how long those are. */
+  loadedSkills: { path: string; tokens: number }[];
+  contextWindow: number;
+  /** The size of the system prompt and the tools. */
+  prefixTokens: number;
   /** The provider has refused the prompt as too long. Then, as a last resort, even unread results may go. */
   overflowed: boolean;
   signal: AbortSignal;
@@ -73,8 +78,7 @@ export async function compact(conversation: Conversation, compaction: Compaction
     summary && `Summary:\n${summary}`,
     said.length > 0 &&
       `The user's earlier messages, whose instructions still hold:\n${said.map((line) => `> ${line}`).join("\n")}`,
-    compaction.loadedSkills.length > 0 &&
-      `You had loaded these skills. Read one again before you go on with its work:\n${compaction.loadedSkills.join("\n")}`,
+    ...adviceOnSkills(compaction, tokensIn(window.slice(cut).map(({ message }) => message)) + estimateTokens(summary)),
     turn < start && `You are working on this request, and have taken steps towards it:\n${requestOf(conversation)}`,
     dropsUnreadResults && "The results of your last step were too large for your context. Ask for less at a time.",
   ];
@@ -88,6 +92,26 @@ export async function compact(conversation: Conversation, compaction: Compaction
     measured: undefined,
   });
   return messages;
+}
+
+/**
+ * Tells the model to read its skills again, unless one is so long that this would soon cause the next compaction. That
+ * recap would repeat the advice, and the model would never get past the reading.
+ */
+function adviceOnSkills({ loadedSkills, contextWindow, prefixTokens }: Compaction, keptTokens: number): string[] {
+  const room = (contextWindow * FULL_SHARE - prefixTokens - keptTokens) * REREAD_SHARE;
+  const short = loadedSkills.filter(({ tokens }) => tokens <= room);
+  const long = loadedSkills.filter(({ tokens }) => tokens > room);
+  const section = (advice: string, skills: { path: string }[]): string[] =>
+    skills.length > 0 ? [[advice, ...skills.map(({ path }) => path)].join("\n")] : [];
+  return [
+    ...section("You had loaded these skills. Read one again before you go on with its work:", short),
+    ...section(
+      "You had loaded these skills, which are too long to read again in full. If you were reading one, go on with its " +
+        "next page. Otherwise read only the lines that you need, with read_file's offset and limit:",
+      long,
+    ),
+  ];
 }
 
 function textsOf({ content }: AnyMessage): Text[] {

@@ -10,6 +10,7 @@ import { estimateTokens } from "../../domain/tokens.ts";
 import { isBackground, laneOf, type Origin, type Work } from "../../domain/work.ts";
 import { fingerprint } from "../../lib/text/fingerprint.ts";
 import { fullTime } from "../../lib/text/time.ts";
+import { instructionTokens } from "../../skills/load.ts";
 import { removeEntry, setAttempts, setTurn, type InboxEntry } from "../../store/inbox.ts";
 import { bindTool } from "../../tools/bind.ts";
 import type { Assistant, WorkSink } from "../assistant.ts";
@@ -193,8 +194,7 @@ async function nextPrompt(turn: ActiveTurn): Promise<Prompt> {
   const [added, ...more] = followsToolCall ? midTurnMessages(assistant.db, entry, turn.beganAt) : [];
   if (added) await appendUserTurn(turn, [added, ...more]);
   dropOldImages(conversation);
-  const prefixTokens = estimateTokens(context.prefix.system + JSON.stringify(context.offered));
-  if (turn.canSummarise && needsCompaction(conversation, context.contextWindow, prefixTokens)) {
+  if (turn.canSummarise && needsCompaction(conversation, context.contextWindow, prefixTokensOf(context))) {
     // The prompt still fits, so while no model can write a summary the turn goes on with all of its history.
     await compactHistory(turn, { overflowed: false }).catch((error: unknown) => {
       if (!(error instanceof ModelError)) throw error;
@@ -224,9 +224,16 @@ async function compactHistory(turn: ActiveTurn, { overflowed }: { overflowed: bo
   const { assistant, context, conversation, work, signal } = turn;
   const skills = loadedSkills(assistant, context)
     .slice(0, MAX_SKILLS_RECALLED)
-    .map(({ path }) => path);
+    .map((skill) => ({ path: skill.path, tokens: instructionTokens(skill) }));
   const summarisers = await context.summarisers();
-  const gone = await compact(conversation, { summarisers, loadedSkills: skills, overflowed, signal });
+  const gone = await compact(conversation, {
+    summarisers,
+    loadedSkills: skills,
+    contextWindow: context.contextWindow,
+    prefixTokens: prefixTokensOf(context),
+    overflowed,
+    signal,
+  });
   if (gone.length === 0) return false;
   if (!isBackground(work)) {
     saveToMemory(turn.sink, work.origin, gone, summarisers[0]?.contextWindow ?? context.contextWindow);
@@ -264,4 +271,8 @@ function warnOnce({ assistant, context: { sources, prefix }, conversation, work,
   for (const warning of warnings) assistant.log.warn({}, warning);
   // A large library is no fault, so a chat hears of it only in /status and /skill.
   (isTerminal(work.origin.address) ? warnings : sources.warnings).forEach(notify);
+}
+
+function prefixTokensOf({ prefix, offered }: TurnContext): number {
+  return estimateTokens(prefix.system + JSON.stringify(offered));
 }
