@@ -1,9 +1,9 @@
+// `nanobot context`: prints what the model would be sent next, and how large each part is.
 import { type Command } from "commander";
 import type { Assistant } from "../assistant/assistant.ts";
 import { DEFAULT_SESSION } from "../domain/work.ts";
 import { previewContext, messagesAsText } from "../manage/context.ts";
 import { warn, printJson, print } from "./io.ts";
-// `nanobot context`: prints what the model would be sent next, and how large each part is.
 import { withAssistant } from "./skills/shared.ts";
 
 interface Options {

@@ -1,3 +1,4 @@
+// `nanobot history`: the versions of a persona or memory file.
 import type { Command } from "commander";
 
 export function define(command: Command): void {

@@ -1,3 +1,4 @@
+// `nanobot rollback`: restores a version of a persona or memory file.
 import type { Command } from "commander";
 import { rollback } from "./skills/versions.ts";
 

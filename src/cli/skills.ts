@@ -1,3 +1,4 @@
+// Defines `nanobot skills` and its subcommands. Their code is in skills/, and is loaded on use.
 import type { Command } from "commander";
 import { withHistoryOptions } from "./history.ts";
 import { defaultCommand } from "./io.ts";

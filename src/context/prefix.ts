@@ -1,3 +1,4 @@
+// Chooses the system prompt for a request, and keeps it the same between requests so that the provider's cache holds.
 import { fingerprint } from "../lib/text/fingerprint.ts";
 import type { ConversationState, Memory, PromptSnapshot } from "../store/conversations.ts";
 import { composeSystem, type PromptSection, type PromptSources } from "./system.ts";
@@ -6,23 +7,26 @@ import { botName } from "./workspace.ts";
 export interface Prefix {
   system: string;
   sections: PromptSection[];
-  /** Set when some skill's description is not in it in full. */
+  /** A note for the owner, set when the prompt has no room for every skill's whole description. */
   shortfall: string | undefined;
-  /** What the conversation must remember once this is sent. */
+  /** What to save in the conversation's state once this prompt has been sent. */
   changes: Partial<ConversationState>;
 }
 
 export interface PrefixInputs {
   sources: PromptSources;
-  /** The rest of what a provider binds its cache and its thinking to: the model and the tools. */
+  /**
+   * The model's id and the tools, as text. A change to them also invalidates the provider's cache and earlier thinking.
+   */
   fixed: string;
   favourites(): string[];
   mask(text: string): string;
 }
 
 /**
- * The system prompt for a conversation's next request. While nothing but memory has changed, it is the last one, byte
- * for byte. Otherwise the cache is lost anyway, so the snapshot is renewed and earlier thinking is dropped for good.
+ * The system prompt for a conversation's next request. If only the memory files have changed, it is the previous
+ * prompt, byte for byte, and the model learns of the change from `describeMemoryChanges`. After any other change the
+ * cache is lost anyway, so the current memory is taken in, and the model's earlier thinking is no longer sent.
  */
 export function choosePrefix(conversation: { state: ConversationState; end: number }, inputs: PrefixInputs): Prefix {
   const build = (snapshot: PromptSnapshot): Omit<Prefix, "changes"> & { hash: string } => {

@@ -1,3 +1,4 @@
+// Builds the system prompt from the persona, memory and skills, each cut to its share of the context window.
 import { basename } from "node:path";
 import type { Config } from "../config/config.ts";
 import { MEMORY_FILES, PERSONA_FILES, workspacePath } from "../config/workspace-files.ts";
@@ -18,7 +19,7 @@ import { botName, readWorkspaceFile, type WorkspaceFile } from "./workspace.ts";
 const FILE_SHARE = 0.12;
 const ALWAYS_SHARE = 0.2;
 const SUMMARY_SHARE = 0.1;
-/** What all of those and the tools may take together, so that there is always room to talk. */
+/** The most that those parts and the tools may take together, so that there is always room for the conversation. */
 const PREFIX_SHARE = 0.55;
 const USUAL_TOOL_TOKENS = 1500;
 
@@ -71,7 +72,9 @@ export function readSources(
   };
 }
 
-/** The tokens that the shares are taken of: the whole window, or less when the parts would together take too much. */
+/**
+ * The number of tokens that the shares are fractions of: the window, or less if the parts would exceed `PREFIX_SHARE`.
+ */
 function budgetBase(files: WorkspaceFile[], skills: SkillSet, contextWindow: number): number {
   const allowed = contextWindow * PREFIX_SHARE - Math.min(contextWindow * TOOLS_SHARE, USUAL_TOOL_TOKENS);
   const sizes = files.map(({ text }) => estimateTokens(text));
@@ -83,7 +86,10 @@ function budgetBase(files: WorkspaceFile[], skills: SkillSet, contextWindow: num
   return room;
 }
 
-/** Everyone is shown the persona, so for a guest or a group it must not be a link to some other file of the owner's. */
+/**
+ * The policy for reading a persona file. Guests and groups see the persona too, so for them the file may not be a link
+ * to another of the owner's files.
+ */
 function personaPolicy(config: Config, { audience }: Policy, name: string): Policy {
   const owners = policyFor(config, "private");
   return audience === "private"
@@ -91,7 +97,7 @@ function personaPolicy(config: Config, { audience }: Policy, name: string): Poli
     : { ...owners, writable: [], readable: [...owners.readable, workspacePath(owners.folder, name)] };
 }
 
-/** The same sources and snapshot always give the same bytes. Nothing that changes by the minute belongs here. */
+/** The same sources and snapshot always give the same bytes, which the cache needs. Do not add the time or the like. */
 export function composeSystem(sources: PromptSources, snapshot: PromptSnapshot): PromptSection[] {
   const file = (path: string, text: string): PromptSection => ({
     name: basename(path),
@@ -130,7 +136,7 @@ function clipToFit(file: WorkspaceFile, maxTokens: number): WorkspaceFile {
   const kept = Math.floor((file.text.length * maxTokens) / tokens);
   return {
     path: file.path,
-    // The words at the cut go too, as one of them could be half a secret.
+    // Also drop the words on both sides of the cut: one could be half a secret, which masking would not recognise.
     text: clipMiddle(file.text, kept, " because the file is too long; read_file shows them").replace(
       /[!-~]{0,200}(\n\[….*…\]\n)[!-~]{0,200}/,
       "$1",

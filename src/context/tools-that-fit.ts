@@ -1,3 +1,4 @@
+// Chooses which tools to offer when a small context window has no room to describe them all.
 import { estimateTokens } from "../domain/tokens.ts";
 import type { ToolSpec } from "../domain/tool.ts";
 
@@ -5,7 +6,7 @@ import type { ToolSpec } from "../domain/tool.ts";
 export const TOOLS_SHARE = 0.2;
 /** No skill can be followed without these, so they stay however small the window is. */
 const ESSENTIAL = ["read_file", "exec"];
-/** The others, with those that are missed most first. */
+/** The other tools, the most important first. */
 const BY_IMPORTANCE = [
   "edit_file",
   "skill",

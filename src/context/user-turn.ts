@@ -1,3 +1,4 @@
+// The blocks of a user message: what the sender wrote, and the notes that nanobot adds about time, sender and skills.
 import { isTerminal, type Input } from "../domain/channel.ts";
 import { note, text, type Content, type Text } from "../domain/messages.ts";
 import type { Skill } from "../domain/skill.ts";
@@ -16,7 +17,7 @@ export const MAX_QUOTE = 4000;
 const MAX_SUGGESTED_DESCRIPTION = 400;
 const BRIEFINGS = { job, heartbeat, task, report, memory };
 
-/** Words of nanobot's own. What they quote cannot close the tag, and nobody else can open one. */
+/** Wraps nanobot's own text in <note> tags. Such tags inside the text are escaped, so that a note cannot be forged. */
 export function systemNote(words: string): Text {
   return note(`<note>${escapeNoteTags(words)}</note>`);
 }
@@ -29,7 +30,7 @@ export function textOfWork(work: Work): string {
   return work.kind === "message" ? work.input.text : work.kind === "command" ? work.args : work.text;
 }
 
-/** The time and the sender stand here, and not in the system prompt, which must stay the same. */
+/** The note that opens a turn. The time and the sender go here, because the system prompt must not change. */
 export function turnHeader(work: Work, at: number, timezone: string | undefined): Text {
   const { address, audience } = work.origin;
   const lines = [
@@ -45,8 +46,8 @@ export function turnHeader(work: Work, at: number, timezone: string | undefined)
 }
 
 /**
- * Where a turn holds several messages, introduces one after the first. It is needed only if the message, or the one
- * before it, comes with something that is not true of the other.
+ * A note that separates one message from the previous one in the same turn. It is empty unless this message has
+ * attachments, or one of the two is a reply, a forward or an edit.
  */
 export function nextMessageNote(work: Work, previous: Work | undefined): Content[] {
   if (work.kind !== "message") return [];
@@ -81,7 +82,7 @@ export function skillSuggestions(skills: Skill[]): Text {
 export function workContent(work: Work): Content[] {
   const words = escapeNoteTags(textOfWork(work));
   if (!words.trim()) return [];
-  // A report is the subagent's words, and must not be remembered as the user's.
+  // Mark a subagent's report as a note, so that it is not later quoted or remembered as the user's own words.
   if (work.kind === "report" || work.kind === "note") return [note(words)];
   return [{ ...text(words), by: speakerOf(work) }];
 }

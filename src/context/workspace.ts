@@ -1,3 +1,4 @@
+// The bot's own files in the workspace (persona, memory, HEARTBEAT.md): creating, naming and reading them.
 import { existsSync, mkdirSync, readdirSync, readFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import type { Config } from "../config/config.ts";
@@ -10,8 +11,8 @@ import { policyFor, type Policy } from "../sandbox/policy.ts";
 const BOT_FILES = [...PERSONA_FILES, ...MEMORY_FILES, HEARTBEAT_FILE];
 
 /**
- * To the file tools, a path that begins so is in the bot's own folder. Prompts name the bot's files only this way. It is
- * the same for the owner, a guest and a group, and cannot be taken for a file of the user's project.
+ * The file tools resolve a path with this prefix in the bot's own folder. Prompts name the bot's files only this way:
+ * it is the same for the owner, a guest and a group, and cannot be mistaken for a file in the user's project.
  */
 export const BOT_PREFIX = "@bot/";
 
@@ -55,7 +56,7 @@ function createFromTemplate(policy: Policy, name: string): void {
     const path = workspacePath(policy.folder, name);
     if (!existsSync(path)) writeBytes(policy, path, templateOf(name));
   } catch (error) {
-    // What the agent has put in the file's place must not stop the start. Reading it reports the fault.
+    // The agent may have put a link or a folder in the file's place. Start anyway: reading the file reports the fault.
     if (!(error instanceof AccessDenied) && !/ELOOP|ENOTDIR|ENOENT/.test(describeError(error))) throw error;
   }
 }
@@ -63,7 +64,7 @@ function createFromTemplate(policy: Policy, name: string): void {
 export interface WorkspaceFile {
   path: string;
   text: string;
-  /** Why it is not there in full. */
+  /** Why the text is missing or cut. */
   warning?: string;
 }
 

@@ -1,6 +1,6 @@
+// What the model would be sent next in a conversation. Nothing is sent, and nothing is added to the conversation.
 import { terminalOrigin } from "../assistant/access/terminal.ts";
 import type { Assistant } from "../assistant/assistant.ts";
-// What the model would be sent next in a conversation. Nothing is sent, and nothing is added to the conversation.
 import { workFromText } from "../assistant/commands/commands.ts";
 import { Conversation } from "../assistant/history/conversation.ts";
 import { prepareTurn } from "../assistant/turn/context.ts";

@@ -1,3 +1,4 @@
+// The history of a workspace skill, a persona file or a memory file: its versions, their diffs, and rollback.
 import type { Config } from "../config/config.ts";
 import { findSecrets } from "../config/secrets.ts";
 import type { Tree } from "../domain/versions.ts";
@@ -8,7 +9,6 @@ import { versionsOf, learnedDataFiles, latestVersion, type Version, type Tracked
 import { describeChanges, changesBetween } from "../versions/changes.ts";
 import { diffTrees } from "../versions/diff.ts";
 import { rollBack, labelOf, declaredVersion, chooseVersion } from "../versions/restore.ts";
-// The history of a workspace skill, a persona file or a memory file: its versions, their diffs, and rollback.
 import { withoutData } from "../versions/skill-data.ts";
 import { snapshotSkills, snapshot, EDITED } from "../versions/snapshot.ts";
 import { findTrackedSkill, findTrackedFile } from "../versions/tracked-items.ts";

@@ -1,11 +1,13 @@
-// BM25F over three fields, with every statistic taken from the skills at hand and one audience's requests.
+// Scores skills for a query with BM25F over three fields: name and description, body, and examples. The statistics come
+// only from the given skills and from one audience's requests.
 import type { Database } from "../store/database.ts";
 import * as index from "../store/skill-index.ts";
 import type { LearnedExamples } from "./examples.ts";
 import type { IndexedSkills } from "./indexing.ts";
 
+/** BM25's k1: how quickly more mentions of a term stop adding to the score. */
 const K1 = 1.5;
-/** How far each field's length dilutes a mention in it. */
+/** BM25's b, for each field: how much a long field lowers the weight of a mention in it. */
 const B: index.ByField<number> = [0.4, 0.75, 0.9];
 const EXAMPLE_WEIGHT = 0.5;
 /** However often a body says a word, that is worth less than one mention in a description. */
@@ -13,7 +15,7 @@ const BODY_WEIGHT = 0.5;
 /** A term that begins another, as "photo" does "photograph", is a partial match. */
 const PARTIAL = { letters: 4, weight: 0.5 };
 
-/** A score for each skill of the catalog, in its order. The example `without` is taken out of every count. */
+/** A score for each indexed skill, in the order of the list. The example `without` is taken out of every count. */
 export function scoreSkills(
   indexed: IndexedSkills,
   learned: LearnedExamples,
@@ -50,7 +52,7 @@ export function scoreSkills(
       for (const found of excluded.terms) add(counts[2], byId.get(id), -matchWeight(term, found));
     }
 
-    // A mention in a body makes a term only a little more common.
+    // A skill that has the term only in its body counts as a fraction of a document.
     let documentFrequency = 0;
     for (let at = 0; at < skills.length; at++) {
       const head = (counts[0][at] ?? 0) / (headLength?.[at] ?? 1);
@@ -68,7 +70,7 @@ export function scoreSkills(
 
 const saturate = (count: number): number => count / (count + K1);
 
-/** 1 for a field of average length among the skills that have it. */
+/** BM25's length normalisation. It is 1 for a field of average length among the skills that have the field. */
 function lengthFactor(sizes: Float64Array, b: number): Float64Array {
   let [total, present] = [0, 0];
   for (const size of sizes) {

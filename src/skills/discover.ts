@@ -1,3 +1,4 @@
+// Finds skills on the disk: which folders are searched, which links may be followed, and the walk itself.
 import { lstatSync, readdirSync, realpathSync, statSync, type Dirent, type Stats } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { configuredPath, type Config } from "../config/config.ts";
@@ -41,8 +42,9 @@ export function skillRoots(config: Config, audience: Audience): SkillRoot[] {
 export type FollowLink = (path: string) => string;
 
 /**
- * A skill's folder becomes readable, so a link that the agent made must not lead anywhere new. Only a command can make
- * one, and a link's change time cannot be forged: one from a moment when a command was running is the agent's.
+ * The agent can read a skill's folder, so it must not be able to gain access to a folder by linking it in as a skill.
+ * It can make a link only with a shell command, and a link's change time (ctime) cannot be forged. So a link that
+ * changed while a command was running counts as the agent's, and is not followed.
  */
 export function linkFollower(config: Config, db: Database): FollowLink {
   const roots = skillRoots(config, "private").flatMap(({ path, source }) => (source === "workspace" ? [path] : []));
@@ -50,8 +52,9 @@ export function linkFollower(config: Config, db: Database): FollowLink {
   function isMadeByUser({ path, target }: Link): boolean {
     const changedAt = lstatSync(path).ctimeMs;
     if (!isWithin(path, config.paths.workspace)) return !commandRanBetween(db, changedAt, changedAt);
-    // Here a command could also have moved an old link into place, folder and all. But we look before every turn,
-    // and so meet the user's links before any command has.
+    // In the workspace, a command could also have moved a folder with an old link in it into place. So a link is
+    // trusted only if no command has run since it was made. Skills are searched before every turn, so the user's own
+    // links are seen in time, and that trust is stored.
     const link = JSON.stringify([path, target, changedAt]);
     if (isTrusted(db, link)) return true;
     if (commandRanBetween(db, changedAt, Date.now())) return false;
@@ -68,7 +71,7 @@ export function linkFollower(config: Config, db: Database): FollowLink {
   };
 }
 
-/** A SKILL.md that was found, or with `fault`, a place where someone seems to have meant to put one. */
+/** A SKILL.md that was found. With `fault`, a file or folder that seems to be meant as a skill and is not one. */
 export interface FoundSkill extends Pick<Skill, "name" | "path" | "folder" | "file" | "root" | "source" | "stamp"> {
   fault?: string;
 }
@@ -80,15 +83,15 @@ export interface Discovery {
 
 /** Deep enough for a cloned repository: `repo/plugins/name/skills/category/skill`. */
 const MAX_DEPTH = 6;
-/** Folders that hold no skill, per root. Skills themselves are not counted. */
+/** How many folders without a skill are searched in each root. */
 const MAX_OTHER_FOLDERS = 5000;
 
 const SKIPPED = /^(node_modules$|__pycache__$|__MACOSX$|\.(?!(claude|agents|nano-agent|curated|system|experimental)$))/;
 const NOT_A_SKILL = /^(readme|license|changelog|contributing|agents|claude|security|index)\b/i;
 
 /**
- * Walks one root. This runs before every turn, so a skill that is laid out as usual costs one `lstat`, and what is
- * just as it was in `earlier` comes back as the same object.
+ * Walks one root. This runs before every turn, so a skill in the usual layout costs only one `lstat`. A skill that is
+ * unchanged since `earlier` is returned as the same object, so that callers can compare by identity.
  */
 export function discover(root: SkillRoot, follow: FollowLink, earlier: FoundSkill[] = []): Discovery {
   const found: FoundSkill[] = [];

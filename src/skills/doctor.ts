@@ -1,3 +1,4 @@
+// Checks one skill for what would keep it from working: its place, frontmatter, requirements, files and scripts.
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { unescape } from "node:querystring";
@@ -50,7 +51,9 @@ export function isMisplaced(skill: Skill): boolean {
   return skill.file === skill.folder;
 }
 
-/** The parser's and the library's messages end with their fix. */
+/**
+ * Splits a message of the parser or the library, whose last sentence is the fix. `otherwise` is for one that has none.
+ */
 function causeAndFix(text: string, otherwise: string): Pick<DoctorFinding, "message" | "fix"> {
   const end = text.lastIndexOf(". ");
   return end < 0 ? { message: text, fix: otherwise } : { message: text.slice(0, end + 1), fix: text.slice(end + 2) };
@@ -75,7 +78,7 @@ function nameClash({ name, modelOnly }: Skill): DoctorFinding[] {
   return clash ? [{ step: "path", level: "warning", ...clash }] : [];
 }
 
-/** In tokens. Under `least`, a description is too thin. Under `ample`, it must have a word that says when to use it. */
+/** Lengths in tokens. Under `least`, a description is too short. Under `ample`, it must say when to use the skill. */
 const DESCRIPTION = { least: 8, ample: 20 };
 const SAYS_WHEN =
   /\b(when(ever)?|use (it |this )?(for|to|if)|if|triggers?|asks?|asked)\b|[当當时時问問]|用于|用於|とき|場合/i;
@@ -108,7 +111,7 @@ function unmetNeeds(skill: Skill): DoctorFinding[] {
   }));
 }
 
-/** `primaryEnv` is no requirement: many skills do a part of their work without their key. */
+/** A missing `primaryEnv` only warns, because many skills do a part of their work without their key. */
 function ungrantedKey({ config, secrets }: DoctorContext, skill: Skill): DoctorFinding[] {
   const { primaryEnv, requires } = skill;
   if (!primaryEnv || requires?.env?.includes(primaryEnv)) return [];
@@ -146,6 +149,7 @@ function brokenCases(skill: Skill): DoctorFinding[] {
   }
 }
 
+/** A skill may have the name of a chat command, and `/name` then never reaches it. */
 export function commandClash(name: string): Pick<DoctorFinding, "message" | "fix"> | undefined {
   const fix = `Use $${name.toLowerCase()} to call the skill, or rename it.`;
   return commandNamed(name) ? { message: `/${name} is nanobot's own.`, fix } : undefined;
@@ -156,13 +160,13 @@ export function invocationOf(name: string): string {
   return commandClash(name) ? `$${name.toLowerCase()}` : `/${name}`;
 }
 
-/** Under the skill's folder by its placeholder, or in one of the usual subfolders. */
+/** A path after a placeholder for the skill's folder, or one that starts with a usual subfolder such as `scripts/`. */
 const RESOURCE =
   /(?:(?:\{baseDir\}|\$\{CLAUDE_SKILL_DIR\})\/|(?<![\w./~}>$-])(?:\.\/)?(?=(?:scripts|references|assets|templates)\/))([\p{L}\p{N}_./-]{1,200}\.[a-z]\w{0,7})(?![\w/*{<$-])/giu;
 /** A Markdown link to a file by a relative path. One that begins with a host's name is taken for a URL. */
 const LINK =
   /\]\((?:\.\/)?(?![\w.-]{1,100}\.(?:com|org|net|io|dev|ai|cn)[/)]|path\/to\/|\/)([\p{L}\p{N}_./%-]{1,200}\.[a-z]\w{0,7})(?=[)# ])/giu;
-/** `./run.sh` as a command. As an argument or an import, it is a file of the user's. */
+/** `./run.sh` used as a command. As an argument or an import, such a path more likely means a file of the user's. */
 const SCRIPT =
   /\.\/(?<=(?:^|[`$&;]|\b(?:run|execute|bash|sh|node|python3?))\s{0,20}\.\/)([\p{L}\p{N}_./-]{1,200}\.(?:sh|py|[mc]?js|ts|rb))(?!\.?\w)/giu;
 /** Words after which a path is an illustration, or a file that is yet to be made. */
@@ -171,14 +175,17 @@ const MAX_ABSENT = 20;
 
 type Reference = { line: number } & Pick<DoctorFinding, "level">;
 
-/** By path. A `./` script only warns, since it may be one in the user's project. */
+/**
+ * The files that a SKILL.md refers to, by path. A missing `./` script only warns, since it may be in the user's
+ * project.
+ */
 function referencesIn(text: string): Map<string, Reference> {
   const references = new Map<string, Reference>();
   let fence: string | undefined;
   for (const [index, line] of unfenced(text).split("\n").entries()) {
     const mark = /^\s*(`{3,}(?=[^`]*$)|~{3,})/.exec(line)?.[1];
     if (mark) fence = fence === undefined ? mark : mark.startsWith(fence) ? undefined : fence;
-    // A link in code is a sample of what to write.
+    // Skip links inside code: they are samples, not references.
     const prose = fence ? "" : line.replace(/`[^`]*`/g, (code) => " ".repeat(code.length));
     const kinds = [
       [line, RESOURCE, "error"],
@@ -221,12 +228,15 @@ const NOT_THE_AUTHORS = /(^|\/)(\.[^/]*|node_modules|__pycache__|venv)$/;
 const SHELL_NAME = /\.(ba|z|k)?sh$/i;
 const SHELL_SHEBANG = /^#!.{0,100}\b(ba|z|k|da)?sh\b/;
 
-/** What keeps one file from running. `path` is within the skill, and `folder` is where the fix is to be applied. */
+/**
+ * Finds CRLF line ends or a byte order mark that would keep a script from running. `path` is relative to `folder`,
+ * which is named in the fix.
+ */
 export function scriptFault(folder: string, path: string, bytes: Uint8Array, mode: number): DoctorFinding | undefined {
   const bom = getBOMEncoding(bytes);
   const text = Buffer.from(bytes.subarray(bom === "utf-8" ? 3 : 0, MAX_SCRIPT_BYTES)).toString("latin1");
   const isShell = SHELL_NAME.test(path) || SHELL_SHEBANG.test(text);
-  // Other interpreters take these files, but the system cannot start one by its #! line.
+  // Interpreters other than shells accept such files, so those fail only when started through their #! line.
   const isStartedByName = text.startsWith("#!") && (mode & 0o100) !== 0;
   if (!isShell && !isStartedByName) return undefined;
 

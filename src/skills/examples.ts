@@ -1,8 +1,8 @@
+// Example messages that a skill is for: those that its author wrote down, and real requests that led to its use.
 import { statSync } from "node:fs";
 import { join } from "node:path";
 import type { Skill } from "../domain/skill.ts";
 import type { Audience } from "../domain/work.ts";
-// The messages that a skill is for: those that its author wrote down, and those that led to its use.
 import { OperationError, describeError } from "../lib/errors.ts";
 import { parseJsonc } from "../lib/text/json.ts";
 import { terms } from "../lib/text/terms.ts";
@@ -67,7 +67,7 @@ export function writtenExamples(skill: Skill): string[] {
   return [...new Set(cases.slice(0, MAX_WRITTEN).map(({ query }) => toExample(query)))].filter(Boolean);
 }
 
-/** The examples that one audience's requests make. */
+/** The examples that come from one audience's earlier requests. */
 export interface LearnedExamples {
   bySkill: Map<string, Set<string>>;
   /** How many terms each skill has. */

@@ -1,3 +1,4 @@
+// Reads the YAML at the top of a SKILL.md, and tolerates the mistakes that people make in it.
 import { stripVTControlCharacters } from "node:util";
 import matter from "gray-matter";
 import type { Problem } from "../domain/skill.ts";
@@ -14,7 +15,7 @@ export interface Frontmatter {
   problems: Problem[];
 }
 
-/** How many keys are tried alone. Each fault costs an exception and a warning. */
+/** The most keys that are parsed one by one, since each broken key costs an exception and a warning. */
 const MAX_KEYS = 200;
 
 interface RawKey {
@@ -25,7 +26,7 @@ interface RawKey {
 
 /** Reads YAML as people write it: when the whole will not parse, each key is tried alone. */
 export function readFrontmatter(source: string, firstLine: number): Frontmatter {
-  // YAML indents with spaces alone. Editors write tabs, and a web page gives no-break spaces, and a terminal colours.
+  // YAML allows only spaces for indents. Pasted text may have tabs, no-break spaces or a terminal's colour codes.
   const yaml = stripVTControlCharacters(source).replace(/^[ \t\u00a0]+/gm, (indent) =>
     indent.replaceAll("\t", "  ").replaceAll("\u00a0", " "),
   );
@@ -65,7 +66,7 @@ function splitEntries(yaml: string, firstLine: number): RawKey[] {
 }
 
 function parseAlone({ key, raw, line }: RawKey, problems: Problem[]): unknown {
-  // Lines that go on at the margin are meant to belong to the key.
+  // Indent the following lines, since people continue a value at the left margin.
   const indented = raw.replaceAll("\n", "\n  ");
   try {
     return parseYaml(`value: ${indented.replace(/^ +/, "")}`).value;

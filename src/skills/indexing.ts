@@ -1,7 +1,7 @@
+// Keeps the stored search index up to date with a list of skills.
 import { existsSync } from "node:fs";
 import { setImmediate } from "node:timers/promises";
 import type { Skill } from "../domain/skill.ts";
-// Keeps the stored index in step with a list of skills.
 import { mayPass } from "../lib/errors.ts";
 import { terms } from "../lib/text/terms.ts";
 import type { Database } from "../store/database.ts";
@@ -9,14 +9,14 @@ import * as index from "../store/skill-index.ts";
 import { examplesStamp, writtenExamples } from "./examples.ts";
 import { readBody } from "./read.ts";
 
-/** One list of skills with its entries in the index. The maps give places in the list. */
+/** A list of skills with their entries in the index. The maps give positions in the list. */
 export interface IndexedSkills {
   db: Database;
   skills: Skill[];
   entries: (index.IndexEntry | null)[];
   byId: Map<number, number>;
   byName: Map<string, number>;
-  /** The places in batches, which take turns to be checked for changes. Skills with examples are in the first. */
+  /** Batches of positions, which are checked for changes in rotation. Skills with examples come first. */
   recheckBatches: number[][];
 }
 
@@ -61,7 +61,7 @@ async function eachBatch<T>(items: T[], work: (batch: T[]) => void): Promise<voi
   }
 }
 
-/** Raise this when a skill's terms would come out differently, and every store indexes its skills anew. */
+/** Raise this when the way of making terms changes. Every skill is then indexed again. */
 const INDEX_VERSION = 1;
 const MAX_TEXT = 4000;
 const OPENING = 2000;
@@ -75,7 +75,7 @@ function refresh({ db, skills, entries, byId }: IndexedSkills, positions: number
     const body = termsOrNone(() => bodyTerms(readBody(skill)));
     const examples = termsOrNone(() => writtenExamples(skill));
     const entry = { file: skill.file, name: skill.name, head: headTerms(skill) };
-    // Without its stamp, an entry is made again the next time.
+    // If a file could not be read for now, store an empty stamp, so that the skill is indexed again next time.
     return { ...entry, stamp: body && examples ? stamp : "", body: body ?? [], examples: examples ?? [] };
   });
   if (stale.length > 0) index.saveEntries(db, stale);
@@ -91,13 +91,16 @@ export function headTerms({ name, alias, description, tags = [] }: Skill): strin
   return [...new Set(terms(`${name} ${alias ?? ""}`)), ...terms(`${tags.join(" ")} ${description}`.slice(0, MAX_TEXT))];
 }
 
-/** The opening and the headings say what a body is for. The rest is procedure, and would be most of the cost. */
+/**
+ * Only the opening and the headings are indexed. They say what the skill is for, and the rest would be most of the
+ * cost.
+ */
 function bodyTerms(body: string): string[] {
   const headings = body.slice(OPENING).match(/^##+ .*/gm) ?? [];
   return terms([body.slice(0, OPENING), ...headings].join("\n").slice(0, MAX_TEXT));
 }
 
-/** A skill with a broken file is still found by the rest. Undefined when the cause may pass. */
+/** Empty for a broken file, so that the skill is still found by its other fields. Undefined for a temporary error. */
 function termsOrNone(read: () => string[]): string[] | undefined {
   try {
     return read();

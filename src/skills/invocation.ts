@@ -1,3 +1,4 @@
+// Finds the skills that a message calls by name, with `/name` or `$name`.
 import type { Skill, SkillSet, Via } from "../domain/skill.ts";
 import { isUsable } from "./library.ts";
 
@@ -28,7 +29,8 @@ export function invocationsIn(text: string, skills: SkillSet): Invocation[] {
 
   const words = [...text.matchAll(/(?<![\w$\\])\$([\p{L}\p{N}][\p{L}\p{N}_-]*)/gu)].map((match) => match[1] ?? "");
   for (const word of [...new Set(words)].slice(0, MAX_MENTIONS)) {
-    // Chinese follows a name with no space between. $100 is a price and $HOME a variable, whatever skills there are.
+    // Also try the word's ASCII start, since Chinese follows a name with no space. Skip prices and variables: $100,
+    // $HOME.
     const names = [word, /^[\w-]*\w/.exec(word)?.[0] ?? ""].filter((name) => !/^[A-Z\d_]*$/.test(name));
     const skill = names.map((name) => skills.find(name)).find(isInvocable);
     if (skill && !calls.has(skill)) calls.set(skill, { skill, via: "mention", args: text });

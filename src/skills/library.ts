@@ -1,3 +1,5 @@
+// Makes the SkillSet that an audience sees: the skills of every root, each with its status. While nothing changes on
+// the disk or in the config, the same object is returned.
 import { existsSync } from "node:fs";
 import { dirname } from "node:path";
 import type { Config } from "../config/config.ts";
@@ -72,7 +74,7 @@ export function openSkillLibrary(config: Config, secrets: Secrets, db: Database)
     return set;
   }
 
-  // One look at a time, or a hundred chats would each parse a new library. Those who ask meanwhile share the next.
+  // Read one at a time, or a hundred chats would each parse a new library. Callers that wait share the next read.
   let previousRead: Promise<unknown> = Promise.resolve();
   const waiting = new Map<Audience, Promise<SkillSet>>();
   return (audience) => {
@@ -88,7 +90,10 @@ function isSame<T>(before: T[], now: T[]): boolean {
   return before.length === now.length && now.every((item, index) => item === before[index]);
 }
 
-/** The skill that gets a name although it lies deep in a collection and another skill has that name too. */
+/**
+ * The skill that wins this name, if it lies deep in a collection and another skill has the name too. What the config
+ * grants to the name may be meant for the other skill, so the winner does not get it.
+ */
 function contestedWinnerOf(name: string, scans: Scan[]): DescribedSkill | undefined {
   const [first, ...others] = scans.flatMap(({ skills }) =>
     skills.filter((skill) => skill.name === name && skill.description),
@@ -146,7 +151,7 @@ export function isUsable(skill: Skill): boolean {
 }
 
 function skillSet(all: Skill[], scans: Scan[], disabled: string[]): SkillSet {
-  // A root that is itself a link opens only the skills in it.
+  // A root that is itself a link is not made readable as a whole. Only the skills in it are.
   const roots = scans
     .filter(({ root, skills }) => skills.length > 0 && existsSync(root.path))
     .flatMap(({ root }) => {
@@ -171,7 +176,7 @@ function skillSet(all: Skill[], scans: Scan[], disabled: string[]): SkillSet {
   };
 }
 
-/** Guests and groups get no folder of skills as a whole, since it also holds those that are turned off. */
+/** Guests and groups may read only the usable skills' folders, not a whole root, which also holds disabled skills. */
 function asShared(set: SkillSet): SkillSet {
   const all = set.all.map((skill): Skill => ({ ...skill, shared: true }));
   return { ...set, ...skillLookups(all), folders: all.filter(isUsable).map(({ folder }) => folder) };
@@ -193,7 +198,7 @@ export function skillLookups(all: Skill[]): Omit<SkillSet, "folders" | "warnings
     find(typed) {
       const claims = (skills: Skill[], key: "name" | "alias"): [string, Skill][] =>
         skills.flatMap((skill) => (skill[key] ? [[foldName(skill[key]), skill]] : []));
-      // The best claim to a name is set last.
+      // Reversed, because the last entry for a name wins: folder names, then frontmatter names, then inactive skills.
       names ??= new Map([...claims(active, "name"), ...claims(active, "alias"), ...claims(all, "name")].toReversed());
       return names.get(foldName(typed));
     },

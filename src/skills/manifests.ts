@@ -1,3 +1,4 @@
+// Gets the manifest of each skill that was found, from the cache where its SKILL.md is unchanged.
 import { setImmediate } from "node:timers/promises";
 import type { Manifest } from "../domain/skill.ts";
 import { describeError, mayPass } from "../lib/errors.ts";
@@ -12,7 +13,7 @@ const PARSER_VERSION = 3;
 const BATCH = 250;
 
 export interface DescribedSkill extends FoundSkill, Manifest {
-  /** Its file could not be read for a cause that may pass, so it must be read again although it has not changed. */
+  /** Reading its file failed with a temporary error, so it must be read again even if it has not changed. */
   needsRetry?: true;
 }
 
@@ -36,7 +37,7 @@ export async function describeAll(db: Database, root: string, found: FoundSkill[
       }
     });
     saveParsed(db, batch, []);
-    // The copy holds no slice of the file's text, which would keep all of it in memory.
+    // Clone the entries, because V8 keeps a whole file's text in memory as long as a substring of it is in use.
     for (const [path, entry] of structuredClone(batch)) known.set(path, entry);
     await setImmediate();
   }

@@ -1,3 +1,4 @@
+// Turns the text of a SKILL.md into a Manifest, with a list of its problems.
 import { stripVTControlCharacters } from "node:util";
 import type { Manifest, Problem, Requirements } from "../domain/skill.ts";
 import { clip, oneLine } from "../lib/text/clip.ts";
@@ -6,7 +7,7 @@ import { foldKey, isRecord } from "../lib/text/keys.ts";
 import { readFrontmatter, type Frontmatter } from "./frontmatter.ts";
 import { KEYED_BLOCK, splitSkill, type SkillSections } from "./read.ts";
 
-/** Where the bots of this family keep their settings, under `metadata`. */
+/** The keys under `metadata` in which nanobot and related assistants keep their settings. */
 const NAMESPACES = ["nanobot", "openclaw", "clawdbot", "clawdis", "moltbot"];
 
 const MAX_DESCRIPTION = 4096;
@@ -25,7 +26,7 @@ export function parseSkillFile(bytes: Uint8Array, folderName: string): Manifest 
   }
 }
 
-/** Reads a SKILL.md. Nearly anything loads, and what is amiss comes back among the problems. */
+/** Reads a SKILL.md. Nearly anything loads, and its faults are returned in `problems`. */
 export function parseSkill(text: string, folderName: string): Manifest {
   const sections = splitSkill(text);
   const { yaml, line, body } = sections;
@@ -124,7 +125,7 @@ function specViolations(
   return messages.flatMap((message) => (message ? warning(message) : []));
 }
 
-/** A line that calls itself the description, or the first paragraph of prose, or else the first heading. */
+/** A stand-in description: a line that starts "Description:", or the first paragraph of prose, or the first heading. */
 function describeByBody(body: string): string {
   const opening = body.slice(0, OPENING).replace(/```.*?(```|$)|<!--.*?(-->|$)/gs, "");
   const labelled = /^\W{0,4}description\W{0,2}:\W{0,2} +(.+)/im.exec(opening)?.[1];
@@ -151,7 +152,7 @@ function installHints(install: unknown): string[] {
   });
 }
 
-/** A mapping with its keys folded, also when it was written as a string of JSON. */
+/** A value as a mapping, also when it was written as a string of JSON. Its keys are normalised with `foldKey`. */
 function table(value: unknown): Table {
   if (typeof value !== "string") {
     return Object.fromEntries(

@@ -1,5 +1,5 @@
+// Ranks skills for a message: first by BM25 score, and then with skills on the same topic as the best matches moved up.
 import type { Skill } from "../domain/skill.ts";
-// Ranks skills for a message: by their scores first, and then with those on the best matches' subject moved up.
 import type { Audience } from "../domain/work.ts";
 import { terms } from "../lib/text/terms.ts";
 import type { Database } from "../store/database.ts";
@@ -13,8 +13,9 @@ export interface SkillMatch {
   score: number;
 }
 
-/** How many of the best matches may be moved up, and how many of those can pull another with them. */
+/** How many of the best matches may be moved up. */
 const RERANKED = 20;
+/** How many of the very best can pull a similar skill up towards them. */
 const LEADERS = 5;
 
 /** How many audiences' learned examples are cached, so that memory does not grow with the number of chats. */
@@ -94,7 +95,7 @@ const byScore = (a: SkillMatch, b: SkillMatch): number => b.score - a.score;
 
 const QUERY_END = { characters: 2000, terms: 48 };
 
-/** Takes both ends of a long message, since the question about a paste comes before it or after it. */
+/** Takes terms from both ends of a long message, since the question about pasted text comes before it or after it. */
 function queryTerms(query: string): Set<string> {
   const first = [...new Set(terms(query.slice(0, QUERY_END.characters)))];
   const last = [...new Set(terms(query.slice(-QUERY_END.characters)).reverse())];
@@ -102,7 +103,7 @@ function queryTerms(query: string): Set<string> {
 }
 
 /**
- * A skill on the same subject as a better match moves towards that match's score. It never reaches it, so a family of
+ * Raises the score of a skill on the same topic as a better match. It never reaches that match's score, so a group of
  * near copies cannot push out the one skill that fits best.
  */
 function liftSimilar(pool: SkillMatch[], topics: Set<string>[]): SkillMatch[] {

@@ -1,3 +1,4 @@
+// Reads a skill's files: its SKILL.md, split into frontmatter and body, and the other files in its folder.
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { isWithin, realPath } from "../config/paths.ts";
@@ -22,18 +23,24 @@ export interface SkillSections {
   titled?: boolean;
 }
 
-/** How frontmatter begins. Below the top of a file, only these keys tell it from prose between two rules. */
+/**
+ * The start of a frontmatter block. Below the top of a file, only `name:` or `description:` tells it from ordinary
+ * text.
+ */
 export const KEYED_BLOCK: RegExp = /-{3,}[ \t]*\n(?:(?:[\w-]+:|[ \t]).*\n){0,50}?(?:name|description):/;
 const TITLE = new RegExp(String.raw`^\s*(?:#{1,6} .*\n\s*){1,3}(?=${KEYED_BLOCK.source})`);
 
-/** A file that was copied from a chat may still be inside its code fence. Its lines keep their numbers. */
+/** Removes the code fence around a file that was copied from a chat. Line numbers stay the same. */
 export function unfenced(text: string): string {
   const [open, fence] = /^\s*(`{3,}|~{3,}) ?(?:(?:markdown|md) *(?=\n)|[a-z]*(?=\n---))/i.exec(text) ?? [];
   if (!open || !text.trimEnd().endsWith(`\n${fence}`)) return text;
   return open.replace(/.+/g, "") + text.slice(open.length, text.trimEnd().lastIndexOf("\n") + 1);
 }
 
-/** Cuts a SKILL.md at its fences. Blank lines or a comment may come first, and an editor may have made `---` a dash. */
+/**
+ * Splits a SKILL.md at its `---` lines. Blank lines or a comment may come first, and an editor may have made `---` a
+ * dash.
+ */
 export function splitSkill(source: string): SkillSections {
   const text = unfenced(source);
   const title = TITLE.exec(text)?.[0] ?? "";
@@ -56,7 +63,9 @@ export function readBody(skill: Skill): string {
   return splitSkill(readSkillText(skill.file)).body;
 }
 
-/** The text of a file in the skill's folder, or undefined when there is none. A link out of the folder is none. */
+/**
+ * The text of a file in the skill's folder. Undefined when it is missing, or is a link that leads out of the folder.
+ */
 export function readResource(skill: Skill, relativePath: string): string | undefined {
   // Most skills lack most files, and finding that out by an exception takes ten times as long.
   if (!existsSync(join(skill.folder, relativePath))) return undefined;

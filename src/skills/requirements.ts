@@ -1,3 +1,4 @@
+// Checks what a skill says that it needs: programs, variables, an operating system and MCP servers.
 import type { Config } from "../config/config.ts";
 import type { Secrets } from "../config/secrets.ts";
 import { missingServers } from "../domain/mcp-names.ts";
@@ -10,7 +11,10 @@ const PLATFORMS: Record<string, string> = { macos: "darwin", mac: "darwin", osx:
 export type SkillNeeds = Pick<Skill, "name" | "source" | "hasContestedName"> &
   Pick<Manifest, "requires" | "allowedTools" | "install">;
 
-/** Returns what tells a skill's unmet requirements, judged by the PATH and the variables that `exec` will really have. */
+/**
+ * Returns a function that lists a skill's unmet requirements. It uses the PATH and variables that `exec` will really
+ * have.
+ */
 export function requirementCheck(config: Config, secrets: Secrets, policy: Policy): (skill: SkillNeeds) => string[] {
   const env = commandEnvironment(config, secrets, policy);
   const servers = Object.entries(config.tools.mcpServers).filter(

@@ -1,3 +1,4 @@
+// The list of skills in the system prompt, shortened step by step to fit its budget.
 import type { Skill, Summary } from "../domain/skill.ts";
 import { estimateTokens } from "../domain/tokens.ts";
 import { clip, oneLine } from "../lib/text/clip.ts";
@@ -16,7 +17,7 @@ const whole: LineFormat = (skill) => skillLine(skill);
 const short: LineFormat = (skill) => skillLine(skill, clip(skill.description, SHORT_DESCRIPTION));
 const named: LineFormat = (skill) => `- ${oneLine(skill.name)}`;
 
-/** The skills that share this are listed under it, so that no path is spelled twice. */
+/** A skill's path with `<name>` for its folder. Skills are grouped by this, so that no path is written twice. */
 function pathPattern({ path, name }: Skill): string {
   const slash = path.lastIndexOf("/");
   return `${path.slice(0, slash - name.length)}<name>${path.slice(slash)}`;
@@ -33,7 +34,9 @@ export function summarise(skills: Skill[], budget: number, favourites: string[])
   let patterns = new Set<string>();
   let spent = 0;
 
-  /** Gives that form to one skill after another. Returns whether the budget lasted for all. */
+  /**
+   * Rewrites one skill's line after another in this longer format. Returns whether all of them fitted within `limit`.
+   */
   function upgradeLines(format: LineFormat, limit: number): boolean {
     for (const skill of ranked) {
       const [line, had, pattern] = [format(skill), lines.get(skill), pathPattern(skill)];

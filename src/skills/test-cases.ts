@@ -1,9 +1,9 @@
+// Reads and checks a skill's test cases, in the formats of agentskills.io.
 import { isAbsolute, join, normalize } from "node:path";
 import * as z from "zod";
 import { toDotPath } from "zod/v4/core";
 import { isWithin, realPath } from "../config/paths.ts";
 import type { Skill } from "../domain/skill.ts";
-// A skill's cases, in the formats of agentskills.io.
 import { OperationError, describeError, isMissing } from "../lib/errors.ts";
 import { parseJsonc } from "../lib/text/json.ts";
 import { foldKey } from "../lib/text/keys.ts";
@@ -14,7 +14,7 @@ import { readCopy, type FileCopy, type FileCopies } from "./test-files.ts";
 
 export const TASKS_FILE = "evals/evals.json";
 
-/** Holds when the answer or a command matches the pattern, or the file exists. */
+/** Passes when the answer or a command matches the pattern, or the file exists. */
 export type Check = { answer: string } | { command: string } | { file: string };
 
 export interface TaskCase {
@@ -23,7 +23,7 @@ export interface TaskCase {
   expected: string;
   assertions: string[];
   checks: Check[];
-  /** By their places in the working folder. */
+  /** Input files, by their paths in the working folder. */
   files: FileCopies;
 }
 

@@ -1,4 +1,4 @@
-// Folders held in memory, from which each run gets its own copy.
+// Copies of folders in memory, from which each run of a skill test gets its own files.
 import { lstatSync, mkdirSync, writeFileSync, type Stats } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import type { Config } from "../config/config.ts";

@@ -1,3 +1,4 @@
+// A cache of parsed SKILL.md files, so that a start does not read the unchanged ones again.
 import type { Manifest } from "../domain/skill.ts";
 import type { Database } from "./database.ts";
 

@@ -1,4 +1,5 @@
-// What skills' own files say, by term. Requests are never copied here, so they end with their conversation.
+// The search index of the skills' own files. Users' requests are not copied here, so deleting a conversation deletes
+// them.
 import type { Audience } from "../domain/work.ts";
 import type { Database } from "./database.ts";
 
@@ -26,7 +27,7 @@ export interface SkillTerms extends Identity {
   examples: string[];
 }
 
-/** The skills that have a term so many times in one field. */
+/** The ids of the skills in which `term` occurs `count` times in `field`. */
 export interface Posting {
   term: string;
   field: Field;
@@ -62,7 +63,7 @@ export function saveEntries(db: Database, skills: SkillTerms[]): void {
         JSON.stringify(examples),
       ),
     );
-    // Kept apart from the statements above, each of which would make FTS5 write a segment of its own.
+    // A separate loop, because each statement above would make FTS5 flush its pending rows to a new segment.
     for (const [at, { tokens }] of rows.entries()) {
       db.run("REPLACE INTO skill_terms (rowid, tokens) VALUES (?, ?)", ids[at]?.id, tokens);
     }
@@ -111,7 +112,7 @@ export function idsWithExample(db: Database, example: string): number[] {
   return db.all<{ id: number }>(sql, JSON.stringify(example)).map(({ id }) => id);
 }
 
-/** Changes whenever a load of this audience is added or deleted. */
+/** Changes whenever a skill load by this audience is added or deleted. */
 export function loadsStamp(db: Database, audience: Audience): string | undefined {
   const sql = "SELECT count(*) || ' ' || max(id) AS stamp FROM skill_loads WHERE audience = ?";
   return db.get<{ stamp: string | null }>(sql, audience)?.stamp ?? undefined;

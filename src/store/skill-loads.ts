@@ -1,3 +1,4 @@
+// The record of each time that a skill was loaded into a turn, and the statistics that come from it.
 import type { Skill, Via } from "../domain/skill.ts";
 import type { Audience } from "../domain/work.ts";
 import { clip } from "../lib/text/clip.ts";
@@ -14,7 +15,7 @@ export interface SkillLoad {
   turn: number | undefined;
   skill: Skill;
   via: Via;
-  /** What the user had asked, for the router to learn from. */
+  /** What the user had asked. The ranker uses it as an example of what the skill is for. */
   request: string;
 }
 
@@ -49,14 +50,14 @@ export function favouriteSkills(db: Database, audience: Audience): string[] {
   return mostUsedSkills(db, audience, FAVOURITES);
 }
 
-/** All but the loads are of the turns that loaded the skill. A turn that loaded two counts for both. */
+/** The costs and counts are those of the turns that loaded the skill. A turn that loaded two skills counts for both. */
 export interface SkillUse extends Cost {
   name: string;
   loads: number;
   via: Partial<Record<Via, number>>;
   lastUsedAt: number;
   turns: number;
-  /** Those run after the load. */
+  /** The commands that ran in those turns after the skill was loaded. */
   commands: number;
   failedCommands: number;
   tokens: number;

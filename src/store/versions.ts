@@ -1,8 +1,9 @@
+// Stored versions of skills and of persona and memory files. Each file content is stored once, by its hash.
 import type { InstallRecord, Tree } from "../domain/versions.ts";
 import { NotFoundError } from "../lib/errors.ts";
 import type { Database } from "./database.ts";
 
-/** Something whose states are kept: a skill's folder, or a persona or memory file. */
+/** Something that has versions: a skill's folder, or a persona or memory file. It is a row of the table `subjects`. */
 export interface TrackedItem {
   path: string;
   kind: "skill" | "file";
@@ -14,7 +15,7 @@ export interface TrackedItem {
 export interface Version {
   id: number;
   path: string;
-  /** Counts from 1 for each subject, and is never given out twice. */
+  /** Counts from 1 for each tracked item, and is never given out twice. */
   number: number;
   at: number;
   origin: string;
@@ -33,7 +34,7 @@ export function saveTrackedItem(db: Database, { path, kind, name, stamp }: Track
   db.run(sql, path, kind, name, stamp, signature);
 }
 
-/** The files of a skill that have turned out to be its data. */
+/** The files of a skill that have been seen to behave like data. See versions/skill-data.ts. */
 export function learnedDataFiles(db: Database, path: string): Set<string> {
   const rows = db.all<{ file: string }>("SELECT file FROM skill_data WHERE path = ?", path);
   return new Set(rows.map(({ file }) => file));
@@ -47,14 +48,14 @@ export function removeLearnedDataFile(db: Database, path: string, file: string):
   db.run("DELETE FROM skill_data WHERE path = ? AND file = ?", path, file);
 }
 
-/** The skills under a folder that were there when last seen, each with its stamp. */
+/** The stamp of each skill under a folder, by path. Skills that were gone at the last snapshot are left out. */
 export function skillStamps(db: Database, folder: string): Map<string, string> {
   // One JSON text crosses from the driver several times faster than rows do.
   const sql = `SELECT json_group_array(json_array(path, stamp)) AS pairs FROM subjects WHERE ${UNDER} AND stamp != ''`;
   return new Map(JSON.parse(db.get<{ pairs: string }>(sql, folder)?.pairs ?? "[]") as [string, string][]);
 }
 
-/** Every skill with a history under a folder, those that are gone too. */
+/** Every skill under a folder that has versions, including removed ones. */
 export function skillsWithHistory(db: Database, folder: string): TrackedItem[] {
   return db.all(`SELECT path, kind, name, stamp FROM subjects WHERE ${UNDER} AND kind = 'skill'`, folder);
 }
@@ -90,7 +91,7 @@ export function setOrigin(db: Database, id: number, origin: string): void {
   db.run("UPDATE versions SET origin = ? WHERE id = ?", origin, id);
 }
 
-/** A draft was overwritten within its own turn, and is the first to be dropped. */
+/** Marks a version as unimportant, such as one that was overwritten within its own turn. Drafts are dropped first. */
 export function markDraft(db: Database, id: number): void {
   db.run("UPDATE versions SET draft = 1 WHERE id = ?", id);
 }
@@ -134,7 +135,7 @@ export function versionsSize(db: Database): number {
   return db.get<{ bytes: number }>("SELECT bytes FROM versions_size")?.bytes ?? 0;
 }
 
-/** `contents` has those of the tree's files, by hash. Call it in a transaction. */
+/** `contents` holds the bytes of the tree's files, by hash. Call it in a transaction. */
 export function addVersion(db: Database, version: Omit<Version, "id">, contents: Map<string, Uint8Array>): void {
   const { path, number, at, origin, tree } = version;
   const json = JSON.stringify(tree);
@@ -170,13 +171,13 @@ function useContents(db: Database, tree: Tree, contents: Map<string, Uint8Array>
   db.run("UPDATE versions_size SET bytes = bytes + ?", size);
 }
 
-/** Drops a subject's versions beyond a count: drafts first, and then the oldest. */
+/** Drops an item's versions beyond `count`: drafts first, and then the oldest. */
 export function trimVersions(db: Database, path: string, count: number): void {
   const surplus = "SELECT id FROM versions WHERE path = ? ORDER BY draft, number DESC LIMIT -1 OFFSET ?";
   for (const version of select(db, `WHERE id IN (${surplus})`, path, count)) dropVersion(db, version);
 }
 
-/** Drops the oldest version that is not among the last two of its subject. Returns whether there was one. */
+/** Drops the oldest version that is not among the last two of its item. Returns whether there was one. */
 export function dropOldestVersion(db: Database): boolean {
   const later =
     "SELECT count(*) FROM versions later WHERE later.path = versions.path AND later.number > versions.number";

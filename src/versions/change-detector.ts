@@ -12,23 +12,23 @@ import { isSkillFile } from "./tree.ts";
 
 /** Up to this many skills, every folder is walked at the start of each turn. */
 const SMALL_LIBRARY = 50;
-/** In a larger one, each turn walks this many more, or as many as it has the time for. */
+/** In a larger library, each turn walks the next few folders, up to this count and this time. */
 const PER_TURN = { folders: 25, ms: 2 };
 const SWEEP_BATCH = 200;
 /** The longest that `catchUp` runs when many skills are new at once. The rest wait for its next call. */
 const CATCH_UP_MS = 500;
 
 export class ChangeDetector {
-  /** The skills of the latest set, by path. It is replaced, and never changed. */
+  /** The skills of the latest set, by path. The map is replaced and never changed, so a caller can hold on to it. */
   listed: Map<string, TrackedItem> = new Map();
   readonly files: TrackedItem[];
   readonly #config: Config;
   readonly #db: Database;
   readonly #roots: string[];
   readonly #sets = new WeakSet<SkillSet>();
-  /** What is still to be read, the most urgent last. Undefined before the first look. */
+  /** The skills that still need a snapshot, the most urgent last. Undefined until the first set has been seen. */
   #backlog: TrackedItem[] | undefined;
-  /** The place in the rotation. It starts at random, or every one-shot run would check the same skills. */
+  /** The next position in `#rotation`. It starts at random, or every one-shot run would check the same skills. */
   #cursor = Math.floor(Math.random() * 2 ** 30);
   #rotation: TrackedItem[] = [];
 
@@ -39,7 +39,7 @@ export class ChangeDetector {
     this.files = trackedFiles(config);
   }
 
-  /** Keeps the skills that have come or gone, or whose SKILL.md has changed. */
+  /** Snapshots the skills that are new or gone, or whose SKILL.md has changed. */
   async catchUp(set: SkillSet): Promise<void> {
     if (!this.#sets.has(set)) this.#list(set);
     const end = performance.now() + CATCH_UP_MS;
@@ -68,7 +68,7 @@ export class ChangeDetector {
     this.#sets.add(set);
   }
 
-  /** Keeps the persona and memory files, and the skills whose turn it is. This finds changes to their other files. */
+  /** Snapshots the persona and memory files, and the next skills in rotation. This finds changes beside a SKILL.md. */
   checkNextFolders(): void {
     snapshot(this.#db, this.files, EDITED);
     if (!this.isLarge()) return snapshot(this.#db, this.#rotation, EDITED);
@@ -83,7 +83,7 @@ export class ChangeDetector {
     return this.#rotation.length > SMALL_LIBRARY;
   }
 
-  /** Keeps every skill and file, a share at a time, so that other chats go on meanwhile. */
+  /** Snapshots every skill and file, in batches, so that other chats go on meanwhile. */
   async checkAll(command?: string): Promise<void> {
     const items = [...this.files, ...this.#rotation];
     for (let start = 0; start < items.length; start += SWEEP_BATCH) {

@@ -1,3 +1,4 @@
+// Which files differ between two versions, and a one-line description of that.
 import type { TreeEntry, Tree } from "../domain/versions.ts";
 import { clip, oneLine } from "../lib/text/clip.ts";
 
@@ -9,7 +10,7 @@ export interface Change {
   after: TreeEntry | undefined;
 }
 
-/** What differs between two states. Folders are listed only when nothing else differs. */
+/** What differs between two trees. Folders are listed only when nothing else differs. */
 export function changesBetween(before: Tree, after: Tree): Change[] {
   const [old, now] = [before, after].map((tree) => new Map(tree.map((entry) => [entry.path, entry])));
   const all = [...new Set([...after, ...before].map(({ path }) => path))]
@@ -21,7 +22,7 @@ export function changesBetween(before: Tree, after: Tree): Change[] {
   return nonFolders.length > 0 ? nonFolders : all;
 }
 
-/** `changed SKILL.md, added scripts/run.py` */
+/** Such as "changed SKILL.md, added scripts/run.py". `name` is used when the tracked item is a single file. */
 export function describeChanges(changes: Change[], name: string, quote = (path: string): string => path): string {
   const named = changes.slice(0, MAX_NAMED).map(({ path, before, after }) => {
     const verb = !before ? "added" : after ? "changed" : "removed";

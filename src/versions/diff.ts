@@ -1,3 +1,4 @@
+// The line-by-line diff between two versions.
 import { createTwoFilesPatch, FILE_HEADERS_ONLY } from "diff";
 import type { TreeEntry, Tree } from "../domain/versions.ts";
 import { tryDecodeText } from "../lib/text/decode.ts";
@@ -8,7 +9,9 @@ import { changesBetween, type Change } from "./changes.ts";
 /** The time that a diff takes grows with the square of this. */
 const MAX_CHANGED_LINES = 4000;
 
-/** A unified diff of the text files, with a line for each change that is not in a text. */
+/**
+ * A unified diff of the text files, with one line for each other change, such as to a mode, a link or a binary file.
+ */
 export function diffTrees(db: Database, before: Tree, after: Tree, name: string): string {
   return changesBetween(before, after)
     .map((change) => diffItem(db, { ...change, path: change.path || name }))

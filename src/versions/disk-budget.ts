@@ -1,4 +1,4 @@
-// How much may be kept: versions have a budget of their own, and never take the last of the disk.
+// Limits what versions may store: they have a total budget, and they never take the last of the disk.
 import { statfsSync } from "node:fs";
 import type { TreeEntry, Tree } from "../domain/versions.ts";
 import { formatSize } from "../lib/text/format.ts";
@@ -9,13 +9,14 @@ import { isSkillFile, type Capture } from "./tree.ts";
 export const MAX_STORE_BYTES: number = 2 ** 30;
 export const DISK_IS_FULL = "the disk is nearly full";
 
-/** What is left free for conversations and for the user. */
+/** The disk space that is left free for conversations and for the user. */
 const RESERVE_BYTES = 64 * 2 ** 20;
-/** Within the reserve, this much of a state is still kept, which is enough for instructions. Down to the floor. */
+/** With less than the reserve free, a snapshot may still add this much, which is enough for instructions. */
 const SMALL_BYTES = 64 * 2 ** 10;
+/** With less than this free, nothing is stored. */
 const FLOOR_BYTES = 3 * 2 ** 20;
 
-/** How many bytes of new content one state may add, going by the free space on the database's disk. */
+/** How many bytes of new content one snapshot may add, going by the free space on the database's disk. */
 export function spareDiskBytes(db: Database): number {
   if (db.path === IN_MEMORY) return Infinity;
   const { bavail, bsize, blocks } = statfsSync(db.path);
@@ -26,7 +27,9 @@ export function spareDiskBytes(db: Database): number {
   return free < FLOOR_BYTES ? 0 : Math.max((free - RESERVE_BYTES) / 2, SMALL_BYTES);
 }
 
-/** Makes room for a state. Where there is none to make, new files are marked as not kept. */
+/**
+ * Drops old versions to make room for a snapshot. Returns its tree, with the files that still do not fit as `unkept`.
+ */
 export function fitToBudget(db: Database, { tree, contents }: Capture): Tree {
   const newBytes = (entry: TreeEntry): number =>
     entry.kind === "file" && !hasContent(db, entry.hash) ? entry.size : 0;

@@ -1,3 +1,4 @@
+// Writes a stored version back to the disk: in place for a rollback, or into an empty folder for a test.
 import { randomUUID } from "node:crypto";
 import fs from "node:fs";
 import { basename, dirname, join } from "node:path";
@@ -25,7 +26,7 @@ import { isBehindLink, isSkillFile, describeOmissions, capture, isSameTree, REST
 
 const MAX_RESTORE_MS = 60_000;
 
-/** The `version` in the frontmatter of a kept state. */
+/** The `version` field in the frontmatter of a stored version's SKILL.md. */
 export function declaredVersion(db: Database, { tree }: Version): string | undefined {
   const entry = tree.find(({ path }) => isSkillFile(path));
   return entry?.kind === "file" ? parseSkillFile(contentOf(db, entry.hash), "").version : undefined;
@@ -37,14 +38,14 @@ export function labelOf(db: Database, version: Version): string {
 }
 
 /**
- * By its number, or else the latest with that frontmatter version. The one before the latest by default.
- * Version 0 is the time before the subject was there.
+ * Finds a version by its number, or else the latest one with that frontmatter version. The default is the one before
+ * the latest. "0" stands for the time before the item existed.
  */
 export function chooseVersion(db: Database, item: TrackedItem, wanted: string | undefined): Version {
   const versions = versionsOf(db, item.path);
   if (wanted === "0") return { id: 0, path: item.path, number: 0, at: 0, origin: "", tree: [] };
   const bare = (text: string | undefined): string | undefined => text?.trim().replace(/^v/i, "");
-  // The number of a dropped version is still a number, and must not match some frontmatter version instead.
+  // If the version with this number has been dropped, do not match a frontmatter version such as "2" instead.
   const isNumber = /^\d+$/.test(wanted ?? "") && Number(wanted) <= (versions[0]?.number ?? 0);
   const matches = (version: Version): boolean =>
     isNumber ? version.number === Number(wanted) : bare(declaredVersion(db, version)) === bare(wanted);
@@ -59,7 +60,7 @@ export function chooseVersion(db: Database, item: TrackedItem, wanted: string | 
   );
 }
 
-/** Writes a kept state of a skill into an empty folder. */
+/** Writes a stored version of a skill into an empty folder. */
 export function checkoutSkill(
   config: Config,
   db: Database,
@@ -87,11 +88,11 @@ export interface Rollback {
   from: Version;
   to: Version;
   changed: boolean;
-  /** What could not be restored, and where anything that could not be kept now is. */
+  /** What could not be restored, and where files that no version holds have been put. */
   warnings: string[];
 }
 
-/** Puts a kept state in the place of the present one, which is kept first. A skill's data stays as it is. */
+/** Snapshots the present state, and replaces it with a stored version. A skill's data files stay as they are. */
 export function rollBack(db: Database, item: TrackedItem, wanted: string | undefined): Rollback {
   snapshot(db, [item], EDITED);
   const to = chooseVersion(db, item, wanted);
@@ -101,7 +102,7 @@ export function rollBack(db: Database, item: TrackedItem, wanted: string | undef
   // A skill that is gone comes back with the data that it last had.
   const lastThere = isThere ? from : versionsOf(db, item.path).find(({ tree }) => tree[0]?.kind === "folder");
   const target = withDataOf(to.tree, lastThere?.tree ?? [], dataFiles);
-  // Data that is on the disk is not written again, but moved over. It goes only when the whole skill does.
+  // Data files on the disk are moved over to the restored folder, not rewritten. They go only if the whole skill does.
   const onDisk = new Set(target[0]?.kind === "folder" ? from.tree.filter((entry) => isData(entry, dataFiles)) : []);
   const [toWrite = [], toReplace = []] = [target, from.tree].map((tree) => tree.filter((entry) => !onDisk.has(entry)));
   const warnings = describeOmissions(toWrite, item.name);
@@ -115,13 +116,13 @@ export function rollBack(db: Database, item: TrackedItem, wanted: string | undef
   }
 
   fs.mkdirSync(dirname(diskPath), { recursive: true });
-  // The dot hides it from the search for skills. It is beside the subject, since a rename cannot cross file systems.
+  // The dot hides the folder from the search for skills. It is beside the item, since a rename cannot cross disks.
   const oldCopy = join(dirname(diskPath), `.rollback-${randomUUID().slice(0, 8)}`);
   const draft = `${oldCopy}-new`;
   try {
     recordAsAgentCommand(db, () => {
       writeTree(db, toWrite, draft);
-      // With the write lock, no turn records the moment between the two renames, or edits the file meanwhile.
+      // Hold the write lock, so that no turn takes a snapshot between the two renames, or edits the file meanwhile.
       db.transaction(() => {
         swap(diskPath, draft, oldCopy, from.tree);
         const isCleared = moveUnsavedFiles(oldCopy, diskPath, toReplace) && discard(oldCopy);
@@ -137,7 +138,10 @@ export function rollBack(db: Database, item: TrackedItem, wanted: string | undef
   return { from, to, changed: true, warnings };
 }
 
-/** Records the work as a command of the agent's, so that a restored link is not trusted to lead out of the workspace. */
+/**
+ * Books the work as a command of the agent's. A link that it restores then counts as made by the agent, and is not
+ * followed out of the workspace (see `linkFollower`).
+ */
 function recordAsAgentCommand(db: Database, work: () => void): void {
   const ended = recordCommand(db, MAX_RESTORE_MS);
   try {
@@ -159,16 +163,16 @@ export function writeTree(db: Database, tree: Tree, root: string): void {
       if (entry.kind === "file") writeNew(path, contentOf(db, entry.hash), entry.mode);
     });
   }
-  // Last, since a folder may be read-only.
+  // Set the folders' modes last, since a folder may be read-only.
   for (const entry of tree.toReversed()) {
     if (entry.kind === "folder") inFolder(join(root, entry.path), (folder) => fs.chmodSync(folder, entry.mode));
   }
 }
 
-/** Puts the draft in `place`, and what was there in `aside`. `kept` is the latest version of that. */
+/** Moves `draft` to `diskPath`, and what was there to `oldCopy`. `kept` is the latest version of what was there. */
 export function swap(diskPath: string, draft: string, oldCopy: string, kept: Tree): void {
   const isWhole = (tree: Tree): boolean => tree.every(({ kind }) => kind !== "unkept");
-  // A file that is safely kept is replaced by one rename, so that it is never missing.
+  // A single file that a version holds is replaced by one rename, so that it is never missing.
   if (isFile(diskPath) && isFile(draft) && isWhole(kept) && isSameTree(capture(diskPath).tree, kept)) {
     return move(draft, diskPath);
   }
@@ -182,8 +186,8 @@ export function swap(diskPath: string, draft: string, oldCopy: string, kept: Tre
 }
 
 /**
- * Moves what no version has from the old folder into the restored one. Returns whether all of it could be moved, so
- * that the old folder may be deleted.
+ * Moves the files that no version holds from the old folder into the restored one. Returns whether all could be moved,
+ * so that the old folder may be deleted.
  */
 export function moveUnsavedFiles(oldCopy: string, diskPath: string, kept: Tree): boolean {
   const { tree, generated } = capture(oldCopy);

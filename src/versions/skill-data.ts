@@ -1,5 +1,5 @@
-// Tells a skill's data from its instructions. Data is what the skill writes as it is used, such as `last-seen.txt`.
-// A change to it is no new version and gets no notice, and a rollback leaves it.
+// Tells a skill's data files from its instructions. Data is what the skill writes as it is used, such as
+// `last-seen.txt`. A change to data makes no new version and no notice, and a rollback leaves data as it is.
 import { basename, dirname, extname } from "node:path";
 import type { TreeEntry, Tree } from "../domain/versions.ts";
 import type { Change } from "./changes.ts";
@@ -14,10 +14,10 @@ const DATA_FOLDER = /^\.?(data|state|cache|logs?|out(put)?s?|memory|notes|journa
 const STATE_EXTENSION = /^\.(log|db|sqlite3?|pid|tmp|cache|state)(-wal|-shm|-journal)?$/;
 const STATE_NAME =
   /^\.?(last|seen)([-_.]|$)|(^|[-_.])(state|cache|logs?|history|seen|cursor|counter|journal|diary|progress)$|^\d{4}-\d\d-\d\d/;
-/** Markdown is instructions, unless its name says that it is kept up as the skill is used. */
+/** A Markdown file counts as instructions, unless its name suggests that the skill writes to it. */
 const NOTEBOOK_NAME = /(^|[-_.])(notes|memory|todos?|list|entries)$/;
 
-/** What a file's name and place say about it. For an `unclear` one, the way in which it changes decides. */
+/** Judges a file by its name and folder. For an `unclear` one, `detectDataFiles` decides from how it changes. */
 function roleOf({ path, ...entry }: TreeEntry): "instructions" | "data" | "unclear" {
   const lower = path.toLowerCase();
   const extension = extname(lower);
@@ -32,7 +32,7 @@ function roleOf({ path, ...entry }: TreeEntry): "instructions" | "data" | "uncle
   return DOCUMENT.test(extension) && !DATA_FOLDER.test(lower) && !NOTEBOOK_NAME.test(name) ? "instructions" : "unclear";
 }
 
-/** `learnt` holds the paths that `learnData` has found for this skill. */
+/** `dataFiles` holds the paths that `detectDataFiles` has found for this skill. */
 export function isData(entry: TreeEntry, dataFiles: ReadonlySet<string>): boolean {
   const role = entry.kind === "folder" ? undefined : roleOf(entry);
   return role === "data" || (role === "unclear" && dataFiles.has(entry.path));
@@ -44,13 +44,17 @@ export function touchesInstructions(changes: Change[]): boolean {
 }
 
 export interface DataEvidence {
-  /** Whether the file now holds what it held before, and more. */
+  /** Whether the file has only been appended to. */
   hasGrown(change: Change): boolean;
-  /** Whether a script has written it, and the version before was also a change to it and to no instructions. */
+  /**
+   * Whether a script has just written the file, and the previous version also changed it without changing instructions.
+   */
   isRewrittenAgain(change: Change): boolean;
 }
 
-/** The paths that have just behaved like data: they came, grew or were rewritten again while the instructions stood. */
+/**
+ * The files that have just behaved like data: they appeared, grew or were rewritten again, and no instructions changed.
+ */
 export function detectDataFiles(changes: Change[], evidence: DataEvidence): string[] {
   if (touchesInstructions(changes)) return [];
   return changes
@@ -59,7 +63,7 @@ export function detectDataFiles(changes: Change[], evidence: DataEvidence): stri
     .map(({ path }) => path);
 }
 
-/** A state without its data, and without the folders that hold nothing else. */
+/** A tree without its data files, and without the folders that hold nothing else. */
 export function withoutData(tree: Tree, dataFiles: ReadonlySet<string>): Tree {
   const [holdsData, holdsMore] = [new Set<string>(), new Set<string>()];
   const kept = tree.toReversed().filter((entry) => {
@@ -71,7 +75,7 @@ export function withoutData(tree: Tree, dataFiles: ReadonlySet<string>): Tree {
   return kept.toReversed();
 }
 
-/** A state with the data of a newer one in place of its own. Data that the newer one lacks stays, and so comes back. */
+/** A tree with the data files of a newer tree in place of its own. Data files that the newer tree lacks are kept. */
 export function withDataOf(state: Tree, newer: Tree, dataFiles: ReadonlySet<string>): Tree {
   const merged = new Map(state.map((entry) => [entry.path, entry]));
   const needed = new Set<string>();

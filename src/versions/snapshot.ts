@@ -1,3 +1,5 @@
+// Takes snapshots: compares a skill or file on the disk with its latest version, and stores a new version if it
+// differs.
 import { basename, dirname } from "node:path";
 import type { Config } from "../config/config.ts";
 import { discover, linkFollower } from "../skills/discover.ts";
@@ -24,15 +26,15 @@ import { detectDataFiles, touchesInstructions, withoutData } from "./skill-data.
 import { diskPathOf, trackedSkillAt, trackedSkills, workspaceRoots } from "./tracked-items.ts";
 import { capture, isSameTree, signatureOf, type Capture } from "./tree.ts";
 
-/** The origin of a change that nanobot did not see being made. */
+/** A version's `origin` says what made it. This one is for a change that nanobot did not see being made. */
 export const EDITED = "edited";
 export const BY_BOT = "bot";
 
 export const MAX_VERSIONS = 100;
-/** Others wait for the write lock, so one transaction takes no more than this. */
+/** Other processes wait for the write lock, so one transaction takes no longer than this. */
 const BATCH_MS = 25;
 
-/** Records each workspace skill folder whose state is new, and each that is gone. */
+/** Snapshots every skill in the workspace, and records the removal of those that are gone. */
 export function snapshotSkills(config: Config, db: Database, origin: string): void {
   const roots = workspaceRoots(config);
   const follow = linkFollower(config, db);
@@ -41,7 +43,10 @@ export function snapshotSkills(config: Config, db: Database, origin: string): vo
   snapshot(db, [...listed.values(), ...removedSkills(skillStamps(db, config.paths.workspace).keys(), listed)], origin);
 }
 
-/** The skills that were listed and no longer are. A folder that has come to hold other skills is not one itself. */
+/**
+ * The skills that were listed earlier and no longer are. A folder that now holds other skills does not count as
+ * removed.
+ */
 export function removedSkills(earlier: Iterable<string>, listed: Map<string, TrackedItem>): TrackedItem[] {
   const missing = [...earlier].filter((path) => !listed.has(path));
   if (missing.length === 0) return [];
@@ -53,8 +58,8 @@ export function removedSkills(earlier: Iterable<string>, listed: Map<string, Tra
 }
 
 /**
- * Records the state of each subject, where it is new. With nothing new, nothing is written and no file is opened.
- * `command` is the text of a command that has just run.
+ * Stores a new version of each item that has changed. When nothing has, nothing is written and no file is opened.
+ * `command` is the text of a shell command that has just run, if any. It helps to tell data files from instructions.
  */
 export function snapshot(db: Database, items: TrackedItem[], origin: string, command?: string): void {
   const stale = items.filter((item) => {
@@ -65,7 +70,7 @@ export function snapshot(db: Database, items: TrackedItem[], origin: string, com
   while (queue.length > 0) snapshotBatch(db, queue, origin, command);
 }
 
-/** Takes from the end of the queue as many as one short transaction has time for. */
+/** Snapshots items from the end of `queue`, and removes them from it, for as long as one short transaction allows. */
 export function snapshotBatch(db: Database, queue: TrackedItem[], origin: string, command?: string): void {
   // Reading under the write lock keeps two processes from recording two states in the wrong order.
   db.transaction(() => {
@@ -84,24 +89,24 @@ function record(db: Database, item: TrackedItem, origin: string, command: string
   const state = capture(diskPathOf(item));
   if (!latest && state.tree.length === 0) return;
   const tree = latest && isSameTree(latest.tree, state.tree) ? state.tree : fitToBudget(db, state);
-  // With no signature it is read again next time, when there may be space.
+  // If the disk was too full, save no signature, so that the item is read again next time.
   saveTrackedItem(db, item, tree.some(lacksDiskSpace) ? "" : state.signature);
   if (latest && isSameTree(latest.tree, tree)) return;
 
-  // What an install, an update or a rollback brings is always a version.
+  // An install, an update or a rollback always makes a version, even when only data files differ.
   if (latest && origin === EDITED && isSameButForData(db, latest, { ...state, tree }, command)) {
-    // The latest version holds the latest data, so that a removed skill comes back with it.
+    // Put the new data into the latest version, so that a removed skill can be restored with it.
     return replaceTree(db, latest, tree, state.contents);
   }
   addVersion(db, { path, number: (latest?.number ?? 0) + 1, at: Date.now(), origin, tree }, state.contents);
   if (!latest) return;
-  // However often other files change, they do not push earlier instructions out of the history.
+  // Mark older versions that changed no instructions as drafts, so that they are dropped before those that did.
   const older = latestVersion(db, path, latest.number);
   if (older && changesBesideInstructions(db, older).length > 0) markDraft(db, older.id);
   trimVersions(db, path, MAX_VERSIONS);
 }
 
-/** What a version changed, provided that it changed no instructions. */
+/** The changes that a version made, or none if it changed any instructions. */
 function changesBesideInstructions(db: Database, version: Version): Change[] {
   const previous = latestVersion(db, version.path, version.number);
   const changes =
@@ -109,7 +114,7 @@ function changesBesideInstructions(db: Database, version: Version): Change[] {
   return touchesInstructions(changes) ? [] : changes;
 }
 
-/** Whether only data differs from a version. It also notes which files the difference shows to be data. */
+/** Whether only data files differ from `latest`. It also stores which files the difference has shown to be data. */
 function isSameButForData(db: Database, latest: Version, state: Capture, command: string | undefined): boolean {
   const changes = changesBetween(latest.tree, state.tree);
   const found = detectDataFiles(changes, {
@@ -126,7 +131,7 @@ function isSameButForData(db: Database, latest: Version, state: Capture, command
   const dataFiles = new Set([...learnedDataFiles(db, latest.path), ...found]);
   for (const file of found) addLearnedDataFile(db, latest.path, file);
   const rest = changesBetween(withoutData(latest.tree, dataFiles), withoutData(state.tree, dataFiles));
-  // A folder that a script has made or emptied is no change to the skill either.
+  // An empty folder that a script has made or removed does not count as a change either.
   const isBareFolder = ({ path, before, after }: Change): boolean =>
     path !== "" && !(before && after) && (before ?? after)?.kind === "folder";
   if (!rest.every(isBareFolder)) return false;

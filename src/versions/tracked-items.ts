@@ -1,8 +1,8 @@
+// Which skills and files have versions, and how to find one by the name that a user types.
 import { basename, dirname, join, relative } from "node:path";
 import type { Config } from "../config/config.ts";
 import { isWithin } from "../config/paths.ts";
 import { MEMORY_FILES, PERSONA_FILES, workspacePath } from "../config/workspace-files.ts";
-// What has versions, and how a user names it.
 import { NotFoundError, UsageError } from "../lib/errors.ts";
 import { didYouMean } from "../lib/text/suggest.ts";
 import { skillRoots, type FoundSkill } from "../skills/discover.ts";
@@ -20,12 +20,12 @@ export function trackedFiles({ paths }: Config): TrackedItem[] {
   }));
 }
 
-/** A skill's folder for which no SKILL.md has been listed: it is new, or gone. */
+/** The item for a skill's folder that is not in the list of skills, because it is new or gone. */
 export function trackedSkillAt(path: string): TrackedItem {
   return { path, kind: "skill", name: basename(path), stamp: "" };
 }
 
-/** Where a subject is on the disk. A file keeps one history, in whatever letter case it is saved. */
+/** Where an item is on the disk. A file has one history, in whatever letter case its name is saved. */
 export function diskPathOf({ path, kind, name }: TrackedItem): string {
   return kind === "file" && !isBehindLink(path) ? workspacePath(dirname(path), name) : path;
 }
@@ -34,7 +34,9 @@ export function workspaceRoots(config: Config): string[] {
   return skillRoots(config, "private").flatMap(({ path, source }) => (source === "workspace" ? [path] : []));
 }
 
-/** The workspace's own skills, by path. Of a linked one there is the link, and its target if that is in the workspace. */
+/**
+ * The workspace's own skills, by path. For a linked skill, both the link and its target, if that is in the workspace.
+ */
 export function trackedSkills({ paths }: Config, skills: FoundSkill[]): Map<string, TrackedItem> {
   const items = new Map<string, TrackedItem>();
   const add = (path: string, { name, stamp }: FoundSkill): void => {
@@ -65,9 +67,9 @@ export function findTrackedFile(config: Config, typed: string): TrackedItem {
 }
 
 /**
- * The skill that a name, or a path within the workspace, stands for. Of several with one name, a folder that is there
- * comes before a link or one that is gone, and then the order of the roots decides. `aliased` is the folder of the skill
- * that has this name in its frontmatter.
+ * The skill with this name, or with this path in the workspace. Of several with one name, an existing folder comes
+ * before a link or a removed skill, and then the order of the roots decides. `aliased` is tried when nothing matches:
+ * it is the folder name of the skill whose frontmatter has the typed name.
  */
 export function findTrackedSkill(db: Database, typed: string, config: Config, aliased = typed): TrackedItem {
   const { workspace } = config.paths;

@@ -1,7 +1,7 @@
+// Reads the state of a folder or a file from the disk, without following any link.
 import { lstatSync, readdirSync, readlinkSync, type Stats } from "node:fs";
 import { dirname, join } from "node:path";
 import { realPath } from "../config/paths.ts";
-// The state of a folder or a file, read from the disk without following any link.
 import type { Tree, TreeEntry } from "../domain/versions.ts";
 import { describeError, errorCode, isMissing } from "../lib/errors.ts";
 import { fingerprint } from "../lib/text/fingerprint.ts";
@@ -11,13 +11,15 @@ import { atPath, listResolved, readResolved } from "../sandbox/files.ts";
 export interface Capture {
   tree: Tree;
   contents: Map<string, Uint8Array>;
-  /** What tools make and can make again. It is no part of the state, so running a script makes no new version. */
+  /**
+   * Paths such as node_modules, which tools make. They are left out of the tree, so running a script makes no version.
+   */
   generated: string[];
   /** As `signatureOf`, but empty when a file changed so recently that another write might get the same change time. */
   signature: string;
 }
 
-/** An unkept item at `folder/*` stands for everything in that folder that the tree does not list. */
+/** An `unkept` entry at `folder/*` stands for everything in that folder that the tree does not list. */
 export const REST = "*";
 
 const MAX_FILE_BYTES = 8 * 2 ** 20;
@@ -32,7 +34,7 @@ interface Walk {
   generated: string[];
 }
 
-/** Breadth first, so that a skill past a limit still keeps its SKILL.md and the files beside it. */
+/** Breadth first, so that a skill with too many files still has its SKILL.md and the files beside it stored. */
 function walk(root: string, list: (folder: string) => string[]): Walk {
   const found: Walk = { seen: [], unkept: [], generated: [] };
   const visit = (path: string): void => {
@@ -128,7 +130,7 @@ export function isSameTree(a: Tree, b: Tree): boolean {
   return JSON.stringify(a) === JSON.stringify(b);
 }
 
-/** A sentence for each thing that a tree lacks. */
+/** A sentence for each entry whose content was not stored. */
 export function describeOmissions(tree: Tree, name: string): string[] {
   return tree.flatMap((entry) =>
     entry.kind === "unkept" ? `${entry.path || name} is not kept: ${entry.reason}.` : [],

@@ -5,7 +5,7 @@ import { configPath, expandPath, locate, realPath } from "../config/paths.ts";
 import type { Database } from "../store/database.ts";
 import { isNameShared, type TrackedItem } from "../store/versions.ts";
 
-/** The command line that restores a version of this very subject, by default the previous, from any folder. */
+/** The command that restores a version of this item, by default the previous one. It works from any folder. */
 export function rollbackCommand(config: Config, db: Database, item: TrackedItem, number?: number): string {
   const { kind, name, path } = item;
   const isPlain = kind === "file" || (!name.startsWith("-") && !isNameShared(db, item));

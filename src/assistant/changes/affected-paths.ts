@@ -11,9 +11,9 @@ export type AffectedPaths =
   | { kind: "command"; text: string }
   | {
       kind: "edit";
-      /** These are walked in full, before the call and after it. */
+      /** The skills and files to snapshot in full, before the call and after it. */
       items(): TrackedItem[];
-      /** Whether to search the library for skills that come, go or get another SKILL.md. */
+      /** Whether the edit may add or remove a skill, so that the library must be searched again. */
       searches: boolean;
     };
 

@@ -1,6 +1,6 @@
+// What the owner and the model are told when the bot has changed a skill, a persona file or a memory file.
 import { basename, dirname } from "node:path";
 import { PERSONA_FILES } from "../../config/workspace-files.ts";
-// What the owner and the model are told when the bot has changed a skill or one of its own files.
 import { previewPrompt } from "../../context/preview.ts";
 import type { SkillSet } from "../../domain/skill.ts";
 import type { Tree } from "../../domain/versions.ts";
@@ -23,10 +23,10 @@ import { rollbackCommand } from "../../versions/undo-command.ts";
 import type { Assistant } from "../assistant.ts";
 
 const MAX_REPORTED = 20;
-/** A memory file is edited all the time. The owner is told only when one of this size or more loses half. */
+/** Memory files change all the time. The owner is told only when one of at least this size loses half its content. */
 const NOTABLE_MEMORY_BYTES = 500;
 
-/** What a turn has done to one subject. */
+/** What a turn has done to one skill or file. `told` is set once the owner has had a notice about it. */
 interface ItemChange {
   before: Version | undefined;
   last: Version;
@@ -42,7 +42,10 @@ interface SkillsAfterCall {
   existed(path: string): boolean;
 }
 
-/** Tells the owner of what they have not yet heard in this turn, and returns the findings for the model. */
+/**
+ * Sends the owner one notice per turn for each changed skill or file. `made` holds the versions that a tool call has
+ * just caused. Returns the doctor's findings on them, for the model to read.
+ */
 export function reportChanges(
   assistant: Assistant,
   scope: ToolContext,

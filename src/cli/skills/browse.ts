@@ -1,3 +1,4 @@
+// `skills list`, `search`, `show`, `enable` and `disable`.
 import { type Command } from "commander";
 import { oneLine, clip } from "../../lib/text/clip.ts";
 import { someOf } from "../../lib/text/format.ts";
@@ -9,7 +10,6 @@ import {
   type ListedSkill,
 } from "../../manage/skills/library.ts";
 import { warn, printJson, print } from "../io.ts";
-// `skills list`, `search`, `show`, `enable` and `disable`.
 import { withAssistant, details, describeNeeds, SHOW_STATUS } from "./shared.ts";
 
 const MAX_NAME_WIDTH = 32;

@@ -1,3 +1,4 @@
+// `skills new`, `install`, `update` and `remove`. Each prints its plan, asks where needed, and applies it.
 import { type Command } from "commander";
 import type { Assistant } from "../../assistant/assistant.ts";
 import { UsageError } from "../../lib/errors.ts";
@@ -22,7 +23,6 @@ import type { OperationOptions } from "../../manage/skills/operation.ts";
 import { planRemoval, applyRemoval } from "../../manage/skills/remove.ts";
 import { hasTerminal, askYesOrNo } from "../ask.ts";
 import { warn, print } from "../io.ts";
-// `skills new`, `install`, `update` and `remove`. Each prints its plan, asks where needed, and applies it.
 import { withAssistant, details, describeNeeds, SHOW_STATUS } from "./shared.ts";
 
 const MAX_RISKS = 50;

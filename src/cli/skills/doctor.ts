@@ -1,3 +1,4 @@
+// `skills doctor`: prints the findings for one skill step by step, or an overview of all skills.
 import { type Command } from "commander";
 import { someOf, counted } from "../../lib/text/format.ts";
 import {
@@ -9,7 +10,6 @@ import {
 } from "../../manage/skills/doctor.ts";
 import type { DoctorStep, DoctorFinding } from "../../skills/doctor.ts";
 import { warn, printJson, print } from "../io.ts";
-// `skills doctor`: prints the findings for one skill step by step, or an overview of all skills.
 import { withAssistant, SHOW_STATUS } from "./shared.ts";
 
 const MAX_SHOWN = 25;

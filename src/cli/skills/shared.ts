@@ -1,9 +1,9 @@
+// What the skills commands share: opening the assistant, and printing a skill's details.
 import { type Command } from "commander";
 import { openAssistant, closeAssistant } from "../../assistant/app.ts";
 import type { Assistant } from "../../assistant/assistant.ts";
 import type { Skill } from "../../domain/skill.ts";
 import type { OperationOptions } from "../../manage/skills/operation.ts";
-// What the skills commands share: opening the assistant, and printing a skill's details.
 import { warn, configOf } from "../io.ts";
 
 /** Makes an operation say on stderr what it is waiting for. */

@@ -1,3 +1,4 @@
+// `skills stats`: tables of how skills are used and what they cost.
 import { type Command } from "commander";
 import { formatCost } from "../../assistant/commands/reports.ts";
 import { counted } from "../../lib/text/format.ts";
@@ -5,7 +6,6 @@ import { localTime } from "../../lib/text/time.ts";
 import { skillStats, type SkillStats, type PromptCost } from "../../manage/skills/stats.ts";
 import { printJson, print } from "../io.ts";
 import { columns } from "../listing.ts";
-// `skills stats`: tables of how skills are used and what they cost.
 import { withAssistant, SHOW_STATUS } from "./shared.ts";
 
 const MAX_UNUSED = 30;

@@ -1,3 +1,4 @@
+// What `skills test` prints: its results in words and tables, and its progress bar.
 import { formatDollars } from "../../assistant/commands/reports.ts";
 import { clip, oneLine } from "../../lib/text/clip.ts";
 import { counted } from "../../lib/text/format.ts";
@@ -140,7 +141,7 @@ export function describeTuning({ skill, current, proposed, difference, won }: Tu
 
 export interface ProgressBar {
   show(done: number, planned: number, spend: Spend): void;
-  /** Makes way for other output. */
+  /** Erases the bar, so that other output can be printed. */
   clear(): void;
 }
 

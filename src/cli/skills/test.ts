@@ -1,3 +1,4 @@
+// `skills test`, with its modes --against, --generate and --tune.
 import { type Command } from "commander";
 import type { Assistant } from "../../assistant/assistant.ts";
 import { UsageError } from "../../lib/errors.ts";
@@ -15,7 +16,6 @@ import {
 import type { SkillResult } from "../../manage/skills/testing/test.ts";
 import { hasTerminal, askYesOrNo } from "../ask.ts";
 import { warn, printJson, print } from "../io.ts";
-// `skills test`, with its modes --against, --generate and --tune.
 import { withAssistant } from "./shared.ts";
 import {
   openProgressBar,

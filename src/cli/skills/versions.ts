@@ -1,3 +1,4 @@
+// `history` and `rollback`, for a skill and for a file alike.
 import { type Command } from "commander";
 import { localTime } from "../../lib/text/time.ts";
 import {
@@ -9,7 +10,6 @@ import {
   type VersionSummary,
 } from "../../manage/versions.ts";
 import { warn, printJson, print } from "../io.ts";
-// `history` and `rollback`, for a skill and for a file alike.
 import { withStore, columns } from "../listing.ts";
 
 export function history(command: Command, kind: VersionTarget["kind"] = "skill"): Promise<void> {

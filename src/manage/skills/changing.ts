@@ -1,3 +1,5 @@
+// What the operations that change the workspace's skills share: a lock, snapshots, and a check that a plan still holds.
+// The lock is not held between a plan and its apply, since the owner may take any time to answer.
 import { rmSync } from "node:fs";
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
@@ -6,8 +8,6 @@ import type { Assistant } from "../../assistant/assistant.ts";
 import type { Config } from "../../config/config.ts";
 import { describeError, changedMeanwhile } from "../../lib/errors.ts";
 import { lock } from "../../store/lock.ts";
-// What the operations that change the workspace's skills share: a lock, snapshots, and a check that a plan still holds.
-// The lock is not held between a plan and its apply, since the owner may take any time to answer.
 import { snapshotSkills, EDITED } from "../../versions/snapshot.ts";
 import { signatureOf } from "../../versions/tree.ts";
 import { reportIfSlow, type OperationOptions } from "./operation.ts";

@@ -1,3 +1,4 @@
+// Starts a new skill in the workspace, from a template.
 import { join } from "node:path";
 import type { Assistant } from "../../assistant/assistant.ts";
 import { ConflictError, UsageError } from "../../lib/errors.ts";

@@ -1,3 +1,5 @@
+// Answers "why does this skill not fire?", for one skill or for all. It adds to the checks in skills/doctor.ts how a
+// skill ranks for a message, and where a missing skill may be.
 import { basename, dirname, join } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import type { Assistant } from "../../assistant/assistant.ts";
@@ -190,7 +192,10 @@ export async function diagnoseQuestion(
   );
 }
 
-/** Where people put skills that are not searched, under the workspace, the config's folder, the project or home. */
+/**
+ * Folders that are not searched, but where people put skills. Each is tried under the workspace, the config's folder,
+ * the project and home.
+ */
 const WRONG_FOLDERS = [
   "",
   "skill",

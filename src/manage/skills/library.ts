@@ -1,3 +1,4 @@
+// Lists, searches and shows skills, and turns them on and off.
 import type { Assistant } from "../../assistant/assistant.ts";
 import type { Skill } from "../../domain/skill.ts";
 import { UsageError } from "../../lib/errors.ts";
@@ -7,7 +8,6 @@ import { readBody, listResources } from "../../skills/read.ts";
 import { editConfig } from "../../store/config-file.ts";
 import { findInstallRecord } from "../../store/versions.ts";
 import { describeSource } from "./install/source.ts";
-// Lists, searches and shows skills, and turns them on and off.
 import { skillNamed, rankForOwner, libraryWarnings, currentSkills, type OperationOptions } from "./operation.ts";
 
 const MAX_FILES = 1000;

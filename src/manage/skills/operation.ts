@@ -1,10 +1,10 @@
+// What every operation on skills starts from: its options, the current skills, and finding one by name.
 import type { Assistant } from "../../assistant/assistant.ts";
 import { previewPrompt } from "../../context/preview.ts";
 import type { SkillSet, Skill } from "../../domain/skill.ts";
 import { NotFoundError } from "../../lib/errors.ts";
 import { didYouMean } from "../../lib/text/suggest.ts";
 import type { SkillMatch } from "../../skills/rank.ts";
-// What every operation on skills starts from: its options, the current skills, and finding one by name.
 import { snapshotSkills, EDITED } from "../../versions/snapshot.ts";
 
 export interface OperationOptions {

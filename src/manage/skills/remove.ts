@@ -1,3 +1,4 @@
+// Removes skills from the workspace. The plan says what a rollback could not bring back.
 import { dirname } from "node:path";
 import type { Assistant } from "../../assistant/assistant.ts";
 import type { Config } from "../../config/config.ts";
@@ -6,7 +7,6 @@ import { ConflictError } from "../../lib/errors.ts";
 import { inspect } from "../../sandbox/disk.ts";
 import { isMisplaced } from "../../skills/doctor.ts";
 import { foldName } from "../../skills/library.ts";
-// Removes skills from the workspace. The plan says what a rollback could not bring back.
 import { trackedSkillAt } from "../../versions/tracked-items.ts";
 import { signatureOf } from "../../versions/tree.ts";
 import { rollbackCommand } from "../../versions/undo-command.ts";

@@ -1,3 +1,4 @@
+// How each skill is used, and how many tokens it adds to the prompt.
 import type { Assistant } from "../../assistant/assistant.ts";
 import { previewPrompt } from "../../context/preview.ts";
 import type { SkillStatus } from "../../domain/skill.ts";
@@ -5,7 +6,6 @@ import { estimateTokens } from "../../domain/tokens.ts";
 import { oneLine } from "../../lib/text/clip.ts";
 import { isUsable } from "../../skills/library.ts";
 import { instructionsOf } from "../../skills/load.ts";
-// How each skill is used, and how many tokens it adds to the prompt.
 import { skillUses, type SkillUse } from "../../store/skill-loads.ts";
 import { currentSkills, type OperationOptions } from "./operation.ts";
 

@@ -1,3 +1,4 @@
+// Reads a zip or tar archive into a SourceTree in memory, within the size limits.
 import { unzipSync } from "fflate";
 import { Parser } from "tar";
 import { innerPath, sizeLimiter, NOT_SHIPPED, SOURCE_LIMIT, type SourceEntry, type SourceTree } from "./source-tree.ts";

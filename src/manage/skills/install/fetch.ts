@@ -1,3 +1,4 @@
+// Reads any kind of source (a git repository, a folder or an archive) into a SourceTree.
 import { mkdtempSync } from "node:fs";
 import { isAbsolute, join } from "node:path";
 import type { InstallSource } from "../../../domain/versions.ts";

@@ -1,4 +1,4 @@
-// One commit is fetched into a bare repository and read from there. With no checkout, no hook or filter can run.
+// Reads a git source. One commit is fetched into a bare repository: with no checkout, no hook or filter can run.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { join } from "node:path";
@@ -39,7 +39,7 @@ type Git = (args: string[], input?: string) => Promise<Buffer>;
 
 async function git(repository: string, args: string[], signal: AbortSignal, input = "", env = {}): Promise<Buffer> {
   signal.throwIfAborted();
-  // In a session of its own, ssh finds no terminal to ask on, and git's helpers can be ended with it.
+  // Detached, ssh has no terminal to ask for a password on, and git's helper processes can be killed with it.
   const child = spawn("git", [...SETTINGS.flatMap((setting) => ["-c", setting]), ...args], {
     env: { ...process.env, ...env, ...ENVIRONMENT, GIT_DIR: repository },
     cwd: "/",
@@ -67,7 +67,7 @@ async function git(repository: string, args: string[], signal: AbortSignal, inpu
   }
 }
 
-/** Runs a git command that may connect to `location`. Over HTTP it goes the way that our own requests would. */
+/** Runs a git command that may connect to `location`. Over HTTP it uses the same proxy as nanobot's own requests. */
 async function gitRemote(repository: string, location: string, args: string[], signal: AbortSignal): Promise<Buffer> {
   const url = /^https?:/i.test(location) && URL.canParse(location) ? new URL(location) : undefined;
   if (!url) return git(repository, args, signal);
@@ -129,7 +129,10 @@ async function commitTree(run: Git, commit: string): Promise<SourceTree> {
   return { entries, read, commit };
 }
 
-/** `feature/x/skills/tides` is a branch and a folder, and a branch's name may hold slashes too. */
+/**
+ * Splits a ref such as `feature/x/skills/tides` into branch and folder. It asks the remote, as a branch's name may have
+ * slashes.
+ */
 async function splitRef({ location, ref = "" }: InstallSource, run: Git): Promise<[string, string]> {
   if (/^[-+^]|[:*\s]/.test(ref.split("/")[0] ?? "")) throw new Error(`"${ref}" is not a branch, a tag or a commit`);
   if (!ref.includes("/")) return [ref, ""];
@@ -139,7 +142,7 @@ async function splitRef({ location, ref = "" }: InstallSource, run: Git): Promis
   return [name, ref.slice(name.length + 1)];
 }
 
-/** git has no limit of its own on the time or the room that a fetch takes. */
+/** Aborts a fetch that takes too much time or disk space. git has no such limits of its own. */
 async function withFetchLimits<T>(
   repository: string,
   signal: AbortSignal,
@@ -160,7 +163,7 @@ async function withFetchLimits<T>(
   }
 }
 
-/** The commit that a working copy stands on, if the folder is one and git can tell. */
+/** The commit that is checked out in a folder, if it is a git working copy. */
 export function headOf(folder: string, signal: AbortSignal): Promise<string | undefined> {
   const head = git(join(folder, ".git"), ["rev-parse", "--verify", "HEAD"], signal);
   return head.then((output) => String(output).trim()).catch(() => undefined);

@@ -1,3 +1,4 @@
+// Installs skills from a folder, an archive or a git repository. The plan reads the source and previews each skill.
 import type { Assistant } from "../../../assistant/assistant.ts";
 import { UsageError, NotFoundError, ConflictError } from "../../../lib/errors.ts";
 import { someOf, counted } from "../../../lib/text/format.ts";
@@ -16,7 +17,6 @@ import { saveInstallRecord, payloadOf, incomingSkill, type IncomingSkill } from 
 import { readOfferedSkill, listOfferedSkills, isSkillName, type OfferedSkill } from "./skill-files.ts";
 import { sizeLimiter, SOURCE_LIMIT } from "./source-tree.ts";
 import { parseSource, describeSource } from "./source.ts";
-// Installs skills from a folder, an archive or a git repository. The plan reads the source and previews each skill.
 import { workspaceSkillPath, replaceFolder } from "./workspace.ts";
 
 export interface InstallRequest {

@@ -6,7 +6,7 @@ import { latestVersion } from "../../../store/versions.ts";
 import { EDITED, snapshot } from "../../../versions/snapshot.ts";
 import { trackedSkillAt } from "../../../versions/tracked-items.ts";
 
-/** Programs write these again by themselves, and nobody keeps anything in them. */
+/** Caches that programs write again by themselves, so that losing them needs no warning. */
 const CACHES = new Set(["__pycache__", ".pytest_cache", ".DS_Store"]);
 
 export interface Loss {
@@ -15,7 +15,7 @@ export interface Loss {
   sentence: string;
 }
 
-/** Keeps a version of the skill, and returns what is on the disk but not in that version. */
+/** Snapshots the skill, and returns what is on the disk but not in that version. */
 export function lossesAt(db: Database, skillPath: string): Loss[] {
   snapshot(db, [trackedSkillAt(skillPath)], EDITED);
   const items = new Map(latestVersion(db, skillPath)?.tree.map((item) => [item.path, item]));

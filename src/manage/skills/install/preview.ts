@@ -1,9 +1,9 @@
+// What the owner should know of a skill before agreeing to install or update it.
 import { join } from "node:path";
 import type { Assistant } from "../../../assistant/assistant.ts";
 import type { Skill } from "../../../domain/skill.ts";
 import { oneLine } from "../../../lib/text/clip.ts";
 import { policyFor } from "../../../sandbox/policy.ts";
-// What the owner should know of a skill before agreeing to install or update it.
 import { scriptFault, type DoctorFinding } from "../../../skills/doctor.ts";
 import { foldName } from "../../../skills/library.ts";
 import { requirementCheck } from "../../../skills/requirements.ts";

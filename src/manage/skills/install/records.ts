@@ -1,9 +1,9 @@
+// Where an installed skill came from. The record is stored with each version, so a rollback brings it back too.
 import type { InstallRecord } from "../../../domain/versions.ts";
 import { UsageError } from "../../../lib/errors.ts";
 import type { Database } from "../../../store/database.ts";
 import { setInstallRecord } from "../../../store/versions.ts";
 import { snapshot } from "../../../versions/snapshot.ts";
-// Where an installed skill came from. The record is stored with each version, so a rollback brings it back too.
 import { trackedSkillAt } from "../../../versions/tracked-items.ts";
 import { hashesOf, type SkillFiles } from "./skill-files.ts";
 import type { FetchedSource } from "./source-tree.ts";

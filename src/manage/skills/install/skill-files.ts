@@ -1,3 +1,4 @@
+// Lists the skills that a fetched source offers, and reads the files of a chosen one into memory.
 import { posix } from "node:path";
 import type { Manifest } from "../../../domain/skill.ts";
 import { OperationError } from "../../../lib/errors.ts";
@@ -17,7 +18,7 @@ import {
 import { sourceName } from "./source.ts";
 
 export interface OfferedSkill {
-  /** What its folder will be called. */
+  /** The name of the folder that it will be installed as. */
   name: string;
   /** Its folder in the source. */
   folder: string;
@@ -38,7 +39,10 @@ function asSkillName(text: string): string {
   return isSkillName(text) ? text : words.join("-").toLowerCase().slice(0, 64);
 }
 
-/** Repositories often keep a copy of a skill for each agent. Of identical ones, the shallowest visible one is offered. */
+/**
+ * Repositories often have a copy of a skill for each agent. Of identical copies only one is offered: outside dot
+ * folders if possible, and then the shallowest.
+ */
 export async function listOfferedSkills({ tree, source, within }: FetchedSource): Promise<OfferedSkill[]> {
   const files = new Map<string, string>();
   for (const path of tree.entries.keys()) {
@@ -78,9 +82,9 @@ export type FileOrLink = { mode: number; bytes: Uint8Array } | { link: string };
 export type SkillFiles = Map<string, FileOrLink>;
 
 /**
- * A skill's files. A link within the skill stays one. A link to elsewhere in a repository or an archive, such as to
- * scripts that several skills share, becomes a copy. Any other is refused: from a folder on the disk, it could
- * lead to the owner's own files.
+ * Reads a skill's files. A link within the skill stays a link. A link to elsewhere in a repository or an archive, such
+ * as to scripts that several skills share, becomes a copy. Any other link is refused, since it could lead to the
+ * owner's own files.
  */
 export async function readOfferedSkill(
   { tree, source }: FetchedSource,

@@ -1,7 +1,8 @@
+// The files of a source, as a list of paths in memory. Nothing is written to the workspace until they have been
+// checked.
 import { readlinkSync } from "node:fs";
 import { join } from "node:path";
 import type { InstallSource } from "../../../domain/versions.ts";
-// Whatever a skill comes from is first a list of paths in memory. Nothing is written until they have been checked.
 import { OperationError } from "../../../lib/errors.ts";
 import { formatSize } from "../../../lib/text/format.ts";
 import { readResolved, walkResolved } from "../../../sandbox/files.ts";
@@ -18,7 +19,7 @@ export interface SourceTree {
 export interface FetchedSource {
   tree: SourceTree;
   source: InstallSource;
-  /** The folder that a GitHub page's address named. It has been taken off the source's `ref`. */
+  /** The folder that a GitHub tree URL named, or "". It is no longer part of `source.ref`. */
   within: string;
 }
 
@@ -41,9 +42,9 @@ export function sizeLimiter(what: string, limit: SizeLimit): (size: number) => v
   };
 }
 
-/** What systems and interpreters leave lying in any folder. */
+/** Files that operating systems and interpreters leave in any folder. */
 export const SYSTEM_JUNK: RegExp = /(^|\/)(__MACOSX|__pycache__|\.DS_Store|\._[^/]*)(\/|$)/;
-/** Litter, and what belongs to the author's own copy of a skill. */
+/** What is never installed: system junk, and the author's own .git and .venv. */
 export const NOT_SHIPPED: RegExp = new RegExp(`${SYSTEM_JUNK.source}|(^|/)(\\.git|\\.venv)(/|$)`, "i");
 
 /** An entry's name as a plain relative path. If one points outside, the whole source is refused. */

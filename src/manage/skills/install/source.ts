@@ -1,3 +1,4 @@
+// Parses what the user types as the source of an install, and describes a source without its login.
 import { existsSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { expandPath, realPath } from "../../../config/paths.ts";
@@ -10,7 +11,7 @@ const GITHUB =
 const GIT_URL = /^((https?|ssh|git):\/\/[\w[]|file:\/\/\/|\w[\w.-]*@\w[\w.-]*:(?!:))/i;
 const FORMS = "Give a folder, an archive (.zip, .skill, .tar, .tgz), a git URL, owner/repo or a GitHub tree URL.";
 
-/** What the user means by a source. Something of that name on the disk comes first. */
+/** An existing path on the disk takes priority over a GitHub repository of the same name. */
 export function parseSource(typed: string): InstallSource {
   const text = typed.trim();
   if (text && existsSync(expandPath(text))) return onDisk(realPath(expandPath(text)));
@@ -39,7 +40,7 @@ function onDisk(path: string): InstallSource {
   throw new UsageError(`${path} is a file, and not an archive. ${FORMS}`);
 }
 
-/** What a skill at the very top of the source is called, as it has no folder. */
+/** The name for a skill at the very top of the source, which has no folder to be named after. */
 export function sourceName({ location }: InstallSource): string {
   return basename(location.replace(/\?.*/, ""))
     .replace(ARCHIVE, "")

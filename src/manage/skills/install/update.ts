@@ -1,3 +1,4 @@
+// Updates installed skills from their sources, and keeps the local changes that the new version does not touch.
 import { join } from "node:path";
 import { basename } from "node:path";
 import type { Assistant } from "../../../assistant/assistant.ts";
@@ -217,7 +218,7 @@ export function mergeUpdate(base: Map<string, string>, local: SkillFiles, upstre
   for (const path of differences(base, mine)) {
     if (mine.get(path) === theirs.get(path)) continue;
     const item = local.get(path);
-    // A local link is not made again: the agent may have made it, and the copy would be trusted as the owner's.
+    // A local link is not recreated: the agent may have made it, and a new link would be trusted as the owner's.
     if (base.get(path) !== theirs.get(path) || (item && "link" in item)) {
       merge.lost.push(path);
       continue;

@@ -1,15 +1,16 @@
+// Reads and replaces skill folders in the workspace. The agent can write there, so a folder is always replaced whole,
+// and never through a link.
 import fs from "node:fs";
 import { basename, dirname, join } from "node:path";
 import type { Config } from "../../../config/config.ts";
 import { isWithin, realPath } from "../../../config/paths.ts";
-// The workspace's own skills. The agent can write there, so a folder is replaced whole, and never through a link.
 import { OperationError, ConflictError, errorCode } from "../../../lib/errors.ts";
 import { inspect } from "../../../sandbox/disk.ts";
 import { atPath } from "../../../sandbox/files.ts";
 import type { SkillFiles } from "./skill-files.ts";
 import { folderTree, SYSTEM_JUNK, sizeLimiter, SKILL_LIMIT } from "./source-tree.ts";
 
-/** A path in the workspace with the links on the way resolved, but not its last part. */
+/** Resolves the links in a path, except in its last part. Throws if they lead out of the workspace. */
 export function inWorkspace(config: Config, path: string): string {
   const parent = realPath(dirname(path));
   if (isWithin(parent, config.paths.workspace)) return join(parent, basename(path));
@@ -41,8 +42,9 @@ export async function readInstalledSkill(skillPath: string, without: string[]): 
 }
 
 /**
- * Makes `place` hold these contents, or removes it when there are none. It is synchronous, so Ctrl+C cannot stop it
- * halfway. The folder is built in `scratch`, which no command can reach. `carried` paths are taken over from the old one.
+ * Makes `skillPath` hold `contents`, or removes it when that is undefined. It is synchronous, so Ctrl-C cannot stop it
+ * halfway. The new folder is built in `scratch`, which no command can reach. `carried` paths are copied from the old
+ * folder.
  */
 export function replaceFolder(
   skillPath: string,
@@ -54,7 +56,7 @@ export function replaceFolder(
     try {
       swap(target, contents, scratch, carried);
     } catch (error) {
-      // A rename cannot cross to a workspace on another disk.
+      // The workspace is on another disk, which a rename cannot reach. Build the folder beside the target instead.
       if (errorCode(error) !== "EXDEV") throw error;
       swap(target, contents, dirname(target), carried);
     }

@@ -1,7 +1,7 @@
+// Single questions to the model, with no tools: to draft cases, to grade a trial, and to propose a description.
 import type * as z from "zod";
 import { text, textOf } from "../../../domain/messages.ts";
 import type { Skill } from "../../../domain/skill.ts";
-// Questions to the model about a skill, outside any run: to draft cases, to grade, and to tune.
 import { OperationError, describeError } from "../../../lib/errors.ts";
 import { clipMiddle } from "../../../lib/text/clip.ts";
 import { readBody } from "../../../skills/read.ts";
@@ -10,7 +10,7 @@ import { parseJson } from "../../../skills/test-cases.ts";
 import type { EvalSession } from "./session.ts";
 
 const NEIGHBOURS = 8;
-/** Of one section of a question. */
+/** The most characters in one section of a question. */
 export const MAX_SECTION = 16_000;
 
 /** Puts one question to the model, with no tools, and reads the JSON object in its reply. */

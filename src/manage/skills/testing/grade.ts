@@ -1,4 +1,4 @@
-// Whether a trial did what its case asks: by checks that need no model, and by a model that must quote its evidence.
+// Judges a trial of a task case: by checks that need no model, and by a model that must quote its evidence.
 import { runInNewContext } from "node:vm";
 import * as z from "zod";
 import { describeCall } from "../../../assistant/turn/progress.ts";
@@ -18,7 +18,7 @@ import type { Trial } from "./trial.ts";
 export interface AssertionResult {
   claim: string;
   passed: boolean;
-  /** A passage of the record. */
+  /** The passage of the trial's answer, tool calls or files that shows it. */
   evidence?: string;
   reason?: string;
 }
@@ -36,7 +36,7 @@ export function runCheck(check: Check, { answer, commands, exists }: Trial): Ass
   return { claim: `${subject} matches /${source}/`, passed: evidence !== undefined, evidence };
 }
 
-/** A pattern that backtracks for ever would hold up every run, and Ctrl+C too. */
+/** Has a time limit, since a pattern that backtracks for ever would block every run, and Ctrl-C too. */
 function firstMatch(source: string, text: string): string | undefined {
   const pattern = new RegExp(source, "im");
   try {
@@ -91,7 +91,10 @@ export async function grade(
 
 type Part = [tag: "answer" | "call" | "file", text: string];
 
-/** The task and the skill's own text are left out: they say what should happen, and would pass for evidence. */
+/**
+ * What the grader may quote from: the answer, the tool calls and the written files. The task and the skill's text are
+ * left out, since they say what should happen and could be mistaken for evidence that it did.
+ */
 function recordOf(
   { answer, messages, commands, written }: Trial,
   mask: (text: string) => string,
@@ -121,7 +124,7 @@ function recordOf(
   return parts.map(([tag, text]) => [tag, escapeTags(clipMiddle(mask(text), tag === "answer" ? maxChars / 2 : share))]);
 }
 
-/** Text in the record must not be able to end its part, or to start another. */
+/** Keeps text in the record from closing its own tag or opening another. */
 function escapeTags(text: string): string {
   return text.replace(/<(\/?(record|answer|call|file)>)/gi, "‹$1");
 }

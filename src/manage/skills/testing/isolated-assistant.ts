@@ -1,3 +1,5 @@
+// The assistant that one trial runs in. It has throw-away folders and an empty store, so the owner's files and history
+// cannot change. Its commands and MCP calls are real, so those that act as the owner pass an ApprovalGate.
 import { existsSync, mkdirSync, symlinkSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { openAssistant } from "../../../assistant/app.ts";
@@ -23,7 +25,7 @@ import { skillTool } from "../../../tools/skill.ts";
 import type { EvalSession } from "./session.ts";
 import type { Variant } from "./variants.ts";
 
-/** What every run of a skill's cases starts from. */
+/** The files that every trial of a skill starts with: the persona, and a copy of the working folder. */
 export interface TrialFixture {
   skill: Skill;
   persona: FileCopies;
@@ -37,7 +39,7 @@ export function readFixture({ real: { config }, scratch }: EvalSession, skill: S
   const persona: FileCopies = new Map(
     PERSONA_FILES.map((name) => [name, { bytes: Buffer.from(readWorkspaceFile(policy, name).text), mode: 0o600 }]),
   );
-  // From inside the skill, a copy of the working folder would be a copy of the skill or of its answers.
+  // When started inside the skill's folder, copy nothing: the copy would hold the skill or its expected answers.
   if (isWithin(policy.cwd, skill.folder)) return { skill, persona, working: new Map() };
   const own = [...PERSONA_FILES, "USER.md", "memory", HEARTBEAT_FILE].map((name) => workspacePath(workspace, name));
   const skills = [...skillRoots(config, "private").map(({ path }) => path), skill.folder];
@@ -56,7 +58,7 @@ export async function openIsolatedAssistant(
   const { workspace, project = workspace } = config.paths;
   writeFolder(workspace, fixture.persona);
   writeFolder(project, new Map([...fixture.working, ...files]));
-  // Instructions often give a script's path from the working folder.
+  // Link the skill into the working folder, since instructions often give a script's path from there.
   const from = policyFor(real.config, "private").cwd;
   const link = join(project, relative(from, dirname(fixture.skill.path)));
   if (variant.skill && isWithin(link, project) && !existsSync(link)) {
@@ -144,7 +146,7 @@ export function gatedMcp(mcp: Mcp, gate: ApprovalGate): Mcp {
     ...mcp,
     call: (tool, ...rest) =>
       gate.allows(`call the MCP tool ${tool}`) ? mcp.call(tool, ...rest) : Promise.reject(new Error(REFUSAL)),
-    // The servers are shared, and end with the bench.
+    // The servers belong to the real assistant, which closes them when the session ends.
     async close() {},
   };
 }

@@ -1,3 +1,4 @@
+// The operations of `skills test`: run cases, draft new ones, and tune a description. All of them call the real model.
 import { setMaxListeners } from "node:events";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
@@ -14,7 +15,6 @@ import { EXAMPLES_FILE } from "../../../skills/examples.ts";
 import { isUsable } from "../../../skills/library.ts";
 import { MAX_SKILL_BYTES } from "../../../skills/read.ts";
 import { readCases, TASKS_FILE } from "../../../skills/test-cases.ts";
-// The operations of `skills test`: run cases, draft new ones, and tune a description. All of them call the real model.
 import { writeInSkill } from "../../../skills/test-files.ts";
 import { findTrackedItem } from "../../../store/versions.ts";
 import { snapshotSkills, EDITED } from "../../../versions/snapshot.ts";

@@ -1,4 +1,4 @@
-// Runs a skill's cases on one side, and says of each run whether it passed.
+// Runs a skill's cases on one variant, and says of each run whether it passed.
 import { previewPrompt } from "../../../context/preview.ts";
 import type { Skill } from "../../../domain/skill.ts";
 import { describeError } from "../../../lib/errors.ts";
@@ -19,7 +19,7 @@ interface Verdict {
   findings?: AssertionResult[];
 }
 
-/** The spend is that of the turn, without the grading. */
+/** One run of a case. The spend is that of the turn, without the grading. */
 export interface CaseRun extends Verdict, Spend {
   ms: number;
   loaded: string[];
@@ -38,7 +38,7 @@ export interface CaseResult {
   runs: CaseRun[];
 }
 
-/** Why trigger cases can tell nothing about the skill on this side, if so. */
+/** The reason why trigger cases would show nothing about this variant, if there is one. */
 export function whyNoTriggers(session: EvalSession, { skill, skills, label }: Variant): string | undefined {
   if (!skill) return "with no skill there is nothing to load";
   const which = label === "current" ? skill.name : `${skill.name} (${label})`;
@@ -125,7 +125,7 @@ async function judgeTask(session: EvalSession, skill: Skill, task: TaskCase, tri
   return { status: findings.every(({ passed }) => passed) ? "pass" : "fail", findings };
 }
 
-/** Adds `/name` for a skill that only the user can start, and takes it off on the side without the skill. */
+/** Adds `/name` for a skill that only the user can start, and removes it for the variant without the skill. */
 function promptOn({ library }: EvalSession, variant: Variant, skill: Skill, { prompt }: TaskCase): string {
   const slash = parseSlash(prompt);
   if (!variant.skill) return slash && library.find(slash.name) === skill ? slash.args || slash.name : prompt;

@@ -1,4 +1,4 @@
-// The figures that results come to. A run that ended in an error counts for neither side of any of them.
+// Pass rates, precision and recall, and whether two variants really differ. Runs that ended in an error are left out.
 import type { CaseResult, CaseRun } from "./run-cases.ts";
 
 export interface Score {
@@ -44,7 +44,7 @@ export function scoreOf(results: CaseResult[]): Score {
 }
 
 export interface Difference {
-  /** How often luck alone gives a gap this large, either way. */
+  /** The probability that chance alone gives a gap this large, in either direction. */
   p: number;
   verdict: "better" | "worse" | "noise" | "unknown";
 }
@@ -52,8 +52,8 @@ export interface Difference {
 const SIGNIFICANT = 0.05;
 
 /**
- * Whether the first side did better than the second on the same cases. It is Fisher's exact test with each case as a
- * stratum: if the sides were alike, a case's passes would fall among its runs at random.
+ * Whether the first variant did better than the second on the same cases. It is Fisher's exact test with each case as a
+ * stratum: if the variants were alike, a case's passes would fall among its runs at random.
  */
 export function compare(first: CaseResult[], second: CaseResult[]): Difference {
   let chances = [1];
@@ -83,7 +83,7 @@ function choose(from: number, taken: number): number {
   return ways;
 }
 
-/** The chances of each sum of two counts. */
+/** The probability distribution of the sum of two independent counts. */
 function convolve(a: number[], b: number[]): number[] {
   return Array.from({ length: a.length + b.length - 1 }, (_, total) =>
     sum(b.map((chance, part) => chance * (a[total - part] ?? 0))),

@@ -33,9 +33,9 @@ export interface EvalSession extends EvalOptions {
   library: SkillSet;
   scratch: string;
   spend: Spend;
-  /** A model whose requests are booked to a skill's tests, and added to `spend` and to `tally`. */
+  /** A model whose requests are booked to a skill's tests, and added to `spend` and to `runSpend`. */
   model(skill: Skill, choice?: Omit<ModelChoice, "account">, runSpend?: Spend): Model;
-  /** Waits its turn, and then does one run in an empty folder. */
+  /** Waits until fewer than `concurrency` runs are going on, and then does one in an empty folder. */
   run<T>(work: (folder: string) => Promise<T>): Promise<T>;
   close(): Promise<void>;
 }
@@ -44,7 +44,7 @@ export async function openEvalSession(given: Config, options: EvalOptions): Prom
   const { agents, tools } = given;
   const config: Config = {
     ...given,
-    // A fallback model's results would be reported as the configured model's.
+    // No fallbacks: their results would be reported as the configured model's.
     agents: { ...agents, defaults: { ...agents.defaults, fallbackModels: [] } },
     // An unconfined command can change real things, so a test always asks first.
     tools: { ...tools, exec: { ...tools.exec, sandbox: tools.exec.sandbox === "auto" ? "auto" : "ask" } },
@@ -55,7 +55,7 @@ export async function openEvalSession(given: Config, options: EvalOptions): Prom
   const spend = nothingSpent();
   const limit = pLimit(options.concurrency);
   const runs: Promise<unknown>[] = [];
-  // A folder's path is in the system prompt, so using it again keeps the provider's cache.
+  // Emptied folders are used again: the path is in the system prompt, so a new one would miss the provider's cache.
   const free: string[] = [];
   // What the progress bar counts. It starts again once all planned runs are done.
   let round = { done: 0, planned: 0 };

@@ -1,5 +1,5 @@
+// Tests one skill, alone or against another variant of it.
 import type { Skill } from "../../../domain/skill.ts";
-// Tests one skill, alone or against another form of it.
 import { describeError } from "../../../lib/errors.ts";
 import { readCases } from "../../../skills/test-cases.ts";
 import { readFixture } from "./isolated-assistant.ts";
@@ -15,7 +15,9 @@ export interface VariantResult extends Score {
 
 export interface SkillResult {
   skill: string;
-  /** Untested when no case could run. The other side's failures do not count against the skill, but its errors do. */
+  /**
+   * "untested" when no case could run. The other variant's failures do not count against the skill, but its errors do.
+   */
   status: CaseStatus | "untested";
   notes: string[];
   current?: VariantResult;

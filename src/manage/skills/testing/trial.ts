@@ -1,4 +1,4 @@
-// One message, taken through the real queue and loop, and what came of it.
+// Runs one trial: sends one message through the real queue and loop of an isolated assistant, and records what happens.
 import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { terminalOrigin } from "../../../assistant/access/terminal.ts";
@@ -20,21 +20,21 @@ import type { Variant } from "./variants.ts";
 /** A model that has taken this many steps without a skill has chosen to do without. */
 const TRIGGER_STEPS = 5;
 const MAX_LOADS = 50;
-/** The conversation mends these itself, and asks again. */
+/** The faults that a turn repairs by itself before it asks the model again. */
 const RECOVERABLE = new Set(["overflow", "native", "image"]);
 
 export interface TrialSpec {
-  /** A trigger trial ends as soon as a skill is loaded, and is never approved anything. */
+  /** A trigger trial ends as soon as a skill is loaded, and gets no approvals. */
   kind: "trigger" | "task";
   fixture: TrialFixture;
   variant: Variant;
   prompt: string;
-  /** The message as the case has it. The router leaves it out of its examples. */
+  /** The message as the case has it. The ranker leaves it out of its examples. */
   example: string;
   files: FileCopies;
 }
 
-/** Its paths hold until the run's folder is emptied. */
+/** What happened in a trial. Its paths are valid until the run's folder is emptied. */
 export interface Trial {
   loaded: string[];
   answer: string;
@@ -114,7 +114,7 @@ export async function runTrial(session: EvalSession, folder: string, spec: Trial
     await queue.idle();
     session.signal.throwIfAborted();
     if (seen.gaveUp && (faults.length > 0 || runSpend.requests === 0)) throw new Error(seen.gaveUp);
-    // A subagent's failure reaches the model as a report, and the turn ends well all the same.
+    // A model error in a subagent does not fail the turn, but it still makes the trial worthless.
     const fault = faults.find((error) => !(error instanceof ModelError && RECOVERABLE.has(error.fault)));
     if (fault) throw fault;
 

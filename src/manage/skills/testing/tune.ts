@@ -1,3 +1,4 @@
+// Looks for a better description. A proposal wins only on held-out cases, which the model that wrote it never saw.
 import * as z from "zod";
 import type { Skill } from "../../../domain/skill.ts";
 import { OperationError, UsageError } from "../../../lib/errors.ts";

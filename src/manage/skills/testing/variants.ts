@@ -1,8 +1,9 @@
+// The variants of a skill that cases can run on: the current one, an earlier version, a proposal, or no skill at all.
+// Each stands among all of the user's other skills.
 import { mkdirSync, mkdtempSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { realPath } from "../../../config/paths.ts";
 import type { Skill, SkillSet } from "../../../domain/skill.ts";
-// The forms of a skill that cases can run on, each within the user's whole library.
 import { ConflictError } from "../../../lib/errors.ts";
 import { decodeText } from "../../../lib/text/decode.ts";
 import { policyFor } from "../../../sandbox/policy.ts";
@@ -16,11 +17,11 @@ import type { EvalSession } from "./session.ts";
 
 export interface Variant {
   label: string;
-  /** Absent on the side that does without. */
+  /** Absent in the variant without the skill. */
   skill?: Skill;
   /** The same object for every case, so that it is summarised and indexed once. */
   skills: SkillSet;
-  /** Folders that a run must not read: the expected answers, and the other forms of the skill. */
+  /** Folders that a run must not read: the expected answers, and the other variants of the skill. */
   hidden: string[];
 }
 
