@@ -41,7 +41,7 @@ export function isProtected(policy: Policy, path: string): boolean {
 /** The paths in the writable folders that must stay as they are now, with all that is under them. Most do not exist. */
 export function protectedPaths(policy: Policy): string[] {
   const tops = projectsOf(policy).flatMap((project) =>
-    // The agent clones and removes repositories in its workspace, and those are its own.
+    // Repositories inside the workspace are the agent's own, which it may clone and remove, so they are not protected.
     project === policy.folder ? [project] : [project, ...repositoriesUnder(project)],
   );
   const named = tops.flatMap((top) => [...RUN_WHEN_OPENED.map((name) => join(top, name)), ...gitControlsOf(top)]);

@@ -43,7 +43,7 @@ export function fileSystemViewOf(policy: Policy, { home, path, agentFolders }: M
   const closed = new Set([...secrets.filter((real) => !open.has(real)), home]);
 
   function accessTo(place: string): Layer["access"] {
-    // A shared skill is opened part by part.
+    // The folder of a skill that is shared with guests stays closed. Only the parts in `skillParts` are opened.
     if (policy.shared.includes(place)) return "none";
     if (permits(policy, place, "write")) return "write";
     if (permits(policy, place, "read")) return "read";

@@ -6,7 +6,7 @@ const MAX_SECRET_BYTES = 16_384;
 /** Room for the line under a page that says how to go on. */
 const FOOTER_BYTES = 200;
 
-export interface Page {
+export interface TextPage {
   text: string;
   first: number;
   last: number;
@@ -50,7 +50,7 @@ export async function* masked(chunks: AsyncIterable<string> | string[], secrets:
 export async function cutPage(
   chunks: AsyncIterable<Buffer> | Buffer[],
   { offset, limit, maxBytes, room = maxBytes }: PageRequest,
-): Promise<Page> {
+): Promise<TextPage> {
   const longest = Math.floor(maxBytes / 2);
   const kept: Buffer[] = [];
   let [total, skipped, size, wrapped] = [0, 0, 0, false];
@@ -86,7 +86,7 @@ export async function cutPage(
   return { text, first: offset, last: offset + kept.length - 1, total, start: skipped, end: skipped + size, wrapped };
 }
 
-export function presentPage({ text, first, last, total, wrapped }: Page): string {
+export function presentPage({ text, first, last, total, wrapped }: TextPage): string {
   if (total === 0) return "(The file is empty.)";
   if (first > total) throw new Error(`offset ${first} is past the end: there are ${total} lines.`);
   if (first === 1 && last === total) return text;

@@ -19,7 +19,7 @@ import type { Database } from "../store/database.ts";
 import { knownEncoding, recordShown, type TextRange } from "../store/readings.ts";
 import { defineTool, type ToolContext, type ToolDefinition } from "./define.ts";
 import { isDocument, isImage, prepareImage, readDocument } from "./documents/documents.ts";
-import { cutPage, masked, pageBytes, presentPage, type Page } from "./paging.ts";
+import { cutPage, masked, pageBytes, presentPage, type TextPage } from "./paging.ts";
 import { noSuchFile, resolveToolPath } from "./paths.ts";
 import { firstPage, howToGoOn } from "./skill-pages.ts";
 import { decodeFile, encodingOf, MAX_TEXT_BYTES, requireText, wrongEncoding } from "./text-file.ts";
@@ -41,7 +41,7 @@ export function readFileTool(db: Database, secrets: Secrets): ToolDefinition {
     chunks: AsyncIterable<string> | string[],
     { offset, limit }: ReadRequest,
     context: ToolContext,
-  ): Promise<Page> {
+  ): Promise<TextPage> {
     return cutPage(masked(chunks, secrets), { offset, limit, maxBytes: pageBytes(context.maxChars) });
   }
 
@@ -136,7 +136,7 @@ export function readFileTool(db: Database, secrets: Secrets): ToolDefinition {
   });
 }
 
-function rangeOf({ start, end, last, total }: Page): TextRange {
+function rangeOf({ start, end, last, total }: TextPage): TextRange {
   return { start, end, nextLine: last < total ? last + 1 : undefined };
 }
 

@@ -4,7 +4,7 @@ import type { Skill } from "../domain/skill.ts";
 import { estimateTokens } from "../domain/tokens.ts";
 import { fillPlaceholders, instructionsOf, presentSkill, skillHeader, type LoadOptions } from "../skills/load.ts";
 import { readSkillText } from "../skills/read.ts";
-import { cutPage, masked, pageBytes, type Page } from "./paging.ts";
+import { cutPage, masked, pageBytes, type TextPage } from "./paging.ts";
 
 /** The share of the context window that the prompt and a skill may fill before a compaction takes the first pages. */
 const USABLE_SHARE = 0.65;
@@ -35,9 +35,9 @@ export async function firstPage(
   maxChars: number,
   secrets: Secrets,
   fill = (text: string): string => text,
-): Promise<Page> {
+): Promise<TextPage> {
   const maxBytes = pageBytes(maxChars);
-  const cut = (room: number): Promise<Page> =>
+  const cut = (room: number): Promise<TextPage> =>
     cutPage(masked([source], secrets), { offset: 1, limit: Infinity, maxBytes, room });
   const room = maxBytes - Buffer.byteLength(skillHeader(skill, true, maxChars) + skill.path);
   const page = await cut(room);
@@ -46,7 +46,7 @@ export async function firstPage(
 }
 
 /** The line under a page of a skill, if there is more. */
-export function howToGoOn({ path }: Skill, { first, last, total }: Page): string {
+export function howToGoOn({ path }: Skill, { first, last, total }: TextPage): string {
   if (last >= total) return "";
   return `\n[Lines ${first}-${last} of ${total}. Read the rest before you follow the skill: read_file ${path} with offset=${last + 1}.]`;
 }

@@ -1,4 +1,4 @@
-// For reading what people and models write as JSON or YAML.
+// Helpers for parsed JSON or YAML of unknown shape, as people and models write it.
 
 export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null && !Array.isArray(value);

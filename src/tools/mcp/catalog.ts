@@ -55,7 +55,7 @@ export function openCatalog(servers: Server[], signal: AbortSignal): Catalog {
     };
   }
 
-  /** A name may also be spelled loosely, stand for many tools, or lack its server. */
+  /** The tools that a name means. It may be spelled loosely, end in `*`, or lack its server. */
   function select(entries: CatalogEntry[], name: string): CatalogEntry[] {
     const exact = entries.filter((entry) => entry.name === name);
     if (exact.length > 0) return exact;

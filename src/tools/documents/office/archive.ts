@@ -7,19 +7,19 @@ export interface Archive {
   /** The unpacked size of all XML parts, as the archive states it. */
   xmlBytes: number;
   /** Not a real part: its relationships lead to the main one. */
-  root: Part;
+  root: OfficePart;
   read(path: string): Uint8Array | undefined;
 }
 
-export interface Part {
+export interface OfficePart {
   /** In lower case, since the names of parts ignore case. */
   path: string;
   /** Parses the part, and returns its root element. */
   xml(consume?: Consumer): XmlElement;
   /** The parts that this one refers to with a type of relationship, such as "styles". */
-  related(type: string): Part[];
+  related(type: string): OfficePart[];
   /** The part that a relationship leads to. */
-  byId(id: string | undefined): Part | undefined;
+  byId(id: string | undefined): OfficePart | undefined;
   /** The address that a relationship leads to, if it is outside the archive. */
   url(id: string | undefined): string | undefined;
 }
@@ -46,7 +46,7 @@ export function openArchive(bytes: Uint8Array): Archive {
     return contents.get(path);
   }
 
-  function openPart(path: string): Part {
+  function openPart(path: string): OfficePart {
     const folder = posix.dirname(path);
     let known: Map<string | undefined, XmlElement["attributes"]> | undefined;
     function relationships(): NonNullable<typeof known> {
@@ -56,7 +56,7 @@ export function openArchive(bytes: Uint8Array): Archive {
       return (known = new Map(entries.map(({ attributes }) => [attributes.Id, attributes])));
     }
     // A relationship that leads nowhere does not spoil the rest of the file.
-    const follow = (target = ""): Part | undefined => {
+    const follow = (target = ""): OfficePart | undefined => {
       const found = posix.resolve("/", folder, normalise(target)).slice(1);
       return paths.has(found) ? openPart(found) : undefined;
     };

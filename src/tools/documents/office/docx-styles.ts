@@ -1,6 +1,6 @@
 // Word's styles and lists. A list's numbers are not stored in the file: Word counts them as it lays out the text.
 import { child, children, valueAt, type XmlElement } from "../xml.ts";
-import { isOn, type Part } from "./archive.ts";
+import { isOn, type OfficePart } from "./archive.ts";
 import { numeral } from "./numerals.ts";
 
 /** Styles by id. Each is followed by the styles that it is based on, so the first that has a setting decides. */
@@ -12,12 +12,12 @@ export interface ListMarker {
   level: number;
 }
 
-export function readStyles(document: Part): Styles {
+export function readStyles(document: OfficePart): Styles {
   const styles = children(document.related("styles")[0]?.xml(), "style");
   const byId = new Map(styles.map((style) => [style.attributes.styleId, style]));
   const withBases = (first: XmlElement): XmlElement[] => {
     const chain = new Set([first]);
-    // A set also visits what is added to it on the way, and visits nothing twice.
+    // Iterating a Set also visits items that are added meanwhile, and never repeats one, so a cycle of styles ends.
     for (const style of chain) {
       const base = byId.get(valueAt(style, "basedOn") ?? "");
       if (base) chain.add(base);
@@ -40,7 +40,7 @@ export function inherited(sources: (XmlElement | undefined)[], ...path: string[]
  * Makes the function that counts list items. Call it once for each paragraph, in order, with the paragraph and then its
  * styles.
  */
-export function listCounter(document: Part, styles: Styles): (sources: XmlElement[]) => ListMarker | undefined {
+export function listCounter(document: OfficePart, styles: Styles): (sources: XmlElement[]) => ListMarker | undefined {
   const root = document.related("numbering")[0]?.xml();
   const lists = new Map(children(root, "num").map((list) => [list.attributes.numId, list]));
   const definitions = new Map(children(root, "abstractNum").map((each) => [each.attributes.abstractNumId, each]));

@@ -1,7 +1,7 @@
 // Turns the paragraphs and tables of a Word file into Markdown, wherever they are: in the body, a header or a note.
 import { inScript } from "../superscripts.ts";
 import { child, children, descendants, valueAt, type XmlElement } from "../xml.ts";
-import { chosenForm, isOn, type Part } from "./archive.ts";
+import { chosenForm, isOn, type OfficePart } from "./archive.ts";
 import { inherited, type ListMarker, type Styles } from "./docx-styles.ts";
 import { graphicText } from "./drawings.ts";
 import { equationText } from "./equations.ts";
@@ -19,7 +19,7 @@ const TRACKED_CHANGES = new Map([
 
 export interface WordContext {
   /** The part that is being read. */
-  part: Part;
+  part: OfficePart;
   styles: Styles;
   countListItem(sources: XmlElement[]): ListMarker | undefined;
   /** Records a reference to a footnote, an endnote or a comment, and returns the mark that stands for it. */

@@ -1,7 +1,7 @@
 // Reads a Word file as Markdown: its headers, its body, its footers, and then its notes and comments.
 import { clip, oneLine } from "../../../lib/text/clip.ts";
 import { child, children, valueAt, type XmlElement } from "../xml.ts";
-import { isOn, isTrue, type Part } from "./archive.ts";
+import { isOn, isTrue, type OfficePart } from "./archive.ts";
 import { listCounter, readStyles } from "./docx-styles.ts";
 import { blockTexts, type WordContext } from "./docx-text.ts";
 import { byAuthor } from "./markdown.ts";
@@ -10,7 +10,7 @@ import { numeral } from "./numerals.ts";
 const NOTE_KINDS = ["footnote", "endnote", "comment"] as const;
 type NoteKind = (typeof NOTE_KINDS)[number];
 
-export function docxText(document: Part): string {
+export function docxText(document: OfficePart): string {
   const settings = document.related("settings")[0]?.xml();
   const styles = readStyles(document);
   const sections: XmlElement[] = [];

@@ -1,7 +1,7 @@
 // What Word, Excel and PowerPoint draw in the same way (DrawingML): text in shapes, tables, charts and SmartArt.
 import { inScript } from "../superscripts.ts";
 import { child, children, descendants, type XmlElement } from "../xml.ts";
-import { chosenForm, isTrue, type Part } from "./archive.ts";
+import { chosenForm, isTrue, type OfficePart } from "./archive.ts";
 import { formatNumber } from "./cell-values.ts";
 import { equationText } from "./equations.ts";
 import { enclose, labelled, link, tableMarkdown } from "./markdown.ts";
@@ -18,7 +18,7 @@ const NUMERALS: Record<string, string> = {
 };
 
 /** The text of each shape within an element, in the order in which they are stored, which is their reading order. */
-export function shapeTexts(element: XmlElement | undefined, part: Part): string[] {
+export function shapeTexts(element: XmlElement | undefined, part: OfficePart): string[] {
   if (!element) return [];
   switch (element.name) {
     case "AlternateContent":
@@ -39,7 +39,7 @@ export function shapeTexts(element: XmlElement | undefined, part: Part): string[
 }
 
 /** A table, a chart or a diagram. Anything else is only named. */
-export function graphicText(graphicData: XmlElement, part: Part): string {
+export function graphicText(graphicData: XmlElement, part: OfficePart): string {
   const [table, chart, diagram] = ["tbl", "chart", "relIds"].map((name) => child(graphicData, name));
   if (table) {
     const cellText = (cell: XmlElement): string => bodyText(child(cell, "txBody"), part);
@@ -64,7 +64,7 @@ export function graphicText(graphicData: XmlElement, part: Part): string {
 }
 
 /** A line for each paragraph, with its number or bullet. */
-export function bodyText(body: XmlElement | undefined, part: Part): string {
+export function bodyText(body: XmlElement | undefined, part: OfficePart): string {
   const counts: number[] = [];
   const lines = children(body, "p").flatMap((paragraph) => {
     const text = inlineText(paragraph, part).trim();
@@ -91,7 +91,7 @@ function listMarker(scheme: string, number: number): string {
   return text + (scheme.endsWith("ParenR") ? ")" : scheme.endsWith("Plain") ? "" : ".");
 }
 
-function inlineText(element: XmlElement | undefined, part: Part): string {
+function inlineText(element: XmlElement | undefined, part: OfficePart): string {
   if (!element) return "";
   if (element.name === "br") return "\n";
   if (element.name === "oMath") return equationText(element);
@@ -109,7 +109,7 @@ function inlineText(element: XmlElement | undefined, part: Part): string {
 }
 
 /** The titles, and the copy of its numbers that a chart keeps. */
-function chartText(part: Part): string {
+function chartText(part: OfficePart): string {
   const chart = part.xml();
   const titles = descendants(chart, "title").map(
     (title) => bodyText(descendants(title, "rich")[0], part) || points(title).join(" "),

@@ -1,6 +1,6 @@
 // Tells which kind of Office file a ZIP archive is, and hands it to the reader for that kind.
 import { describeError } from "../../../lib/errors.ts";
-import { openArchive, type Archive, type Part } from "./archive.ts";
+import { openArchive, type Archive, type OfficePart } from "./archive.ts";
 
 const MAX_XML_MB = 200;
 
@@ -17,13 +17,13 @@ export async function officeText(bytes: Uint8Array): Promise<string> {
   return orDamaged(() => read(main));
 }
 
-async function readerFor({ path }: Part): Promise<((main: Part) => string) | undefined> {
+async function readerFor({ path }: OfficePart): Promise<((main: OfficePart) => string) | undefined> {
   if (path.startsWith("word/")) return (await import("./docx.ts")).docxText;
   if (path.startsWith("xl/") && path.endsWith(".xml")) return (await import("./xlsx.ts")).xlsxText;
   return path.startsWith("ppt/") ? (await import("./pptx.ts")).pptxText : undefined;
 }
 
-function otherFormat(archive: Archive, main: Part | undefined): string {
+function otherFormat(archive: Archive, main: OfficePart | undefined): string {
   if (main?.path.endsWith(".bin")) return "it is a binary workbook (xlsb). Save it as xlsx";
   const [, kind] = /opendocument\.([a-z]+)/.exec(Buffer.from(archive.read("mimetype") ?? []).toString()) ?? [];
   if (!kind) return "it is not a Word, Excel or PowerPoint file. Export it as PDF, docx, xlsx or pptx";

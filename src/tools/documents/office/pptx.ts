@@ -1,10 +1,10 @@
 // Reads a PowerPoint file slide by slide, with the speaker's notes and the comments.
 import { child, children, descendants, type XmlElement } from "../xml.ts";
-import { isTrue, type Part } from "./archive.ts";
+import { isTrue, type OfficePart } from "./archive.ts";
 import { bodyText, shapeTexts } from "./drawings.ts";
 import { byAuthor, labelled } from "./markdown.ts";
 
-export function pptxText(presentation: Part): string {
+export function pptxText(presentation: OfficePart): string {
   const lists = [...presentation.related("commentAuthors"), ...presentation.related("authors")];
   const authors = new Map(
     lists.flatMap((list) => list.xml().children.map(({ attributes }) => [attributes.id, attributes.name])),
@@ -27,7 +27,7 @@ const shapesOf = (slide: XmlElement): XmlElement[] => child(slide, "cSld", "spTr
 /** The role that a shape has in its slide's layout, such as "title". */
 const roleOf = (shape: XmlElement): string | undefined => child(shape, "nvSpPr", "nvPr", "ph")?.attributes.type;
 
-function slideTexts(slide: XmlElement, part: Part): string[] {
+function slideTexts(slide: XmlElement, part: OfficePart): string[] {
   const [titles, others]: [string[], string[]] = [[], []];
   for (const shape of shapesOf(slide)) {
     const role = roleOf(shape);
@@ -38,7 +38,7 @@ function slideTexts(slide: XmlElement, part: Part): string[] {
   return [...titles, ...others, ...(hasBackground ? ["[background image]"] : [])];
 }
 
-function notes(slide: Part): string[] {
+function notes(slide: OfficePart): string[] {
   return slide.related("notesSlide").flatMap((part) => {
     const shapes = shapesOf(part.xml()).filter(
       (shape) => !["sldNum", "hdr", "ftr", "dt"].includes(roleOf(shape) ?? ""),
@@ -49,7 +49,7 @@ function notes(slide: Part): string[] {
 }
 
 /** Older comments hold plain text. Newer ones hold a text body and replies. */
-function comments(slide: Part, authors: Map<string | undefined, string | undefined>): string[] {
+function comments(slide: OfficePart, authors: Map<string | undefined, string | undefined>): string[] {
   return slide.related("comments").flatMap((part) =>
     children(part.xml(), "cm")
       .flatMap((comment) => [comment, ...descendants(comment, "reply")])

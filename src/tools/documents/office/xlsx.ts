@@ -4,7 +4,7 @@ import { clip, oneLine } from "../../../lib/text/clip.ts";
 import { formatRanges } from "../ranges.ts";
 import { inScript } from "../superscripts.ts";
 import { child, children, descendants, valueAt, type XmlElement } from "../xml.ts";
-import { isOn, isTrue, type Part } from "./archive.ts";
+import { isOn, isTrue, type OfficePart } from "./archive.ts";
 import { formatNumber } from "./cell-values.ts";
 import { shapeTexts } from "./drawings.ts";
 import { byAuthor, enclose, labelled, link } from "./markdown.ts";
@@ -26,7 +26,7 @@ interface Workbook {
 /** The cells' texts by row and column, both from 0. Empty cells are holes. */
 type Grid = Map<number, string[]>;
 
-export function xlsxText(main: Part): string {
+export function xlsxText(main: OfficePart): string {
   const root = main.xml();
   const people = main.related("person").flatMap((part) => part.xml().children);
   const workbook: Workbook = {
@@ -44,13 +44,13 @@ export function xlsxText(main: Part): string {
   return sheets.join("\n\n");
 }
 
-function readStrings(main: Part): string[] {
+function readStrings(main: OfficePart): string[] {
   const strings: string[] = [];
   main.related("sharedStrings")[0]?.xml((element) => element.name === "si" && strings.push(richText(element)) > 0);
   return strings;
 }
 
-function readStyles(main: Part): Workbook["styles"] {
+function readStyles(main: OfficePart): Workbook["styles"] {
   const styles = main.related("styles")[0]?.xml();
   const own = new Map(
     children(child(styles, "numFmts"), "numFmt").map(({ attributes }) => [attributes.numFmtId, attributes.formatCode]),
@@ -80,7 +80,7 @@ function unescape(text: string): string {
   return text.replace(/_x([\dA-F]{4})_/gi, (_, code: string) => String.fromCharCode(parseInt(code, 16)));
 }
 
-function sheetText(part: Part, workbook: Workbook): string {
+function sheetText(part: OfficePart, workbook: Workbook): string {
   const grid: Grid = new Map();
   const hiddenRows: number[] = [];
   const cellText = cellReader(workbook);
@@ -170,7 +170,7 @@ function cellReader({ strings, styles, from1904, isUncalculated }: Workbook): (c
 }
 
 /** Each comment with the address of its cell. A threaded comment has a copy among the plain ones, for older programs. */
-function readComments(sheet: Part, { people }: Workbook): [ref: string | undefined, comment: string][] {
+function readComments(sheet: OfficePart, { people }: Workbook): [ref: string | undefined, comment: string][] {
   const threaded = sheet.related("threadedComment").flatMap((part) => children(part.xml(), "threadedComment"));
   const hasThread = new Set(threaded.map(({ attributes }) => attributes.ref));
   const entry = (

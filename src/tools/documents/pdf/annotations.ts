@@ -1,5 +1,5 @@
 // What is laid over a PDF page: the values of form fields, comments, highlights, stamps and links.
-import { listOf, pdfium, readBox, readFloats, readString, type Box, type Page } from "./pdfium.ts";
+import { listOf, pdfium, readBox, readFloats, readString, type Box, type PdfPage } from "./pdfium.ts";
 import type { Overlay, PageText } from "./text.ts";
 
 /** PDFium's numbers for the kinds of annotation. */
@@ -26,7 +26,7 @@ export interface Annotations {
   needsImage: boolean;
 }
 
-export function readAnnotations(page: Page, text: PageText): Annotations {
+export function readAnnotations(page: PdfPage, text: PageText): Annotations {
   const found: Annotations = { overlays: [], remarks: [], needsImage: false };
   for (const annotation of listOf(pdfium.FPDFPage_GetAnnotCount(page.page), (index) =>
     pdfium.FPDFPage_GetAnnot(page.page, index),
@@ -52,7 +52,7 @@ function entry(annotation: number, key: string): string {
   return readString((buffer, size) => pdfium.FPDFAnnot_GetStringValue(annotation, key, buffer, size));
 }
 
-function describeField({ form }: Page, field: number): string | undefined {
+function describeField({ form }: PdfPage, field: number): string | undefined {
   const kind = pdfium.FPDFAnnot_GetFormFieldType(form, field);
   if (kind === BUTTON) return undefined;
   const read = (get: (form: number, field: number, buffer: number, size: number) => number): string =>
@@ -80,7 +80,7 @@ function chosenOptions(form: number, field: number): string {
 }
 
 /** Nothing for a link within the document, or for one whose text is its address. */
-function describeLink({ document }: Page, annotation: number, readLabel: () => string): string | undefined {
+function describeLink({ document }: PdfPage, annotation: number, readLabel: () => string): string | undefined {
   const action = pdfium.FPDFLink_GetAction(pdfium.FPDFAnnot_GetLink(annotation));
   const url =
     action && readString((buffer, size) => pdfium.FPDFAction_GetURIPath(document, action, buffer, size), "utf8");

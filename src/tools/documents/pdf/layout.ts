@@ -1,6 +1,6 @@
 // What only the positions of a page's characters tell: raised and lowered text, and the columns of tables.
 import { inScript, type Script } from "../superscripts.ts";
-import { baselineOf, boxOf, direct, heightOf, type Page } from "./pdfium.ts";
+import { baselineOf, boxOf, direct, heightOf, type PdfPage } from "./pdfium.ts";
 
 const MAX_SCRIPT_LENGTH = 12;
 /** The width of a character of small print, so that most cells fit in their columns. */
@@ -13,7 +13,7 @@ export interface TextRun {
   last: number;
 }
 
-export function findRuns(page: Page, characters: string[]): TextRun[] {
+export function findRuns(page: PdfPage, characters: string[]): TextRun[] {
   const runs: TextRun[] = [];
   let current: (TextRun & { object: number }) | undefined;
   characters.forEach((character, index) => {
@@ -32,7 +32,7 @@ export function findRuns(page: Page, characters: string[]): TextRun[] {
  * Joins the characters. In a line with wide gaps, each part is moved to its column with spaces. Without that, a table's
  * row would not tell which of its cells are empty, and a debit could be taken for a credit.
  */
-export function joinInColumns(page: Page, characters: string[], runs: TextRun[]): string {
+export function joinInColumns(page: PdfPage, characters: string[], runs: TextRun[]): string {
   const cellStarts = new Set<number>();
   let lineStart = runs[0]?.first ?? 0;
   runs.forEach(({ first }, at) => {
@@ -58,7 +58,7 @@ export function joinInColumns(page: Page, characters: string[], runs: TextRun[])
 }
 
 /** A copy of the characters in which raised and lowered text is marked. */
-export function markScripts(page: Page, characters: string[], runs: TextRun[]): string[] {
+export function markScripts(page: PdfPage, characters: string[], runs: TextRun[]): string[] {
   const marked = [...characters];
   // The array keeps its length, so that the indexes stay PDFium's.
   const replace = (from: number, to: number, text: string): void => {
@@ -87,17 +87,17 @@ export function markScripts(page: Page, characters: string[], runs: TextRun[]): 
   return marked;
 }
 
-function isOnLineOf(page: Page, index: number, other: number): boolean {
+function isOnLineOf(page: PdfPage, index: number, other: number): boolean {
   return Math.abs(baselineOf(page, index) - baselineOf(page, other)) < 0.1;
 }
 
 /** Whether a character stands right after another, with no room for a space. */
-function follows(page: Page, index: number, previous: number): boolean {
+function follows(page: PdfPage, index: number, previous: number): boolean {
   const [box, before] = [boxOf(page, index), boxOf(page, previous)];
   return Math.abs(box.left - before.right) < heightOf(box) / 6 && box.bottom < before.top && box.top > before.bottom;
 }
 
-function scriptOf(page: Page, index: number, base: number): Script | undefined {
+function scriptOf(page: PdfPage, index: number, base: number): Script | undefined {
   const height = heightOf(boxOf(page, base));
   const size = heightOf(boxOf(page, index)) / height;
   // Far smaller text is the rest of a word that has a large initial.

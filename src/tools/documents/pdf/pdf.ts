@@ -3,7 +3,17 @@ import { oneLine } from "../../../lib/text/clip.ts";
 import { parsePages } from "../ranges.ts";
 import { descendants, parseXml, type XmlElement } from "../xml.ts";
 import { describeAttachment, readAnnotations } from "./annotations.ts";
-import { copyIn, copyOut, listOf, pdfium, readBox, readBytes, readString, readUnsigned, type Page } from "./pdfium.ts";
+import {
+  copyIn,
+  copyOut,
+  listOf,
+  pdfium,
+  readBox,
+  readBytes,
+  readString,
+  readUnsigned,
+  type PdfPage,
+} from "./pdfium.ts";
 import { readPageText } from "./text.ts";
 
 const MAX_PAGES = 2000;
@@ -34,7 +44,7 @@ export interface PdfContent {
   hasPictures: boolean;
 }
 
-type Document = Pick<Page, "document" | "form">;
+type Document = Pick<PdfPage, "document" | "form">;
 
 /** The document is never closed: the process ends with its one job. */
 export async function readPdf(bytes: Uint8Array, { pages, maxImages }: PdfRequest): Promise<PdfContent> {
@@ -79,20 +89,20 @@ function openDocument(bytes: Uint8Array): Document {
   return { document, form: pdfium.PDFiumExt_InitFormFillEnvironment(document, pdfium.PDFiumExt_OpenFormFillInfo()) };
 }
 
-function openPage(pdf: Document, number: number): Page | undefined {
+function openPage(pdf: Document, number: number): PdfPage | undefined {
   const page = pdfium.FPDF_LoadPage(pdf.document, number - 1);
   if (!page) return undefined;
   pdfium.FORM_OnAfterLoadPage(page, pdf.form);
   return { ...pdf, page, text: pdfium.FPDFText_LoadPage(page) };
 }
 
-function closePage({ form, page, text }: Page): void {
+function closePage({ form, page, text }: PdfPage): void {
   pdfium.FPDFText_ClosePage(text);
   pdfium.FORM_OnBeforeClosePage(page, form);
   pdfium.FPDF_ClosePage(page);
 }
 
-function readPage(page: Page): { text: string; needsImage: boolean; hasPictures: boolean } {
+function readPage(page: PdfPage): { text: string; needsImage: boolean; hasPictures: boolean } {
   const pageText = readPageText(page);
   const { overlays, remarks, needsImage } = readAnnotations(page, pageText);
   const objects = listOf(pdfium.FPDFPage_CountObjects(page.page), (index) =>
@@ -137,11 +147,11 @@ function areaOf(objects: number[]): number {
   return boxes.reduce((sum, { left, right, top, bottom }) => sum + (right - left) * (top - bottom), 0);
 }
 
-function areaOfPage({ page }: Page): number {
+function areaOfPage({ page }: PdfPage): number {
   return pdfium.FPDF_GetPageWidthF(page) * pdfium.FPDF_GetPageHeightF(page);
 }
 
-async function drawPage({ page, form }: Page): Promise<Uint8Array> {
+async function drawPage({ page, form }: PdfPage): Promise<Uint8Array> {
   const { encodeJpeg, scaleToFit } = await import("../scaling.ts");
   const [pointsWide, pointsHigh] = [pdfium.FPDF_GetPageWidthF(page), pdfium.FPDF_GetPageHeightF(page)];
   const scale = scaleToFit(pointsWide, pointsHigh, PAGE_PIXELS);

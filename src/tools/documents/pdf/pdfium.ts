@@ -23,7 +23,7 @@ export const direct = pdfium.pdfium.wasmExports as unknown as Pick<WrappedPdfium
 const FLOATS = malloc(32);
 
 /** The handles of an open page. */
-export interface Page {
+export interface PdfPage {
   document: number;
   /** The document's form fields. */
   form: number;
@@ -84,12 +84,12 @@ export function readBox(fill: (pointer: number) => unknown): Box {
 export const heightOf = (box: Box): number => box.top - box.bottom;
 
 /** The box of a character, as high as its font. */
-export function boxOf({ text }: Page, index: number): Box {
+export function boxOf({ text }: PdfPage, index: number): Box {
   return readBox((pointer) => direct.FPDFText_GetLooseCharBox(text, index, pointer));
 }
 
 /** The height on the page of the line that a character stands on. */
-export function baselineOf({ text }: Page, index: number): number {
+export function baselineOf({ text }: PdfPage, index: number): number {
   return new Float64Array(readFloats((at) => direct.FPDFText_GetCharOrigin(text, index, at, at + 8)).buffer)[1] ?? 0;
 }
 

@@ -2,7 +2,7 @@
 import { oneLine } from "../../../lib/text/clip.ts";
 import { placeFor, type Placed } from "./labels.ts";
 import { findRuns, joinInColumns, markScripts } from "./layout.ts";
-import { boxOf, direct, listOf, pdfium, type Box, type Page } from "./pdfium.ts";
+import { boxOf, direct, listOf, pdfium, type Box, type PdfPage } from "./pdfium.ts";
 
 /** Text that is drawn over a page, such as a field's value. */
 export interface Overlay {
@@ -24,7 +24,7 @@ export interface PageText {
   merge(overlays: Overlay[]): string;
 }
 
-export function readPageText(page: Page): PageText {
+export function readPageText(page: PdfPage): PageText {
   let unknown = 0;
   // One string for each of PDFium's characters, so that an index here is an index there.
   const characters = listOf(pdfium.FPDFText_CountChars(page.text), (index) => {
