@@ -40,7 +40,7 @@ export function define(sessions: Command): void {
     .option("--full", "do not shorten messages and results")
     .option("--json", "print JSON")
     .action((id: string, options: ShowOptions, command: Command) =>
-      withStore(command, (_, db) => show(db, id, options)),
+      withStore(command, (config, db) => show(config, db, id, options)),
     );
   sessions
     .command("export")
@@ -49,8 +49,8 @@ export function define(sessions: Command): void {
     .addOption(new Option("-f, --format <format>", "the format").choices(EXPORT_FORMATS).default("markdown"))
     .option("--background", "with its jobs, subagents and other background work")
     .action((id: string, options: { format: ExportFormat; background?: true }, command: Command) =>
-      withStore(command, async (_, db) => {
-        for (const text of exportConversation(db, id, options)) {
+      withStore(command, async (config, db) => {
+        for (const text of exportConversation(config, db, id, options)) {
           if (!process.stdout.write(text)) await once(process.stdout, "drain");
         }
       }),
@@ -75,8 +75,8 @@ function list(db: Database, json: boolean | undefined): void {
   print(columns(["ID", "AUDIENCE", "MESSAGES", "COST", "LAST ACTIVE"], rows));
 }
 
-function show(db: Database, id: string, { turns: count, turn, all, full, json }: ShowOptions): void {
-  const { turns, background } = traceConversation(db, id, turn ? { turn } : { latest: all ? Infinity : count });
+function show(config: Config, db: Database, id: string, { turns: count, turn, all, full, json }: ShowOptions): void {
+  const { turns, background } = traceConversation(config, db, id, turn ? { turn } : { latest: all ? Infinity : count });
   if (json) return printJson([...turns]);
   let isEmpty = true;
   for (const trace of turns) {

@@ -5,6 +5,7 @@ import { channelSettings } from "./channels.ts";
 import type { Config } from "./config.ts";
 import { isProviderKeyVariable } from "./providers.ts";
 import { proxySettings } from "./proxies.ts";
+import type { Settings } from "./schema.ts";
 import { isPlaceholder, isSecret, isSecretName, looksPlain } from "./secret-values.ts";
 
 /** The one mechanism that keeps known secret values out of prompts, tool results, replies, logs and errors. */
@@ -25,9 +26,11 @@ export interface Secrets {
 /** A shorter value would be found inside ordinary words and numbers. */
 const SHORTEST_SECRET = 7;
 
+type SecretSources = Settings & Pick<Config, "env">;
+
 type Named = [name: string, value: string | undefined];
 
-export function findSecrets(config: Config): Secrets {
+export function findSecrets(config: SecretSources): Secrets {
   const own = ownSecrets(config);
   const masks = new Map<string, string>();
   const taken = new Set<string>();
@@ -78,7 +81,14 @@ export function findSecrets(config: Config): Secrets {
   };
 }
 
-function ownSecrets(config: Config): Named[] {
+/** A copy of JSON data in which every text is masked. */
+export function maskedCopy<T>(data: T, { mask }: Secrets): T {
+  return JSON.parse(
+    JSON.stringify(data, (_, value: unknown) => (typeof value === "string" ? mask(value) : value)),
+  ) as T;
+}
+
+function ownSecrets(config: SecretSources): Named[] {
   const { providers, tools, env } = config;
   return [
     ...Object.entries(providers).flatMap(([name, provider]): Named[] => [
@@ -97,7 +107,7 @@ function ownSecrets(config: Config): Named[] {
   ];
 }
 
-function grantedSecrets({ skills, tools, env }: Config): Named[] {
+function grantedSecrets({ skills, tools, env }: SecretSources): Named[] {
   const servers = Object.values(tools.mcpServers);
   const variables: Named[] = [
     ...tools.exec.allowedEnvKeys.map((name): Named => [name, env[name]]),

@@ -37,17 +37,17 @@ async function withHistory() {
 }
 
 test("a conversation is listed, traced and exported with its background work", async () => {
-  const { db } = await withHistory();
+  const { config, db } = await withHistory();
   expect(listConversations(db)).toMatchObject([
     { id: "cli:a", messages: 2, background: ["cli:a#memory"], dollars: 0.75 },
   ]);
-  expect([...traceConversation(db, "cli:a", { latest: 1 }).turns]).toMatchObject([
+  expect([...traceConversation(config, db, "cli:a", { latest: 1 }).turns]).toMatchObject([
     { steps: [{ kind: "user", text: "two" }], spend: [{ name: "m", dollars: 0.25 }] },
   ]);
-  expect([...exportConversation(db, "cli:a", { format: "jsonl" })]).toHaveLength(2);
-  expect([...exportConversation(db, "cli:a", { format: "jsonl", background: true })]).toHaveLength(3);
-  expect(() => exportConversation(db, "cli:b", { format: "jsonl" })).toThrow(NotFoundError);
-  expect(() => [...traceConversation(db, "cli:a", { turn: 99 }).turns]).toThrow(NotFoundError);
+  expect([...exportConversation(config, db, "cli:a", { format: "jsonl" })]).toHaveLength(2);
+  expect([...exportConversation(config, db, "cli:a", { format: "jsonl", background: true })]).toHaveLength(3);
+  expect(() => exportConversation(config, db, "cli:b", { format: "jsonl" })).toThrow(NotFoundError);
+  expect(() => [...traceConversation(config, db, "cli:a", { turn: 99 }).turns]).toThrow(NotFoundError);
 });
 
 test("a deletion is planned without changing anything, and leaves the spend", async () => {

@@ -2,8 +2,9 @@
 // this machine. Nothing that is in use changes until apply-restore.ts moves the result into place.
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
-import { loadConfig, type Config, type ConfigOptions } from "../../config/config.ts";
+import { parseSettings, readConfigText, loadConfig, type Config, type ConfigOptions } from "../../config/config.ts";
 import type { Paths } from "../../config/paths.ts";
+import { findSecrets, maskedCopy } from "../../config/secrets.ts";
 import { ConflictError, OperationError, describeError, errorCode, UsageError } from "../../lib/errors.ts";
 import { formatSize } from "../../lib/text/format.ts";
 import { withFile } from "../../sandbox/files.ts";
@@ -72,7 +73,7 @@ export async function planRestore(given: string, place: ConfigOptions, task: Lon
       restores: (["config", "database", "workspace", "state"] as const).flatMap((part) =>
         has(PARTS[part]) ? paths[part] : [],
       ),
-      setAside,
+      setAside: withoutSecrets(setAside, present, join(unpacked, PARTS.config)),
       staysRevoked,
       unpacked,
       beganAt,
@@ -82,6 +83,13 @@ export async function planRestore(given: string, place: ConfigOptions, task: Lon
     discard();
     throw error;
   }
+}
+
+/** Waiting messages are stored as they were typed. They may hold a secret of today's config, or of the backup's. */
+function withoutSecrets(setAside: SetAside[], present: Config | undefined, unpackedConfig: string): SetAside[] {
+  const [settings] = parseSettings(readConfigText(unpackedConfig) ?? "", "in the backup", process.env);
+  const masked = maskedCopy(setAside, findSecrets({ ...settings, env: process.env }));
+  return present ? maskedCopy(masked, findSecrets(present)) : masked;
 }
 
 /** Returns an archive's manifest, and nothing for a database. */

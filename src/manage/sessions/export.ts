@@ -1,4 +1,6 @@
 // Exports a conversation as Markdown or as JSON lines.
+import type { Config } from "../../config/config.ts";
+import { findSecrets, maskedCopy, type Secrets } from "../../config/secrets.ts";
 import { callsOf } from "../../domain/messages.ts";
 import { codeBlock, codeSpan } from "../../lib/text/backticks.ts";
 import { printableJson, printable } from "../../lib/text/printable.ts";
@@ -11,21 +13,32 @@ import { requireLanes, isNote, wordsOf } from "./sessions.ts";
 export const EXPORT_FORMATS = ["markdown", "jsonl"] as const;
 export type ExportFormat = (typeof EXPORT_FORMATS)[number];
 
-/** The exported document, in pieces of one message each. `background` adds the conversation's jobs and subagents. */
+/**
+ * The exported document, in pieces of one message each. `background` adds the conversation's jobs and subagents.
+ * Secrets are masked again, because the history holds the model's own words unchanged, and older messages may hold a
+ * value that became a secret later.
+ */
 export function exportConversation(
+  config: Config,
   db: Database,
   id: string,
   { format, background }: { format: ExportFormat; background?: boolean },
 ): Iterable<string> {
   const lanes = requireLanes(db, id);
-  return exportLanes(db, background ? lanes : [id], format);
+  return exportLanes(db, background ? lanes : [id], format, findSecrets(config));
 }
 
-function* exportLanes(db: Database, conversations: string[], format: ExportFormat): Generator<string> {
+function* exportLanes(
+  db: Database,
+  conversations: string[],
+  format: ExportFormat,
+  secrets: Secrets,
+): Generator<string> {
   for (const conversation of conversations) {
     if (format === "markdown") yield `# ${titleOf(conversation)}\n\n`;
     for (const stored of streamMessages(db, conversation)) {
-      yield format === "markdown" ? asMarkdown(stored) : asJsonLine(db, conversation, stored);
+      const masked = maskedCopy(stored, secrets);
+      yield format === "markdown" ? asMarkdown(masked) : asJsonLine(db, conversation, masked);
     }
   }
 }

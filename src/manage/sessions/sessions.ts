@@ -1,4 +1,6 @@
 // Lists conversations, and traces what happened in their turns from the stored messages.
+import type { Config } from "../../config/config.ts";
+import { findSecrets, maskedCopy } from "../../config/secrets.ts";
 import { callsOf, type AnyMessage } from "../../domain/messages.ts";
 import type { Via } from "../../domain/skill.ts";
 import type { Audience } from "../../domain/work.ts";
@@ -58,14 +60,16 @@ export interface ConversationTrace {
 
 /** Traces one turn by its id, or the `latest` so many, which may be Infinity. */
 export function traceConversation(
+  config: Config,
   db: Database,
   id: string,
   which: { turn: number } | { latest: number },
 ): ConversationTrace {
   const background = requireLanes(db, id).filter((lane) => lane !== id);
   const ids = "turn" in which ? [which.turn] : latestTurns(db, id, which.latest);
+  const secrets = findSecrets(config);
   function* turns(): Generator<TurnTrace> {
-    for (const turn of ids) yield traceTurn(db, id, turn);
+    for (const turn of ids) yield maskedCopy(traceTurn(db, id, turn), secrets);
   }
   return { turns: turns(), background };
 }

@@ -10,7 +10,7 @@ import { becomeOwner, clearAbandonedWork } from "../../assistant/queue/owners.ts
 import { openQueue } from "../../assistant/queue/queue.ts";
 import { presetOf } from "../../assistant/turn/context.ts";
 import { loadConfig, type Config } from "../../config/config.ts";
-import { findSecrets, type Secrets } from "../../config/secrets.ts";
+import { maskedCopy, findSecrets, type Secrets } from "../../config/secrets.ts";
 import { watchConfig } from "../../config/watch.ts";
 import type { Reply } from "../../domain/work.ts";
 import { silentLogger, type Logger } from "../../lib/log.ts";
@@ -183,12 +183,6 @@ function forView(event: TurnEvent, secrets: Secrets): TurnEvent {
       ? { ...message, content: message.content.filter(({ type }) => type === "call") }
       : { ...message, content: [] };
   return { type: "message", message: maskedCopy(outline, secrets) };
-}
-
-function maskedCopy<T>(data: T, { mask }: Secrets): T {
-  return JSON.parse(
-    JSON.stringify(data, (_, value: unknown) => (typeof value === "string" ? mask(value) : value)),
-  ) as T;
 }
 
 /** The terminal's environment may hold secrets that the gateway's log does not know of. */
