@@ -17,7 +17,7 @@ import {
   type ChannelChoice,
 } from "../manage/setup.ts";
 import { print, warn } from "./io.ts";
-import { inTermsOf } from "./setup-errors.ts";
+import { describeTimezone, inTermsOf } from "./setup-messages.ts";
 
 /** The flags that were given. Those of the channels come from the registry. */
 type Options = Partial<Record<"provider" | "apiKey" | "apiBase" | "workspaceId" | "model" | "timezone", string>>;
@@ -91,7 +91,7 @@ async function modelStep(config: Config, { provider, apiKey, apiBase, workspaceI
 }
 
 async function zoneStep(config: Config, typed: string): Promise<void> {
-  print(await setTimezone(config, typed));
+  print(describeTimezone(await setTimezone(config, typed)));
 }
 
 /** The values of one channel's flags, by their keys in the config. */

@@ -23,7 +23,7 @@ import { gatewayState } from "../manage/status/channels.ts";
 import { listModels } from "../models/check.ts";
 import { WorkspaceNeeded } from "../models/faults.ts";
 import { type Endpoint, endpoints, findMissingSetting, requireAccess, resolveModel } from "../models/resolve.ts";
-import { inTermsOf } from "./setup-errors.ts";
+import { describeTimezone, inTermsOf } from "./setup-messages.ts";
 
 /** What was typed. Ctrl-C ends the program, with every finished step already saved. */
 async function answer<T>(prompt: Promise<T>): Promise<Exclude<T, symbol>> {
@@ -180,7 +180,7 @@ async function askForZone(config: Config): Promise<void> {
     // With no zone in the config, a laptop's own is followed wherever it goes.
     if (!zone) return;
     try {
-      return log.success(await setTimezone(config, zone));
+      return log.success(describeTimezone(await setTimezone(config, zone)));
     } catch (error) {
       complain(config, error);
     }

@@ -4,6 +4,7 @@ import { saveTimezone } from "../assistant/schedule/jobs.ts";
 import { missingKey, secretsIn, secretsLabel, type BotCheck } from "../channels/definition.ts";
 import { channelNamed } from "../channels/registry.ts";
 import { channelSettings } from "../config/channels.ts";
+import { OperationError, describeError, UsageError } from "../lib/errors.ts";
 // What onboarding does, whether prompts or flags drive it. Each step saves only what it has seen working.
 import {
   whereToPut,
@@ -16,8 +17,6 @@ import {
 import { configPath, expandPath, locate } from "../config/paths.ts";
 import { configSchema, type Settings } from "../config/schema.ts";
 import { prepareWorkspace } from "../context/workspace.ts";
-import { describeError, UsageError } from "../lib/errors.ts";
-import { localTime } from "../lib/text/time.ts";
 import { parseZone } from "../lib/text/zone-name.ts";
 import { checkModel } from "../models/check.ts";
 import { WorkspaceNeeded } from "../models/faults.ts";
@@ -111,7 +110,7 @@ export function withoutSecrets<T>(secrets: (string | undefined)[], attempt: Prom
     if (error instanceof WorkspaceNeeded) throw error;
     const hide = (text: string, secret = ""): string =>
       secret.length > 6 ? text.replaceAll(secret, "[secret]") : text;
-    throw new Error(secrets.reduce<string>(hide, describeError(error)));
+    throw new OperationError(secrets.reduce<string>(hide, describeError(error)));
   });
 }
 
@@ -182,9 +181,9 @@ export function pairingSteps(config: Config, name: string, bot: BotCheck): strin
   return setup.nextSteps(bot, code ? { code, caution } : undefined);
 }
 
-/** Saves the user's time zone. Returns a sentence with the time there, by which a wrong choice shows. */
+/** Saves the user's time zone, and returns its IANA name. */
 export async function setTimezone(config: Config, typed: string): Promise<string> {
   const zone = parseZone(typed);
   await saveTimezone(config, zone);
-  return `Your time zone is ${zone}, where it is now ${localTime(Date.now())}.`;
+  return zone;
 }

@@ -20,10 +20,13 @@ test("a secret comes in on stdin, and is printed only on request", async () => {
 test("writers that run at the same time lose nothing", async () => {
   const home = scratchHome({});
   const names = ["A", "B", "C", "D", "E", "F"];
-  const results = await Promise.all(
-    names.map((name) => home.run(["config", "set", `skills.entries.one.env.${name}`, name])),
-  );
+  for (const name of ["one", "two"]) home.skill(name, `---\nname: ${name}\ndescription: A skill\n---\nDo it.`);
+  const results = await Promise.all([
+    ...names.map((name) => home.run(["config", "set", `skills.entries.one.env.${name}`, name])),
+    ...["one", "two"].map((name) => home.run(["skills", "disable", name])),
+  ]);
   expect(results.map(({ stderr }) => stderr).join("")).toBe("");
-  const { skills } = JSON.parse(home.read(".nanobot/config.json"));
+  const { skills, agents } = JSON.parse(home.read(".nanobot/config.json"));
   expect(Object.keys(skills.entries.one.env).toSorted()).toEqual(names);
+  expect(agents.defaults.disabledSkills.toSorted()).toEqual(["one", "two"]);
 });

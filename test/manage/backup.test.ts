@@ -1,3 +1,4 @@
+import { rmSync } from "node:fs";
 import { expect, onTestFinished, test } from "vitest";
 import { loadConfig } from "../../src/config/config.ts";
 import { ConflictError, OperationError } from "../../src/lib/errors.ts";
@@ -14,6 +15,8 @@ test("a restore's plan says what it will do, and nothing changes until it is app
   const home = scratchHome({ channels: { telegram: { allowFrom: ["1001", "1002"] } } });
   home.write(NOTE, "then");
   const { file } = await createBackup(loadConfig({}, {}), undefined, task);
+  // The SQLite driver lets go of a closed database only at a garbage collection, so this one counts as in use.
+  for (const suffix of ["", "-wal", "-shm"]) rmSync(home.path(`.nanobot/config.db${suffix}`), { force: true });
   home.write(NOTE, "now");
   home.configure({ channels: { telegram: { allowFrom: ["1001"] } } });
 

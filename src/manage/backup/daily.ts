@@ -1,6 +1,7 @@
 // The gateway's daily snapshot of the database.
 import { statfsSync } from "node:fs";
 import type { Config } from "../../config/config.ts";
+import { OperationError } from "../../lib/errors.ts";
 import { formatSize } from "../../lib/text/format.ts";
 import type { Database } from "../../store/database.ts";
 import { lock } from "../../store/lock.ts";
@@ -34,7 +35,7 @@ export async function takeDailySnapshot(
     const copy = beginSnapshot(state, "daily");
     const { bavail, bsize } = statfsSync(state);
     const needed = sizeOf(db) + RESERVE_BYTES;
-    if (bavail * bsize < needed) throw new Error(`It needs ${formatSize(needed)} free in ${state}.`);
+    if (bavail * bsize < needed) throw new OperationError(`It needs ${formatSize(needed)} free in ${state}.`);
     await copyTo(db, copy, signal);
     finishSnapshot(state, copy);
   } finally {

@@ -95,9 +95,16 @@ export async function setSkillsEnabled(
   const names = typedNames.map((name) =>
     has(before, name) && !skills.find(name) ? name : skillNamed(skills, name).name,
   );
-  const after = enabled
-    ? before.filter((name) => !has(names, name))
-    : [...before, ...new Set(names.filter((name) => !has(before, name)))];
-  if (after.length !== before.length) editConfig(config.paths, { "agents.defaults.disabledSkills": after });
+  const updated = (list: string[]): string[] =>
+    enabled
+      ? list.filter((name) => !has(names, name))
+      : [...list, ...new Set(names.filter((name) => !has(list, name)))];
+  const after = updated(before);
+  if (after.length !== before.length) {
+    // Another command may have changed the list since the config was loaded.
+    editConfig(config.paths, ({ agents }) => ({
+      "agents.defaults.disabledSkills": updated(agents.defaults.disabledSkills),
+    }));
+  }
   return names.map((name) => ({ name, changed: has(before, name) !== has(after, name) }));
 }

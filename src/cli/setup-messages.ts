@@ -1,7 +1,8 @@
-// Rewords errors for onboarding. An error names a config key, but the user has typed a flag or answered a prompt.
+// Messages that the two ways of onboarding share: flags and the wizard.
 import { CHANNELS } from "../channels/registry.ts";
 import type { Config } from "../config/config.ts";
 import { describeError } from "../lib/errors.ts";
+import { localTime } from "../lib/text/time.ts";
 import { channelFlag } from "../manage/setup.ts";
 import { endpoints } from "../models/resolve.ts";
 
@@ -22,7 +23,15 @@ function settingsOf(config: Config): { key: string; flag: string; prompt: string
   return [...providers, ...channels];
 }
 
-/** The error's message, with each of those keys called by the flag or the prompt in which it was typed. */
+/**
+ * An error names a config key, but the user has typed a flag or answered a prompt. This gives the error's message with
+ * the flag or the prompt in place of the key.
+ */
 export function inTermsOf(source: "flag" | "prompt", config: Config, error: unknown): string {
   return settingsOf(config).reduce((text, names) => text.replaceAll(names.key, names[source]), describeError(error));
+}
+
+/** Confirms the zone that was just saved. The time there shows at a glance whether it is the wrong one. */
+export function describeTimezone(zone: string): string {
+  return `Your time zone is ${zone}, where it is now ${localTime(Date.now())}.`;
 }
