@@ -47,6 +47,15 @@ export function resolveKey(typed: string, file: unknown, { orUnknown = false } =
     const nameOfLength = (length: number): string => parts.slice(0, length).join(".");
     const lengths = parts.map((_, index) => index + 1);
 
+    if (at.type && !(at.type instanceof z.ZodObject || at.type instanceof z.ZodRecord)) {
+      const what = at.type instanceof z.ZodArray ? "a list, which is read and set as a whole" : "a single value";
+      throw new UsageError(`There is no key ${typed}: ${nameOf(at)} is ${what}.`);
+    }
+    // Setting a key in it would overwrite what is there.
+    if (value && !isRecord(value)) {
+      const fix = at.path.length > 0 ? "Set or unset it as a whole." : "Correct it in an editor.";
+      throw new UsageError(`${nameOf(at) || "The config"} has no keys, because it is not a section in { }. ${fix}`);
+    }
     if (at.type instanceof z.ZodObject) {
       const field = Object.keys(at.type.shape).find((name) => foldKey(name) === foldKey(first));
       if (field) return enter(field, spellingIn(members, first) ?? field, at.type.shape[field], 1);
@@ -54,10 +63,6 @@ export function resolveKey(typed: string, file: unknown, { orUnknown = false } =
       const unknown = length && spellingIn(members, nameOfLength(length));
       if (length && unknown) return enter(unknown, unknown, undefined, length);
       throw unknownKey(at, at.type, parts);
-    }
-    if (at.type && !(at.type instanceof z.ZodRecord)) {
-      const what = at.type instanceof z.ZodArray ? "a list, which is read and set as a whole" : "a single value";
-      throw new UsageError(`There is no key ${typed}: ${nameOf(at)} is ${what}.`);
     }
 
     // In a table the user chooses the names, so the name here may be any number of the remaining parts.

@@ -8,6 +8,8 @@ import {
   type ConfigOptions,
 } from "../config/config.ts";
 import { nameOf, parseValue, resolveKey, valueAt, withValue, type ConfigKey } from "../config/keys.ts";
+import { PROVIDERS } from "../config/providers.ts";
+import { didYouMean } from "../lib/text/suggest.ts";
 // Reads, sets and removes one setting of the config, by its dotted key.
 import { locate } from "../config/paths.ts";
 import { isSecret, isSecretName } from "../config/secret-values.ts";
@@ -195,6 +197,12 @@ function warningsAfter(config: Config, key: string): string[] {
     if (/^(agents|modelPresets|providers)\b/.test(key)) resolveModel(config);
   } catch (error) {
     warnings.push(`The model cannot be used yet. ${describeError(error)}`);
+  }
+  // Any name is allowed for a provider, so a misspelled one shows only by having no address.
+  const provider = endpoints(config).find((each) => key.startsWith(`providers.${each.key}.`));
+  if (provider && !provider.apiBase) {
+    const hint = Object.hasOwn(PROVIDERS, provider.key) ? "" : didYouMean(provider.key, Object.keys(PROVIDERS));
+    warnings.push(`providers.${provider.key} also needs an apiBase.${hint}`);
   }
   const file = config.paths.config;
   const holdsSecret = findSecrets(config).mask(config.text ?? "") !== config.text;

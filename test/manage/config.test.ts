@@ -110,10 +110,17 @@ describe("set", () => {
     expect(config.text()).toBe("{} // mine");
   });
 
-  test("it warns of a model that cannot be used, and of a secret that others can read", () => {
+  test("a list that stands where a section should is not overwritten by a key", () => {
+    const config = configWith({ channels: [{ telegram: { token: "t" } }] });
+    expect(() => config.set("channels.discord.enabled", "true")).toThrow("channels has no keys");
+    expect(config.unset("channels").remainingFaults).toEqual([]);
+  });
+
+  test("it warns of a model or provider that cannot be used, and of a secret that others can read", () => {
     const config = configWith();
     expect(config.set("agents.defaults.modelPreset", "fast").warnings).toEqual([expect.stringContaining("fast")]);
     config.unset("agents.defaults.modelPreset");
+    expect(config.set("providers.antropic.apiKey", "k").warnings).toEqual([expect.stringContaining("mean anthropic?")]);
     chmodSync(config.file, 0o644);
     expect(config.set("providers.openai.apiKey", "sk-4f9a8b7c").warnings).toEqual([expect.stringContaining("chmod")]);
   });

@@ -4,6 +4,8 @@ import { isDeepStrictEqual } from "node:util";
 import { findNodeAtLocation, getNodeValue, parseTree, stripComments, type Node } from "jsonc-parser";
 import { isRecord } from "./keys.ts";
 
+const MAX_ONE_LINE = 80;
+
 /** Sets the value at a path, and creates the objects on the way. `text` must be valid, with "\n" as its line end. */
 export function setInJson(text: string, path: string[], value: unknown): string {
   const root = parseTree(text);
@@ -110,7 +112,12 @@ function withoutComments(text: string): string {
   return stripComments(text, " ");
 }
 
+/** A short list of plain values stays on one line. */
 function format(text: string, value: unknown, indent: string): string {
+  if (Array.isArray(value) && !value.some((item) => typeof item === "object")) {
+    const line = `[${value.map((item) => JSON.stringify(item)).join(", ")}]`;
+    if (line.length <= MAX_ONE_LINE) return line;
+  }
   return JSON.stringify(value, null, indentUnit(text)).replaceAll("\n", `\n${indent}`);
 }
 
