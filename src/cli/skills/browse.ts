@@ -45,8 +45,9 @@ function table(skills: ListedSkill[]): string {
 
 export async function show(command: Command): Promise<void> {
   const skill = await withAssistant(command, (assistant) => showSkill(assistant, command.args[0] ?? "", SHOW_STATUS));
-  if (command.opts().json) return printJson(skill);
-  const { installed, use } = skill;
+  const { use, warnings, allowedTools: _, ...documented } = skill;
+  if (command.opts().json) return printJson(documented);
+  const { installed } = skill;
   const byModel = { always: "always on", "when chosen": "chosen by the model", never: "" };
   const about = details({
     Description: skill.description,
@@ -59,7 +60,7 @@ export async function show(command: Command): Promise<void> {
     Needs: describeNeeds(skill),
     Use: use && [byModel[use.byModel], use.command].filter(Boolean).join(", or "),
     Files: someOf(skill.files),
-    Warnings: skill.warnings.join("\n"),
+    Warnings: warnings.join("\n"),
   });
   print(`${skill.name}\n${about}\n\n${skill.body}`.trimEnd());
 }
