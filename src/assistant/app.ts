@@ -1,3 +1,4 @@
+// The one place that constructs the assistant's parts and connects them, again after each edit of the config.
 import type { Config } from "../config/config.ts";
 import { findSecrets } from "../config/secrets.ts";
 import type { ConfigWatch } from "../config/watch.ts";
@@ -21,7 +22,6 @@ import { recallTool } from "../tools/recall.ts";
 import { skillTool } from "../tools/skill.ts";
 import { webTools } from "../tools/web/tools.ts";
 import { editFileTool, writeFileTool } from "../tools/write-file.ts";
-// The one place that constructs the assistant's parts and connects them, again after each edit of the config.
 import type { SkillListener, Assistant } from "./assistant.ts";
 import { trackVersions } from "./changes/watch.ts";
 import { cronTool } from "./schedule/cron-tool.ts";

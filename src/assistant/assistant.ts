@@ -1,9 +1,9 @@
+// The interfaces that the parts of assistant/ share with each other and with the layers above.
 import type { TurnEvent } from "../agent/loop.ts";
 import type { Config } from "../config/config.ts";
 import type { Secrets } from "../config/secrets.ts";
 import type { Address, Attachment } from "../domain/channel.ts";
 import type { SkillSet } from "../domain/skill.ts";
-// The interfaces that the parts of assistant/ share with each other and with the layers above.
 import type { Audience, Origin, Reply, Work } from "../domain/work.ts";
 import type { Logger } from "../lib/log.ts";
 import type { Models } from "../models/models.ts";

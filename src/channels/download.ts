@@ -1,8 +1,8 @@
+// Receiving files.
 import { ChannelError, type Attachment, type Channel } from "../domain/channel.ts";
 import { withDeadline } from "../lib/deadline.ts";
 import { describeError } from "../lib/errors.ts";
 import { type Fetch, readBody } from "../lib/http/fetch.ts";
-// Receiving files.
 import { formatSize } from "../lib/text/format.ts";
 import { retryBriefly } from "./retry.ts";
 

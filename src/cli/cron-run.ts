@@ -1,6 +1,6 @@
+// `nanobot cron run`: runs a job now and prints its result.
 import { Option, type Command } from "commander";
 import { withoutProject, type Config } from "../config/config.ts";
-// `nanobot cron run`: runs a job now and prints its result.
 import { listenForStop } from "../lib/signals.ts";
 import { getJob } from "../manage/jobs.ts";
 import type { Database } from "../store/database.ts";

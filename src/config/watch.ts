@@ -1,6 +1,6 @@
+// Notices edits to the config file, and tells a finished edit from a broken or half-written one.
 import { describeError } from "../lib/errors.ts";
 import { readConfigText, type Config, type ConfigOptions } from "./config.ts";
-// Notices edits to the config file, and tells a finished edit from a broken or half-written one.
 import { configPath } from "./paths.ts";
 
 export interface ConfigWatch {

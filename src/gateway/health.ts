@@ -1,8 +1,8 @@
+// How healthy the gateway is, and the HTTP endpoint that tells a supervisor.
 import { once } from "node:events";
 import { createServer, type Server } from "node:http";
 import type { Health } from "../domain/health.ts";
 import { describeError } from "../lib/errors.ts";
-// How healthy the gateway is, and the HTTP endpoint that tells a supervisor.
 import type { Logger } from "../lib/log.ts";
 import type { StoreError } from "../store/store-error.ts";
 import type { WriteProblem } from "../store/supervised.ts";

@@ -1,3 +1,4 @@
+// Gets one message or file to a chat: paced, retried while the fault may pass, and with repeats marked as such.
 import { setTimeout as sleep } from "node:timers/promises";
 import {
   ChannelError,
@@ -8,7 +9,6 @@ import {
   type Part,
 } from "../domain/channel.ts";
 import { backoffMs } from "../lib/backoff.ts";
-// Gets one message or file to a chat: paced, retried while the fault may pass, and with repeats marked as such.
 import { describeError } from "../lib/errors.ts";
 import type { Logger } from "../lib/log.ts";
 import type { Database } from "../store/database.ts";

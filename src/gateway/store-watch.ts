@@ -1,9 +1,9 @@
+// Looks after the database while the gateway runs: checks it, takes its snapshots, and tells the owner of damage.
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import writeFileAtomic from "write-file-atomic";
 import { ownerOrigin } from "../assistant/access/roles.ts";
-// Looks after the database while the gateway runs: checks it, takes its snapshots, and tells the owner of damage.
 import type { Assistant } from "../assistant/assistant.ts";
 import type { Config } from "../config/config.ts";
 import { ChannelError, type Address, type Channel } from "../domain/channel.ts";

@@ -1,3 +1,4 @@
+// Reads, sets and removes one setting of the config, by its dotted key.
 import { statSync } from "node:fs";
 import {
   findFaults,
@@ -8,15 +9,14 @@ import {
   type ConfigOptions,
 } from "../config/config.ts";
 import { nameOf, parseValue, resolveKey, valueAt, withValue, type ConfigKey } from "../config/keys.ts";
-import { PROVIDERS } from "../config/providers.ts";
-import { didYouMean } from "../lib/text/suggest.ts";
-// Reads, sets and removes one setting of the config, by its dotted key.
 import { locate } from "../config/paths.ts";
+import { PROVIDERS } from "../config/providers.ts";
 import { isSecret, isSecretName } from "../config/secret-values.ts";
 import { findSecrets } from "../config/secrets.ts";
 import { userZone } from "../config/timezone.ts";
 import { describeError, NotFoundError, UsageError } from "../lib/errors.ts";
 import { foldKey, isRecord } from "../lib/text/keys.ts";
+import { didYouMean } from "../lib/text/suggest.ts";
 import { endpoints, resolveModel } from "../models/resolve.ts";
 import { rewriteConfig } from "../store/config-file.ts";
 

@@ -1,11 +1,10 @@
+// What onboarding does, whether prompts or flags drive it. Each step saves only what it has seen working.
 import { invite } from "../assistant/access/pairing.ts";
 import { countOwners } from "../assistant/access/roles.ts";
 import { saveTimezone } from "../assistant/schedule/jobs.ts";
 import { missingKey, secretsIn, secretsLabel, type BotCheck } from "../channels/definition.ts";
 import { channelNamed } from "../channels/registry.ts";
 import { channelSettings } from "../config/channels.ts";
-import { OperationError, describeError, UsageError } from "../lib/errors.ts";
-// What onboarding does, whether prompts or flags drive it. Each step saves only what it has seen working.
 import {
   whereToPut,
   checkSettings,
@@ -17,6 +16,7 @@ import {
 import { configPath, expandPath, locate } from "../config/paths.ts";
 import { configSchema, type Settings } from "../config/schema.ts";
 import { prepareWorkspace } from "../context/workspace.ts";
+import { OperationError, describeError, UsageError } from "../lib/errors.ts";
 import { parseZone } from "../lib/text/zone-name.ts";
 import { checkModel } from "../models/check.ts";
 import { WorkspaceNeeded } from "../models/faults.ts";

@@ -1,6 +1,6 @@
+// Opens a bot's own database: creates it, notices that it has been emptied, and keeps a snapshot before a migration.
 import { existsSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { commandFor, type Config } from "../config/config.ts";
-// Opens a bot's own database: creates it, notices that it has been emptied, and keeps a snapshot before a migration.
 import { ConflictError } from "../lib/errors.ts";
 import { localTime } from "../lib/text/time.ts";
 import { COMPANION_SUFFIXES, connect, LATEST_VERSION, openDatabase, versionOf, type Database } from "./database.ts";

@@ -20,7 +20,7 @@ export type AffectedPaths =
 export type PathEstimator = (
   detector: ChangeDetector,
   input: Record<string, unknown>,
-  scope: ToolContext,
+  context: ToolContext,
 ) => AffectedPaths | undefined;
 
 /** The tools that can write, by name. */
@@ -34,11 +34,11 @@ export const WRITING_TOOLS: Record<string, PathEstimator> = {
 function affectedByEdit(
   detector: ChangeDetector,
   input: Record<string, unknown>,
-  scope: ToolContext,
+  context: ToolContext,
 ): AffectedPaths | undefined {
   let path: string;
   try {
-    path = resolveToolPath(scope, String(input.path), "write");
+    path = resolveToolPath(context, String(input.path), "write");
   } catch {
     // The tool will say what is wrong with it.
     return undefined;

@@ -48,7 +48,7 @@ interface SkillsAfterCall {
  */
 export function reportChanges(
   assistant: Assistant,
-  scope: ToolContext,
+  context: ToolContext,
   turnChanges: TurnChanges,
   made: Version[],
   library: SkillsAfterCall,
@@ -70,7 +70,7 @@ export function reportChanges(
   const lines = news.slice(0, MAX_REPORTED).map(({ item, change }) => notice(assistant, item, change, library));
   const more = news.length - MAX_REPORTED;
   if (more > 0) lines.push(`And ${more} more skills. \`nanobot skills history NAME\` shows what changed in one.`);
-  if (lines.length > 0) scope.post({ kind: "notice", text: lines.join("\n") });
+  if (lines.length > 0) context.post({ kind: "notice", text: lines.join("\n") });
 
   return changed
     .slice(0, MAX_REPORTED)

@@ -51,9 +51,9 @@ export function trackVersions(assistant: Assistant): VersionTracker {
   }
 
   /** Keeps the state before a call. The returned function keeps the state after it, and gives the doctor's findings. */
-  async function prepare(affected: AffectedPaths, scope: ToolContext): Promise<() => Promise<string>> {
+  async function prepare(affected: AffectedPaths, context: ToolContext): Promise<() => Promise<string>> {
     // After one command of a turn everything has just been looked at, and a large library need not be again.
-    if (affected.kind === "edit" || !sweptTurns.has(scope) || !detector.isLarge()) await look(affected);
+    if (affected.kind === "edit" || !sweptTurns.has(context) || !detector.isLarge()) await look(affected);
     else snapshot(db, detector.files, EDITED);
     const [items, listed] = [affected.kind === "edit" ? affected.items() : [], detector.listed];
     const mark = lastVersionId(db);
@@ -61,7 +61,7 @@ export function trackVersions(assistant: Assistant): VersionTracker {
     return async () => {
       snapshot(db, items, EDITED);
       const set = await look(affected, affected.kind === "command" ? affected.text : undefined);
-      if (affected.kind === "command") sweptTurns.add(scope);
+      if (affected.kind === "command") sweptTurns.add(context);
       if (lastVersionId(db) === mark) return "";
       // Another turn may have been the first to see a change, so the store says what has happened since the mark.
       const reached = affected.kind === "edit" && new Set([...items, ...affected.items()].map(({ path }) => path));
@@ -72,10 +72,10 @@ export function trackVersions(assistant: Assistant): VersionTracker {
       });
       if (made.length === 0) return "";
       const { reportChanges } = await import("./report.ts");
-      const changes: TurnChanges = changesByTurn.get(scope) ?? new Map();
-      changesByTurn.set(scope, changes);
-      return reportChanges(assistant, scope, changes, made, {
-        skills: set ?? scope.skills,
+      const changes: TurnChanges = changesByTurn.get(context) ?? new Map();
+      changesByTurn.set(context, changes);
+      return reportChanges(assistant, context, changes, made, {
+        skills: set ?? context.skills,
         existed: (path) => listed.has(path),
       });
     };
@@ -83,15 +83,15 @@ export function trackVersions(assistant: Assistant): VersionTracker {
 
   const watched = (tool: ToolDefinition, estimate: PathEstimator): ToolDefinition => ({
     ...tool,
-    async run(input, scope, signal) {
+    async run(input, context, signal) {
       // No other audience can write to the workspace.
-      const affected = scope.policy.audience === "private" && isRecord(input) && estimate(detector, input, scope);
-      if (!affected) return tool.run(input, scope, signal);
+      const affected = context.policy.audience === "private" && isRecord(input) && estimate(detector, input, context);
+      if (!affected) return tool.run(input, context, signal);
       // The call runs even when nothing can be kept: it may be the one that frees the disk.
       const notKept = (error: unknown): string => `[No version could be kept of this: ${describeError(error)}]`;
-      const conclude = await prepare(affected, scope).catch((error: unknown) => async () => notKept(error));
+      const conclude = await prepare(affected, context).catch((error: unknown) => async () => notKept(error));
       const findings = (): Promise<string> => conclude().catch(notKept);
-      const output = await tool.run(input, scope, signal).catch(async (error: unknown) => {
+      const output = await tool.run(input, context, signal).catch(async (error: unknown) => {
         const found = await findings();
         throw found ? new Error(`${describeError(error)}\n\n${found}`, { cause: error }) : error;
       });

@@ -1,8 +1,8 @@
+// The gateway's clock: starts the jobs and the heartbeat when they are due.
 import { setTimeout as sleep } from "node:timers/promises";
 import { describeError } from "../../lib/errors.ts";
 import { nextDueTime, type JobRun } from "../../store/jobs.ts";
 import type { Assistant, Queue } from "../assistant.ts";
-// The gateway's clock: starts the jobs and the heartbeat when they are due.
 import { runJobNow } from "./by-hand.ts";
 import { clockTrustCheck } from "./clock.ts";
 import { describeMove } from "./describe.ts";

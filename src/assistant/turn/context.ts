@@ -1,3 +1,4 @@
+// Chooses what a turn works with: its model, tools, skills, access policy and system prompt.
 import type { Config } from "../../config/config.ts";
 import { choosePrefix, type Prefix } from "../../context/prefix.ts";
 import { readSources, type PromptSources } from "../../context/system.ts";
@@ -9,7 +10,6 @@ import type { ToolSpec } from "../../domain/tool.ts";
 import { isBackground, type Work } from "../../domain/work.ts";
 import { policyFor, type Policy } from "../../sandbox/policy.ts";
 import { findConversation } from "../../store/conversations.ts";
-// Chooses what a turn works with: its model, tools, skills, access policy and system prompt.
 import type { Database } from "../../store/database.ts";
 import type { Account } from "../../store/requests.ts";
 import { favouriteSkills } from "../../store/skill-loads.ts";

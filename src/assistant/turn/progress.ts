@@ -1,7 +1,7 @@
+// What the user sees while a turn runs: its streamed text, what it is doing, and why it is slow.
 import { basename, dirname } from "node:path";
 import type { TurnEvent } from "../../agent/loop.ts";
 import { keepEnd } from "../../channels/markdown/streaming.ts";
-// What the user sees while a turn runs: its streamed text, what it is doing, and why it is slow.
 import type { Secrets } from "../../config/secrets.ts";
 import type { ToolCall } from "../../domain/messages.ts";
 import type { Model } from "../../domain/model.ts";

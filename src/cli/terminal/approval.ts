@@ -1,10 +1,10 @@
+// Asks the user at the terminal whether a command may run.
 import { once } from "node:events";
 import { createInterface } from "node:readline/promises";
 import pLimit from "p-limit";
 import type { Approval } from "../../assistant/assistant.ts";
 import type { Secrets } from "../../config/secrets.ts";
 import { withDeadline } from "../../lib/deadline.ts";
-// Asks the user at the terminal whether a command may run.
 import type { TerminalView } from "../../manage/terminal/types.ts";
 
 const WAIT_S = 5 * 60;

@@ -1,6 +1,6 @@
+// The interactive chat: reads keys, sends messages, and asks for approvals.
 import type { Key } from "node:readline";
 import type { Paths } from "../../config/paths.ts";
-// The interactive chat: reads keys, sends messages, and asks for approvals.
 import type { Secrets } from "../../config/secrets.ts";
 import { describeError } from "../../lib/errors.ts";
 import { addToHistory, loadHistory } from "../../manage/terminal/history.ts";

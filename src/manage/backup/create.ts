@@ -1,9 +1,9 @@
+// Writes a backup. The gateway may run meanwhile: the database is taken as it is at one moment, and then each file.
 import { randomUUID } from "node:crypto";
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
 import type { Config } from "../../config/config.ts";
 import { isWithin, realPath, type Paths } from "../../config/paths.ts";
-// Writes a backup. The gateway may run meanwhile: the database is taken as it is at one moment, and then each file.
 import { OperationError, describeError, isMissing, UsageError } from "../../lib/errors.ts";
 import { PACKAGE_ROOT } from "../../lib/package-root.ts";
 import { atPath, listResolved, openFile } from "../../sandbox/files.ts";

@@ -1,3 +1,4 @@
+// The MCP servers of one config, as each audience may use them.
 import type { Config } from "../../config/config.ts";
 import { references } from "../../domain/mcp-names.ts";
 import type { Content } from "../../domain/messages.ts";
@@ -5,7 +6,6 @@ import type { Audience } from "../../domain/work.ts";
 import type { Logger } from "../../lib/log.ts";
 import { oneLine } from "../../lib/text/clip.ts";
 import type { Catalog } from "./catalog.ts";
-// The MCP servers of one config, as each audience may use them.
 import { ServerPool } from "./pool.ts";
 
 export interface Mcp {
