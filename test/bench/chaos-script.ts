@@ -34,9 +34,12 @@ const LINES = /task-\d+ line \d+ of \d+/g;
 export const linesOf = ({ name, lines }: Task) =>
   Array.from({ length: lines }, (_, index) => `${name} line ${index + 1} of ${lines}`);
 
+/** It goes by the time that has passed. On a busy machine, a pause for each of a hundred lines would add up to a minute. */
 async function* slowly(deltas: string[], ms: number) {
-  for (const delta of deltas) {
-    await sleep(ms / deltas.length);
+  const began = performance.now();
+  for (const [index, delta] of deltas.entries()) {
+    const early = began + (ms * (index + 1)) / deltas.length - performance.now();
+    if (early > 0) await sleep(early);
     yield delta;
   }
 }

@@ -22,7 +22,7 @@ const KILLS_IN_A_ROW = 3;
 /** A new home now and then keeps the conversations short of compaction, which the script does not follow. */
 const FAULTS_PER_HOME = 32;
 /** Most of a run is waiting, so homes run side by side. */
-const HOMES_AT_ONCE = 16;
+const HOMES_AT_ONCE = 11;
 /** Longer than the longest pause between two attempts to connect. */
 const WAIT_MS = 90_000;
 const REPEATING_JOB_S = 60;
