@@ -251,12 +251,12 @@ test("with no name every skill with cases is tested, each as it can be reached",
   expect(zero).toMatchObject({ code: 2, stderr: expect.stringContaining("from 1 to 100") });
 });
 
-test("runs keep to the concurrency, and Ctrl+C ends them and clears up", async () => {
+test.for(["SIGINT", "SIGHUP"] as const)("runs keep to the concurrency, and %s clears them up", async (signal) => {
   const { model, home } = await world({ triggers: [should("Ebb?")] });
   model.respond(() => hang());
   const running = home.start(["skills", "test", "tides", "--runs", "9", "--concurrency", "2"]);
   await model.request(1);
-  expect(await running.kill("SIGINT")).toMatchObject({ code: 130, stdout: "" });
+  expect(await running.kill(signal)).toMatchObject({ code: 130, stdout: "" });
   expect([model.count(), readdirSync(home.path("tmp"))]).toEqual([2, []]);
 });
 
