@@ -56,6 +56,15 @@ function problemsWithImport(file, specifier) {
   });
 }
 
+/** The command line only parses and prints. It may open the database, but leaves every query to manage/. */
+function problemsWithStoreUse(file, source) {
+  if (!file.startsWith("cli/")) return [];
+  const imports = source.replace(/^import type [^;]*;/gm, "").matchAll(IMPORT);
+  return Array.from(imports, (match) => join(dirname(file), match[1]))
+    .filter((target) => target.startsWith("store/") && target !== "store/open.ts")
+    .map((target) => `cli may import only types from ${target}. Put the operation in manage/`);
+}
+
 function problemsIn(root, file) {
   const homeless = Object.entries(LAYERS).flatMap(([parent, layers]) => {
     const layer = layerOf(file, parent);
@@ -63,8 +72,13 @@ function problemsIn(root, file) {
       ? [`${parent}${layer} is no layer. Add it in scripts/check-layers.mjs`]
       : [];
   });
-  const specifiers = Array.from(readFileSync(join(root, file), "utf8").matchAll(IMPORT), (match) => match[1]);
-  const problems = [...homeless, ...specifiers.flatMap((specifier) => problemsWithImport(file, specifier))];
+  const source = readFileSync(join(root, file), "utf8");
+  const specifiers = Array.from(source.matchAll(IMPORT), (match) => match[1]);
+  const problems = [
+    ...homeless,
+    ...specifiers.flatMap((specifier) => problemsWithImport(file, specifier)),
+    ...problemsWithStoreUse(file, source),
+  ];
   return problems.map((problem) => `${join(root, file)}: ${problem}.`);
 }
 

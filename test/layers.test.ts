@@ -18,6 +18,7 @@ test.each([
   ["tools/a.ts", 'const b = await import("../manage/b.ts");', "tools may not import manage/b.ts"],
   ["assistant/history/a.ts", 'export { b } from "../turn/b.ts";', "assistant/history may not import"],
   ["gateway/a.ts", 'import { Api } from "grammy/web";', "only in channels/telegram/"],
+  ["cli/a.ts", 'import { b } from "../store/b.ts";', "only types from store/b.ts"],
   ["misc/a.ts", "", "misc is no layer"],
 ])("the check of layers refuses %s with %s", (file, source, message) => {
   expect(check(file, source)).toMatchObject({ status: 1, stderr: expect.stringContaining(message) });

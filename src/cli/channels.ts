@@ -1,3 +1,4 @@
+// `nanobot channels status`.
 import type { Command } from "commander";
 import { getChannelStatus } from "../manage/status/status.ts";
 import { defaultCommand } from "./io.ts";

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { scratchHome } from "../assistant/scratch.ts";
+import { telegramWorld } from "./world.ts";
 
 test("a secret comes in on stdin, and is printed only on request", async () => {
   const home = scratchHome();
@@ -29,4 +30,15 @@ test("writers that run at the same time lose nothing", async () => {
   const { skills, agents } = JSON.parse(home.read(".nanobot/config.json"));
   expect(Object.keys(skills.entries.one.env).toSorted()).toEqual(names);
   expect(agents.defaults.disabledSkills.toSorted()).toEqual(["one", "two"]);
+});
+
+test("a running gateway uses a new setting from the next message", async () => {
+  const { home, model, chat, gateway } = await telegramWorld();
+  model.reply("Hello");
+  await gateway();
+  const set = await home.run(["config", "set", "agents.defaults.model", "anthropic/claude-haiku-4-5"]);
+  expect(set).toMatchObject({ code: 0, stderr: "" });
+  chat.send("Hi");
+  await chat.sees("Hello");
+  expect(model.requests[0].model).toBe("claude-haiku-4-5");
 });
