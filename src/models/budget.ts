@@ -49,10 +49,10 @@ export function withBudget(model: Model, spec: ModelSpec, config: Config, db: Da
       };
       const reply = await model.complete(request, listen).catch((error: unknown) => {
         // A reply that breaks off, or is stopped, is paid for all the same.
-        if (partialReply)
-          recordCost(partialReply.usage && { ...partialReply.usage, output: estimateTokens(partialReply.said) }, [
-            text(partialReply.said),
-          ]);
+        if (partialReply) {
+          const { usage, said } = partialReply;
+          recordCost(usage && { ...usage, output: estimateTokens(said) }, [text(said)]);
+        }
         throw error;
       });
       const { byGuest, job } = account();
