@@ -162,7 +162,10 @@ function findReplyProblem(
     };
   }
   if (reply.stop === "done" && !calls && !speaks) {
-    return { reason: "The model returned an empty reply.", advice: "Your reply was empty. Answer in words now." };
+    return {
+      reason: "The model returned an empty reply.",
+      advice: "Your reply was empty. Answer in words now, or call one of the listed tools.",
+    };
   }
   return undefined;
 }
@@ -187,13 +190,10 @@ async function executeToolCall(call: ToolCall, { tools, signal }: Turn, emit: Tu
   if (signal.aborted) return failure(call, "Not run: the turn was stopped first.");
   const tool = tools.find(({ name }) => name === call.name);
   if (!tool) {
-    return failure(
-      call,
-      `There is no tool ${call.name}.${didYouMean(
-        call.name,
-        tools.map(({ name }) => name),
-      )}`,
-    );
+    const names = tools.map(({ name }) => name);
+    // Small models call a skill as if it were a tool.
+    const advice = didYouMean(call.name, names) || " If that is a skill, read its SKILL.md with read_file.";
+    return failure(call, `There is no tool ${call.name}.${advice}`);
   }
   if (typeof call.input === "string") return failure(call, "Not run: the arguments are not a valid JSON object.");
   void emit({ type: "call", call });

@@ -9,7 +9,7 @@ import { UsageError } from "../lib/errors.ts";
 import { openLogger } from "../lib/log.ts";
 import { INTERRUPTED_EXIT_CODE, listenForStop } from "../lib/signals.ts";
 import { clip } from "../lib/text/clip.ts";
-import { readAnnouncement } from "../manage/control/protocol.ts";
+import { gatewayStatus } from "../manage/control/client.ts";
 import { openTerminal } from "../manage/terminal/open.ts";
 import type { TerminalRequest } from "../manage/terminal/types.ts";
 import { configOf, warn } from "./io.ts";
@@ -57,6 +57,8 @@ async function run(command: Command, options: Options): Promise<void> {
     const words = [options.message ?? [], command.args].flat().join(" ");
     throw new UsageError(`A message goes after -m, in quotes: nanobot agent -m ${JSON.stringify(clip(words, 200))}`);
   }
+  // Copied before the config's time zone is put into it.
+  const env = { ...process.env };
   let config = configOf(command);
   const interactive = options.message === undefined && isatty(0);
   if (interactive && (options.json || !canDraw(process.stdout))) {
@@ -72,7 +74,7 @@ async function run(command: Command, options: Options): Promise<void> {
 
   const secrets = findSecrets(config);
   const log = await openLogger(options.logs ? "debug" : "silent", secrets.mask);
-  const request = requestOf(command, config, options);
+  const request = requestOf(command, { ...config, env }, options);
   const open: OpenSession = (view) =>
     openTerminal(config, request, { ...view, log: (level, fields, text) => log[level](fields, text) });
   const { signal } = listenForStop();
@@ -85,7 +87,7 @@ async function run(command: Command, options: Options): Promise<void> {
 
 /** A gateway may have the model's key in an environment of its own. */
 async function needsSetup(config: Config): Promise<boolean> {
-  if (readAnnouncement(config.paths.state)) return false;
+  if (await gatewayStatus(config).catch(() => true)) return false;
   const { endpoints } = await import("../models/resolve.ts");
   return !endpoints(config).some(({ inConfig, apiKey }) => inConfig || apiKey);
 }

@@ -25,12 +25,18 @@ export interface ConfigOptions {
   cwd?: string;
 }
 
-/** Reads and checks the config. It also moves this process into the config's time zone. */
+/** Reads the config, and moves this process into its time zone. */
 export function loadConfig(options: ConfigOptions, env: NodeJS.ProcessEnv = process.env): Config {
+  const config = readConfig(options, env);
+  const { timezone } = config.agents.defaults;
+  if (timezone) process.env.TZ = timezone;
+  return config;
+}
+
+/** Reads and checks the config, with no effect on this process. */
+export function readConfig(options: ConfigOptions, env: NodeJS.ProcessEnv): Config {
   const { file, text } = readNamedConfig(options);
   const [settings, findings] = parseSettings(text ?? "", file, env);
-  const { timezone } = settings.agents.defaults;
-  if (timezone) process.env.TZ = timezone;
   const workspace = options.workspace ? expandPath(options.workspace) : workspaceIn(settings, file);
   return { ...settings, paths: locate(file, workspace, options.cwd), text, findings, env };
 }

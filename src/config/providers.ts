@@ -105,3 +105,10 @@ export function isProviderKeyVariable(variable: string): boolean {
     ([key, { keyVariable }]) => keyVariable && (name === keyVariable || name === `${key.toUpperCase()}_API_KEY`),
   );
 }
+
+/** Whether an environment variable holds a provider's key, or says where that key is sent. */
+export function isProviderVariable(name: string): boolean {
+  return (
+    /^(ANTHROPIC_|OLLAMA_HOST$)/.test(name) || Object.values(PROVIDERS).some(({ keyVariable }) => keyVariable === name)
+  );
+}

@@ -4,8 +4,9 @@ import { join } from "node:path";
 import { openLiveAssistant, type LastingParts, type LiveAssistant } from "../assistant/app.ts";
 import { clearAbandonedWork } from "../assistant/queue/owners.ts";
 import { startSchedule } from "../assistant/schedule/schedule.ts";
-import { loadConfig, type Config, type ConfigOptions } from "../config/config.ts";
+import { readConfig, type Config, type ConfigOptions } from "../config/config.ts";
 import { findSecrets } from "../config/secrets.ts";
+import { useZoneOf } from "../config/timezone.ts";
 import { watchConfig, type ConfigWatch } from "../config/watch.ts";
 import type { Channel } from "../domain/channel.ts";
 import type { Health } from "../domain/health.ts";
@@ -40,8 +41,11 @@ export interface DaemonOptions extends Omit<ConfigOptions, "cwd"> {
 /** Runs until `stop` aborts. */
 export async function runDaemon({ verbose, port, ...place }: DaemonOptions, stop: AbortSignal): Promise<void> {
   const stopped = once(stop, "abort").then(() => undefined);
-  const load = usableConfigLoader(place);
+  // A copy, since the config's time zone is put into the process's own.
+  const env = { ...process.env };
+  const load = (): Config => readUsableConfig(place, env);
   let config = load();
+  useZoneOf(config);
   let secrets = findSecrets(config);
   const release = await becomeTheGateway(config);
   holdProgramFiles(join(config.paths.state, "program"));
@@ -63,6 +67,7 @@ export async function runDaemon({ verbose, port, ...place }: DaemonOptions, stop
     endpoint.serveAt(config.gateway.host, port ?? config.gateway.port);
   function onEdit(live: LiveAssistant): void {
     ({ config, secrets } = live);
+    useZoneOf(config);
     void serveHealth();
   }
   const bot = await startBot(config, watch, channels, log, onEdit).catch((error: unknown) => {
@@ -100,18 +105,11 @@ export async function runDaemon({ verbose, port, ...place }: DaemonOptions, stop
   release();
 }
 
-/** Returns a function that loads the config, and throws if it leaves the gateway with no model to ask. */
-function usableConfigLoader(place: ConfigOptions): () => Config {
-  // Loading a config sets the time zone of the process. One that names no zone goes back to this one.
-  const { TZ: zoneAtStart } = process.env;
-  return () => {
-    const config = loadConfig(place);
-    requireAccess(config, resolveModel(config).endpoint);
-    if (config.agents.defaults.timezone) return config;
-    if (zoneAtStart === undefined) delete process.env.TZ;
-    else process.env.TZ = zoneAtStart;
-    return config;
-  };
+/** Throws if the config leaves the gateway with no model to ask. */
+function readUsableConfig(place: ConfigOptions, env: NodeJS.ProcessEnv): Config {
+  const config = readConfig(place, env);
+  requireAccess(config, resolveModel(config).endpoint);
+  return config;
 }
 
 async function becomeTheGateway({ paths }: Config): Promise<Release> {
@@ -178,10 +176,12 @@ async function startBot(
     async runJob(job) {
       const started = await schedule;
       if (!started) throw new OperationError("The gateway's schedule has not started. Its log says why.");
+      await db.whenWritable(() => clearAbandonedWork(assistant));
       return (await started.runNow(job))?.id;
     },
     // The gateway would wait for the database in silence. By itself, the terminal tells its user what is wrong.
-    openTerminal: async (request, view) => (db.trouble() ? undefined : hostTerminal(request, lasting, view)),
+    openTerminal: async (request, view) =>
+      db.trouble() ? undefined : hostTerminal(request, config.env, lasting, view),
     async stop(otherUsers) {
       restoreHeap();
       watching.abort();
@@ -196,14 +196,18 @@ async function startBot(
   };
 }
 
-/** Gives nothing when this process does not see the terminal's folders, as in a container or a locked-down service. */
+/**
+ * Gives nothing when the turns would not be what they are in the terminal's own process: this process does not see the
+ * terminal's folders, as in a container or a locked-down service, or it is in another time zone.
+ */
 async function hostTerminal(
   request: TerminalRequest,
+  env: NodeJS.ProcessEnv,
   lasting: LastingParts,
   view: TerminalView,
 ): Promise<TerminalSession | undefined> {
   const { openTerminalSession, terminalConfig } = await import("../manage/terminal/session.ts");
-  const load = (): Config => terminalConfig(request, process.env);
+  const load = (): Config => terminalConfig(request, env);
   let first: Config;
   try {
     first = load();
@@ -212,5 +216,6 @@ async function hostTerminal(
     return undefined;
   }
   if (JSON.stringify(first.paths) !== JSON.stringify(request.paths)) return undefined;
+  if (!first.agents.defaults.timezone && request.env.TZ !== env.TZ) return undefined;
   return openTerminalSession(request, { first, load }, lasting, view);
 }

@@ -4,6 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { admittedPeople, roleOf } from "../assistant/access/roles.ts";
 import type { SkillListener, Assistant, Frontend, Queue } from "../assistant/assistant.ts";
 import { admit } from "../assistant/queue/admission.ts";
+import { clearAbandonedWork } from "../assistant/queue/owners.ts";
 import { openQueue } from "../assistant/queue/queue.ts";
 import { downloadAttachment } from "../channels/download.ts";
 import { isTerminal, type Address, type Channel, type Listener } from "../domain/channel.ts";
@@ -79,8 +80,10 @@ export function startGateway(assistant: Assistant, channels: Channel[]): Gateway
       });
     },
     watch: (entry) => deliveryFor(entry.work.origin.address)?.watch(entry) ?? { show() {}, end() {} },
-    ask: (origin, command, signal) =>
-      approvals.ask(origin.address, (reply) => queue.frontend.post(origin, reply), command, signal),
+    async ask(origin, command, signal) {
+      if (isTerminal(origin.address)) return "no";
+      return approvals.ask(origin.address, (reply) => queue.frontend.post(origin, reply), command, signal);
+    },
     async download(address, attachment, signal) {
       const channel = deliveryFor(address)?.channel;
       if (!channel) throw new Error(`the ${address.channel} channel is off`);
@@ -140,6 +143,7 @@ export function startGateway(assistant: Assistant, channels: Channel[]): Gateway
     queue.stopRevoked();
     queue.resume();
     deliverWaiting();
+    clearAbandonedWork(assistant);
   }
   const refreshSkills = (): Promise<unknown> => assistant.refreshSkills("private");
 

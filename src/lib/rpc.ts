@@ -5,6 +5,7 @@ import { basename, dirname, join } from "node:path";
 import type { Interface } from "node:readline";
 import { createBirpc, type BirpcReturn } from "birpc";
 import { describeError, UsageError } from "./errors.ts";
+import { printableJson } from "./text/printable.ts";
 
 /** The other end has gone. Every call that was waiting fails with this, and so does every later one. */
 export class ConnectionClosed extends Error {}
@@ -29,8 +30,9 @@ export function openRpc<Remote extends object, Local extends object>(
       else rejectCalls();
     },
     on: (receive) => void lines.on("line", receive),
+    // Plain JSON would leave in characters at which readline ends a line.
     serialize: ({ e, ...rest }: Envelope) =>
-      JSON.stringify(e ? { ...rest, e: { message: describeError(e), isUsage: e instanceof UsageError } } : rest),
+      printableJson(e ? { ...rest, e: { message: describeError(e), isUsage: e instanceof UsageError } } : rest),
     deserialize(line: string): Envelope {
       const { a, e, ...rest } = JSON.parse(line) as { a?: unknown[]; e?: { message: string; isUsage: boolean } };
       // JSON writes an undefined argument as null.

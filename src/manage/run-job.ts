@@ -23,6 +23,7 @@ export interface RunOptions {
 export async function runJob(config: Config, db: Database, job: Job, options: RunOptions): Promise<JobRun | undefined> {
   const connection = await connectToGateway(config);
   if (!connection) return runHere(config, db, job, options);
+  if (options.yes) options.say("--yes has no effect while a gateway runs. It asks in the job's chat instead.");
   try {
     const id = await Promise.race([connection.gateway.runJob(job.id), once(options.signal, "abort").then(() => {})]);
     return id === undefined ? undefined : findRun(db, id);

@@ -3,9 +3,10 @@ import { once } from "node:events";
 import { statSync } from "node:fs";
 import { connect } from "node:net";
 import { expect, test } from "vitest";
+import { startAnthropic } from "../fakes/anthropic.ts";
 import { call, echo, hang, held, say } from "../fakes/script.ts";
 import { atTerminal, KEYS } from "./pty.ts";
-import { telegramWorld, terminalWorld } from "./world.ts";
+import { closing, telegramWorld, terminalWorld } from "./world.ts";
 
 const CONTROL = ".nanobot/config.state/control";
 const answeredAtTerminal = /"conversation":"cli:direct","work":"message","msg":"answered"/;
@@ -34,9 +35,12 @@ test("a terminal without the model's key uses the gateway's, also where the sock
   const { model, home } = await terminalWorld();
   const config = home.write(`${"deep/".repeat(25)}bot.json`, '{"gateway": {"port": 0}}');
   await home.start(["gateway", "-c", config]).prints("gateway started");
-  model.reply("Hello");
-  const env = { ANTHROPIC_API_KEY: undefined, ANTHROPIC_BASE_URL: undefined };
-  expect(await home.run(["agent", "-c", config, "-m", "Hi"], { env })).toMatchObject({ code: 0, stdout: "Hello\n" });
+  model.reply("Hel\u2029lo");
+  const elsewhere = closing(await startAnthropic());
+  const env = { ANTHROPIC_API_KEY: undefined, ANTHROPIC_BASE_URL: elsewhere.env.ANTHROPIC_BASE_URL };
+  const run = await home.run(["agent", "-c", config, "-m", "H\u2028i"], { env });
+  expect(run).toMatchObject({ code: 0, stdout: "Hel\u2029lo\n" });
+  expect(elsewhere.requests).toEqual([]);
 });
 
 test("the chat streams, asks and stops through the gateway, and goes on by itself once that is gone", async () => {
@@ -133,6 +137,26 @@ test("a gateway of another version is named, and is not spoken to", async () => 
   expect(await home.run(["status"])).toMatchObject({ stdout: named });
   await home.run(["cron", "add", "-n", "tea", "-m", "Tea", "--every", "1d"]);
   expect(await home.run(["cron", "run", "tea"])).toMatchObject({ code: 1, stderr: named });
+});
+
+test("a terminal in another time zone keeps it", async () => {
+  const { model, home, gateway } = await terminalWorld();
+  await gateway();
+  model.reply("Hello");
+  await home.run(["agent", "-m", "Hi"], { env: { TZ: "Asia/Tokyo" } });
+  expect(model.requests[0].lastUserText).toContain("+0900");
+});
+
+test("a run by hand that was killed does not block its job, and a question with no chat is a no", async () => {
+  const { model, home, gateway } = await terminalWorld({ config: { tools: { exec: { sandbox: "ask" } } } });
+  await home.run(["cron", "add", "-n", "log", "-m", "Keep the log", "--every", "1d"]);
+  model.reply(hang(), exec("true"), "Not allowed");
+  const killed = home.start(["cron", "run", "log"]);
+  await model.request(0);
+  await gateway();
+  await killed.kill("SIGKILL");
+  expect(await home.run(["cron", "run", "log"])).toMatchObject({ code: 0, stdout: "Not allowed\n" });
+  expect(lastResult(model)).toContain("did not approve");
 });
 
 test("a run by hand repeats no command of a run that a crash cut off", async () => {

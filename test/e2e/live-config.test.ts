@@ -66,6 +66,11 @@ test.each([
   ["bad JSON", '{\n  "tools": {\n    "exec" {}\n  }\n}', /line 3, column \d+: colon expected/],
   ["a bad value", '{\n  "tools": {\n    "exec": { "Timeout": "soon" }\n  }\n}', /tools\.exec\.timeout.*\(line 3\)/],
   ["an empty file", "", /is empty/],
+  [
+    "a model with no key",
+    '{"agents": {"defaults": {"model": "openai/gpt-5", "timezone": "Asia/Tokyo"}}}',
+    /no API key/,
+  ],
 ])("after %s the old config stays, and the owner is told once", async (_, text, cause) => {
   const { model, home, chat, gateway } = await telegramWorld();
   model.respond(echo);
@@ -75,6 +80,7 @@ test.each([
   await chat.sees(cause);
   chat.send("Still there?");
   await chat.sees("re: Still there?");
+  expect(model.requests[0].lastUserText).toContain("+0000");
 
   home.write(FILE, `${good}\n`);
   await running.prints("config reloaded");

@@ -12,10 +12,9 @@ const { values: options } = parseArgs({
     model: { type: "string", default: "smollm2" },
     /** The questions on which wording was tried out, in place of those that it is measured on. */
     tuning: { type: "boolean" },
-    /** Puts /exchange-rate or /weather before each question. */
-    outright: { type: "boolean" },
-    telegram: { type: "boolean" },
-    /** Runs `nanobot skills test` on this skill in place of the questions. */
+    /** How to ask: `agent`, `telegram`, or `outright`, which puts /exchange-rate or /weather before the question. */
+    way: { type: "string", multiple: true },
+    /** Runs `nanobot skills test` on this skill after the questions. */
     "skills-test": { type: "string", multiple: true },
     temperature: { type: "string" },
     transcripts: { type: "boolean" },
@@ -65,16 +64,16 @@ const home = createHome({
     ...services.config,
     providers: { custom: { apiBase: options.server ?? server!.url, extraBody } },
     // The limits only keep a run that has gone astray short.
-    agents: { defaults: { model: `custom/${options.model}`, maxTokens: 200, maxToolIterations: 6 } },
+    agents: { defaults: { model: `custom/${options.model}`, maxTokens: 120, maxToolIterations: 4 } },
     channels: { telegram: telegram.config },
     gateway: { port: 0, heartbeat: { enabled: false } },
   },
 });
 
 /** Each question has a conversation of its own. */
-async function ask(text: string, index: number): Promise<{ session: string; answer: string }> {
-  if (!options.telegram) {
-    const session = `question-${index}`;
+async function ask(way: string, text: string, index: number): Promise<{ session: string; answer: string }> {
+  if (way !== "telegram") {
+    const session = `${way}-${index}`;
     return { session, answer: (await home.run(["agent", "-s", session, "-m", text])).stdout };
   }
   const session = `telegram:${telegram.config.allowFrom[0]}:topic:${index + 1}`;
@@ -88,27 +87,29 @@ async function ask(text: string, index: number): Promise<{ session: string; answ
   return { session, answer: chat.texts.at(-2) ?? "" };
 }
 
-async function askQuestions(): Promise<void> {
+async function askQuestions(way: string): Promise<void> {
   const questions = options.tuning ? TUNING : HELD_OUT;
   let right = 0;
   for (const [index, { text, skill, number }] of questions.entries()) {
     const began = performance.now();
-    const { session, answer } = await ask(options.outright ? `/${skill} ${text}` : text, index);
+    const { session, answer } = await ask(way, way === "outright" ? `/${skill} ${text}` : text, index);
     const passed = hasNumber(answer, number);
     right += Number(passed);
     console.log(`${passed ? "right" : "wrong"}  ${Math.round((performance.now() - began) / 1000)} s  ${text}`);
     if (options.transcripts) console.log((await home.run(["sessions", "show", session, "--full"])).stdout);
   }
-  console.log(`${right} of ${questions.length}`);
+  console.log(`${way}: ${right} of ${questions.length}`);
 }
 
-const gateway = options.telegram ? home.start(["gateway"]) : undefined;
+const ways = options.way ?? (options["skills-test"] ? [] : ["agent", "outright", "telegram"]);
+const gateway = ways.includes("telegram") ? home.start(["gateway"]) : undefined;
 try {
+  await gateway?.prints("gateway started");
+  for (const way of ways) await askQuestions(way);
   for (const skill of options["skills-test"] ?? []) {
     const { stdout, stderr } = await home.run(["skills", "test", skill, "--concurrency", "1", "--yes"]);
     console.log(stdout || stderr);
   }
-  if (!options["skills-test"]) await askQuestions();
 } finally {
   await home.remove();
   await Promise.all([server?.close(), services.close(), telegram.close()]);

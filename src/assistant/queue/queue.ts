@@ -34,7 +34,7 @@ const RETRY_MS = 500;
 
 const STOPPABLE: Work["kind"][] = ["message", "report", "task", "job", "heartbeat"];
 
-// Why running work is aborted, apart from /stop. After the first two it stays in the inbox.
+// Why running work is aborted, apart from /stop. After SHUTDOWN or START_OVER it stays in the inbox, to run again.
 const SHUTDOWN = new Error("nanobot is shutting down");
 const START_OVER = new Error("the rest of the message has arrived");
 class Revoked extends Error {}
@@ -63,7 +63,7 @@ export function openQueue(assistant: Assistant, unmasked: Frontend, owner: Owner
     chat: pLimit(MAX_TURNS),
     task: pLimit(MAX_BACKGROUND_TURNS),
     background: pLimit(MAX_BACKGROUND_TURNS),
-    suspect: pLimit(1),
+    afterCrashes: pLimit(1),
   };
   let closing = false;
   let fault: unknown;
@@ -124,6 +124,7 @@ export function openQueue(assistant: Assistant, unmasked: Frontend, owner: Owner
     const { entry, watcher } = run;
     const { signal } = run.control;
     if (entry.attempts >= MAX_ATTEMPTS) return { kind: "failed", reason: SET_ASIDE };
+    // The rest of an album or of a long paste may still be on its way.
     const entries = await gather(db, entry, signal);
     const show = (event: TurnEvent): void => {
       if (event.type === "message") stopIfRevoked(run);
@@ -147,7 +148,7 @@ export function openQueue(assistant: Assistant, unmasked: Frontend, owner: Owner
 
   function limitFor({ work, attempts }: InboxEntry): LimitFunction {
     // Work that has seen several crashes runs alone. If it causes the next one, no other work is blamed for it.
-    if (attempts >= MAX_ATTEMPTS - 2) return limits.suspect;
+    if (attempts >= MAX_ATTEMPTS - 2) return limits.afterCrashes;
     return work.kind === "task" ? limits.task : isBackground(work) ? limits.background : limits.chat;
   }
 

@@ -66,6 +66,7 @@ export async function takeTurn(assistant: Assistant, sink: WorkSink, request: Tu
   const earlierSteps = entry.turn === undefined ? [] : conversation.messagesOfTurn(entry.turn);
   const lastStep = earlierSteps.at(-1);
   if (lastStep && isAnswer(lastStep)) return { kind: "answered", text: wholeAnswer(earlierSteps, textOf(lastStep)) };
+  // It can simply go on only if the conversation has had neither a later turn nor a /new since.
   const resumes =
     entry.turn !== undefined && entry.turn === conversation.turn && entry.turn >= conversation.state.opened;
   if (!resumes && startsAfresh(work, conversation)) conversation.reset();

@@ -1,5 +1,6 @@
 // Opens a terminal's session: in the gateway if one is running, or else in this process.
 import type { Config } from "../../config/config.ts";
+import { useZoneOf } from "../../config/timezone.ts";
 import { ConflictError, OperationError } from "../../lib/errors.ts";
 import { silentLogger } from "../../lib/log.ts";
 import { connectToGateway } from "../control/client.ts";
@@ -116,7 +117,12 @@ async function inThisProcess(config: Config, request: TerminalRequest, view: Ter
       import("../housekeeping.ts"),
     ]);
   const db = openStore(config);
-  const configs = { first: withDefaultModel(config, request.model), load: () => terminalConfig(request) };
+  function load(): Config {
+    const edited = terminalConfig(request);
+    useZoneOf(edited);
+    return edited;
+  }
+  const configs = { first: withDefaultModel(config, request.model), load };
   const session = await openTerminalSession(
     request,
     configs,

@@ -9,7 +9,8 @@ import { workFromText } from "../../assistant/commands/commands.ts";
 import { becomeOwner, clearAbandonedWork } from "../../assistant/queue/owners.ts";
 import { openQueue } from "../../assistant/queue/queue.ts";
 import { presetOf } from "../../assistant/turn/context.ts";
-import { loadConfig, type Config } from "../../config/config.ts";
+import { readConfig, type Config } from "../../config/config.ts";
+import { isProviderVariable } from "../../config/providers.ts";
 import { maskedCopy, findSecrets, type Secrets } from "../../config/secrets.ts";
 import { watchConfig } from "../../config/watch.ts";
 import type { Reply } from "../../domain/work.ts";
@@ -21,13 +22,22 @@ import { totalsBy } from "../../store/requests.ts";
 import { skillsLoadedSince } from "../../store/skill-loads.ts";
 import type { TerminalRequest, TerminalSession, TerminalView } from "./types.ts";
 
+const IDLE_RELOAD_MS = 2000;
 const MAX_FILE_BYTES = 50 * 2 ** 20;
 
-/** The config as the terminal sees it. `gatewayEnv` is used only if the terminal lacks the model's key. */
+/**
+ * The config as the terminal sees it. If that lacks the model's key, the providers are the gateway's. A key is then
+ * always sent to the address that came with it, and the terminal's commands get none of the gateway's other variables.
+ */
 export function terminalConfig({ options, env, model }: TerminalRequest, gatewayEnv?: NodeJS.ProcessEnv): Config {
-  const config = withDefaultModel(loadConfig(options, env), model);
+  const config = withDefaultModel(readConfig(options, env), model);
   if (!gatewayEnv || hasModelAccess(config)) return config;
-  return withDefaultModel(loadConfig(options, { ...gatewayEnv, ...env }), model);
+  const { providers, findings } = readConfig(options, gatewayEnv);
+  const variables = [
+    ...Object.entries(env).filter(([name]) => !isProviderVariable(name)),
+    ...Object.entries(gatewayEnv).filter(([name]) => isProviderVariable(name)),
+  ];
+  return { ...config, providers, findings, env: Object.fromEntries(variables) };
 }
 
 function hasModelAccess(config: Config): boolean {
@@ -91,6 +101,9 @@ export async function openTerminalSession(
     toldProblem = problem;
   }
 
+  // An idle session too must let go of an MCP server that has left the config.
+  const reloading = setInterval(assistant.reload, IDLE_RELOAD_MS).unref();
+
   let hasSent = false;
   const session: TerminalSession = {
     model: "",
@@ -132,6 +145,7 @@ export async function openTerminalSession(
       };
     },
     async close() {
+      clearInterval(reloading);
       await queue.close(0);
       await assistant.close();
       release();

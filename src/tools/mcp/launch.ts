@@ -34,18 +34,22 @@ export function launchOf(name: string, settings: McpServerSettings, config: Conf
   if (!settings.cwd) mkdirSync(cwd, { recursive: true, mode: 0o700 });
   if (!statSync(cwd, { throwIfNoEntry: false })?.isDirectory()) throw new Error(`${key}.cwd: ${cwd} is not a folder`);
 
-  const inherited = Object.entries(config.env).filter(([variable]) => INHERITED.test(variable));
   const located = (path: string): string => (settings.cwd ? expandPath(path, cwd) : configuredPath(config, path));
   return {
     command: command.includes("/") ? located(command) : command,
     args: args.map((arg) => (arg.startsWith("~/") ? expandPath(arg) : arg)),
     cwd,
-    env: {
-      ...Object.fromEntries(inherited),
-      ...proxyVariables(settings, config),
-      PATH: trustedPath(config),
-      ...settings.env,
-    },
+    env: environmentOf(settings, config),
+  };
+}
+
+export function environmentOf(settings: McpServerSettings, config: Config): NodeJS.ProcessEnv {
+  const inherited = Object.entries(config.env).filter(([variable]) => INHERITED.test(variable));
+  return {
+    ...Object.fromEntries(inherited.toSorted(([a], [b]) => (a < b ? -1 : 1))),
+    ...proxyVariables(settings, config),
+    PATH: trustedPath(config),
+    ...settings.env,
   };
 }
 

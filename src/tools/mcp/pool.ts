@@ -3,6 +3,7 @@
 import type { Config } from "../../config/config.ts";
 import type { McpServerSettings } from "../../config/schema.ts";
 import type { Logger } from "../../lib/log.ts";
+import { environmentOf } from "./launch.ts";
 import type { Server } from "./server.ts";
 
 export interface ServerLease {
@@ -24,7 +25,9 @@ export class ServerPool {
   /** Taking a lease neither loads the SDK nor starts the server. */
   lease(name: string, settings: McpServerSettings, config: Config, log: Logger): ServerLease {
     // Who may use a server, and how the prompt describes it, is nothing that the server itself knows of.
-    const key = JSON.stringify([name, { ...settings, guests: undefined, description: undefined }]);
+    const own = { ...settings, guests: undefined, description: undefined };
+    // A terminal whose PATH differs might mean another program, so it gets a server of its own.
+    const key = JSON.stringify([name, own, settings.command && environmentOf(settings, config)]);
     const open = async (): Promise<Server> => (await import("./server.ts")).openServer(name, settings, config, log);
     const pooled = this.#servers.get(key) ?? { leases: 0, open };
     this.#servers.set(key, pooled);
