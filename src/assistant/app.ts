@@ -28,7 +28,7 @@ import { cronTool } from "./schedule/cron-tool.ts";
 import { spawnTool } from "./schedule/spawn-tool.ts";
 
 /** What outlasts an edit of the config. A terminal whose turns run in the gateway shares the first two with it. */
-export interface LastingParts {
+export interface SharedParts {
   db: Database;
   servers: ServerPool;
   log: Logger;
@@ -62,10 +62,10 @@ export interface LiveAssistant extends Assistant {
 export async function openLiveAssistant(
   first: Config,
   watch: ConfigWatch,
-  lasting: LastingParts,
+  shared: SharedParts,
 ): Promise<LiveAssistant> {
   const skillListeners = new Set<SkillListener>();
-  let latest = assemble(first, lasting, skillListeners);
+  let latest = assemble(first, shared, skillListeners);
   /** The snapshots that are still open, each with how many turns use it. */
   const users = new Map([[latest, 0]]);
   const closing = new Set<Promise<unknown>>();
@@ -79,7 +79,7 @@ export async function openLiveAssistant(
 
   function adopt(config: Config): void {
     const previous = latest;
-    latest = assemble(config, lasting, skillListeners);
+    latest = assemble(config, shared, skillListeners);
     users.set(latest, 0);
     Object.assign(live, latest, liveMethods);
     closeIfUnused(previous);
@@ -124,7 +124,7 @@ async function requireEnforceable({ config, shell }: Assistant): Promise<void> {
   if (config.tools.exec.enable && !config.tools.exec.network) await shell.confinement();
 }
 
-function assemble(config: Config, { db, log, servers }: LastingParts, skillListeners: Set<SkillListener>): Assistant {
+function assemble(config: Config, { db, log, servers }: SharedParts, skillListeners: Set<SkillListener>): Assistant {
   prepareWorkspace(config);
   const secrets = findSecrets(config);
   const assistant: Assistant = {

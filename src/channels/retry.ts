@@ -1,3 +1,4 @@
+// A few quick attempts at a call to a platform.
 import { setTimeout as sleep } from "node:timers/promises";
 import { ChannelError } from "../domain/channel.ts";
 import { backoffMs } from "../lib/backoff.ts";

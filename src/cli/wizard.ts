@@ -1,3 +1,4 @@
+// The questions that `nanobot onboard` asks at a terminal.
 import { autocomplete, confirm, intro, isCancel, log, outro, password, select, text } from "@clack/prompts";
 import { missingKey, type ChannelDefinition, type ChannelSettings } from "../channels/definition.ts";
 import { CHANNELS, channelChoices } from "../channels/registry.ts";

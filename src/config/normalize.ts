@@ -1,3 +1,4 @@
+// Brings a config, as people write it, into the form that the schema checks.
 import * as z from "zod";
 import { CHANNELS } from "../channels/registry.ts";
 import { foldKey, isRecord } from "../lib/text/keys.ts";

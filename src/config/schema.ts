@@ -1,3 +1,4 @@
+// Every key of the config, with its type and its default.
 import * as z from "zod";
 import { describeBadEntry, parseAllowEntry } from "../channels/allow-from.ts";
 import type { ChannelDefinition, ChannelSettings } from "../channels/definition.ts";

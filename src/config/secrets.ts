@@ -1,3 +1,4 @@
+// Finds the secrets that the config holds or grants, and masks them in any text.
 import { secretsIn } from "../channels/definition.ts";
 import { CHANNELS } from "../channels/registry.ts";
 import { parseProxy } from "../lib/http/proxy.ts";
@@ -12,7 +13,7 @@ import { isPlaceholder, isSecret, isSecretName, looksPlain } from "./secret-valu
 export interface Secrets {
   mask(text: string): string;
   /** How much of a text that is still growing can be masked now, whatever follows. */
-  settled(text: string): number;
+  maskableLength(text: string): number;
   /** Puts back the values that `original` holds, so that saving an edited file never replaces one by its mask. */
   restore(text: string, original: string): string;
   /** Throws if a text that is to be run or saved holds a mask, which would take the place of the real value. */
@@ -48,7 +49,7 @@ export function findSecrets(config: SecretSources): Secrets {
   const longest = pairs[0]?.[0].length ?? 0;
   return {
     mask: (text) => pairs.reduce((result, [value, mask]) => result.replaceAll(value, () => mask), text),
-    settled(text) {
+    maskableLength(text) {
       let cut = text.length;
       for (let at = text.length - 1; at >= 0 && at > cut - longest; at--) {
         const rest = text.slice(at, at + longest);

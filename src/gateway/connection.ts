@@ -1,3 +1,4 @@
+// Keeps a channel connected, through faults of the platform and of the store.
 import { setTimeout as sleep } from "node:timers/promises";
 import { ChannelError, type Channel, type Listener } from "../domain/channel.ts";
 import { backoffMs } from "../lib/backoff.ts";

@@ -1,7 +1,7 @@
 // The gateway's life as a process: it takes the lock, starts its parts, and stops them again.
 import { once } from "node:events";
 import { join } from "node:path";
-import { openLiveAssistant, type LastingParts, type LiveAssistant } from "../assistant/app.ts";
+import { openLiveAssistant, type SharedParts, type LiveAssistant } from "../assistant/app.ts";
 import { clearAbandonedWork } from "../assistant/queue/owners.ts";
 import { startSchedule } from "../assistant/schedule/schedule.ts";
 import { readConfig, type Config, type ConfigOptions } from "../config/config.ts";
@@ -143,8 +143,8 @@ async function startBot(
   onEdit: (live: LiveAssistant) => void,
 ): Promise<Bot> {
   const db = supervise(openStore(config, { asGateway: true }), log);
-  const lasting: LastingParts = { db, log, servers: new ServerPool() };
-  const assistant = await openLiveAssistant(config, watch, lasting);
+  const shared: SharedParts = { db, log, servers: new ServerPool() };
+  const assistant = await openLiveAssistant(config, watch, shared);
   assistant.configListeners.add(() => onEdit(assistant));
   const gateway = startGateway(assistant, channels);
   const follower = followConfig(assistant, watch, gateway);
@@ -180,8 +180,7 @@ async function startBot(
       return (await started.runNow(job))?.id;
     },
     // The gateway would wait for the database in silence. By itself, the terminal tells its user what is wrong.
-    openTerminal: async (request, view) =>
-      db.trouble() ? undefined : hostTerminal(request, config.env, lasting, view),
+    openTerminal: async (request, view) => (db.trouble() ? undefined : hostTerminal(request, config.env, shared, view)),
     async stop(otherUsers) {
       restoreHeap();
       watching.abort();
@@ -203,7 +202,7 @@ async function startBot(
 async function hostTerminal(
   request: TerminalRequest,
   env: NodeJS.ProcessEnv,
-  lasting: LastingParts,
+  shared: SharedParts,
   view: TerminalView,
 ): Promise<TerminalSession | undefined> {
   const { openTerminalSession, terminalConfig } = await import("../manage/terminal/session.ts");
@@ -217,5 +216,5 @@ async function hostTerminal(
   }
   if (JSON.stringify(first.paths) !== JSON.stringify(request.paths)) return undefined;
   if (!first.agents.defaults.timezone && request.env.TZ !== env.TZ) return undefined;
-  return openTerminalSession(request, { first, load }, lasting, view);
+  return openTerminalSession(request, { first, load }, shared, view);
 }

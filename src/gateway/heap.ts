@@ -1,3 +1,4 @@
+// Keeps the gateway's memory small.
 import { setFlagsFromString } from "node:v8";
 
 /**

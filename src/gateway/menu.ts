@@ -1,3 +1,4 @@
+// Keeps a chat app's menu of commands in step with the skills.
 import { type Channel, ChannelError, type MenuEntry } from "../domain/channel.ts";
 import { COMMAND_MENU } from "../domain/chat-commands.ts";
 import type { Skill, SkillSet } from "../domain/skill.ts";

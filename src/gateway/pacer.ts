@@ -1,3 +1,4 @@
+// Spaces out the calls to a platform, to stay within its rate limit.
 import { setTimeout as sleep } from "node:timers/promises";
 import { ChannelError } from "../domain/channel.ts";
 

@@ -1,3 +1,4 @@
+// Shows a reply in its chat while it is still being written.
 import type { Assistant, Watcher } from "../assistant/assistant.ts";
 import { advance, IDLE } from "../assistant/turn/progress.ts";
 import { channelSettings } from "../config/channels.ts";

@@ -90,7 +90,7 @@ export function isBehindLink(path: string): boolean {
 export function capture(root: string): Capture {
   const contents = new Map<string, Uint8Array>();
   if (isBehindLink(root)) return { tree: [], contents, generated: [], signature: "" };
-  const settled = Date.now() - CLOCK_TICK_MS;
+  const oldEnough = Date.now() - CLOCK_TICK_MS;
   const found = walk(root, (folder) => listResolved(folder).map(({ name }) => name));
   let room = MAX_TREE_BYTES;
 
@@ -118,7 +118,7 @@ export function capture(root: string): Capture {
       return unreadable(path, error);
     }
   });
-  const signature = found.seen.every(({ stats }) => stats.ctimeMs < settled) ? sign(found) : "";
+  const signature = found.seen.every(({ stats }) => stats.ctimeMs < oldEnough) ? sign(found) : "";
   return { tree: [...entries, ...found.unkept], contents, generated: found.generated, signature };
 }
 

@@ -45,6 +45,7 @@ test("a person is let in by an edit, and their running turn ends when they are t
   await model.request(0);
   configure({ channels: { telegram: { allowFrom } } });
   await bob.sees("no longer let in");
+  expect(model.requests).toHaveLength(1);
 });
 
 test("pairing revoke ends a guest's running turn", async () => {
@@ -60,6 +61,7 @@ test("pairing revoke ends a guest's running turn", async () => {
   await model.request(0);
   await home.run(["pairing", "revoke", String(BOB.id)]);
   await bob.sees("no longer let in");
+  expect(model.requests).toHaveLength(1);
 });
 
 test.each([

@@ -1,3 +1,4 @@
+// On whose behalf work from a terminal is done.
 import { TERMINAL_CHANNEL } from "../../domain/channel.ts";
 import type { Origin } from "../../domain/work.ts";
 import { UsageError } from "../../lib/errors.ts";

@@ -41,7 +41,7 @@ export function trackVersions(assistant: Assistant): VersionTracker {
 
   async function look(affected: AffectedPaths, command?: string): Promise<SkillSet | undefined> {
     if (affected.kind === "command") {
-      // The skills that are known come first, while the command can still tell their data from their instructions.
+      // Known skills are checked first, with the command's text, which tells a skill's own data from an edit to it.
       await detector.checkAll(command);
       return search();
     }
@@ -52,7 +52,7 @@ export function trackVersions(assistant: Assistant): VersionTracker {
 
   /** Keeps the state before a call. The returned function keeps the state after it, and gives the doctor's findings. */
   async function prepare(affected: AffectedPaths, context: ToolContext): Promise<() => Promise<string>> {
-    // After one command of a turn everything has just been looked at, and a large library need not be again.
+    // A large library was checked in full after this turn's last command, so it is not checked again before this one.
     if (affected.kind === "edit" || !sweptTurns.has(context) || !detector.isLarge()) await look(affected);
     else snapshot(db, detector.files, EDITED);
     const [items, listed] = [affected.kind === "edit" ? affected.items() : [], detector.listed];

@@ -1,3 +1,4 @@
+// Turns a file that came with a message into what the model is shown of it.
 import { systemNote } from "../../context/user-turn.ts";
 import type { Attachment } from "../../domain/channel.ts";
 import { text, type Content } from "../../domain/messages.ts";

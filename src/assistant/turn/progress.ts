@@ -90,9 +90,9 @@ export function maskedEvents(secrets: Secrets, show: (event: TurnEvent) => void)
     if (event.type === "retry") held = "";
     if (event.type === "text" || event.type === "message") {
       const text = held + (event.type === "text" ? event.delta : "");
-      const settled = event.type === "text" ? secrets.settled(text) : text.length;
-      held = text.slice(settled);
-      if (settled > 0) show({ type: "text", delta: secrets.mask(text.slice(0, settled)) });
+      const ready = event.type === "text" ? secrets.maskableLength(text) : text.length;
+      held = text.slice(ready);
+      if (ready > 0) show({ type: "text", delta: secrets.mask(text.slice(0, ready)) });
     }
     if (event.type !== "text") show(event);
   };

@@ -26,7 +26,7 @@ import type { Entries } from "./gather.ts";
 export const SUGGESTED = 5;
 /** A small context window gets fewer suggestions: one for this many tokens of it. */
 const WINDOW_PER_SUGGESTION = 2500;
-/** No one result may take more of the context window than this many characters a token of it. */
+/** One tool result may have this many characters for each token of the context window. */
 const RESULT_SHARE = 0.5;
 
 export interface UserTurn {
@@ -35,7 +35,7 @@ export interface UserTurn {
   changes: Partial<ConversationState>;
   /** What to tell the user of attachments that failed, and of skills that are too large. */
   problems: string[];
-  /** The problems are all that is left of it. */
+  /** It had no words, and none of its attachments arrived. */
   empty: boolean;
 }
 
@@ -90,7 +90,7 @@ export async function composeUserTurn(
   };
 }
 
-/** Forwarded words are somebody else's, and call for nothing. */
+/** The skills that a message calls by name. A forwarded message calls none, since its words are somebody else's. */
 function invokedBy(work: Work, { skills }: TurnContext): Invocation[] {
   if (work.kind === "message") return work.input.forwardedFrom ? [] : invocationsIn(work.input.text, skills);
   if (work.kind !== "job" || !work.skill) return [];

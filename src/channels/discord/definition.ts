@@ -1,3 +1,4 @@
+// Discord's entry in the registry of channels.
 import * as z from "zod";
 import { idText } from "../../lib/schema-fields.ts";
 import { CHAT_APP_FIELDS, defineChannel } from "../definition.ts";

@@ -1,3 +1,4 @@
+// Telegram's entry in the registry of channels.
 import * as z from "zod";
 import { CHAT_APP_FIELDS, defineChannel } from "../definition.ts";
 

@@ -1,6 +1,7 @@
+// Splits streamed Markdown into finished blocks, which are printed once, and the open one, which is redrawn.
 import { fenceAfter, keepEnd, type OpenFence } from "../../channels/markdown/streaming.ts";
 
-/** A block that grows past this is settled in parts, and no more than twice this is ever drawn afresh. */
+/** A block that grows past this is finished in parts, and no more than twice this is ever drawn afresh. */
 const MAX_OPEN = 2000;
 
 /** Markdown that can be rendered alone. */
@@ -38,9 +39,9 @@ export function splitBlocks(markdown: boolean): Blocks {
     const starts = !fence && afterGap && unindented;
     // Cut inside a list item or a table, the second part would be read as something else.
     const divisible = fence ? !fence.nested && !closes : unindented && !(markdown && next.includes("|"));
-    const settled: Block[] = [];
+    const finished: Block[] = [];
     if ((starts || (lines.length > MAX_OPEN && divisible)) && lines.trim()) {
-      settled.push({ text: lines + (fence?.marks ?? ""), continues });
+      finished.push({ text: lines + (fence?.marks ?? ""), continues });
       lines = fence ? `${fence.marks}\n` : "";
       recent = keepEnd(lines + next, MAX_OPEN, markdown);
       continues = !starts || !markdown;
@@ -48,7 +49,7 @@ export function splitBlocks(markdown: boolean): Blocks {
     fence = nextFence;
     lines += next;
     afterGap = !next.trim();
-    return settled;
+    return finished;
   }
 
   return {

@@ -1,3 +1,4 @@
+// Tab completion in the chat.
 import { COMMAND_MENU } from "../../domain/chat-commands.ts";
 
 export interface Completion {

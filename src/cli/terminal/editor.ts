@@ -1,3 +1,4 @@
+// The line that the user is typing, with its cursor and history.
 import { createInterface, type Key } from "node:readline";
 import { PassThrough } from "node:stream";
 import { graphemesOf, widthOf } from "../../lib/text/graphemes.ts";

@@ -1,3 +1,4 @@
+// Reads keys and pastes from the terminal.
 import { emitKeypressEvents, type Key } from "node:readline";
 
 export interface KeyListener {

@@ -1,3 +1,4 @@
+// Reads the text that is piped into `nanobot agent`.
 import { fstatSync } from "node:fs";
 import { describeError, UsageError } from "../../lib/errors.ts";
 import { decodeText } from "../../lib/text/decode.ts";

@@ -1,3 +1,4 @@
+// Renders Markdown as rows for the terminal.
 import type { MarkedToken, Tokens } from "marked";
 import { layOut, type ListStyle } from "../../channels/markdown/layout.ts";
 import { lex } from "../../channels/markdown/lex.ts";

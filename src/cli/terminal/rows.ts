@@ -1,3 +1,4 @@
+// Styled text as rows of cells: folding it to a width, and painting it with escape codes.
 import type { Span } from "../../channels/markdown/line.ts";
 import { graphemesOf, widthOf } from "../../lib/text/graphemes.ts";
 import { printable } from "../../lib/text/printable.ts";

@@ -1,3 +1,4 @@
+// The terminal's screen: lines that are printed for good, above a part that is redrawn.
 import { paint, type Row, rowWidth } from "./rows.ts";
 
 const FRAME_MS = 25;

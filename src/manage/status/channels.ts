@@ -1,3 +1,4 @@
+// The checks of `nanobot status` for the gateway and each channel.
 import { existsSync } from "node:fs";
 import { countOwners } from "../../assistant/access/roles.ts";
 import { labelOf, missingKey, secretsLabel } from "../../channels/definition.ts";

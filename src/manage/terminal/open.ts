@@ -74,24 +74,30 @@ async function inGateway(config: Config, request: TerminalRequest, view: Termina
     connection.close();
     throw error;
   });
-  if (model === undefined) return void connection.close();
+  if (model === undefined) {
+    connection.close();
+    return undefined;
+  }
 
-  /** How many messages have been sent and are not known to be done. */
-  let unfinished = 0;
+  /** Whether a message has been sent and is not known to be done. */
+  let isBusy = false;
   function lost(error: unknown): never {
     if (isOpen()) throw error;
     for (const control of questions.values()) control.abort();
     view.endTurn();
-    unfinished = 0;
+    isBusy = false;
     throw new OperationError(GATEWAY_GONE);
   }
   const session: TerminalSession = {
     model,
-    send: (text, options) => gateway.send(text, options).then(() => void unfinished++, lost),
+    async send(text, options) {
+      await gateway.send(text, options).catch(lost);
+      isBusy = true;
+    },
     async idle() {
-      if (unfinished === 0 && !isOpen()) return;
+      if (!isBusy && !isOpen()) return;
       await gateway.idle().catch(lost);
-      unfinished = 0;
+      isBusy = false;
     },
     stop: () => gateway.stop().catch(lost),
     abort: () => gateway.abort().catch(lost),

@@ -3,7 +3,7 @@
 import { basename, dirname } from "node:path";
 import type { TurnEvent } from "../../agent/loop.ts";
 import { terminalOrigin } from "../../assistant/access/terminal.ts";
-import { openLiveAssistant, type LastingParts } from "../../assistant/app.ts";
+import { openLiveAssistant, type SharedParts } from "../../assistant/app.ts";
 import type { Assistant, Frontend } from "../../assistant/assistant.ts";
 import { workFromText } from "../../assistant/commands/commands.ts";
 import { becomeOwner, clearAbandonedWork } from "../../assistant/queue/owners.ts";
@@ -64,7 +64,7 @@ export function withDefaultModel(config: Config, name: string | undefined): Conf
 export async function openTerminalSession(
   request: TerminalRequest,
   { first, load }: { first: Config; load: () => Config },
-  host: LastingParts,
+  host: SharedParts,
   view: TerminalView,
 ): Promise<TerminalSession> {
   const { db } = host;

@@ -1,3 +1,4 @@
+// The connection to one MCP server.
 import {
   type Client,
   ProtocolError,

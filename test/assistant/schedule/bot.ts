@@ -36,8 +36,8 @@ export async function startBot(more = {}) {
   const place = { config: home.path(".nanobot/config.json"), workspace: home.workspace };
   const load = () => loadConfig(place, home.env);
   const config = load();
-  const lasting = { db: openStore(config), log: silentLogger, servers: new ServerPool() };
-  const assistant = await openLiveAssistant(config, watchConfig(config, place, load), lasting);
+  const shared = { db: openStore(config), log: silentLogger, servers: new ServerPool() };
+  const assistant = await openLiveAssistant(config, watchConfig(config, place, load), shared);
   const { db } = assistant;
   savePerson(db, "telegram", guest.sender, "2");
   setRole(db, "telegram", "2", "guest");
@@ -51,7 +51,7 @@ export async function startBot(more = {}) {
     watch: () => ({ show() {}, end() {} }),
     ask: async (_origin, command) => (asked.push(command), approvals.shift() ?? "no"),
     download: () => Promise.reject(new Error("no attachments")),
-    maxUploadBytes: () => 0,
+    maxUploadBytes: () => 2 ** 20,
   });
   const control = new AbortController();
   let schedule = openSchedule(assistant, queue, control.signal);
