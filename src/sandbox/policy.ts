@@ -24,6 +24,8 @@ export interface Policy {
   shared: string[];
   hidden: string[];
   network: boolean;
+  /** By project, the repositories that `protected.ts` has found in it during this turn. */
+  knownRepositories?: Map<string, string[]>;
 }
 
 /** `skillFolders` are the real folders of the skills that this audience sees. */
@@ -61,6 +63,7 @@ export function policyFor(config: Config, audience: Audience, skillFolders: stri
     shared: [],
     hidden,
     network,
+    knownRepositories: new Map(),
   };
 }
 

@@ -22,8 +22,8 @@ const GIT_CONTROLS = ["hooks", "config", "config.worktree", "commondir"];
 const GIT_CONTROL_PATH =
   /\/\.git(\/(modules\/.+\/|worktrees\/[^/]+\/)?(hooks(\/.*)?|config(\.worktree)?|commondir))?$/is;
 
-/** The search for repositories runs before each command, so it takes only this many folders, the shallowest first. */
-const MAX_SEARCHED_FOLDERS = 500;
+/** A turn searches a whole project for repositories once. After that, it looks for new ones in this many folders. */
+const FOLDERS_SEARCHED_AGAIN = 500;
 const NOT_SEARCHED = /^(\.|node_modules$|venv$)/;
 const MAX_GIT_FILE_BYTES = 2 ** 20;
 
@@ -42,7 +42,7 @@ export function isProtected(policy: Policy, path: string): boolean {
 export function protectedPaths(policy: Policy): string[] {
   const tops = projectsOf(policy).flatMap((project) =>
     // Repositories inside the workspace are the agent's own, which it may clone and remove, so they are not protected.
-    project === policy.folder ? [project] : [project, ...repositoriesUnder(project)],
+    project === policy.folder ? [project] : [project, ...repositoriesUnder(project, policy)],
   );
   const named = tops.flatMap((top) => [...RUN_WHEN_OPENED.map((name) => join(top, name)), ...gitControlsOf(top)]);
   return [...new Set(named.flatMap(withLinks))].filter(
@@ -56,17 +56,21 @@ function projectsOf({ audience, writable, folder, home, tmp }: Policy): string[]
   return writable.filter((path) => (path === folder ? inspect(join(path, ".git")) : path !== home && path !== tmp));
 }
 
-function repositoriesUnder(project: string): string[] {
-  const repositories: string[] = [];
+/** The shallowest folders come first. */
+function repositoriesUnder(project: string, { knownRepositories }: Policy): string[] {
+  const known = knownRepositories?.get(project);
+  const maxFolders = known ? FOLDERS_SEARCHED_AGAIN : Infinity;
+  const repositories = new Set(known?.filter((folder) => inspect(join(folder, ".git"))));
   const folders = [project];
   for (const folder of folders) {
     for (const [path, entry] of entriesOf(folder)) {
-      if (entry.name === ".git" && folder !== project) repositories.push(folder);
+      if (entry.name === ".git" && folder !== project) repositories.add(folder);
       const isSearched = entry.isDirectory() && !NOT_SEARCHED.test(entry.name);
-      if (isSearched && folders.length < MAX_SEARCHED_FOLDERS) folders.push(path);
+      if (isSearched && folders.length < maxFolders) folders.push(path);
     }
   }
-  return repositories;
+  knownRepositories?.set(project, [...repositories]);
+  return [...repositories];
 }
 
 function gitControlsOf(top: string): string[] {

@@ -94,6 +94,14 @@ for (const name of ["bubblewrap", "Landlock"] as const) {
       expect(await sh(writable([...EXISTING, ...MISSING, ...ORDINARY]))).toBe(`${ORDINARY.join("\n")}\n`);
     });
 
+    it("a repository behind a thousand other folders is protected from each command of a turn", async () => {
+      const { sh, home, git } = setUp(name);
+      for (let count = 0; count < 1000; count++) mkdirSync(home.path(`app/folder-${count}`));
+      git("init", "-q", "z/deep");
+      const script = writable(["z/deep/.git/hooks/pre-commit", "z/deep/notes"]);
+      expect([await sh(script), await sh(script)]).toEqual(["z/deep/notes\n", "z/deep/notes\n"]);
+    });
+
     it("nor can it be changed by moving, linking or removing", async () => {
       const { sh } = setUp(name);
       const attempts = [
