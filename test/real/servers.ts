@@ -23,7 +23,8 @@ const MODEL_FILES = [
   "special_tokens_map.json",
   "model.safetensors",
 ];
-const THREADS = String(availableParallelism());
+/** One core is left for nanobot. A server whose threads have to share cores slows down many times over. */
+const THREADS = String(Math.max(1, availableParallelism() - 1));
 const beside = (file: string) => join(import.meta.dirname, file);
 
 /** `launch` gives the arguments and the variables that make the program listen at an address. */
@@ -68,7 +69,8 @@ export async function startOllama(...sizes: Size[]) {
     const converted = existsSync(gguf);
     const source = converted ? gguf : download(MODELS[size], MODEL_FILES);
     const template = readFileSync(beside("smollm2.gotmpl"), "utf8");
-    writeFileSync(modelfile, `FROM ${source}\nTEMPLATE """${template}"""\nPARAMETER stop <|im_end|>\n`);
+    const parameters = `PARAMETER stop <|im_end|>\nPARAMETER num_thread ${THREADS}\n`;
+    writeFileSync(modelfile, `FROM ${source}\nTEMPLATE """${template}"""\n${parameters}`);
     run(ollama, ["create", `smollm2:${size}`, "-f", modelfile, ...(converted ? [] : ["-q", "q8_0"])], server.env);
     if (converted) continue;
     const shown = await fetch(`${server.url}/api/show`, { method: "POST", body: `{"model":"smollm2:${size}"}` });
