@@ -90,8 +90,10 @@ async function openRig({ command, channels = [], people = 1, retain = true, defa
   assert(command ?? home.exists(home.bin), `${home.bin} is missing. Run "npm run build" first.`);
 
   const running = new Set<Program>();
+  let closed = false;
   /** Starts any program in the scratch home. It ends with the rig. */
   function run(line: string[]): Program {
+    assert(!closed, "The rig is closed, and nothing would end this program.");
     const program = launch(line, home.dir, home.env);
     running.add(program);
     void program.exited.then(() => running.delete(program));
@@ -121,6 +123,7 @@ async function openRig({ command, channels = [], people = 1, retain = true, defa
       return end;
     },
     async close() {
+      closed = true;
       await Promise.all([...running].map((program) => program.kill("SIGKILL")));
       await Promise.all([model.close(), telegram.close(), discord.close(), home.remove()]);
     },
