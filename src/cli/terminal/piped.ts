@@ -10,7 +10,8 @@ const EXPLAIN_MS = 3000;
 
 /** The text on stdin. When it is `optional`, a stdin that stays silent is given up on, and `tell` says so. */
 export async function readPiped(optional: boolean, tell: (notice: string) => void): Promise<string> {
-  const source = fstatSync(0);
+  // After a plain fstat of a pipe, Node's `require` stops resolving links, and so misses packages that pnpm has linked.
+  const source = fstatSync(0, { bigint: true });
   if (source.isCharacterDevice()) return "";
   const { stdin } = process;
   const chunks: Buffer[] = [];
