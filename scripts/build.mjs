@@ -40,6 +40,7 @@ const APART = [
   "@clack/prompts",
   "cron",
   "tar",
+  "@pydantic/genai-prices",
 ];
 const fileOf = (library) => `lib/${library.replace(/\W+/g, "-").replace(/^-/, "")}`;
 const libraries = await build({

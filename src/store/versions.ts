@@ -29,6 +29,14 @@ export function findTrackedItem(db: Database, path: string): (TrackedItem & { si
   return db.get("SELECT path, kind, name, stamp, signature FROM subjects WHERE path = ?", path);
 }
 
+/** The stamp and the signature that are stored for each of these paths, in one query. */
+export function storedStates(db: Database, paths: string[]): Map<string, [stamp: string, signature: string]> {
+  const sql = `SELECT json_group_array(json_array(path, json_array(stamp, signature))) AS states
+               FROM subjects WHERE path IN (SELECT value FROM json_each(?))`;
+  const states = db.get<{ states: string }>(sql, JSON.stringify(paths))?.states ?? "[]";
+  return new Map(JSON.parse(states) as [string, [string, string]][]);
+}
+
 export function saveTrackedItem(db: Database, { path, kind, name, stamp }: TrackedItem, signature: string): void {
   const sql = "INSERT INTO subjects VALUES (?, ?, ?, ?4, ?5) ON CONFLICT DO UPDATE SET stamp = ?4, signature = ?5";
   db.run(sql, path, kind, name, stamp, signature);

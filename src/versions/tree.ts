@@ -6,6 +6,7 @@ import type { Tree, TreeEntry } from "../domain/versions.ts";
 import { describeError, errorCode, isMissing } from "../lib/errors.ts";
 import { fingerprint } from "../lib/text/fingerprint.ts";
 import { formatSize } from "../lib/text/format.ts";
+import { inspect } from "../sandbox/disk.ts";
 import { atPath, listResolved, readResolved } from "../sandbox/files.ts";
 
 export interface Capture {
@@ -74,9 +75,25 @@ function sign({ seen, unkept }: Walk): string {
   return fingerprint(`${lines.join("/")}/${unkept.length}`);
 }
 
-/** Changes whenever anything in the tree does, and opens no file. */
+/** Each path in a tree, with its inode and its change time. */
+export type ChangeTimes = [path: string, inode: number, ctimeMs: number][];
+
+/** The signature changes whenever anything in the tree does. No file is opened. */
+export function inspectTree(root: string): { signature: string; times: ChangeTimes } {
+  const found = walk(root, (folder) => readdirSync(folder).toSorted());
+  return { signature: sign(found), times: found.seen.map(({ path, stats }) => [path, stats.ino, stats.ctimeMs]) };
+}
+
 export function signatureOf(root: string): string {
-  return sign(walk(root, (folder) => readdirSync(folder).toSorted()));
+  return inspectTree(root).signature;
+}
+
+/** Quicker than another `inspectTree`, since it lists no folder: a new entry changes its folder's time. */
+export function isUntouched(root: string, times: ChangeTimes): boolean {
+  return times.every(([path, inode, ctimeMs]) => {
+    const stats = inspect(path ? `${root}/${path}` : root);
+    return stats?.ino === inode && stats.ctimeMs === ctimeMs;
+  });
 }
 
 export function isBehindLink(path: string): boolean {

@@ -90,7 +90,16 @@ export function writeHistory(home: Home, { conversations, messages, window = mes
       });
       turn = stored.turn;
       if (role === "assistant") {
-        recordRequest(db, { conversation: id, turn, byGuest: false, model: "claude", usage, dollars: 0.004, ms: 900 });
+        recordRequest(db, {
+          conversation: id,
+          turn,
+          byGuest: false,
+          model: "claude",
+          usage,
+          dollars: 0.004,
+          estimated: false,
+          ms: 900,
+        });
       }
       if (index === 0 || index !== messages - window) continue;
       const summary = random.prose(6000);

@@ -27,8 +27,8 @@ export type PathEstimator = (
 export const WRITING_TOOLS: Record<string, PathEstimator> = {
   write_file: affectedByEdit,
   edit_file: affectedByEdit,
-  exec: (_lookout, input) => affectedByCommand(input),
-  mcp: (_lookout, input) => (input.action === "call" ? affectedByCommand(input) : undefined),
+  exec: (_detector, input) => affectedByCommand(input),
+  mcp: (_detector, input) => (input.action === "call" ? affectedByCommand(input) : undefined),
 };
 
 function affectedByEdit(
