@@ -6,7 +6,7 @@ import { createHome } from "../fakes/home.ts";
 import { startOpenAI } from "../fakes/openai.ts";
 import { startTelegram } from "../fakes/telegram.ts";
 import { atTerminal, KEYS } from "./pty.ts";
-import { closing } from "./world.ts";
+import { terminalWorld, closing } from "./world.ts";
 
 const CONFIG = ".nanobot/config.json";
 
@@ -60,6 +60,21 @@ test("a first chat offers to set up a model", async () => {
 
   await terminal.sees("Welcome.");
   expect(statSync(home.path(CONFIG)).mode & 0o777).toBe(0o600);
+});
+
+test("a key that needs a workspace id is asked for it", async () => {
+  const { home, model } = await terminalWorld({
+    model: { workspaceId: "wrkspc_1" },
+    env: { ANTHROPIC_API_KEY: undefined },
+  });
+  const terminal = atTerminal(home, ["onboard"]);
+
+  await terminal.answer("Which provider?");
+  await terminal.answer("Paste the API key", model.env.ANTHROPIC_API_KEY);
+  await terminal.answer("The workspace id (empty", "wrkspc_1");
+  await terminal.sees("Your time zone");
+
+  expect(JSON.parse(home.read(CONFIG)).providers.anthropic.workspaceId).toBe("wrkspc_1");
 });
 
 test("a local server needs no key, and Ctrl-C keeps the step that was finished", async () => {

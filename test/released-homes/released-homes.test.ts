@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { extract } from "tar";
 import { describe, expect, test } from "vitest";
 import { connect } from "../../src/store/database.ts";
+import { GATEWAY_LOCK, tryLock } from "../../src/store/lock.ts";
 import { telegramWorld } from "../e2e/world.ts";
 import { png } from "../fakes/images.ts";
 import { call, echo } from "../fakes/script.ts";
@@ -48,6 +49,14 @@ describe.each(FORMATS)("a home in %s", (format) => {
     expect(db.all("PRAGMA integrity_check")).toEqual([{ integrity_check: "ok" }]);
     expect(db.all("PRAGMA foreign_key_check")).toEqual([]);
     db.close();
+  });
+
+  test("is not upgraded while the release's own gateway holds it", async () => {
+    const { home } = await openReleasedHome(format);
+    const release = tryLock(home.path(".nanobot/config.state"), GATEWAY_LOCK)!;
+    const refused = await home.run(["sessions", "list"]).finally(release);
+    expect(refused).toMatchObject({ code: 1, stderr: expect.stringContaining("older version") });
+    expect((await home.run(["sessions", "list"])).code).toBe(0);
   });
 
   test("has its versions, which can be brought back", async () => {
