@@ -1,9 +1,11 @@
 // Calls Telegram's Bot API, and turns its failures into `ChannelError`s.
 // grammY's web build is the same client without node-fetch, and a bundler can drop the parts that we never call.
+import { json } from "node:stream/consumers";
 import { Api, GrammyError, HttpError } from "grammy/web";
 import { ChannelError, failedToConnect } from "../../domain/channel.ts";
 import { describeError } from "../../lib/errors.ts";
 import { createFetch, type Fetch } from "../../lib/http/fetch.ts";
+import { sendRequest } from "../../lib/http/request.ts";
 
 export interface TelegramSettings {
   token: string;
@@ -24,9 +26,10 @@ export function connect(
 ): { call: Call; fetch: Fetch; filesUrl: string } {
   const root = (apiRoot ?? "https://api.telegram.org").replace(/\/+$/, "");
   const fetch = createFetch({ proxy });
+  const apiFetch = jsonFetch(proxy, fetch) as Fetch;
   const call: Call = async (work, kind = "request") => {
     try {
-      return await work(new Api(token, { apiRoot: root, fetch, timeoutSeconds: DEADLINE_SECONDS[kind] }));
+      return await work(new Api(token, { apiRoot: root, fetch: apiFetch, timeoutSeconds: DEADLINE_SECONDS[kind] }));
     } catch (error) {
       if (error instanceof GrammyError && error.parameters.migrate_to_chat_id) {
         onUpgrade?.(Number(error.payload.chat_id), error.parameters.migrate_to_chat_id);
@@ -36,6 +39,20 @@ export function connect(
     }
   };
   return { call, fetch, filesUrl: `${root}/file/bot${token}` };
+}
+
+/** grammY reads only the JSON of an answer. So only an upload needs Node's fetch classes, which take 25 ms to load. */
+function jsonFetch(
+  proxy: string | undefined,
+  forUploads: Fetch,
+): (url: string, init: RequestInit) => Promise<Pick<Response, "json">> {
+  return async (url, init) => {
+    const { method, body, signal } = init;
+    if (typeof body !== "string") return forUploads(url, init);
+    const headers = init.headers as Record<string, string>;
+    const answer = await sendRequest(url, { method, headers, body, signal: signal ?? undefined, proxy });
+    return { json: () => json(answer) };
+  };
 }
 
 /** grammY declares the signal of the polyfill that its Node build uses. */
