@@ -7,7 +7,8 @@ import { run } from "./install.ts";
 import { startWhisper } from "./servers.ts";
 
 test.each([
-  [true, /weather.*tomorrow/i],
+  // The smallest Whisper model may mishear a word of the synthetic voice.
+  [true, /what will the \w+ be like tomorrow/i],
   [false, /Start whisper-server with --convert/],
 ])("a spoken question reaches whisper.cpp (--convert: %s)", async (convert, expected) => {
   const whisper = closing(await startWhisper({ convert }));
