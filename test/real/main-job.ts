@@ -50,8 +50,9 @@ const HELD_OUT = [
   weather("巴黎现在天气怎么样？", "Paris"),
 ];
 
+/** The digits of a date or a time do not count. */
 const hasNumber = (answer: string, expected: number) =>
-  (answer.match(/\d[\d,]*(\.\d+)?/g) ?? []).some(
+  (answer.replace(/\d+(-\d+-\d+|:\d+)/g, "").match(/\d[\d,]*(\.\d+)?/g) ?? []).some(
     (found) => Math.abs(Number(found.replaceAll(",", "")) / expected - 1) < 0.002,
   );
 
