@@ -9,7 +9,7 @@ import { describeError } from "../lib/errors.ts";
 import { clipMiddle } from "../lib/text/clip.ts";
 import { writeBytes } from "../sandbox/files.ts";
 import type { Policy } from "../sandbox/policy.ts";
-import type { ToolContext, ToolDefinition } from "./define.ts";
+import { withOwnNames, type ToolContext, type ToolDefinition } from "./define.ts";
 
 /** Output and errors are masked first and shortened afterwards, so that a cut cannot leave half a secret unmasked. */
 export function bindTool(definition: ToolDefinition, context: ToolContext, secrets: Secrets): Tool {
@@ -17,7 +17,8 @@ export function bindTool(definition: ToolDefinition, context: ToolContext, secre
     ...definition.spec,
     readOnly: definition.readOnly,
     async run(input, signal) {
-      const output = await definition.run(input, context, signal).catch((error: unknown) => {
+      const named = withOwnNames(definition.spec, input);
+      const output = await definition.run(named, context, signal).catch((error: unknown) => {
         throw new Error(capped(secrets.mask(describeError(error)), context));
       });
       const content = [output].flat().map((part) => {

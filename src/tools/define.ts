@@ -4,6 +4,8 @@ import type { Content } from "../domain/messages.ts";
 import type { Skill, SkillSet, Via } from "../domain/skill.ts";
 import type { ToolSpec } from "../domain/tool.ts";
 import type { Reply, Work } from "../domain/work.ts";
+import { foldKey, isRecord } from "../lib/text/keys.ts";
+import { didYouMean } from "../lib/text/suggest.ts";
 import type { Policy } from "../sandbox/policy.ts";
 import type { LoadOptions } from "../skills/load.ts";
 
@@ -55,12 +57,70 @@ export function defineTool<Shape extends z.ZodRawShape>(tool: {
     spec: { name, description, parameters },
     readOnly,
     async run(input, context, signal) {
+      refuseUnknownArguments(name, input, Object.keys(tool.parameters));
       const parsed = schema.safeParse(normalizeInput(input, parameters.properties ?? {}), { jitless: true });
       if (parsed.success) return tool.run(parsed.data, context, signal);
       const faults = parsed.error.issues.map(({ path, message }) => `${path.join(".") || "arguments"}: ${message}`);
       throw new Error(`Invalid arguments for ${name}. ${faults.join("; ")}`);
     },
   };
+}
+
+/**
+ * What other assistants call our tools' arguments. Their skills, and the models trained on them, use these names. Only
+ * names that mean exactly the same belong here: `timeout_ms` is not `timeout`.
+ */
+const ARGUMENT_ALIASES: Record<string, Record<string, string[]>> = {
+  exec: { command: ["cmd"], working_dir: ["workdir", "cwd"], background: ["run_in_background"], tty: ["pty"] },
+  process: { id: ["session_id"], text: ["data"] },
+  read_file: { path: ["file_path"] },
+  write_file: { path: ["file_path"] },
+  edit_file: { path: ["file_path"], old_text: ["old_string"], new_text: ["new_string"] },
+  message: { content: ["message"] },
+  skill: { name: ["skill"] },
+};
+
+/** The same for the values of `action`. */
+const ACTION_ALIASES: Record<string, Record<string, string[]>> = {
+  process: { output: ["poll", "log"], stop: ["kill"] },
+};
+
+/**
+ * A call's input with our own names in place of aliases and of other spellings, such as `workingDir`. `bindTool` calls
+ * it, so that a wrapper round a tool sees the same arguments as the tool.
+ */
+export function withOwnNames({ name, parameters }: ToolSpec, input: unknown): unknown {
+  if (!isRecord(input)) return input;
+  const known = Object.keys(isRecord(parameters.properties) ? parameters.properties : {});
+  const renamed = new Map<string, unknown>();
+  for (const [key, value] of Object.entries(input)) {
+    if (value === null) continue;
+    const own = ownName(key, known, ARGUMENT_ALIASES[name]);
+    if (renamed.has(own) && renamed.get(own) !== value) {
+      throw new Error(`Not run: ${own} is given twice, under two names. Give it once, as ${own}.`);
+    }
+    renamed.set(own, value);
+  }
+  const [action, actions] = [renamed.get("action"), ACTION_ALIASES[name]];
+  if (actions && typeof action === "string") renamed.set("action", ownName(action, Object.keys(actions), actions));
+  return Object.fromEntries(renamed);
+}
+
+/** The known name that `given` stands for, or else `given` itself. */
+function ownName(given: string, known: string[], aliases: Record<string, string[]> = {}): string {
+  const isGiven = (name: string): boolean => foldKey(name) === foldKey(given);
+  return known.find(isGiven) ?? known.find((name) => aliases[name]?.some(isGiven)) ?? given;
+}
+
+/** A call that ran without one of its arguments would do something else than the model believes it did. */
+function refuseUnknownArguments(tool: string, input: unknown, known: string[]): void {
+  if (!isRecord(input)) return;
+  const unknown = Object.keys(input).filter((key) => input[key] !== null && !known.includes(key));
+  const [first] = unknown;
+  if (first === undefined) return;
+  throw new Error(
+    `Not run: ${tool} has no argument ${unknown.join(" or ")}.${didYouMean(first, known)} It takes: ${known.join(", ")}.`,
+  );
 }
 
 /**

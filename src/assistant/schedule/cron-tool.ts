@@ -2,7 +2,6 @@
 import * as z from "zod";
 import type { Config } from "../../config/config.ts";
 import { isBackground } from "../../domain/work.ts";
-import { isRecord } from "../../lib/text/keys.ts";
 import { parseZone } from "../../lib/text/zone-name.ts";
 import type { Database } from "../../store/database.ts";
 import { listJobs, removeJob, type Job } from "../../store/jobs.ts";
@@ -83,7 +82,7 @@ export function cronTool(config: Config, db: Database, saveZone: typeof saveTime
     return `Saved. The user has been told:\n${news}`;
   }
 
-  const tool = defineTool({
+  return defineTool({
     name: "cron",
     description:
       "Schedule reminders and tasks for this chat. To add, give message and one of at, every_seconds, cron_expr. When the user moves, call timezone with tz.",
@@ -95,23 +94,4 @@ export function cronTool(config: Config, db: Database, saveZone: typeof saveTime
       return jobsOf(context).map(describeJob).join("\n") || "There are no jobs.";
     },
   });
-  return {
-    ...tool,
-    async run(input, context, signal) {
-      refuseUnknownArguments(input);
-      return tool.run(input, context, signal);
-    },
-  };
-}
-
-/**
- * Other tools ignore unknown arguments. Here, ignoring a made-up `timezone` or `until` would add a job that runs at the
- * wrong times.
- */
-function refuseUnknownArguments(input: unknown): void {
-  if (!isRecord(input) || input.action !== "add") return;
-  const unknown = Object.keys(input).find((key) => input[key] && !(key in parameters));
-  if (unknown) {
-    throw new Error(`Not added: there is no argument ${unknown}. There are: ${Object.keys(parameters).join(", ")}.`);
-  }
 }

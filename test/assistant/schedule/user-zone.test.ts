@@ -60,7 +60,9 @@ test("a running gateway follows a zone that is written into the config", async (
 
 test("a zone under a wrong argument's name is not ignored", async () => {
   const bot = await startBot();
-  expect(await bot.cron({ action: "add", message: "Tea", at: "8:00", timezone: "Asia/Tokyo" })).toContain("Not added");
+  expect(await bot.cron({ action: "add", message: "Tea", at: "8:00", timezone: "Asia/Tokyo" })).toContain(
+    "no argument timezone",
+  );
   expect(bot.jobs()).toEqual([]);
 });
 
