@@ -23,7 +23,18 @@ const LAYERS = {
     "domain",
     "lib",
   ],
-  "assistant/": ["app.ts", "queue", "commands", "schedule", "turn", "changes", "history", "access", "assistant.ts"],
+  "assistant/": [
+    "app.ts",
+    "queue",
+    "commands",
+    "schedule",
+    "turn",
+    "changes",
+    "history",
+    "access",
+    "assistant.ts",
+    "operations.ts",
+  ],
 };
 
 /** By the start of a package's name, the one place that may import it. */

@@ -24,6 +24,7 @@ import { webTools } from "../tools/web/tools.ts";
 import { editFileTool, writeFileTool } from "../tools/write-file.ts";
 import type { SkillListener, Assistant } from "./assistant.ts";
 import { trackVersions } from "./changes/watch.ts";
+import { manageNothing, type Manage } from "./operations.ts";
 import { cronTool } from "./schedule/cron-tool.ts";
 import { spawnTool } from "./schedule/spawn-tool.ts";
 
@@ -32,6 +33,7 @@ export interface SharedParts {
   db: Database;
   servers: ServerPool;
   log: Logger;
+  manage: Manage;
 }
 
 /** An assistant that keeps this one config, for a command that is soon over. */
@@ -39,9 +41,10 @@ export async function openAssistant(
   config: Config,
   level: LogLevel = "silent",
   db: Database = openStore(config),
+  manage: Manage = manageNothing,
 ): Promise<Assistant> {
   const log = await openLogger(level, findSecrets(config).mask);
-  const assistant = assemble(config, { db, log, servers: new ServerPool() }, new Set());
+  const assistant = assemble(config, { db, log, servers: new ServerPool(), manage }, new Set());
   await requireEnforceable(assistant);
   return assistant;
 }
@@ -124,7 +127,11 @@ async function requireEnforceable({ config, shell }: Assistant): Promise<void> {
   if (config.tools.exec.enable && !config.tools.exec.network) await shell.confinement();
 }
 
-function assemble(config: Config, { db, log, servers }: SharedParts, skillListeners: Set<SkillListener>): Assistant {
+function assemble(
+  config: Config,
+  { db, log, servers, manage }: SharedParts,
+  skillListeners: Set<SkillListener>,
+): Assistant {
   prepareWorkspace(config);
   const secrets = findSecrets(config);
   const assistant: Assistant = {
@@ -149,6 +156,7 @@ function assemble(config: Config, { db, log, servers }: SharedParts, skillListen
     shell: openShell(config, secrets, db),
     mcp: openMcp(config, log, servers),
     tools: [],
+    manage,
     reload() {},
   };
   const versions = trackVersions(assistant);

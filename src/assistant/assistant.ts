@@ -14,6 +14,7 @@ import type { Database } from "../store/database.ts";
 import type { InboxEntry } from "../store/inbox.ts";
 import type { ToolDefinition } from "../tools/define.ts";
 import type { Mcp } from "../tools/mcp/mcp.ts";
+import type { Manage } from "./operations.ts";
 
 export type SkillListener = (skills: SkillSet, audience: Audience) => void;
 
@@ -38,6 +39,8 @@ export interface Assistant {
   shell: Shell;
   mcp: Mcp;
   tools: ToolDefinition[];
+  /** The owner's operations. They do not check who is asking, so a command or a tool does that first. */
+  manage: Manage;
   /** Takes over an edit of the config file, if there is one. A snapshot does nothing. */
   reload(): void;
   /** Runs `work` with the parts as they are now. They stay open until it ends, whatever is edited meanwhile. */

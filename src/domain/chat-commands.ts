@@ -1,24 +1,38 @@
-// The commands that people type in a chat, such as /new. assistant/commands/ carries them out.
+// The commands that people type in a chat, such as /new. Menus, /help, completion in the terminal, who may use a command
+// and its lane all follow from its entry here. assistant/commands/ carries them out.
 import type { MenuEntry } from "./channel.ts";
 
-/** Each command's name, with the description that menus and /help show. */
-export const CHAT_COMMANDS = {
-  help: "Show these commands",
-  new: "Start a fresh conversation",
-  stop: "Stop what I am doing",
-  status: "Show the model, the context and what is running",
-  model: "Show or switch the model",
-  skill: "List the skills and their status",
-  usage: "Show tokens and cost",
-  pairing: "List, approve, deny or revoke people",
-};
+export interface ChatCommand {
+  /** For menus and /help. */
+  description: string;
+  /** Who may use it. "private" means the owner, in a chat that nobody else reads. Without this, anyone may. */
+  for?: "owner" | "private";
+  /** It changes the conversation, so it waits its turn there. Any other command starts at once. */
+  ordered?: boolean;
+  /** It may take minutes. It then holds up no other command, and /stop ends it. */
+  slow?: boolean;
+}
 
-export type CommandName = keyof typeof CHAT_COMMANDS;
+const COMMANDS = {
+  help: { description: "Show these commands" },
+  new: { description: "Start a fresh conversation", ordered: true },
+  stop: { description: "Stop what I am doing" },
+  status: { description: "Show the model, the context and what is running" },
+  model: { description: "Show or switch the model", for: "owner", ordered: true },
+  skill: { description: "List the skills and their status" },
+  config: { description: "Show or change settings", for: "private" },
+  usage: { description: "Show tokens and cost", for: "private" },
+  pairing: { description: "List, approve, deny or revoke people", for: "private" },
+} satisfies Record<string, ChatCommand>;
+
+export type CommandName = keyof typeof COMMANDS;
+
+export const CHAT_COMMANDS: Record<CommandName, ChatCommand> = COMMANDS;
 
 /** Some chat apps send /start by themselves when a chat is opened. */
 const ALIASES: Record<string, CommandName> = { start: "help", skills: "skill" };
 
-export const COMMAND_MENU: MenuEntry[] = Object.entries(CHAT_COMMANDS).map(([name, description]) => ({
+export const COMMAND_MENU: MenuEntry[] = Object.entries(CHAT_COMMANDS).map(([name, { description }]) => ({
   name,
   description,
 }));

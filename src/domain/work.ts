@@ -1,6 +1,6 @@
 // Work: everything that the assistant can be asked to do, whom it is for, and the lane in which it runs.
 import type { Address, Button, Input, OutgoingFile, Sender, TextFormat } from "./channel.ts";
-import type { CommandName } from "./chat-commands.ts";
+import { CHAT_COMMANDS, type CommandName } from "./chat-commands.ts";
 
 /** On whose behalf something is done, and where its result goes. A job or a task inherits it, and never widens it. */
 export interface Origin {
@@ -45,9 +45,6 @@ export function formatOf({ kind, format }: Reply): TextFormat {
   return format ?? (kind === "notice" || kind === "failure" ? "notice" : "markdown");
 }
 
-/** These commands change the conversation, so they wait their turn in it. The others answer at once. */
-const ORDERED_COMMANDS = new Set(["new", "model"]);
-
 /**
  * The lane of a piece of work. Work in one lane runs in order, and different lanes run in parallel. The lane is also
  * the id of the history that its turns use: the conversation's own, or a separate one named `conversation#…`.
@@ -55,8 +52,10 @@ const ORDERED_COMMANDS = new Set(["new", "model"]);
 export function laneOf(work: Work): string {
   const { conversation } = work.origin;
   switch (work.kind) {
-    case "command":
-      return ORDERED_COMMANDS.has(work.name) ? conversation : `${conversation}#commands`;
+    case "command": {
+      const { ordered, slow } = CHAT_COMMANDS[work.name];
+      return ordered ? conversation : `${conversation}#${slow ? `command-${work.name}` : "commands"}`;
+    }
     case "job":
       return `${conversation}#job-${work.job}`;
     case "task":

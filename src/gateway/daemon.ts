@@ -14,6 +14,7 @@ import { ConflictError, describeError, OperationError } from "../lib/errors.ts";
 import { openLogger, type Logger } from "../lib/log.ts";
 import { holdProgramFiles } from "../lib/program-files.ts";
 import { readableStack } from "../lib/stack.ts";
+import { manage } from "../manage/operations.ts";
 import type { TerminalRequest, TerminalSession, TerminalView } from "../manage/terminal/types.ts";
 import { requireAccess, resolveModel } from "../models/resolve.ts";
 import { GATEWAY_LOCK, lock, type Release } from "../store/lock.ts";
@@ -143,7 +144,7 @@ async function startBot(
   onEdit: (live: LiveAssistant) => void,
 ): Promise<Bot> {
   const db = supervise(openStore(config, { asGateway: true }), log);
-  const shared: SharedParts = { db, log, servers: new ServerPool() };
+  const shared: SharedParts = { db, log, servers: new ServerPool(), manage };
   const assistant = await openLiveAssistant(config, watch, shared);
   assistant.configListeners.add(() => onEdit(assistant));
   const gateway = startGateway(assistant, channels);

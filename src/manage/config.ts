@@ -4,6 +4,7 @@ import {
   findFaults,
   loadConfig,
   parseConfigJson,
+  parseSettings,
   readNamedConfig,
   type Config,
   type ConfigOptions,
@@ -11,6 +12,7 @@ import {
 import { nameOf, parseValue, resolveKey, valueAt, withValue, type ConfigKey } from "../config/keys.ts";
 import { locate } from "../config/paths.ts";
 import { PROVIDERS } from "../config/providers.ts";
+import type { Settings } from "../config/schema.ts";
 import { isSecret, isSecretName } from "../config/secret-values.ts";
 import { findSecrets } from "../config/secrets.ts";
 import { userZone } from "../config/timezone.ts";
@@ -45,7 +47,7 @@ export function getSetting(config: Config, typedKey: string | undefined, { showS
 }
 
 /** The settings, with the two defaults that depend on the machine. */
-function settingsInForce(config: Config): object {
+export function settingsInForce(config: Config): object {
   const { paths, text: _text, findings: _findings, env: _env, ...settings } = config;
   const defaults = { ...settings.agents.defaults, workspace: paths.workspace, timezone: userZone(config) };
   return { ...settings, agents: { ...settings.agents, defaults } };
@@ -147,11 +149,13 @@ export function unsetSetting(
   return changeSetting(options, typedKey, undefined, env);
 }
 
-function changeSetting(
+/** Sets a key, or with no text removes it. `check` may throw to refuse the settings that would result. */
+export function changeSetting(
   options: ConfigOptions,
   typedKey: string,
   valueText: string | undefined,
   env: NodeJS.ProcessEnv,
+  check?: (settings: Settings) => void,
 ): ConfigChange {
   const { file } = readNamedConfig(options);
   const change: ConfigChange = { key: typedKey, changed: false, remainingFaults: [], warnings: [] };
@@ -168,6 +172,7 @@ function changeSetting(
       ...now.warnings.filter((warning) => !old.warnings.includes(warning)),
     ];
     if (refusals.length > 0) throw refusal(key, refusals);
+    if (now.errors.length === 0) check?.(parseSettings(after, file, env)[0]);
     Object.assign(change, { key: nameOf(key), changed: after !== before, remainingFaults: now.errors });
     return after;
   });

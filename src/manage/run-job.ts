@@ -7,6 +7,7 @@ import type { Database } from "../store/database.ts";
 import { findRun, runsOf, type Job, type JobRun } from "../store/jobs.ts";
 import { addToOutbox } from "../store/outbox.ts";
 import { connectToGateway } from "./control/client.ts";
+import { manage } from "./operations.ts";
 
 const MAX_FILE_BYTES = 10 * 2 ** 20;
 
@@ -62,7 +63,7 @@ async function runHere(
     download: () => Promise.reject(new Error("a job has no attachments")),
     maxUploadBytes: () => MAX_FILE_BYTES,
   };
-  const assistant = await openAssistant(config, "silent", db);
+  const assistant = await openAssistant(config, "silent", db, manage);
   const { owner, release } = becomeOwner(assistant);
   let run: JobRun | undefined;
   try {

@@ -6,6 +6,7 @@ import { toWork } from "../../src/assistant/commands/commands.ts";
 import { openQueue } from "../../src/assistant/queue/queue.ts";
 import { loadConfig } from "../../src/config/config.ts";
 import type { Origin, Reply } from "../../src/domain/work.ts";
+import { manage } from "../../src/manage/operations.ts";
 import { openDatabase, type Database } from "../../src/store/database.ts";
 import type { ToolDefinition } from "../../src/tools/define.ts";
 import { terminalWorld, type WorldOptions } from "../e2e/world.ts";
@@ -48,7 +49,7 @@ export async function startBot(home: Home, { tools = [], store = (db) => db }: B
   async function open() {
     vi.stubEnv("HOME", home.dir);
     const config = loadConfig({}, home.env);
-    const assistant = await openAssistant(config, "silent", store(openDatabase(config.paths.database)));
+    const assistant = await openAssistant(config, "silent", store(openDatabase(config.paths.database)), manage);
     assistant.tools.push(...tools);
     return { assistant, queue: openQueue(assistant, frontend) };
   }

@@ -1,7 +1,7 @@
-// Carries out the built-in chat commands, such as /new and /model. None of them asks the model.
+// Carries out the built-in chat commands, such as /new and /model.
 import { randomUUID } from "node:crypto";
 import type { Input } from "../../domain/channel.ts";
-import { COMMAND_MENU, commandNamed, type CommandName } from "../../domain/chat-commands.ts";
+import { CHAT_COMMANDS, commandNamed, type ChatCommand, type CommandName } from "../../domain/chat-commands.ts";
 import type { Origin, Work } from "../../domain/work.ts";
 import { closest, didYouMean } from "../../lib/text/suggest.ts";
 import { knownModel } from "../../models/limits.ts";
@@ -22,37 +22,28 @@ import type { Assistant, Queue } from "../assistant.ts";
 import { Conversation } from "../history/conversation.ts";
 import { presetOf } from "../turn/context.ts";
 import { saveToMemory } from "../turn/turn.ts";
+import type { CommandCall, RunCommand } from "./call.ts";
 import { skillsReport, statusReport, usageReport } from "./reports.ts";
 
-interface CommandCall {
-  assistant: Assistant;
-  queue: Queue;
-  origin: Origin;
-  args: string;
-  /** The id of the command's own entry in the inbox. */
-  entry: number;
+/** For a command in a module of its own, which is loaded on first use and exports `run`. */
+function lazy(load: () => Promise<{ run: RunCommand }>): RunCommand {
+  return async (call) => (await load()).run(call);
 }
 
-interface ChatCommand {
-  /** Who may use it. "private" means the owner, in a chat that nobody else reads. Without this, anyone may. */
-  for?: "owner" | "private";
-  run(call: CommandCall): string | Promise<string>;
-}
-
-const COMMANDS: Record<CommandName, ChatCommand> = {
-  help: { run: help },
-  new: { run: startNewConversation },
-  stop: {
-    run({ queue, origin, entry }) {
-      const count = queue.stop(origin, entry);
-      return count === 0 ? "Nothing is running." : count === 1 ? "Stopped." : `Stopped ${count} messages and tasks.`;
-    },
+/** The code of each command in domain/chat-commands.ts. It runs only for those who may use the command. */
+const RUN: Record<CommandName, RunCommand> = {
+  help,
+  new: startNewConversation,
+  stop({ queue, origin, entry }) {
+    const count = queue.stop(origin, entry);
+    return count === 0 ? "Nothing is running." : count === 1 ? "Stopped." : `Stopped ${count} messages and tasks.`;
   },
-  status: { run: ({ assistant, origin }) => statusReport(assistant, origin) },
-  model: { for: "owner", run: switchModel },
-  skill: { run: ({ assistant, origin, args }) => skillsReport(assistant, origin, args) },
-  usage: { for: "private", run: ({ assistant }) => usageReport(assistant) },
-  pairing: { for: "private", run: pairing },
+  status: ({ assistant, origin }) => statusReport(assistant, origin),
+  model: switchModel,
+  skill: ({ assistant, origin, args }) => skillsReport(assistant, origin, args),
+  config: lazy(() => import("./config.ts")),
+  usage: ({ assistant }) => usageReport(assistant),
+  pairing,
 };
 
 /**
@@ -74,10 +65,11 @@ export async function runChatCommand(
   queue: Queue,
   work: Work & { kind: "command" },
   entry: number,
+  signal: AbortSignal,
 ): Promise<string> {
   const { name, origin, args } = work;
-  const command = COMMANDS[name];
-  if (mayUse(command, origin)) return command.run({ assistant, queue, origin, args, entry });
+  const command = CHAT_COMMANDS[name];
+  if (mayUse(command, origin)) return RUN[name]({ assistant, queue, origin, args, entry, signal });
   throw new Error(`/${name} is for the owner${command.for === "private" ? ", in a direct chat" : ""}.`);
 }
 
@@ -98,7 +90,7 @@ export async function unknownCommand(
     return isUsable(skill) ? undefined : `The skill ${skill.name} is ${skill.status}. ${skill.reasons.join(" ")}`;
   }
   const meant = closest(slash.name, [
-    ...Object.keys(COMMANDS),
+    ...Object.keys(CHAT_COMMANDS),
     ...skills.all.filter(isInvocable).map(({ name }) => name),
   ]);
   if (!meant && slash.args) return undefined;
@@ -106,8 +98,8 @@ export async function unknownCommand(
 }
 
 function help({ origin }: CommandCall): string {
-  const allowed = COMMAND_MENU.filter(({ name }) => mayUse(COMMANDS[name as CommandName], origin));
-  const lines = allowed.map(({ name, description }) => `- /${name}: ${description}`);
+  const allowed = Object.entries(CHAT_COMMANDS).filter(([, command]) => mayUse(command, origin));
+  const lines = allowed.map(([name, { description }]) => `- /${name}: ${description}`);
   return `Ask me anything, or:\n\n${lines.join("\n")}\n\nTo use a skill for certain, write \`/name\` first or \`$name\` anywhere in your message.`;
 }
 

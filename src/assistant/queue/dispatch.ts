@@ -14,12 +14,12 @@ import { reportOnTask } from "../schedule/subagents.ts";
 import { takeTurn, type TurnRequest } from "../turn/turn.ts";
 import { postponeMemorySave, resumeMemorySave } from "./postponed-memory.ts";
 
-/** Does one piece of work, under its lane's lock. Commands and notes need no model. All else is a turn. */
+/** Does one piece of work, under its lane's lock. All but a command or a note is a turn. */
 export async function dispatchWork(assistant: Assistant, queue: Queue, request: TurnRequest): Promise<TurnOutcome> {
   const [entry, ...joined] = request.entries;
   const { work } = entry;
   if (work.kind === "command") {
-    return { kind: "answered", text: await runChatCommand(assistant, queue, work, entry.id) };
+    return { kind: "answered", text: await runChatCommand(assistant, queue, work, entry.id, request.signal) };
   }
   if (work.kind === "note") {
     appendNote(assistant, entry, work);

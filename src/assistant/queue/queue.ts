@@ -3,6 +3,7 @@
 import pLimit, { type LimitFunction } from "p-limit";
 import { failureOf } from "../../agent/failure.ts";
 import type { TurnOutcome, TurnEvent } from "../../agent/loop.ts";
+import { CHAT_COMMANDS } from "../../domain/chat-commands.ts";
 import { isBackground, laneOf, type Work } from "../../domain/work.ts";
 import { describeError } from "../../lib/errors.ts";
 import {
@@ -33,6 +34,10 @@ const MAX_ATTEMPTS = 5;
 const RETRY_MS = 500;
 
 const STOPPABLE: Work["kind"][] = ["message", "report", "task", "job", "heartbeat"];
+
+function isStoppable(work: Work): boolean {
+  return work.kind === "command" ? Boolean(CHAT_COMMANDS[work.name].slow) : STOPPABLE.includes(work.kind);
+}
 
 // Why running work is aborted, apart from /stop. After SHUTDOWN or START_OVER it stays in the inbox, to run again.
 const SHUTDOWN = new Error("nanobot is shutting down");
@@ -200,8 +205,7 @@ export function openQueue(assistant: Assistant, unmasked: Frontend, owner: Owner
     stop(origin, before = Infinity) {
       const mayStop = ({ origin: its }: Work): boolean => origin.byOwner || its.sender.id === origin.sender.id;
       const entries = entriesOf(db, origin.conversation).filter(
-        (entry) =>
-          entry.owner === owner && entry.id < before && STOPPABLE.includes(entry.work.kind) && mayStop(entry.work),
+        (entry) => entry.owner === owner && entry.id < before && isStoppable(entry.work) && mayStop(entry.work),
       );
       for (const entry of entries) {
         if (running.has(entry.id)) running.get(entry.id)?.control.abort();

@@ -5,6 +5,7 @@ import { ConflictError, OperationError } from "../../lib/errors.ts";
 import { silentLogger } from "../../lib/log.ts";
 import { connectToGateway } from "../control/client.ts";
 import type { TerminalCalls } from "../control/protocol.ts";
+import { manage } from "../operations.ts";
 import type { TerminalRequest, TerminalSession, TerminalView } from "./types.ts";
 
 const GATEWAY_GONE = "The gateway stopped before this was finished. It may be partly done.";
@@ -132,7 +133,7 @@ async function inThisProcess(config: Config, request: TerminalRequest, view: Ter
   const session = await openTerminalSession(
     request,
     configs,
-    { db, log: silentLogger, servers: new ServerPool() },
+    { db, log: silentLogger, servers: new ServerPool(), manage },
     view,
   );
   async function close(): Promise<void> {

@@ -9,6 +9,7 @@ import { loadConfig } from "../../../src/config/config.ts";
 // The real assistant, queue and schedule in this process, with a clock that the test moves.
 import { watchConfig } from "../../../src/config/watch.ts";
 import { silentLogger } from "../../../src/lib/log.ts";
+import { manage } from "../../../src/manage/operations.ts";
 import { listJobs, runsOf } from "../../../src/store/jobs.ts";
 import { openStore } from "../../../src/store/open.ts";
 import { savePerson, setRole } from "../../../src/store/people.ts";
@@ -36,7 +37,7 @@ export async function startBot(more = {}) {
   const place = { config: home.path(".nanobot/config.json"), workspace: home.workspace };
   const load = () => loadConfig(place, home.env);
   const config = load();
-  const shared = { db: openStore(config), log: silentLogger, servers: new ServerPool() };
+  const shared = { db: openStore(config), log: silentLogger, servers: new ServerPool(), manage };
   const assistant = await openLiveAssistant(config, watchConfig(config, place, load), shared);
   const { db } = assistant;
   savePerson(db, "telegram", guest.sender, "2");

@@ -1,0 +1,38 @@
+// The operations of manage/ that chat commands and tools use. They lie below manage/ and cannot import it, so this file
+// says what they need, and manage/operations.ts hands it over.
+import type { Config } from "../config/config.ts";
+import { OperationError } from "../lib/errors.ts";
+
+/** By area. Each area is one module of manage/, whose exports must fit the interface that is named here. */
+export interface Operations {
+  settings: SettingOperations;
+}
+
+/** Loads an area on first use: `const { listSafeSettings } = await assistant.manage("settings")`. */
+export type Manage = <Area extends keyof Operations>(area: Area) => Promise<Operations[Area]>;
+
+/** For an assistant that must change nothing of the owner's, such as the one in a skill test. */
+export const manageNothing: Manage = () => Promise.reject(new OperationError("This cannot be done in a test run."));
+
+/** A setting that cannot loosen security, and so may be changed from a chat or a browser. */
+export interface SafeSetting {
+  key: string;
+  about: string;
+  /** The value in force. Undefined when the key is not set and has no fixed default. */
+  value: unknown;
+}
+
+export interface SafeSettingChange {
+  /** With the value that is now in force. */
+  setting: SafeSetting;
+  /** The value that was in force before. */
+  previous: unknown;
+  changed: boolean;
+  warnings: string[];
+}
+
+export interface SettingOperations {
+  listSafeSettings: (config: Config) => SafeSetting[];
+  getSafeSetting: (config: Config, key: string) => SafeSetting;
+  changeSafeSetting: (config: Config, key: string, text: string | undefined) => SafeSettingChange;
+}

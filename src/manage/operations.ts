@@ -1,0 +1,8 @@
+// Hands manage/'s operations to chat commands and tools. assistant/operations.ts says what they need of each area.
+import type { Manage, Operations } from "../assistant/operations.ts";
+
+const AREAS: { [Area in keyof Operations]: () => Promise<Operations[Area]> } = {
+  settings: () => import("./safe-settings.ts"),
+};
+
+export const manage: Manage = (area) => AREAS[area]();
