@@ -10,7 +10,7 @@ import {
   type ToolResult,
 } from "../domain/messages.ts";
 import { ModelError, type Model, type ModelEvent, type ModelReply, type Prompt, type Usage } from "../domain/model.ts";
-import type { Tool } from "../domain/tool.ts";
+import type { DiffEvent, OutputEvent, Tool } from "../domain/tool.ts";
 import { describeError } from "../lib/errors.ts";
 import { fingerprint } from "../lib/text/fingerprint.ts";
 import { didYouMean } from "../lib/text/suggest.ts";
@@ -33,7 +33,10 @@ export type TurnEvent =
   | ModelEvent
   /** A message to add to the history. The loop waits for the listener, so a tool call is stored before it runs. */
   | { type: "message"; message: Message; usage?: Usage }
-  | { type: "call"; call: ToolCall };
+  | { type: "call"; call: ToolCall }
+  /** These two come from a running tool, not from the loop. They follow its "call", and precede its result. */
+  | OutputEvent
+  | DiffEvent;
 
 export type TurnOutcome = { kind: "answered"; text: string } | TurnFailure | { kind: "stopped" };
 

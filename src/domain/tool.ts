@@ -18,3 +18,21 @@ export interface Tool extends ToolSpec {
    */
   run(input: unknown, signal: AbortSignal): Promise<Content[]>;
 }
+
+/** The end of what a running call has printed, masked and as plain text. It replaces the call's earlier one. */
+export interface OutputEvent {
+  type: "output";
+  callId: string;
+  text: string;
+}
+
+/** A change that a call has made to a file, masked. */
+export interface DiffEvent {
+  type: "diff";
+  callId: string;
+  path: string;
+  /** The hunks of a unified diff: each line begins with `@@`, `+`, `-` or a space. */
+  lines: string[];
+  /** How many further lines the diff has. */
+  omitted: number;
+}

@@ -4,6 +4,7 @@ import { spawn } from "node:child_process";
 import { randomInt } from "node:crypto";
 import { constants } from "node:os";
 import type { Duplex } from "node:stream";
+import { StringDecoder } from "node:string_decoder";
 import { describeError } from "../lib/errors.ts";
 import { garbledNote } from "../lib/text/decode.ts";
 import { commandScript } from "./watchdog.ts";
@@ -35,9 +36,15 @@ const LAUNCHER_NOTICE = /^landlock-run: partial enforcement.*\n/;
 /** Runs a command with no input and no terminal, and ends every process that it started. */
 export async function runCommand(
   argv: string[],
-  options: { cwd: string; env: Record<string, string>; timeoutMs: number; signal: AbortSignal },
+  options: {
+    cwd: string;
+    env: Record<string, string>;
+    timeoutMs: number;
+    signal: AbortSignal;
+    onOutput?: (chunk: string) => void;
+  },
 ): Promise<CommandResult> {
-  const { cwd, env, timeoutMs, signal } = options;
+  const { cwd, env, timeoutMs, signal, onOutput } = options;
   signal.throwIfAborted();
   const child = spawn("/bin/sh", ["-c", commandScript(randomInt(2 ** 40, 2 ** 41)), "sh", ...argv], {
     cwd,
@@ -49,6 +56,8 @@ export async function runCommand(
   // oxlint-disable-next-line typescript/no-unsafe-type-assertion -- Node's types do not follow `stdio` past three.
   const [stdin, stdout, , control] = child.stdio as unknown as [Duplex, Duplex, null, Duplex];
   const output = collectOutput();
+  const decoder = new StringDecoder();
+  if (onOutput) stdout.on("data", (chunk: Buffer) => onOutput(decoder.write(chunk).replace(LAUNCHER_NOTICE, "")));
   const drained = new Promise((resolve) => stdout.on("data", output.add).once("close", resolve));
 
   const end = await new Promise<CommandResult["end"] | undefined>((resolve) => {

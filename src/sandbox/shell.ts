@@ -27,6 +27,8 @@ export interface ShellCommand {
   loaded: Skill[];
   approve(): Promise<boolean>;
   signal: AbortSignal;
+  /** Gets the output piece by piece, as it is printed. */
+  onOutput?: (chunk: string) => void;
 }
 
 /** Every command that the model asks for is run through this. */
@@ -88,7 +90,7 @@ export function openShell(config: Config, secrets: Secrets, db: Database): Shell
     confinement,
     async run(command) {
       const sandbox = await authorize(command);
-      const { policy, loaded, cwd, timeoutMs, signal } = command;
+      const { policy, loaded, cwd, timeoutMs, signal, onOutput } = command;
       for (const folder of [policy.folder, policy.home, policy.tmp]) {
         mkdirSync(folder, { recursive: true, mode: 0o700 });
       }
@@ -99,7 +101,10 @@ export function openShell(config: Config, secrets: Secrets, db: Database): Shell
       const ended =
         policy.audience === "private" ? await db.whenWritable(() => recordCommand(db, timeoutMs)) : undefined;
       try {
-        return { ...(await runCommand(confined, { cwd, env, timeoutMs, signal })), confined: sandbox !== undefined };
+        return {
+          ...(await runCommand(confined, { cwd, env, timeoutMs, signal, onOutput })),
+          confined: sandbox !== undefined,
+        };
       } finally {
         ended?.();
       }

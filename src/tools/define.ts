@@ -25,6 +25,13 @@ export interface ToolContext {
   loadedSkills(): Skill[];
   /** Sends to the chat that the work came from. */
   post(reply: Reply): void;
+  /**
+   * Shows the user the next piece of a command's output while the call runs. It is masked and thinned out for you, and
+   * the model does not see it. Only for a tool that is not `readOnly`, and only until its call returns.
+   */
+  showOutput?(chunk: string): void;
+  /** Shows the user a diff of a file that the call has changed, on the same terms. */
+  showChange?(path: string, before: string, after: string): Promise<void>;
   /** Queues more work, such as a subagent's task. */
   submit(work: Work): void;
   /**

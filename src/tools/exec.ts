@@ -44,6 +44,7 @@ export function execTool(config: Config, shell: Shell): ToolDefinition {
         approve: () =>
           context.approve(cwd === policy.cwd ? command : `# In ${JSON.stringify(cwd)}:\n${command}`, signal),
         signal,
+        onOutput: context.showOutput,
       });
       const ran = await running.catch((error: unknown) => {
         if (error instanceof CommandStopped) return error;

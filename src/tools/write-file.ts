@@ -108,6 +108,7 @@ async function changeFile(db: Database, context: ToolContext, path: string, chan
     if (!(await db.whenWritable(() => db.transaction(save)))) continue;
     // The file is written. A failure now would have the model make the same change again.
     db.eventually(() => change.record(before, after));
+    await context.showChange?.(path, plainForm(original), plainForm(text));
     return after.bytes.length;
   }
 }

@@ -107,7 +107,7 @@ test("a one-shot at a terminal asks too, takes silence for no, and obeys NO_COLO
 
   expect(await terminal.exited).toBe(0);
   expect(["yes", "no"].filter((name) => home.exists(`${home.workspace}/${name}`))).toEqual(["yes"]);
-  expect(terminal.screen()).toMatch(/\n✗ exec: touch no\n\nIt is \*\*done\*\*\.$/);
+  expect(terminal.screen()).toMatch(/\n✗ exec: touch no\n  Not run: .*\n\nIt is \*\*done\*\*\.$/);
   expect(terminal.screen()).not.toContain("Void");
   expect(terminal.raw()).not.toMatch(/\[[\d;]+m/);
 });

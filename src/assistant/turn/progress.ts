@@ -36,7 +36,7 @@ export function describeCall({ name, input }: ToolCall): string {
   const given = isRecord(input) ? input : {};
   const subject = [
     given.command,
-    given.path,
+    given.path ?? given.file_path,
     given.url,
     given.query,
     given.tool,

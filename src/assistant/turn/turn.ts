@@ -18,6 +18,7 @@ import { compact, needsCompaction } from "../history/compaction.ts";
 import { Conversation } from "../history/conversation.ts";
 import { dropOldImages, withHistoryRepair } from "../history/repair.ts";
 import { transcribe } from "../history/transcript.ts";
+import { callEvents } from "./call-events.ts";
 import { prepareTurn, type TurnContext } from "./context.ts";
 import { textBesideCalls } from "./earlier-text.ts";
 import { midTurnMessages, withBacklog, withinWindow, type Entries } from "./gather.ts";
@@ -101,7 +102,8 @@ export async function takeTurn(assistant: Assistant, sink: WorkSink, request: Tu
   warnOnce(turn);
 
   // 4. Run the loop. Each message is stored before the loop goes on.
-  const show = maskedEvents(secrets, request.show);
+  const calls = callEvents(secrets, request.show);
+  const show = maskedEvents(secrets, calls.show);
   async function record(event: TurnEvent): Promise<void> {
     if (event.type === "message") {
       const { message, usage } = event;
@@ -116,6 +118,8 @@ export async function takeTurn(assistant: Assistant, sink: WorkSink, request: Tu
     show(event);
   }
   const toolContext = toolContextFor(assistant, context, work, sink, signal);
+  // Nobody watches background work.
+  if (!isBackground(work)) Object.assign(toolContext, calls.forTools);
   const asked = isBackground(work) ? withQuietReplies(context.model) : withSlowNotice(context.model, notify);
   const outcome = await runTurn(
     {

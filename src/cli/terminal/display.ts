@@ -2,11 +2,12 @@
 import type { TurnEvent } from "../../agent/loop.ts";
 import { advance, IDLE } from "../../assistant/turn/progress.ts";
 import type { Secrets } from "../../config/secrets.ts";
-import type { Message } from "../../domain/messages.ts";
+import { callsOf, textOf, type Message } from "../../domain/messages.ts";
 import { formatOf } from "../../domain/work.ts";
 import { oneLine } from "../../lib/text/clip.ts";
 import { printable } from "../../lib/text/printable.ts";
 import { type Block, splitBlocks } from "./blocks.ts";
+import { clipped, finishedRows, outputRows, type ShownCall } from "./calls.ts";
 import type { Output } from "./output.ts";
 import { render } from "./render.ts";
 import { type Cell, fold, type Row, rowsOf } from "./rows.ts";
@@ -30,11 +31,13 @@ export function openDisplay(secrets: Secrets, markdown: boolean, input?: () => F
   let blocks = splitBlocks(markdown);
   /** The turn that is running or ran last, with its text since its last tool call. */
   let turn = { entry: 0, said: "", line: "", call: "", since: 0 };
+  const calls = new Map<string, ShownCall>();
   let spinner: NodeJS.Timeout | undefined;
   let paused = false;
   let last: "nothing" | "call" | "paragraph" = "nothing";
 
   const gap = (continues: boolean): Row[] => (continues || last === "nothing" ? [] : [[]]);
+  const lineFor = (event: TurnEvent): string => oneLine(advance(IDLE, event, secrets).line);
   const rowsFor = (text: string): Row[] => (markdown ? render(text, screen.width) : rowsOf(text.replace(/\n$/, "")));
 
   function paragraph(rows: Row[], continues = false): void {
@@ -55,19 +58,22 @@ export function openDisplay(secrets: Secrets, markdown: boolean, input?: () => F
     blocks = splitBlocks(markdown);
   }
 
-  /** A call leaves its line behind when it is over. */
-  function endCall(result?: Message): void {
-    if (turn.call) {
-      const failed = result?.role === "tool" && result.callId === turn.call && result.failed;
-      paragraph([clipped(`${failed ? "✗" : "·"} ${turn.line}`)], last === "call");
-      last = "call";
-    }
-    Object.assign(turn, { line: "", call: "" });
+  /** A call leaves its rows behind when it is over. */
+  function endCall(id: string, reason?: string): void {
+    const call = calls.get(id);
+    calls.delete(id);
+    if (!call) return;
+    paragraph(finishedRows(call, reason, screen.width), last === "call");
+    last = "call";
   }
 
-  function clipped(text: string): Row {
-    const [first = [], more] = fold([{ text, dim: true }], screen.width - 1);
-    return more ? [...first, { text: "…", dim: true }] : first;
+  function takeMessage(message: Message): void {
+    endText();
+    // They are noted now, since a call that is refused has a result and never runs.
+    for (const call of callsOf(message)) {
+      calls.set(call.id, { line: lineFor({ type: "call", call }), output: "", diffs: [] });
+    }
+    if (message.role === "tool") endCall(message.callId, message.failed ? textOf(message) : undefined);
   }
 
   function frame(): Frame {
@@ -82,7 +88,8 @@ export function openDisplay(secrets: Secrets, markdown: boolean, input?: () => F
       const doing = turn.line || (text ? "Writing" : "Thinking");
       rows.push(
         ...gap(last === "call" && rows.length === 0),
-        clipped(`${SPINNER[Math.floor(elapsed / SPIN_MS) % SPINNER.length]} ${seconds}${doing}`),
+        clipped(`${SPINNER[Math.floor(elapsed / SPIN_MS) % SPINNER.length]} ${seconds}${doing}`, screen.width),
+        ...outputRows(calls.get(turn.call)?.output ?? "", screen.width),
       );
     }
     if (typing.rows.length > 0) rows.push([]);
@@ -92,20 +99,25 @@ export function openDisplay(secrets: Secrets, markdown: boolean, input?: () => F
 
   function show(event: TurnEvent): void {
     if (event.type === "thinking") return;
-    endCall(event.type === "message" ? event.message : undefined);
+    if (event.type === "output" || event.type === "diff") {
+      const call = calls.get(event.callId);
+      if (event.type === "diff") call?.diffs.push(event);
+      else if (call) call.output = event.text;
+      return screen.refresh();
+    }
+    Object.assign(turn, { line: "", call: "" });
     if (event.type === "text") {
       // Before masking, or a control character could hide a secret from it.
       const delta = printable(event.delta);
       turn.said += delta;
       blocks.add(delta).forEach(printBlock);
-    } else if (event.type === "message") endText();
+    } else if (event.type === "message") takeMessage(event.message);
     else {
       if (event.type === "retry" && turn.said.length > blocks.open().text.length) say("That reply broke off.");
       blocks = splitBlocks(markdown);
-      const line = oneLine(advance(IDLE, event, secrets).line);
       Object.assign(turn, {
         said: "",
-        line,
+        line: lineFor(event),
         call: event.type === "call" ? event.call.id : "",
         since: performance.now(),
       });
@@ -127,7 +139,8 @@ export function openDisplay(secrets: Secrets, markdown: boolean, input?: () => F
     endTurn() {
       clearInterval(spinner);
       spinner = undefined;
-      endCall();
+      endCall(turn.call);
+      calls.clear();
       endText();
       screen.refresh();
     },

@@ -3,16 +3,18 @@ import type { Span } from "../../channels/markdown/line.ts";
 import { graphemesOf, widthOf } from "../../lib/text/graphemes.ts";
 import { printable } from "../../lib/text/printable.ts";
 
-/** A span, with the two styles that only nanobot's own words take. */
+/** A span, with the styles that only nanobot's own words take. */
 export interface Cell extends Span {
   dim?: boolean;
   alarm?: boolean;
+  /** A line that a diff adds. */
+  added?: boolean;
 }
 
 /** One line of the screen. */
 export type Row = Cell[];
 
-const CODES = { bold: 1, dim: 2, italic: 3, link: 4, bare: 4, strike: 9, alarm: 31, code: 36 } as const;
+const CODES = { bold: 1, dim: 2, italic: 3, link: 4, bare: 4, strike: 9, alarm: 31, added: 32, code: 36 } as const;
 const STYLES = Object.entries(CODES) as [keyof typeof CODES, number][];
 
 /** What a line may be broken between: spaces, a Chinese or Japanese character with its punctuation, or a word. */

@@ -1,8 +1,15 @@
 // Makes untrusted text safe to print, by removing or escaping control characters.
+import { stripVTControlCharacters } from "node:util";
 
 /** Removes control characters and overrides of the writing direction, so that a terminal shows the text as it is. */
 export function printable(text: string): string {
   return text.replace(/[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu, "");
+}
+
+/** A command's output without colours, and with only the last state of a redrawn line, such as a progress bar. */
+export function asOnScreen(output: string): string {
+  const lines = stripVTControlCharacters(output).split("\n");
+  return printable(lines.map((line) => line.split("\r").findLast(Boolean) ?? "").join("\n"));
 }
 
 /** For what someone is asked to approve: whatever cannot be seen is spelled out, and not dropped. */

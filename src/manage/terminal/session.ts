@@ -13,8 +13,11 @@ import { readConfig, type Config } from "../../config/config.ts";
 import { isProviderVariable } from "../../config/providers.ts";
 import { maskedCopy, findSecrets, type Secrets } from "../../config/secrets.ts";
 import { watchConfig } from "../../config/watch.ts";
+import { text as textBlock, textOf } from "../../domain/messages.ts";
 import type { Reply } from "../../domain/work.ts";
 import { silentLogger, type Logger } from "../../lib/log.ts";
+import { clipMiddle } from "../../lib/text/clip.ts";
+import { asOnScreen } from "../../lib/text/printable.ts";
 import { findMissingSetting, requireAccess, resolveModel, type ModelSpec } from "../../models/resolve.ts";
 import { isInvocable } from "../../skills/invocation.ts";
 import { entriesOf, type InboxEntry } from "../../store/inbox.ts";
@@ -23,6 +26,7 @@ import { skillsLoadedSince } from "../../store/skill-loads.ts";
 import type { TerminalRequest, TerminalSession, TerminalView } from "./types.ts";
 
 const IDLE_RELOAD_MS = 2000;
+const MAX_REASON_CHARS = 4000;
 const MAX_FILE_BYTES = 50 * 2 ** 20;
 
 /**
@@ -187,15 +191,19 @@ function withFileNamed({ file, ...reply }: Reply): Reply {
   return file ? { ...reply, text: `File: ${reply.text || file.name}`, format: "plain" } : reply;
 }
 
-/** Of a stored message, a view needs only which tools it calls or answers. Streamed text is masked already. */
+/**
+ * Of a stored message, a view needs only which tools it calls or answers, and why a call failed. Streamed text is
+ * masked already.
+ */
 function forView(event: TurnEvent, secrets: Secrets): TurnEvent {
   if (event.type === "text") return event;
   if (event.type !== "message") return maskedCopy(event, secrets);
   const { message } = event;
+  const reason = message.role === "tool" && message.failed && secrets.mask(asOnScreen(textOf(message)));
   const outline =
     message.role === "assistant"
       ? { ...message, content: message.content.filter(({ type }) => type === "call") }
-      : { ...message, content: [] };
+      : { ...message, content: reason ? [textBlock(clipMiddle(reason, MAX_REASON_CHARS))] : [] };
   return { type: "message", message: maskedCopy(outline, secrets) };
 }
 
