@@ -45,6 +45,8 @@ const SDKS = {
   "discord.js": "channels/discord/",
   "@modelcontextprotocol/": "tools/mcp/",
   "@photostructure/": "store/",
+  hono: "gateway/http/",
+  "@hono/": "gateway/http/",
   commander: "cli/",
   "@clack/": "cli/",
 };

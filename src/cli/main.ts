@@ -12,6 +12,7 @@ type Load = () => Promise<{ define(command: Command): void }>;
 const COMMANDS: Record<string, [summary: string, load: Load]> = {
   onboard: ["Set up a model and a chat app", () => import("./onboard.ts")],
   agent: ["Talk in the terminal, or ask once with -m", () => import("./agent.ts")],
+  console: ["Open the web console, or list and revoke its logins", () => import("./console.ts")],
   gateway: ["Run the daemon for chat apps and scheduled jobs", () => import("./gateway.ts")],
   status: ["Show whether everything will work, and how to fix what will not", () => import("./status.ts")],
   config: ["Read or change a setting", () => import("./config.ts")],

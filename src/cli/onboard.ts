@@ -52,8 +52,9 @@ async function run(command: Command): Promise<void> {
   const config = prepareHome({ config: file, workspace });
   config.findings.warnings.forEach(warn);
   if (Object.keys(options).length > 0 || !isatty(0) || !isatty(1)) return followFlags(config, options);
-  if (!(await (await import("./wizard.ts")).runWizard(config))) return;
-  await (await import("./gateway.ts")).runGateway({ config: file });
+  const wanted = await (await import("./wizard.ts")).runWizard(config);
+  if (wanted === "gateway") await (await import("./gateway.ts")).runGateway({ config: file });
+  if (wanted === "console") await (await import("./console.ts")).openConsole({ config: file });
 }
 
 function flagOf(option: string): string {
@@ -110,7 +111,7 @@ async function describeNextStep(config: Config): Promise<string> {
     setUpModel: `Next, set up a model: ${commandFor(config, "onboard --provider NAME --api-key KEY")}`,
     none: "The running gateway uses these settings from the next message.",
     startGateway: `Next: ${commandFor(config, "gateway")}`,
-    startChat: `Next: ${commandFor(config, "agent")}`,
+    startChat: `Next: ${commandFor(config, "agent")}\nOr, to chat in your browser: ${commandFor(config, "console")}`,
   };
   return sentences[await nextStep(config)];
 }

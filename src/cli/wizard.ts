@@ -188,8 +188,8 @@ async function askForZone(config: Config): Promise<void> {
   }
 }
 
-/** Returns whether the user wants the gateway started. */
-export async function runWizard(config: Config): Promise<boolean> {
+/** Returns what the user wants started, if anything. */
+export async function runWizard(config: Config): Promise<"gateway" | "console" | undefined> {
   intro("nanobot");
   await askForModel(config);
   await askForZone(config);
@@ -203,11 +203,16 @@ export async function runWizard(config: Config): Promise<boolean> {
     connected = (await askForChannel(config, channel)) || connected;
   }
 
+  if (!connected && (await answer(confirm({ message: "Chat in your browser now?" })))) {
+    outro(`Saved. To open it another time: ${commandFor(config, "console")}`);
+    return "console";
+  }
+  if (connected) log.info(`To chat and manage skills in your browser: ${commandFor(config, "console")}`);
   const { running } = await gatewayState(config);
   const starts = connected && !running && (await answer(confirm({ message: "Start the gateway now?" })));
   const gateway = commandFor(config, "gateway");
   if (starts) outro(`Ctrl-C stops it. To keep it running: ${commandFor(config, "gateway install-service")}`);
   else if (running) outro("Saved. The running gateway uses these settings from the next message.");
   else outro(`Saved in ${config.paths.config}. Next: ${connected ? gateway : commandFor(config, "agent")}`);
-  return starts;
+  return starts ? "gateway" : undefined;
 }

@@ -121,6 +121,11 @@ const mcpServer = z.object({
   guests: z.boolean().default(false),
 });
 
+/** Pages under one origin share their storage, so under a path the console's login would be open to its neighbours. */
+const origin = url.refine((text) => URL.parse(text)?.href === `${URL.parse(text)?.origin}/`, {
+  error: "must be an address with no path, such as https://bot.example.org",
+});
+
 export const configSchema = z.object({
   agents: z.object({ defaults: defaults.prefault({}) }).prefault({}),
   modelPresets: z.record(z.string(), preset).default({}),
@@ -148,6 +153,7 @@ export const configSchema = z.object({
     .object({
       host: z.string().default("127.0.0.1"),
       port: numeric(z.int().min(0).max(65_535)).default(18_790),
+      origin: origin.optional(),
       heartbeat: z.object({ enabled: z.boolean().default(true), intervalS: seconds.default(1800) }).prefault({}),
     })
     .prefault({}),

@@ -25,8 +25,10 @@ import { ServerPool } from "../tools/mcp/pool.ts";
 import { serveControl, type ControlHandlers } from "./control-server.ts";
 import { followConfig } from "./follow-config.ts";
 import { DRAIN_MS, startGateway } from "./gateway.ts";
-import { healthWhenDamaged, healthWithTrouble, openHealthEndpoint } from "./health.ts";
+import { healthWhenDamaged, healthWithTrouble } from "./health.ts";
 import { keepHeapSmall } from "./heap.ts";
+import { openHttp } from "./http/listener.ts";
+import type { Services } from "./http/route.ts";
 import { enabledChannels, openChannel } from "./open-channel.ts";
 import { rememberOwnerChat, tellOwnerOfDamage, watchStore } from "./store-watch.ts";
 
@@ -35,12 +37,17 @@ const LOCK_WAIT_MS = 300;
 
 export interface DaemonOptions extends Omit<ConfigOptions, "cwd"> {
   verbose?: true;
-  /** The port of /health, in place of gateway.port. */
+  /** In place of gateway.port. */
   port?: number;
+  /** `origin` is where the console is served, unless its port is taken. */
+  onStarted?(origin: string | undefined): void;
 }
 
 /** Runs until `stop` aborts. */
-export async function runDaemon({ verbose, port, ...place }: DaemonOptions, stop: AbortSignal): Promise<void> {
+export async function runDaemon(
+  { verbose, port, onStarted, ...place }: DaemonOptions,
+  stop: AbortSignal,
+): Promise<void> {
   const stopped = once(stop, "abort").then(() => undefined);
   // A copy, since the config's time zone is put into the process's own.
   const env = { ...process.env };
@@ -58,18 +65,21 @@ export async function runDaemon({ verbose, port, ...place }: DaemonOptions, stop
   });
   for (const warning of config.findings.warnings) log.warn({}, warning);
   const channels = await Promise.all(enabledChannels(config).map((name) => openChannel(config, name, log)));
-  if (channels.length === 0) log.warn({}, "No channel is enabled, so nobody can reach the bot. Run: nanobot onboard");
+  if (channels.length === 0) log.info({}, "No chat app is set up. To chat in a browser, run: nanobot console");
 
   let damage: StoreError | undefined;
   const watch = watchConfig(config, place, load);
   const health = (): Health => (bot && !damage ? bot.health() : healthWhenDamaged(damage));
-  const endpoint = openHealthEndpoint(health, log);
-  const serveHealth = (): Promise<string | undefined> =>
-    endpoint.serveAt(config.gateway.host, port ?? config.gateway.port);
+  function services(): Services {
+    if (damage || !bot) throw damage;
+    return bot.services;
+  }
+  const http = openHttp({ settings: () => config.gateway, health, services, log });
+  const serveHttp = (): Promise<string | undefined> => http.serveAt(config.gateway.host, port ?? config.gateway.port);
   function onEdit(live: LiveAssistant): void {
     ({ config, secrets } = live);
     useZoneOf(config);
-    void serveHealth();
+    void serveHttp();
   }
   const bot = await startBot(config, watch, channels, log, onEdit).catch((error: unknown) => {
     if (!isStoreFault(error, "damaged")) throw error;
@@ -77,7 +87,11 @@ export async function runDaemon({ verbose, port, ...place }: DaemonOptions, stop
   });
 
   const handlers: ControlHandlers = {
-    status: async () => ({ health: health(), configProblem: damage ? undefined : bot?.configProblem() }),
+    status: async () => ({
+      health: health(),
+      configProblem: damage ? undefined : bot?.configProblem(),
+      origin: await serveHttp(),
+    }),
     wake: async () => (damage ? undefined : bot?.wake()),
     async runJob(job) {
       if (damage) throw damage;
@@ -88,7 +102,9 @@ export async function runDaemon({ verbose, port, ...place }: DaemonOptions, stop
   const control = await serveControl(config.paths.state, handlers, log).catch((error: unknown) => {
     log.warn({}, `Commands cannot reach this gateway, and will work by themselves: ${describeError(error)}`);
   });
-  log.info({ health: await serveHealth() }, "gateway started");
+  const origin = await serveHttp();
+  log.info({ health: origin && `${origin}/health` }, "gateway started");
+  onStarted?.(origin);
 
   damage ??= await Promise.race([stopped, bot?.damaged]);
   if (damage) {
@@ -101,6 +117,7 @@ export async function runDaemon({ verbose, port, ...place }: DaemonOptions, stop
     clearInterval(stayingUp);
   }
   log.info({}, "gateway stopping");
+  await http.close();
   const terminalsEnded = control?.close(DRAIN_MS);
   await (damage ? terminalsEnded : bot?.stop(terminalsEnded));
   release();
@@ -127,6 +144,7 @@ async function becomeTheGateway({ paths }: Config): Promise<Release> {
 
 /** Everything that needs the database. */
 interface Bot extends Omit<ControlHandlers, "status"> {
+  services: Services;
   health(): Health;
   channels(): Channel[];
   configProblem(): string | undefined;
@@ -161,6 +179,7 @@ async function startBot(
   const storeWatch = watchStore(assistant, watching.signal);
 
   return {
+    services: { assistant, gateway },
     health: () => healthWithTrouble(gateway.health(), db.trouble()),
     channels: gateway.channels,
     configProblem() {

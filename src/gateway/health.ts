@@ -1,9 +1,5 @@
-// How healthy the gateway is, and the HTTP endpoint that tells a supervisor.
-import { once } from "node:events";
-import { createServer, type Server } from "node:http";
+// How healthy the gateway is. `GET /health` tells a supervisor: 200 while all is "ok", and otherwise 503.
 import type { Health } from "../domain/health.ts";
-import { describeError } from "../lib/errors.ts";
-import type { Logger } from "../lib/log.ts";
 import type { StoreError } from "../store/store-error.ts";
 import type { WriteProblem } from "../store/supervised.ts";
 import type { ChannelHealth } from "./connection.ts";
@@ -38,42 +34,4 @@ export function healthWithTrouble(health: Health, trouble: WriteProblem | undefi
 
 export function healthWhenDamaged(damage: StoreError | undefined): Health {
   return { status: "degraded", channels: {}, database: damage && { status: "damaged", problem: damage.message } };
-}
-
-export interface HealthEndpoint {
-  /** Moves the endpoint there, and returns its URL. The bot runs without it when the port is taken. */
-  serveAt(host: string, port: number): Promise<string | undefined>;
-}
-
-export function openHealthEndpoint(report: () => Health, log: Logger): HealthEndpoint {
-  let place: string | undefined;
-  let serving: Promise<Server | void> = Promise.resolve();
-  const warn = (error: unknown): void =>
-    log.warn({}, `/health is not served: ${describeError(error)}. Choose another port with gateway.port or --port.`);
-  return {
-    async serveAt(host, port) {
-      if (place !== `${host}:${port}`) {
-        place = `${host}:${port}`;
-        serving = serving.then((previous) => {
-          previous?.close();
-          return listen(host, port, report).catch(warn);
-        });
-      }
-      const address = (await serving)?.address();
-      return typeof address === "object" && address ? `http://${host}:${address.port}/health` : undefined;
-    },
-  };
-}
-
-/** `GET /health`: 200 while the database works and every channel is receiving and sending, else 503. */
-async function listen(host: string, port: number, report: () => Health): Promise<Server> {
-  const server = createServer((request, response) => {
-    if (request.url?.split("?")[0] !== "/health") return void response.writeHead(404).end();
-    const health = report();
-    response
-      .writeHead(health.status === "ok" ? 200 : 503, { "content-type": "application/json" })
-      .end(JSON.stringify(health));
-  });
-  await once(server.listen(port, host), "listening");
-  return server;
 }

@@ -14,6 +14,7 @@ import checksAndSkillData from "./migrations/008-checks-and-skill-data.sql";
 import models from "./migrations/009-models.sql";
 import images from "./migrations/010-images.sql";
 import inboxOwners from "./migrations/011-inbox-owners.sql";
+import logins from "./migrations/012-logins.sql";
 import { faultOf, isStoreFault, StoreError } from "./store-error.ts";
 
 /** A released migration never changes: add the next number. */
@@ -29,6 +30,7 @@ const MIGRATIONS = [
   models,
   images,
   inboxOwners,
+  logins,
 ];
 
 export const LATEST_VERSION: number = MIGRATIONS.length;

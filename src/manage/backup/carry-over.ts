@@ -5,11 +5,21 @@ import { CHANNELS } from "../../channels/registry.ts";
 import type { Paths } from "../../config/paths.ts";
 import { isMissing } from "../../lib/errors.ts";
 import type { Database } from "../../store/database.ts";
+import { removeAllLogins } from "../../store/logins.ts";
 import { allPeople, setRole, type Role } from "../../store/people.ts";
 import { everRevoked } from "../../store/revoked.ts";
 import { trust } from "../../store/trusted-links.ts";
 
-const TABLES = ["people", "pairing_codes", "user_names", "receipts", "cursors", "command_times", "trusted_links"];
+const TABLES = [
+  "people",
+  "pairing_codes",
+  "user_names",
+  "receipts",
+  "cursors",
+  "command_times",
+  "trusted_links",
+  "logins",
+];
 
 /** Somebody whom the backup lets in, and who has been revoked since. */
 export interface RevokedPerson {
@@ -28,6 +38,9 @@ export function carryOver(db: Database, paths: Paths): RevokedPerson[] {
     }
     // A pairing code in the backup may have been used since.
     db.exec("DELETE FROM pairing_codes");
+    // A login in the backup may have been revoked since.
+    removeAllLogins(db);
+    if (has("logins")) db.exec("INSERT INTO logins SELECT * FROM present_logins");
     for (const table of ["user_names", "receipts", "cursors", "trusted_links"].filter(has)) {
       db.exec(`REPLACE INTO ${table} SELECT * FROM present_${table}`);
     }

@@ -23,6 +23,8 @@ export interface GatewayStatus {
   health: Health;
   /** Why the config file, as it is now, is not in force. */
   configProblem?: string;
+  /** Where this machine reaches the console. Absent when its port is taken. */
+  origin?: string;
 }
 
 /** What a command can ask of the gateway. The calls of a terminal session work once `openTerminal` has opened one. */

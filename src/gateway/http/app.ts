@@ -1,0 +1,92 @@
+// The gate. A request that listener.ts has let through is matched with a route, limited in size, and checked by the
+// route's guard. Only then does the route run. Whatever is in no route is refused.
+import type { IncomingMessage, ServerResponse } from "node:http";
+import { getRequestListener, type HttpBindings } from "@hono/node-server";
+import { Hono, type Context } from "hono";
+import { secureHeaders } from "hono/secure-headers";
+import type { ContentfulStatusCode } from "hono/utils/http-status";
+import { ConflictError, describeError, NotFoundError, OperationError, UsageError } from "../../lib/errors.ts";
+import { readBody } from "../../lib/http/fetch.ts";
+import { readableStack } from "../../lib/stack.ts";
+import { formatSize } from "../../lib/text/format.ts";
+import { StoreError } from "../../store/store-error.ts";
+import type { HttpOptions } from "./listener.ts";
+import { HttpError, type Call, type Route } from "./route.ts";
+import { ROUTES } from "./routes.ts";
+
+const DEFAULT_BODY_BYTES = 64 * 1024;
+
+/** The page may load and call only its own origin. `blob:` is for the images that it has fetched with its login. */
+const HEADERS = secureHeaders({
+  contentSecurityPolicy: {
+    defaultSrc: ["'none'"],
+    scriptSrc: ["'self'"],
+    styleSrc: ["'self'"],
+    imgSrc: ["'self'", "blob:"],
+    connectSrc: ["'self'"],
+    baseUri: ["'none'"],
+    formAction: ["'none'"],
+    frameAncestors: ["'none'"],
+    requireTrustedTypesFor: ["'script'"],
+  },
+  xFrameOptions: "DENY",
+  // It would bind every other port and subdomain of the name as well. That is for the reverse proxy to decide.
+  strictTransportSecurity: false,
+});
+
+type NodeContext = Context<{ Bindings: HttpBindings }>;
+
+export function createApp(options: HttpOptions): (request: IncomingMessage, response: ServerResponse) => Promise<void> {
+  const app = new Hono<{ Bindings: HttpBindings }>();
+  app.use(HEADERS);
+  for (const route of ROUTES) app.on(route.method, route.path, (context) => pass(route, context, options));
+  app.notFound((context) => context.json({ error: { message: "There is nothing at this address." } }, 404));
+  // The adapter would replace the global Request and Response, which the providers' SDKs use too.
+  return getRequestListener(app.fetch, { overrideGlobalObjects: false });
+}
+
+async function pass(route: Route, context: NodeContext, { services, log }: HttpOptions): Promise<Response> {
+  context.header("cache-control", "no-store");
+  let mask = (text: string): string => text;
+  try {
+    const call: Call = {
+      context,
+      body: limitedBody(context.env.incoming, route.maxBodyBytes ?? DEFAULT_BODY_BYTES),
+      services() {
+        const running = services();
+        mask = (text) => running.assistant.secrets.mask(text);
+        return running;
+      },
+    };
+    const caller = await route.needs.identify(call);
+    if (!caller) throw new HttpError(401, route.needs.refusal);
+    return await route.handle(call, caller);
+  } catch (error) {
+    const message = mask(describeError(error));
+    const status = statusOf(error);
+    if (status === 500 && !(error instanceof OperationError) && !context.env.outgoing.destroyed) {
+      log.error({ route: route.path, stack: readableStack(error) }, message);
+    }
+    return context.json(route.errorBody?.(status, message) ?? { error: { message } }, status);
+  }
+}
+
+/** A body that is announced as too large is refused at once, before any of it is read. */
+function limitedBody(request: IncomingMessage, maxBytes: number): () => Promise<Buffer> {
+  const tooLarge = (): Error => new HttpError(413, `The request is larger than the limit of ${formatSize(maxBytes)}.`);
+  if (Number(request.headers["content-length"]) > maxBytes) throw tooLarge();
+  let body: Promise<Buffer> | undefined;
+  // The connection stays open, to carry the refusal.
+  return () =>
+    (body ??= readBody(request.iterator({ destroyOnReturn: false }), maxBytes).catch((error: unknown) => {
+      throw request.errored ? error : tooLarge();
+    }));
+}
+
+function statusOf(error: unknown): ContentfulStatusCode {
+  if (error instanceof HttpError) return error.status;
+  if (error instanceof StoreError) return 503;
+  if (error instanceof UsageError) return 400;
+  if (error instanceof NotFoundError) return 404;
+  return error instanceof ConflictError ? 409 : 500;
+}
