@@ -3,6 +3,7 @@ import type { TurnEvent } from "../agent/loop.ts";
 import type { Config } from "../config/config.ts";
 import type { Secrets } from "../config/secrets.ts";
 import type { Address, Attachment } from "../domain/channel.ts";
+import type { Answer, Question } from "../domain/question.ts";
 import type { SkillSet } from "../domain/skill.ts";
 import type { Audience, Origin, Reply, Work } from "../domain/work.ts";
 import type { Logger } from "../lib/log.ts";
@@ -47,8 +48,6 @@ export interface Assistant {
   withSnapshot<T>(work: (snapshot: Assistant) => Promise<T>): Promise<T>;
 }
 
-export type Approval = "once" | "conversation" | "no";
-
 /** Where replies and questions go: the gateway's channels, a terminal, or a skill test. */
 export interface Frontend {
   /**
@@ -58,7 +57,11 @@ export interface Frontend {
   post(origin: Origin, reply: Reply, closes?: number): void;
   /** Shows that work is under way, until `end`. Background work is never watched. */
   watch(entry: InboxEntry): Watcher;
-  ask(origin: Origin, command: string, signal: AbortSignal): Promise<Approval>;
+  /**
+   * Asks the owner, for five minutes. With `staysOpen` nothing waits for the answer, so the question stays open for days.
+   * A frontend that has nobody to ask answers `absent` at once.
+   */
+  ask(origin: Origin, question: Question, signal: AbortSignal, options?: { staysOpen: boolean }): Promise<Answer>;
   download(address: Address, attachment: Attachment, signal: AbortSignal): Promise<Buffer>;
   maxUploadBytes(address: Address): number;
 }

@@ -28,12 +28,14 @@ export async function askOnce(open: OpenSession, message: string, options: Optio
     if (reply.kind === "answer" || record) output.post(reply, closes);
   };
   let prompt: Promise<TerminalView["ask"]> | undefined;
-  const ask: TerminalView["ask"] = async (command, withdrawn) => {
-    if (options.yes) return "once";
-    if (isatty(0) && isatty(2)) return (await (prompt ??= promptFor(secrets, output)))(command, withdrawn);
-    const shown = clip(oneLine(command), 200);
-    post({ kind: "notice", text: `Not run: ${shown}\nIt needs approval. Pass --yes to approve every command.` });
-    return "no";
+  const ask: TerminalView["ask"] = async (question, withdrawn) => {
+    if (options.yes && question.coveredByYes) return "once";
+    if (isatty(0) && isatty(2)) return (await (prompt ??= promptFor(secrets, output)))(question, withdrawn);
+    if (question.coveredByYes) {
+      const shown = clip(oneLine(question.detail ?? ""), 200);
+      post({ kind: "notice", text: `Not run: ${shown}\nIt needs approval. Pass --yes to approve every command.` });
+    }
+    return "absent";
   };
 
   const session = await open({ ...output, post, ask });
@@ -66,6 +68,6 @@ async function textOutput({ secrets, markdown }: Options): Promise<Output> {
 }
 
 async function promptFor(secrets: Secrets, { pausing = (work) => work() }: Output): Promise<TerminalView["ask"]> {
-  const { askOwner, questionOnStderr } = await import("./terminal/approval.ts");
-  return askOwner(secrets, (question, signal) => pausing(() => questionOnStderr(question, signal)));
+  const { askOwner, readOnStderr } = await import("./terminal/approval.ts");
+  return askOwner(secrets, (...asked) => pausing(() => readOnStderr(...asked)));
 }

@@ -134,6 +134,8 @@ export interface Channel {
   edit?: (address: Address, messageId: string, part: Part, buttons?: Button[]) => Promise<void>;
   /** Without it, a preview that is no longer needed is edited to "…". */
   remove?: (address: Address, messageId: string) => Promise<void>;
+  /** Deletes a person's message, because it holds a key. Without it, they are asked to delete it themselves. */
+  deleteInput?: (input: Input) => Promise<void>;
   /** Shows text in a direct chat until the next send replaces it. Its stop button is a `/stop`. */
   draft?: (address: Address, draftId: number, part: Part) => Promise<void>;
   typing?: (address: Address) => Promise<void>;

@@ -72,6 +72,11 @@ export function isBackground(work: Work): boolean {
   return work.kind === "job" || work.kind === "task" || work.kind === "heartbeat" || work.kind === "memory";
 }
 
+/** Whether a person has asked for this just now, and so can be expected to answer a question. */
+export function isAttended(work: Work): boolean {
+  return !isBackground(work) || work.kind === "task";
+}
+
 /** Puts into a conversation's history what was sent to its chat from outside it, so that the user can reply to it. */
 export function sentNote(origin: Origin, text: string): Work {
   return { kind: "note", origin, text: `From your background work, you sent the user this:\n${text}` };

@@ -1,92 +1,86 @@
-// Asks the owner in a chat whether a command may run, and takes the answer: a pressed button, or a typed reply.
+// Asks the owner a question in a chat, and takes the answer: a pressed button, or a typed reply.
 import { randomInt, randomUUID } from "node:crypto";
 import { directAddress } from "../assistant/access/roles.ts";
-import type { Approval } from "../assistant/assistant.ts";
 import type { TypedAnswers } from "../assistant/queue/admission.ts";
 import { conversationAt, type Address, type Input } from "../domain/channel.ts";
+import type { Answer, Choice, Question } from "../domain/question.ts";
 import type { Origin, Reply } from "../domain/work.ts";
 import { codeBlock } from "../lib/text/backticks.ts";
 
 const WAIT_MS = 5 * 60_000;
+const LONG_WAIT_MS = 7 * 24 * 60 * 60_000;
 
 export const OWNER_ONLY = "Only the owner can answer this.";
 
-interface Choice {
-  approval: Approval;
-  button: string;
-  /** What to type before the question's code, and what that does. */
-  word: string;
-  meaning: string;
-  confirmation: string;
-}
-
-const CHOICES: Choice[] = [
-  { approval: "once", button: "Run once", word: "yes", meaning: "to run it once", confirmation: "Running it." },
-  {
-    approval: "conversation",
-    button: "Allow for this conversation",
-    word: "always",
-    meaning: "to allow commands until /new",
-    confirmation: "Commands may run until /new.",
-  },
-  { approval: "no", button: "Don't run", word: "no", meaning: "to refuse", confirmation: "It will not run." },
-];
+/** What to type before the question's code. */
+const WORDS: Record<Choice["answer"], string> = { once: "yes", always: "always", no: "no" };
 
 /** A word, and perhaps a code, with the quotes and punctuation that people type or copy round them. */
 const TYPED_REPLY = /^[`"'“]?([a-z]+?)[\s,:]*(q\d{4})?[`"'”]?[.!。]?$/;
 const CODES = 10_000;
 
-interface Question {
+interface OpenQuestion {
   /** In its buttons, which work from any chat. */
   id: string;
   /** Such as `Q4821`. A typed answer must name it, because a bare "yes" may be meant for something else. */
   code: string;
   address: Address;
-  decide(approval: Approval): void;
+  choices: Choice[];
+  decide(answer: Answer): void;
+}
+
+/** Where a question is asked, and for how long. */
+interface Asking {
+  address: Address;
+  /** Sends to the chat at `address`. */
+  post(reply: Reply): void;
+  signal: AbortSignal;
+  staysOpen?: boolean;
 }
 
 /** The questions that are open. No answer means no, and so does a restart. */
 export interface Approvals extends TypedAnswers {
-  /** `post` sends the question to the chat at `address`. */
-  ask(address: Address, post: (reply: Reply) => void, command: string, signal: AbortSignal): Promise<Approval>;
+  ask(question: Question, asking: Asking): Promise<Answer>;
   /** Takes the data of a button that an owner pressed, and returns what to show them. */
   press(data: string): string;
 }
 
 export function createApprovals(): Approvals {
-  const open = new Set<Question>();
+  const open = new Set<OpenQuestion>();
   // Codes count up, so that a late answer does not fit a newer question. The random start does the same across restarts.
   let asked = randomInt(CODES);
   return {
-    ask: (address, post, command, signal) =>
+    ask: (question, { address, post, signal, staysOpen }) =>
       new Promise((resolve) => {
         if (signal.aborted) return resolve("no");
+        const { choices } = question;
         const code = `Q${String(asked++ % CODES).padStart(4, "0")}`;
-        const question: Question = { id: randomUUID(), code, address, decide };
+        const waiting: OpenQuestion = { id: randomUUID(), code, address, choices, decide };
         post({
           kind: "notice",
-          text: `May I run this outside a sandbox?\n${codeBlock(command)}\n${howToAnswer(code)}`,
-          buttons: CHOICES.map(({ approval, button }) => ({ label: button, data: `${question.id}:${approval}` })),
+          text: wording(question, code),
+          buttons: choices.map(({ answer, label }) => ({ label, data: `${waiting.id}:${answer}` })),
         });
         const refuse = (): void => decide("no");
-        const timer = setTimeout(refuse, WAIT_MS);
+        const timer = setTimeout(refuse, staysOpen ? LONG_WAIT_MS : WAIT_MS);
+        if (staysOpen) timer.unref();
         signal.addEventListener("abort", refuse);
-        open.add(question);
+        open.add(waiting);
 
-        function decide(approval: Approval): void {
+        function decide(answer: Answer): void {
           clearTimeout(timer);
           signal.removeEventListener("abort", refuse);
-          open.delete(question);
-          resolve(approval);
+          open.delete(waiting);
+          resolve(answer);
         }
       }),
 
     press(data) {
       const [id, pressed] = data.split(":");
       const question = [...open].find((each) => each.id === id);
-      const choice = CHOICES.find(({ approval }) => approval === pressed);
+      const choice = question?.choices.find(({ answer }) => answer === pressed);
       if (!question || !choice) return "This question is no longer open.";
-      question.decide(choice.approval);
+      question.decide(choice.answer);
       return choice.confirmation;
     },
 
@@ -95,35 +89,43 @@ export function createApprovals(): Approvals {
     respond(origin, input) {
       const reply = parseReply(input);
       if (!reply) return undefined;
-      const { choice, code } = reply;
+      const { word, code } = reply;
       if (!origin.byOwner) return code && OWNER_ONLY;
       const here = [...open].filter((question) => isAskedAt(question, origin));
       const question = here.find((each) => each.code === code);
       if (question) {
-        question.decide(choice.approval);
+        const choice = question.choices.find(({ answer }) => WORDS[answer] === word);
+        if (!choice) return `That is not an answer to this question. ${howToAnswer(question.choices, question.code)}`;
+        question.decide(choice.answer);
         return choice.confirmation;
       }
-      const answers = here.map((each) => `\`${choice.word} ${each.code}\``).join(" or ");
-      const hint = answers && `To answer about a command, reply with the code of its question: ${answers}.`;
+      const answers = here.map((each) => `\`${word} ${each.code}\``).join(" or ");
+      const hint = answers && `To answer a question, reply with its code: ${answers}.`;
       return [code && `No question ${code} is open in this conversation.`, hint].filter(Boolean).join(" ") || undefined;
     },
   };
 }
 
-function howToAnswer(code: string): string {
-  return `Reply ${CHOICES.map(({ word, meaning }) => `\`${word} ${code}\` ${meaning}`).join(", ")}.`;
+/** The model's reason is in a block of its own, so that it cannot pass for our words. */
+function wording({ text, detail, reason, choices }: Question, code: string): string {
+  const lines = [text, detail && codeBlock(detail), reason && `The reason given:\n${codeBlock(reason)}`];
+  return [...lines, howToAnswer(choices, code)].filter(Boolean).join("\n");
+}
+
+function howToAnswer(choices: Choice[], code: string): string {
+  const ways = choices.map(({ answer, label }) => `\`${WORDS[answer]} ${code}\` (${label.toLowerCase()})`);
+  return `Reply ${ways.slice(0, -1).join(", ")} or ${ways.at(-1)}.`;
 }
 
 /** Only a whole message counts, and only one in the sender's own words. */
-function parseReply({ text, forwardedFrom, attachments }: Input): { choice: Choice; code?: string } | undefined {
+function parseReply({ text, forwardedFrom, attachments }: Input): { word: string; code?: string } | undefined {
   if (forwardedFrom !== undefined || attachments.length > 0 || text.length > 40) return undefined;
   // NFKC turns the full-width letters and digits of East Asian keyboards into ordinary ones.
-  const [, typed, code] = TYPED_REPLY.exec(text.normalize("NFKC").trim().toLowerCase()) ?? [];
-  const choice = CHOICES.find(({ word }) => word === typed);
-  return choice && { choice, code: code?.toUpperCase() };
+  const [, word = "", code] = TYPED_REPLY.exec(text.normalize("NFKC").trim().toLowerCase()) ?? [];
+  return Object.values(WORDS).includes(word) ? { word, code: code?.toUpperCase() } : undefined;
 }
 
-function isAskedAt(question: Question, { address, sender }: Origin): boolean {
+function isAskedAt(question: OpenQuestion, { address, sender }: Origin): boolean {
   // A job can ask an owner who has not written yet. Their direct chat then had only a provisional address.
   const places =
     address.group || address.thread ? [address] : [address, directAddress(address.channel, sender.id, undefined)];

@@ -119,17 +119,17 @@ function viewOver(terminal: BirpcReturn<TerminalCalls, GatewayCalls>): TerminalV
     endTurn: () => void terminal.endTurn(),
     post: (reply, closes) => void terminal.post(reply, closes),
     log: (level, fields, message) => void terminal.log(level, fields, message),
-    ask: (command, signal) =>
+    ask: (question, signal) =>
       new Promise((resolve) => {
         if (signal.aborted) return resolve("no");
-        const question = ++questions;
+        const number = ++questions;
         const withdraw = (): void => {
-          void terminal.withdraw(question);
+          void terminal.withdraw(number);
           resolve("no");
         };
         signal.addEventListener("abort", withdraw, { once: true });
         terminal
-          .ask(question, command)
+          .ask(number, question)
           .then(resolve, () => resolve("no"))
           .finally(() => signal.removeEventListener("abort", withdraw));
       }),

@@ -9,6 +9,7 @@ import { openQueue } from "../assistant/queue/queue.ts";
 import { downloadAttachment } from "../channels/download.ts";
 import { isTerminal, type Address, type Channel, type Listener } from "../domain/channel.ts";
 import type { Health } from "../domain/health.ts";
+import type { Reply } from "../domain/work.ts";
 import { describeError } from "../lib/errors.ts";
 import type { Logger } from "../lib/log.ts";
 import { pruneOldData } from "../manage/housekeeping.ts";
@@ -80,9 +81,11 @@ export function startGateway(assistant: Assistant, channels: Channel[]): Gateway
       });
     },
     watch: (entry) => deliveryFor(entry.work.origin.address)?.watch(entry) ?? { show() {}, end() {} },
-    async ask(origin, command, signal) {
-      if (isTerminal(origin.address)) return "no";
-      return approvals.ask(origin.address, (reply) => queue.frontend.post(origin, reply), command, signal);
+    async ask(origin, question, signal, options) {
+      const { address } = origin;
+      if (isTerminal(address)) return "absent";
+      const post = (reply: Reply): void => queue.frontend.post(origin, reply);
+      return approvals.ask(question, { address, post, signal, ...options });
     },
     async download(address, attachment, signal) {
       const channel = deliveryFor(address)?.channel;

@@ -59,7 +59,7 @@ async function runHere(
       isForChat = true;
     },
     watch: () => ({ show() {}, end() {} }),
-    ask: async () => (yes ? "once" : "no"),
+    ask: async (_origin, { coveredByYes }) => (yes && coveredByYes ? "once" : "absent"),
     download: () => Promise.reject(new Error("a job has no attachments")),
     maxUploadBytes: () => MAX_FILE_BYTES,
   };

@@ -1,6 +1,7 @@
 // How a tool is written: `defineTool` takes a name, a description, zod parameters and a function to run.
 import * as z from "zod";
 import type { Content } from "../domain/messages.ts";
+import type { Answer, Question } from "../domain/question.ts";
 import type { Skill, SkillSet, Via } from "../domain/skill.ts";
 import type { ToolSpec } from "../domain/tool.ts";
 import type { Reply, Work } from "../domain/work.ts";
@@ -34,6 +35,8 @@ export interface ToolContext {
   showChange?(path: string, before: string, after: string): Promise<void>;
   /** Queues more work, such as a subagent's task. */
   submit(work: Work): void;
+  /** Asks the owner. In a job, a group or a guest's chat, the answer is `absent` at once. */
+  ask(question: Question, signal: AbortSignal): Promise<Answer>;
   /**
    * Asks the owner whether a command may run without a sandbox. "Allow for this conversation" does not cover a command
    * that `outlivesConversation`, such as a job's check.

@@ -82,7 +82,7 @@ test("approval shows the whole command, and holds once, not at all, or for the c
     ["never", "yes but wait"],
     ["always", "a"],
   ]) {
-    await terminal.sees(`│ touch ${name}\n  │ # \\u{1b}[8m${name}\nRun these 2 lines`);
+    await terminal.sees(`│ touch ${name}\n  │ # \\u{1b}[8m${name}\nMay I run this outside a sandbox? (2 lines)`);
     await terminal.answer(QUESTION, reply);
   }
 

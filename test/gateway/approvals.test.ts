@@ -1,6 +1,7 @@
 import { expect, onTestFinished, test } from "vitest";
 import { directAddress, originOf } from "../../src/assistant/access/roles.ts";
 import type { Address } from "../../src/domain/channel.ts";
+import { unconfinedCommandQuestion } from "../../src/domain/question.ts";
 import { createApprovals } from "../../src/gateway/approvals.ts";
 
 const address: Address = { channel: "discord", chat: "50", group: false };
@@ -12,7 +13,11 @@ function setUp() {
   return {
     ask(at = address) {
       let code = "";
-      const approval = approvals.ask(at, ({ text }) => ([code] = /Q\d+/.exec(text)!), "true", stop.signal);
+      const approval = approvals.ask(unconfinedCommandQuestion("true"), {
+        address: at,
+        post: ({ text }) => ([code] = /Q\d+/.exec(text)!),
+        signal: stop.signal,
+      });
       return { code, approval };
     },
     type(text: string, at = address, id = "7") {
@@ -31,7 +36,7 @@ test("each of several open questions takes only the answer that names it", async
   const [first, second, third] = questions.map(({ code }) => code);
   expect(type("no")).toEqual({ isAnswer: false, told: expect.stringContaining(`\`no ${second}\` or \`no ${third}\``) });
   for (const text of [`no ${second}`, `always ${third}`, `yes ${first}`]) type(text);
-  expect(await Promise.all(questions.map(({ approval }) => approval))).toEqual(["once", "no", "conversation"]);
+  expect(await Promise.all(questions.map(({ approval }) => approval))).toEqual(["once", "no", "always"]);
 });
 
 test.each(["YES CODE", " yes  CODE\n", "`yes CODE`", "yes, CODE!", "yesCODE", "ｙｅｓ\u3000CODE。"])(

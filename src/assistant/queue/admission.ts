@@ -23,7 +23,7 @@ export const MAX_WAITING = 5000;
 const MINUTE_MS = 60_000;
 const HOUR_MS = 60 * MINUTE_MS;
 
-/** The owner's typed replies to questions about commands. The gateway's `Approvals` is this. */
+/** The owner's typed replies to questions. The gateway's `Approvals` is this. */
 export interface TypedAnswers {
   /** Whether a message has the form of an answer. Such a message never goes to the model. */
   isAnswer(input: Input): boolean;

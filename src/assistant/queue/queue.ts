@@ -6,6 +6,7 @@ import type { TurnOutcome, TurnEvent } from "../../agent/loop.ts";
 import { CHAT_COMMANDS } from "../../domain/chat-commands.ts";
 import { isBackground, laneOf, type Work } from "../../domain/work.ts";
 import { describeError } from "../../lib/errors.ts";
+import { spelledOut } from "../../lib/text/printable.ts";
 import {
   addEntry,
   entriesOf,
@@ -54,13 +55,19 @@ interface Running {
   releaseLane?: Release;
 }
 
-/** The queue runs only the entries of `owner`. Replies reach `unmasked` with their secrets masked. */
+/** The queue runs only the entries of `owner`. Replies and questions reach `unmasked` with their secrets masked. */
 export function openQueue(assistant: Assistant, unmasked: Frontend, owner: Owner = GATEWAY): Queue {
   const { db, log } = assistant;
   const frontend: Frontend = {
     ...unmasked,
     post: (origin, reply, closes) =>
       unmasked.post(origin, { ...reply, text: assistant.secrets.mask(reply.text) }, closes),
+    ask(origin, { text, detail, reason, ...question }, signal, options) {
+      // Invisible characters are spelled out, so that the owner sees all that they agree to.
+      const shown = (words = ""): string => spelledOut(assistant.secrets.mask(words));
+      const masked = { ...question, text: shown(text), detail: shown(detail) || undefined, reason: shown(reason) };
+      return unmasked.ask(origin, masked, signal, options);
+    },
   };
   const lanes = new Map<string, Promise<void>>();
   const running = new Map<number, Running>();

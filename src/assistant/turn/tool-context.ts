@@ -1,8 +1,8 @@
 // What a tool can do within its turn: load a skill, post to the chat, ask for approval.
 import { textOf } from "../../domain/messages.ts";
+import { isYes, unconfinedCommandQuestion } from "../../domain/question.ts";
 import type { Skill, Via } from "../../domain/skill.ts";
-import { isBackground, sentNote, type Work } from "../../domain/work.ts";
-import { spelledOut } from "../../lib/text/printable.ts";
+import { isAttended, isBackground, sentNote, type Work } from "../../domain/work.ts";
 import { isUsable } from "../../skills/library.ts";
 import { recordSkillLoad, skillsLoadedSince } from "../../store/skill-loads.ts";
 import type { ToolContext } from "../../tools/define.ts";
@@ -20,6 +20,11 @@ export function toolContextFor(
   const { db } = assistant;
   const { conversation, policy, skills } = context;
   const { origin } = work;
+  const ask: ToolContext["ask"] = async (question, stop) => {
+    // A job waits for an answer only on a machine with no sandbox, where it could not run any command otherwise.
+    const mayAsk = origin.audience === "private" && (question.coveredByYes || isAttended(work));
+    return mayAsk ? frontend.ask(origin, question, stop) : "absent";
+  };
   return {
     work,
     policy,
@@ -43,11 +48,12 @@ export function toolContextFor(
         frontend.post(origin, reply);
         if (isBackground(work) && reply.kind === "message") submit(sentNote(origin, reply.text));
       }),
+    ask,
     async approve(command, stop, { outlivesConversation = false } = {}) {
       if (conversation.state.approved && !outlivesConversation) return true;
-      const approval = await frontend.ask(origin, spelledOut(assistant.secrets.mask(command)), stop);
-      if (approval === "conversation") conversation.update({ approved: true });
-      return approval !== "no";
+      const answer = await ask(unconfinedCommandQuestion(command), stop);
+      if (answer === "always") conversation.update({ approved: true });
+      return isYes(answer);
     },
   };
 }

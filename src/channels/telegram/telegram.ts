@@ -109,6 +109,11 @@ export function openTelegram(settings: TelegramSettings, log: Logger): Channel {
       await call((api) => api.deleteMessage(...locateMessage(address, messageId)));
     },
 
+    async deleteInput({ id, edits }) {
+      const [chat = "", message] = (edits ?? id).split(":");
+      await call((api) => api.deleteMessage(chat, Number(message)));
+    },
+
     async draft(address, draftId, part) {
       const options = { ...topicOf(address), ...modeOf(part), can_stop: true };
       await call((api) => api.sendMessageDraft(chatOf(address), draftId, textOf(part), options));

@@ -5,7 +5,7 @@ import type { Secrets } from "../../config/secrets.ts";
 import { describeError } from "../../lib/errors.ts";
 import { addToHistory, loadHistory } from "../../manage/terminal/history.ts";
 import type { TerminalView } from "../../manage/terminal/types.ts";
-import { approvalIn, askOwner, type Question } from "./approval.ts";
+import { isAnswer, askOwner, type ReadAnswer } from "./approval.ts";
 import { complete } from "./complete.ts";
 import { openDisplay } from "./display.ts";
 import { type Editor, openEditor } from "./editor.ts";
@@ -50,21 +50,22 @@ export async function chat(open: OpenSession, options: ChatOptions): Promise<voi
   const { screen } = display;
   const report = (error: unknown): void => display.say(secrets.mask(describeError(error)), { alarm: true });
 
-  const question: Question = (text, signal) =>
+  const readAnswer: ReadAnswer = (text, prompt, signal) =>
     display.pausing(async () => {
       display.paragraph(rowsOf(text));
       const reply = await new Promise<string>((answer) => {
-        asking = { editor: openEditor("[y/a/N] "), answer };
+        asking = { editor: openEditor(prompt), answer };
         signal.addEventListener("abort", () => answer(""));
       });
       asking = undefined;
-      const approval = approvalIn(reply);
       // Anything else is the rest of a message that the question interrupted.
-      if (!approval) draft.insert(reply);
-      screen.print(rowsOf(`[y/a/N] ${(approval && reply) || "n"}`));
+      if (!isAnswer(reply)) draft.insert(reply);
+      screen.print(rowsOf(prompt + ((isAnswer(reply) && reply) || "n")));
       return reply;
     });
-  const ask: TerminalView["ask"] = options.yes ? async () => "once" : askOwner(secrets, question);
+  const askAtPrompt = askOwner(secrets, readAnswer);
+  const ask: TerminalView["ask"] = async (question, signal) =>
+    options.yes && question.coveredByYes ? "once" : askAtPrompt(question, signal);
   const session = await open({ ...display, ask }).catch((error: unknown) => {
     display.close();
     throw error;

@@ -5,8 +5,8 @@
 import { readFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { version } from "../../../package.json";
-import type { Approval } from "../../assistant/assistant.ts";
 import type { Health } from "../../domain/health.ts";
+import type { Answer, Question } from "../../domain/question.ts";
 import type { TerminalRequest, TerminalSession, TerminalView } from "../terminal/types.ts";
 
 export const CONTROL_FOLDER = "control";
@@ -40,8 +40,8 @@ export interface GatewayCalls extends Omit<TerminalSession, "model"> {
 
 /** What the gateway asks of a terminal. A signal cannot cross the socket, so each question has a number instead. */
 export interface TerminalCalls extends Omit<TerminalView, "ask"> {
-  ask(question: number, command: string): Promise<Approval>;
-  withdraw(question: number): void;
+  ask(number: number, question: Question): Promise<Answer>;
+  withdraw(number: number): void;
 }
 
 export function controlPaths(state: string): { folder: string; socket: string; announcement: string } {

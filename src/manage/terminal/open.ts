@@ -56,12 +56,12 @@ async function inGateway(config: Config, request: TerminalRequest, view: Termina
   const questions = new Map<number, AbortController>();
   const calls: TerminalCalls = {
     ...view,
-    ask(question, command) {
+    ask(number, question) {
       const control = new AbortController();
-      questions.set(question, control);
-      return view.ask(command, control.signal).finally(() => questions.delete(question));
+      questions.set(number, control);
+      return view.ask(question, control.signal).finally(() => questions.delete(number));
     },
-    withdraw: (question) => questions.get(question)?.abort(),
+    withdraw: (number) => questions.get(number)?.abort(),
   };
   const connection = await connectToGateway(config, calls).catch((error: unknown) => {
     if (!(error instanceof ConflictError)) throw error;

@@ -181,7 +181,7 @@ function terminalFrontend(assistant: Assistant, view: TerminalView, onEnd: (entr
         },
       };
     },
-    ask: (_origin, command, signal) => view.ask(command, signal),
+    ask: async (_origin, question, signal, options) => (options?.staysOpen ? "absent" : view.ask(question, signal)),
     download: () => Promise.reject(new Error("the terminal has no attachments")),
     maxUploadBytes: () => MAX_FILE_BYTES,
   };

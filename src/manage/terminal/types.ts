@@ -1,8 +1,8 @@
 // The two sides of a conversation at the terminal. Only plain data passes between them, since a socket may lie there.
 import type { TurnEvent } from "../../agent/loop.ts";
-import type { Approval } from "../../assistant/assistant.ts";
 import type { ConfigOptions } from "../../config/config.ts";
 import type { Paths } from "../../config/paths.ts";
+import type { Answer, Question } from "../../domain/question.ts";
 import type { Reply } from "../../domain/work.ts";
 import type { Logger } from "../../lib/log.ts";
 
@@ -28,7 +28,7 @@ export interface TerminalView {
   endTurn(): void;
   /** A file is already on this machine, so it comes as a text that names it. */
   post(reply: Reply, closes?: number): void;
-  ask(command: string, signal: AbortSignal): Promise<Approval>;
+  ask(question: Question, signal: AbortSignal): Promise<Answer>;
   log(level: keyof Logger, fields: Record<string, unknown>, message: string): void;
 }
 

@@ -296,7 +296,7 @@ describe("commands", () => {
     expect(await bot.run()).toContain("did not approve");
     bot.approvals.push("once");
     expect([await bot.run(), await bot.run()]).toEqual(["ran", expect.stringContaining("did not approve")]);
-    bot.approvals.push("conversation");
+    bot.approvals.push("always");
     expect([await bot.run(), await bot.run()]).toEqual(["ran", "ran"]);
     const job = { action: "add", message: "Look", every_seconds: 3600, check: "echo" };
     expect(await bot.use("cron", job)).toContain("did not approve");
@@ -390,7 +390,7 @@ describe("skills and secrets", () => {
       skills: { entries: { tides: { env: { TIDE_KEY: secret } } } },
     });
     bot.home.write(`${bot.home.workspace}/key`, secret);
-    bot.approvals.push("conversation");
+    bot.approvals.push("always");
     for (const command of [`cat key # ${secret}`, "cat key; false"]) {
       expect(await bot.use("exec", { command })).toContain("[secret:TIDE_KEY]");
     }

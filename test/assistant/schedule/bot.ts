@@ -50,7 +50,7 @@ export async function startBot(more = {}) {
   const queue = openQueue(assistant, {
     post: ({ address }, { text }) => void sent.push({ chat: address.chat, text, at: clock.now }),
     watch: () => ({ show() {}, end() {} }),
-    ask: async (_origin, command) => (asked.push(command), approvals.shift() ?? "no"),
+    ask: async (_origin, { detail }) => (asked.push(detail), approvals.shift() ?? "no"),
     download: () => Promise.reject(new Error("no attachments")),
     maxUploadBytes: () => 2 ** 20,
   });

@@ -71,7 +71,8 @@ export async function runTrial(session: EvalSession, folder: string, spec: Trial
       },
       end() {},
     }),
-    ask: async () => (allows("run a command outside a sandbox") ? "once" : "no"),
+    ask: async (_origin, { coveredByYes }) =>
+      coveredByYes && allows("run a command outside a sandbox") ? "once" : "absent",
     download: () => Promise.reject(new Error("a test has no attachments")),
     maxUploadBytes: () => 50 * 2 ** 20,
   };
