@@ -248,7 +248,7 @@ describe("typed approvals", () => {
     await owner.send(`yes ${first}`, { forwardedFrom: "Mallory" });
     await owner.send(`I would say yes ${first} but wait`);
     await owner.send("yes");
-    await owner.sees(`reply with the code of its question: \`yes ${first}\``);
+    await owner.sees(`reply with its code: \`yes ${first}\``);
     expect(model.count()).toBe(1);
 
     const answer = await owner.send(`Yes ${first.toLowerCase()}.`);

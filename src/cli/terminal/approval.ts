@@ -43,7 +43,9 @@ function wording({ text, detail, reason, choices }: Question): string {
     ...(reason ? [`The reason given: ${reason}`] : []),
     ...lines.map((line) => `  │ ${line}`),
     lines.length > 1 ? `${text} (${lines.length} lines)` : text,
-    choices.map(({ answer, label }) => `${ANSWERS[answer].key}: ${label}`.toLowerCase()).join(", "),
+    choices
+      .map(({ answer, label }) => `${ANSWERS[answer].key}: ${answer === "no" ? "no" : label}`.toLowerCase())
+      .join(", "),
   ].join("\n");
 }
 

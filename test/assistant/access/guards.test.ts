@@ -8,6 +8,7 @@ import { Conversation } from "../../../src/assistant/history/conversation.ts";
 import { admit } from "../../../src/assistant/queue/admission.ts";
 import { destinationOf, namedChat } from "../../../src/assistant/schedule/destination.ts";
 import { text } from "../../../src/domain/messages.ts";
+import { unconfinedCommandQuestion } from "../../../src/domain/question.ts";
 import { createApprovals } from "../../../src/gateway/approvals.ts";
 import { commandEnvironment } from "../../../src/sandbox/environment.ts";
 import { resolvePath } from "../../../src/sandbox/files.ts";
@@ -324,7 +325,11 @@ describe("commands", () => {
     vi.useFakeTimers();
     onTestFinished(() => void vi.useRealTimers());
     const approvals = createApprovals();
-    const asked = approvals.ask(owner.address, () => {}, "true", AbortSignal.any([]));
+    const asked = approvals.ask(unconfinedCommandQuestion("true"), {
+      address: owner.address,
+      post() {},
+      signal: AbortSignal.any([]),
+    });
     expect(approvals.press("another:once")).toContain("no longer open");
     vi.runAllTimers();
     expect(await asked).toBe("no");
