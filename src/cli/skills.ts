@@ -26,6 +26,7 @@ export function define(skills: Command): void {
   skills
     .command("search <words...>")
     .description("Find the skills that best match some words")
+    .option("--online", "search ClawHub and skills.sh for skills to install")
     .option("-n, --limit <count>", "how many to show", "10")
     .option("--json", "print JSON")
     .action(lazy(() => import("./skills/browse.ts"), "search"));
@@ -36,7 +37,7 @@ export function define(skills: Command): void {
     .action(lazy(() => import("./skills/change.ts"), "create"));
   skills
     .command("install <source>")
-    .description("Install from a folder, an archive, a git URL, owner/repo or a GitHub tree URL")
+    .description("Install from clawhub:SLUG, skills-sh:OWNER/REPO/SKILL, owner/repo, a git URL, a folder or an archive")
     .option(
       "-s, --skill <name>",
       "which of several, by name or folder; can be repeated",
@@ -45,12 +46,14 @@ export function define(skills: Command): void {
     .option("--all", "every skill in the source")
     .option("--name <name>", "install it under another name")
     .option("--force", "replace a skill of the same name")
+    .option("--allow-suspicious", "take a skill that its registry has flagged as suspicious")
     .option("-y, --yes", "do not ask")
     .action(lazy(() => import("./skills/change.ts"), "install"));
   skills
     .command("update [names...]")
     .description("Update installed skills from their sources: those named, or all")
     .option("--force", "overwrite local changes that are in the way")
+    .option("--allow-suspicious", "take a release that its registry has flagged as suspicious")
     .option("-y, --yes", "do not ask")
     .action(lazy(() => import("./skills/change.ts"), "update"));
   skills

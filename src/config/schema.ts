@@ -107,6 +107,14 @@ const exec = z.object({
 
 const search = z.object({ provider: z.string().optional(), apiKey: z.string().optional(), baseUrl: url.optional() });
 
+const registry = z.object({ enabled: z.boolean().default(true) });
+const registries = z.object({
+  clawhub: registry.extend({ apiBase: url.default("https://clawhub.ai") }).prefault({}),
+  skillsSh: registry
+    .extend({ apiBase: url.default("https://skills.sh"), auditBase: url.default("https://add-skill.vercel.sh") })
+    .prefault({}),
+});
+
 const mcpServer = z.object({
   description: z.string().optional(),
   command: z.string().optional(),
@@ -135,6 +143,7 @@ export const configSchema = z.object({
     .object({
       extraDirs: names,
       summaryTokens: count.default(6000),
+      registries: registries.prefault({}),
       entries: z.record(z.string(), z.object({ env: table.default({}) })).default({}),
     })
     .prefault({}),

@@ -15,10 +15,13 @@ export type TreeEntry = { path: string } & (
 export type Tree = TreeEntry[];
 
 export interface InstallSource {
-  kind: "folder" | "archive" | "git";
-  /** A real path, or a URL. */
+  kind: "folder" | "archive" | "git" | "clawhub" | "skills-sh";
+  /** A real path, a URL, or a name in a registry such as `clawhub:ada/tides`. */
   location: string;
-  /** A branch, tag or commit. From a GitHub page's address it is followed by a folder, which the fetch splits off. */
+  /**
+   * A branch, tag or commit, or a version on ClawHub. From a GitHub page's address it is followed by a folder, which
+   * the fetch splits off.
+   */
   ref?: string;
 }
 

@@ -1,7 +1,7 @@
-import { execFileSync } from "node:child_process";
-import { mkdirSync, readdirSync, rmSync, statSync, symlinkSync } from "node:fs";
+import { readdirSync, rmSync, statSync, symlinkSync } from "node:fs";
 import { expect, onTestFinished, test } from "vitest";
-import { createHome, type Home } from "../fakes/home.ts";
+import { redirectGitHub, repository } from "../fakes/github.ts";
+import { createHome } from "../fakes/home.ts";
 import { serve } from "../fakes/server.ts";
 import { changed } from "../fakes/until.ts";
 import { closing } from "./world.ts";
@@ -14,27 +14,8 @@ const markdown = (body: string, more = "") =>
 function owner() {
   const home = createHome({ env: { GIT_CONFIG_NOSYSTEM: "1" } });
   onTestFinished(() => home.remove());
-  home.write(
-    ".gitconfig",
-    `[user]\nname = test\nemail = test@example.com\n[url "file://${home.path("hub")}/"]\ninsteadOf = https://github.com/\n`,
-  );
+  redirectGitHub(home);
   return { home, skills: (...args: string[]) => home.run(["skills", ...args]) };
-}
-
-function repository(home: Home, name: string) {
-  mkdirSync(home.path("hub", name), { recursive: true });
-  const git = (...args: string[]) =>
-    execFileSync("git", args, { cwd: home.path("hub", name), env: home.env, encoding: "utf8" }).trim();
-  git("init", "--quiet", "--initial-branch=main");
-  function commit(files: Record<string, string>) {
-    for (const [path, text] of Object.entries(files)) {
-      home.write(`hub/${name}/${path}`, text, path.endsWith(".sh") ? 0o755 : 0o644);
-    }
-    git("add", "--all");
-    git("commit", "--quiet", "--message", "Change");
-    return git("rev-parse", "HEAD");
-  }
-  return { git, commit };
 }
 
 test("the owner starts a skill, finds it, turns it off and on, and asks the doctor", async () => {

@@ -9,7 +9,7 @@ import {
   listSkills,
   type ListedSkill,
 } from "../../manage/skills/library.ts";
-import { warn, printJson, print } from "../io.ts";
+import { configOf, warn, printJson, print } from "../io.ts";
 import { withAssistant, details, describeNeeds, SHOW_STATUS } from "./shared.ts";
 
 const MAX_NAME_WIDTH = 32;
@@ -22,12 +22,24 @@ export async function list(command: Command): Promise<void> {
 }
 
 export async function search(command: Command): Promise<void> {
-  const { limit, json } = command.opts<{ limit: string; json?: true }>();
+  const { limit, json, online } = command.opts<{ limit: string; json?: true; online?: true }>();
+  if (online) return searchOnline(command, Number(limit), json);
   const options = { ...SHOW_STATUS, limit: Number(limit) };
   const matches = await withAssistant(command, (assistant) => searchSkills(assistant, command.args.join(" "), options));
   if (json) printJson(matches);
   else if (matches.length > 0) print(table(matches));
-  else warn("No skill matches.");
+  else warn("No skill matches. To search the registries, add --online.");
+}
+
+async function searchOnline(command: Command, limit: number, json = false): Promise<void> {
+  const { searchRegistries, describeOnlineSkill } = await import("../../manage/skills/registries/search.ts");
+  const { skills, warnings } = await searchRegistries(configOf(command), command.args.join(" "), { limit });
+  warnings.forEach(warn);
+  if (json) printJson(skills);
+  else if (skills.length === 0) warn("No skill in the registries matches. Try other words, in English.");
+  else {
+    print(`${skills.map(describeOnlineSkill).join("\n")}\n\nTo see one and install it: nanobot skills install SOURCE`);
+  }
 }
 
 /** One line for each skill, with the reasons under one that is not ready. Descriptions are cut only on a terminal. */

@@ -18,7 +18,13 @@ import {
 import type { Loss } from "../../manage/skills/install/losses.ts";
 import type { SkillPreview } from "../../manage/skills/install/preview.ts";
 import type { Risk } from "../../manage/skills/install/risks.ts";
-import { planUpdate, applyUpdate, type UpToDateSkill, type PlannedUpdate } from "../../manage/skills/install/update.ts";
+import {
+  planUpdate,
+  applyUpdate,
+  type UpToDateSkill,
+  type PlannedUpdate,
+  type UpdateRequest,
+} from "../../manage/skills/install/update.ts";
 import type { OperationOptions } from "../../manage/skills/operation.ts";
 import { planRemoval, applyRemoval } from "../../manage/skills/remove.ts";
 import { hasTerminal, askYesOrNo } from "../ask.ts";
@@ -42,8 +48,14 @@ export function create(command: Command): Promise<void> {
 }
 
 export function install(command: Command): Promise<void> {
-  const { skill: skills, all, name, force } = command.opts<Omit<InstallRequest, "skills"> & { skill?: string[] }>();
-  const request = { source: command.args[0] ?? "", skills, all, name, force };
+  const {
+    skill: skills,
+    all,
+    name,
+    force,
+    allowSuspicious,
+  } = command.opts<Omit<InstallRequest, "skills"> & { skill?: string[] }>();
+  const request = { source: command.args[0] ?? "", skills, all, name, force, allowSuspicious };
   return withDialogue(command, async (assistant, { options, confirm }) => {
     const choose = hasTerminal() ? askWhichSkills : undefined;
     const plan = await planInstall(assistant, request, { ...options, choose }).catch((error: unknown) => {
@@ -67,7 +79,8 @@ export function install(command: Command): Promise<void> {
 }
 
 export function update(command: Command): Promise<void> {
-  const request = { names: command.args, force: command.opts().force === true };
+  const { force, allowSuspicious } = command.opts<Omit<UpdateRequest, "names">>();
+  const request = { names: command.args, force, allowSuspicious };
   return withDialogue(command, async (assistant, { options, confirm }) => {
     const plan = await planUpdate(assistant, request, options);
     if (plan.skills.length + plan.failures.length === 0) {
@@ -164,7 +177,9 @@ function reportFailures(verb: string, failures: SkillFailure[]): void {
 function printUpdate(skill: UpToDateSkill | PlannedUpdate): void {
   if (skill.status === "up to date") {
     const edited = listPaths(skill.localChanges);
-    return print(`${skill.name} is up to date${edited && `, with local changes to ${edited}`}.`);
+    return print(
+      `${skill.name} is up to date${edited && `, with local changes to ${edited}`}. ${skill.suspicion ?? ""}`.trim(),
+    );
   }
   printPreview(skill, {
     From: skill.from,
@@ -187,6 +202,9 @@ function printPreview(skill: SkillPreview, moreRows: Record<string, string | fal
     "Always on": skill.alwaysOn && "its instructions go into every prompt",
     Disabled: skill.disabled && `until you run: nanobot skills enable ${name}`,
     ...moreRows,
+    Page: skill.listing?.page,
+    Audits: skill.listing?.audit,
+    Flagged: skill.listing?.suspicion,
   });
   const faults = scriptFaults.slice(0, MAX_RISKS).map(({ message, fix }) => `  Warning: ${message}\n    ${fix}`);
   print(`${[version ? `${name} ${version}` : name, about, ...faults, ...describeRisks(risks)].join("\n")}\n`);

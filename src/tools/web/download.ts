@@ -13,6 +13,8 @@ export interface Download {
   url: URL;
   status: number;
   contentType: string;
+  /** The Retry-After header. */
+  retryAfter?: string;
   bytes: Buffer;
 }
 
@@ -51,7 +53,8 @@ export async function download(start: URL, { whitelist, proxy }: WebAccess, sign
     });
     const { statusCode: status = 502, headers } = response;
     if (!headers.location || !REDIRECTS.includes(status)) {
-      return { url, status, contentType: headers["content-type"] ?? "", bytes: await bodyOf(response) };
+      const { "content-type": contentType = "", "retry-after": retryAfter } = headers;
+      return { url, status, contentType, retryAfter, bytes: await bodyOf(response) };
     }
     response.destroy();
     // Headers arrive as Latin-1, and servers write UTF-8 in this one.

@@ -12,6 +12,7 @@ import { gzipSync } from "node:zlib";
 import { zipSync, type Zippable } from "fflate";
 import { create, Header } from "tar";
 import { expect, test } from "vitest";
+import { loadConfig } from "../../../src/config/config.ts";
 import { fetchSource } from "../../../src/manage/skills/install/fetch.ts";
 import { risksIn } from "../../../src/manage/skills/install/risks.ts";
 import {
@@ -36,7 +37,8 @@ const contents = (files: Record<string, string>): SkillFiles =>
 /** Installs every skill of a source into ~/out. */
 async function unpack(home: Home, source: string) {
   mkdirSync(home.path("out"), { recursive: true });
-  const fetched = await fetchSource(parseSource(source), home.dir, new AbortController().signal);
+  const context = { config: loadConfig({}, {}), scratch: home.dir, signal: new AbortController().signal };
+  const fetched = await fetchSource(parseSource(source), context);
   const offers = await listOfferedSkills(fetched);
   for (const offer of offers) {
     replaceFolder(home.path("out", offer.name), await readOfferedSkill(fetched, offer), home.dir);

@@ -1,52 +1,75 @@
-// Reads any kind of source (a git repository, a folder or an archive) into a SourceTree.
-import { mkdtempSync } from "node:fs";
-import { isAbsolute, join } from "node:path";
+// Reads any kind of source (a git repository, a folder, an archive or a registry) into a SourceTree.
+import { isAbsolute } from "node:path";
 import type { InstallSource } from "../../../domain/versions.ts";
-import { OperationError, describeError } from "../../../lib/errors.ts";
+import { withDeadline } from "../../../lib/deadline.ts";
+import { NotFoundError, OperationError, UsageError, describeError } from "../../../lib/errors.ts";
 import { ProxyError } from "../../../lib/http/proxy.ts";
 import { readResolved } from "../../../sandbox/files.ts";
+import { download } from "../../../tools/web/download.ts";
+import { fetchFromClawHub } from "../registries/clawhub.ts";
+import { MalwareError, requireSuccess } from "../registries/registry.ts";
+import { fetchFromSkillsSh } from "../registries/skills-sh.ts";
 import { fetchRepository, headOf } from "./git.ts";
-import { folderTree, NOT_SHIPPED, SOURCE_LIMIT, type FetchedSource } from "./source-tree.ts";
+import {
+  DOWNLOAD_SECONDS,
+  folderTree,
+  NOT_SHIPPED,
+  SOURCE_LIMIT,
+  type FetchContext,
+  type FetchedSource,
+} from "./source-tree.ts";
 import { describeSource } from "./source.ts";
 
-const DOWNLOAD_MS = 300_000;
-const FIXES = {
-  git: "Check the address. A private repository needs git to be signed in already.",
-  folder: "Give the folder that holds the skill.",
-  archive: "Get a sound copy, or unpack it and give the skill's folder.",
+interface SourceKind {
+  read(source: InstallSource, context: FetchContext): Promise<FetchedSource>;
+  /** What to do when it cannot be read. */
+  fix: string;
+  /** Its key in `skills.registries`. */
+  registry?: "clawhub" | "skillsSh";
+}
+
+const LATER = "Try again later, or choose another skill.";
+const KINDS: Record<InstallSource["kind"], SourceKind> = {
+  git: { read: fetchRepository, fix: "Check the address. A private repository needs git to be signed in already." },
+  folder: { read: readFolder, fix: "Give the folder that holds the skill." },
+  archive: { read: readArchive, fix: "Get a sound copy, or unpack it and give the skill's folder." },
+  clawhub: { read: fetchFromClawHub, fix: LATER, registry: "clawhub" },
+  "skills-sh": { read: fetchFromSkillsSh, fix: LATER, registry: "skillsSh" },
 };
 
-/** Lists what a source holds. A repository is fetched into `scratch`, which must last as long as the tree is read. */
-export async function fetchSource(
-  source: InstallSource,
-  scratch: string,
-  signal: AbortSignal = new AbortController().signal,
-): Promise<FetchedSource> {
-  const { kind, location } = source;
+/** Lists what a source holds. Throws a `MalwareError`, before any download, for a skill that its registry has blocked. */
+export async function fetchSource(source: InstallSource, context: FetchContext): Promise<FetchedSource> {
+  const kind = KINDS[source.kind];
+  if (kind.registry && !context.config.skills.registries[kind.registry].enabled) {
+    throw new UsageError(`That registry is turned off, by skills.registries.${kind.registry}.enabled in the config.`);
+  }
   try {
-    if (kind === "git") return await fetchRepository(source, mkdtempSync(join(scratch, "git-")), signal);
-    if (kind === "folder") {
-      const tree = {
-        ...folderTree(location, (path) => NOT_SHIPPED.test(path)),
-        commit: await headOf(location, signal),
-      };
-      return { tree, source, within: "" };
-    }
-    const bytes = isAbsolute(location) ? readResolved(location, SOURCE_LIMIT.bytes) : await get(location, signal);
-    const { archiveTree } = await import("./archive.ts");
-    return { tree: await archiveTree(bytes), source, within: "" };
+    return await kind.read(source, context);
   } catch (error) {
-    signal.throwIfAborted();
-    const fix = error instanceof ProxyError ? "Check the proxy variables." : FIXES[kind];
+    context.signal.throwIfAborted();
+    if ([MalwareError, NotFoundError, UsageError].some((type) => error instanceof type)) throw error;
+    const fix = error instanceof ProxyError ? "Check the proxy variables." : kind.fix;
     const cause = describeError(error).replace(/\.$/, "");
     throw new OperationError(`Cannot read ${describeSource(source)}: ${cause}. ${fix}`, { cause: error });
   }
 }
 
-async function get(url: string, signal: AbortSignal): Promise<Buffer> {
-  const { download } = await import("../../../tools/web/download.ts");
-  const limited = AbortSignal.any([signal, AbortSignal.timeout(DOWNLOAD_MS)]);
-  const { status, bytes } = await download(new URL(url), {}, limited);
-  if (status !== 200) throw new OperationError(`the server answered ${status}`);
-  return bytes;
+async function readFolder(source: InstallSource, { signal }: FetchContext): Promise<FetchedSource> {
+  const files = folderTree(source.location, (path) => NOT_SHIPPED.test(path));
+  return { tree: { ...files, commit: await headOf(source.location, signal) }, source, within: "" };
+}
+
+async function readArchive(source: InstallSource, context: FetchContext): Promise<FetchedSource> {
+  const { location } = source;
+  const bytes = isAbsolute(location) ? readResolved(location, SOURCE_LIMIT.bytes) : await get(location, context);
+  const { archiveTree } = await import("./archive.ts");
+  return { tree: await archiveTree(bytes), source, within: "" };
+}
+
+async function get(url: string, { signal, whitelist }: FetchContext): Promise<Buffer> {
+  const answer = await withDeadline(DOWNLOAD_SECONDS, signal, (limited) =>
+    download(new URL(url), { whitelist }, limited),
+  );
+  requireSuccess(answer);
+  return answer.bytes;
 }

@@ -1,6 +1,7 @@
 // Reads a git source. One commit is fetched into a bare repository: with no checkout, no hook or filter can run.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import { mkdtempSync } from "node:fs";
 import { join } from "node:path";
 import { buffer, text } from "node:stream/consumers";
 import type { InstallSource } from "../../../domain/versions.ts";
@@ -15,6 +16,7 @@ import {
   NOT_SHIPPED,
   SOURCE_LIMIT,
   type SourceEntry,
+  type FetchContext,
   type FetchedSource,
   type SourceTree,
 } from "./source-tree.ts";
@@ -81,11 +83,21 @@ async function gitRemote(repository: string, location: string, args: string[], s
   });
 }
 
+/** `repository` is written as owner/repo. Without a commit, its default branch is read. */
+export async function fetchGitHub(
+  repository: string,
+  commit: string | undefined,
+  context: FetchContext,
+): Promise<SourceTree> {
+  return (await fetchRepository({ kind: "git", location: `https://github.com/${repository}`, ref: commit }, context))
+    .tree;
+}
+
 export async function fetchRepository(
   source: InstallSource,
-  repository: string,
-  signal: AbortSignal,
+  { scratch, signal }: FetchContext,
 ): Promise<FetchedSource> {
+  const repository = mkdtempSync(join(scratch, "git-"));
   const run: Git = (args, input) => git(repository, args, signal, input);
   await run(["init", "--bare", "--quiet", "--template="]);
   const [ref, within] = await withFetchLimits(repository, signal, async (limited) => {

@@ -1,4 +1,5 @@
-// Installs skills from a folder, an archive or a git repository. The plan reads the source and previews each skill.
+// Installs skills from a folder, an archive, a git repository or a registry. The plan reads the source and previews
+// each skill.
 import type { Assistant } from "../../../assistant/assistant.ts";
 import { UsageError, NotFoundError, ConflictError } from "../../../lib/errors.ts";
 import { someOf, counted } from "../../../lib/text/format.ts";
@@ -12,7 +13,7 @@ import { withSkillsLock, requireUnchanged, forEachSkill, changeSkills, type Skil
 import { currentSkills, type OperationOptions } from "../operation.ts";
 import { fetchSource } from "./fetch.ts";
 import { lossesAt, type Loss } from "./losses.ts";
-import { previewSkill, type SkillPreview } from "./preview.ts";
+import { previewSkill, requireUnflagged, type SkillPreview } from "./preview.ts";
 import { saveInstallRecord, payloadOf, incomingSkill, type IncomingSkill } from "./records.ts";
 import { readOfferedSkill, listOfferedSkills, isSkillName, type OfferedSkill } from "./skill-files.ts";
 import { sizeLimiter, SOURCE_LIMIT } from "./source-tree.ts";
@@ -20,7 +21,7 @@ import { parseSource, describeSource } from "./source.ts";
 import { workspaceSkillPath, replaceFolder } from "./workspace.ts";
 
 export interface InstallRequest {
-  /** A folder, an archive, a git URL, owner/repo or a GitHub tree URL. */
+  /** A folder, an archive, a git URL, owner/repo, a GitHub tree URL, or the `source` of a registry's search result. */
   source: string;
   /** Which of the source's skills, by name or by folder. */
   skills?: string[];
@@ -29,6 +30,8 @@ export interface InstallRequest {
   name?: string;
   /** Replace a workspace skill of the same name. */
   force?: boolean;
+  /** Take a skill that its registry has flagged as suspicious. Nothing installs one that is flagged as malware. */
+  allowSuspicious?: boolean;
 }
 
 /** One of several skills in a source. */
@@ -90,7 +93,9 @@ export async function planInstall(
   const library = await currentSkills(assistant, options);
   return withSkillsLock(config, options, async (scratch) => {
     options.onStatus?.(`Reading ${describeSource(source)}…`);
-    const fetched = await fetchSource(source, scratch, options.signal);
+    const { signal = new AbortController().signal } = options;
+    const fetched = await fetchSource(source, { config, scratch, signal });
+    requireUnflagged(fetched.listing, request.allowSuspicious);
     const from = describeSource(fetched.source, fetched.tree.commit);
     const offers = await listOfferedSkills(fetched);
     if (offers.length === 0) {
@@ -118,7 +123,7 @@ export async function planInstall(
       const files = await readOfferedSkill(fetched, offer);
       for (const file of files.values()) count("bytes" in file ? file.bytes.length : 0);
       const replaces = inspect(path) && { signature: signatureOf(path), losses: lossesAt(db, path) };
-      const preview = previewSkill(assistant, offer, files);
+      const preview = previewSkill(assistant, offer, files, fetched.listing);
       takenNames.add(foldName(name));
       payload.set(name, incomingSkill(fetched, folder, files));
       return { ...preview, path, replaces, sameNameAt: replaces ? undefined : library.find(name)?.path };

@@ -2,6 +2,7 @@
 import { join } from "node:path";
 import type { Assistant } from "../../../assistant/assistant.ts";
 import type { Skill } from "../../../domain/skill.ts";
+import { ConflictError } from "../../../lib/errors.ts";
 import { oneLine } from "../../../lib/text/clip.ts";
 import { policyFor } from "../../../sandbox/policy.ts";
 import { scriptFault, type DoctorFinding } from "../../../skills/doctor.ts";
@@ -9,6 +10,7 @@ import { foldName } from "../../../skills/library.ts";
 import { requirementCheck } from "../../../skills/requirements.ts";
 import { risksIn, type Risk } from "./risks.ts";
 import type { SkillFiles, OfferedSkill } from "./skill-files.ts";
+import type { Listing } from "./source-tree.ts";
 
 export interface SkillPreview extends Pick<Skill, "name" | "version" | "description" | "requires" | "allowedTools"> {
   fileCount: number;
@@ -23,12 +25,23 @@ export interface SkillPreview extends Pick<Skill, "name" | "version" | "descript
   /** Scripts that cannot run as they were saved. */
   scriptFaults: DoctorFinding[];
   risks: Risk[];
+  /** Present when it comes from a registry. */
+  listing?: Listing;
+}
+
+/** Throws if a registry has flagged the skill as suspicious, unless the owner has asked for it in spite of that. */
+export function requireUnflagged(listing: Listing | undefined, allowSuspicious = false): void {
+  if (!listing?.suspicion || allowSuspicious) return;
+  throw new ConflictError(
+    `${listing.suspicion} Read ${listing.page} first. To take it in spite of that, add --allow-suspicious.`,
+  );
 }
 
 export function previewSkill(
   { config, secrets }: Assistant,
   { name, manifest }: OfferedSkill,
   contents: SkillFiles,
+  listing?: Listing,
 ): SkillPreview {
   const { version, description, requires, allowedTools } = manifest;
   const files = [...contents].flatMap(([path, item]) => ("bytes" in item ? { path: oneLine(path), ...item } : []));
@@ -36,7 +49,7 @@ export function previewSkill(
   const folder = join(config.paths.workspace, "skills", name);
   return {
     name,
-    version,
+    version: listing?.version ?? version,
     description,
     requires,
     allowedTools,
@@ -49,5 +62,6 @@ export function previewSkill(
     disabled: config.agents.defaults.disabledSkills.map(foldName).includes(foldName(name)),
     scriptFaults: files.flatMap(({ path, bytes, mode }) => scriptFault(folder, path, bytes, mode) ?? []),
     risks: risksIn(contents),
+    listing,
   };
 }

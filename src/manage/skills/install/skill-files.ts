@@ -43,7 +43,7 @@ function asSkillName(text: string): string {
  * Repositories often have a copy of a skill for each agent. Of identical copies only one is offered: outside dot
  * folders if possible, and then the shallowest.
  */
-export async function listOfferedSkills({ tree, source, within }: FetchedSource): Promise<OfferedSkill[]> {
+export async function listOfferedSkills({ tree, source, within, listing }: FetchedSource): Promise<OfferedSkill[]> {
   const files = new Map<string, string>();
   for (const path of tree.entries.keys()) {
     if (!/(^|\/)skill\.md$/i.test(path) || !isUnder(path, within) || /(^|\/)node_modules\//.test(path)) continue;
@@ -66,10 +66,11 @@ export async function listOfferedSkills({ tree, source, within }: FetchedSource)
   const offers = new Map<string, OfferedSkill>();
   for (const [folder, file] of skills) {
     const bytes = texts.get(file);
-    const own = posix.basename(folder) || sourceName(source);
+    const listedAs = folder === within ? listing?.name : undefined;
+    const own = listedAs ?? (posix.basename(folder) || sourceName(source));
     const manifest = bytes ? parseSkillFile(bytes, own) : TOO_LARGE;
     // When the whole repository or archive is one skill, its frontmatter has the better name.
-    const alias = !folder && source.kind !== "folder" ? manifest.alias : undefined;
+    const alias = !folder && !listedAs && source.kind !== "folder" ? manifest.alias : undefined;
     const name = alias && isSkillName(alias) ? alias : asSkillName(own);
     const key = `${name} ${fingerprint(bytes ?? folder)}`;
     if (!offers.has(key)) offers.set(key, { name, folder, manifest });

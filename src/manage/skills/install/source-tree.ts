@@ -2,10 +2,12 @@
 // checked.
 import { readlinkSync } from "node:fs";
 import { join } from "node:path";
+import type { Config } from "../../../config/config.ts";
 import type { InstallSource } from "../../../domain/versions.ts";
 import { OperationError } from "../../../lib/errors.ts";
 import { formatSize } from "../../../lib/text/format.ts";
 import { readResolved, walkResolved } from "../../../sandbox/files.ts";
+import type { Whitelist } from "../../../tools/web/whitelist.ts";
 
 export type SourceEntry = { mode: number; size: number } | { link: string } | { submodule: true };
 
@@ -19,9 +21,34 @@ export interface SourceTree {
 export interface FetchedSource {
   tree: SourceTree;
   source: InstallSource;
-  /** The folder that a GitHub tree URL named, or "". It is no longer part of `source.ref`. */
+  /** The folder that a GitHub tree URL or a registry named, or "". It is no longer part of `source.ref`. */
   within: string;
+  listing?: Listing;
 }
+
+/** What a registry says of the skill that is in the folder `within`. */
+export interface Listing {
+  name: string;
+  publisher?: string;
+  version?: string;
+  /** The address of its page. */
+  page: string;
+  /** A sentence, when the registry has flagged it short of calling it malware. */
+  suspicion?: string;
+  /** How its auditors rate it. */
+  audit?: string;
+}
+
+export interface FetchContext {
+  config: Config;
+  /** A repository is fetched into this folder, which must last as long as the tree is read. */
+  scratch: string;
+  signal: AbortSignal;
+  /** Given when the owner did not type the address. A download then reaches only public hosts and these. */
+  whitelist?: Whitelist;
+}
+
+export const DOWNLOAD_SECONDS = 300;
 
 export interface SizeLimit {
   files: number;

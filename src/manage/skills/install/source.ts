@@ -4,17 +4,21 @@ import { basename, dirname, join } from "node:path";
 import { expandPath, realPath } from "../../../config/paths.ts";
 import type { InstallSource } from "../../../domain/versions.ts";
 import { UsageError } from "../../../lib/errors.ts";
+import { parseRegistrySource } from "../registries/names.ts";
 
 const ARCHIVE = /\.(zip|skill|tar|tgz|tar\.gz)$/i;
 const GITHUB =
   /^(?:(?:https?:\/\/)?(?:www\.)?github\.com\/)?(\w[\w-]*\/[\w.-]+)(?:\/(?:tree|blob)\/([^?#]+))?\/?(?:[?#].*)?$/i;
 const GIT_URL = /^((https?|ssh|git):\/\/[\w[]|file:\/\/\/|\w[\w.-]*@\w[\w.-]*:(?!:))/i;
-const FORMS = "Give a folder, an archive (.zip, .skill, .tar, .tgz), a git URL, owner/repo or a GitHub tree URL.";
+const FORMS =
+  "Give a folder, an archive (.zip, .skill, .tar, .tgz), a git URL, owner/repo, a GitHub tree URL, clawhub:SLUG or skills-sh:OWNER/REPO/SKILL.";
 
 /** An existing path on the disk takes priority over a GitHub repository of the same name. */
 export function parseSource(typed: string): InstallSource {
   const text = typed.trim();
   if (text && existsSync(expandPath(text))) return onDisk(realPath(expandPath(text)));
+  const listed = parseRegistrySource(text);
+  if (listed) return listed;
 
   const [address = "", fragment] = text.split("#");
   const [, repository, page] = GITHUB.exec(text) ?? [];

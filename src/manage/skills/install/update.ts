@@ -16,9 +16,11 @@ import { capture } from "../../../versions/tree.ts";
 import { rollbackCommand } from "../../../versions/undo-command.ts";
 import { withSkillsLock, forEachSkill, changeSkills, type SkillFailure } from "../changing.ts";
 import { skillNamed, currentSkills, type OperationOptions } from "../operation.ts";
+import { parseClawHubName } from "../registries/names.ts";
+import { MalwareError } from "../registries/registry.ts";
 import { fetchSource } from "./fetch.ts";
 import { lossesAt, type Loss } from "./losses.ts";
-import { previewSkill, type SkillPreview } from "./preview.ts";
+import { previewSkill, requireUnflagged, type SkillPreview } from "./preview.ts";
 import { saveInstallRecord, payloadOf, incomingSkill, type IncomingSkill } from "./records.ts";
 import {
   readOfferedSkill,
@@ -37,12 +39,16 @@ export interface UpdateRequest {
   names: string[];
   /** Overwrite local changes to files that the source has changed too. */
   force?: boolean;
+  /** Take a release that its registry has flagged as suspicious. */
+  allowSuspicious?: boolean;
 }
 
 export interface UpToDateSkill {
   status: "up to date";
   name: string;
   localChanges: string[];
+  /** Present when its registry has flagged it. */
+  suspicion?: string;
 }
 
 export interface PlannedUpdate extends SkillPreview {
@@ -84,11 +90,12 @@ export async function planUpdate(
   const wanted = (named.length > 0 ? [...new Set(named)] : installed).map((name) => ({ name }));
 
   return withSkillsLock(config, options, async (scratch) => {
+    const { signal = new AbortController().signal } = options;
     const sources = new Map<string, Promise<FetchedSource>>();
     function fetchOnce(source: InstallSource): Promise<FetchedSource> {
       const key = JSON.stringify(source);
       if (!sources.has(key)) options.onStatus?.(`Reading ${describeSource(source)}…`);
-      const fetched = sources.get(key) ?? fetchSource(source, scratch, options.signal);
+      const fetched = sources.get(key) ?? fetchSource(source, { config, scratch, signal });
       sources.set(key, fetched);
       return fetched;
     }
@@ -97,10 +104,14 @@ export async function planUpdate(
     const planned = await forEachSkill(wanted, options, async ({ name }) => {
       const old = installed.includes(name) ? findInstallRecord(db, workspaceSkillPath(config, name)) : undefined;
       if (!old) throw new NotFoundError("It did not come by `nanobot skills install`, so its source is not known.");
-      const fetched = await fetchOnce(old.source);
+      const fetched = await fetchOnce(old.source).catch((error: unknown) => {
+        if (!(error instanceof MalwareError)) throw error;
+        throw new MalwareError(`${error.message} Your copy is still in use. Remove it: nanobot skills remove ${name}`);
+      });
+      requireSamePublisher(old.source, fetched);
       const offer = await findInSource(fetched, name, old);
       const incoming = incomingSkill(fetched, offer.folder, await readOfferedSkill(fetched, offer));
-      const skill = await compareWithSource(assistant, { ...offer, name }, old, incoming, request);
+      const skill = await compareWithSource(assistant, { ...offer, name }, old, incoming, fetched, request);
       if (skill.status === "outdated") payload.set(name, incoming);
       return skill;
     });
@@ -140,10 +151,20 @@ export function applyUpdate(
 
 const releaseOf = ({ source, hashes }: InstallRecord): string => fingerprint(JSON.stringify([source, hashes]));
 
-/** Looks in the skill's old folder, and then by name in case it has moved. */
+/** The owner trusted one publisher, and that does not pass to whoever takes the skill over. */
+function requireSamePublisher(old: InstallSource, { source, listing }: FetchedSource): void {
+  const trusted = old.kind === "clawhub" ? parseClawHubName(old.location)?.owner : undefined;
+  if (!trusted || trusted === listing?.publisher) return;
+  throw new ConflictError(
+    `It has passed from ${trusted} to another publisher. If you trust them, install ${source.location} with --force.`,
+  );
+}
+
+/** Looks where its registry says or in its old folder, and then by name in case it has moved. */
 async function findInSource(fetched: FetchedSource, name: string, old: InstallRecord): Promise<OfferedSkill> {
+  const within = fetched.listing ? fetched.within : old.folder;
   const offer =
-    (await listOfferedSkills({ ...fetched, within: old.folder })).find(({ folder }) => folder === old.folder) ??
+    (await listOfferedSkills({ ...fetched, within })).find(({ folder }) => folder === within) ??
     (await listOfferedSkills(fetched)).find((moved) => moved.name === (old.folder.split("/").at(-1) || name));
   if (!offer) throw new NotFoundError(`It is no longer in ${describeSource(old.source)}. Your copy stays as it is.`);
   return offer;
@@ -154,14 +175,17 @@ async function compareWithSource(
   offer: OfferedSkill,
   old: InstallRecord,
   { files, record }: IncomingSkill,
-  { force }: UpdateRequest,
+  { listing }: FetchedSource,
+  { force, allowSuspicious }: UpdateRequest,
 ): Promise<UpToDateSkill | PlannedUpdate> {
   const path = workspaceSkillPath(assistant.config, offer.name);
   const changes = differences(new Map(old.hashes), new Map(record.hashes));
   const merge = await mergeWithLocal(path, old, files);
   if (changes.length === 0) {
-    return { status: "up to date", name: offer.name, localChanges: [...merge.kept, ...merge.lost] };
+    const localChanges = [...merge.kept, ...merge.lost];
+    return { status: "up to date", name: offer.name, localChanges, suspicion: listing?.suspicion };
   }
+  requireUnflagged(listing, allowSuspicious);
   if (merge.lost.length > 0 && !force) {
     throw new ConflictError(
       `It would overwrite your local changes to ${oneLine(someOf(merge.lost))}. ` +
@@ -170,8 +194,8 @@ async function compareWithSource(
   }
   return {
     status: "outdated",
-    ...previewSkill(assistant, offer, files),
-    from: describeSource(old.source, record.commit),
+    ...previewSkill(assistant, offer, files, listing),
+    from: describeSource(record.source, record.commit),
     changes,
     keeps: merge.kept,
     overwrites: merge.lost,
