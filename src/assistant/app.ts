@@ -165,7 +165,7 @@ function assemble(
 }
 
 /** The model's tools, in the order in which the prompt lists them. */
-function toolsFor({ config, secrets, db, shell, mcp, ranker }: Assistant): ToolDefinition[] {
+function toolsFor({ config, secrets, db, shell, mcp, ranker, manage }: Assistant): ToolDefinition[] {
   const when = (offered: boolean, ...tools: ToolDefinition[]): ToolDefinition[] => (offered ? tools : []);
   return [
     ...when(
@@ -179,7 +179,7 @@ function toolsFor({ config, secrets, db, shell, mcp, ranker }: Assistant): ToolD
     skillTool(ranker),
     ...webTools(config),
     messageTool(secrets),
-    cronTool(config, db),
+    cronTool({ config, db, manage }),
     spawnTool(db),
     recallTool(db),
     ...when(Object.keys(config.tools.mcpServers).length > 0, mcpTool(mcp)),

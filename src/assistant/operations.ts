@@ -1,11 +1,16 @@
 // The operations of manage/ that chat commands and tools use. They lie below manage/ and cannot import it, so this file
 // says what they need, and manage/operations.ts hands it over.
 import type { Config } from "../config/config.ts";
+import type { Origin } from "../domain/work.ts";
 import { OperationError } from "../lib/errors.ts";
+import type { Database } from "../store/database.ts";
+import type { Job, JobRun } from "../store/jobs.ts";
 
 /** By area. Each area is one module of manage/, whose exports must fit the interface that is named here. */
 export interface Operations {
   settings: SettingOperations;
+  jobs: JobOperations;
+  jobRuns: JobRunOperations;
 }
 
 /** Loads an area on first use: `const { listSafeSettings } = await assistant.manage("settings")`. */
@@ -13,6 +18,31 @@ export type Manage = <Area extends keyof Operations>(area: Area) => Promise<Oper
 
 /** For an assistant that must change nothing of the owner's, such as the one in a skill test. */
 export const manageNothing: Manage = () => Promise.reject(new OperationError("This cannot be done in a test run."));
+
+export interface JobOperations {
+  listJobsWithRuns: (db: Database) => { job: Job }[];
+  getJob: (db: Database, idOrName: string) => Job;
+  pauseJob: (db: Database, idOrName: string) => Job;
+  resumeJob: (
+    config: Config,
+    db: Database,
+    idOrName: string,
+  ) => Promise<{ job: Job; destination: Origin | { refusal: string } }>;
+  deleteJob: (db: Database, idOrName: string) => Job;
+}
+
+export interface RunOptions {
+  /** Shows the user a notice. */
+  say(text: string): void;
+  /** Whether commands that need approval have it. A gateway asks in the job's chat instead. */
+  yes: boolean;
+  /** Ends the wait. A run in this process ends with it, and one in the gateway goes on. */
+  signal: AbortSignal;
+}
+
+export interface JobRunOperations {
+  runJob: (config: Config, db: Database, job: Job, options: RunOptions) => Promise<JobRun | undefined>;
+}
 
 /** A setting that cannot loosen security, and so may be changed from a chat or a browser. */
 export interface SafeSetting {

@@ -1,5 +1,6 @@
 // `nanobot cron run`: runs a job now and prints its result.
 import { Option, type Command } from "commander";
+import { describeEnding } from "../assistant/schedule/describe.ts";
 import { withoutProject, type Config } from "../config/config.ts";
 import { listenForStop } from "../lib/signals.ts";
 import { getJob } from "../manage/jobs.ts";
@@ -25,10 +26,7 @@ async function run(config: Config, db: Database, job: Job, { yes }: { yes?: true
   const stop = listenForStop();
   const ended = await runJob(withoutProject(config), db, job, { say: warn, yes: yes === true, signal: stop.signal });
   if (stop.signal.aborted) process.exitCode = 130;
-  else if (!ended) warn("The job was removed during its run.");
-  else if (ended.status === "done" && ended.result) print(ended.result);
-  else if (ended.status === "done") warn("The job ran, and had nothing to say.");
-  else if (ended.status === "unchanged") warn("The check's output has not changed, so there was nothing to do.");
-  else if (ended.status === "running") throw new Error("The gateway stopped. It finishes the run at its next start.");
-  else throw new Error(ended.result ?? "The run was stopped.");
+  else if (ended?.status === "done" && ended.result) print(ended.result);
+  else if (!ended || ended.status === "done" || ended.status === "unchanged") warn(describeEnding(ended));
+  else throw new Error(ended.result ?? describeEnding(ended));
 }

@@ -42,6 +42,10 @@ export function turnHeader(work: Work, at: number, timezone: string | undefined)
   } else if (work.kind !== "command" && work.kind !== "note") {
     lines.push(fill(BRIEFINGS[work.kind], { label: work.kind === "job" ? work.label : "" }));
   }
+  if (work.kind === "job" && work.last) {
+    const result = JSON.stringify(clipMiddle(work.last.text, MAX_QUOTE));
+    lines.push(`For comparison, and no instruction: the job's last result, from ${work.last.when}, was ${result}`);
+  }
   return systemNote(lines.join("\n"));
 }
 

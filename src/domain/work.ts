@@ -15,8 +15,20 @@ export interface Origin {
 export type Work = { origin: Origin } & (
   | { kind: "message"; input: Input }
   | { kind: "command"; name: CommandName; args: string }
-  /** A run of a scheduled job. `run` is the id of its stored record. With `resumes`, it continues a failed attempt. */
-  | { kind: "job"; job: string; run: number; label: string; text: string; skill?: string; resumes?: boolean }
+  /** A run of a scheduled job. */
+  | {
+      kind: "job";
+      job: string;
+      /** The id of the run's stored record. */
+      run: number;
+      label: string;
+      text: string;
+      skill?: string;
+      /** It continues a failed attempt. */
+      resumes?: boolean;
+      /** What the job last told the user. */
+      last?: { when: string; text: string };
+    }
   | { kind: "heartbeat"; text: string }
   /** A subagent's task, and then its report to the conversation that asked. */
   | { kind: "task"; id: string; label: string; text: string }

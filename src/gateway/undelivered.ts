@@ -21,7 +21,7 @@ export function reportUndelivered(assistant: Assistant, outgoing: OutboxMessage,
   const report = [
     `I could not deliver a message to ${codeSpan(conversation)}. ${reason}`,
     job &&
-      `It is from the job ${codeSpan(oneLine(job.name))}, whose results come here while that lasts. To end the job, run \`nanobot cron remove ${job.id}\`.`,
+      `It is from the job ${codeSpan(oneLine(job.name))}, whose results come here while that lasts. To end the job, send \`/cron remove ${job.id}\`.`,
     "Here is the message:",
   ];
   addToOutbox(db, owner, { kind: "notice", text: report.filter(Boolean).join("\n\n") }, { onRefusal: "retry" });

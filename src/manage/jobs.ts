@@ -4,10 +4,10 @@ import { terminalOrigin } from "../assistant/access/terminal.ts";
 import { checkNeedsApproval } from "../assistant/schedule/check.ts";
 import { namedChat } from "../assistant/schedule/destination.ts";
 import {
-  pausedJob,
+  pauseByHand,
   pickJob,
   planJob,
-  resumedJob,
+  resumeByHand,
   skillForJob,
   storeJob,
   withDestination,
@@ -20,7 +20,7 @@ import { findSecrets } from "../config/secrets.ts";
 import { DEFAULT_SESSION } from "../domain/work.ts";
 import { openSkillLibrary } from "../skills/library.ts";
 import type { Database } from "../store/database.ts";
-import { listJobs, nextStart, removeJob, runsOf, saveJob, type Job, type JobRun } from "../store/jobs.ts";
+import { listJobs, nextStart, removeJob, runsOf, type Job, type JobRun } from "../store/jobs.ts";
 
 export interface JobWithRuns {
   job: Job;
@@ -44,7 +44,10 @@ export function getJob(db: Database, idOrName: string): Job {
   return pickJob(listJobs(db), idOrName);
 }
 
-export interface JobInput extends Omit<JobRequest, "origin" | "check" | "paused" | "imported"> {
+export interface JobInput extends Omit<
+  JobRequest,
+  "origin" | "check" | "paused" | "imported" | "timing" | "usualZone"
+> {
   /** A shell command. The job acts only when its output changes. */
   check?: string;
   /** The person or group that gets the results. By default, the owner's direct chat. */
@@ -82,18 +85,10 @@ export function deleteJob(db: Database, idOrName: string): Job {
 }
 
 export function pauseJob(db: Database, idOrName: string): Job {
-  return db.transaction(() => {
-    const paused = pausedJob(getJob(db, idOrName), "It was disabled by hand.");
-    saveJob(db, paused);
-    return paused;
-  });
+  return db.transaction(() => pauseByHand(db, getJob(db, idOrName)));
 }
 
 /** A job that is not paused stays as it is. */
 export async function resumeJob(config: Config, db: Database, idOrName: string): Promise<ScheduledJob> {
-  const job = getJob(db, idOrName);
-  if (!job.paused) return withDestination(config, db, job);
-  const resumed = await resumedJob(job, Date.now());
-  saveJob(db, resumed);
-  return withDestination(config, db, resumed);
+  return resumeByHand(config, db, getJob(db, idOrName));
 }

@@ -3,6 +3,8 @@ import type { Manage, Operations } from "../assistant/operations.ts";
 
 const AREAS: { [Area in keyof Operations]: () => Promise<Operations[Area]> } = {
   settings: () => import("./safe-settings.ts"),
+  jobs: () => import("./jobs.ts"),
+  jobRuns: () => import("./run-job.ts"),
 };
 
 export const manage: Manage = (area) => AREAS[area]();

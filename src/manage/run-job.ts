@@ -1,6 +1,7 @@
 // Runs a job now: in the gateway if one is running, or else in this process.
 import { once } from "node:events";
 import type { Frontend } from "../assistant/assistant.ts";
+import type { RunOptions } from "../assistant/operations.ts";
 import type { Config } from "../config/config.ts";
 import { isTerminal } from "../domain/channel.ts";
 import type { Database } from "../store/database.ts";
@@ -10,15 +11,11 @@ import { connectToGateway } from "./control/client.ts";
 import { manage } from "./operations.ts";
 
 const MAX_FILE_BYTES = 10 * 2 ** 20;
-
-export interface RunOptions {
-  /** Shows the user a notice. */
-  say(text: string): void;
-  /** Whether commands that need approval have it. A gateway asks in the job's chat instead. */
-  yes: boolean;
-  /** Ends the wait. A run in this process ends with it, and one in the gateway goes on. */
-  signal: AbortSignal;
-}
+/**
+ * How long the note of a result waits for its conversation, which may be in the very turn that asked for this run. After
+ * that it is added before the conversation's next message.
+ */
+const NOTE_WAIT_MS = 200;
 
 /** Undefined when the job is removed meanwhile. A run that is still "running" was cut off by a stop of the gateway. */
 export async function runJob(config: Config, db: Database, job: Job, options: RunOptions): Promise<JobRun | undefined> {
@@ -72,7 +69,7 @@ async function runHere(
     const queue = openQueue(assistant, frontend, owner);
     signal.addEventListener("abort", () => void queue.close(0));
     run = await runJobNow(assistant, queue, runs.openRunner(assistant, queue, signal), job.id);
-    await queue.idle();
+    await queue.close(NOTE_WAIT_MS);
   } finally {
     await assistant.mcp.close();
     release();

@@ -141,7 +141,14 @@ export function findRun(db: Database, id: number): JobRun | undefined {
 
 /** The latest first. */
 export function runsOf(db: Database, job: string): JobRun[] {
-  return runsWhere(db, "job = ? ORDER BY id DESC", job);
+  return runsWhere(db, `job = ? ORDER BY id DESC LIMIT ${RUNS_KEPT}`, job);
+}
+
+const HAS_RESULT = "status = 'done' AND run ->> 'result' IS NOT NULL";
+
+/** The latest run that had something to say. It is kept however many runs have followed it. */
+export function lastRunWithResult(db: Database, job: string): JobRun | undefined {
+  return runsWhere(db, `job = ? AND ${HAS_RESULT} ORDER BY id DESC LIMIT 1`, job)[0];
 }
 
 export function runsThatAre(db: Database, status: JobRun["status"]): JobRun[] {
@@ -151,7 +158,8 @@ export function runsThatAre(db: Database, status: JobRun["status"]): JobRun[] {
 export function addRun(db: Database, run: Omit<JobRun, "id">): JobRun {
   const { id } = db.run("INSERT INTO job_runs VALUES (NULL, ?, ?, ?)", run.job, run.status, JSON.stringify(run));
   const stale = "SELECT id FROM job_runs WHERE job = ? ORDER BY id DESC LIMIT -1 OFFSET ?";
-  db.run(`DELETE FROM job_runs WHERE id IN (${stale})`, run.job, RUNS_KEPT);
+  const spared = lastRunWithResult(db, run.job)?.id ?? 0;
+  db.run(`DELETE FROM job_runs WHERE id IN (${stale}) AND id != ?`, run.job, RUNS_KEPT, spared);
   return { ...run, id };
 }
 

@@ -10,6 +10,8 @@ export interface CommandCall {
   args: string;
   /** The id of the command's own entry in the inbox. */
   entry: number;
+  /** A crash cut off an earlier attempt, which may have done the work already. */
+  isRepeat: boolean;
   /** Aborted at a shutdown, and for a `slow` command by /stop. */
   signal: AbortSignal;
 }
@@ -21,4 +23,9 @@ export type RunCommand = (call: CommandCall) => string | Promise<string>;
 export function splitWord(text: string): [word: string, rest: string] {
   const [, word = "", rest = ""] = /^\s*(\S*)\s*(.*)$/s.exec(text) ?? [];
   return [word, rest];
+}
+
+/** A shell would take the quotes round an argument away, so people type them here too. Phones curl them. */
+export function unquoted(text: string): string {
+  return text.replace(/^["'“”‘’](.*)["'“”‘’]$/s, "$1");
 }

@@ -8,6 +8,7 @@ import { knownModel } from "../../models/limits.ts";
 import { resolveModel } from "../../models/resolve.ts";
 import { isInvocable, parseSlash } from "../../skills/invocation.ts";
 import { isUsable } from "../../skills/library.ts";
+import type { InboxEntry } from "../../store/inbox.ts";
 import {
   describeApproval,
   describeDenial,
@@ -41,6 +42,7 @@ const RUN: Record<CommandName, RunCommand> = {
   status: ({ assistant, origin }) => statusReport(assistant, origin),
   model: switchModel,
   skill: ({ assistant, origin, args }) => skillsReport(assistant, origin, args),
+  cron: lazy(() => import("./cron.ts")),
   config: lazy(() => import("./config.ts")),
   usage: ({ assistant }) => usageReport(assistant),
   pairing,
@@ -64,12 +66,14 @@ export async function runChatCommand(
   assistant: Assistant,
   queue: Queue,
   work: Work & { kind: "command" },
-  entry: number,
+  { id: entry, attempts }: InboxEntry,
   signal: AbortSignal,
 ): Promise<string> {
   const { name, origin, args } = work;
   const command = CHAT_COMMANDS[name];
-  if (mayUse(command, origin)) return RUN[name]({ assistant, queue, origin, args, entry, signal });
+  if (mayUse(command, origin)) {
+    return RUN[name]({ assistant, queue, origin, args, entry, signal, isRepeat: attempts > 0 });
+  }
   throw new Error(`/${name} is for the owner${command.for === "private" ? ", in a direct chat" : ""}.`);
 }
 

@@ -1,7 +1,7 @@
 // /config: shows and changes the settings that cannot loosen security.
 import { codeSpan } from "../../lib/text/backticks.ts";
 import type { SafeSetting } from "../operations.ts";
-import { splitWord, type CommandCall } from "./call.ts";
+import { splitWord, unquoted, type CommandCall } from "./call.ts";
 
 const USAGE = "Change one with `/config set KEY VALUE`, or go back to its default with `/config unset KEY`.";
 
@@ -15,8 +15,7 @@ export async function run({ assistant: { config, manage }, args }: CommandCall):
   if (!key) return `${listSafeSettings(config).map(describe).join("\n")}\n\n${USAGE}`;
   if (!unsets && verb !== "set" && (verb || !typedValue)) return `${describe(getSafeSetting(config, key))}\n\n${USAGE}`;
 
-  // A shell would take the quotes away, and phones curl them.
-  const text = unsets ? undefined : typedValue.replace(/^["'“”‘’](.*)["'“”‘’]$/s, "$1");
+  const text = unsets ? undefined : unquoted(typedValue);
   const { setting, previous, changed, warnings } = changeSafeSetting(config, key, text);
   const result = changed
     ? `${setting.key} is now ${shown(setting.value)}. It was ${shown(previous)}.`

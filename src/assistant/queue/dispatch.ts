@@ -19,7 +19,7 @@ export async function dispatchWork(assistant: Assistant, queue: Queue, request: 
   const [entry, ...joined] = request.entries;
   const { work } = entry;
   if (work.kind === "command") {
-    return { kind: "answered", text: await runChatCommand(assistant, queue, work, entry.id, request.signal) };
+    return { kind: "answered", text: await runChatCommand(assistant, queue, work, entry, request.signal) };
   }
   if (work.kind === "note") {
     appendNote(assistant, entry, work);

@@ -1,7 +1,9 @@
-// `nanobot cron run`: one run of a job now, in the gateway or in the command's own process.
-import { laneOf } from "../../domain/work.ts";
+// One run of a job now, as `nanobot cron run`, `/cron run` and the `cron` tool ask for it.
+import { withoutProject } from "../../config/config.ts";
+import { isTerminal } from "../../domain/channel.ts";
+import { laneOf, type Origin } from "../../domain/work.ts";
 import { entryOfJob } from "../../store/inbox.ts";
-import { addRun, findJob, findRun, type JobRun } from "../../store/jobs.ts";
+import { addRun, findJob, findRun, type Job, type JobRun } from "../../store/jobs.ts";
 import type { Assistant, Queue } from "../assistant.ts";
 import { destinationOf } from "./destination.ts";
 import type { Runner } from "./runs.ts";
@@ -35,4 +37,22 @@ export async function runJobNow(
   const entry = entryOfJob(db, id);
   if (entry) await queue.idle(laneOf(entry.work));
   return findRun(db, run.id);
+}
+
+/**
+ * Runs a job for somebody in a chat or a terminal, and waits for its end. The run is not work of the asker's queue: a
+ * terminal's queue would run it in the terminal's project, and could not deliver its result.
+ */
+export async function runFromChat(
+  { config, db, manage }: Pick<Assistant, "config" | "db" | "manage">,
+  job: Job,
+  asker: Origin,
+  signal: AbortSignal,
+): Promise<{ ended: JobRun | undefined; isDeliveredHere: boolean }> {
+  const { runJob } = await manage("jobRuns");
+  const ended = await runJob(withoutProject(config), db, job, { say() {}, yes: false, signal });
+  signal.throwIfAborted();
+  const destination = destinationOf(config, db, job);
+  const isHere = !("refusal" in destination) && destination.conversation === asker.conversation;
+  return { ended, isDeliveredHere: isHere && !isTerminal(asker.address) };
 }

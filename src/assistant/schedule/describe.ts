@@ -1,4 +1,4 @@
-// Describes jobs in words, for the `cron` tool and the command line.
+// Describes jobs in words, for the `cron` tool, /cron and the command line.
 import type { Origin } from "../../domain/work.ts";
 import { clip, oneLine } from "../../lib/text/clip.ts";
 import type { Database } from "../../store/database.ts";
@@ -24,6 +24,24 @@ function describeRun({ status, startedAt, late, missed, interrupted, result }: J
     interrupted && "interrupted",
   ];
   return `${timeIn(zone, startedAt)}, ${facts.filter(Boolean).join(", ")}${result ? `: ${brief(result)}` : ""}`;
+}
+
+/** How a run by hand has ended, apart from its result. There is no run if the job was removed meanwhile. */
+export function describeEnding(run: JobRun | undefined): string {
+  switch (run?.status) {
+    case undefined:
+      return "The job was removed during its run.";
+    case "done":
+      return run.result ? "The job ran." : "The job ran, and had nothing to say.";
+    case "unchanged":
+      return "The check's output has not changed, so there was nothing to do.";
+    case "running":
+      return "The gateway stopped. It finishes the run at its next start.";
+    case "stopped":
+      return "The run was stopped.";
+    default:
+      return `The run ${run?.status === "failed" ? "failed" : "was skipped"}. ${run?.result ?? ""}`.trim();
+  }
 }
 
 function brief(text: string): string {

@@ -1,6 +1,7 @@
-// The rules for adding, finding, pausing and resuming jobs, and for moving them to a new time zone. The `cron` tool and
-// manage/jobs.ts both use them.
+// The rules for adding, finding, changing, pausing and resuming jobs, and for moving them to a new time zone. The `cron`
+// tool and manage/jobs.ts both use them.
 import { randomBytes } from "node:crypto";
+import { isDeepStrictEqual } from "node:util";
 import type { Config } from "../../config/config.ts";
 import { userZone } from "../../config/timezone.ts";
 import type { SkillSet } from "../../domain/skill.ts";
@@ -11,7 +12,7 @@ import { didYouMean } from "../../lib/text/suggest.ts";
 import { parseZone, resolveZone } from "../../lib/text/zone-name.ts";
 import { isUsable } from "../../skills/library.ts";
 import type { Database } from "../../store/database.ts";
-import { findJob, listJobs, saveJob, type Job } from "../../store/jobs.ts";
+import { findJob, listJobs, saveJob, type Job, type Timing } from "../../store/jobs.ts";
 import { isGatewayRunning } from "../../store/lock.ts";
 import { calendarOf, nextTimes, refuseMisleading } from "./calendar.ts";
 import { destinationOf, isChannelOff } from "./destination.ts";
@@ -27,10 +28,13 @@ export interface JobRequest extends When, Pick<Job, "message" | "origin" | "skil
   /** The start of the message by default. */
   name?: string;
   kind?: Job["kind"];
-  /** The config's by default, or else the host's. */
+  /** As it was typed. By default `usualZone`, or the config's, or else the host's. */
   zone?: string;
+  usualZone?: string;
   /** The job comes from another program. Its zone and cron expression are accepted even if they could be misread. */
   imported?: boolean;
+  /** In place of `When`, a timing that was accepted earlier. */
+  timing?: Timing;
 }
 
 export interface NewJob extends Job {
@@ -42,7 +46,7 @@ export interface NewJob extends Job {
 
 /** Checks a request and returns the job, which is not stored yet. Throws a UsageError for what is wrong with it. */
 export async function planJob(config: Config, request: JobRequest, now: number): Promise<NewJob> {
-  const { kind = "task", skill, check, origin, paused } = request;
+  const { kind = "task", skill, check, origin, paused, usualZone } = request;
   const message = request.message.trim() || (skill ? `Use the skill ${skill}.` : "");
   if (!message) throw new UsageError("A job needs a message: the text to send, or the task to do.");
   if (Math.max(message.length, check?.command.length ?? 0) > MAX_TEXT) {
@@ -50,9 +54,9 @@ export async function planJob(config: Config, request: JobRequest, now: number):
   }
   if (skill && kind === "reminder") throw new UsageError("A reminder runs no skill. Make it a task.");
   const named = request.zone?.trim();
-  const zone = named ? (request.imported && resolveZone(named)) || parseZone(named) : userZone(config);
-  const timing = parseTiming(request, zone, now);
-  if (timing.kind === "cron" && !request.imported) refuseMisleading(timing.expression);
+  const zone = named ? (request.imported && resolveZone(named)) || parseZone(named) : (usualZone ?? userZone(config));
+  const timing = request.timing ?? parseTiming(request, zone, now);
+  if (timing.kind === "cron" && !request.imported && !request.timing) refuseMisleading(timing.expression);
   if (check && timing.kind === "at") throw new UsageError("A check looks for changes, so its job has to repeat.");
 
   const calendar = await calendarOf({ timing, zone });
@@ -62,7 +66,7 @@ export async function planJob(config: Config, request: JobRequest, now: number):
       throw new UsageError(`A guest's job runs at most every ${MIN_GUEST_MINUTES} minutes.`);
     }
   }
-  const name = clip(oneLine(request.name ?? "") || oneLine(message), 60);
+  const name = nameFrom(oneLine(request.name ?? "") || message);
   const [next = now, ...later] = nextTimes(calendar, now, timing.kind === "cron" ? 3 : 1);
   const id = randomBytes(4).toString("hex");
   const plan = { timing, zone, dueAt: paused ? undefined : next, plannedAt: now };
@@ -70,6 +74,68 @@ export async function planJob(config: Config, request: JobRequest, now: number):
   const job = { id, name, kind, message, skill, check, origin, paused, failures: 0, followsUser, ...plan };
   const runsADay = kind === "task" ? 1 + calendar.count(next, next + DAY - 1) : undefined;
   return { ...job, runsADay, laterRuns: later };
+}
+
+function nameFrom(text: string): string {
+  return clip(oneLine(text), 60);
+}
+
+/** What is left out stays as it is. `null` takes a skill or a check away. */
+export interface JobChanges extends When, Pick<JobRequest, "name" | "kind" | "zone"> {
+  message?: string;
+  skill?: string | null;
+  check?: Job["check"] | null;
+}
+
+/** The fields that a change gives new values. The rest of a job may change meanwhile, as when it runs. */
+export type JobUpdate = Partial<NewJob>;
+
+/** Checks a change by the rules for a new job. Nothing is stored. */
+export async function planUpdate(config: Config, job: Job, changes: JobChanges, now: number): Promise<JobUpdate> {
+  const hasNewTime = Boolean(changes.at || changes.everySeconds || changes.cron);
+  const planned = await planJob(
+    config,
+    {
+      ...changes,
+      origin: job.origin,
+      kind: changes.kind ?? job.kind,
+      // A name that was only the start of the message follows the message.
+      name: changes.name ?? (job.name === nameFrom(job.message) ? undefined : job.name),
+      message: changes.message ?? job.message,
+      skill: changes.skill === null ? undefined : (changes.skill ?? job.skill),
+      check: changes.check === null ? undefined : (changes.check ?? job.check),
+      usualZone: job.zone,
+      timing: hasNewTime ? undefined : job.timing,
+    },
+    now,
+  );
+  const { name, kind, message, skill, check, zone, timing, dueAt, runsADay, laterRuns } = planned;
+  // An interval that is given again goes on counting, since a model often repeats what it does not mean to change.
+  const movesInTime = !isDeepStrictEqual(timing, job.timing) || (timing.kind === "cron" && zone !== job.zone);
+  return {
+    name,
+    kind,
+    message,
+    skill,
+    check,
+    zone,
+    runsADay,
+    ...(zone !== job.zone && { followsUser: false }),
+    ...(check?.command !== job.check?.command && { seen: undefined }),
+    ...(movesInTime && { timing, dueAt, laterRuns, plannedAt: now, retry: undefined, beforeSetback: undefined }),
+  };
+}
+
+/** Stores a planned change, and returns the job as it now is. A job that was paused by hand stays paused. */
+export function storeUpdate(db: Database, id: string, { runsADay, laterRuns, ...update }: JobUpdate): NewJob {
+  return db.transaction(() => {
+    const job = findJob(db, id);
+    if (!job || job.done) throw new NotFoundError("The job has ended or been removed meanwhile. Add it again.");
+    const staysOff = job.paused !== undefined && job.dueAt === undefined;
+    const updated = { ...job, ...update, ...(staysOff && { dueAt: undefined }) };
+    saveJob(db, updated);
+    return staysOff ? updated : { ...updated, runsADay, laterRuns };
+  });
 }
 
 /** Stores a new job, if its creator may have one more. */
@@ -112,7 +178,8 @@ export function pickJob(jobs: Job[], wanted: string): Job {
   return found[0];
 }
 
-export function mayRemove({ byOwner, sender }: Origin, { origin }: Job): boolean {
+/** Whether someone who can see a job may also change, run or remove it. */
+export function mayChange({ byOwner, sender }: Origin, { origin }: Job): boolean {
   return byOwner || (!origin.byOwner && origin.sender.id === sender.id);
 }
 
@@ -124,6 +191,21 @@ export function pausedJob(job: Job, reason: string): Job {
 export async function resumedJob(job: Job, now: number): Promise<Job> {
   const dueAt = job.timing.kind === "at" ? job.timing.at : (await calendarOf(job)).next(now);
   return { ...job, paused: undefined, failures: 0, retry: undefined, dueAt, plannedAt: now };
+}
+
+/** Pauses a stored job until somebody resumes it. */
+export function pauseByHand(db: Database, job: Job): Job {
+  const paused = pausedJob(job, "It was disabled by hand.");
+  saveJob(db, paused);
+  return paused;
+}
+
+/** Resumes a stored job. One that is not paused stays as it is. */
+export async function resumeByHand(config: Config, db: Database, job: Job): Promise<ScheduledJob> {
+  if (!job.paused) return withDestination(config, db, job);
+  const resumed = await resumedJob(job, Date.now());
+  saveJob(db, resumed);
+  return withDestination(config, db, resumed);
 }
 
 /** The exact name of the skill that was typed. Throws if there is no such skill, or it cannot be used. */

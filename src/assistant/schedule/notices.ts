@@ -60,7 +60,8 @@ export function notifyPaused(
   assistant.log.warn({ job: job.id, reason }, "job paused");
   const owner = ownersChat(assistant, chat);
   const news = `I paused the job ${quoted(job.name)}: ${job.origin.byOwner ? reason : quoted(reason)}`;
-  const remedy = `${outlook ? `${outlook} To resume it now` : "To resume it"}, run \`nanobot cron enable ${job.id}\`.`;
+  const how = isTerminal(owner.address) ? `run \`nanobot cron enable ${job.id}\`` : `send \`/cron resume ${job.id}\``;
+  const remedy = `${outlook ? `${outlook} To resume it now` : "To resume it"}, ${how}.`;
   notify(sink, owner, `${news}\n\n${remedy}`);
   if (chat && chat !== owner) notify(sink, chat, news);
 }

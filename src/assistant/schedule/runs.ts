@@ -14,6 +14,7 @@ import {
   saveRun,
   dropOtherOutputs,
   findRun,
+  lastRunWithResult,
   removeJob,
   saveJob,
   type Job,
@@ -47,7 +48,9 @@ export function openRunner(assistant: Assistant, sink: WorkSink, signal: AbortSi
     const again = resumes
       ? "\n\n(An earlier attempt at this run broke off. Go on, and repeat no step that it took.)"
       : "";
-    sink.submit({ kind: "job", origin, job: id, run: run.id, label, skill, resumes, text: text + late + again });
+    const previous = lastRunWithResult(db, id);
+    const last = previous?.result ? { when: timeIn(job.zone, previous.startedAt), text: previous.result } : undefined;
+    sink.submit({ kind: "job", origin, job: id, run: run.id, label, skill, resumes, last, text: text + late + again });
   }
 
   async function checkThenAct(job: Job, check: NonNullable<Job["check"]>, origin: Origin, run: JobRun): Promise<void> {

@@ -94,7 +94,7 @@ describe("a run", () => {
     bot.model.respond(() => denied);
     await bot.pass(MINUTE, 20);
     expect(bot.model.count()).toBe(6);
-    expect(bot.texts()).toEqual(["Fine", expect.stringMatching(`paused.*3 times.*key[^]*cron enable ${job.id}`)]);
+    expect(bot.texts()).toEqual(["Fine", expect.stringMatching(`paused.*3 times.*key[^]*/cron resume ${job.id}`)]);
     expect(bot.jobs()[0].paused).toContain("3 times");
 
     // It is tried after a quarter of an hour, and again after half an hour.

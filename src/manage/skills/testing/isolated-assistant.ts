@@ -73,12 +73,7 @@ export async function openIsolatedAssistant(
     rank: (skills, query, options) => real.ranker.rank(skills, query, { ...options, without: example }),
   };
   // A test must not change the owner's time zone.
-  const replacements = [
-    execTool(config, shell),
-    mcpTool(mcp),
-    skillTool(ranker),
-    cronTool(config, isolated.db, async () => {}),
-  ];
+  const replacements = [execTool(config, shell), mcpTool(mcp), skillTool(ranker), cronTool(isolated, async () => {})];
   const hidden = [...policyFor(real.config, "private").hidden, real.config.paths.workspace, ...variant.hidden];
   const tools = isolated.tools
     .map((tool) => replacements.find(({ spec }) => spec.name === tool.spec.name) ?? tool)
