@@ -2,6 +2,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { ChannelError } from "../domain/channel.ts";
 import { backoffMs } from "../lib/backoff.ts";
+import { ExplainedRefusal } from "./faults.ts";
 
 const ATTEMPTS = 5;
 
@@ -19,4 +20,9 @@ export async function retryBriefly<T>(
       await sleep(error.retryAfterMs ?? backoffMs({ firstMs: 500 }, attempt - 1), undefined, { signal });
     }
   }
+}
+
+/** For a request that must not be given up lightly: only a refusal that the platform itself explains is believed at once. */
+export function retryUnlessExplained<T>(call: () => Promise<T>, signal: AbortSignal): Promise<T> {
+  return retryBriefly(call, signal, (error) => !(error instanceof ExplainedRefusal));
 }

@@ -8,6 +8,8 @@ export interface Address {
   chat: string;
   /** A topic or thread within the chat. Each is a conversation of its own, and they share the chat's audience. */
   thread?: string;
+  /** Whatever else the channel needs to reply in that thread, such as a subject. It is stored with the reply. */
+  replyTo?: string;
   group: boolean;
 }
 
@@ -82,6 +84,8 @@ export interface Listener {
   press(sender: Sender, data: string): string;
   /** The platform has given a group a new id. Replies still name the old one, and the channel redirects them. */
   moved(from: string, to: string): void;
+  /** Whether someone is let in, for a channel that should not even fetch what a stranger wrote. */
+  admits(sender: Sender): boolean;
   /** The people who are let in, with their direct chat where that is known. */
   people(): { id: string; chat?: string }[];
   /** Call it whenever a poll or a heartbeat completes. Without that for two minutes, the channel counts as down. */
@@ -110,6 +114,17 @@ export interface ChannelLimits {
   uploadBytes?: number;
 }
 
+export interface SendOptions {
+  /** At most 25 characters, and the same each time that this send is repeated. */
+  nonce: string;
+  /** A platform without buttons ignores them: a text that comes with them also says how to answer by typing. */
+  buttons?: Button[];
+  /** Asks for no notification sound. */
+  silent?: boolean;
+  /** The message is a preview, which `stream` will update. It is set only at the first attempt with its nonce. */
+  streams?: boolean;
+}
+
 /**
  * An open channel: transport and formatting. Every call has a deadline, makes one attempt, and fails with a
  * `ChannelError`. The gateway does the retrying and keeps to the rate limits.
@@ -123,15 +138,18 @@ export interface Channel {
   listen(listener: Listener, signal: AbortSignal): Promise<void>;
   /** Always the same parts for the same text, which is Markdown unless `format` says otherwise. */
   render(text: string, format?: TextFormat): Part[];
-  /**
-   * Returns the message's id. `nonce` (at most 25 characters) is the same each time that this send is repeated.
-   * `silent` asks for no notification sound. A platform without buttons ignores `buttons`: a text that comes with them
-   * also says how to answer by typing.
-   */
-  send(address: Address, part: Part, options: { nonce: string; buttons?: Button[]; silent?: boolean }): Promise<string>;
+  /** Returns the message's id. */
+  send(address: Address, part: Part, options: SendOptions): Promise<string>;
 
   /** An edit that changes nothing succeeds. Without this and `draft`, a reply is shown only when it is complete. */
   edit?: (address: Address, messageId: string, part: Part, buttons?: Button[]) => Promise<void>;
+  /** Updates a preview, where the platform has a better way than `edit`. The finished text still comes by `edit`. */
+  stream?: (address: Address, messageId: string, part: Part) => Promise<void>;
+  /**
+   * For a platform that cannot drop a repeated send: looks in the chat for the message that was sent with this nonce,
+   * and returns its id. `since` is the time of that send, if it is known.
+   */
+  findSent?: (address: Address, nonce: string, since?: number) => Promise<string | undefined>;
   /** Without it, a preview that is no longer needed is edited to "…". */
   remove?: (address: Address, messageId: string) => Promise<void>;
   /** Deletes a person's message, because it holds a key. Without it, they are asked to delete it themselves. */
@@ -139,6 +157,8 @@ export interface Channel {
   /** Shows text in a direct chat until the next send replaces it. Its stop button is a `/stop`. */
   draft?: (address: Address, draftId: number, part: Part) => Promise<void>;
   typing?: (address: Address) => Promise<void>;
+  /** In place of `typing`: marks the message that is being answered. Returns the call that takes the mark off. */
+  markWorking?: (input: Input) => Promise<() => Promise<void>>;
   /** Without it, the `message` tool tells the model that the chat takes no files. */
   sendFile?: (address: Address, file: OutgoingFile, nonce: string, caption?: string) => Promise<void>;
   download?: (attachment: Attachment, signal: AbortSignal) => Promise<Buffer>;

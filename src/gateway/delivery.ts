@@ -72,7 +72,7 @@ export function openDelivery(
   async function replacePreview({ address, closes }: OutboxMessage, first: Part | undefined): Promise<boolean> {
     const preview = findPreview(db, closes);
     if (!preview) return false;
-    let { message } = preview;
+    let message = preview.message ?? (await sender.find(address, preview.nonce));
     // A preview that other messages have followed is not reused, because the answer would stand above them.
     if (
       first &&

@@ -110,6 +110,7 @@ export function startGateway(assistant: Assistant, channels: Channel[]): Gateway
       return isOwner ? approvals.press(data) : OWNER_ONLY;
     },
     moved: (from, to) => db.durably(() => recordMove(db, name, from, to)),
+    admits: (sender) => roleOf(assistant.config, db, name, sender) !== undefined,
     people: () => admittedPeople(assistant.config, db, [name]).map(({ sender, chat }) => ({ id: sender.id, chat })),
     cursors: () => cursorsOf(db, name),
     saveCursor: (key, value) => db.eventually(() => saveCursor(db, name, key, value)),

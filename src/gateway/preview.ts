@@ -34,7 +34,7 @@ export function usesDrafts(channel: Channel, address: Address): boolean {
  */
 export function startPreview(assistant: Assistant, channel: Channel, pacer: Pacer, entry: InboxEntry): Preview {
   const { db, log } = assistant;
-  const { edit, remove, typing, limits } = channel;
+  const { edit, stream = edit, remove, typing, markWorking, limits } = channel;
   const { address } = entry.work.origin;
   const chat = chatOf(address);
   let streaming = channelSettings(assistant.config, channel.name).streaming ?? true;
@@ -43,13 +43,22 @@ export function startPreview(assistant: Assistant, channel: Channel, pacer: Pace
   let shown = { activity, asDraft: false };
   let [typedAt, grewAt] = [-Infinity, -Infinity];
   let inFlight: Promise<void> | undefined;
+  let mark: Promise<(() => Promise<void>) | void> | undefined;
+
+  const note = (error: unknown): void => log.debug({ chat }, describeError(error));
+
+  function showMark(): void {
+    const { work } = entry;
+    if (markWorking && work.kind === "message")
+      mark ??= pacer.ifFree(chat, 0, () => markWorking(work.input))?.catch(note);
+  }
 
   function showTyping(): void {
     // The sign is renewed shortly before it runs out.
     if (!typing || performance.now() - typedAt < (limits.typingMs ?? Infinity) * 0.8) return;
     const call = pacer.ifFree(chat, 0, () => typing(address));
     if (call) typedAt = performance.now();
-    call?.catch((error: unknown) => log.debug({ chat }, describeError(error)));
+    call?.catch(note);
   }
 
   async function showDraft(part: Part): Promise<void> {
@@ -62,11 +71,14 @@ export function startPreview(assistant: Assistant, channel: Channel, pacer: Pace
   }
 
   async function showMessage(part: Part): Promise<void> {
-    const { nonce, message } = findPreview(db, entry.id) ?? { nonce: newNonce(), message: null };
-    if (message) return edit?.(address, message, part);
-    savePreview(db, entry.id, address, { nonce, message });
+    const earlier = findPreview(db, entry.id);
+    if (earlier?.message) return stream?.(address, earlier.message, part);
+    const nonce = earlier?.nonce ?? newNonce();
+    const found = earlier && (await channel.findSent?.(address, nonce));
+    savePreview(db, entry.id, address, { nonce, message: found ?? null });
+    if (found) return stream?.(address, found, part);
     // Where the answer will be a message of its own, only that one should make a sound.
-    const sent = await channel.send(address, part, { nonce, silent: usesDrafts(channel, address) });
+    const sent = await channel.send(address, part, { nonce, silent: usesDrafts(channel, address), streams: !earlier });
     // Without its id the message could never be edited or removed.
     await db.whenWritable(() => savePreview(db, entry.id, address, { nonce, message: sent }));
   }
@@ -87,7 +99,7 @@ export function startPreview(assistant: Assistant, channel: Channel, pacer: Pace
         shown = next;
       })
       ?.catch((error: unknown) => {
-        log.debug({ chat }, describeError(error));
+        note(error);
         if (error instanceof ChannelError && error.fault === "limited") return;
         // The platform's server may be too old to have drafts.
         if (asDraft) mayDraft = false;
@@ -101,13 +113,17 @@ export function startPreview(assistant: Assistant, channel: Channel, pacer: Pace
   const timer = setInterval(() => {
     showTyping();
     update();
+    showMark();
   }, TICK_MS);
   return {
     show(event) {
       if (event.type === "text") grewAt = performance.now();
       activity = advance(activity, event, assistant.secrets);
     },
-    end: () => clearInterval(timer),
+    end() {
+      clearInterval(timer);
+      mark?.then((unmark) => unmark?.()).catch(note);
+    },
     idle: async () => inFlight,
   };
 }

@@ -28,7 +28,7 @@ const MAX_UNCHECKED_FILE_FAILURES = 32;
 /** Heads a second copy. It reads the same in every platform's markup. */
 export const REPEAT_MARK = "↻ Repeat, in case it did not arrive:";
 
-interface SendOptions {
+interface RetriedSend {
   nonce: string;
   buttons?: Button[];
   /** How often the platform must refuse before that is believed. */
@@ -38,7 +38,9 @@ interface SendOptions {
 /** Each method tries for as long as it takes, and rejects only with the platform's refusal or at a shutdown. */
 export interface Sender {
   /** Returns the message's id. */
-  send(address: Address, part: Part, options: SendOptions): Promise<string>;
+  send(address: Address, part: Part, options: RetriedSend): Promise<string>;
+  /** The id of the message that was sent with this nonce, if there is one and the channel can look for it. */
+  find(address: Address, nonce: string): Promise<string | undefined>;
   edit(address: Address, messageId: string, part: Part): Promise<void>;
   /** On a channel that cannot remove a message, its text is replaced by "…". */
   remove(address: Address, messageId: string): Promise<void>;
@@ -111,6 +113,18 @@ export function createSender(db: Database, log: Logger, channel: Channel, pacer:
     return age >= 0 && age < channel.limits.nonceMs ? undefined : earlier;
   }
 
+  /** The message that an unconfirmed send made, or "unknown" where the channel cannot look or is not allowed to. */
+  async function lookFor(address: Address, nonce: string, since?: number): Promise<{ id?: string } | "unknown"> {
+    const { findSent } = channel;
+    if (!findSent) return "unknown";
+    try {
+      return { id: await retry(address, () => paced(address, () => findSent(address, nonce, since))) };
+    } catch (error) {
+      if (isRefusal(error)) return "unknown";
+      throw error;
+    }
+  }
+
   /** Stores the attempt before making it, so that after a lost answer or a kill we know that it may have arrived. */
   function recordAndSend<T>(address: Address, attempt: UnconfirmedSend, call: () => Promise<T>): Promise<T> {
     return paced(address, async () => {
@@ -160,11 +174,17 @@ export function createSender(db: Database, log: Logger, channel: Channel, pacer:
     send(address, part, { nonce, buttons, refusals }) {
       async function put(form: Part): Promise<string> {
         const earlier = possibleCopy(address, nonce);
-        if (earlier) return repeat(address, form, earlier, buttons);
+        if (earlier) {
+          const found = earlier.placeholder ? "unknown" : await lookFor(address, nonce, earlier.at);
+          if (found === "unknown") return repeat(address, form, earlier, buttons);
+          if (found.id !== undefined) return found.id;
+        }
         return recordAndSend(address, { nonce, at: Date.now() }, () => channel.send(address, form, { nonce, buttons }));
       }
       return withPlainFallback(address, part, put, refusals);
     },
+
+    find: (address, nonce) => lookFor(address, nonce).then((found) => (found === "unknown" ? undefined : found.id)),
 
     edit: (address, messageId, part) => withPlainFallback(address, part, (form) => editOnce(address, messageId, form)),
 

@@ -16,6 +16,7 @@ export function createStore() {
     cursors: {} as Record<string, string>,
     moves: [] as string[][],
     people: [] as { id: string; chat?: string }[],
+    strangers: [] as string[],
     beats: 0,
     /** The text of a message that cannot be stored. */
     refuses: undefined as string | undefined,
@@ -44,6 +45,7 @@ export function createStore() {
       return "Allowed.";
     },
     moved: (from, to) => void store.moves.push([from, to]),
+    admits: ({ id }) => !store.strangers.includes(id),
     people: () => store.people,
     alive: () => (store.beats++, changed()),
     cursors: () => store.cursors,

@@ -1,8 +1,9 @@
 // Discord replays nothing to a new session, so what was written while the bot was away is fetched chat by chat.
 import { type APIChannel, type APIDMChannel, type APIMessage, Routes, SnowflakeUtil } from "discord.js";
 import { ChannelError, FORWARD_GAP_MS, type Input, type Listener } from "../../domain/channel.ts";
-import { retryBriefly } from "../retry.ts";
-import { type Call, ExplainedRefusal } from "./rest.ts";
+import { ExplainedRefusal } from "../faults.ts";
+import { retryUnlessExplained } from "../retry.ts";
+import type { Call } from "./rest.ts";
 
 const PAGE = 100;
 /** A chat's cursor is the id of the last message that was stored from it. Only chats that spoke to the bot have one. */
@@ -133,11 +134,7 @@ export function openFeed(listener: Listener, source: FeedSource, signal: AbortSi
 
   /** A failure here ends the connection, and Discord rations logins. So each request gets a few attempts. */
   function request<T>(...call: Parameters<Call>): Promise<T> {
-    return retryBriefly(
-      () => source.call<T>(...call),
-      signal,
-      (error) => !(error instanceof ExplainedRefusal),
-    );
+    return retryUnlessExplained(() => source.call<T>(...call), signal);
   }
 
   /** Oldest first. Without `after`, the chat's latest messages. */

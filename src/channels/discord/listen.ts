@@ -1,5 +1,4 @@
 // Receives from Discord: messages, edits, slash commands and button presses.
-import { once } from "node:events";
 import {
   type APIChannel,
   type APIInteraction,
@@ -17,6 +16,7 @@ import { describeError } from "../../lib/errors.ts";
 import { routeSockets } from "../../lib/http/socket-relay.ts";
 import type { Logger } from "../../lib/log.ts";
 import { clip } from "../../lib/text/clip.ts";
+import { runSession } from "../session.ts";
 import { type Message, openFeed } from "./catch-up.ts";
 import { awaitLogin, connectionFailure, createClient, NO_INTENT, requireIntent } from "./client.ts";
 import { addressOf, toSender, toInput } from "./input.ts";
@@ -117,17 +117,11 @@ export function createListen(settings: DiscordSettings, call: Call, log: Logger)
     });
   }
 
-  return async (listener, signal) => {
-    if (signal.aborted) return;
-    const stop = new AbortController();
-    const stopped = once(stop.signal, "abort");
-    signal.addEventListener("abort", () => stop.abort(), { signal: stop.signal });
-    run(listener, stop).catch((error: unknown) => stop.abort(error));
-    await stopped;
-    if (signal.aborted) return;
-    intentRefused ||= describeError(stop.signal.reason) === NO_INTENT;
-    throw stop.signal.reason;
-  };
+  return (listener, signal) =>
+    runSession(signal, (stop) => run(listener, stop)).catch((error: unknown) => {
+      intentRefused ||= describeError(error) === NO_INTENT;
+      throw error;
+    });
 }
 
 /**
@@ -143,7 +137,7 @@ function passOnInteraction(interaction: APIInteraction, listener: Listener, allo
   }
   if (interaction.type !== InteractionType.ApplicationCommand) return undefined;
   if (interaction.data.type !== ApplicationCommandType.ChatInput) return undefined;
-  if (!allowed) return "I don't acknowledge in this channel.";
+  if (!allowed) return "I don't answer in this channel.";
   const { name, options = [] } = interaction.data;
   const text = [`/${name}`, ...options.flatMap((option) => ("value" in option ? [option.value] : []))].join(" ");
   const address = addressOf(channel.id, guild !== undefined);

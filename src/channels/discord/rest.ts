@@ -1,9 +1,9 @@
 // Calls Discord's REST API, and turns its failures into `ChannelError`s.
 import { DiscordAPIError, HTTPError, type InternalRequest, RateLimitError, REST, type RESTOptions } from "discord.js";
-import { ChannelError, failedToConnect } from "../../domain/channel.ts";
-import { describeError } from "../../lib/errors.ts";
+import { ChannelError } from "../../domain/channel.ts";
 import { createFetch, type Fetch } from "../../lib/http/fetch.ts";
 import { oneLine } from "../../lib/text/clip.ts";
+import { askedToPause, ExplainedRefusal, serverFault, unreachable } from "../faults.ts";
 
 export interface DiscordSettings {
   token: string;
@@ -22,9 +22,6 @@ export const BAD_TOKEN =
 
 /** Every message goes out with these: it pings nobody, and Discord fetches none of its links for an embed. */
 export const NO_PINGS_OR_EMBEDS = { allowed_mentions: { parse: [] }, flags: 1 << 2 };
-
-/** A refusal with one of Discord's own error codes, such as "Unknown Channel". Any other may be a proxy's, and temporary. */
-export class ExplainedRefusal extends ChannelError {}
 
 /** One attempt at a REST call. It fails with a `ChannelError`. */
 export type Call = <T>(
@@ -80,25 +77,13 @@ function renewedOnClockJump(create: () => REST): () => REST {
 }
 
 function explain(error: unknown): ChannelError {
-  if (error instanceof RateLimitError) {
-    const pauseMs = Math.ceil(Math.max(error.retryAfter, error.timeToReset));
-    return new ChannelError("limited", `Discord asks for a pause of ${Math.round(pauseMs / 1000)} s.`, {
-      retryAfterMs: pauseMs,
-    });
-  }
+  if (error instanceof RateLimitError) return askedToPause("Discord", Math.max(error.retryAfter, error.timeToReset));
   if (error instanceof DiscordAPIError) {
     if (error.status === 401) return new ChannelError("setup", BAD_TOKEN);
     const fix = error.status === 403 ? ": check the bot's permissions in that channel" : "";
     const message = `Discord refused the request (${oneLine(error.message)})${fix}.`;
     if (error.status === 408) return new ChannelError("transient", message);
-    return error.code ? new ExplainedRefusal("rejected", message) : new ChannelError("rejected", message);
+    return error.code ? new ExplainedRefusal(error.code, message) : new ChannelError("rejected", message);
   }
-  if (error instanceof HTTPError) {
-    return new ChannelError("transient", `Discord has a fault of its own (HTTP ${error.status}).`, {
-      mayHaveArrived: true,
-    });
-  }
-  return new ChannelError("transient", `Discord could not be reached (${describeError(error)}).`, {
-    mayHaveArrived: !failedToConnect(error),
-  });
+  return error instanceof HTTPError ? serverFault("Discord", `HTTP ${error.status}`) : unreachable("Discord", error);
 }
