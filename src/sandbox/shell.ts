@@ -6,11 +6,11 @@ import type { Skill } from "../domain/skill.ts";
 import { UsageError } from "../lib/errors.ts";
 import { recordCommand } from "../store/command-times.ts";
 import type { Database } from "../store/database.ts";
+import { findConfiner, type Sandbox } from "./confine/confiner.ts";
+import { toolchainEnv } from "./confine/system.ts";
 import { commandEnvironment, findProgram } from "./environment.ts";
 import type { Policy } from "./policy.ts";
-import { runCommand, type CommandResult } from "./run.ts";
-import { findSandbox, type Sandbox } from "./sandbox.ts";
-import { toolchainEnv } from "./system.ts";
+import { runCommand, type CommandResult } from "./processes/direct.ts";
 
 /** Each folder that a command may read costs it a mount. */
 const MAX_SKILL_FOLDERS = 64;
@@ -46,7 +46,7 @@ export function openShell(config: Config, secrets: Secrets, db: Database): Shell
   async function findWorkingSandbox(): Promise<Sandbox | undefined> {
     let found: Sandbox | undefined;
     try {
-      return (found = await (probe ??= findSandbox(config)));
+      return (found = await (probe ??= findConfiner(config)));
     } finally {
       if (!found) probe = undefined;
     }

@@ -3,7 +3,7 @@ import { statSync } from "node:fs";
 import * as z from "zod";
 import type { Config } from "../config/config.ts";
 import type { Policy } from "../sandbox/policy.ts";
-import { CommandStopped, type CommandResult } from "../sandbox/run.ts";
+import { CommandStopped, type CommandResult } from "../sandbox/processes/direct.ts";
 import type { Shell } from "../sandbox/shell.ts";
 import { defineTool, type ToolDefinition } from "./define.ts";
 import { resolveToolPath } from "./paths.ts";

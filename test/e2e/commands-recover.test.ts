@@ -2,7 +2,7 @@
 import fs, { mkdirSync, rmSync } from "node:fs";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { policyFor } from "../../src/sandbox/policy.ts";
-import { runCommand } from "../../src/sandbox/run.ts";
+import { runCommand } from "../../src/sandbox/processes/direct.ts";
 import { scratchAssistant } from "../assistant/scratch.ts";
 import { call } from "../fakes/anthropic.ts";
 import { available } from "../sandbox/available.ts";

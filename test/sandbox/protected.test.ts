@@ -3,14 +3,14 @@ import { execFileSync } from "node:child_process";
 import { mkdirSync, readdirSync, rmSync, statSync, symlinkSync } from "node:fs";
 import { describe, expect, it } from "vitest";
 import { loadConfig } from "../../src/config/config.ts";
-import { plainBubblewrap } from "../../src/sandbox/bubblewrap.ts";
+import { plainBubblewrap } from "../../src/sandbox/confine/bubblewrap.ts";
+import { findConfiner } from "../../src/sandbox/confine/confiner.ts";
+import { CALL_NUMBERS } from "../../src/sandbox/confine/system-calls.ts";
+import { toolchainEnv } from "../../src/sandbox/confine/system.ts";
+import { fileSystemViewOf } from "../../src/sandbox/confine/view.ts";
 import { writeBytes } from "../../src/sandbox/files.ts";
 import { policyFor } from "../../src/sandbox/policy.ts";
-import { runCommand } from "../../src/sandbox/run.ts";
-import { findSandbox } from "../../src/sandbox/sandbox.ts";
-import { CALL_NUMBERS } from "../../src/sandbox/system-calls.ts";
-import { toolchainEnv } from "../../src/sandbox/system.ts";
-import { fileSystemViewOf } from "../../src/sandbox/view.ts";
+import { runCommand } from "../../src/sandbox/processes/direct.ts";
 import { scratchHome } from "../assistant/scratch.ts";
 import { repo } from "../fakes/home.ts";
 import { available } from "./available.ts";
@@ -44,7 +44,7 @@ function setUp(sandboxes?: string, project = "app") {
   const run = (argv: string[]) =>
     runCommand(argv, { cwd: policy.cwd, env, timeoutMs: 100_000, signal: new AbortController().signal });
   const confined = async (script: string) =>
-    run((await findSandbox(config))!.confine(["bash", "-c", script], policy, env));
+    run((await findConfiner(config))!.confine(["bash", "-c", script], policy, env));
   return { home, git, policy, run, confined, sh: async (script: string) => (await confined(script)).output };
 }
 
@@ -179,7 +179,7 @@ describe.skipIf(!available.Landlock)("under Landlock", () => {
     const policy = { ...policyFor(config, "private"), writable: [repo.replace(/\/$/, "")] };
     // Opening to append changes nothing, even where it is allowed.
     const script = ["package.json", "builtin-skills/memory/SKILL.md"].map((file) => `(: >> ${file}) && echo ${file}`);
-    const argv = (await findSandbox(config))!.confine(["bash", "-c", `exec 2>&-; ${script.join(";")}`], policy, {});
+    const argv = (await findConfiner(config))!.confine(["bash", "-c", `exec 2>&-; ${script.join(";")}`], policy, {});
     const options = { cwd: repo, env: { HOME: home.dir }, timeoutMs: 100_000, signal: new AbortController().signal };
     expect((await runCommand(argv, options)).output).toBe("package.json\n");
   });

@@ -2,7 +2,7 @@ import { spawn } from "node:child_process";
 import { tmpdir } from "node:os";
 import { buildSync } from "esbuild";
 import { describe, expect, it } from "vitest";
-import { runCommand } from "../../src/sandbox/run.ts";
+import { runCommand } from "../../src/sandbox/processes/direct.ts";
 import { PATIENTLY, sleeper } from "./processes.ts";
 
 const base = { cwd: tmpdir(), env: { PATH: "/usr/bin:/bin" }, timeoutMs: 100_000 };

@@ -7,10 +7,10 @@ import { dirname } from "node:path";
 import { afterEach, beforeEach, describe, expect, it, onTestFinished, vi } from "vitest";
 import { loadConfig } from "../../src/config/config.ts";
 import type { Audience } from "../../src/domain/work.ts";
+import { findConfiner } from "../../src/sandbox/confine/confiner.ts";
+import { toolchainEnv } from "../../src/sandbox/confine/system.ts";
 import { policyFor } from "../../src/sandbox/policy.ts";
-import { runCommand } from "../../src/sandbox/run.ts";
-import { findSandbox } from "../../src/sandbox/sandbox.ts";
-import { toolchainEnv } from "../../src/sandbox/system.ts";
+import { runCommand } from "../../src/sandbox/processes/direct.ts";
 import { createHome, type Home } from "../fakes/home.ts";
 import { available, works } from "./available.ts";
 import { PATIENTLY, sleeper } from "./processes.ts";
@@ -45,24 +45,24 @@ async function serve(address: string | { host: string; port: number }) {
 
 describe("finding a sandbox", () => {
   it.skipIf(!available.bubblewrap)("prefers bubblewrap", async () => {
-    expect((await findSandbox(configWith(undefined)))?.name).toBe("bubblewrap");
+    expect((await findConfiner(configWith(undefined)))?.name).toBe("bubblewrap");
   });
 
   it("finds none when told so, and names a misspelling", async () => {
-    expect(await findSandbox(configWith("none"))).toBeUndefined();
-    await expect(findSandbox(configWith("landlok"))).rejects.toThrow(/"landlok".*landlock/);
+    expect(await findConfiner(configWith("none"))).toBeUndefined();
+    await expect(findConfiner(configWith("landlok"))).rejects.toThrow(/"landlok".*landlock/);
   });
 
   it("does not trust a launcher that the agent could replace", async () => {
     const sandboxRwBinds = ["/usr", "/run", "/home"];
-    expect(await findSandbox(configWith(undefined, { sandboxRwBinds }))).toBeUndefined();
+    expect(await findConfiner(configWith(undefined, { sandboxRwBinds }))).toBeUndefined();
   });
 });
 
 for (const name of ["bubblewrap", "Landlock"] as const) {
   async function shell(options: { exec?: object; path?: string[]; audience?: Audience; skills?: string[] } = {}) {
     const config = configWith(name, options.exec);
-    const sandbox = (await findSandbox(config))!;
+    const sandbox = (await findConfiner(config))!;
     expect(sandbox.name).toBe(name);
     const policy = policyFor(config, options.audience ?? "private", options.skills);
     for (const folder of [policy.cwd, policy.home, policy.tmp]) mkdirSync(folder, { recursive: true });

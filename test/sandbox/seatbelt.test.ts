@@ -1,6 +1,6 @@
 import { afterEach, expect, it } from "vitest";
-import { profile } from "../../src/sandbox/seatbelt.ts";
-import { fileSystemViewOf } from "../../src/sandbox/view.ts";
+import { profile } from "../../src/sandbox/confine/seatbelt.ts";
+import { fileSystemViewOf } from "../../src/sandbox/confine/view.ts";
 import { createHome } from "../fakes/home.ts";
 
 const home = createHome();

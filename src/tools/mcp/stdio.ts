@@ -11,7 +11,7 @@ import {
 import { describeError } from "../../lib/errors.ts";
 import { oneLine } from "../../lib/text/clip.ts";
 import { parseIfJson } from "../../lib/text/keys.ts";
-import { serverScript } from "../../sandbox/watchdog.ts";
+import { serverScript } from "../../sandbox/processes/watchdog.ts";
 import type { Launch } from "./launch.ts";
 import { repairFrame } from "./repair.ts";
 

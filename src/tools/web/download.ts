@@ -5,8 +5,8 @@ import { createBrotliDecompress, createUnzip } from "node:zlib";
 import { readBody } from "../../lib/http/fetch.ts";
 import { ProxyError } from "../../lib/http/proxy.ts";
 import { sendRequest } from "../../lib/http/request.ts";
+import type { Whitelist } from "../../sandbox/network/whitelist.ts";
 import { guardConnection } from "./guard.ts";
-import type { Whitelist } from "./whitelist.ts";
 
 export interface Download {
   /** Where the redirects ended. */

@@ -6,7 +6,7 @@ import ipaddr from "ipaddr.js";
 import { withDeadline } from "../../lib/deadline.ts";
 import { hostOf, proxyFor } from "../../lib/http/proxy.ts";
 import type { HttpRequest } from "../../lib/http/request.ts";
-import type { Whitelist } from "./whitelist.ts";
+import type { Whitelist } from "../../sandbox/network/whitelist.ts";
 
 /** Names that only a private network gives out: one word alone, or a domain that is kept for local use. */
 const LOCAL_NAME = /^[^.]*\.?$|\.(localhost|localdomain|local|internal|intranet|lan|home|corp|private|arpa)\.?$/;

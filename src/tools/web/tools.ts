@@ -1,10 +1,10 @@
 // The `web_fetch` and `web_search` tools. Their code is loaded on first use.
 import * as z from "zod";
 import type { Config } from "../../config/config.ts";
+import { parseWhitelist } from "../../sandbox/network/whitelist.ts";
 import { defineTool, type ToolDefinition } from "../define.ts";
 import type { WebAccess } from "./download.ts";
 import { findEngine, type Engine } from "./engines.ts";
-import { parseWhitelist } from "./whitelist.ts";
 
 export function webTools(config: Config): ToolDefinition[] {
   if (!config.tools.web.enable) return [];

@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { UsageError } from "../../../src/lib/errors.ts";
+import { parseWhitelist } from "../../../src/sandbox/network/whitelist.ts";
 import { isPublic } from "../../../src/tools/web/guard.ts";
-import { parseWhitelist } from "../../../src/tools/web/whitelist.ts";
 
 test.each(
   `0.0.0.0 0.1.2.3 10.0.0.1 100.64.0.1 100.100.100.200 127.0.0.1 127.255.255.254 168.63.129.16 169.254.169.254 172.16.0.1

@@ -7,7 +7,7 @@ import type { InstallSource } from "../../../domain/versions.ts";
 import { OperationError } from "../../../lib/errors.ts";
 import { formatSize } from "../../../lib/text/format.ts";
 import { readResolved, walkResolved } from "../../../sandbox/files.ts";
-import type { Whitelist } from "../../../tools/web/whitelist.ts";
+import type { Whitelist } from "../../../sandbox/network/whitelist.ts";
 
 export type SourceEntry = { mode: number; size: number } | { link: string } | { submodule: true };
 

@@ -6,8 +6,8 @@ import type { Config } from "../../../config/config.ts";
 import type { InstallSource } from "../../../domain/versions.ts";
 import { withDeadline } from "../../../lib/deadline.ts";
 import { describeError, NotFoundError, OperationError, UsageError } from "../../../lib/errors.ts";
+import { parseWhitelist } from "../../../sandbox/network/whitelist.ts";
 import { download, type Download } from "../../../tools/web/download.ts";
-import { parseWhitelist } from "../../../tools/web/whitelist.ts";
 import { fetchGitHub } from "../install/git.ts";
 import { listOfferedSkills } from "../install/skill-files.ts";
 import {

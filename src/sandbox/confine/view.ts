@@ -1,7 +1,7 @@
 // The file system as a command sees it: the policy, the system and the toolchains as one list for any sandbox.
-import { ancestors, entriesOf, findUnder, follow, inspect, isWithinAny, type Link } from "./disk.ts";
-import { isSharedPart, OWN_CODE, permits, type Access, type Policy } from "./policy.ts";
-import { protectedPaths } from "./protected.ts";
+import { ancestors, entriesOf, findUnder, follow, inspect, isWithinAny, type Link } from "../disk.ts";
+import { isSharedPart, OWN_CODE, permits, type Access, type Policy } from "../policy.ts";
+import { protectedPaths } from "../protected.ts";
 import { SYSTEM_PATHS, systemSecrets } from "./system.ts";
 import { toolchains } from "./toolchains.ts";
 

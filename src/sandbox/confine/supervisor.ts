@@ -2,9 +2,9 @@
 // not exist; and the mode, owner, times and attributes of files out of reach cannot be changed. For these, the command
 // runs under supervisor.pl, inside the sandbox. Node cannot make the system calls that this takes.
 import { constants } from "node:fs";
-import { isWithin } from "../config/paths.ts";
-import { ancestors } from "./disk.ts";
-import script from "./supervisor.pl";
+import { isWithin } from "../../config/paths.ts";
+import { ancestors } from "../disk.ts";
+import script from "../inside/supervisor.pl";
 import {
   ALLOW,
   ASK_SUPERVISOR,

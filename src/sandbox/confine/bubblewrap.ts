@@ -1,10 +1,10 @@
 // Linux namespaces: the command gets a file system that holds only the view, and sees no other process.
 import { rmSync } from "node:fs";
 import { extname, join } from "node:path";
-import { isWithin } from "../config/paths.ts";
-import { ancestors, follow, inspect, isWithinAny } from "./disk.ts";
-import { permits, type Policy } from "./policy.ts";
-import type { Launcher } from "./sandbox.ts";
+import { isWithin } from "../../config/paths.ts";
+import { ancestors, follow, inspect, isWithinAny } from "../disk.ts";
+import { permits, type Policy } from "../policy.ts";
+import type { Launcher } from "./confiner.ts";
 import { findSupervisor } from "./supervisor.ts";
 import { systemProgram } from "./system.ts";
 import type { Layer, FileSystemView } from "./view.ts";

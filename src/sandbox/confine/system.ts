@@ -1,6 +1,6 @@
 // The parts of the operating system that every command may read.
 import { join } from "node:path";
-import { entriesOf, findUnder, follow, inspect, isProgram, isReadable } from "./disk.ts";
+import { entriesOf, findUnder, follow, inspect, isProgram, isReadable } from "../disk.ts";
 
 export { toolchainEnv } from "./toolchains.ts";
 

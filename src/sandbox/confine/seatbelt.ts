@@ -1,6 +1,6 @@
 // The sandbox of macOS. In its profile, the last rule that matches decides.
-import { ancestors } from "./disk.ts";
-import type { Launcher } from "./sandbox.ts";
+import { ancestors } from "../disk.ts";
+import type { Launcher } from "./confiner.ts";
 import { systemProgram } from "./system.ts";
 import type { Layer, FileSystemView } from "./view.ts";
 

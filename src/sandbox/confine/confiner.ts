@@ -3,12 +3,12 @@ import { execFile } from "node:child_process";
 import { existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import type { Config } from "../config/config.ts";
-import { realPath } from "../config/paths.ts";
-import { UsageError } from "../lib/errors.ts";
+import type { Config } from "../../config/config.ts";
+import { realPath } from "../../config/paths.ts";
+import { UsageError } from "../../lib/errors.ts";
+import { policyFor, type Policy } from "../policy.ts";
 import { plainBubblewrap, supervisedBubblewrap } from "./bubblewrap.ts";
 import { landlock } from "./landlock.ts";
-import { policyFor, type Policy } from "./policy.ts";
 import { seatbelt } from "./seatbelt.ts";
 import { shareUserPackages } from "./toolchains.ts";
 import { fileSystemViewOf, type FileSystemView } from "./view.ts";
@@ -42,7 +42,7 @@ const CANDIDATES: [Sandbox["name"], NodeJS.Platform, Candidate, shortfall?: stri
 const PROBE_TIMEOUT_MS = 20_000;
 
 /** The first sandbox that really confines on this machine. */
-export async function findSandbox(config: Config): Promise<Sandbox | undefined> {
+export async function findConfiner(config: Config): Promise<Sandbox | undefined> {
   const wanted = wantedNames(config.env.NANOBOT_SANDBOXES);
   const agentFolders = policyFor(config, "private").writable;
   for (const [name, platform, candidate, shortfall] of CANDIDATES) {

@@ -1,10 +1,10 @@
 // What the programs on PATH need in order to run, without the credentials that lie beside them.
 import { existsSync, readFileSync, statSync } from "node:fs";
 import { basename, delimiter, dirname, isAbsolute, join, relative } from "node:path";
-import { isWithin } from "../config/paths.ts";
-import { entriesOf, follow, isProgram, isWithinAny, type Link } from "./disk.ts";
-import { writeBytes } from "./files.ts";
-import type { Policy } from "./policy.ts";
+import { isWithin } from "../../config/paths.ts";
+import { entriesOf, follow, isProgram, isWithinAny, type Link } from "../disk.ts";
+import { writeBytes } from "../files.ts";
+import type { Policy } from "../policy.ts";
 
 interface ToolchainNeeds {
   folders: string[];

@@ -5,8 +5,8 @@ import { randomInt } from "node:crypto";
 import { constants } from "node:os";
 import type { Duplex } from "node:stream";
 import { StringDecoder } from "node:string_decoder";
-import { describeError } from "../lib/errors.ts";
-import { garbledNote } from "../lib/text/decode.ts";
+import { describeError } from "../../lib/errors.ts";
+import { garbledNote } from "../../lib/text/decode.ts";
 import { commandScript } from "./watchdog.ts";
 
 export interface CommandResult {

@@ -1,9 +1,9 @@
 // The sandbox for Linux without bubblewrap. Landlock needs no privileges, but has only rules that allow: the command
 // sees the machine's file system, and is denied access to most of it.
-import { isWithin } from "../config/paths.ts";
-import { entriesOf, follow, isProgram, isReadable } from "./disk.ts";
-import type { Access } from "./policy.ts";
-import type { Launcher } from "./sandbox.ts";
+import { isWithin } from "../../config/paths.ts";
+import { entriesOf, follow, isProgram, isReadable } from "../disk.ts";
+import type { Access } from "../policy.ts";
+import type { Launcher } from "./confiner.ts";
 import { restrictCalls } from "./seccomp.ts";
 import { findSupervisor } from "./supervisor.ts";
 import type { Layer } from "./view.ts";
