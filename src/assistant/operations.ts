@@ -5,10 +5,12 @@ import type { Origin } from "../domain/work.ts";
 import { OperationError } from "../lib/errors.ts";
 import type { Database } from "../store/database.ts";
 import type { Job, JobRun } from "../store/jobs.ts";
+import type { TrackedItem } from "../store/versions.ts";
 
 /** By area. Each area is one module of manage/, whose exports must fit the interface that is named here. */
 export interface Operations {
   settings: SettingOperations;
+  undo: UndoOperations;
   jobs: JobOperations;
   jobRuns: JobRunOperations;
 }
@@ -18,6 +20,46 @@ export type Manage = <Area extends keyof Operations>(area: Area) => Promise<Oper
 
 /** For an assistant that must change nothing of the owner's, such as the one in a skill test. */
 export const manageNothing: Manage = () => Promise.reject(new OperationError("This cannot be done in a test run."));
+
+/** What one turn, one tidying of memory or one install has changed. */
+export interface KeptChange {
+  at: number;
+  origin: string;
+  items: {
+    item: TrackedItem;
+    /** The number of the version from before the change. */
+    before: number;
+    /** Nothing has changed the item since. */
+    isLatest: boolean;
+    /** The chat command that restores that version. */
+    command: string;
+  }[];
+}
+
+export interface UndoneItem {
+  item: TrackedItem;
+  outcome: "restored" | "removed" | "unchanged";
+  /** Of the version that was restored, such as "version 3 (1.2.0)". */
+  label: string;
+  /** Such as "changed SKILL.md, removed scripts/run.py". */
+  changes: string;
+  diff: string;
+  warnings: string[];
+  /** The chat command that takes the undoing back. */
+  redo: string;
+}
+
+/** An `Assistant` will do. Operations on versions need no more of it, and do not set up a workspace. */
+export interface Store {
+  config: Config;
+  db: Database;
+}
+
+export interface UndoOperations {
+  listChanges: (store: Store, limit: number) => KeptChange[];
+  undoChange: (store: Store, change: KeptChange) => UndoneItem[];
+  undoItem: (store: Store, name: string, version: string | undefined) => Promise<UndoneItem>;
+}
 
 export interface JobOperations {
   listJobsWithRuns: (db: Database) => { job: Job }[];

@@ -3,6 +3,7 @@ import type { Manage, Operations } from "../assistant/operations.ts";
 
 const AREAS: { [Area in keyof Operations]: () => Promise<Operations[Area]> } = {
   settings: () => import("./safe-settings.ts"),
+  undo: () => import("./undo.ts"),
   jobs: () => import("./jobs.ts"),
   jobRuns: () => import("./run-job.ts"),
 };

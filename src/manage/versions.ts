@@ -1,5 +1,5 @@
 // The history of a workspace skill, a persona file or a memory file: its versions, their diffs, and rollback.
-import type { Config } from "../config/config.ts";
+import type { Store } from "../assistant/operations.ts";
 import { findSecrets } from "../config/secrets.ts";
 import type { Tree } from "../domain/versions.ts";
 import { changedMeanwhile } from "../lib/errors.ts";
@@ -19,12 +19,6 @@ import { rollbackCommand } from "../versions/undo-command.ts";
 export interface VersionTarget {
   kind: "skill" | "file";
   name: string;
-}
-
-/** An `Assistant` will do. These operations need no more of it, and do not set up a workspace. */
-interface Store {
-  config: Config;
-  db: Database;
 }
 
 export interface VersionSummary {
@@ -103,7 +97,7 @@ export async function planRollback(store: Store, target: VersionTarget, version?
     to: to.number,
     label: labelOf(db, to),
     removes: to.tree.length === 0,
-    changes: describeChanges(changesBetween(...treesWithoutData(db, item, from, to)), item.name),
+    changes: changesOf(db, item, from, to),
     notKept: describeOmissions(to.tree, item.name),
   };
 }
@@ -117,7 +111,7 @@ export function applyRollback({ config, db }: Store, { item, from, to }: Rollbac
 }
 
 /** The snapshot comes first, so that the latest version is what the disk holds now. */
-async function findAndSnapshot({ config, db }: Store, { kind, name }: VersionTarget): Promise<TrackedItem> {
+export async function findAndSnapshot({ config, db }: Store, { kind, name }: VersionTarget): Promise<TrackedItem> {
   const item = kind === "file" ? findTrackedFile(config, name) : await findSkill({ config, db }, name);
   snapshot(db, [item], EDITED);
   return item;
@@ -134,7 +128,12 @@ function treesWithoutData(db: Database, item: TrackedItem, from: Version | undef
   return [withoutData(from?.tree ?? [], dataFiles), withoutData(to.tree, dataFiles)];
 }
 
-function maskedDiff({ config, db }: Store, item: TrackedItem, from: Version | undefined, to: Version): string {
+/** Such as "changed SKILL.md, removed scripts/run.py". */
+export function changesOf(db: Database, item: TrackedItem, from: Version | undefined, to: Version): string {
+  return describeChanges(changesBetween(...treesWithoutData(db, item, from, to)), item.name);
+}
+
+export function maskedDiff({ config, db }: Store, item: TrackedItem, from: Version | undefined, to: Version): string {
   return findSecrets(config).mask(diffTrees(db, ...treesWithoutData(db, item, from, to), item.name));
 }
 
@@ -146,9 +145,8 @@ function summariseVersion(
 ): VersionSummary {
   const { number, at, origin, tree } = version;
   const removed = tree.length === 0;
-  const changes = changesBetween(...treesWithoutData(db, item, earlier, version));
   // When the version before has been dropped, what this one changed is not known.
-  const described = earlier || number === 1 ? describeChanges(changes, item.name) : "";
+  const described = earlier || number === 1 ? changesOf(db, item, earlier, version) : "";
   return {
     number,
     version: declaredVersion(db, version) ?? null,

@@ -15,6 +15,7 @@ import models from "./migrations/009-models.sql";
 import images from "./migrations/010-images.sql";
 import inboxOwners from "./migrations/011-inbox-owners.sql";
 import logins from "./migrations/012-logins.sql";
+import versionBatches from "./migrations/013-version-batches.sql";
 import { faultOf, isStoreFault, StoreError } from "./store-error.ts";
 
 /** A released migration never changes: add the next number. */
@@ -31,6 +32,7 @@ const MIGRATIONS = [
   images,
   inboxOwners,
   logins,
+  versionBatches,
 ];
 
 export const LATEST_VERSION: number = MIGRATIONS.length;

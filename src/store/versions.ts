@@ -19,6 +19,8 @@ export interface Version {
   number: number;
   at: number;
   origin: string;
+  /** Shared by the versions that one turn, or one tidying of memory, has made. */
+  batch?: string | null;
   tree: Tree;
 }
 
@@ -73,7 +75,7 @@ export function isNameShared(db: Database, { name, path }: TrackedItem): boolean
 }
 
 function select(db: Database, clause: string, ...values: (string | number)[]): Version[] {
-  const sql = `SELECT id, path, number, at, origin, tree FROM versions ${clause}`;
+  const sql = `SELECT id, path, number, at, origin, batch, tree FROM versions ${clause}`;
   const rows = db.all<Omit<Version, "tree"> & { tree: string }>(sql, ...values);
   return rows.map((row) => ({ ...row, tree: JSON.parse(row.tree) as Tree }));
 }
@@ -95,8 +97,14 @@ export function versionsAfter(db: Database, id: number, origin: string): Version
   return select(db, "WHERE id > ? AND origin = ? ORDER BY id", id, origin);
 }
 
-export function setOrigin(db: Database, id: number, origin: string): void {
-  db.run("UPDATE versions SET origin = ? WHERE id = ?", origin, id);
+/** The latest versions that have any other origin, the newest first. */
+export function versionsNotFrom(db: Database, origin: string, limit: number): Omit<Version, "tree">[] {
+  const sql = "SELECT id, path, number, at, origin, batch FROM versions WHERE origin != ? ORDER BY id DESC LIMIT ?";
+  return db.all(sql, origin, limit);
+}
+
+export function setOrigin(db: Database, id: number, origin: string, batch: string | undefined): void {
+  db.run("UPDATE versions SET origin = ?, batch = ? WHERE id = ?", origin, batch, id);
 }
 
 /** Marks a version as unimportant, such as one that was overwritten within its own turn. Drafts are dropped first. */

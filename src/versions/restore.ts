@@ -5,6 +5,7 @@ import { basename, dirname, join } from "node:path";
 import type { Config } from "../config/config.ts";
 import type { TreeEntry, Tree } from "../domain/versions.ts";
 import { OperationError, NotFoundError, ConflictError, describeError } from "../lib/errors.ts";
+import { someOf } from "../lib/text/format.ts";
 import { atPath, inFolder, listResolved, writeNew } from "../sandbox/files.ts";
 import { parseSkillFile } from "../skills/parse.ts";
 import { recordCommand } from "../store/command-times.ts";
@@ -25,6 +26,12 @@ import { findTrackedSkill, diskPathOf } from "./tracked-items.ts";
 import { isBehindLink, isSkillFile, describeOmissions, capture, isSameTree, REST } from "./tree.ts";
 
 const MAX_RESTORE_MS = 60_000;
+const ROLLBACK_TO = "rollback to ";
+
+/** For a version that a rollback made, the number of the version that it restored. */
+export function restoredBy({ origin }: Pick<Version, "origin">): number | undefined {
+  return origin.startsWith(ROLLBACK_TO) ? Number(origin.slice(ROLLBACK_TO.length)) : undefined;
+}
 
 /** The `version` field in the frontmatter of a stored version's SKILL.md. */
 export function declaredVersion(db: Database, { tree }: Version): string | undefined {
@@ -54,10 +61,8 @@ export function chooseVersion(db: Database, item: TrackedItem, wanted: string | 
   if (wanted === undefined) {
     throw new NotFoundError(`${item.name} has no earlier version: it has not changed since it was first seen.`);
   }
-  const command = item.kind === "skill" ? "skills history" : "history";
-  throw new NotFoundError(
-    `${item.name} has no version ${wanted}. \`nanobot ${command} ${item.name}\` lists those that are kept.`,
-  );
+  const kept = someOf(versions.map(({ number }) => String(number))) || "none";
+  throw new NotFoundError(`${item.name} has no version ${wanted}. Those that are kept: ${kept}.`);
 }
 
 /** Writes a stored version of a skill into an empty folder. */
@@ -127,7 +132,7 @@ export function rollBack(db: Database, item: TrackedItem, wanted: string | undef
         swap(diskPath, draft, oldCopy, from.tree);
         const isCleared = moveUnsavedFiles(oldCopy, diskPath, toReplace) && discard(oldCopy);
         if (!isCleared) warnings.push(`What could not be kept, or put back in place, is in ${oldCopy}.`);
-        snapshot(db, [item], `rollback to ${to.number}`);
+        snapshot(db, [item], ROLLBACK_TO + to.number);
         copyInstallRecord(db, to);
       });
     });

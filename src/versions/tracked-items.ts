@@ -54,14 +54,20 @@ export function trackedSkills({ paths }: Config, skills: FoundSkill[]): Map<stri
   return items;
 }
 
+const fileNameFor = (typed: string): string => `${basename(typed).toLowerCase().replace(/\.md$/, "")}.md`;
+
+/** In any letter case, and with or without `.md`. */
+export function trackedFileNamed(config: Config, typed: string): TrackedItem | undefined {
+  return trackedFiles(config).find(({ name }) => name.toLowerCase() === fileNameFor(typed));
+}
+
 export function findTrackedFile(config: Config, typed: string): TrackedItem {
-  const files = trackedFiles(config);
-  const wanted = `${basename(typed).toLowerCase().replace(/\.md$/, "")}.md`;
-  const file = files.find(({ name }) => name.toLowerCase() === wanted);
+  const file = trackedFileNamed(config, typed);
   if (file) return file;
-  const names = files.map(({ name }) => name);
+  const names = trackedFiles(config).map(({ name }) => name);
+  const hint = didYouMean(fileNameFor(typed), names);
   throw new UsageError(
-    `Versions are kept of ${names.join(", ")}, and not of ${typed}.${didYouMean(wanted, names)} ` +
+    `Versions are kept of ${names.join(", ")}, and not of ${typed}.${hint} ` +
       "For a skill, use `nanobot skills history` or `nanobot skills rollback`.",
   );
 }

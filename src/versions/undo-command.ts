@@ -7,13 +7,22 @@ import { isNameShared, type TrackedItem } from "../store/versions.ts";
 
 /** The command that restores a version of this item, by default the previous one. It works from any folder. */
 export function rollbackCommand(config: Config, db: Database, item: TrackedItem, number?: number): string {
-  const { kind, name, path } = item;
-  const isPlain = kind === "file" || (!name.startsWith("-") && !isNameShared(db, item));
   return commandLine(config, [
-    ...(kind === "skill" ? ["skills", "rollback"] : ["rollback"]),
-    isPlain ? name : relative(config.paths.workspace, path),
+    ...(item.kind === "skill" ? ["skills", "rollback"] : ["rollback"]),
+    nameToType(config, db, item),
     ...(number === undefined ? [] : [String(number)]),
   ]);
+}
+
+/** The same as a chat command. */
+export function undoInChat(config: Config, db: Database, item: TrackedItem, number: number): string {
+  return `/undo ${nameToType(config, db, item)} ${number}`;
+}
+
+/** The item's name, or its path in the workspace where the name could mean something else. */
+function nameToType(config: Config, db: Database, item: TrackedItem): string {
+  const isPlain = item.kind === "file" || (!item.name.startsWith("-") && !isNameShared(db, item));
+  return isPlain ? item.name : relative(config.paths.workspace, item.path);
 }
 
 /** A command to paste into a shell, with the `-c` and `-w` that it needs to reach this config and workspace. */

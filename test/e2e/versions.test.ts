@@ -111,7 +111,7 @@ test("a chat hears of a wiped memory, with a command that fits the workspace, an
     say("Forgotten."),
   );
   chat.send("Forget Sundays");
-  await chat.sees(`Removed most of MEMORY.md. Undo: nanobot rollback MEMORY.md 1 -w ${home.path("boat")}`);
+  await chat.sees(`Removed most of MEMORY.md. Undo: /undo MEMORY.md 1`);
   await chat.sees("Forgotten.");
   await home.run(["rollback", "MEMORY.md", "1", "-w", home.path("boat")]);
   expect(home.read(memory)).toBe(facts);

@@ -196,7 +196,7 @@ test("a version is checked out by number, by its frontmatter version, or as the 
   expect(checkout("1.10", "TIDE")).toEqual(["version 3 (1.10)", "C"]);
   expect(checkout("2")).toEqual(["version 2 (1.10)", "B"]);
   expect(checkout("v2")).toEqual(["version 1 (2)", "A"]);
-  expect(() => checkout("9")).toThrow("`nanobot skills history tide` lists");
+  expect(() => checkout("9")).toThrow("Those that are kept: 4, 3, 2, 1.");
   expect(() => checkout("1", "tied")).toThrow("No versions of tied");
   expect(() => checkoutSkill(w.config, w.db, "tide", "1", w.dir)).toThrow("is not empty");
   fs.rmSync(w.folder, { recursive: true });

@@ -2,6 +2,7 @@
 import { basename, dirname } from "node:path";
 import { PERSONA_FILES } from "../../config/workspace-files.ts";
 import { previewPrompt } from "../../context/preview.ts";
+import { isTerminal } from "../../domain/channel.ts";
 import type { SkillSet } from "../../domain/skill.ts";
 import type { Tree } from "../../domain/versions.ts";
 import { codeSpan } from "../../lib/text/backticks.ts";
@@ -19,7 +20,7 @@ import type { ToolContext } from "../../tools/define.ts";
 import { changesBetween, describeChanges } from "../../versions/changes.ts";
 import { withoutData } from "../../versions/skill-data.ts";
 import { describeOmissions } from "../../versions/tree.ts";
-import { rollbackCommand } from "../../versions/undo-command.ts";
+import { rollbackCommand, undoInChat } from "../../versions/undo-command.ts";
 import type { Assistant } from "../assistant.ts";
 
 const MAX_REPORTED = 20;
@@ -67,9 +68,12 @@ export function reportChanges(
   });
   const news = changed.filter(({ item, change }) => !change.told && !isRoutine(item, change));
   for (const { change } of news) change.told = true;
-  const lines = news.slice(0, MAX_REPORTED).map(({ item, change }) => notice(assistant, item, change, library));
+  const inTerminal = isTerminal(context.work.origin.address);
+  const lines = news
+    .slice(0, MAX_REPORTED)
+    .map(({ item, change }) => notice(assistant, item, change, library, inTerminal));
   const more = news.length - MAX_REPORTED;
-  if (more > 0) lines.push(`And ${more} more skills. \`nanobot skills history NAME\` shows what changed in one.`);
+  if (more > 0) lines.push(`And ${more} more skills. /undo takes back all that this turn has changed.`);
   if (lines.length > 0) context.post({ kind: "notice", text: lines.join("\n") });
 
   return changed
@@ -90,11 +94,12 @@ function notice(
   item: TrackedItem,
   { before, last }: ItemChange,
   library: SkillsAfterCall,
+  inTerminal: boolean,
 ): string {
   const { kind, name, path } = item;
   const what = kind === "skill" ? `the skill ${codeSpan(name)}` : codeSpan(name);
   if (!before && library.existed(path)) return `Changed ${what}. Its earlier state had not yet been kept.`;
-  const undo = `Undo: ${codeSpan(rollbackCommand(config, db, item, before?.number ?? 0))}`;
+  const undo = `Undo: ${codeSpan((inTerminal ? rollbackCommand : undoInChat)(config, db, item, before?.number ?? 0))}`;
   if (last.tree.length === 0) return `Removed ${what}. ${undo}`;
   if (!before?.tree.length) return `Created ${what}. ${undo}`;
   const dataFiles = learnedDataFiles(db, path);

@@ -1,4 +1,5 @@
 // Keeps versions of skills and workspace files: those that a turn finds, and those before and after each tool call.
+import { randomUUID } from "node:crypto";
 import { text } from "../../domain/messages.ts";
 import type { SkillSet } from "../../domain/skill.ts";
 import { describeError } from "../../lib/errors.ts";
@@ -22,6 +23,7 @@ export function trackVersions(assistant: Assistant): VersionTracker {
   const { config, db, log } = assistant;
   const detector = new ChangeDetector(config, db);
   const sweptTurns = new WeakSet<ToolContext>();
+  const batches = new WeakMap<ToolContext, string>();
   const changesByTurn = new WeakMap<ToolContext, TurnChanges>();
 
   async function keepChanged(set: SkillSet): Promise<void> {
@@ -65,9 +67,14 @@ export function trackVersions(assistant: Assistant): VersionTracker {
       if (lastVersionId(db) === mark) return "";
       // Another turn may have been the first to see a change, so the store says what has happened since the mark.
       const reached = affected.kind === "edit" && new Set([...items, ...affected.items()].map(({ path }) => path));
+      const batch = batches.get(context) ?? randomUUID();
+      batches.set(context, batch);
       const made = db.transaction(() => {
         const ours = versionsAfter(db, mark, EDITED).filter(({ path }) => !reached || reached.has(path));
-        for (const { id } of ours) setOrigin(db, id, BY_BOT);
+        for (const { id, path, number } of ours) {
+          // Where the state before this call was never kept, /undo has nothing to go back to.
+          setOrigin(db, id, BY_BOT, number === 1 && listed.has(path) ? undefined : batch);
+        }
         return ours;
       });
       if (made.length === 0) return "";

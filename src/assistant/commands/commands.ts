@@ -42,6 +42,7 @@ const RUN: Record<CommandName, RunCommand> = {
   status: ({ assistant, origin }) => statusReport(assistant, origin),
   model: switchModel,
   skill: ({ assistant, origin, args }) => skillsReport(assistant, origin, args),
+  undo: lazy(() => import("./undo.ts")),
   cron: lazy(() => import("./cron.ts")),
   config: lazy(() => import("./config.ts")),
   usage: ({ assistant }) => usageReport(assistant),
