@@ -13,6 +13,8 @@ function lazy<Name extends string>(
   };
 }
 
+const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+
 export function define(skills: Command): void {
   defaultCommand(skills, "list")
     .description("List every skill, with its status")
@@ -38,11 +40,7 @@ export function define(skills: Command): void {
   skills
     .command("install <source>")
     .description("Install from clawhub:SLUG, skills-sh:OWNER/REPO/SKILL, owner/repo, a git URL, a folder or an archive")
-    .option(
-      "-s, --skill <name>",
-      "which of several, by name or folder; can be repeated",
-      (name: string, names?: string[]) => [...(names ?? []), name],
-    )
+    .option("-s, --skill <name>", "which of several, by name or folder; can be repeated", repeated)
     .option("--all", "every skill in the source")
     .option("--name <name>", "install it under another name")
     .option("--force", "replace a skill of the same name")
@@ -78,6 +76,8 @@ export function define(skills: Command): void {
   skills
     .command("test [name]")
     .description("Run a skill's cases with the real model, or those of every skill that has some")
+    .option("--case <id>", "only this task case, or trigger-N; can be repeated", repeated)
+    .option("--model <name>", "a preset, or a model such as ollama/qwen3:4b, in place of the default")
     .option("--runs <n>", "runs of each case (default: 1, or 3 with --against and --tune)")
     .option("--concurrency <n>", "runs at a time (default: 4)")
     .option("--against <version>", "compare with a version from `skills history`, or with `none`")

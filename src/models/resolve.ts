@@ -95,6 +95,21 @@ export function resolveModel(config: Config, choice?: string | Preset): ModelSpe
   return specAt(chooseEndpoint(config, preset), preset);
 }
 
+/** The config with another default model, for this run only. */
+export function withDefaultModel(config: Config, name: string | undefined): Config {
+  if (name === undefined || name === "default") return config;
+  const { agents, modelPresets } = config;
+  const preset = Object.hasOwn(modelPresets, name) ? modelPresets[name] : undefined;
+  // A model's name has a provider, a tag or a number in it. A plain word that is nearly a preset's name is a typo.
+  const hint = preset || /[/:\d]/.test(name) ? "" : didYouMean(name, Object.keys(modelPresets));
+  if (hint) throw new UsageError(`There is no preset ${name}.${hint}`);
+  return {
+    ...config,
+    agents: { defaults: { ...agents.defaults, modelPreset: name } },
+    modelPresets: { ...modelPresets, [name]: preset ?? { model: name } },
+  };
+}
+
 export function specAt(endpoint: Endpoint, preset: Preset): ModelSpec {
   const [prefix = "", ...rest] = preset.model.split("/");
   const name = rest.length > 0 && foldName(prefix) === foldName(endpoint.key) ? rest.join("/") : preset.model;

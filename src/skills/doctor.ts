@@ -9,6 +9,7 @@ import { commandNamed } from "../domain/chat-commands.ts";
 import type { Problem, Skill } from "../domain/skill.ts";
 import { estimateTokens } from "../domain/tokens.ts";
 import { describeError } from "../lib/errors.ts";
+import { someOf } from "../lib/text/format.ts";
 import { readResolved, walkResolved } from "../sandbox/files.ts";
 import { policyFor } from "../sandbox/policy.ts";
 import { readSkillText, unfenced } from "./read.ts";
@@ -39,6 +40,7 @@ export function diagnose(context: DoctorContext, skill: Skill): DoctorFinding[] 
   const environment = [
     ...unmetNeeds(skill),
     ...ungrantedKey(context, skill),
+    ...unfilledScaffold(skill),
     ...absentFiles(skill),
     ...brokenScripts(skill),
     ...brokenCases(skill),
@@ -173,6 +175,44 @@ const SCRIPT =
 const ONLY_MENTIONED = /\b(e\.g\.|for example|such as|(create|save|write)s?( it| them)?( to| as| in)?)[\s:,`'"(]*$/i;
 const MAX_ABSENT = 20;
 
+/** The lines of a SKILL.md, numbered from 1. `isCode` is set inside a fenced block. */
+function linesOf(text: string): { number: number; line: string; isCode: boolean }[] {
+  let fence: string | undefined;
+  return unfenced(text)
+    .split("\n")
+    .map((line, index) => {
+      const mark = /^\s*(`{3,}(?=[^`]*$)|~{3,})/.exec(line)?.[1];
+      if (mark) fence = fence === undefined ? mark : mark.startsWith(fence) ? undefined : fence;
+      return { number: index + 1, line, isCode: fence !== undefined };
+    });
+}
+
+/** What `skills new`, and other tools like it, leave for the author to replace. */
+const PLACEHOLDER = /^ {0,8}((\d+\.|[-*]|#+) +)?\[?TODO:|^Delete this comment when you are done/;
+
+function unfilledScaffold(skill: Skill): DoctorFinding[] {
+  let text: string;
+  try {
+    text = readSkillText(skill.file);
+  } catch {
+    // `absentFiles` reports a file that cannot be read.
+    return [];
+  }
+  const numbers = linesOf(text).flatMap(({ number, line, isCode }) =>
+    !isCode && PLACEHOLDER.test(line) ? String(number) : [],
+  );
+  if (numbers.length === 0) return [];
+  const message = `The scaffold is not filled in: the model would follow its placeholders, at line ${someOf(numbers)}.`;
+  return [
+    {
+      step: "environment",
+      level: "warning",
+      message,
+      fix: "Replace each TODO with a real step, and delete the scaffold's comment.",
+    },
+  ];
+}
+
 type Reference = { line: number } & Pick<DoctorFinding, "level">;
 
 /**
@@ -181,12 +221,9 @@ type Reference = { line: number } & Pick<DoctorFinding, "level">;
  */
 function referencesIn(text: string): Map<string, Reference> {
   const references = new Map<string, Reference>();
-  let fence: string | undefined;
-  for (const [index, line] of unfenced(text).split("\n").entries()) {
-    const mark = /^\s*(`{3,}(?=[^`]*$)|~{3,})/.exec(line)?.[1];
-    if (mark) fence = fence === undefined ? mark : mark.startsWith(fence) ? undefined : fence;
+  for (const { number, line, isCode } of linesOf(text)) {
     // Skip links inside code: they are samples, not references.
-    const prose = fence ? "" : line.replace(/`[^`]*`/g, (code) => " ".repeat(code.length));
+    const prose = isCode ? "" : line.replace(/`[^`]*`/g, (code) => " ".repeat(code.length));
     const kinds = [
       [line, RESOURCE, "error"],
       [prose, LINK, "error"],
@@ -196,7 +233,7 @@ function referencesIn(text: string): Map<string, Reference> {
       for (const { 1: written = "", index: at } of words.matchAll(pattern)) {
         const path = unescape(written);
         if (references.has(path) || ONLY_MENTIONED.test(line.slice(Math.max(0, at - 30), at))) continue;
-        references.set(path, { line: index + 1, level });
+        references.set(path, { line: number, level });
       }
     }
   }

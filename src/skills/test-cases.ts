@@ -4,7 +4,8 @@ import * as z from "zod";
 import { toDotPath } from "zod/v4/core";
 import { isWithin, realPath } from "../config/paths.ts";
 import type { Skill } from "../domain/skill.ts";
-import { OperationError, describeError, isMissing } from "../lib/errors.ts";
+import { OperationError, UsageError, describeError, isMissing } from "../lib/errors.ts";
+import { someOf } from "../lib/text/format.ts";
 import { parseJsonc } from "../lib/text/json.ts";
 import { foldKey } from "../lib/text/keys.ts";
 import { closest } from "../lib/text/suggest.ts";
@@ -28,7 +29,8 @@ export interface TaskCase {
 }
 
 export interface TestCases {
-  triggers: TriggerCase[];
+  /** A case's `id` is its place in the file, from 1. It is set when the list is only a part of the file. */
+  triggers: (TriggerCase & { id?: string })[];
   tasks: TaskCase[];
 }
 
@@ -67,6 +69,32 @@ export function readCases(skill: Skill): TestCases {
   } catch (error) {
     throw new OperationError(`${join(skill.folder, TASKS_FILE)}: ${describeError(error)}`, { cause: error });
   }
+}
+
+/** What `--case` takes: a task case's id, or `trigger-3` for the third trigger case. */
+export function caseName({ kind, id }: { kind: "trigger" | "task"; id: string }): string {
+  return kind === "task" ? id : `trigger-${id}`;
+}
+
+/** The named cases, or all of them without `names`. A bare number that no task case has means a trigger case. */
+export function chooseCases(cases: TestCases, names: string[] | undefined): TestCases {
+  if (!names) return cases;
+  const { tasks } = cases;
+  const triggers = cases.triggers.map((each, at) => ({ ...each, id: String(at + 1) }));
+  const chosen = names.map((name) => {
+    const key = foldKey(name.trim());
+    const found =
+      tasks.find(({ id }) => id === name) ??
+      tasks.find(({ id }) => [foldKey(id), `task${foldKey(id)}`].includes(key)) ??
+      triggers.find(({ id }) => [id, `trigger${id}`].includes(key));
+    if (found) return found;
+    const known = [...tasks.map(({ id }) => id), ...triggers.map(({ id }) => caseName({ kind: "trigger", id }))];
+    throw new UsageError(`There is no case ${name}. The skill has: ${someOf(known) || "none"}.`);
+  });
+  return {
+    triggers: triggers.filter((each) => chosen.includes(each)),
+    tasks: tasks.filter((each) => chosen.includes(each)),
+  };
 }
 
 function readTasks(skill: Skill): TaskCase[] {

@@ -28,7 +28,10 @@ test("the owner starts a skill, finds it, turns it off and on, and asks the doct
   expect((await skills("new", "tides", "-d", 'Tides: "high" and low. Use when asked about surf.')).code).toBe(0);
   expect(await skills("new", "tides")).toMatchObject({ code: 1, stderr: expect.stringContaining("already there") });
   const checked = await skills("doctor", "tides", "-m", "Is the surf good?");
-  expect(checked).toMatchObject({ code: 0, stdout: expect.stringMatching(/(: ok\n.*){3}ok. It ranks 1 of/) });
+  expect(checked).toMatchObject({
+    code: 0,
+    stdout: expect.stringMatching(/(: ok\n.*){2}scaffold is not filled in.*ok. It ranks 1 of/s),
+  });
   expect((await skills("search", "surf")).stdout).toMatch(/^tides +ready +workspace +Tides: "high"/);
   expect(await skills("doctor", "-m", "surf")).toMatchObject({
     code: 0,

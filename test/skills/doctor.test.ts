@@ -33,6 +33,11 @@ test("each fault is reported in its step, with its fix", async () => {
     "Run scripts/go.sh. Save it as assets/out.png, see https://a.test/scripts/x.js or e.g. `scripts/y.py`, scripts/*.sh";
   const cases: Record<string, [markdown: string | null, expected: RegExp]> = {
     fine: [skill(GOOD, illustrations), /^$/],
+    scaffold: [
+      skill(GOOD, "1. Look.\r\n2. TODO: what to do when it fails.\r\n[TODO: an example]"),
+      /^environment warning: The scaffold is not filled in.* line 5, 6\. =>/,
+    ],
+    todos: [skill(GOOD, "List each TODO: comment.\n```\n# TODO: a sample\n```"), /^$/],
     chinese: [skill("description: 查询潮汐。当用户问涨潮时使用。"), /^$/],
     txt: [null, /^path error: The folder has SKILL.md.txt but no SKILL.md. => Rename it to SKILL.md.$/],
     loose: [null, /^path error: A skill needs a folder of its own. => Move it to .*SKILL.md/],

@@ -1,17 +1,21 @@
 // What `skills test` prints: its results in words and tables, and its progress bar.
-import { formatDollars } from "../../assistant/commands/reports.ts";
 import { clip, oneLine } from "../../lib/text/clip.ts";
 import { counted } from "../../lib/text/format.ts";
 import type { DraftedCases } from "../../manage/skills/testing/generate.ts";
-import type { CaseResult, CaseRun } from "../../manage/skills/testing/run-cases.ts";
-import type { Difference, Score } from "../../manage/skills/testing/scores.ts";
+import type { CaseResult } from "../../manage/skills/testing/run-cases.ts";
 import type { Spend } from "../../manage/skills/testing/session.ts";
 import type { VariantResult, SkillResult } from "../../manage/skills/testing/test.ts";
 import type { Tuning } from "../../manage/skills/testing/tune.ts";
+import {
+  describeDifference,
+  describeScore,
+  describeSpend,
+  explainFailure,
+  passes,
+  percent,
+} from "../../manage/skills/testing/wording.ts";
+import { caseName } from "../../skills/test-cases.ts";
 import { columns } from "../listing.ts";
-
-const percent = (share: number | null): string => (share === null ? "n/a" : `${Math.round(share * 100)}%`);
-const passes = ({ passed, judged, passRate }: Score): string => `${passed}/${judged} (${percent(passRate)})`;
 
 function table([heading = [], ...rows]: string[][]): string[] {
   return columns(heading, rows)
@@ -19,12 +23,11 @@ function table([heading = [], ...rows]: string[][]): string[] {
     .map((line) => `  ${line}`);
 }
 
-export function describeSpend({ requests, tokens, dollars }: Spend): string {
-  const cost = formatDollars(dollars);
-  return `${counted(requests, "request")}, ${counted(tokens, "token")}, ${cost}`;
-}
-
-export function describeResult({ skill, notes, current, against, difference }: SkillResult, runs: number): string {
+export function describeResult(
+  { skill, notes, current, against, difference }: SkillResult,
+  runs: number,
+  inFull = false,
+): string {
   const head = [skill, ...notes.map((note) => `  ${note}`)];
   if (!current) return head.join("\n");
   const variants = against ? [current, against] : [current];
@@ -38,16 +41,18 @@ export function describeResult({ skill, notes, current, against, difference }: S
   ]);
   const details = (at: number): string[] => {
     const otherErrors = against?.cases[at]?.runs.filter(({ status }) => status === "error") ?? [];
+    const own = current.cases[at];
     return [
-      ...new Set(current.cases[at]?.runs.flatMap(reasons)),
-      ...new Set(otherErrors.map(({ reason }) => `${against?.label}: ${reason}`)),
+      ...(own ? explainFailure(own, inFull) : []),
+      ...new Set(otherErrors.map(({ reason }) => clip(oneLine(`${against?.label}: ${reason}`), 400))),
+      ...(own?.status === "fail" && current.cases.length > 1 ? [`To run it alone: --case ${caseName(own)}`] : []),
     ];
   };
-  const body = rows.flatMap((row, at) => [row, ...details(at).map((line) => `      ${clip(oneLine(line), 400)}`)]);
+  const body = rows.flatMap((row, at) => [row, ...details(at).map((line) => `      ${line}`)]);
   const figures =
     against && difference
       ? [...comparison(current, against), `  ${describeDifference(difference, against.label, runs)}`]
-      : summary(current);
+      : describeScore(current).map((line) => `  ${line}`);
   return [...head, titles, ...body, "", ...figures].join("\n");
 }
 
@@ -61,25 +66,6 @@ function outcome({ status, runs }: CaseResult): string {
   return runs.length > 1 ? `${word} ${runs.filter((run) => run.status === "pass").length}/${runs.length}` : word;
 }
 
-function reasons({ reason, findings = [] }: CaseRun): string[] {
-  const failed = findings.filter(({ passed }) => !passed);
-  const lines = failed.map(({ claim, reason: why, evidence }) =>
-    [`Not true: ${claim}`, why, evidence && `"${evidence}"`].filter(Boolean).join(" | "),
-  );
-  return reason ? [reason, ...lines] : lines;
-}
-
-function summary(variant: VariantResult): string[] {
-  const { cases, precision, recall, errors } = variant;
-  const winners = Object.entries(variant.wonInstead).map(([name, times]) => `${name} (${times})`);
-  const passed = cases.filter(({ status }) => status === "pass").length;
-  return [
-    `${passed} of ${counted(cases.length, "case")} passed.${errors > 0 ? ` ${counted(errors, "run")} ended in an error.` : ""}`,
-    cases.some(({ kind }) => kind === "trigger") && `Precision ${percent(precision)}, recall ${percent(recall)}.`,
-    winners.length > 0 && `Won instead: ${winners.join(", ")}.`,
-  ].flatMap((line) => (line ? `  ${line}` : []));
-}
-
 function comparison(...variants: VariantResult[]): string[] {
   const row = (title: string, cell: (variant: VariantResult) => string): string[] => [title, ...variants.map(cell)];
   const triggers = variants.some(({ cases }) => cases.some(({ kind }) => kind === "trigger"));
@@ -91,13 +77,6 @@ function comparison(...variants: VariantResult[]): string[] {
     row("tokens a run", ({ tokensPerRun }) => tokensPerRun?.toFixed(0) ?? "n/a"),
     row("seconds a run", ({ msPerRun }) => (msPerRun === null ? "n/a" : (msPerRun / 1000).toFixed(1))),
   ]);
-}
-
-function describeDifference({ p, verdict }: Difference, other: string, runs: number): string {
-  const odds = p < 0.001 ? "p < 0.001" : `p = ${p.toFixed(3)}`;
-  if (verdict === "unknown") return "No case was judged on both sides, so they cannot be compared.";
-  if (verdict !== "noise") return `On these cases it is ${verdict} than ${other}, by more than noise (${odds}).`;
-  return `At ${counted(runs, "run")} a case, any difference may be noise (${odds}). More runs or cases can show a smaller one.`;
 }
 
 export function describeTotals(results: SkillResult[]): string {

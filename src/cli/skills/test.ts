@@ -14,22 +14,19 @@ import {
   type ModelUse,
 } from "../../manage/skills/testing/operations.ts";
 import type { SkillResult } from "../../manage/skills/testing/test.ts";
+import { describeSpend } from "../../manage/skills/testing/wording.ts";
+import { withDefaultModel } from "../../models/resolve.ts";
 import { hasTerminal, askYesOrNo } from "../ask.ts";
 import { warn, printJson, print } from "../io.ts";
 import { withAssistant } from "./shared.ts";
-import {
-  openProgressBar,
-  describeTuning,
-  describeTotals,
-  describeSpend,
-  describeResult,
-  describeDrafts,
-} from "./test-report.ts";
+import { openProgressBar, describeTuning, describeTotals, describeResult, describeDrafts } from "./test-report.ts";
 
 interface Flags {
   runs?: string;
   concurrency?: string;
   against?: string;
+  case?: string[];
+  model?: string;
   generate?: true;
   tune?: true;
   yes?: true;
@@ -51,6 +48,7 @@ export async function runTests(command: Command): Promise<void> {
   const [mode, other] = (["against", "generate", "tune"] as const).filter((key) => flags[key] !== undefined);
   if (other) throw new UsageError(`Use --${mode} and --${other} one at a time.`);
   if (mode && !name) throw new UsageError(`--${mode} needs a skill: nanobot skills test NAME --${mode}`);
+  if (flags.case && mode && mode !== "against") throw new UsageError(`--${mode} works on all cases. Leave out --case.`);
   const runs = Number(flags.runs ?? (mode ? 3 : 1));
   const concurrency = flags.concurrency === undefined ? undefined : Number(flags.concurrency);
 
@@ -81,16 +79,22 @@ async function test(
   { assistant, flags, runs, options, say }: TestCommand,
   name: string | undefined,
 ): Promise<ModelUse> {
-  const plan = await planTests(assistant, { name, runs, against: flags.against });
-  const onResult = (result: SkillResult): void => say(describeResult(result, runs));
+  const plan = await planTests(assistant, {
+    name,
+    runs,
+    against: flags.against,
+    cases: flags.case,
+    preset: flags.model,
+  });
+  const onResult = (result: SkillResult): void => say(describeResult(result, runs, flags.case !== undefined));
   const { passed, ...results } = await applyTests(assistant.config, plan, { ...options, onResult });
   if (name === undefined) say(describeTotals(results.skills));
   if (!passed) process.exitCode = 1;
   return results;
 }
 
-async function generate({ assistant, options, say }: TestCommand, name: string): Promise<ModelUse> {
-  const drafted = await draftCases(assistant.config, name, options);
+async function generate({ assistant, flags, options, say }: TestCommand, name: string): Promise<ModelUse> {
+  const drafted = await draftCases(withDefaultModel(assistant.config, flags.model), name, options);
   say(describeDrafts(drafted));
   return drafted;
 }
@@ -99,7 +103,7 @@ async function tune(
   { assistant, flags, runs, options, say }: TestCommand,
   name: string,
 ): Promise<ModelUse & { written: boolean }> {
-  const plan = await planTuning(assistant.config, { name, runs }, options);
+  const plan = await planTuning(withDefaultModel(assistant.config, flags.model), { name, runs }, options);
   const { file, refusal, originalHash: _, ...tuning } = plan;
   say(describeTuning(plan, runs));
   if (!plan.won) return { ...tuning, written: false };

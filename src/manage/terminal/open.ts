@@ -116,13 +116,19 @@ async function inGateway(config: Config, request: TerminalRequest, view: Termina
 }
 
 async function inThisProcess(config: Config, request: TerminalRequest, view: TerminalView): Promise<Opened> {
-  const [{ openTerminalSession, terminalConfig, withDefaultModel }, { openStore }, { ServerPool }, { pruneOldData }] =
-    await Promise.all([
-      import("./session.ts"),
-      import("../../store/open.ts"),
-      import("../../tools/mcp/pool.ts"),
-      import("../housekeeping.ts"),
-    ]);
+  const [
+    { openTerminalSession, terminalConfig },
+    { withDefaultModel },
+    { openStore },
+    { ServerPool },
+    { pruneOldData },
+  ] = await Promise.all([
+    import("./session.ts"),
+    import("../../models/resolve.ts"),
+    import("../../store/open.ts"),
+    import("../../tools/mcp/pool.ts"),
+    import("../housekeeping.ts"),
+  ]);
   const db = openStore(config);
   function load(): Config {
     const edited = terminalConfig(request);

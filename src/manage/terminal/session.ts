@@ -18,7 +18,13 @@ import type { Reply } from "../../domain/work.ts";
 import { silentLogger, type Logger } from "../../lib/log.ts";
 import { clipMiddle } from "../../lib/text/clip.ts";
 import { asOnScreen } from "../../lib/text/printable.ts";
-import { findMissingSetting, requireAccess, resolveModel, type ModelSpec } from "../../models/resolve.ts";
+import {
+  findMissingSetting,
+  requireAccess,
+  resolveModel,
+  type ModelSpec,
+  withDefaultModel,
+} from "../../models/resolve.ts";
 import { isInvocable } from "../../skills/invocation.ts";
 import { entriesOf, type InboxEntry } from "../../store/inbox.ts";
 import { totalsBy } from "../../store/requests.ts";
@@ -50,18 +56,6 @@ function hasModelAccess(config: Config): boolean {
   } catch {
     return false;
   }
-}
-
-/** The config with another default model, for this run only. */
-export function withDefaultModel(config: Config, name: string | undefined): Config {
-  if (name === undefined || name === "default") return config;
-  const { agents, modelPresets } = config;
-  const preset = Object.hasOwn(modelPresets, name) ? modelPresets[name] : undefined;
-  return {
-    ...config,
-    agents: { defaults: { ...agents.defaults, modelPreset: name } },
-    modelPresets: { ...modelPresets, [name]: preset ?? { model: name } },
-  };
 }
 
 /** `first` is what `load` gives at present. */

@@ -9,12 +9,12 @@ import { changedMeanwhile, UsageError, OperationError, ConflictError } from "../
 import { fingerprint } from "../../../lib/text/fingerprint.ts";
 import { overBudget } from "../../../models/budget.ts";
 import { priceOf, costOf } from "../../../models/prices.ts";
-import { resolveModel, requireAccess, type ModelSpec } from "../../../models/resolve.ts";
+import { resolveModel, requireAccess, withDefaultModel, type ModelSpec } from "../../../models/resolve.ts";
 import { readResolved } from "../../../sandbox/files.ts";
 import { EXAMPLES_FILE } from "../../../skills/examples.ts";
 import { isUsable } from "../../../skills/library.ts";
 import { MAX_SKILL_BYTES } from "../../../skills/read.ts";
-import { readCases, TASKS_FILE } from "../../../skills/test-cases.ts";
+import { chooseCases, readCases, TASKS_FILE } from "../../../skills/test-cases.ts";
 import { writeInSkill } from "../../../skills/test-files.ts";
 import { findTrackedItem } from "../../../store/versions.ts";
 import { snapshotSkills, EDITED } from "../../../versions/snapshot.ts";
@@ -64,6 +64,10 @@ export interface TestRequest {
   runs: number;
   /** Also run the cases on this earlier version of the named skill, or on "none" to run them without it. */
   against?: string;
+  /** Only these cases of the named skill, by the names that `caseName` gives. */
+  cases?: string[];
+  /** A preset, or a model's name, in place of the default. */
+  preset?: string;
 }
 
 export interface TestPlan extends TestRequest {
@@ -84,12 +88,13 @@ export async function planTests(
   options: OperationOptions = {},
 ): Promise<TestPlan> {
   const { config, db } = assistant;
-  const { name, runs, against } = request;
+  const { name, runs, against, cases, preset } = request;
   requireCount("--runs", runs, MAX_RUNS);
   if (against !== undefined && !name) {
     throw new UsageError("--against needs a skill: nanobot skills test NAME --against");
   }
-  const model = usableModel(config);
+  if (cases && !name) throw new UsageError("--case needs a skill: nanobot skills test NAME --case ID");
+  const model = usableModel(withDefaultModel(config, preset));
   const library = await currentSkills(assistant, options);
   const variants = against === undefined ? 1 : 2;
   const chosen =
@@ -99,7 +104,7 @@ export async function planTests(
   const skills = chosen.map((skill) => ({
     name: skill.name,
     stamp: stampOf(skill),
-    turns: countCases(skill) * runs * variants,
+    turns: countCases(skill, cases) * runs * variants,
   }));
 
   const turns = skills.reduce((sum, skill) => sum + skill.turns, 0);
@@ -121,10 +126,11 @@ export interface TestResults extends ModelUse {
 
 /** Throws a `ConflictError`, before anything is spent, when the model, a skill or its cases have changed since the plan. */
 export function applyTests(
-  config: Config,
+  given: Config,
   plan: TestPlan,
   options: TestOptions & { onResult?: (result: SkillResult) => void } = {},
 ): Promise<TestResults> {
+  const config = withDefaultModel(given, plan.preset);
   return inSession(config, options, async (session) => {
     if (resolveModel(config).id !== plan.model) throw changedMeanwhile("The model");
     const skills = plan.skills.map(({ name, stamp }) => {
@@ -134,7 +140,7 @@ export function applyTests(
     });
     const results: SkillResult[] = [];
     for (const skill of skills) {
-      const result = await testSkill(session, skill, plan.runs, otherVariant(session, skill, plan.against));
+      const result = await testSkill(session, skill, plan, otherVariant(session, skill, plan.against));
       results.push(result);
       options.onResult?.(result);
     }
@@ -245,11 +251,12 @@ function stampOf(skill: Skill): string {
   return [skill.stamp, ...caseFilesOf(skill).map(signatureOf)].join(" ");
 }
 
-function countCases(skill: Skill): number {
+function countCases(skill: Skill, only: string[] | undefined): number {
   try {
-    const { triggers, tasks } = readCases(skill);
+    const { triggers, tasks } = chooseCases(readCases(skill), only);
     return triggers.length + tasks.length;
-  } catch {
+  } catch (error) {
+    if (error instanceof UsageError) throw error;
     // The test reports a broken file as this skill's result, and goes on with the others.
     return 0;
   }

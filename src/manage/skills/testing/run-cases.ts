@@ -70,7 +70,7 @@ export function runCases(
   return Promise.all([
     ...cases.triggers.map((each, at) =>
       repeat(
-        { kind: "trigger", id: String(at + 1), prompt: each.query, shouldTrigger: each.shouldTrigger },
+        { kind: "trigger", id: each.id ?? String(at + 1), prompt: each.query, shouldTrigger: each.shouldTrigger },
         { prompt: each.query, example: each.query, files: new Map() },
         (trial) => judgeTrigger(skill, each, trial),
       ),
@@ -96,7 +96,12 @@ function runOnce(session: EvalSession, spec: TrialSpec, judge: Judge): Promise<C
     try {
       const trial = await runTrial(session, folder, spec, runSpend);
       const { loaded, answer, commands, written } = trial;
-      const work = spec.kind === "task" && { answer, commands: commands.map(mask), files: [...written.keys()] };
+      const work =
+        spec.kind === "task"
+          ? { answer, commands: commands.map(mask), files: [...written.keys()] }
+          : answer
+            ? { answer }
+            : {};
       shown = { ms: Math.round(performance.now() - started), loaded, ...work };
       return { ...(await judge(trial)), ...shown, ...runSpend };
     } catch (error) {

@@ -1,7 +1,7 @@
 // Tests one skill, alone or against another variant of it.
 import type { Skill } from "../../../domain/skill.ts";
 import { describeError } from "../../../lib/errors.ts";
-import { readCases } from "../../../skills/test-cases.ts";
+import { chooseCases, readCases } from "../../../skills/test-cases.ts";
 import { readFixture } from "./isolated-assistant.ts";
 import { runCases, whyNoTriggers, type CaseResult, type CaseStatus } from "./run-cases.ts";
 import { compare, scoreOf, type Difference, type Score } from "./scores.ts";
@@ -32,12 +32,12 @@ export function variantResult(label: string, cases: CaseResult[]): VariantResult
 export async function testSkill(
   session: EvalSession,
   skill: Skill,
-  runs: number,
+  { runs, cases: only }: { runs: number; cases?: string[] },
   other?: Variant,
 ): Promise<SkillResult> {
   let cases;
   try {
-    cases = readCases(skill);
+    cases = chooseCases(readCases(skill), only);
   } catch (error) {
     return { skill: skill.name, status: "error", notes: [describeError(error)] };
   }
