@@ -43,6 +43,8 @@ export interface Approvals extends TypedAnswers {
   ask(question: Question, asking: Asking): Promise<Answer>;
   /** Takes the data of a button that an owner pressed, and returns what to show them. */
   press(data: string): string;
+  /** The data of the buttons that can still be pressed. */
+  openButtons(): string[];
 }
 
 export function createApprovals(): Approvals {
@@ -83,6 +85,8 @@ export function createApprovals(): Approvals {
       question.decide(choice.answer);
       return choice.confirmation;
     },
+
+    openButtons: () => [...open].flatMap(({ id, choices }) => choices.map(({ answer }) => `${id}:${answer}`)),
 
     isAnswer: (input) => parseReply(input)?.code !== undefined,
 

@@ -178,8 +178,15 @@ async function startBot(
   const watching = new AbortController();
   const storeWatch = watchStore(assistant, watching.signal);
 
+  async function runJob(job: string): Promise<number | undefined> {
+    const started = await schedule;
+    if (!started) throw new OperationError("The gateway's schedule has not started. Its log says why.");
+    await db.whenWritable(() => clearAbandonedWork(assistant));
+    return (await started.runNow(job))?.id;
+  }
+
   return {
-    services: { assistant, gateway },
+    services: { assistant, gateway, runJob },
     health: () => healthWithTrouble(gateway.health(), db.trouble()),
     channels: gateway.channels,
     configProblem() {
@@ -193,12 +200,7 @@ async function startBot(
       await follower.idle();
       gateway.wake();
     },
-    async runJob(job) {
-      const started = await schedule;
-      if (!started) throw new OperationError("The gateway's schedule has not started. Its log says why.");
-      await db.whenWritable(() => clearAbandonedWork(assistant));
-      return (await started.runNow(job))?.id;
-    },
+    runJob,
     // The gateway would wait for the database in silence. By itself, the terminal tells its user what is wrong.
     openTerminal: async (request, view) => (db.trouble() ? undefined : hostTerminal(request, config.env, shared, view)),
     async stop(otherUsers) {

@@ -9,6 +9,7 @@ import { openQueue } from "../assistant/queue/queue.ts";
 import { downloadAttachment } from "../channels/download.ts";
 import { isTerminal, type Address, type Channel, type Listener } from "../domain/channel.ts";
 import type { Health } from "../domain/health.ts";
+import { MAX_WEB_FILE_BYTES, WEB_CHANNEL } from "../domain/web-chat.ts";
 import type { Reply } from "../domain/work.ts";
 import { describeError } from "../lib/errors.ts";
 import type { Logger } from "../lib/log.ts";
@@ -16,11 +17,12 @@ import { pruneOldData } from "../manage/housekeeping.ts";
 import { cursorsOf, saveCursor } from "../store/cursors.ts";
 import { recordMove } from "../store/moved-chats.ts";
 import { addToOutbox, chatOf, waitingChats } from "../store/outbox.ts";
-import { OWNER_ONLY, createApprovals } from "./approvals.ts";
+import { OWNER_ONLY, createApprovals, type Approvals } from "./approvals.ts";
 import { pausingForStore, stayConnected, type ChannelHealth } from "./connection.ts";
 import { openDelivery, type Delivery } from "./delivery.ts";
 import { healthOf } from "./health.ts";
 import { menuKeeper } from "./menu.ts";
+import { openWebChannel, type WebChannel } from "./web-channel.ts";
 
 /** Commands wake the gateway when they store something for it. This is for one that was killed before it could. */
 const SWEEP_MS = 10_000;
@@ -32,6 +34,8 @@ const FLUSH_MS = 2000;
 
 export interface Gateway {
   queue: Queue;
+  /** The console's chat, with the way in for its messages and for the answers to its questions. */
+  web: WebChannel & Pick<Listener, "receive" | "press"> & Pick<Approvals, "openButtons">;
   channels(): Channel[];
   connect(channel: Channel): void;
   /** The channel's unsent replies stay in the outbox. Nothing happens if it is not connected. */
@@ -56,17 +60,21 @@ export function startGateway(assistant: Assistant, channels: Channel[]): Gateway
   const { db, log } = assistant;
   const links = new Map<string, Link>();
   const approvals = createApprovals();
-  const deliveryFor = (address: Address): Delivery | undefined => links.get(address.channel)?.delivery;
+  const web = openWebChannel(assistant);
+  const deliveryFor = (channel: string): Pick<Delivery, "wake" | "watch"> | undefined =>
+    channel === WEB_CHANNEL ? web : links.get(channel)?.delivery;
+  const channelAt = (address: Address): Channel | undefined => links.get(address.channel)?.delivery.channel;
 
   function deliverWaiting(): void {
-    for (const chat of waitingChats(db)) links.get(chat.split(":")[0] ?? "")?.delivery.wake(chat);
+    for (const chat of waitingChats(db)) deliveryFor(chat.split(":")[0] ?? "")?.wake(chat);
   }
+  let isStopped = false;
   let pendingDelivery: NodeJS.Immediate | undefined;
   /** For whatever may write to other chats too, as `/pairing approve` does. Many calls share one look at the outbox. */
   function deliverSoon(): void {
     pendingDelivery ??= setImmediate(() => {
       pendingDelivery = undefined;
-      if (links.size > 0) runChore(deliverWaiting, log);
+      runChore(() => isStopped || deliverWaiting(), log);
     });
   }
 
@@ -76,11 +84,11 @@ export function startGateway(assistant: Assistant, channels: Channel[]): Gateway
       if (isTerminal(address)) return;
       db.eventually(() => {
         addToOutbox(db, address, reply, { closes, byOwner });
-        deliveryFor(address)?.wake(chatOf(address));
+        deliveryFor(address.channel)?.wake(chatOf(address));
         deliverSoon();
       });
     },
-    watch: (entry) => deliveryFor(entry.work.origin.address)?.watch(entry) ?? { show() {}, end() {} },
+    watch: (entry) => deliveryFor(entry.work.origin.address.channel)?.watch(entry) ?? { show() {}, end() {} },
     async ask(origin, question, signal, options) {
       const { address } = origin;
       if (isTerminal(address)) return "absent";
@@ -88,16 +96,18 @@ export function startGateway(assistant: Assistant, channels: Channel[]): Gateway
       return approvals.ask(question, { address, post, signal, ...options });
     },
     async download(address, attachment, signal) {
-      const channel = deliveryFor(address)?.channel;
+      if (address.channel === WEB_CHANNEL) return web.download(attachment);
+      const channel = channelAt(address);
       if (!channel) throw new Error(`the ${address.channel} channel is off`);
       return downloadAttachment(channel, attachment, signal);
     },
-    maxUploadBytes: (address) => deliveryFor(address)?.channel.limits.uploadBytes ?? 0,
+    maxUploadBytes: (address) =>
+      address.channel === WEB_CHANNEL ? MAX_WEB_FILE_BYTES : (channelAt(address)?.limits.uploadBytes ?? 0),
   };
   const queue = openQueue(assistant, frontend);
 
   /** Who is let in is decided by the config file as it is at that moment. */
-  const listenerFor = ({ name }: Channel): Omit<Listener, "alive"> => ({
+  const listenerFor = (name: string): Omit<Listener, "alive"> => ({
     receive(input) {
       assistant.reload();
       admit(assistant, queue, name, input, approvals);
@@ -124,7 +134,13 @@ export function startGateway(assistant: Assistant, channels: Channel[]): Gateway
     const updateMenu = menuKeeper(channel, log);
     const onSkills: SkillListener = (skills, audience) => (audience === "private" ? updateMenu(skills) : undefined);
     assistant.skillListeners.add(onSkills);
-    const connection = stayConnected(pausingForStore(channel, db), listenerFor(channel), health, log, receiving.signal);
+    const connection = stayConnected(
+      pausingForStore(channel, db),
+      listenerFor(channel.name),
+      health,
+      log,
+      receiving.signal,
+    );
     links.set(channel.name, {
       delivery,
       health,
@@ -160,6 +176,7 @@ export function startGateway(assistant: Assistant, channels: Channel[]): Gateway
 
   return {
     queue,
+    web: { ...web, ...listenerFor(WEB_CHANNEL), openButtons: approvals.openButtons },
     channels: () => [...links.values()].map(({ delivery }) => delivery.channel),
     connect(channel) {
       link(channel);
@@ -174,6 +191,7 @@ export function startGateway(assistant: Assistant, channels: Channel[]): Gateway
       for (const { stopReceiving } of links.values()) stopReceiving();
       await queue.close(DRAIN_MS);
       await Promise.all([...links.keys()].map(disconnect));
+      isStopped = true;
     },
   };
 }

@@ -16,6 +16,7 @@ import images from "./migrations/010-images.sql";
 import inboxOwners from "./migrations/011-inbox-owners.sql";
 import logins from "./migrations/012-logins.sql";
 import versionBatches from "./migrations/013-version-batches.sql";
+import webChats from "./migrations/014-web-chats.sql";
 import { faultOf, isStoreFault, StoreError } from "./store-error.ts";
 
 /** A released migration never changes: add the next number. */
@@ -33,6 +34,7 @@ const MIGRATIONS = [
   inboxOwners,
   logins,
   versionBatches,
+  webChats,
 ];
 
 export const LATEST_VERSION: number = MIGRATIONS.length;

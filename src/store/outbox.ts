@@ -24,6 +24,8 @@ interface Stored extends Handling {
   text: string;
   /** Markdown, if absent. */
   format?: TextFormat;
+  /** It says why a turn failed. */
+  failed?: true;
   run?: number;
   fileName?: string;
   buttons?: Button[];
@@ -48,6 +50,7 @@ export function addToOutbox(db: Database, address: Address, reply: Reply, handli
     address,
     text,
     format: formatOf(reply),
+    failed: reply.kind === "failure" || undefined,
     run,
     fileName: file?.name,
     buttons,

@@ -4,6 +4,7 @@ import { channelNames, findChannel } from "../../channels/registry.ts";
 import { channelSettings, enabledChannels } from "../../config/channels.ts";
 import type { Config } from "../../config/config.ts";
 import { TERMINAL_CHANNEL, conversationAt, type Address, type Sender } from "../../domain/channel.ts";
+import { WEB_CHANNEL } from "../../domain/web-chat.ts";
 import type { Origin } from "../../domain/work.ts";
 import type { Database } from "../../store/database.ts";
 import { allPeople, findPerson, firstIdNamed, tiedId, tieName, type Person, type Role } from "../../store/people.ts";
@@ -52,7 +53,7 @@ export function tieListedNames(config: Config, db: Database, channel: string, se
 
 /** Undefined for a stranger. */
 export function roleOf(config: Config, db: Database, channel: string, sender: Sender): Role | undefined {
-  if (channel === TERMINAL_CHANNEL) return "owner";
+  if (channel === TERMINAL_CHANNEL || channel === WEB_CHANNEL) return "owner";
   const isListed =
     listedIds(config, channel).includes(sender.id) ||
     listedNames(config, channel).some((name) => idBehind(db, channel, name, sender) === sender.id);
@@ -113,11 +114,17 @@ export function admittedPeople(config: Config, db: Database, channels: string[])
     .filter(({ role }) => role);
 }
 
-/** The owners' direct chats on the channels that are on, in the order of `admittedPeople`. */
+/**
+ * The owners' direct chats on the channels that are on, in the order of `admittedPeople`. The console cannot notify
+ * anyone, so its latest chat counts only if there is no other.
+ */
 export function ownerOrigins(config: Config, db: Database): Origin[] {
-  return admittedPeople(config, db, enabledChannels(config))
-    .filter(({ role }) => role === "owner")
-    .map(({ channel, sender, chat }) => originOf(directAddress(channel, sender.id, chat), sender, "owner"));
+  const originsOn = (channels: string[]): Origin[] =>
+    admittedPeople(config, db, channels)
+      .filter(({ role }) => role === "owner")
+      .map(({ channel, sender, chat }) => originOf(directAddress(channel, sender.id, chat), sender, "owner"));
+  const inApps = originsOn(enabledChannels(config));
+  return inApps.length > 0 ? inApps : originsOn([WEB_CHANNEL]);
 }
 
 /** The owner's direct chat on a channel that is on: where they last wrote, or else the first id in `allowFrom`. */

@@ -3,6 +3,7 @@ import { channelNamed } from "../../channels/registry.ts";
 import { channelSettings } from "../../config/channels.ts";
 import type { Config } from "../../config/config.ts";
 import { isTerminal, type Sender } from "../../domain/channel.ts";
+import { WEB_CHANNEL } from "../../domain/web-chat.ts";
 import type { Origin } from "../../domain/work.ts";
 import { UsageError } from "../../lib/errors.ts";
 import type { Database } from "../../store/database.ts";
@@ -29,7 +30,7 @@ export function destinationOf(config: Config, db: Database, job: Job): Origin | 
 }
 
 export function isChannelOff(config: Config, { address }: Origin): boolean {
-  return !isTerminal(address) && !channelSettings(config, address.channel).enabled;
+  return !isTerminal(address) && address.channel !== WEB_CHANNEL && !channelSettings(config, address.channel).enabled;
 }
 
 /** The chat that `cron add --channel --to` names: a person's direct chat, or else a group. */

@@ -38,19 +38,30 @@ type NodeContext = Context<{ Bindings: HttpBindings }>;
 
 export function createApp(options: HttpOptions): (request: IncomingMessage, response: ServerResponse) => Promise<void> {
   const app = new Hono<{ Bindings: HttpBindings }>();
+  const state = new Map<() => unknown, unknown>();
+  function kept<T>(create: () => T): T {
+    if (!state.has(create)) state.set(create, create());
+    return state.get(create) as T;
+  }
   app.use(HEADERS);
-  for (const route of ROUTES) app.on(route.method, route.path, (context) => pass(route, context, options));
+  for (const route of ROUTES) app.on(route.method, route.path, (context) => pass(route, context, options, kept));
   app.notFound((context) => context.json({ error: { message: "There is nothing at this address." } }, 404));
   // The adapter would replace the global Request and Response, which the providers' SDKs use too.
   return getRequestListener(app.fetch, { overrideGlobalObjects: false });
 }
 
-async function pass(route: Route, context: NodeContext, { services, log }: HttpOptions): Promise<Response> {
+async function pass(
+  route: Route,
+  context: NodeContext,
+  { services, log }: HttpOptions,
+  kept: Call["kept"],
+): Promise<Response> {
   context.header("cache-control", "no-store");
   let mask = (text: string): string => text;
   try {
     const call: Call = {
       context,
+      kept,
       body: limitedBody(context.env.incoming, route.maxBodyBytes ?? DEFAULT_BODY_BYTES),
       services() {
         const running = services();

@@ -11,6 +11,8 @@ import type { Gateway } from "../gateway.ts";
 export interface Services {
   assistant: Assistant;
   gateway: Gateway;
+  /** Resolves when the run has ended, with its id. */
+  runJob(job: string): Promise<number | undefined>;
 }
 
 export interface Call {
@@ -19,6 +21,8 @@ export interface Call {
   services(): Services;
   /** Reads the body once, and refuses one that is larger than the route's limit. */
   body(): Promise<Buffer>;
+  /** State that outlives a request. `create` is called once for the server, so it must always be the same function. */
+  kept<T>(create: () => T): T;
 }
 
 /** What a request must prove before its route runs. */
