@@ -1,10 +1,10 @@
 // `nanobot agent`: the terminal chat, or one message with -m.
 import { isatty } from "node:tty";
 import { Option, type Command } from "commander";
+import { defaultSession } from "../assistant/access/terminal.ts";
 import type { Config, ConfigOptions } from "../config/config.ts";
 import { configPath, expandPath } from "../config/paths.ts";
 import { findSecrets } from "../config/secrets.ts";
-import { DEFAULT_SESSION } from "../domain/work.ts";
 import { UsageError } from "../lib/errors.ts";
 import { openLogger } from "../lib/log.ts";
 import { INTERRUPTED_EXIT_CODE, listenForStop } from "../lib/signals.ts";
@@ -27,6 +27,8 @@ interface Options {
   yes?: true;
 }
 
+type Given = Omit<Options, "session"> & { session?: string };
+
 const EXAMPLES = `
 Examples:
   nanobot agent                                 chat
@@ -38,7 +40,7 @@ Exit codes: 0 answered, 1 failed, 2 wrong usage or config, 130 interrupted.`;
 export function define(command: Command): void {
   command
     .option("-m, --message <text>", "ask this, with any piped input, print the answer and exit")
-    .option("-s, --session <id>", "the conversation", DEFAULT_SESSION)
+    .option("-s, --session <id>", "the conversation (default: this folder's)")
     .option("--model <name>", "a preset, or a model such as ollama/qwen3:4b, in place of the default")
     .option("--no-markdown", "show replies as they are written")
     .option("--logs", "show logs on stderr")
@@ -49,17 +51,18 @@ export function define(command: Command): void {
     .addOption(new Option("--no-logs").hideHelp())
     .allowExcessArguments()
     .addHelpText("after", EXAMPLES)
-    .action((options: Options) => run(command, options));
+    .action((options: Given) => run(command, options));
 }
 
-async function run(command: Command, options: Options): Promise<void> {
+async function run(command: Command, given: Given): Promise<void> {
   if (command.args.length > 0) {
-    const words = [options.message ?? [], command.args].flat().join(" ");
+    const words = [given.message ?? [], command.args].flat().join(" ");
     throw new UsageError(`A message goes after -m, in quotes: nanobot agent -m ${JSON.stringify(clip(words, 200))}`);
   }
   // Copied before the config's time zone is put into it.
   const env = { ...process.env };
   let config = configOf(command);
+  const options = { ...given, session: given.session ?? defaultSession(config.paths) };
   const interactive = options.message === undefined && isatty(0);
   if (interactive && (options.json || !canDraw(process.stdout))) {
     throw new UsageError(

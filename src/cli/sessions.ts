@@ -1,9 +1,9 @@
 // `nanobot sessions`: list, show, export and delete.
 import { once } from "node:events";
 import { Option, type Command } from "commander";
+import { defaultSession } from "../assistant/access/terminal.ts";
 import { formatCost } from "../assistant/commands/reports.ts";
 import type { Config } from "../config/config.ts";
-import { DEFAULT_SESSION } from "../domain/work.ts";
 import { UsageError } from "../lib/errors.ts";
 import { clip } from "../lib/text/clip.ts";
 import { counted } from "../lib/text/format.ts";
@@ -33,24 +33,24 @@ export function define(sessions: Command): void {
   sessions
     .command("show")
     .description("Show the latest turns: skills loaded, commands, times, tokens and cost")
-    .argument("[id]", "the conversation", DEFAULT_SESSION)
+    .argument("[id]", "the conversation (default: this folder's)")
     .option("-n, --turns <count>", "how many turns", positive, 5)
     .option("--turn <id>", "only this turn", positive)
     .option("--all", "every turn")
     .option("--full", "do not shorten messages and results")
     .option("--json", "print JSON")
-    .action((id: string, options: ShowOptions, command: Command) =>
-      withStore(command, (config, db) => show(config, db, id, options)),
+    .action((id: string | undefined, options: ShowOptions, command: Command) =>
+      withStore(command, (config, db) => show(config, db, id ?? defaultSession(config.paths), options)),
     );
   sessions
     .command("export")
     .description("Print a whole conversation")
-    .argument("[id]", "the conversation", DEFAULT_SESSION)
+    .argument("[id]", "the conversation (default: this folder's)")
     .addOption(new Option("-f, --format <format>", "the format").choices(EXPORT_FORMATS).default("markdown"))
     .option("--background", "with its jobs, subagents and other background work")
-    .action((id: string, options: { format: ExportFormat; background?: true }, command: Command) =>
+    .action((id: string | undefined, options: { format: ExportFormat; background?: true }, command: Command) =>
       withStore(command, async (config, db) => {
-        for (const text of exportConversation(config, db, id, options)) {
+        for (const text of exportConversation(config, db, id ?? defaultSession(config.paths), options)) {
           if (!process.stdout.write(text)) await once(process.stdout, "drain");
         }
       }),

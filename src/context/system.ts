@@ -11,6 +11,7 @@ import { policyFor, type Policy } from "../sandbox/policy.ts";
 import { instructionsOf } from "../skills/load.ts";
 import type { Memory, PromptSnapshot } from "../store/conversations.ts";
 import identity from "./identity.md";
+import { readProjectInstructions } from "./project.ts";
 import skillsSection from "./skills.md";
 import { TOOLS_SHARE } from "./tools-that-fit.ts";
 import { botName, readWorkspaceFile, type WorkspaceFile } from "./workspace.ts";
@@ -32,6 +33,8 @@ export interface PromptSection {
 export interface PromptSources {
   identity: string;
   persona: WorkspaceFile[];
+  /** The project's instructions, the most specific last. */
+  project: WorkspaceFile[];
   memory: Memory;
   always: Map<Skill, string>;
   summary(favourites: string[]): Summary;
@@ -50,12 +53,13 @@ export function readSources(
 ): PromptSources {
   const whole = {
     persona: PERSONA_FILES.map((name) => readWorkspaceFile(personaPolicy(config, policy, name), name)),
+    project: readProjectInstructions(policy, config.paths.home),
     memory: MEMORY_FILES.map((name) => readWorkspaceFile(policy, name)),
   };
-  const room = budgetBase([...whole.persona, ...whole.memory], skills, contextWindow);
+  const room = budgetBase(Object.values(whole).flat(), skills, contextWindow);
   const fit = (file: WorkspaceFile): WorkspaceFile => clipToFit(file, room * FILE_SHARE);
-  const [persona, memory] = [whole.persona.map(fit), whole.memory.map(fit)];
-  const warnings = [...persona, ...memory].flatMap((file) => file.warning ?? []);
+  const [persona, project, memory] = [whole.persona.map(fit), whole.project.map(fit), whole.memory.map(fit)];
+  const warnings = [...persona, ...project, ...memory].flatMap((file) => file.warning ?? []);
   const always = alwaysOn(skills, room * ALWAYS_SHARE, warnings);
   const budget = Math.min(config.skills.summaryTokens, Math.floor(room * SUMMARY_SHARE));
   return {
@@ -64,6 +68,7 @@ export function readSources(
       place: describeFolders(policy),
     }),
     persona,
+    project,
     memory: Object.fromEntries(memory.map(({ path, text }) => [path, text])),
     always,
     summary: (favourites) => skills.summary({ budget, favourites, inPrompt: [...always.keys()] }),
@@ -108,6 +113,12 @@ export function composeSystem(sources: PromptSources, snapshot: PromptSnapshot):
     { name: "identity", text: sources.identity },
     ...sources.persona.filter(({ text }) => text).map(({ path, text }) => file(path, text)),
     ...Object.entries(snapshot.memory).map(([path, text]) => file(path, text)),
+    ...sources.project
+      .filter(({ text }) => text)
+      .map(({ path, text }) => ({
+        name: `project ${basename(path)}`,
+        text: `The project's instructions, to follow when you work in it:\n<file path="${path}">\n${text}\n</file>`,
+      })),
     ...[...sources.always].map(([{ name, folder }, body]) => ({
       name: `skill ${name}`,
       text: `<skill name="${name}" folder="${folder}">\n${body}\n</skill>`,

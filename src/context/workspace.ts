@@ -16,7 +16,7 @@ const BOT_FILES = [...PERSONA_FILES, ...MEMORY_FILES, HEARTBEAT_FILE];
  */
 export const BOT_PREFIX = "@bot/";
 
-const MAX_FILE_BYTES = 8 * 2 ** 20;
+export const MAX_FILE_BYTES: number = 8 * 2 ** 20;
 
 export function templateOf(name: string): string {
   return readFileSync(join(PACKAGE_ROOT, "workspace-template", name), "utf8");

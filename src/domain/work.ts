@@ -100,5 +100,5 @@ export function sentNote(origin: Origin, text: string): Work {
  */
 export type Audience = "private" | `guest:${string}` | `group:${string}`;
 
-/** The conversation of a terminal that names none. */
+/** The conversation of a terminal that names none, and has no project. */
 export const DEFAULT_SESSION = "cli:direct";

@@ -9,7 +9,7 @@ import { atTerminal, KEYS } from "./pty.ts";
 import { closing, telegramWorld, terminalWorld } from "./world.ts";
 
 const CONTROL = ".nanobot/config.state/control";
-const answeredAtTerminal = /"conversation":"cli:direct","work":"message","msg":"answered"/;
+const answeredAtTerminal = /"conversation":"cli:[\w-]+","work":"message","msg":"answered"/;
 const exec = (command: string) => call("exec", { command });
 const lastResult = (model) => model.requests.at(-1).lastToolResults[0].text;
 

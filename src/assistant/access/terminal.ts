@@ -1,10 +1,20 @@
 // On whose behalf work from a terminal is done.
+import { basename } from "node:path";
+import type { Paths } from "../../config/paths.ts";
 import { TERMINAL_CHANNEL } from "../../domain/channel.ts";
-import type { Origin } from "../../domain/work.ts";
+import { DEFAULT_SESSION, type Origin } from "../../domain/work.ts";
 import { UsageError } from "../../lib/errors.ts";
+import { fingerprint } from "../../lib/text/fingerprint.ts";
 import { findConversation } from "../../store/conversations.ts";
 import type { Database } from "../../store/database.ts";
 import { TERMINAL } from "./roles.ts";
+
+/** The conversation of a terminal that names none. Each project has its own, such as `cli:site-3fa91c07`. */
+export function defaultSession({ project, workspace }: Paths): string {
+  if (!project || project === workspace) return DEFAULT_SESSION;
+  const words = basename(project).match(/[\p{L}\p{N}]+/gu) ?? [];
+  return `${TERMINAL_CHANNEL}:${[...words, ""].join("-").slice(0, 40).toWellFormed()}${fingerprint(project).slice(0, 8)}`;
+}
 
 /** In a guest's or a group's conversation, the terminal keeps to its audience. */
 export function terminalOrigin(db: Database, session: string): Origin {
