@@ -11,12 +11,13 @@ import {
 } from "../domain/messages.ts";
 import { ModelError, type Model, type ModelEvent, type ModelReply, type Prompt, type Usage } from "../domain/model.ts";
 import type { DiffEvent, OutputEvent, Tool } from "../domain/tool.ts";
+import type { Reply } from "../domain/work.ts";
 import { describeError } from "../lib/errors.ts";
 import { fingerprint } from "../lib/text/fingerprint.ts";
-import { didYouMean } from "../lib/text/suggest.ts";
 import { StoreError } from "../store/store-error.ts";
 import { failureOf, type TurnFailure } from "./failure.ts";
 import { toStorableMessage, holdsCallAsText } from "./reply.ts";
+import { adviceForUnknownTool } from "./unknown-tool.ts";
 
 /** What the loop needs to run one turn. */
 export interface Turn {
@@ -38,7 +39,9 @@ export type TurnEvent =
   | OutputEvent
   | DiffEvent;
 
-export type TurnOutcome = { kind: "answered"; text: string } | TurnFailure | { kind: "stopped" };
+export type TurnOutcome =
+  /** `followedBy` is added after the loop: the files that the answer names. */
+  { kind: "answered"; text: string; followedBy?: Reply[] } | TurnFailure | { kind: "stopped" };
 
 /** Receives the turn's events in order. The loop waits for the returned promise only after a "message" event. */
 export type TurnListener = (event: TurnEvent) => void | Promise<void>;
@@ -192,12 +195,7 @@ async function executeToolCalls(calls: ToolCall[], turn: Turn, emit: TurnListene
 async function executeToolCall(call: ToolCall, { tools, signal }: Turn, emit: TurnListener): Promise<ToolResult> {
   if (signal.aborted) return failure(call, "Not run: the turn was stopped first.");
   const tool = tools.find(({ name }) => name === call.name);
-  if (!tool) {
-    const names = tools.map(({ name }) => name);
-    // Small models call a skill as if it were a tool.
-    const advice = didYouMean(call.name, names) || " If that is a skill, read its SKILL.md with read_file.";
-    return failure(call, `There is no tool ${call.name}.${advice}`);
-  }
+  if (!tool) return failure(call, `There is no tool ${call.name}.${adviceForUnknownTool(call.name, tools)}`);
   if (typeof call.input === "string") return failure(call, "Not run: the arguments are not a valid JSON object.");
   void emit({ type: "call", call });
   try {

@@ -38,12 +38,13 @@ export function references(name: string, servers: string[]): McpReference[] {
   });
 }
 
-/** The servers that a skill's `allowed-tools` names, and that are not configured. */
-export function missingServers(allowedTools: string[], configured: string[]): string[] {
+/** The servers that a skill names in `requires.mcp` or `allowed-tools`, and that are not configured. */
+export function missingServers(allowedTools: string[], configured: string[], required: string[] = []): string[] {
+  const absent = required.filter((name) => !configured.some((server) => loose(server) === loose(name)));
   const missing = allowedTools.flatMap((name) => {
     const [, separator, rest = ""] = FULL_NAME.exec(name) ?? [];
     if (!separator || references(name, configured).length > 0) return [];
     return rest.split(separator)[0]?.replace(/\*$/, "") || [];
   });
-  return [...new Set(missing)];
+  return [...new Set([...absent, ...missing])];
 }

@@ -21,6 +21,8 @@ export interface Requirements {
   anyBins?: string[];
   env?: string[];
   os?: string[];
+  /** The names of MCP servers. */
+  mcp?: string[];
 }
 
 /** What a SKILL.md says about itself. It is cached as JSON, so what a file does not say is absent. */
@@ -49,8 +51,12 @@ export interface Manifest {
 }
 
 export interface Skill extends Manifest {
-  /** Its folder's name. */
+  /** Its folder's name, or the frontmatter's if the folder has a generic one such as `ts`. */
   name: string;
+  /** Set when `name` is the frontmatter's. What is stored under the folder's name still counts. */
+  folderName?: string;
+  /** A second key of this skill's in `skills.entries`: `folderName`, unless that may be meant for another folder. */
+  folderEntry?: string;
   /** The SKILL.md, by the path that the model is told. */
   path: string;
   /** The skill's folder and its SKILL.md, with links resolved. */

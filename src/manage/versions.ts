@@ -4,6 +4,7 @@ import { findSecrets } from "../config/secrets.ts";
 import type { Tree } from "../domain/versions.ts";
 import { changedMeanwhile } from "../lib/errors.ts";
 import { openSkillLibrary } from "../skills/library.ts";
+import { versionedName } from "../skills/names.ts";
 import type { Database } from "../store/database.ts";
 import { versionsOf, learnedDataFiles, latestVersion, type Version, type TrackedItem } from "../store/versions.ts";
 import { describeChanges, changesBetween } from "../versions/changes.ts";
@@ -120,7 +121,7 @@ export async function findAndSnapshot({ config, db }: Store, { kind, name }: Ver
 async function findSkill({ config, db }: Store, name: string): Promise<TrackedItem> {
   snapshotSkills(config, db, EDITED);
   const skills = await openSkillLibrary(config, findSecrets(config), db)("private");
-  return findTrackedSkill(db, name, config, skills.find(name)?.name);
+  return findTrackedSkill(db, name, config, versionedName(config.paths.workspace, skills.find(name)));
 }
 
 function treesWithoutData(db: Database, item: TrackedItem, from: Version | undefined, to: Version): [Tree, Tree] {

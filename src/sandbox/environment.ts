@@ -55,10 +55,14 @@ export function grantsTo(
   config: Config,
   secrets: Secrets,
   policy: Policy,
-  skill: Pick<Skill, "name" | "source" | "hasContestedName">,
+  skill: Pick<Skill, "name" | "source" | "hasContestedName" | "folderEntry">,
 ): Environment {
   if (policy.audience !== "private" || skill.source === "project" || skill.hasContestedName) return {};
-  return withoutBotSecrets(secrets, Object.entries(config.skills.entries[skill.name]?.env ?? {}));
+  const entries = [skill.folderEntry ?? skill.name, skill.name].map((key) => config.skills.entries[key]);
+  return withoutBotSecrets(
+    secrets,
+    entries.flatMap((entry) => Object.entries(entry?.env ?? {})),
+  );
 }
 
 function withoutBotSecrets(secrets: Secrets, variables: [string, string | undefined][]): Environment {

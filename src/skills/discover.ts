@@ -72,7 +72,10 @@ export function linkFollower(config: Config, db: Database): FollowLink {
 }
 
 /** A SKILL.md that was found. With `fault`, a file or folder that seems to be meant as a skill and is not one. */
-export interface FoundSkill extends Pick<Skill, "name" | "path" | "folder" | "file" | "root" | "source" | "stamp"> {
+export interface FoundSkill extends Pick<
+  Skill,
+  "name" | "folderName" | "path" | "folder" | "file" | "root" | "source" | "stamp"
+> {
   fault?: string;
 }
 

@@ -10,10 +10,14 @@ import type { Audience } from "../domain/work.ts";
 import { didYouMean } from "../lib/text/suggest.ts";
 import { policyFor } from "../sandbox/policy.ts";
 import type { Database } from "../store/database.ts";
+import { moveSkillLoads } from "../store/skill-loads.ts";
 import { discover, linkFollower, skillRoots, type FoundSkill, type SkillRoot } from "./discover.ts";
 import { describeAll, type DescribedSkill } from "./manifests.ts";
+import { foldName, isNamedIn, realNames } from "./names.ts";
 import { requirementCheck } from "./requirements.ts";
 import { summarise } from "./summary.ts";
+
+export { foldName };
 
 /** Looks at the disk and returns the skills that an audience sees now. */
 export type SkillLibrary = (audience: Audience) => Promise<SkillSet>;
@@ -31,7 +35,7 @@ interface Scan {
 
 export function openSkillLibrary(config: Config, secrets: Secrets, db: Database): SkillLibrary {
   const scans = new Map<string, Scan>();
-  const sets = new Map<boolean, { scans: Scan[]; statusKey: string; set: SkillSet }>();
+  const sets = new Map<boolean, { scanned: Scan[]; named: Scan[]; statusKey: string; set: SkillSet }>();
   const { disabledSkills } = config.agents.defaults;
   const follow = linkFollower(config, db);
 
@@ -53,8 +57,10 @@ export function openSkillLibrary(config: Config, secrets: Secrets, db: Database)
   }
 
   async function readSkills(audience: Audience): Promise<SkillSet> {
-    const now: Scan[] = [];
-    for (const root of skillRoots(config, audience)) now.push(await scan(root));
+    const scanned: Scan[] = [];
+    for (const root of skillRoots(config, audience)) scanned.push(await scan(root));
+    const last = sets.get(audience === "private");
+    const now = last && isSame(last.scanned, scanned) ? last.named : withRealNames(scanned);
     const unmet = requirementCheck(config, secrets, policyFor(config, audience));
     const withRequirements = now.flatMap((each) => each.withRequirements);
     const contested = new Set(Object.keys(config.skills.entries).flatMap((name) => contestedWinnerOf(name, now) ?? []));
@@ -66,11 +72,11 @@ export function openSkillLibrary(config: Config, secrets: Secrets, db: Database)
     );
     const statusKey = JSON.stringify([...lacking.values()]);
 
-    const last = sets.get(audience === "private");
-    if (last?.statusKey === statusKey && isSame(last.scans, now)) return last.set;
+    if (last?.statusKey === statusKey && last.named === now) return last.set;
     const owners = skillSet(assignStatuses(now, disabledSkills, lacking, contested), now, disabledSkills);
     const set = audience === "private" ? owners : asShared(owners);
-    sets.set(audience === "private", { scans: now, statusKey, set });
+    sets.set(audience === "private", { scanned, named: now, statusKey, set });
+    if (now !== scanned && audience === "private") moveSkillLoads(db, set.all);
     return set;
   }
 
@@ -102,8 +108,32 @@ function contestedWinnerOf(name: string, scans: Scan[]): DescribedSkill | undefi
   return nested && others.some(({ file }) => file !== first.file) ? first : undefined;
 }
 
-export function foldName(name: string): string {
-  return name.normalize("NFKC").trim().toLowerCase().replace(/[_ ]/g, "-");
+/** Gives the skills in generic folders their real names. */
+function withRealNames(scans: Scan[]): Scan[] {
+  const all = scans.flatMap(({ skills }) => skills);
+  const names = realNames(all);
+  if (names.size === 0) return scans;
+  const folders = new Set([...names.keys()].map(({ name }) => name));
+  const owners = new Set(
+    [...folders]
+      .filter((folder) => !contestedWinnerOf(folder, scans))
+      .map((folder) => all.find(({ name, description }) => name === folder && description)),
+  );
+  const renamed = new Map<DescribedSkill, DescribedSkill>();
+  for (const [skill, name] of names) {
+    renamed.set(skill, {
+      ...skill,
+      name,
+      folderName: skill.name,
+      ...(owners.has(skill) && { folderEntry: skill.name }),
+    });
+  }
+  const rename = (skills: DescribedSkill[]): DescribedSkill[] => skills.map((skill) => renamed.get(skill) ?? skill);
+  return scans.map((scan) => ({
+    ...scan,
+    skills: rename(scan.skills),
+    withRequirements: rename(scan.withRequirements),
+  }));
 }
 
 /** Gives each skill its status. Of two with one name the first wins, unless it is broken. */
@@ -129,7 +159,7 @@ function assignStatuses(
     const advice = skill.source === "builtin" ? "" : " To use both, rename one.";
     if (winner) return { status: "shadowed", reasons: [`${winner.path} has the same name and comes first.${advice}`] };
     winners.set(name, skill);
-    if (disabled.has(name)) {
+    if (disabled.has(name) || (skill.folderName && disabled.has(foldName(skill.folderName)))) {
       return { status: "disabled", reasons: [`Turn it on with: nanobot skills enable ${skill.name}`] };
     }
     const reasons = lacking.get(skill) ?? [];
@@ -161,7 +191,7 @@ function skillSet(all: Skill[], scans: Scan[], disabled: string[]): SkillSet {
   const isOpen = ({ folder }: Skill): boolean => roots.some((root) => isWithin(folder, root));
   const linked = all.filter((skill) => isUsable(skill) && !isOpen(skill));
   const unknownDisabled = disabled
-    .filter((name) => !all.some((skill) => foldName(skill.name) === foldName(name)))
+    .filter((name) => !all.some((skill) => isNamedIn([name], skill)))
     .map(
       (name) =>
         `disabledSkills names "${name}", which is no skill's folder.${didYouMean(
@@ -196,10 +226,17 @@ export function skillLookups(all: Skill[]): Omit<SkillSet, "folders" | "warnings
     offered,
     always: offered.filter(({ always, status }) => always && status === "ready"),
     find(typed) {
-      const claims = (skills: Skill[], key: "name" | "alias"): [string, Skill][] =>
+      const claims = (skills: Skill[], key: "name" | "folderName" | "alias"): [string, Skill][] =>
         skills.flatMap((skill) => (skill[key] ? [[foldName(skill[key]), skill]] : []));
-      // Reversed, because the last entry for a name wins: folder names, then frontmatter names, then inactive skills.
-      names ??= new Map([...claims(active, "name"), ...claims(active, "alias"), ...claims(all, "name")].toReversed());
+      // Reversed, because the last entry for a name wins: listed names, then other names, then inactive skills.
+      names ??= new Map(
+        [
+          ...claims(active, "name"),
+          ...claims(active, "folderName"),
+          ...claims(active, "alias"),
+          ...claims(all, "name"),
+        ].toReversed(),
+      );
       return names.get(foldName(typed));
     },
     at: (file) => active.find((skill) => skill.file === file),

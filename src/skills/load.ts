@@ -5,6 +5,7 @@ import type { Skill } from "../domain/skill.ts";
 import { estimateTokens } from "../domain/tokens.ts";
 import { tryDecodeText } from "../lib/text/decode.ts";
 import { readResolved } from "../sandbox/files.ts";
+import { describeFixedPaths, repointFixedPaths } from "./fixed-paths.ts";
 import { listResources, readBody } from "./read.ts";
 
 const MAX_RESOURCES = 60;
@@ -32,17 +33,28 @@ export function instructionTokens(skill: Skill): number {
 export function fillPlaceholders(skill: Skill, text: string, args = "(the user's request)"): string {
   const plugin = dirname(dirname(skill.folder));
   const pluginRoot = existsSync(join(plugin, ".claude-plugin")) ? plugin : skill.folder;
-  return text.replace(PLACEHOLDER, (found, sibling: string | undefined) => {
+  return repointFixedPaths(skill, text).replace(PLACEHOLDER, (found, sibling: string | undefined) => {
     if (found === "$ARGUMENTS") return args;
     if (sibling) return dirname(skill.folder) + sibling.slice("/skills".length);
     return found.includes("PLUGIN") ? pluginRoot : skill.folder;
   });
 }
 
-/** A line that says what the placeholders in a part of a skill's source stand for. Empty when it has none. */
+/** A line that says what the placeholders and fixed paths in a part of a skill's source stand for. Empty when it has none. */
 export function explainPlaceholders(skill: Skill, source: string): string {
   const found = [...new Set(source.match(PLACEHOLDER))];
-  const meanings = found.map((placeholder) => `${placeholder} is ${fillPlaceholders(skill, placeholder)}`);
+  return explanation([
+    ...found.map((placeholder) => `${placeholder} is ${fillPlaceholders(skill, placeholder)}`),
+    ...describeFixedPaths(skill, source),
+  ]);
+}
+
+/** The same for the fixed paths alone, in any text that may have come from one of these skills. */
+export function explainFixedPaths(skills: Skill[], text: string): string {
+  return explanation(skills.flatMap((skill) => describeFixedPaths(skill, text)));
+}
+
+function explanation(meanings: string[]): string {
   return meanings.length > 0 ? `\n[Here ${meanings.join(", and ")}.]` : "";
 }
 
@@ -58,7 +70,8 @@ export interface LoadOptions {
  * included while the total stays within `maxBytes`.
  */
 export function presentSkill(skill: Skill, { args, source }: LoadOptions = {}, maxBytes = Infinity): string {
-  let shown = `${skillHeader(skill, source !== undefined, maxBytes)}\n\n${source ?? instructionsOf(skill, args)}`;
+  const body = source === undefined ? instructionsOf(skill, args) : source + explainFixedPaths([skill], source);
+  let shown = `${skillHeader(skill, source !== undefined, maxBytes)}\n\n${body}`;
   for (const template of smallTemplates(skill, listResources(skill, MAX_RESOURCES))) {
     if (Buffer.byteLength(`${shown}\n\n${template}`) <= maxBytes) shown += `\n\n${template}`;
   }

@@ -1,6 +1,6 @@
 // Gets the manifest of each skill that was found, from the cache where its SKILL.md is unchanged.
 import { setImmediate } from "node:timers/promises";
-import type { Manifest } from "../domain/skill.ts";
+import type { Manifest, Skill } from "../domain/skill.ts";
 import { describeError, mayPass } from "../lib/errors.ts";
 import { readResolved } from "../sandbox/files.ts";
 import type { Database } from "../store/database.ts";
@@ -9,10 +9,10 @@ import type { FoundSkill } from "./discover.ts";
 import { MAX_SKILL_BYTES } from "./read.ts";
 
 /** Raise this when the parser reads a file differently, so that stored results are made again. */
-const PARSER_VERSION = 3;
+const PARSER_VERSION = 4;
 const BATCH = 250;
 
-export interface DescribedSkill extends FoundSkill, Manifest {
+export interface DescribedSkill extends FoundSkill, Manifest, Pick<Skill, "folderEntry"> {
   /** Reading its file failed with a temporary error, so it must be read again even if it has not changed. */
   needsRetry?: true;
 }

@@ -5,6 +5,7 @@ import { clip, oneLine } from "../lib/text/clip.ts";
 import { decodeText, NotTextError } from "../lib/text/decode.ts";
 import { foldKey, isRecord } from "../lib/text/keys.ts";
 import { readFrontmatter, type Frontmatter } from "./frontmatter.ts";
+import { realNameOf } from "./names.ts";
 import { KEYED_BLOCK, splitSkill, type SkillSections } from "./read.ts";
 
 /** The keys under `metadata` in which nanobot and related assistants keep their settings. */
@@ -117,7 +118,10 @@ function specViolations(
 ): Problem[] {
   const messages = [
     description.length > 1024 && "The description is over 1,024 characters. Move the detail into the body.",
-    alias && alias !== folderName && `Its name (${alias}) differs from its folder's, which is the one that is shown.`,
+    alias &&
+      alias !== folderName &&
+      !realNameOf(folderName, alias) &&
+      `Its name (${alias}) differs from its folder's, which is the one that is shown.`,
     typeof front.get("metadata") === "string" &&
       Object.keys(table(front.get("metadata"))).length === 0 &&
       "metadata cannot be read, so no requirement in it is checked. Write it as YAML or JSON.",
@@ -140,8 +144,16 @@ function requirements(places: Table[]): Requirements | undefined {
   const gather = (key: string): string[] | undefined =>
     uniqueOrNone(places.flatMap((place) => list(table(place.requires)[key])));
   const os = uniqueOrNone(places.flatMap((place) => [place.os, table(place.requires).os].flatMap(list)));
-  const found = { bins: gather("bins"), anyBins: gather("anybins"), env: gather("env"), os };
+  const mcp = uniqueOrNone(places.flatMap((place) => serverNames(table(place.requires).mcp)));
+  const found = { bins: gather("bins"), anyBins: gather("anybins"), env: gather("env"), os, mcp };
   return Object.values(found).some(Boolean) ? found : undefined;
+}
+
+/** A list of names, a list of mappings that each have a `name`, or a mapping by name. */
+function serverNames(value: unknown): string[] {
+  if (isRecord(value)) return list(value.name ?? Object.keys(value));
+  const names = Array.isArray(value) ? value.map((item: unknown) => (isRecord(item) ? item.name : item)) : value;
+  return list(names).filter((name) => flag(name) === undefined);
 }
 
 function installHints(install: unknown): string[] {

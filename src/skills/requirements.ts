@@ -8,7 +8,7 @@ import type { Policy } from "../sandbox/policy.ts";
 
 const PLATFORMS: Record<string, string> = { macos: "darwin", mac: "darwin", osx: "darwin", windows: "win32" };
 
-export type SkillNeeds = Pick<Skill, "name" | "source" | "hasContestedName"> &
+export type SkillNeeds = Pick<Skill, "name" | "source" | "hasContestedName" | "folderName" | "folderEntry"> &
   Pick<Manifest, "requires" | "allowedTools" | "install">;
 
 /**
@@ -18,7 +18,7 @@ export type SkillNeeds = Pick<Skill, "name" | "source" | "hasContestedName"> &
 export function requirementCheck(config: Config, secrets: Secrets, policy: Policy): (skill: SkillNeeds) => string[] {
   const env = commandEnvironment(config, secrets, policy);
   const servers = Object.entries(config.tools.mcpServers).filter(
-    ([, server]) => policy.audience === "private" || server.guests,
+    ([, server]) => (policy.audience === "private" || server.guests) && server.enabledTools.length > 0,
   );
   const programs = new Map<string, boolean>();
   const installed = (name: string): boolean => {
@@ -27,7 +27,7 @@ export function requirementCheck(config: Config, secrets: Secrets, policy: Polic
   };
 
   return (skill) => {
-    const { bins = [], anyBins = [], env: variables = [], os = [] } = skill.requires ?? {};
+    const { bins = [], anyBins = [], env: variables = [], os = [], mcp = [] } = skill.requires ?? {};
     const lacks: string[] = [];
     if (
       os.length > 0 &&
@@ -53,6 +53,7 @@ export function requirementCheck(config: Config, secrets: Secrets, policy: Polic
     for (const server of missingServers(
       skill.allowedTools ?? [],
       servers.map(([name]) => name),
+      mcp,
     )) {
       lacks.push(`needs the MCP server ${server} in tools.mcpServers`);
     }

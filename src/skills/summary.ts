@@ -19,8 +19,8 @@ const named: LineFormat = (skill) => `- ${oneLine(skill.name)}`;
 
 /** A skill's path with `<name>` for its folder. Skills are grouped by this, so that no path is written twice. */
 function pathPattern({ path, name }: Skill): string {
-  const slash = path.lastIndexOf("/");
-  return `${path.slice(0, slash - name.length)}<name>${path.slice(slash)}`;
+  const at = path.lastIndexOf(`/${name}/`) + 1;
+  return at > 0 ? `${path.slice(0, at)}<name>${path.slice(at + name.length)}` : path;
 }
 
 /**

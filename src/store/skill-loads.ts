@@ -33,6 +33,18 @@ export function recordSkillLoad(db: Database, { conversation, audience, turn, sk
   );
 }
 
+/** Loads that were recorded under the name of a skill's folder come to count for its real name. */
+export function moveSkillLoads(db: Database, skills: Skill[]): void {
+  const renamed = new Map(skills.filter((skill) => skill.folderName).map((skill) => [skill.path, skill.name]));
+  const sql = "SELECT DISTINCT skill, path FROM skill_loads WHERE skill IN (SELECT value FROM json_each(?))";
+  const folderNames = JSON.stringify(skills.flatMap(({ folderName }) => folderName ?? []));
+  for (const { skill, path } of db.all<{ skill: string; path: string }>(sql, folderNames)) {
+    const name = renamed.get(path);
+    if (name)
+      db.eventually(() => db.run("UPDATE skill_loads SET skill = ? WHERE skill = ? AND path = ?", name, skill, path));
+  }
+}
+
 /** The paths of the skills that a conversation has loaded since a message, the latest first. */
 export function skillsLoadedSince(db: Database, conversation: string, messageId: number): string[] {
   const sql = "SELECT path FROM skill_loads WHERE conversation = ? AND turn >= ? GROUP BY path ORDER BY max(id) DESC";

@@ -9,6 +9,7 @@ import { describeError } from "../lib/errors.ts";
 import { clipMiddle } from "../lib/text/clip.ts";
 import { writeBytes } from "../sandbox/files.ts";
 import type { Policy } from "../sandbox/policy.ts";
+import { explainFixedPaths } from "../skills/load.ts";
 import { withOwnNames, type ToolContext, type ToolDefinition } from "./define.ts";
 
 /** Output and errors are masked first and shortened afterwards, so that a cut cannot leave half a secret unmasked. */
@@ -19,7 +20,8 @@ export function bindTool(definition: ToolDefinition, context: ToolContext, secre
     async run(input, signal) {
       const named = withOwnNames(definition.spec, input);
       const output = await definition.run(named, context, signal).catch((error: unknown) => {
-        throw new Error(capped(secrets.mask(describeError(error)), context));
+        const reason = describeError(error);
+        throw new Error(capped(secrets.mask(reason + misplacedFilesHint(reason.slice(-2000), context)), context));
       });
       const content = [output].flat().map((part) => {
         if (typeof part === "string") return text(capped(secrets.mask(part), context));
@@ -28,6 +30,13 @@ export function bindTool(definition: ToolDefinition, context: ToolContext, secre
       return withinImageLimits(content);
     },
   };
+}
+
+/** A skill's script may have looked for its own files where its author had them. */
+function misplacedFilesHint(error: string, context: ToolContext): string {
+  if (!error.includes("skills/")) return "";
+  const named = context.skills.offered.filter(({ name }) => error.includes(`skills/${name}/`));
+  return explainFixedPaths([...new Set([...named, ...context.loadedSkills()])], error);
 }
 
 /** Shortens a long output to its start and end, and saves all of it in a file that the model can page through. */

@@ -1,16 +1,10 @@
 // The `message` tool, which sends files or an extra message to the chat during a turn.
-import { basename } from "node:path";
 import * as z from "zod";
 import { withoutNoReply } from "../agent/quiet.ts";
 import type { Secrets } from "../config/secrets.ts";
 import { isBackground } from "../domain/work.ts";
-import { unicodeEncodingOf } from "../lib/text/decode.ts";
-import { decodeExactly, unicodeCodec } from "../lib/text/encodings.ts";
-import { readResolved } from "../sandbox/files.ts";
 import { defineTool, type ToolDefinition } from "./define.ts";
-import { resolveToolPath } from "./paths.ts";
-
-const MAX_FILES = 10;
+import { fileReply, MAX_FILES, takeNamedFiles } from "./outgoing-files.ts";
 
 export function messageTool(secrets: Secrets): ToolDefinition {
   return defineTool({
@@ -28,28 +22,19 @@ export function messageTool(secrets: Secrets): ToolDefinition {
         );
       }
       // Every file is read before anything goes, so that a failure sends nothing.
-      const files = media.map((given) => {
-        const path = resolveToolPath(context, given, "read");
-        const bytes = readResolved(path, context.maxUploadBytes);
-        return {
-          path,
-          name: basename(path),
-          bytes: maskedFile(bytes, secrets),
-        };
-      });
+      const files = media.map((given) => fileReply(context, secrets, given));
       const said = isBackground(context.work) ? withoutNoReply(content) : content;
-      if (said.trim()) context.post({ kind: "message", text: said });
-      for (const { path, ...file } of files) context.post({ kind: "message", text: path, file });
+      const named = takeNamedFiles(
+        context,
+        secrets,
+        said,
+        files.map(({ text: path }) => path),
+      );
+      const problem = named.replies.find(({ file }) => !file);
+      if (problem) throw new Error(`${problem.text} Nor was the rest of the message.`);
+      if (named.text.trim()) context.post({ kind: "message", text: named.text });
+      for (const reply of [...files, ...named.replies]) context.post(reply);
       return said.trim() || files.length > 0 ? "Sent." : "Nothing was sent.";
     },
   });
-}
-
-/** A text file is masked in whatever encoding it has. A binary file stays as it is, since a change would damage it. */
-function maskedFile(bytes: Buffer, secrets: Secrets): Buffer {
-  const codec = unicodeCodec(unicodeEncodingOf(bytes));
-  const text = decodeExactly(codec, bytes);
-  if (text !== undefined) return codec.encode(secrets.mask(text));
-  // The older encodings write a key's ASCII characters as UTF-8 does.
-  return bytes.includes(0) ? bytes : secrets.maskBytes(bytes);
 }

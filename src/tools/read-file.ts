@@ -2,6 +2,7 @@
 import { isAscii, isUtf8 } from "node:buffer";
 import { createReadStream, readSync } from "node:fs";
 import * as z from "zod";
+import { isWithin } from "../config/paths.ts";
 import type { Secrets } from "../config/secrets.ts";
 import { text, type Content } from "../domain/messages.ts";
 import type { Skill } from "../domain/skill.ts";
@@ -13,7 +14,7 @@ import { formatSize } from "../lib/text/format.ts";
 import { plainForm } from "../lib/text/saved-form.ts";
 import { openFile, readResolved, withFile } from "../sandbox/files.ts";
 import { isUsable } from "../skills/library.ts";
-import { explainPlaceholders } from "../skills/load.ts";
+import { explainFixedPaths, explainPlaceholders } from "../skills/load.ts";
 import { MAX_SKILL_BYTES } from "../skills/read.ts";
 import type { Database } from "../store/database.ts";
 import { knownEncoding, recordShown, type TextRange } from "../store/readings.ts";
@@ -83,7 +84,9 @@ export function readFileTool(db: Database, secrets: Secrets): ToolDefinition {
     const codec = await loadCodec(encodingOf(path, file.bytes, request.encoding ?? knownEncoding(db, file)));
     const page = await pageOf([plainForm(decodeFile(path, file.bytes, codec))], request, context);
     const skill = context.skills.at(path);
-    const shown = presentPage(page) + (skill ? explainPlaceholders(skill, page.text) : "");
+    const holders = context.skills.offered.filter(({ folder }) => isWithin(path, folder));
+    const shown =
+      presentPage(page) + (skill ? explainPlaceholders(skill, page.text) : explainFixedPaths(holders, page.text));
     db.eventually(() => recordShown(db, { ...file, encoding: codec.name }, rangeOf(page)));
     const mayBeMisread = !codec.name.startsWith("utf-") && isUtf8(file.bytes) && !isAscii(file.bytes);
     return mayBeMisread ? `${shown}\n[Read as ${codec.name}. If it looks wrong, use encoding="utf-8".]` : shown;

@@ -39,7 +39,7 @@ export function workspaceRoots(config: Config): string[] {
  */
 export function trackedSkills({ paths }: Config, skills: FoundSkill[]): Map<string, TrackedItem> {
   const items = new Map<string, TrackedItem>();
-  const add = (path: string, { name, stamp }: FoundSkill): void => {
+  const add = (path: string, { name: listed, folderName: name = listed, stamp }: FoundSkill): void => {
     if (!items.has(path)) items.set(path, { path, kind: "skill", name, stamp });
   };
   const linked: [path: string, FoundSkill][] = [];

@@ -34,7 +34,11 @@ test("a repository in the home folder is not the project's", async () => {
 });
 
 test("a link may lead to the repository's instructions, and to nothing else out of reach", async () => {
-  const { home, read } = await inFolder("app/web", { "app/.git/HEAD": "", "app/docs/rules.md": "Top", "app/pay.md": "1" });
+  const { home, read } = await inFolder("app/web", {
+    "app/.git/HEAD": "",
+    "app/docs/rules.md": "Top",
+    "app/pay.md": "1",
+  });
   symlinkSync("docs/rules.md", home.path("app/AGENTS.md"));
   symlinkSync("../pay.md", home.path("app/web/AGENTS.md"));
   expect(read()).toEqual(["Top", expect.stringContaining("link to a file outside the project")]);

@@ -42,7 +42,13 @@ function appendNote({ config, db, secrets }: Assistant, { id, at }: InboxEntry, 
 }
 
 /** Sends an outcome where it belongs. It runs in the transaction that takes the entry out of the inbox. */
-export function finishWork(assistant: Assistant, sink: WorkSink, { id, work }: InboxEntry, outcome: TurnOutcome): void {
+export function finishWork(assistant: Assistant, sink: WorkSink, entry: InboxEntry, outcome: TurnOutcome): void {
+  routeOutcome(assistant, sink, entry, outcome);
+  if (outcome.kind !== "answered") return;
+  for (const reply of outcome.followedBy ?? []) sink.frontend.post(entry.work.origin, reply);
+}
+
+function routeOutcome(assistant: Assistant, sink: WorkSink, { id, work }: InboxEntry, outcome: TurnOutcome): void {
   const { origin } = work;
   const failed = outcome.kind === "failed";
   const text = outcome.kind === "answered" ? outcome.text : failed ? outcome.reason : "";

@@ -18,6 +18,7 @@ import { compact, needsCompaction } from "../history/compaction.ts";
 import { Conversation } from "../history/conversation.ts";
 import { dropOldImages, withHistoryRepair } from "../history/repair.ts";
 import { transcribe } from "../history/transcript.ts";
+import { namesFiles, withNamedFiles } from "./answer-files.ts";
 import { callEvents } from "./call-events.ts";
 import { prepareTurn, type TurnContext } from "./context.ts";
 import { textBesideCalls } from "./earlier-text.ts";
@@ -63,10 +64,16 @@ export async function takeTurn(assistant: Assistant, sink: WorkSink, request: Tu
   const beganAt = Date.now();
   const conversation = new Conversation(db, laneOf(work), work.origin.audience);
 
+  async function answered(text: string, prepared?: TurnContext): Promise<TurnOutcome> {
+    if (!namesFiles(work, text)) return { kind: "answered", text };
+    const chosen = prepared ?? (await prepareTurn(assistant, work, conversation));
+    return { kind: "answered", ...withNamedFiles(assistant, sink.frontend, work, chosen, text) };
+  }
+
   // 1. See how far an earlier attempt got. It may have stored the whole answer, and not sent it.
   const earlierSteps = entry.turn === undefined ? [] : conversation.messagesOfTurn(entry.turn);
   const lastStep = earlierSteps.at(-1);
-  if (lastStep && isAnswer(lastStep)) return { kind: "answered", text: wholeAnswer(earlierSteps, textOf(lastStep)) };
+  if (lastStep && isAnswer(lastStep)) return answered(wholeAnswer(earlierSteps, textOf(lastStep)));
   // It can simply go on only if the conversation has had neither a later turn nor a /new since.
   const resumes =
     entry.turn !== undefined && entry.turn === conversation.turn && entry.turn >= conversation.state.opened;
@@ -133,7 +140,7 @@ export async function takeTurn(assistant: Assistant, sink: WorkSink, request: Tu
   );
 
   // 5. Hand back the answer. If the turn failed, what the model had already answered is still sent.
-  if (outcome.kind === "answered") return { ...outcome, text: wholeAnswer(conversation.latestTurn(), outcome.text) };
+  if (outcome.kind === "answered") return answered(wholeAnswer(conversation.latestTurn(), outcome.text), context);
   const said = outcome.kind === "failed" && !isBackground(work) ? textBesideCalls(conversation.latestTurn(), "") : [];
   if (said.length > 0) {
     await db.whenWritable(() => sink.frontend.post(work.origin, { kind: "message", text: said.join("\n\n") }));

@@ -28,8 +28,15 @@ export function details(rows: Record<string, string | false | undefined>): strin
 
 /** What a skill says that it needs, whether or not that is there. */
 export function describeNeeds({ requires = {}, allowedTools }: Pick<Skill, "requires" | "allowedTools">): string {
-  const { bins, anyBins, env, os } = requires;
-  const kinds = { programs: bins, "one of": anyBins, variables: env, systems: os, tools: allowedTools };
+  const { bins, anyBins, env, os, mcp } = requires;
+  const kinds = {
+    programs: bins,
+    "one of": anyBins,
+    variables: env,
+    systems: os,
+    "MCP servers": mcp,
+    tools: allowedTools,
+  };
   return Object.entries(kinds)
     .flatMap(([kind, names]) => (names ? [`${kind}: ${names.join(", ")}`] : []))
     .join("; ");

@@ -3,7 +3,7 @@ import type { Assistant } from "../../assistant/assistant.ts";
 import type { Skill } from "../../domain/skill.ts";
 import { UsageError } from "../../lib/errors.ts";
 import { invocationOf } from "../../skills/doctor.ts";
-import { foldName } from "../../skills/library.ts";
+import { isNamedIn } from "../../skills/names.ts";
 import { readBody, listResources } from "../../skills/read.ts";
 import { editConfig } from "../../store/config-file.ts";
 import { findInstallRecord } from "../../store/versions.ts";
@@ -90,21 +90,28 @@ export async function setSkillsEnabled(
   const { config } = assistant;
   const skills = await currentSkills(assistant, options);
   const before = config.agents.defaults.disabledSkills;
-  const has = (names: string[], name: string): boolean => names.map(foldName).includes(foldName(name));
   // A name can be taken off the list after its skill has gone.
-  const names = typedNames.map((name) =>
-    has(before, name) && !skills.find(name) ? name : skillNamed(skills, name).name,
+  const chosen = typedNames.map((name): Pick<Skill, "name" | "folderName"> =>
+    isNamedIn(before, { name }) && !skills.find(name) ? { name } : skillNamed(skills, name),
   );
+  const isChosen = (skill: Pick<Skill, "name">): boolean => chosen.some(({ name }) => name === skill.name);
+  /** A folder's name such as `ts` may stand for other skills too, which stay off. */
+  const withoutChosen = (name: string): string[] =>
+    chosen.some((skill) => isNamedIn([name], skill))
+      ? skills.all
+          .filter((other) => other.folderName && isNamedIn([name], other) && !isChosen(other))
+          .map((other) => other.name)
+      : [name];
   const updated = (list: string[]): string[] =>
     enabled
-      ? list.filter((name) => !has(names, name))
-      : [...list, ...new Set(names.filter((name) => !has(list, name)))];
+      ? list.flatMap(withoutChosen)
+      : [...list, ...new Set(chosen.filter((skill) => !isNamedIn(list, skill)).map(({ name }) => name))];
   const after = updated(before);
-  if (after.length !== before.length) {
+  if (after.join() !== before.join()) {
     // Another command may have changed the list since the config was loaded.
     editConfig(config.paths, ({ agents }) => ({
       "agents.defaults.disabledSkills": updated(agents.defaults.disabledSkills),
     }));
   }
-  return names.map((name) => ({ name, changed: has(before, name) !== has(after, name) }));
+  return chosen.map((skill) => ({ name: skill.name, changed: isNamedIn(before, skill) !== isNamedIn(after, skill) }));
 }

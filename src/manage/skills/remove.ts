@@ -77,5 +77,5 @@ function locate(config: Config, library: SkillSet, typed: string): [path: string
       `${name} is not in the workspace, but at ${path}. To turn it off, run: nanobot skills disable ${name}`,
     );
   }
-  return [inWorkspace(config, isMisplaced(skill) ? path : dirname(path)), name];
+  return [inWorkspace(config, isMisplaced(skill) ? path : dirname(path)), skill.folderName ?? name];
 }

@@ -108,9 +108,24 @@ export function openCatalog(servers: Server[], signal: AbortSignal): Catalog {
       }
       const absent = (tool.inputSchema.required ?? []).filter((key) => !(key in input));
       if (absent.length > 0) throw new Error(`Missing from arguments: ${absent.join(", ")}.\n\n${schemas(found)}`);
-      return toOutput(await server.call(tool.name, input, signal), signal);
+      const unknown = undeclaredArguments(tool, input).join(" or ");
+      if (unknown && tool.inputSchema.additionalProperties === false) {
+        throw new Error(`Not run: the tool has no argument ${unknown}.\n\n${schemas(found)}`);
+      }
+      const output = await toOutput(await server.call(tool.name, input, signal), signal);
+      return unknown ? [output, `[The tool declares no argument ${unknown}, and may have ignored it.]`].flat() : output;
     },
   };
+}
+
+/** None for a tool whose schema takes any name, or does not say which it takes. */
+function undeclaredArguments({ inputSchema: schema }: Tool, input: Record<string, unknown>): string[] {
+  const declared = [...Object.keys(schema.properties ?? {}), ...(schema.required ?? [])];
+  const isOpen = ["additionalProperties", "patternProperties", "allOf", "anyOf", "oneOf", "$ref"].some(
+    (key) => schema[key],
+  );
+  if (isOpen || (declared.length === 0 && schema.additionalProperties !== false)) return [];
+  return Object.keys(input).filter((key) => !declared.includes(key));
 }
 
 function paragraphs(...parts: string[]): string {

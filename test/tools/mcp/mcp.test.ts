@@ -57,6 +57,8 @@ describe("the model", () => {
     const { call, use } = bot({ demo: everything, twin: everything });
     await expect(call("mcp_demo_ecko")).rejects.toThrow("Did you mean mcp_demo_echo?");
     await expect(call("mcp_demo_echo")).rejects.toThrow(/Missing from arguments: message.*"type":"string"/s);
+    const extra = await call("mcp_demo_echo", { message: "hi", loud: true }).catch(String);
+    expect(JSON.stringify(extra)).toContain("no argument loud");
     await expect(call("mcp_demo_get-sum", { a: "x", b: 1 })).rejects.toThrow(/number/);
     await expect(call("echo", { message: "hi" })).rejects.toThrow("mcp_demo_echo, mcp_twin_echo");
     await expect(use({ action: "call" })).rejects.toThrow('"tool"');

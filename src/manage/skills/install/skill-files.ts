@@ -3,6 +3,7 @@ import { posix } from "node:path";
 import type { Manifest } from "../../../domain/skill.ts";
 import { OperationError } from "../../../lib/errors.ts";
 import { fingerprint } from "../../../lib/text/fingerprint.ts";
+import { realNameOf } from "../../../skills/names.ts";
 import { parseSkillFile } from "../../../skills/parse.ts";
 import { MAX_SKILL_BYTES } from "../../../skills/read.ts";
 import {
@@ -71,7 +72,7 @@ export async function listOfferedSkills({ tree, source, within, listing }: Fetch
     const manifest = bytes ? parseSkillFile(bytes, own) : TOO_LARGE;
     // When the whole repository or archive is one skill, its frontmatter has the better name.
     const alias = !folder && !listedAs && source.kind !== "folder" ? manifest.alias : undefined;
-    const name = alias && isSkillName(alias) ? alias : asSkillName(own);
+    const name = alias && isSkillName(alias) ? alias : (realNameOf(own, manifest.alias) ?? asSkillName(own));
     const key = `${name} ${fingerprint(bytes ?? folder)}`;
     if (!offers.has(key)) offers.set(key, { name, folder, manifest });
   }

@@ -1,6 +1,6 @@
 // Updates installed skills from their sources, and keeps the local changes that the new version does not touch.
 import { join } from "node:path";
-import { basename } from "node:path";
+import { basename, dirname } from "node:path";
 import type { Assistant } from "../../../assistant/assistant.ts";
 import type { InstallSource, InstallRecord } from "../../../domain/versions.ts";
 import { changedMeanwhile, NotFoundError, ConflictError } from "../../../lib/errors.ts";
@@ -85,7 +85,9 @@ export async function planUpdate(
   const library = await currentSkills(assistant, options);
   const installed = installedUnder(db, config.paths.workspace).flatMap((path) => (inspect(path) ? basename(path) : []));
   const named = request.names.map(
-    (typed) => installed.find((name) => foldName(name) === foldName(typed)) ?? skillNamed(library, typed).name,
+    (typed) =>
+      installed.find((name) => foldName(name) === foldName(typed)) ??
+      basename(dirname(skillNamed(library, typed).path)),
   );
   const wanted = (named.length > 0 ? [...new Set(named)] : installed).map((name) => ({ name }));
 
@@ -165,7 +167,7 @@ async function findInSource(fetched: FetchedSource, name: string, old: InstallRe
   const within = fetched.listing ? fetched.within : old.folder;
   const offer =
     (await listOfferedSkills({ ...fetched, within })).find(({ folder }) => folder === within) ??
-    (await listOfferedSkills(fetched)).find((moved) => moved.name === (old.folder.split("/").at(-1) || name));
+    (await listOfferedSkills(fetched)).find((moved) => [name, basename(old.folder)].includes(moved.name));
   if (!offer) throw new NotFoundError(`It is no longer in ${describeSource(old.source)}. Your copy stays as it is.`);
   return offer;
 }

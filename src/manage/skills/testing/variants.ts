@@ -8,6 +8,7 @@ import { ConflictError } from "../../../lib/errors.ts";
 import { decodeText } from "../../../lib/text/decode.ts";
 import { policyFor } from "../../../sandbox/policy.ts";
 import { foldName, skillLookups } from "../../../skills/library.ts";
+import { versionedName } from "../../../skills/names.ts";
 import { parseSkill } from "../../../skills/parse.ts";
 import { readSkillText } from "../../../skills/read.ts";
 import { requirementCheck } from "../../../skills/requirements.ts";
@@ -50,10 +51,10 @@ export function variantWithoutSkill(session: EvalSession, skill: Skill): Variant
 
 export function earlierVariant(session: EvalSession, skill: Skill, version: string): Variant {
   const { config, secrets, db } = session.real;
-  const { name, root, source } = skill;
+  const { name, folderName, folderEntry, root, source } = skill;
   const folder = join(session.scratch, "skills", name);
   mkdirSync(folder, { recursive: true });
-  const { label } = checkoutSkill(config, db, name, version, folder);
+  const { label } = checkoutSkill(config, db, versionedName(config.paths.workspace, skill) ?? name, version, folder);
   const fileName = readdirSync(folder).find(isSkillFile);
   if (!fileName) throw new ConflictError(`The ${label} of ${name} has no SKILL.md. Choose another.`);
 
@@ -61,7 +62,7 @@ export function earlierVariant(session: EvalSession, skill: Skill, version: stri
   const manifest = parseSkill(readSkillText(file), name);
   const fault = manifest.problems?.find(({ level }) => level === "error");
   if (fault) throw new ConflictError(`The ${label} of ${name} does not load, so choose another. ${fault.message}`);
-  const found = { ...manifest, name, root, source, folder, file, path: file, stamp: file };
+  const found = { ...manifest, name, folderName, folderEntry, root, source, folder, file, path: file, stamp: file };
   const reasons = requirementCheck(config, secrets, policyFor(config, "private"))(found);
   const earlier: Skill = { ...found, status: reasons.length > 0 ? "unavailable" : "ready", reasons };
   const hidden = [...foldersOf(session, skill), answersIn(folder)];
