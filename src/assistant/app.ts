@@ -18,7 +18,7 @@ import { ServerPool } from "../tools/mcp/pool.ts";
 import { mcpTool } from "../tools/mcp/tool.ts";
 import { messageTool } from "../tools/message.ts";
 import { readFileTool } from "../tools/read-file.ts";
-import { recallTool } from "../tools/recall.ts";
+import { recallTool } from "../tools/recall/tool.ts";
 import { skillTool } from "../tools/skill.ts";
 import { webTools } from "../tools/web/tools.ts";
 import { editFileTool, writeFileTool } from "../tools/write-file.ts";
@@ -181,7 +181,7 @@ function toolsFor({ config, secrets, db, shell, mcp, ranker, manage }: Assistant
     messageTool(secrets),
     cronTool({ config, db, manage }),
     spawnTool(db),
-    recallTool(db),
+    recallTool(db, secrets),
     ...when(Object.keys(config.tools.mcpServers).length > 0, mcpTool(mcp)),
   ];
 }

@@ -1,4 +1,4 @@
-// `nanobot sessions`: list, show, export and delete.
+// `nanobot sessions`: list, show, search, export and delete.
 import { once } from "node:events";
 import { Option, type Command } from "commander";
 import { defaultSession } from "../assistant/access/terminal.ts";
@@ -42,6 +42,15 @@ export function define(sessions: Command): void {
     .action((id: string | undefined, options: ShowOptions, command: Command) =>
       withStore(command, (config, db) => show(config, db, id ?? defaultSession(config.paths), options)),
     );
+  sessions
+    .command("search")
+    .description("Find what was said in any conversation, by words or by date")
+    .argument("[words...]", 'what to look for, which may name a time, as in "boiler last week"')
+    .option("--after <date>", "from the start of this day, month or year on")
+    .option("--before <date>", "up to the start of this one")
+    .option("-n, --limit <count>", "how many hits", positive, 10)
+    .option("--json", "print JSON")
+    .action(async (_words, _options, command: Command) => (await import("./sessions-search.ts")).search(command));
   sessions
     .command("export")
     .description("Print a whole conversation")

@@ -62,7 +62,7 @@ async function eachBatch<T>(items: T[], work: (batch: T[]) => void): Promise<voi
 }
 
 /** Raise this when the way of making terms changes. Every skill is then indexed again. */
-const INDEX_VERSION = 1;
+const INDEX_VERSION = 2;
 const MAX_TEXT = 4000;
 const OPENING = 2000;
 

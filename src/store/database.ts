@@ -17,6 +17,8 @@ import inboxOwners from "./migrations/011-inbox-owners.sql";
 import logins from "./migrations/012-logins.sql";
 import versionBatches from "./migrations/013-version-batches.sql";
 import webChats from "./migrations/014-web-chats.sql";
+import said from "./migrations/015-said.sql";
+import { indexAgain, isIndexEmpty } from "./said.ts";
 import { faultOf, isStoreFault, StoreError } from "./store-error.ts";
 
 /** A released migration never changes: add the next number. */
@@ -35,6 +37,7 @@ const MIGRATIONS = [
   logins,
   versionBatches,
   webChats,
+  said,
 ];
 
 export const LATEST_VERSION: number = MIGRATIONS.length;
@@ -116,9 +119,11 @@ export function openDatabase(path: string, options: OpenOptions = {}): Database 
 export function migrate(db: Database): void {
   if (versionOf(db) >= LATEST_VERSION) return;
   // The version is read again under the write lock: another process may have migrated meanwhile.
-  db.transaction(() =>
-    db.exec([...MIGRATIONS.slice(versionOf(db)), `PRAGMA user_version = ${LATEST_VERSION}`].join(";")),
-  );
+  db.transaction(() => {
+    db.exec([...MIGRATIONS.slice(versionOf(db)), `PRAGMA user_version = ${LATEST_VERSION}`].join(";"));
+    // SQL cannot make the terms of the search index. A migration that outdates them empties the index.
+    if (isIndexEmpty(db)) indexAgain(db);
+  });
 }
 
 /**

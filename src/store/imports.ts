@@ -1,6 +1,7 @@
 // The queries for importing Python nanobot's data, and the record of what has been imported.
 import type { Audience } from "../domain/work.ts";
 import type { Database } from "./database.ts";
+import { indexAgain } from "./said.ts";
 
 /** The conversation that holds a chat's imported messages, when the chat already has newer ones here. */
 export function archiveOf(conversation: string): string {
@@ -25,7 +26,8 @@ export function forgetImported(db: Database, key: string): void {
 }
 
 export function changeAudience(db: Database, conversation: string, from: Audience, to: Audience): void {
-  db.run("UPDATE messages SET audience = ? WHERE conversation = ? AND audience = ?", to, conversation, from);
+  const sql = "UPDATE messages SET audience = ? WHERE conversation = ? AND audience = ?";
+  if (db.run(sql, to, conversation, from).changes > 0) indexAgain(db, conversation);
   db.run("UPDATE conversations SET audience = ? WHERE id = ? AND audience = ?", to, conversation, from);
 }
 

@@ -1,8 +1,8 @@
-// The messages of all conversations, with their images and a full-text index.
-import { textOf, type Message, type Content, type ImageInfo } from "../domain/messages.ts";
+// The messages of all conversations, with their images.
+import type { Message, Content, ImageInfo } from "../domain/messages.ts";
 import type { Audience } from "../domain/work.ts";
-import { spaceOutCharacters } from "../lib/text/unspaced.ts";
 import type { Database } from "./database.ts";
+import { indexMessage } from "./said.ts";
 
 export interface StoredImage extends ImageInfo {
   /** The length of its data, in base64. */
@@ -34,9 +34,7 @@ export function appendMessage(db: Database, { conversation, audience, turn, at, 
     for (const [position, block] of message.content.entries()) {
       if (block.type === "image") db.run("INSERT INTO images VALUES (?, ?, ?)", id, position, block.base64);
     }
-    // Only what was said in a chat is indexed. Tool output and background lanes (with "#" in their id) are not.
-    const said = message.role === "tool" || conversation.includes("#") ? "" : textOf(message);
-    if (said) db.run("INSERT INTO message_words (rowid, words) VALUES (?, ?)", id, indexForm(said));
+    indexMessage(db, { id, conversation, audience, at }, message);
     return { id, turn: turn ?? id, at, message: lean };
   });
 }
@@ -75,35 +73,4 @@ export function messagesFrom(db: Database, conversation: string, firstId: number
 export function lastMessage(db: Database, conversation: string): { id: number; turn: number } | undefined {
   const sql = "SELECT id, coalesce(turn, id) AS turn FROM messages WHERE conversation = ? ORDER BY id DESC LIMIT 1";
   return db.get(sql, conversation);
-}
-
-/** Text as the search index holds it. A query must be put in the same form. */
-function indexForm(text: string): string {
-  return spaceOutCharacters(text).replaceAll("\0", " ");
-}
-
-export interface FoundMessage {
-  conversation: string;
-  at: number;
-  role: Message["role"];
-  text: string;
-}
-
-/** The messages of one audience that contain any of the words, the best match first. */
-export function searchMessages(db: Database, audience: Audience, words: string[], limit: number): FoundMessage[] {
-  // In quotes a word is a phrase, and never an operator.
-  const query = words.map((word) => `"${indexForm(word).replaceAll('"', " ")}"`).join(" OR ");
-  const rows = db.all<{ conversation: string; at: number; body: string }>(
-    `SELECT conversation, at, body FROM (
-       SELECT id, bm25(message_words) AS score FROM message_words JOIN messages ON id = message_words.rowid
-       WHERE message_words MATCH ? AND audience = ? ORDER BY score, id DESC LIMIT ?
-     ) AS best JOIN messages USING (id) ORDER BY score, id DESC`,
-    query,
-    audience,
-    limit,
-  );
-  return rows.map(({ conversation, at, body }) => {
-    const message = JSON.parse(body) as Message;
-    return { conversation, at, role: message.role, text: textOf(message) };
-  });
 }

@@ -130,10 +130,10 @@ test("recall finds earlier conversations in English and Chinese, with dates, for
     return model.requests.at(-1)!.lastToolResults[0].text;
   }
   expect(await recall("what did we paint in the Kitchens?")).toBe(
-    "- 2026-03-14 12:00 (house) user: We are painting the kitchen ochre",
+    "- 2026-03-14 12:00 (house) user: We are painting the kitchen ochre #1\n  assistant: Noted. #2",
   );
   for (const query of ["西湖", "杭州旅行的计划", "湖"]) expect(await recall(query)).toMatch(/2026-03-14.*杭州看西湖/);
-  expect(await recall("kitchen 西湖", guest)).toMatch(/^[^\n]*My own kitchen is green$/);
+  expect(await recall("kitchen 西湖", guest)).toMatch(/^[^\n]*My own kitchen is green #5\n[^\n]*Noted. #6$/);
   expect(await recall("kitchen 西湖", group)).toBe("Nothing was found.");
   for (const query of ['"', "NEAR(* OR", "words: -\0", ""]) expect(await recall(query)).toBe("Nothing was found.");
 

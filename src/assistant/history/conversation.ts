@@ -7,6 +7,7 @@ import { findConversation, saveConversation, type ConversationState } from "../.
 import type { Database } from "../../store/database.ts";
 import { appendMessage, lastMessage, messagesFrom, withImages, type StoredMessage } from "../../store/messages.ts";
 import { forgetReadings } from "../../store/readings.ts";
+import { removeFromIndex } from "../../store/said.ts";
 
 const IMAGE_GONE = note("[An image was here. It is not shown to you now, to save room.]");
 const WITHDRAWN = note("[Left out.]");
@@ -49,6 +50,7 @@ export class Conversation {
   update(changes: Partial<ConversationState>): void {
     this.state = { ...this.state, ...changes };
     this.#window &&= visible(this.#window, this.state);
+    if (changes.withheld?.length) removeFromIndex(this.#db, changes.withheld);
     saveConversation(this.#db, this);
   }
 

@@ -2,8 +2,9 @@
 // that the cron library reads, and refuses those that are likely to be misunderstood.
 import { describeError, UsageError } from "../../lib/errors.ts";
 import { clip } from "../../lib/text/clip.ts";
+import { indexOfName, MONTHS, WEEKDAYS } from "../../lib/text/time.ts";
 import type { Job } from "../../store/jobs.ts";
-import { indexOfName, MONTHS, plainText, WEEKDAYS } from "./parse-time.ts";
+import { plainText } from "./parse-time.ts";
 import { DAY, HOUR, instantOf, MINUTE, wallTime } from "./zone.ts";
 
 export interface Calendar {

@@ -2,6 +2,7 @@
 // refused, never guessed.
 import { UsageError } from "../../lib/errors.ts";
 import { clip, oneLine } from "../../lib/text/clip.ts";
+import { indexOfName, MONTHS, WEEKDAYS } from "../../lib/text/time.ts";
 import type { Timing } from "../../store/jobs.ts";
 import { DAY, timeIn, HOUR, instantOf, MINUTE, parseOffset, wallTime } from "./zone.ts";
 
@@ -38,15 +39,6 @@ export function parseTiming({ at, everySeconds, cron }: When, zone: string, now:
   if (instant - now > MAX_AHEAD) throw new UsageError("That time is more than 100 years away.");
   if (instant <= now) throw new UsageError(`${timeIn(zone, instant)} is in the past. It is now ${timeIn(zone, now)}.`);
   return { kind: "at", at: instant, delay };
-}
-
-export const MONTHS: string[] =
-  "january february march april may june july august september october november december".split(" ");
-export const WEEKDAYS: string[] = "sunday monday tuesday wednesday thursday friday saturday".split(" ");
-
-/** The index of the name that begins with `word`, which needs at least three letters. -1 if there is none. */
-export function indexOfName(names: string[], word: string): number {
-  return word.length < 3 ? -1 : names.findIndex((name) => name.startsWith(word));
 }
 
 /** Full-width digits, typographic dashes and odd spaces become their plain forms. */

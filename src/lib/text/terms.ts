@@ -1,6 +1,7 @@
-// Turns text into the terms that keyword search compares.
-import { stemmer } from "stemmer";
-import { splitByScript } from "./unspaced.ts";
+// Turns text into the terms that keyword search compares, for recall, skills and MCP tools alike.
+// Stored indexes hold these terms. After a change here, raise INDEX_VERSION in skills/indexing.ts, and add a migration
+// that indexes the messages again.
+import { stem } from "./stem.ts";
 
 // Words that carry grammar and no subject, and what is left of a contraction.
 const STOP_WORDS = new Set(
@@ -17,69 +18,122 @@ const STOP_CHARACTERS = new Set(
   "的了吗嗎呢吧啊呀我你您他她它们們是在和与與或及把被给給这這那个個一些么麼什怎请請帮幫就都也很",
 );
 
+/** Letters that Unicode does not take apart into a plain letter and an accent. */
+const PLAIN_LETTERS: Record<string, string> = { ß: "ss", ı: "i", ł: "l", Ł: "L", ø: "o", Ø: "O", đ: "d", Đ: "D" };
+
 const NOT_ASCII = /[^\0-\x7f]/;
 const CASE_CHANGE = /(?<=[a-z])(?=[A-Z])|(?<=[A-Z\d])(?=[A-Z][a-z]{2})/;
 /** A longer run of letters is a key or encoded data. */
 const MAX_WORD = 64;
 
+/** Scripts in which spaces do not mark the words to search for. Korean has spaces, but joins particles to its words. */
+const UNSPACED = String.raw`([\p{sc=Han}\p{sc=Hira}\p{sc=Kana}ー\p{sc=Hang}\p{sc=Thai}\p{sc=Laoo}\p{sc=Khmr}\p{sc=Mymr}]+)`;
+let compiled: RegExp | undefined;
+const unspacedRun = (): RegExp => (compiled ??= new RegExp(UNSPACED, "u"));
+
 /** The words by which a text is found: stems in lower case without accents, in order and with repeats. */
 export function terms(text: string): string[] {
+  return collect(text, "telling");
+}
+
+/** As `terms`, with the stop words too. */
+export function allTerms(text: string): string[] {
+  return collect(text, "all");
+}
+
+/**
+ * How much of a word a term stands for. In a script without spaces a word of two characters gives three terms, which
+ * together must not count for more than one English word.
+ */
+export function weightOf(term: string): number {
+  if (!NOT_ASCII.test(term) || !unspacedRun().test(term)) return 1;
+  const characters = charactersOf(term);
+  return characters.length === 1 || characters.some((character) => STOP_CHARACTERS.has(character)) ? 0.25 : 0.5;
+}
+
+interface Term {
+  term: string;
+  isStopWord: boolean;
+}
+
+interface RunTerms {
+  all: string[];
+  /** Without the stop words. */
+  telling: string[];
+}
+
+function collect(text: string, which: keyof RunTerms): string[] {
   const found: string[] = [];
   for (const run of text.match(/[A-Za-z\d\x80-\uffff]+/g) ?? []) {
-    for (const term of termCache.get(run) ?? computeAndCache(run)) found.push(term);
+    for (const term of (termCache.get(run) ?? computeAndCache(run))[which]) found.push(term);
   }
   return found;
 }
 
 // Stemming is most of the cost, and most words are repeats.
-const termCache = new Map<string, string[]>();
+const termCache = new Map<string, RunTerms>();
 const MAX_CACHED = 40_000;
 /** V8 keeps a longer substring as a view, which would hold its whole text in memory. */
 const MAX_CACHED_LENGTH = 12;
 
-function computeAndCache(run: string): string[] {
+function computeAndCache(run: string): RunTerms {
   // Most text is ASCII, and Unicode's classes are slow both to compile and to match.
   const found = NOT_ASCII.test(run) ? unicodeTerms(run) : wordTerms(run);
+  const all = found.map(({ term }) => term);
+  const hasStopWord = found.some(({ isStopWord }) => isStopWord);
+  const result = { all, telling: hasStopWord ? all.filter((_, at) => !found[at]?.isStopWord) : all };
   if (termCache.size >= MAX_CACHED) termCache.clear();
-  if (run.length <= MAX_CACHED_LENGTH) termCache.set(run, found);
-  return found;
+  if (run.length <= MAX_CACHED_LENGTH) termCache.set(run, result);
+  return result;
 }
 
-function unicodeTerms(text: string): string[] {
-  const words = text.match(/[\p{L}\p{N}][\p{L}\p{N}\p{M}]*/gu) ?? [];
+function unicodeTerms(text: string): Term[] {
+  // Soft hyphens and joiners lie inside words.
+  const words = text.replace(/\u00ad|\u200c|\u200d/g, "").match(/[\p{L}\p{N}][\p{L}\p{N}\p{M}]*/gu) ?? [];
   return words
     .flatMap((word) => foldAccents(word).match(/[\p{L}\p{N}\p{M}]+/gu) ?? [])
-    .flatMap(splitByScript)
-    .flatMap(({ run, isUnspaced }) => (isUnspaced ? characterTerms(run) : wordTerms(run)));
+    .flatMap((word) =>
+      // "PDF文件" is split where its script changes. The unspaced runs are at the odd places.
+      word.split(unspacedRun()).flatMap((run, at) => (at % 2 === 1 ? characterTerms(run) : wordTerms(run))),
+    );
 }
 
+/** Also drops the vowel marks of Hebrew and Arabic, which are usually not written, and the selectors of emoji. */
 function foldAccents(word: string): string {
   return word
     .normalize("NFKD")
-    .replace(/[\u0300-\u036f]|[\ufe00-\ufe0f]|\u20e3/g, "")
-    .replaceAll("ß", "ss")
+    .replace(/[\u0300-\u036f]|[\u0591-\u05c7]|[\u064b-\u065f]|\u0640|\u0670|[\ufe00-\ufe0f]|\u20e3/g, "")
+    .replace(/[ßıłŁøØđĐ]/g, (letter) => PLAIN_LETTERS[letter] ?? letter)
     .normalize("NFC");
 }
 
-/** In a script without spaces, the terms are each pair of neighbouring characters, and each Han character alone. */
-function characterTerms(run: string): string[] {
-  const characters = Array.from(run);
-  const found: string[] = [];
+/**
+ * In a script without spaces, the terms are each pair of neighbouring characters. A character that can be a word is
+ * also a term alone: any Han character, and the first syllable of a Korean word.
+ */
+function characterTerms(run: string): Term[] {
+  const characters = charactersOf(run);
+  const found: Term[] = [];
   for (const [at, character] of characters.entries()) {
     const next = characters[at + 1];
-    const meaningful = !STOP_CHARACTERS.has(character);
-    if (meaningful && (characters.length === 1 || /\p{sc=Han}/u.test(character))) found.push(character);
-    if (next && (meaningful || !STOP_CHARACTERS.has(next))) found.push(character + next);
+    const isStopWord = STOP_CHARACTERS.has(character);
+    const isWord = characters.length === 1 || (at === 0 ? /[\p{sc=Han}\p{sc=Hang}]/u : /\p{sc=Han}/u).test(character);
+    if (isWord) found.push({ term: character, isStopWord });
+    if (next) found.push({ term: character + next, isStopWord: isStopWord && STOP_CHARACTERS.has(next) });
   }
   return found;
 }
 
+/** A Thai letter counts as one character with its vowel and tone marks. */
+function charactersOf(run: string): string[] {
+  return run.match(/\P{M}\p{M}*/gu) ?? [];
+}
+
 /** "GitHub" is found by "github", and also by "git" and "hub". */
-function wordTerms(word: string): string[] {
+function wordTerms(word: string): Term[] {
   if (!word || word.length > MAX_WORD) return [];
   const parts = word.split(CASE_CHANGE);
   return (parts.length > 1 ? [word, ...parts] : parts)
     .map((part) => part.toLowerCase())
-    .filter((part) => !STOP_WORDS.has(part))
-    .map(stemmer);
+    .map((part) => ({ term: stem(part), isStopWord: STOP_WORDS.has(part) }));
 }

@@ -1,7 +1,14 @@
 // Formats times in the user's time zone.
 // Loading the config sets the process's zone, so local time is the user's. Intl would cost 25 ms and 8 MB.
 
-const WEEKDAYS = ["Sun", "Mon", "Tue", "Wed", "Thu", "Fri", "Sat"];
+export const MONTHS: string[] =
+  "january february march april may june july august september october november december".split(" ");
+export const WEEKDAYS: string[] = "sunday monday tuesday wednesday thursday friday saturday".split(" ");
+
+/** The index of the name that begins with `word`, which needs at least three letters. -1 if there is none. */
+export function indexOfName(names: string[], word: string): number {
+  return word.length < 3 ? -1 : names.findIndex((name) => name.startsWith(word));
+}
 
 /** `2027-01-02 09:30` */
 export function localTime(at: number): string {
@@ -12,7 +19,7 @@ export function localTime(at: number): string {
 /** `Sat 2027-01-02 09:30 UTC+0100` */
 export function fullTime(at: number): string {
   const date = new Date(at);
-  return `${WEEKDAYS[date.getDay()]} ${localTime(at)} UTC${date.toTimeString().slice(12, 17)}`;
+  return `${date.toDateString().slice(0, 3)} ${localTime(at)} UTC${date.toTimeString().slice(12, 17)}`;
 }
 
 export function startOfDay(at: number): number {

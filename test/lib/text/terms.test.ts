@@ -15,6 +15,13 @@ test.each([
   ["PDFs", "pdf"],
   ["ПОГОДА", "погода"],
   ["ｶﾒﾗ", "カメラ"],
+  ["bought children went", "buying child goes"],
+  ["погоду в Москве", "погода в Москва"],
+  ["ΚΑΙΡΌΣ", "καιρού"],
+  ["الْمَدْرَسَة", "مدرسة"],
+  ["שָׁלוֹם", "שלום"],
+  ["Łódź İstanbul ışık", "lodz istanbul isik"],
+  ["Kranken\u00adhaus", "Krankenhaus"],
 ])("%s reads as %s", (text, plain) => {
   expect(terms(text)).toEqual(terms(plain));
   expect(terms(text)).not.toEqual([]);
@@ -31,6 +38,9 @@ test.each([
   ["pdf", "把PDF转成图片"],
   ["カレンダー", "明日のカレンダーを見せて"],
   ["날씨", "내일 날씨를 알려줘"],
+  ["집", "집에 가고 싶어"],
+  ["ກາເຟ", "ຂ້ອຍມັກກາເຟຫຼາຍ"],
+  ["मौसम", "आज मौसम कैसा है?"],
   ["อากาศ", "พยากรณ์อากาศวันนี้"],
 ])("%s is found in %s", (word, sentence) => {
   expect(terms(word)).not.toEqual([]);

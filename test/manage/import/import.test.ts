@@ -12,8 +12,9 @@ import { pendingImport } from "../../../src/manage/import/sources.ts";
 import { findConversation } from "../../../src/store/conversations.ts";
 import { openDatabase } from "../../../src/store/database.ts";
 import { listJobs, removeJob } from "../../../src/store/jobs.ts";
-import { messagesFrom, searchMessages } from "../../../src/store/messages.ts";
+import { messagesFrom } from "../../../src/store/messages.ts";
 import { allPeople } from "../../../src/store/people.ts";
+import { messagesWithTerm, readSaid } from "../../../src/store/said.ts";
 import { scratchHome } from "../../assistant/scratch.ts";
 import { approved, assistant, calls, job, jobs, jsonl, result, session, user } from "./python-home.ts";
 
@@ -30,7 +31,7 @@ function setUp(allowFrom = ["1001"]) {
     run: (options = {}) => importFromPython(config, { ...quietly, ...options }),
     rehearse: () => previewImport(config, quietly),
     said: (id: string) => messagesFrom(db, id, 0).map(({ message }) => textOf(message)),
-    recall: (audience, word: string) => searchMessages(db, audience, [word], 9).map((found) => found.text),
+    recall: (audience, word: string) => messagesWithTerm(db, audience, word).map((id) => readSaid(db, id).text),
   };
 }
 

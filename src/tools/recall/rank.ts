@@ -1,0 +1,145 @@
+// Scores earlier messages for a query. It is BM25, in which a message also counts as having a share of its neighbours'
+// words: an answer often has none of the words of its question.
+import type { Period } from "../../lib/text/periods.ts";
+import type { Database } from "../../store/database.ts";
+import { countSaid, messagesDuring, messagesWithTerm, withNeighbours } from "../../store/said.ts";
+import type { IndexedMessage, Scope } from "../../store/said.ts";
+
+/** BM25's k1 and b. A term counts once in a message, however often it is there. */
+const K1 = 0.6;
+const B = 0.6;
+/** The share that a message gets of a term in the message so many places away. */
+const SHARE_BY_DISTANCE = [1, 0.4, 0.3, 0.2, 0.1];
+/** The share that a reply gets of a term in the question before it. */
+const SHARE_OF_QUESTION = 0.8;
+/** The score is multiplied by these when the query names the speaker, or the time at which the message was sent. */
+const NAMED_SPEAKER = 1.5;
+const NAMED_TIME = 2;
+/** People tell of an event in the days after it, so those days count for half as much as the named time. */
+const AFTERMATH_MS = 7 * 86_400_000;
+/** Messages that are further apart than this are not about the same thing. */
+const PAUSE_MS = 6 * 3_600_000;
+/** How many messages, the best by their own words, are scored together with their neighbours. */
+const CANDIDATES = 300;
+
+export interface MessageQuery {
+  scope: Scope;
+  /** Each term with its weight. */
+  terms: Map<string, number>;
+  /** Messages of these periods are preferred. */
+  periods: Period[];
+  /** Whether a message may be returned. */
+  allows(id: number): boolean;
+}
+
+export interface ScoredMessage extends IndexedMessage {
+  score: number;
+  /** Whether it matches by itself, and not only through its neighbours. */
+  matches: boolean;
+  /** The messages just before and after it, unless a long pause lies between. */
+  previous?: ScoredMessage;
+  next?: ScoredMessage;
+}
+
+/** One reason to return a message, such as a term that it holds. */
+interface Clue {
+  weight: number;
+  /** The ids of the messages to which it applies. */
+  ids: number[];
+}
+
+/** The best first. Of equally good messages, the newer comes first. */
+export function rankMessages(db: Database, query: MessageQuery): ScoredMessage[] {
+  const { scope, periods } = query;
+  const total = countSaid(db, scope);
+  const idf = (count: number): number => Math.log(1 + (total - count + 0.5) / (count + 0.5));
+  const clues = Array.from(query.terms, ([term, weight]): Clue => {
+    const ids = messagesWithTerm(db, scope, term);
+    return { ids, weight: weight * idf(ids.length) };
+  });
+  const during = periods.flatMap((period) => messagesDuring(db, scope, period));
+
+  const candidates = bestByOwnWords(clues, during, query);
+  // One more than the shares reach, so that each message that gets a share has both of its neighbours.
+  const messages = linked(withNeighbours(db, scope, candidates, SHARE_BY_DISTANCE.length), query);
+  addScores(messages, clues);
+
+  const isNamedTime = (at: number, aftermath = 0): boolean =>
+    periods.some(({ from, to }) => at >= from && at < to + aftermath);
+  // With no match at the named time, its messages are the best guess: "what did we decide yesterday?"
+  const guessesByTime = !messages.some(({ at, matches }) => matches && isNamedTime(at));
+  for (const message of messages) {
+    if (isNamedTime(message.at)) {
+      if (guessesByTime) Object.assign(message, { matches: true, score: message.score + idf(during.length) / 2 });
+      message.score *= NAMED_TIME;
+    } else if (isNamedTime(message.at, AFTERMATH_MS)) {
+      message.score *= (1 + NAMED_TIME) / 2;
+    }
+    if (message.speaker.split(" ").some((term) => query.terms.has(term))) message.score *= NAMED_SPEAKER;
+  }
+  return messages.filter(({ score }) => score > 0).toSorted((a, b) => b.score - a.score || b.at - a.at || b.id - a.id);
+}
+
+function bestByOwnWords(clues: Clue[], during: number[], { allows }: MessageQuery): number[] {
+  const highest = [during, ...clues.map(({ ids }) => ids)].reduce(
+    (most, ids) => ids.reduce((a, b) => Math.max(a, b), most),
+    0,
+  );
+  const scores = new Float32Array(highest + 1);
+  for (const { ids, weight } of clues) for (const id of ids) scores[id] = (scores[id] ?? 0) + weight;
+  for (const id of during) scores[id] = (scores[id] ?? 0) * NAMED_TIME + Number.EPSILON;
+
+  const found: number[] = [];
+  for (let id = highest; id > 0; id--) if (scores[id] && allows(id)) found.push(id);
+  // Sorting plain numbers is much faster than sorting by a function.
+  const lowest = new Float32Array(found.map((id) => scores[id] ?? 0)).toSorted().at(-CANDIDATES) ?? 0;
+  const [better, tied] = [
+    found.filter((id) => (scores[id] ?? 0) > lowest),
+    found.filter((id) => scores[id] === lowest),
+  ];
+  return [...better, ...tied.slice(0, CANDIDATES - better.length)];
+}
+
+/** Joins each message to its neighbours. They come in the order of their conversations. */
+export function linked(rows: IndexedMessage[], { allows }: Pick<MessageQuery, "allows">): ScoredMessage[] {
+  const messages = rows.flatMap((row): ScoredMessage[] =>
+    allows(row.id) ? [{ ...row, score: 0, matches: false }] : [],
+  );
+  for (const [at, message] of messages.entries()) {
+    const next = messages[at + 1];
+    const follows = next?.conversation === message.conversation && next.position === message.position + 1;
+    if (follows && next.at - message.at < PAUSE_MS) [message.next, next.previous] = [next, message];
+  }
+  return messages;
+}
+
+function addScores(messages: ScoredMessage[], clues: Clue[]): void {
+  const byId = new Map(messages.map((message) => [message.id, message]));
+  const averageSize = messages.reduce((sum, { size }) => sum + size, 0) / messages.length || 1;
+  for (const { ids, weight } of clues) {
+    const frequencies = new Map<ScoredMessage, number>();
+    for (const id of ids) {
+      const holder = byId.get(id);
+      if (!holder) continue;
+      holder.matches = true;
+      const frequency = 1 / (1 - B + (B * holder.size) / averageSize);
+      for (const [message, share] of sharesFrom(holder)) {
+        frequencies.set(message, (frequencies.get(message) ?? 0) + share * frequency);
+      }
+    }
+    for (const [message, frequency] of frequencies) message.score += (weight * frequency * (K1 + 1)) / (frequency + K1);
+  }
+}
+
+/** The messages that get a share of this one's terms, itself included. */
+function sharesFrom(holder: ScoredMessage): Map<ScoredMessage, number> {
+  const shares = new Map<ScoredMessage, number>();
+  for (const side of ["previous", "next"] as const) {
+    let message: ScoredMessage | undefined = holder;
+    for (const share of SHARE_BY_DISTANCE) {
+      if (message) shares.set(message, share);
+      message = message?.[side];
+    }
+  }
+  return holder.asks && holder.next ? shares.set(holder.next, SHARE_OF_QUESTION) : shares;
+}
