@@ -176,7 +176,9 @@ function toolsFor({ config, secrets, db, shell, mcp, ranker, manage }: Assistant
       listDirTool(),
     ),
     ...when(config.tools.exec.enable, execTool(config, shell)),
-    skillTool(ranker),
+    skillTool(ranker, async (...call) =>
+      (await import("./commands/skill-actions.ts")).manageForModel({ config, db, manage }, ...call),
+    ),
     ...webTools(config),
     messageTool(secrets),
     cronTool({ config, db, manage }),

@@ -1,8 +1,10 @@
 // The operations of manage/ that chat commands and tools use. They lie below manage/ and cannot import it, so this file
 // says what they need, and manage/operations.ts hands it over.
 import type { Config } from "../config/config.ts";
+import type { Answer, Question } from "../domain/question.ts";
 import type { Origin } from "../domain/work.ts";
 import { OperationError } from "../lib/errors.ts";
+import type { Policy } from "../sandbox/policy.ts";
 import type { Database } from "../store/database.ts";
 import type { Job, JobRun } from "../store/jobs.ts";
 import type { TrackedItem } from "../store/versions.ts";
@@ -11,6 +13,7 @@ import type { TrackedItem } from "../store/versions.ts";
 export interface Operations {
   settings: SettingOperations;
   undo: UndoOperations;
+  skills: SkillOperations;
   jobs: JobOperations;
   jobRuns: JobRunOperations;
 }
@@ -59,6 +62,45 @@ export interface UndoOperations {
   listChanges: (store: Store, limit: number) => KeptChange[];
   undoChange: (store: Store, change: KeptChange) => UndoneItem[];
   undoItem: (store: Store, name: string, version: string | undefined) => Promise<UndoneItem>;
+}
+
+/** The owner's direct chat or terminal, for an operation that speaks or asks while it works. */
+export interface OwnerChat extends Store {
+  signal: AbortSignal;
+  ask: (question: Question) => Promise<Answer>;
+  say: (notice: string) => void;
+}
+
+export interface SkillTestRequest {
+  name: string;
+  runs: number;
+  cases?: string[];
+  preset?: string;
+  against?: string;
+  /** Draft cases, in place of running them. */
+  generate?: boolean;
+  /** Whether task cases may use secrets, MCP tools and unconfined commands. */
+  approved?: boolean;
+}
+
+/** `force` replaces what is there, and `allowSuspicious` takes what a registry has flagged short of malware. */
+type Overrides = { force?: boolean; allowSuspicious?: boolean };
+
+/** Each resolves with its reply. Those that bring in a skill's files show a preview and ask first. */
+export interface SkillOperations {
+  search: (chat: OwnerChat, words: string) => Promise<string>;
+  searchOnline: (chat: OwnerChat, words: string) => Promise<string>;
+  install: (
+    chat: OwnerChat,
+    request: Overrides & { source: string; skills?: string[]; all?: boolean; name?: string },
+  ) => Promise<string>;
+  installForModel: (chat: OwnerChat, request: { source: string; skill?: string }, policy: Policy) => Promise<string>;
+  update: (chat: OwnerChat, request: Overrides & { names: string[] }) => Promise<string>;
+  remove: (chat: OwnerChat, names: string[]) => Promise<string>;
+  setEnabled: (chat: OwnerChat, names: string[], enabled: boolean) => Promise<string>;
+  doctor: (chat: OwnerChat, name: string | undefined, message: string | undefined) => Promise<string>;
+  test: (chat: OwnerChat, request: SkillTestRequest) => Promise<string>;
+  history: (chat: OwnerChat, name: string, version: string | undefined) => Promise<string>;
 }
 
 export interface JobOperations {

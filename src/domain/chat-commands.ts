@@ -19,7 +19,7 @@ const COMMANDS = {
   stop: { description: "Stop what I am doing" },
   status: { description: "Show the model, the context and what is running" },
   model: { description: "Show or switch the model", for: "owner", ordered: true },
-  skill: { description: "List the skills and their status" },
+  skill: { description: "List, find, install or test skills", slow: true },
   undo: { description: "Undo my last change to a skill, my persona or memory", for: "private", ordered: true },
   cron: { description: "List, pause, resume, run or remove jobs", for: "private", slow: true },
   config: { description: "Show or change settings", for: "private" },

@@ -4,6 +4,7 @@ import type { Manage, Operations } from "../assistant/operations.ts";
 const AREAS: { [Area in keyof Operations]: () => Promise<Operations[Area]> } = {
   settings: () => import("./safe-settings.ts"),
   undo: () => import("./undo.ts"),
+  skills: () => import("./skills/chat/operations.ts"),
   jobs: () => import("./jobs.ts"),
   jobRuns: () => import("./run-job.ts"),
 };

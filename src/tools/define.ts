@@ -87,7 +87,7 @@ const ARGUMENT_ALIASES: Record<string, Record<string, string[]>> = {
   write_file: { path: ["file_path"] },
   edit_file: { path: ["file_path"], old_text: ["old_string"], new_text: ["new_string"] },
   message: { content: ["message"] },
-  skill: { name: ["skill"] },
+  skill: { name: ["skill", "source"] },
 };
 
 /** The same for the values of `action`. */

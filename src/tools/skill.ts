@@ -1,4 +1,4 @@
-// The `skill` tool, which lists, searches and loads skills.
+// The `skill` tool, which lists, searches and loads skills, and lets the owner's turns install, diagnose and test them.
 import * as z from "zod";
 import { text } from "../domain/messages.ts";
 import type { Skill, SkillSet } from "../domain/skill.ts";
@@ -6,22 +6,33 @@ import { didYouMean } from "../lib/text/suggest.ts";
 import { isUsable } from "../skills/library.ts";
 import type { SkillRanker } from "../skills/rank.ts";
 import { skillLine } from "../skills/summary.ts";
-import { defineTool, type ToolDefinition } from "./define.ts";
+import { defineTool, type ToolContext, type ToolDefinition } from "./define.ts";
 
 const SEARCH_RESULTS = 10;
 
-export function skillTool(ranker: SkillRanker): ToolDefinition {
+/** A call that needs manage/. Here `search` means the registries. */
+export interface ManagingRequest {
+  action: "search" | "install" | "doctor" | "test";
+  name?: string;
+  query?: string;
+}
+
+type ManageSkills = (request: ManagingRequest, context: ToolContext, signal: AbortSignal) => Promise<string>;
+
+export function skillTool(ranker: SkillRanker, manageSkills: ManageSkills): ToolDefinition {
   return defineTool({
     name: "skill",
-    description: "Find and load skills: list (all, or by tag), search (by query), get (by name).",
+    description:
+      "Find and load skills: list (all, or by tag), search (by query), get, doctor or test (by name), install (name: its source). online searches registries.",
     parameters: {
-      action: z.enum(["list", "get", "search"]),
+      action: z.enum(["list", "get", "search", "install", "doctor", "test"]),
       name: z.string().optional(),
       query: z.string().optional(),
+      online: z.boolean().optional(),
       tag: z.string().optional(),
     },
     readOnly: true,
-    async run({ action, name, query, tag }, context) {
+    async run({ action, name, query, online, tag }, context, signal) {
       const { skills, policy } = context;
       if (action === "get") return [text(await context.loadSkill(loadable(skills, name), "skill"))];
       if (action === "list") {
@@ -29,6 +40,7 @@ export function skillTool(ranker: SkillRanker): ToolDefinition {
           !tag || (skill.tags ?? []).some((own) => own.toLowerCase() === tag.toLowerCase());
         return lines(skills.offered.filter(tagged)) || (tag ? `No skill has the tag ${tag}.` : "There are no skills.");
       }
+      if (action !== "search" || online) return manageSkills({ action, name, query }, context, signal);
       if (!query) throw new Error("search needs a query.");
       const ranked = await ranker.rank(skills.offered, query, { audience: policy.audience, limit: SEARCH_RESULTS });
       return lines(ranked.map(({ skill }) => skill)) || "No skill matches.";

@@ -24,7 +24,7 @@ import { Conversation } from "../history/conversation.ts";
 import { presetOf } from "../turn/context.ts";
 import { saveToMemory } from "../turn/turn.ts";
 import type { CommandCall, RunCommand } from "./call.ts";
-import { skillsReport, statusReport, usageReport } from "./reports.ts";
+import { statusReport, usageReport } from "./reports.ts";
 
 /** For a command in a module of its own, which is loaded on first use and exports `run`. */
 function lazy(load: () => Promise<{ run: RunCommand }>): RunCommand {
@@ -41,7 +41,7 @@ const RUN: Record<CommandName, RunCommand> = {
   },
   status: ({ assistant, origin }) => statusReport(assistant, origin),
   model: switchModel,
-  skill: ({ assistant, origin, args }) => skillsReport(assistant, origin, args),
+  skill: lazy(() => import("./skill.ts")),
   undo: lazy(() => import("./undo.ts")),
   cron: lazy(() => import("./cron.ts")),
   config: lazy(() => import("./config.ts")),

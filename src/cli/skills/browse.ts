@@ -2,6 +2,7 @@
 import { type Command } from "commander";
 import { oneLine, clip } from "../../lib/text/clip.ts";
 import { someOf } from "../../lib/text/format.ts";
+import { describeNeeds, details } from "../../manage/skills/install/wording.ts";
 import {
   showSkill,
   setSkillsEnabled,
@@ -10,7 +11,7 @@ import {
   type ListedSkill,
 } from "../../manage/skills/library.ts";
 import { configOf, warn, printJson, print } from "../io.ts";
-import { withAssistant, details, describeNeeds, SHOW_STATUS } from "./shared.ts";
+import { withAssistant, SHOW_STATUS } from "./shared.ts";
 
 const MAX_NAME_WIDTH = 32;
 

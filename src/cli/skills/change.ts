@@ -4,7 +4,7 @@ import type { Assistant } from "../../assistant/assistant.ts";
 import { UsageError } from "../../lib/errors.ts";
 import { listenForStop, INTERRUPTED_EXIT_CODE } from "../../lib/signals.ts";
 import { oneLine, clip } from "../../lib/text/clip.ts";
-import { someOf, formatSize, counted } from "../../lib/text/format.ts";
+import { someOf } from "../../lib/text/format.ts";
 import { printable } from "../../lib/text/printable.ts";
 import type { SkillFailure } from "../../manage/skills/changing.ts";
 import { createSkill } from "../../manage/skills/create.ts";
@@ -15,24 +15,13 @@ import {
   type SkillChoice,
   type InstallRequest,
 } from "../../manage/skills/install/install.ts";
-import type { Loss } from "../../manage/skills/install/losses.ts";
-import type { SkillPreview } from "../../manage/skills/install/preview.ts";
-import type { Risk } from "../../manage/skills/install/risks.ts";
-import {
-  planUpdate,
-  applyUpdate,
-  type UpToDateSkill,
-  type PlannedUpdate,
-  type UpdateRequest,
-} from "../../manage/skills/install/update.ts";
+import { planUpdate, applyUpdate, type UpdateRequest } from "../../manage/skills/install/update.ts";
+import { describeInstall, describeRemoval, describeUpdate } from "../../manage/skills/install/wording.ts";
 import type { OperationOptions } from "../../manage/skills/operation.ts";
 import { planRemoval, applyRemoval } from "../../manage/skills/remove.ts";
 import { hasTerminal, askYesOrNo } from "../ask.ts";
 import { warn, print } from "../io.ts";
-import { withAssistant, details, describeNeeds, SHOW_STATUS } from "./shared.ts";
-
-const MAX_RISKS = 50;
-const MAX_LOSSES = 20;
+import { withAssistant, SHOW_STATUS } from "./shared.ts";
 
 export function create(command: Command): Promise<void> {
   const [name = ""] = command.args;
@@ -64,10 +53,7 @@ export function install(command: Command): Promise<void> {
       }
       throw error;
     });
-    for (const skill of plan.skills) {
-      const replaces = skill.replaces && [skill.path, ...describeLosses(skill.replaces.losses)].join("\n");
-      printPreview(skill, { From: plan.from, Replaces: replaces, "Same name": skill.sameNameAt });
-    }
+    describeInstall(plan).forEach(print);
     reportFailures("install", plan.failures);
     if (plan.skills.length === 0) return;
 
@@ -86,7 +72,7 @@ export function update(command: Command): Promise<void> {
     if (plan.skills.length + plan.failures.length === 0) {
       return print("No skill was installed with `nanobot skills install`, so there is none to update.");
     }
-    plan.skills.forEach(printUpdate);
+    plan.skills.map(describeUpdate).forEach(print);
     reportFailures("update", plan.failures);
     const outdated = plan.skills.filter(({ status }) => status === "outdated");
     if (outdated.length === 0) return;
@@ -101,9 +87,9 @@ export function update(command: Command): Promise<void> {
 export function remove(command: Command): Promise<void> {
   return withDialogue(command, async (assistant, { options, confirm }) => {
     const plan = await planRemoval(assistant, command.args, options);
-    const lost = plan.skills.flatMap(({ name, losses }) => describeLosses(losses).map((loss) => `${name}: ${loss}`));
-    if (lost.length > 0) {
-      print(["This cannot be undone in full.", ...lost].join("\n"));
+    const lost = describeRemoval(plan);
+    if (lost) {
+      print(lost);
       await confirm("Remove anyway?");
     }
     const done = await applyRemoval(assistant, plan, options);
@@ -167,60 +153,8 @@ async function askWhichSkills(choices: SkillChoice[]): Promise<string[]> {
 
 const hintOf = ({ description }: SkillChoice): string => printable(clip(oneLine(description), 80));
 const namesOf = (skills: { name: string }[]): string => someOf(skills.map(({ name }) => name));
-const listPaths = (paths: string[]): string => oneLine(someOf(paths));
 
 function reportFailures(verb: string, failures: SkillFailure[]): void {
   for (const { name, message } of failures) warn(`Cannot ${verb} ${name}. ${message}`);
   if (failures.length > 0) process.exitCode = 1;
-}
-
-function printUpdate(skill: UpToDateSkill | PlannedUpdate): void {
-  if (skill.status === "up to date") {
-    const edited = listPaths(skill.localChanges);
-    return print(
-      `${skill.name} is up to date${edited && `, with local changes to ${edited}`}. ${skill.suspicion ?? ""}`.trim(),
-    );
-  }
-  printPreview(skill, {
-    From: skill.from,
-    Changes: listPaths(skill.changes),
-    Keeps: skill.keeps.length > 0 && `your local changes to ${listPaths(skill.keeps)}`,
-    Overwrites: skill.overwrites.length > 0 && `your local changes to ${listPaths(skill.overwrites)}`,
-    "Lost for good": describeLosses(skill.losses).join("\n"),
-  });
-}
-
-function printPreview(skill: SkillPreview, moreRows: Record<string, string | false | undefined>): void {
-  const { name, version, scriptFaults, risks } = skill;
-  const about = details({
-    Description: clip(skill.description, 1024),
-    Files: `${counted(skill.fileCount, "file")}, ${formatSize(skill.totalBytes)}`,
-    Scripts: someOf(skill.scripts),
-    Needs: describeNeeds(skill) || "nothing that it declares",
-    "Not ready": skill.unmet.join("\n"),
-    "Is given": skill.grantedVariables.join(", "),
-    "Always on": skill.alwaysOn && "its instructions go into every prompt",
-    Disabled: skill.disabled && `until you run: nanobot skills enable ${name}`,
-    ...moreRows,
-    Page: skill.listing?.page,
-    Audits: skill.listing?.audit,
-    Flagged: skill.listing?.suspicion,
-  });
-  const faults = scriptFaults.slice(0, MAX_RISKS).map(({ message, fix }) => `  Warning: ${message}\n    ${fix}`);
-  print(`${[version ? `${name} ${version}` : name, about, ...faults, ...describeRisks(risks)].join("\n")}\n`);
-}
-
-function describeRisks(risks: Risk[]): string[] {
-  if (risks.length === 0) return [];
-  return [
-    "  Warning: it downloads or decodes something and runs it, as malware does. Read before you agree:",
-    ...risks.slice(0, MAX_RISKS).map(({ path, line, text }) => `    ${oneLine(path)}:${line}: ${text}`),
-    ...(risks.length > MAX_RISKS ? [`    and ${counted(risks.length - MAX_RISKS, "more line")}`] : []),
-  ];
-}
-
-/** A line for each loss, up to a screenful. */
-function describeLosses(losses: Loss[]): string[] {
-  const more = losses.length - MAX_LOSSES;
-  return [...losses.slice(0, MAX_LOSSES).map(({ sentence }) => sentence), ...(more > 0 ? [`And ${more} more.`] : [])];
 }

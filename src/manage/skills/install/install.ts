@@ -16,7 +16,7 @@ import { lossesAt, type Loss } from "./losses.ts";
 import { previewSkill, requireUnflagged, type SkillPreview } from "./preview.ts";
 import { saveInstallRecord, payloadOf, incomingSkill, type IncomingSkill } from "./records.ts";
 import { readOfferedSkill, listOfferedSkills, isSkillName, type OfferedSkill } from "./skill-files.ts";
-import { sizeLimiter, SOURCE_LIMIT } from "./source-tree.ts";
+import { sizeLimiter, SOURCE_LIMIT, type FetchContext } from "./source-tree.ts";
 import { parseSource, describeSource } from "./source.ts";
 import { workspaceSkillPath, replaceFolder } from "./workspace.ts";
 
@@ -54,6 +54,10 @@ export class ChoiceNeededError extends UsageError {
 export interface InstallOptions extends OperationOptions {
   /** Asked in place of a `ChoiceNeededError`, which saves reading the source twice. Returns the chosen folders. */
   choose?: (choices: SkillChoice[]) => Promise<string[]>;
+  /** Where a relative path starts. The default is this process's folder. */
+  cwd?: string;
+  /** For a source that the model chose: a download then reaches only public hosts and these. */
+  whitelist?: FetchContext["whitelist"];
 }
 
 export interface PlannedInstall extends SkillPreview {
@@ -86,15 +90,15 @@ export async function planInstall(
   options: InstallOptions = {},
 ): Promise<InstallPlan> {
   const { config, db } = assistant;
-  const source = parseSource(request.source);
+  const source = parseSource(request.source, options.cwd);
   if (request.name !== undefined && !isSkillName(request.name)) {
     throw new UsageError("--name takes up to 64 letters, digits and hyphens.");
   }
   const library = await currentSkills(assistant, options);
   return withSkillsLock(config, options, async (scratch) => {
     options.onStatus?.(`Reading ${describeSource(source)}…`);
-    const { signal = new AbortController().signal } = options;
-    const fetched = await fetchSource(source, { config, scratch, signal });
+    const { signal = new AbortController().signal, whitelist } = options;
+    const fetched = await fetchSource(source, { config, scratch, signal, whitelist });
     requireUnflagged(fetched.listing, request.allowSuspicious);
     const from = describeSource(fetched.source, fetched.tree.commit);
     const offers = await listOfferedSkills(fetched);

@@ -13,10 +13,10 @@ const GIT_URL = /^((https?|ssh|git):\/\/[\w[]|file:\/\/\/|\w[\w.-]*@\w[\w.-]*:(?
 const FORMS =
   "Give a folder, an archive (.zip, .skill, .tar, .tgz), a git URL, owner/repo, a GitHub tree URL, clawhub:SLUG or skills-sh:OWNER/REPO/SKILL.";
 
-/** An existing path on the disk takes priority over a GitHub repository of the same name. */
-export function parseSource(typed: string): InstallSource {
+/** An existing path on the disk takes priority over a GitHub repository of the same name. A path starts at `cwd`. */
+export function parseSource(typed: string, cwd = "."): InstallSource {
   const text = typed.trim();
-  if (text && existsSync(expandPath(text))) return onDisk(realPath(expandPath(text)));
+  if (text && existsSync(expandPath(text, cwd))) return onDisk(realPath(expandPath(text, cwd)));
   const listed = parseRegistrySource(text);
   if (listed) return listed;
 

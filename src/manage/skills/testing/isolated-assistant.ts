@@ -4,6 +4,7 @@ import { existsSync, mkdirSync, symlinkSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { openAssistant } from "../../../assistant/app.ts";
 import type { Assistant } from "../../../assistant/assistant.ts";
+import { manageForModel } from "../../../assistant/commands/skill-actions.ts";
 import { cronTool } from "../../../assistant/schedule/cron-tool.ts";
 import type { Config } from "../../../config/config.ts";
 import { isWithin } from "../../../config/paths.ts";
@@ -73,7 +74,12 @@ export async function openIsolatedAssistant(
     rank: (skills, query, options) => real.ranker.rank(skills, query, { ...options, without: example }),
   };
   // A test must not change the owner's time zone.
-  const replacements = [execTool(config, shell), mcpTool(mcp), skillTool(ranker), cronTool(isolated, async () => {})];
+  const replacements = [
+    execTool(config, shell),
+    mcpTool(mcp),
+    skillTool(ranker, (...call) => manageForModel(isolated, ...call)),
+    cronTool(isolated, async () => {}),
+  ];
   const hidden = [...policyFor(real.config, "private").hidden, real.config.paths.workspace, ...variant.hidden];
   const tools = isolated.tools
     .map((tool) => replacements.find(({ spec }) => spec.name === tool.spec.name) ?? tool)

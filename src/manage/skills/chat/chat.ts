@@ -1,0 +1,28 @@
+// What every operation on skills from a chat starts from. The operations return their reply, in the markup of a notice.
+import { openAssistant } from "../../../assistant/app.ts";
+import type { Assistant } from "../../../assistant/assistant.ts";
+import type { OwnerChat } from "../../../assistant/operations.ts";
+import { describeError } from "../../../lib/errors.ts";
+
+/** Runs `use` on the chat's config and database, and rewords its errors for somebody who has no shell. */
+export async function inChat(chat: OwnerChat, use: (assistant: Assistant) => Promise<string>): Promise<string> {
+  const assistant = await openAssistant(chat.config, "silent", chat.db);
+  try {
+    return await use(assistant);
+  } catch (error) {
+    chat.signal.throwIfAborted();
+    throw new Error(withChatCommands(describeError(error)), { cause: error });
+  } finally {
+    await assistant.mcp.close();
+  }
+}
+
+/** Turns the shell commands that a message offers into the chat commands that do the same. */
+export function withChatCommands(text: string): string {
+  return text
+    .replaceAll("nanobot skills rollback", "/undo")
+    .replace(
+      /nanobot skills (?=(list|search|install|update|remove|enable|disable|doctor|test|history|proposals)\b)/g,
+      "/skill ",
+    );
+}

@@ -1,0 +1,3 @@
+// The operations on skills that /skill and the `skill` tool are handed.
+export { install, installForModel, remove, setEnabled, update } from "./changes.ts";
+export { doctor, history, search, searchOnline, test } from "./reports.ts";
