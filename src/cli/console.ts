@@ -1,5 +1,4 @@
 // `nanobot console`: a link that logs a browser in, and the list of logins.
-import { spawn } from "node:child_process";
 import { isatty } from "node:tty";
 import type { Command } from "commander";
 import { commandFor, loadConfig, type Config, type ConfigOptions } from "../config/config.ts";
@@ -9,6 +8,7 @@ import { localTime } from "../lib/text/time.ts";
 import { createLoginLink, LINK_MINUTES, listLogins, loginUrl, revokeAllLogins, revokeLogin } from "../manage/logins.ts";
 import { gatewayState } from "../manage/status/channels.ts";
 import { openStore } from "../store/open.ts";
+import { openInBrowser } from "./browser.ts";
 import { defaultCommand, print, printJson, warn } from "./io.ts";
 import { columns, withStore } from "./listing.ts";
 
@@ -80,14 +80,4 @@ function showLink(config: Config, local: string | undefined, inBrowser: boolean)
     warn(`To open it on your own computer, run this there first: ssh -N -L ${used}:${target} USER@THIS-MACHINE`);
   }
   if (inBrowser && isatty(1)) openInBrowser(loginUrl(local, code));
-}
-
-/** The link has been printed, so a failure needs no message. */
-function openInBrowser(url: string): void {
-  const { DISPLAY, WAYLAND_DISPLAY, SSH_CONNECTION } = process.env;
-  const isMac = process.platform === "darwin";
-  if (SSH_CONNECTION || !(isMac || DISPLAY || WAYLAND_DISPLAY)) return;
-  spawn(isMac ? "open" : "xdg-open", [url], { stdio: "ignore", detached: true })
-    .on("error", () => {})
-    .unref();
 }

@@ -19,6 +19,7 @@ const COMMANDS: Record<string, [summary: string, load: Load]> = {
   channels: ["Show the chat channels", () => import("./channels.ts")],
   context: ["Print what would be sent to the model", () => import("./context.ts")],
   skills: ["List, install, check, test and roll back skills", () => import("./skills.ts")],
+  mcp: ["List MCP servers, and log in to them", () => import("./mcp.ts")],
   cron: ["Manage reminders and scheduled jobs", () => import("./cron.ts")],
   pairing: ["Let people talk to the bot, or stop them", () => import("./pairing.ts")],
   sessions: ["List, show, export and delete conversations", () => import("./sessions.ts")],

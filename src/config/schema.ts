@@ -124,6 +124,15 @@ const mcpServer = z.object({
   url: url.optional(),
   headers: table.default({}),
   proxy: proxy.optional(),
+  oauth: z
+    .object({
+      clientId: z.coerce.string(),
+      clientSecret: z.string(),
+      scope: z.string(),
+      port: numeric(z.int().min(1).max(65_535)),
+    })
+    .partial()
+    .optional(),
   toolTimeout: seconds.default(30),
   enabledTools: z.array(z.string()).default(["*"]),
   guests: z.boolean().default(false),

@@ -4,6 +4,7 @@ import { CHANNELS } from "../channels/registry.ts";
 import { parseProxy } from "../lib/http/proxy.ts";
 import { channelSettings } from "./channels.ts";
 import type { Config } from "./config.ts";
+import { mcpLoginsStamp, readMcpLogins, takesLogin } from "./mcp-logins.ts";
 import { isProviderKeyVariable } from "./providers.ts";
 import { proxySettings } from "./proxies.ts";
 import type { Settings } from "./schema.ts";
@@ -27,12 +28,38 @@ export interface Secrets {
 /** A shorter value would be found inside ordinary words and numbers. */
 const SHORTEST_SECRET = 7;
 
-type SecretSources = Settings & Pick<Config, "env">;
+type SecretSources = Settings & Pick<Config, "env"> & Partial<Pick<Config, "paths">>;
 
 type Named = [name: string, value: string | undefined];
 
 export function findSecrets(config: SecretSources): Secrets {
-  const own = ownSecrets(config);
+  const state = config.paths?.state;
+  if (!state || !Object.values(config.tools.mcpServers).some(takesLogin)) return fixedSecrets(config, []);
+  // The tokens of MCP logins change while the config stays the same, in the middle of a turn or in another process.
+  let latest: { stamp: string; secrets: Secrets } | undefined;
+  const current = (): Secrets => {
+    const stamp = mcpLoginsStamp(state);
+    if (latest?.stamp !== stamp) latest = { stamp, secrets: fixedSecrets(config, loginSecrets(state)) };
+    return latest.secrets;
+  };
+  return {
+    mask: (text) => current().mask(text),
+    maskableLength: (text) => current().maskableLength(text),
+    restore: (text, original) => current().restore(text, original),
+    refuseMasks: (text) => current().refuseMasks(text),
+    maskBytes: (bytes) => current().maskBytes(bytes),
+    isOwn: (value) => current().isOwn(value),
+  };
+}
+
+function loginSecrets(state: string): Named[] {
+  return [...readMcpLogins(state)].flatMap(([name, { accessToken, refreshToken, previousToken, client }]) =>
+    [accessToken, refreshToken, previousToken, client.client_secret].map((value): Named => [`${name}.login`, value]),
+  );
+}
+
+function fixedSecrets(config: SecretSources, logins: Named[]): Secrets {
+  const own = [...ownSecrets(config), ...logins];
   const masks = new Map<string, string>();
   const taken = new Set<string>();
   for (const [name, value] of [...own, ...grantedSecrets(config)]) {
@@ -103,6 +130,10 @@ function ownSecrets(config: SecretSources): Named[] {
       ]),
     ),
     ...proxySettings(config).map(([key, address]): Named => [key, parseProxy(address)?.password]),
+    ...Object.entries(tools.mcpServers).map(([name, { oauth }]): Named => [
+      `${name}.clientSecret`,
+      oauth?.clientSecret,
+    ]),
     ["search.apiKey", tools.web.search.apiKey],
     ...Object.entries(env).filter(([name]) => isProviderKeyVariable(name)),
   ];

@@ -40,8 +40,8 @@ export function moveSkillLoads(db: Database, skills: Skill[]): void {
   const folderNames = JSON.stringify(skills.flatMap(({ folderName }) => folderName ?? []));
   for (const { skill, path } of db.all<{ skill: string; path: string }>(sql, folderNames)) {
     const name = renamed.get(path);
-    if (name)
-      db.eventually(() => db.run("UPDATE skill_loads SET skill = ? WHERE skill = ? AND path = ?", name, skill, path));
+    if (!name) continue;
+    db.eventually(() => db.run("UPDATE skill_loads SET skill = ? WHERE skill = ? AND path = ?", name, skill, path));
   }
 }
 

@@ -12,6 +12,7 @@ import { endHeartbeat } from "../schedule/heartbeat.ts";
 import { endRun } from "../schedule/runs.ts";
 import { reportOnTask } from "../schedule/subagents.ts";
 import { takeTurn, type TurnRequest } from "../turn/turn.ts";
+import { tellOfExpiredLogins } from "./expired-logins.ts";
 import { postponeMemorySave, resumeMemorySave } from "./postponed-memory.ts";
 
 /** Does one piece of work, under its lane's lock. All but a command or a note is a turn. */
@@ -44,6 +45,7 @@ function appendNote({ config, db, secrets }: Assistant, { id, at }: InboxEntry, 
 /** Sends an outcome where it belongs. It runs in the transaction that takes the entry out of the inbox. */
 export function finishWork(assistant: Assistant, sink: WorkSink, entry: InboxEntry, outcome: TurnOutcome): void {
   routeOutcome(assistant, sink, entry, outcome);
+  tellOfExpiredLogins(assistant, sink, entry.work);
   if (outcome.kind !== "answered") return;
   for (const reply of outcome.followedBy ?? []) sink.frontend.post(entry.work.origin, reply);
 }

@@ -2,6 +2,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
+import { MCP_LOGINS_FILE } from "../../config/mcp-logins.ts";
 import { SNAPSHOTS_FOLDER } from "../../store/snapshots.ts";
 import { CONTROL_FOLDER } from "../control/protocol.ts";
 import { readFirstEntry } from "./archive.ts";
@@ -25,6 +26,8 @@ const LOCAL_STATE = new Set([
   "gateway.log",
   "installing",
   "locks",
+  // A refresh token often works only once, so a copy would be stale, and using it could end the login that is in use.
+  MCP_LOGINS_FILE,
   "owner-chat.json",
   "program",
   "revoked.json",

@@ -4,6 +4,7 @@ import { describeSpend } from "../../assistant/commands/reports.ts";
 import { channelChoices } from "../../channels/registry.ts";
 import { enabledChannels } from "../../config/channels.ts";
 import { commandFor, type Config } from "../../config/config.ts";
+import { describeExpiry } from "../../config/mcp-logins.ts";
 import { proxySettings } from "../../config/proxies.ts";
 import { pythonKey } from "../../config/python-keys.ts";
 import { findSecrets } from "../../config/secrets.ts";
@@ -11,6 +12,7 @@ import { previewPrompt } from "../../context/preview.ts";
 import { describeError } from "../../lib/errors.ts";
 import { describeProxy, exemptions, proxyVariable, requireProxy } from "../../lib/http/proxy.ts";
 import { clip, oneLine } from "../../lib/text/clip.ts";
+import { counted } from "../../lib/text/format.ts";
 import { localTime } from "../../lib/text/time.ts";
 import { explainEstimate, overBudget } from "../../models/budget.ts";
 import { checkModel, retirement } from "../../models/check.ts";
@@ -23,6 +25,7 @@ import { openSkillLibrary } from "../../skills/library.ts";
 import type { Database } from "../../store/database.ts";
 import { listJobs } from "../../store/jobs.ts";
 import { pendingImport } from "../import/sources.ts";
+import { listServers } from "../mcp.ts";
 import { examineChannels, type GatewayState, gatewayState } from "./channels.ts";
 import { error, examine, warning, type StatusFinding, type Problem } from "./finding.ts";
 
@@ -41,6 +44,9 @@ export async function examineAll(config: Config, db: Database, live: boolean): P
     ...examineChannels(config, db, gateway, live),
     examine("workspace", () => workspaceCheck(config)),
     examine("skills", (problems) => skillsCheck(config, db, problems)),
+    ...(Object.keys(config.tools.mcpServers).length > 0
+      ? [examine("mcp", (problems) => mcpCheck(config, problems))]
+      : []),
     examine("jobs", (problems) => jobsCheck(config, db, gateway, problems)),
     examine("gateway", (problems) => gatewayCheck(config, gateway, problems)),
     examine("spent", (problems) => spendCheck(config, db, problems)),
@@ -66,6 +72,12 @@ function configCheck(config: Config, db: Database, problems: Problem[]): string 
   ];
   problems.push(...notes.flatMap((note) => (note ? warning(note) : [])));
   return mode === undefined ? `defaults, since there is no ${file}` : file;
+}
+
+function mcpCheck(config: Config, problems: Problem[]): string {
+  const servers = listServers(config).filter(({ enabled }) => enabled);
+  for (const { name, login } of servers) if (login === "expired") problems.push(warning(describeExpiry(config, name)));
+  return counted(servers.length, "server");
 }
 
 async function modelCheck(config: Config, db: Database, live: boolean, problems: Problem[]): Promise<string> {

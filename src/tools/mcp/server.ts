@@ -1,6 +1,7 @@
 // The connection to one MCP server.
 import {
   type Client,
+  InsufficientScopeError,
   ProtocolError,
   SdkError,
   SdkErrorCode,
@@ -10,15 +11,16 @@ import {
   type Tool,
 } from "@modelcontextprotocol/client";
 import { version } from "../../../package.json";
-import type { Config } from "../../config/config.ts";
+import { commandFor, type Config } from "../../config/config.ts";
+import { describeExpiry, findMcpLogin, takesLogin } from "../../config/mcp-logins.ts";
 import type { McpServerSettings } from "../../config/schema.ts";
 import { findSecrets } from "../../config/secrets.ts";
 import { matches, toolName } from "../../domain/mcp-names.ts";
 import { describeError } from "../../lib/errors.ts";
-import { createFetch } from "../../lib/http/fetch.ts";
 import type { Logger } from "../../lib/log.ts";
 import { clip } from "../../lib/text/clip.ts";
 import { launchOf } from "./launch.ts";
+import { fetchWithLogin } from "./oauth.ts";
 import { TolerantClient } from "./repair.ts";
 import { TetheredTransport } from "./stdio.ts";
 
@@ -53,10 +55,13 @@ export function openServer(name: string, settings: McpServerSettings, config: Co
 
   function connect(): Connection {
     if (closed) throw new Error("nanobot is shutting down");
-    const { url, command, headers, proxy } = settings;
+    const { url, command, headers } = settings;
     const remote = url !== undefined && !command;
     const transport = remote
-      ? new StreamableHTTPClientTransport(new URL(url), { fetch: createFetch({ proxy }), requestInit: { headers } })
+      ? new StreamableHTTPClientTransport(new URL(url), {
+          fetch: fetchWithLogin(config.paths.state, name, settings),
+          requestInit: { headers },
+        })
       : new TetheredTransport(launchOf(name, settings, config), (text) => secrets.mask(text));
     // Asking for the newest protocol before the handshake makes some programs exit.
     const versionNegotiation = { mode: remote ? "auto" : "legacy" } as const;
@@ -104,8 +109,19 @@ export function openServer(name: string, settings: McpServerSettings, config: Co
   function causeOf(error: unknown, connection: Connection | undefined): string {
     if (isTimeout(error)) return `it did not answer in time (${key}.toolTimeout is ${settings.toolTimeout} s)`;
     const ending = connection?.transport instanceof TetheredTransport ? connection.transport.ending : undefined;
-    const refused = error instanceof SdkHttpError && [401, 403].includes(error.status);
-    return ending ?? (refused ? `it answered ${error.status}. Check ${key}.headers` : describeError(error));
+    const status = error instanceof InsufficientScopeError ? 403 : error instanceof SdkHttpError && error.status;
+    if (status !== 401 && status !== 403) return ending ?? describeError(error);
+    return `it answered ${status}. ${howToGetIn(error instanceof InsufficientScopeError ? error.requiredScope : undefined)}`;
+  }
+
+  function howToGetIn(missingScope: string | undefined): string {
+    if (!takesLogin(settings)) return `Check ${key}.headers`;
+    const login = findMcpLogin(config.paths.state, name, settings);
+    if (login?.expired) return describeExpiry(config, name);
+    const command = `\`${commandFor(config, `mcp login ${name}`)}\``;
+    if (!login) return `The owner can log in with ${command}, or put a key in ${key}.headers`;
+    const scope = missingScope ? ` add ${missingScope} to ${key}.oauth.scope, and` : "";
+    return `The login does not allow this. The owner can${scope} log in again with ${command}`;
   }
 
   const isEnabled = (tool: Tool): boolean =>
