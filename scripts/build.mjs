@@ -128,6 +128,8 @@ const notices = folders.map((folder) => {
 });
 writeFileSync(join(outdir, "THIRD-PARTY-NOTICES.txt"), notices.join(`\n\n${"-".repeat(80)}\n\n`));
 
+await import("./copy-manual.mjs");
+
 // This shows that the bundle starts, and leaves the first cache of compiled code.
 execFileSync(process.execPath, [join(outdir, "nanobot.js"), "--version"], { env: {} });
 

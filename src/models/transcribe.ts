@@ -17,6 +17,13 @@ const DEADLINE_S = 120;
  */
 const BYTES_A_SECOND = 2000;
 
+/** The providers that are known to transcribe, each with its usual model. */
+export const TRANSCRIBERS: Record<string, string> = {
+  openai: "gpt-transcribe",
+  groq: "whisper-large-v3",
+  mistral: "voxtral-mini-latest",
+};
+
 export interface VoiceNote {
   name: string;
   bytes: Uint8Array;
@@ -30,8 +37,7 @@ export function transcriptionModel(config: Config): ModelSpec | undefined {
   if (!provider) return undefined;
   const endpoint = findEndpoint(config, provider);
   // Servers that imitate OpenAI answer to its older model's name.
-  const usual = { openai: "gpt-transcribe", groq: "whisper-large-v3", mistral: "voxtral-mini-latest" }[endpoint.key];
-  return resolveModel(config, { provider, model: model ?? usual ?? "whisper-1" });
+  return resolveModel(config, { provider, model: model ?? TRANSCRIBERS[endpoint.key] ?? "whisper-1" });
 }
 
 export async function transcribeVoice(
@@ -43,7 +49,7 @@ export async function transcribeVoice(
   const spec = transcriptionModel(config);
   if (!spec) {
     throw new Error(
-      'transcription is off. The owner can turn it on by setting transcription.provider, such as "openai" or "groq"',
+      "transcription is off. The owner can turn it on with `/config set transcription.provider openai`, or groq or mistral",
     );
   }
   requireAccess(config, spec.endpoint);

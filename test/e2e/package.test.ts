@@ -45,11 +45,13 @@ test("the bin answers with its built-in skills and template", async () => {
   );
   model.reply(
     call("skill", { action: "get", name: "weather" }),
+    call("read_file", { path: join(installed, "builtin-skills/manual/references/schedules.md") }),
     call("exec", { command: "echo $((6 * 7))" }),
     ({ lastToolResults }) => `It is ${lastToolResults[0].text}`,
   );
   expect(await nanobot("agent", "-m", "How warm is it?", "--yes")).toContain("It is 42");
   expect(model.requests[1].lastToolResults[0].text).toContain(join(installed, "builtin-skills", "weather"));
+  expect(model.requests[2].lastToolResults[0].text).toContain("/cron pause");
   expect(home.read(".nanobot/workspace/SOUL.md")).toBe(readFileSync(join(repo, "workspace-template/SOUL.md"), "utf8"));
 });
 

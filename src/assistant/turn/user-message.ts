@@ -131,7 +131,10 @@ export async function skillText(
   const tell = isBackground(work) ? " Say so in your answer." : "";
   const advice =
     skillSizeProblem(context, skill) && `[Your context cannot hold all of this skill. Read no page twice.${tell}]`;
-  return [advice, instructions, tools].filter(Boolean).join("\n\n");
+  const isManual = skill.source === "builtin" && skill.name === "manual";
+  const features =
+    isManual && (await import("./features.ts")).describeFeatures(assistant.config, work.origin.audience === "private");
+  return [advice, instructions, tools, features].filter(Boolean).join("\n\n");
 }
 
 /** What to tell the user, if this turn's model can never hold the whole skill. */

@@ -12,7 +12,15 @@ import { changed, matches, until } from "../until.ts";
 /** Builds a copy of the source in which nothing differs but the registry. Returns the copy's folder. */
 export async function buildWithPager(): Promise<string> {
   const copy = mkdtempSync(join(tmpdir(), "nanobot-pager-"));
-  for (const part of ["src", "scripts", "package.json", "builtin-skills", "workspace-template", "test/fakes/pager"]) {
+  for (const part of [
+    "src",
+    "docs",
+    "scripts",
+    "package.json",
+    "builtin-skills",
+    "workspace-template",
+    "test/fakes/pager",
+  ]) {
     cpSync(join(repo, part), join(copy, part), { recursive: true });
   }
   symlinkSync(join(repo, "node_modules"), join(copy, "node_modules"));
