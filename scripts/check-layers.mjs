@@ -28,6 +28,7 @@ const LAYERS = {
     "queue",
     "commands",
     "schedule",
+    "memory",
     "turn",
     "changes",
     "history",

@@ -1,6 +1,7 @@
 // Describes why a turn failed, and whether the cause lies outside the work itself.
 import { ModelError } from "../domain/model.ts";
 import { describeError, errorCode } from "../lib/errors.ts";
+import { NoAccessError } from "../models/resolve.ts";
 import { StoreError } from "../store/store-error.ts";
 
 /** How a turn ended when it did not work. */
@@ -9,7 +10,7 @@ export interface TurnFailure {
   reason: string;
   /**
    * Set when the work itself is not at fault. An `outage` ends by itself: a model that is down, a full disk, a locked
-   * database, a module that cannot be loaded. `access` means that the provider refuses the key, account or model.
+   * database, a module that cannot be loaded. `access` means that the key is missing, or that the provider refuses the key, account or model.
    */
   cause?: "outage" | "access";
 }
@@ -19,7 +20,8 @@ const SYSTEM_OUTAGE = /\b(ENOSPC|EDQUOT|EMFILE|ENFILE|ENOMEM|EAGAIN|EIO|EROFS)\b
 
 export function failureOf(error: unknown): TurnFailure {
   const failure: TurnFailure = { kind: "failed", reason: describeError(error) };
-  if (error instanceof ModelError && error.fault === "access") return { ...failure, cause: "access" };
+  const lacksAccess = error instanceof NoAccessError || (error instanceof ModelError && error.fault === "access");
+  if (lacksAccess) return { ...failure, cause: "access" };
   const isOutage =
     error instanceof ModelError
       ? error.fault === "transient"

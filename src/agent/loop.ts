@@ -115,7 +115,7 @@ export async function runTurn(turn: Turn, listener: TurnListener): Promise<TurnO
     }
     signal.throwIfAborted();
     return failed(
-      `I stopped at the limit of ${turn.maxSteps} steps. Say "continue" to go on, or raise agents.defaults.maxToolIterations.`,
+      `I stopped at the limit of ${turn.maxSteps} steps. Say "continue" to go on, or raise the limit with \`/config set agents.defaults.maxToolIterations ${turn.maxSteps * 2}\`.`,
     );
   } catch (error) {
     if (signal.aborted) return { kind: "stopped" };
@@ -129,7 +129,7 @@ function failed(reason: string): TurnOutcome {
 }
 
 function describeCutOff(model: Model, reply: ModelReply): string {
-  return `The reply was cut off at the limit of ${reply.maxTokens ?? model.maxTokens} output tokens. Raise agents.defaults.maxTokens for longer ones.`;
+  return `The reply was cut off at the limit of ${reply.maxTokens ?? model.maxTokens} output tokens. For longer ones, raise it with \`/config set agents.defaults.maxTokens NUMBER\`.`;
 }
 
 /**

@@ -152,7 +152,7 @@ function clipToFit(file: WorkspaceFile, maxTokens: number): WorkspaceFile {
       /[!-~]{0,200}(\n\[….*…\]\n)[!-~]{0,200}/,
       "$1",
     ),
-    warning: `${basename(file.path)} is too long for the prompt, which has room for about ${Math.floor(maxTokens)} tokens of it. Its middle is left out: shorten it.`,
+    warning: `${basename(file.path)} is too long for the prompt, which has room for about ${Math.floor(maxTokens)} tokens of it. Its middle is left out: shorten it, or ask me to.`,
   };
 }
 

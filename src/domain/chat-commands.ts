@@ -9,7 +9,7 @@ export interface ChatCommand {
   for?: "owner" | "private";
   /** It changes the conversation, so it waits its turn there. Any other command starts at once. */
   ordered?: boolean;
-  /** It may take minutes. It then holds up no other command, and /stop ends it. */
+  /** It may take minutes. /stop ends it, and unless it is ordered, it holds up no other command. */
   slow?: boolean;
 }
 
@@ -20,6 +20,8 @@ const COMMANDS = {
   status: { description: "Show the model, the context and what is running" },
   model: { description: "Show or switch the model", for: "owner", ordered: true },
   skill: { description: "List, find, install or test skills", slow: true },
+  compact: { description: "Summarise the conversation so far, to free the context", ordered: true, slow: true },
+  memory: { description: "Show what I remember", slow: true },
   undo: { description: "Undo my last change to a skill, my persona or memory", for: "private", ordered: true },
   cron: { description: "List, pause, resume, run or remove jobs", for: "private", slow: true },
   config: { description: "Show or change settings", for: "private" },

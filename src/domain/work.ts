@@ -33,8 +33,11 @@ export type Work = { origin: Origin } & (
   /** A subagent's task, and then its report to the conversation that asked. */
   | { kind: "task"; id: string; label: string; text: string }
   | { kind: "report"; text: string }
-  /** Saves what is worth keeping from a part of the conversation that is leaving the context. */
-  | { kind: "memory"; text: string }
+  /**
+   * Saves what is worth keeping from a part of the conversation that is leaving the context. With `tidies`, it has no
+   * text, and tidies the memory file of that name instead.
+   */
+  | { kind: "memory"; text: string; tidies?: string }
   /** Added to the history without a model call, to record something that was sent to the chat from outside it. */
   | { kind: "note"; text: string }
 );

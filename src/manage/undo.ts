@@ -11,8 +11,8 @@ import {
   type TrackedItem,
   type Version,
 } from "../store/versions.ts";
-import { labelOf, restoredBy, rollBack } from "../versions/restore.ts";
-import { BY_BOT, EDITED, snapshot } from "../versions/snapshot.ts";
+import { labelOf, rollBack } from "../versions/restore.ts";
+import { BY_BOT, EDITED, restoredBy, snapshot } from "../versions/snapshot.ts";
 import { trackedFileNamed } from "../versions/tracked-items.ts";
 import { undoInChat } from "../versions/undo-command.ts";
 import { changesOf, findAndSnapshot, maskedDiff } from "./versions.ts";

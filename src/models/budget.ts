@@ -80,5 +80,5 @@ export function overBudget(config: Config, db: Database, byGuest: boolean): stri
     return "Today's budget for guests is used up. It starts again at midnight.";
   }
   if (dollars < dailyBudgetUsd) return undefined;
-  return `Today's budget of $${dailyBudgetUsd} is used up. It starts again at midnight, or raise agents.defaults.dailyBudgetUsd in the config.`;
+  return `Today's budget of $${dailyBudgetUsd} is used up. It starts again at midnight, or the owner can raise it with \`/config set agents.defaults.dailyBudgetUsd DOLLARS\`.`;
 }

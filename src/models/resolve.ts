@@ -196,6 +196,9 @@ function chooseEndpoint(config: Config, { provider, model }: Preset): Endpoint {
   );
 }
 
+/** The config lacks the key or the address of a model's provider. */
+export class NoAccessError extends UsageError {}
+
 /** A setting that an endpoint needs before requests can be sent there, and does not have. */
 export interface MissingSetting {
   setting: "apiKey" | "apiBase";
@@ -224,6 +227,6 @@ export function requireAccess(config: Config, endpoint: Endpoint): void {
   const lack = findMissingSetting(config, endpoint);
   if (!lack) return;
   const fix = whereToPut(config, `providers.${endpoint.key}.${lack.setting}`);
-  if (lack.setting === "apiBase" || lack.unset) throw new UsageError(`${lack.problem} ${fix}.`);
-  throw new UsageError(`${lack.problem} ${fix}, or export ${endpoint.keyVariable}, or run: nanobot onboard`);
+  if (lack.setting === "apiBase" || lack.unset) throw new NoAccessError(`${lack.problem} ${fix}.`);
+  throw new NoAccessError(`${lack.problem} ${fix}, or export ${endpoint.keyVariable}, or run: nanobot onboard`);
 }

@@ -52,6 +52,11 @@ export function entriesOf(db: Database, conversation: string): InboxEntry[] {
   return select(db, "lane = ?1 OR (lane > ?1 || '#' AND lane < ?1 || '$') ORDER BY id", conversation);
 }
 
+/** The work that has been started, in every conversation. It is running, if its owner is. */
+export function startedEntries(db: Database): InboxEntry[] {
+  return select(db, "attempts > 0 ORDER BY id");
+}
+
 /** A job has one lane, beside whichever conversation it delivers to. */
 export function entryOfJob(db: Database, job: string): InboxEntry | undefined {
   return select(db, "id IN (SELECT id FROM inbox WHERE substr(lane, -length(?1)) = ?1) LIMIT 1", `#job-${job}`)[0];

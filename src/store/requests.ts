@@ -105,3 +105,9 @@ export function usedAtEstimate(db: Database, model: string, since: number): bool
                ORDER BY at DESC LIMIT 1`;
   return db.get(sql, since, model) !== undefined;
 }
+
+/** The model that gave the latest reply in a turn. It may have been a fallback. */
+export function lastModelOf(db: Database, turn: number): string | undefined {
+  const sql = "SELECT model FROM requests WHERE turn = ? AND job IS NULL AND output > 0 ORDER BY rowid DESC LIMIT 1";
+  return db.get<{ model: string }>(sql, turn)?.model;
+}

@@ -76,13 +76,20 @@ interface Change {
   newText(text: string, file: FileState, exists: boolean): string;
   /** Notes what the model now knows of the file. */
   record(before: FileState, after: FileState): void;
+  /** For what must happen under the same lock as the write, which it calls. */
+  around?(write: () => void): void;
 }
 
 /**
  * Saves a file's new text in the form that the file had, and returns its size. The write happens under the store's
  * write lock, and only if the file is still as it was read. So of two chats that each add a line, neither loses it.
  */
-async function changeFile(db: Database, context: ToolContext, path: string, change: Change): Promise<number> {
+export async function changeFile(
+  db: Database,
+  context: Pick<ToolContext, "work" | "policy" | "showChange">,
+  path: string,
+  change: Change,
+): Promise<number> {
   for (;;) {
     const found = existing(path);
     const bytes = found ?? Buffer.alloc(0);
@@ -102,7 +109,9 @@ async function changeFile(db: Database, context: ToolContext, path: string, chan
 
     const save = (): boolean => {
       if (!bytes.equals(existing(path) ?? Buffer.alloc(0))) return false;
-      writeBytes(context.policy, path, after.bytes);
+      const write = (): string => writeBytes(context.policy, path, after.bytes);
+      if (change.around) change.around(write);
+      else write();
       return true;
     };
     if (!(await db.whenWritable(() => db.transaction(save)))) continue;

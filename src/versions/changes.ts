@@ -1,6 +1,9 @@
 // Which files differ between two versions, and a one-line description of that.
 import type { TreeEntry, Tree } from "../domain/versions.ts";
 import { clip, oneLine } from "../lib/text/clip.ts";
+import { tryDecodeText } from "../lib/text/decode.ts";
+import type { Database } from "../store/database.ts";
+import { contentOf, type Version } from "../store/versions.ts";
 
 const MAX_NAMED = 4;
 
@@ -29,4 +32,10 @@ export function describeChanges(changes: Change[], name: string, quote = (path: 
     return `${verb} ${quote(clip(oneLine(path || name), 60))}`;
   });
   return named.join(", ") + (changes.length > MAX_NAMED ? ` and ${changes.length - MAX_NAMED} more` : "");
+}
+
+/** The text of a persona or memory file in one version. Empty if the version does not hold it as text. */
+export function textOfFile(db: Database, version: Version | undefined): string {
+  const [entry] = version?.tree ?? [];
+  return (entry?.kind === "file" && tryDecodeText(contentOf(db, entry.hash))) || "";
 }

@@ -21,17 +21,11 @@ import {
 } from "../store/versions.ts";
 import { changesBetween } from "./changes.ts";
 import { isData, withDataOf } from "./skill-data.ts";
-import { EDITED, snapshot } from "./snapshot.ts";
+import { EDITED, ROLLBACK_TO, snapshot } from "./snapshot.ts";
 import { findTrackedSkill, diskPathOf } from "./tracked-items.ts";
 import { isBehindLink, isSkillFile, describeOmissions, capture, isSameTree, REST } from "./tree.ts";
 
 const MAX_RESTORE_MS = 60_000;
-const ROLLBACK_TO = "rollback to ";
-
-/** For a version that a rollback made, the number of the version that it restored. */
-export function restoredBy({ origin }: Pick<Version, "origin">): number | undefined {
-  return origin.startsWith(ROLLBACK_TO) ? Number(origin.slice(ROLLBACK_TO.length)) : undefined;
-}
 
 /** The `version` field in the frontmatter of a stored version's SKILL.md. */
 export function declaredVersion(db: Database, { tree }: Version): string | undefined {

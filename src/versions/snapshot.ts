@@ -29,6 +29,13 @@ import { capture, inspectTree, isSameTree, isUntouched, type Capture, type Chang
 /** A version's `origin` says what made it. This one is for a change that nanobot did not see being made. */
 export const EDITED = "edited";
 export const BY_BOT = "bot";
+export const TIDIED = "tidied";
+export const ROLLBACK_TO = "rollback to ";
+
+/** For a version that a rollback made, the number of the version that it restored. */
+export function restoredBy({ origin }: Pick<Version, "origin">): number | undefined {
+  return origin.startsWith(ROLLBACK_TO) ? Number(origin.slice(ROLLBACK_TO.length)) : undefined;
+}
 
 export const MAX_VERSIONS = 100;
 /** Other processes wait for the write lock, so one transaction takes no longer than this. */

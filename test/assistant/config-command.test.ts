@@ -60,3 +60,9 @@ test("/config is not for guests, nor for the owner in a group", async () => {
   }
   expect(file()).not.toContain("dailyBudgetUsd");
 });
+
+test("a preset that has no key is answered with the way back", async () => {
+  const { bot } = await world({ modelPresets: { other: { model: "llama-4", provider: "groq" } } });
+  await bot.say("/model other");
+  expect(await bot.say("Hello")).toContain("send `/model default`");
+});

@@ -49,7 +49,7 @@ test("the budget stops a turn with one message, holds after a restart, and ends 
   const { model, bot, configure } = await botWorld();
   const dear = { usage: { input: 100, output: 2_100_000 } };
   model.reply(call("list_dir", { path: "." }, dear));
-  const message = /^Today's budget of \$20 is used up.*raise agents.defaults.dailyBudgetUsd in the config.$/;
+  const message = /^Today's budget of \$20 is used up.*`\/config set agents.defaults.dailyBudgetUsd DOLLARS`.$/;
   expect(await bot.say("Work hard")).toMatch(message);
   await bot.restart();
   expect([await bot.say("More"), model.count()]).toEqual([expect.stringMatching(message), 1]);

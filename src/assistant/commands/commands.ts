@@ -21,10 +21,10 @@ import {
 } from "../access/pairing.ts";
 import type { Assistant, Queue } from "../assistant.ts";
 import { Conversation } from "../history/conversation.ts";
-import { presetOf } from "../turn/context.ts";
-import { saveToMemory } from "../turn/turn.ts";
+import { saveToMemory } from "../history/save-memory.ts";
+import { backgroundModelOf, presetOf } from "../turn/context.ts";
 import type { CommandCall, RunCommand } from "./call.ts";
-import { statusReport, usageReport } from "./reports.ts";
+import { usageReport } from "./reports.ts";
 
 /** For a command in a module of its own, which is loaded on first use and exports `run`. */
 function lazy(load: () => Promise<{ run: RunCommand }>): RunCommand {
@@ -39,9 +39,11 @@ const RUN: Record<CommandName, RunCommand> = {
     const count = queue.stop(origin, entry);
     return count === 0 ? "Nothing is running." : count === 1 ? "Stopped." : `Stopped ${count} messages and tasks.`;
   },
-  status: ({ assistant, origin }) => statusReport(assistant, origin),
+  status: lazy(() => import("./status.ts")),
   model: switchModel,
   skill: lazy(() => import("./skill.ts")),
+  compact: lazy(() => import("./compact.ts")),
+  memory: lazy(() => import("./memory.ts")),
   undo: lazy(() => import("./undo.ts")),
   cron: lazy(() => import("./cron.ts")),
   config: lazy(() => import("./config.ts")),
@@ -108,15 +110,12 @@ function help({ origin }: CommandCall): string {
   return `Ask me anything, or:\n\n${lines.join("\n")}\n\nTo use a skill for certain, write \`/name\` first or \`$name\` anywhere in your message.`;
 }
 
-function startNewConversation({ assistant: { config, db }, queue, origin }: CommandCall): string {
+function startNewConversation({ assistant, queue, origin }: CommandCall): string {
+  const { config, db } = assistant;
   const conversation = new Conversation(db, origin.conversation, origin.audience);
-  const { contextWindow } = knownModel(
-    config,
-    db,
-    config.agents.defaults.backgroundModel ?? presetOf(config, db, origin.conversation),
-  );
+  const { contextWindow } = knownModel(config, db, backgroundModelOf(config, db, origin.conversation));
   db.transaction(() => {
-    saveToMemory(queue, origin, conversation.outline(), contextWindow);
+    saveToMemory(assistant, queue, origin, { messages: conversation.window, state: conversation.state, contextWindow });
     conversation.reset();
   });
   return "Started a new conversation.";
@@ -128,7 +127,7 @@ function switchModel({ assistant: { config, db }, origin, args }: CommandCall): 
   if (!args) {
     const current = presetOf(config, db, origin.conversation) ?? "default";
     const lines = names.map((name) => `- ${name}: ${idOf(name)}${name === current ? " (in use)" : ""}`);
-    return `${lines.join("\n")}\n\n${names.length > 1 ? "Switch with `/model NAME`." : "Add others under modelPresets in the config."}`;
+    return `${lines.join("\n")}\n\n${names.length > 1 ? "Switch with `/model NAME`." : "Change it everywhere with `/config set model NAME`, or add others under modelPresets in the config."}`;
   }
   const name = names.find((known) => known.toLowerCase() === args.toLowerCase());
   if (!name) {

@@ -1,49 +1,17 @@
-// Writes the replies to /status, /skill and /usage, and formats costs.
+// Writes the replies to /skill and /usage, and formats costs.
 import type { Config } from "../../config/config.ts";
 import { previewPrompt } from "../../context/preview.ts";
 import type { Skill } from "../../domain/skill.ts";
 import type { Origin } from "../../domain/work.ts";
 import { clip } from "../../lib/text/clip.ts";
-import { knownModel } from "../../models/limits.ts";
-import { describeConfinement } from "../../sandbox/shell.ts";
-import { findConversation } from "../../store/conversations.ts";
 import type { Database } from "../../store/database.ts";
-import { NOBODY, entriesOf } from "../../store/inbox.ts";
 import type { Cost, Totals } from "../../store/requests.ts";
 import type { Assistant } from "../assistant.ts";
-import { presetOf } from "../turn/context.ts";
 import { costToday, GROUPINGS, inputTokens, percentCached, summarizeUsage } from "./usage.ts";
 
 const MAX_SKILLS = 60;
 const MAX_ROWS = 7;
 const USAGE_DAYS = 7;
-
-export async function statusReport(assistant: Assistant, origin: Origin): Promise<string> {
-  const { config, db, shell } = assistant;
-  const state = findConversation(db, origin.conversation)?.state;
-  const model = knownModel(config, db, presetOf(config, db, origin.conversation));
-  const busy = entriesOf(db, origin.conversation).filter(
-    ({ work, owner }) => work.kind !== "command" && owner !== NOBODY,
-  );
-  const skills = await assistant.skills(origin.audience);
-  const lines = [
-    `Model: ${model.id}`,
-    `Context: ${state?.measured?.tokens ?? 0} of ${model.contextWindow} tokens`,
-    `Skills: ${skills.all.filter(({ status }) => status === "ready").length} ready`,
-    `Working on: ${busy.map(({ work }) => ("label" in work ? work.label : work.kind)).join(", ") || "nothing"}`,
-  ];
-  if (origin.audience === "private") {
-    lines.push(
-      `Sandbox: ${describeConfinement(await shell.confinement())}`,
-      `Spent today: ${describeSpend(config, db)}`,
-      previewPrompt(assistant, skills, model.contextWindow).summary.shortfall ?? "",
-    );
-  }
-  return lines
-    .filter(Boolean)
-    .map((line) => `- ${line}`)
-    .join("\n");
-}
 
 export async function skillsReport(assistant: Assistant, origin: Origin, filter: string): Promise<string> {
   const skills = await assistant.skills(origin.audience);

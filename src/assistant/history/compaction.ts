@@ -45,7 +45,9 @@ export interface Compaction {
   /** The size of the system prompt and the tools. */
   prefixTokens: number;
   /** The provider has refused the prompt as too long. Then, as a last resort, even unread results may go. */
-  overflowed: boolean;
+  overflowed?: boolean;
+  /** The user has asked for it, between turns. `focus` is what they want the summary to keep, and may be empty. */
+  byHand?: { focus: string };
   signal: AbortSignal;
 }
 
@@ -53,26 +55,30 @@ export interface Compaction {
  * Replaces the older messages by a recap, and returns the replaced messages, if any. When no summariser can be reached
  * and the prompt still fits, it throws that `ModelError` and changes nothing.
  */
-export async function compact(conversation: Conversation, compaction: Compaction): Promise<AnyMessage[]> {
+export async function compact(conversation: Conversation, compaction: Compaction): Promise<StoredMessage[]> {
   const { window, state } = conversation;
   const size = tokensIn(conversation.outline());
   const usualCut = findCut(window, size * KEPT_SHARE);
+  const currentTurn = compaction.byHand ? undefined : conversation.turn;
   const dropsUnreadResults = usualCut === 0 && compaction.overflowed && window.at(-1)?.message.role === "tool";
   const cut = dropsUnreadResults ? window.length : usualCut;
   const leaving = window.slice(0, cut);
   // Do not remove only the current request: the recap would have to repeat it.
-  const isOnlyRequest = leaving.length === 1 && leaving[0]?.id === conversation.turn && !compaction.overflowed;
+  const isOnlyRequest = leaving.length === 1 && leaving[0]?.id === currentTurn && !compaction.overflowed;
   if (leaving.length === 0 || isOnlyRequest) return [];
 
   const messages = leaving.map(({ message }) => message);
   const start = window[cut]?.id ?? conversation.end;
-  const turn = conversation.turn ?? start;
+  const turn = currentTurn ?? start;
   const earlier = leaving.filter(({ id, message }) => id < turn && message.role === "user");
   const said = newestThatFit(
     [...(state.recap?.said ?? []), ...earlier.flatMap(({ message }) => quotesOf(message))],
     Math.min(size * QUOTED_SHARE, MAX_QUOTED_TOKENS),
   );
   const summary = await summarise(messages, state.recap, size, compaction);
+  if (compaction.byHand && !summary) {
+    throw new Error("The model wrote no summary, so I left the conversation as it is.");
+  }
   const sections = [
     "The earlier part of this conversation has left your context. The recall tool can search it.",
     summary && `Summary:\n${summary}`,
@@ -91,7 +97,7 @@ export async function compact(conversation: Conversation, compaction: Compaction
     prefix: undefined,
     measured: undefined,
   });
-  return messages;
+  return leaving;
 }
 
 /**
@@ -157,7 +163,10 @@ async function summarise(
     summarisers: [summariser, ...others],
   } = compaction;
   const tokens = Math.round(Math.min(Math.max(size * SUMMARY_SHARE, 100), MAX_SUMMARY_TOKENS));
-  const system = fill(instructions, { words: String(Math.round(tokens / 2)) });
+  const focus = compaction.byHand?.focus
+    ? `\nThe user wants above all this to be kept: ${clip(compaction.byHand.focus, MAX_QUOTE)}`
+    : "";
+  const system = fill(instructions, { words: String(Math.round(tokens / 2)) }) + focus;
   let summary = clip(recap?.summary ?? "", tokens * 4);
   if (!summariser) return summary;
   try {
@@ -176,7 +185,7 @@ async function summarise(
     // Fall back on the earlier summary if the prompt no longer fits, or if the model refuses this transcript.
     const unreachable = !(error instanceof ModelError) || ["transient", "access", "budget"].includes(error.fault);
     if (others.length > 0) return summarise(messages, recap, size, { ...compaction, summarisers: others });
-    if (unreachable && !compaction.overflowed) throw error;
+    if (compaction.byHand || (unreachable && !compaction.overflowed)) throw error;
   }
   return summary;
 }

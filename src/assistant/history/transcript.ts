@@ -12,10 +12,16 @@ const MAX_PARTS = 8;
 
 /** The transcript, in parts of at most `maxTokens` each. */
 export function transcribe(messages: AnyMessage[], maxTokens: number): string[] {
+  // `clipMiddle` counts characters. One character can be a whole token, so `maxTokens` is the safe limit.
+  const lines = messages.flatMap(linesOf).map((whole) => clipMiddle(whole, maxTokens));
+  return packLines(lines, maxTokens).slice(-MAX_PARTS);
+}
+
+/** Joins lines into parts of at most `maxTokens` each. */
+export function packLines(lines: string[], maxTokens: number): string[] {
   const parts: string[][] = [];
   let room = 0;
-  // `clipMiddle` counts characters. One character can be a whole token, so `maxTokens` is the safe limit.
-  for (const line of messages.flatMap(linesOf).map((whole) => clipMiddle(whole, maxTokens))) {
+  for (const line of lines) {
     const tokens = estimateTokens(line);
     if (tokens > room) {
       parts.push([]);
@@ -24,7 +30,7 @@ export function transcribe(messages: AnyMessage[], maxTokens: number): string[] 
     parts.at(-1)?.push(line);
     room -= tokens;
   }
-  return parts.slice(-MAX_PARTS).map((lines) => lines.join("\n"));
+  return parts.map((part) => part.join("\n"));
 }
 
 function linesOf({ role, content }: AnyMessage): string[] {

@@ -3,19 +3,21 @@ import type { TurnOutcome } from "../../agent/loop.ts";
 import { withoutNoReply } from "../../agent/quiet.ts";
 import { turnHeader, workContent } from "../../context/user-turn.ts";
 import type { TextFormat } from "../../domain/channel.ts";
-import { laneOf, type Work } from "../../domain/work.ts";
+import { laneOf, type Origin, type Work } from "../../domain/work.ts";
 import { removeEntry, type InboxEntry } from "../../store/inbox.ts";
 import type { Assistant, Queue, WorkSink } from "../assistant.ts";
 import { runChatCommand, unknownCommand } from "../commands/commands.ts";
 import { Conversation } from "../history/conversation.ts";
+import { tidyIfDue } from "../memory/due.ts";
 import { endHeartbeat } from "../schedule/heartbeat.ts";
 import { endRun } from "../schedule/runs.ts";
 import { reportOnTask } from "../schedule/subagents.ts";
+import { presetOf } from "../turn/context.ts";
 import { takeTurn, type TurnRequest } from "../turn/turn.ts";
 import { tellOfExpiredLogins } from "./expired-logins.ts";
 import { postponeMemorySave, resumeMemorySave } from "./postponed-memory.ts";
 
-/** Does one piece of work, under its lane's lock. All but a command or a note is a turn. */
+/** Does one piece of work, under its lane's lock. All but a command, a note or tidying is a turn. */
 export async function dispatchWork(assistant: Assistant, queue: Queue, request: TurnRequest): Promise<TurnOutcome> {
   const [entry, ...joined] = request.entries;
   const { work } = entry;
@@ -25,6 +27,10 @@ export async function dispatchWork(assistant: Assistant, queue: Queue, request: 
   if (work.kind === "note") {
     appendNote(assistant, entry, work);
     return { kind: "answered", text: "" };
+  }
+  if (work.kind === "memory" && work.tidies) {
+    const { tidyMemory } = await import("../memory/tidy.ts");
+    return { kind: "answered", text: await tidyMemory(assistant, work.origin, work.tidies, request.signal) };
   }
   const mistake = work.kind === "message" && joined.length === 0 ? await unknownCommand(assistant, work) : undefined;
   return mistake ? { kind: "failed", reason: mistake } : takeTurn(assistant, queue, request);
@@ -61,10 +67,13 @@ function routeOutcome(assistant: Assistant, sink: WorkSink, { id, work }: InboxE
   const reply = (words: string, format?: TextFormat): void =>
     sink.frontend.post(origin, { kind: failed ? "failure" : "answer", text: words, format }, id);
   const isMessageOrSave = work.kind === "message" || work.kind === "memory";
-  if (isMessageOrSave && outcome.kind === "answered") resumeMemorySave(assistant, sink, origin);
+  if (isMessageOrSave && outcome.kind === "answered") {
+    resumeMemorySave(assistant, sink, origin);
+    tidyIfDue(assistant, sink, work);
+  }
   switch (work.kind) {
     case "message":
-      return reply(text);
+      return reply(failed && outcome.cause === "access" ? withWayBack(assistant, origin, text) : text);
     case "command":
       return reply(text, "notice");
     case "report":
@@ -81,8 +90,15 @@ function routeOutcome(assistant: Assistant, sink: WorkSink, { id, work }: InboxE
       return endHeartbeat(assistant, sink, origin, outcome);
     case "memory":
       if (failed) postponeMemorySave(assistant, work, outcome);
+      else if (work.tidies && text) sink.frontend.post(origin, { kind: "notice", text });
       return;
     case "note":
       return;
   }
+}
+
+/** A missing or refused key cannot be mended from a phone, but a preset that `/model` chose can be left there. */
+function withWayBack({ config, db }: Assistant, { conversation, byOwner }: Origin, reason: string): string {
+  const canGoBack = byOwner && presetOf(config, db, conversation) !== undefined;
+  return canGoBack ? `${reason}\n\nTo go back to the usual model, send \`/model default\`.` : reason;
 }

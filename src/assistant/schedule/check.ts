@@ -61,7 +61,11 @@ export async function runCheck(
     signal,
   });
   const printed = secrets.mask(output).trim();
-  if (end.kind === "timeout") throw new Error(`Its check took longer than the ${timeout} s of tools.exec.timeout.`);
+  if (end.kind === "timeout") {
+    throw new Error(
+      `Its check took longer than ${timeout} s. The owner can allow more with \`/config set tools.exec.timeout SECONDS\`.`,
+    );
+  }
   if (end.kind === "signal") throw new Error(`Its check was killed by ${end.signal}.`);
   if (NOT_RUN.includes(end.code)) throw new Error(`Its check could not run: ${clip(printed, 300)}`);
   return end.code === 0 ? printed : `${printed}\nExit code ${end.code}`.trim();

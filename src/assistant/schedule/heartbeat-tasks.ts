@@ -10,7 +10,7 @@ const TICKED = /^(\s*)(?:[-*+•]|\d+[.)])? ?(?:[[［【][x✓✔√✅-]\ufe0f?
 /** The lines with which Python nanobot's templates explain themselves. */
 const PREAMBLE = /^\s*(this file is checked |add tasks below |if this file has no tasks )/i;
 
-function withoutComments(text: string): string {
+export function withoutComments(text: string): string {
   const pieces = text.split("-->");
   const last = pieces.pop() ?? "";
   return pieces.map((piece) => (piece.includes("<!--") ? piece.split("<!--", 1)[0] : `${piece}-->`)).join("") + last;

@@ -58,7 +58,7 @@ export async function prepareTurn(
     byGuest: !byOwner,
   });
   const chosen = presetOf(config, db, work.origin.conversation);
-  const backgroundModel = config.agents.defaults.backgroundModel ?? chosen;
+  const backgroundModel = backgroundModelOf(config, db, work.origin.conversation);
   const name = work.kind === "heartbeat" || work.kind === "memory" ? backgroundModel : chosen;
   if (signal) await models.refresh(name, signal);
   const model = models.open({
@@ -110,4 +110,9 @@ export async function prepareTurn(
 export function presetOf(config: Config, db: Database, conversation: string): string | undefined {
   const preset = findConversation(db, conversation)?.state.preset;
   return preset !== undefined && Object.hasOwn(config.modelPresets, preset) ? preset : undefined;
+}
+
+/** The model for a conversation's summaries, memory and heartbeat. */
+export function backgroundModelOf(config: Config, db: Database, conversation: string): string | undefined {
+  return config.agents.defaults.backgroundModel ?? presetOf(config, db, conversation);
 }

@@ -7,17 +7,17 @@ import { isTerminal } from "../../domain/channel.ts";
 import { callsOf, isAnswer, textOf, type AnyMessage } from "../../domain/messages.ts";
 import { ModelError, type Prompt } from "../../domain/model.ts";
 import { estimateTokens } from "../../domain/tokens.ts";
-import { isBackground, laneOf, type Origin, type Work } from "../../domain/work.ts";
+import { isBackground, laneOf, type Work } from "../../domain/work.ts";
 import { fingerprint } from "../../lib/text/fingerprint.ts";
 import { fullTime } from "../../lib/text/time.ts";
 import { instructionTokens } from "../../skills/load.ts";
 import { removeEntry, setAttempts, setTurn, type InboxEntry } from "../../store/inbox.ts";
 import { bindTool } from "../../tools/bind.ts";
 import type { Assistant, WorkSink } from "../assistant.ts";
-import { compact, needsCompaction } from "../history/compaction.ts";
+import { compact, needsCompaction, type Compaction } from "../history/compaction.ts";
 import { Conversation } from "../history/conversation.ts";
 import { dropOldImages, withHistoryRepair } from "../history/repair.ts";
-import { transcribe } from "../history/transcript.ts";
+import { saveToMemory } from "../history/save-memory.ts";
 import { namesFiles, withNamedFiles } from "./answer-files.ts";
 import { callEvents } from "./call-events.ts";
 import { prepareTurn, type TurnContext } from "./context.ts";
@@ -30,8 +30,6 @@ import { composeUserTurn } from "./user-message.ts";
 /** The most skills that a summary names as loaded. */
 const MAX_SKILLS_RECALLED = 10;
 const MEMORY_STEPS = 8;
-/** The share of the context window that one turn of saving memory reads. */
-const MEMORY_SHARE = 0.4;
 
 export interface TurnRequest {
   /** The entry, and the rest of its album or long paste. */
@@ -232,38 +230,31 @@ async function shrinkPrompt(turn: ActiveTurn, realWindow = Infinity): Promise<Pr
 }
 
 /** Replaces the older messages with a summary. Returns whether any left the context. */
-async function compactHistory(turn: ActiveTurn, { overflowed }: { overflowed: boolean }): Promise<boolean> {
+export async function compactHistory(
+  turn: Pick<ActiveTurn, "assistant" | "sink" | "work" | "conversation" | "context" | "signal">,
+  why: Pick<Compaction, "overflowed" | "byHand">,
+): Promise<boolean> {
   const { assistant, context, conversation, work, signal } = turn;
   const skills = loadedSkills(assistant, context)
     .slice(0, MAX_SKILLS_RECALLED)
     .map((skill) => ({ path: skill.path, tokens: instructionTokens(skill) }));
   const summarisers = await context.summarisers();
+  const { state } = conversation;
   const gone = await compact(conversation, {
     summarisers,
     loadedSkills: skills,
     contextWindow: context.contextWindow,
     prefixTokens: prefixTokensOf(context),
-    overflowed,
+    ...why,
     signal,
   });
   if (gone.length === 0) return false;
   if (!isBackground(work)) {
-    saveToMemory(turn.sink, work.origin, gone, summarisers[0]?.contextWindow ?? context.contextWindow);
+    const { contextWindow } = summarisers[0] ?? context;
+    saveToMemory(assistant, turn.sink, work.origin, { messages: gone, state, contextWindow });
   }
   context.renewPrefix();
   return true;
-}
-
-/** Queues background turns that save what is worth keeping from messages that are leaving the context. */
-export function saveToMemory(
-  { submit }: WorkSink,
-  origin: Origin,
-  messages: AnyMessage[],
-  contextWindow: number,
-): void {
-  const said = messages.filter((message) => textOf(message) && message.role !== "tool");
-  if (!said.some(({ role }) => role === "user")) return;
-  for (const text of transcribe(said, contextWindow * MEMORY_SHARE)) submit({ kind: "memory", origin, text });
 }
 
 /** The turn's last text, after whatever part of the answer the model gave beside its tool calls. */
