@@ -38,13 +38,7 @@ export interface Delivery {
   problem(): string | undefined;
 }
 
-/** `onReported` is called when the owner has been sent word of a refused message, perhaps on another channel. */
-export function openDelivery(
-  assistant: Assistant,
-  channel: Channel,
-  signal: AbortSignal,
-  onReported: () => void,
-): Delivery {
+export function openDelivery(assistant: Assistant, channel: Channel, signal: AbortSignal): Delivery {
   const { db, log } = assistant;
   const pacer = createPacer(channel.limits.perSecond, signal);
   const sender = createSender(db, log, channel, pacer, signal);
@@ -112,7 +106,6 @@ export function openDelivery(
         if (refusal && !onRefusal) {
           reportUndelivered(assistant, outgoing, refusal);
           markReported(db, id);
-          onReported();
         }
         if (last) removeFromOutbox(db, outgoing);
         else setPartsSent(db, id, index + 1);

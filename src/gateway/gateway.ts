@@ -16,7 +16,7 @@ import type { Logger } from "../lib/log.ts";
 import { pruneOldData } from "../manage/housekeeping.ts";
 import { cursorsOf, saveCursor } from "../store/cursors.ts";
 import { recordMove } from "../store/moved-chats.ts";
-import { addToOutbox, chatOf, waitingChats } from "../store/outbox.ts";
+import { addToOutbox, waitingChats } from "../store/outbox.ts";
 import { OWNER_ONLY, createApprovals, type Approvals } from "./approvals.ts";
 import { pausingForStore, stayConnected, type ChannelHealth } from "./connection.ts";
 import { openDelivery, type Delivery } from "./delivery.ts";
@@ -65,28 +65,16 @@ export function startGateway(assistant: Assistant, channels: Channel[]): Gateway
     channel === WEB_CHANNEL ? web : links.get(channel)?.delivery;
   const channelAt = (address: Address): Channel | undefined => links.get(address.channel)?.delivery.channel;
 
-  function deliverWaiting(): void {
-    for (const chat of waitingChats(db)) deliveryFor(chat.split(":")[0] ?? "")?.wake(chat);
-  }
-  let isStopped = false;
-  let pendingDelivery: NodeJS.Immediate | undefined;
-  /** For whatever may write to other chats too, as `/pairing approve` does. Many calls share one look at the outbox. */
-  function deliverSoon(): void {
-    pendingDelivery ??= setImmediate(() => {
-      pendingDelivery = undefined;
-      runChore(() => isStopped || deliverWaiting(), log);
-    });
-  }
+  const wakeChat = (chat: string): void => deliveryFor(chat.split(":")[0] ?? "")?.wake(chat);
+  db.outboxListeners.add(wakeChat);
+  /** For what another process or an earlier start has put in the outbox, and what has waited for its channel. */
+  const deliverWaiting = (): void => waitingChats(db).forEach(wakeChat);
 
   const frontend: Frontend = {
     post({ address, byOwner }, reply, closes) {
       // A job from the terminal has no chat until an owner has one.
       if (isTerminal(address)) return;
-      db.eventually(() => {
-        addToOutbox(db, address, reply, { closes, byOwner });
-        deliveryFor(address.channel)?.wake(chatOf(address));
-        deliverSoon();
-      });
+      db.eventually(() => addToOutbox(db, address, reply, { closes, byOwner }));
     },
     watch: (entry) => deliveryFor(entry.work.origin.address.channel)?.watch(entry) ?? { show() {}, end() {} },
     async ask(origin, question, signal, options) {
@@ -111,8 +99,6 @@ export function startGateway(assistant: Assistant, channels: Channel[]): Gateway
     receive(input) {
       assistant.reload();
       admit(assistant, queue, name, input, approvals);
-      // A stranger's message also puts a notice in the owner's chat.
-      deliverSoon();
     },
     press(sender, data) {
       assistant.reload();
@@ -129,7 +115,7 @@ export function startGateway(assistant: Assistant, channels: Channel[]): Gateway
   function link(channel: Channel): void {
     const [receiving, sending] = [new AbortController(), new AbortController()];
     setMaxListeners(0, sending.signal);
-    const delivery = openDelivery(assistant, channel, sending.signal, deliverSoon);
+    const delivery = openDelivery(assistant, channel, sending.signal);
     const health: ChannelHealth = { sendProblem: delivery.problem };
     const updateMenu = menuKeeper(channel, log);
     const onSkills: SkillListener = (skills, audience) => (audience === "private" ? updateMenu(skills) : undefined);
@@ -180,7 +166,7 @@ export function startGateway(assistant: Assistant, channels: Channel[]): Gateway
     channels: () => [...links.values()].map(({ delivery }) => delivery.channel),
     connect(channel) {
       link(channel);
-      deliverSoon();
+      runChore(deliverWaiting, log);
       runChore(refreshSkills, log);
     },
     disconnect,
@@ -191,7 +177,7 @@ export function startGateway(assistant: Assistant, channels: Channel[]): Gateway
       for (const { stopReceiving } of links.values()) stopReceiving();
       await queue.close(DRAIN_MS);
       await Promise.all([...links.keys()].map(disconnect));
-      isStopped = true;
+      db.outboxListeners.delete(wakeChat);
     },
   };
 }

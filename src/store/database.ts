@@ -55,6 +55,8 @@ type Value = string | number | Uint8Array | null | undefined;
 /** A method throws a `StoreError` when the file is locked, damaged or unwritable, or the disk is full. */
 export interface Database {
   path: string;
+  /** Told the chat of each message that this connection adds to the outbox, while its transaction is still open. */
+  outboxListeners: Set<(chat: string) => void>;
   exec(sql: string): void;
   run(sql: string, ...values: Value[]): { changes: number; id: number };
   get<Row>(sql: string, ...values: Value[]): Row | undefined;
@@ -172,6 +174,7 @@ export function connect(path: string, { lockWaitMs = LOCK_WAIT_MS, damageAdvice 
 
   const db: Database = {
     path,
+    outboxListeners: new Set(),
     exec: (sql) => explained(() => sqlite.exec(sql)),
     run(sql, ...values) {
       const { changes, lastInsertRowid } = explained(() => prepare(sql).run(...bind(values)));

@@ -44,6 +44,7 @@ export function chatOf({ channel, chat }: Address): string {
   return `${channel}:${chat}`;
 }
 
+/** The one way into the outbox. In the gateway it also starts the delivery. Another process has to wake the gateway. */
 export function addToOutbox(db: Database, address: Address, reply: Reply, handling: Handling = {}): void {
   const { text, run, file, buttons } = reply;
   const stored: Stored = {
@@ -59,6 +60,7 @@ export function addToOutbox(db: Database, address: Address, reply: Reply, handli
   };
   const sql = "INSERT INTO outbox (chat, conversation, letter, file) VALUES (?, ?, ?, ?)";
   db.run(sql, chatOf(address), conversationAt(address), JSON.stringify(stored), file?.bytes);
+  for (const listener of db.outboxListeners) listener(chatOf(address));
 }
 
 export function nextInOutbox(db: Database, chat: string): OutboxMessage | undefined {
