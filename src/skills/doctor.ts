@@ -75,8 +75,9 @@ function notInUse({ status, reasons }: Skill): DoctorFinding[] {
   return [{ step: "path", level: "error", ...causeAndFix(`It is shadowed: ${reason}`, "Rename one.") }];
 }
 
-function nameClash({ name, modelOnly }: Skill): DoctorFinding[] {
-  const clash = !modelOnly && commandClash(name);
+function nameClash({ name, modelOnly, always }: Skill): DoctorFinding[] {
+  // A skill that is always on needs no command.
+  const clash = !modelOnly && !always && commandClash(name);
   return clash ? [{ step: "path", level: "warning", ...clash }] : [];
 }
 

@@ -180,6 +180,15 @@ export function isUsable(skill: Skill): boolean {
   return skill.status === "ready" || skill.status === "unavailable";
 }
 
+/** Why a skill is not ready, with a chat command in place of a shell command. */
+export function reasonsInChat({ name, status, reasons }: Skill): string[] {
+  return status === "disabled" ? [`The owner can turn it on with \`/skill enable ${name}\`.`] : reasons;
+}
+
+export function explainUnusable(skill: Skill): string {
+  return [`The skill ${skill.name} is ${skill.status}.`, ...reasonsInChat(skill)].join(" ");
+}
+
 function skillSet(all: Skill[], scans: Scan[], disabled: string[]): SkillSet {
   // A root that is itself a link is not made readable as a whole. Only the skills in it are.
   const roots = scans

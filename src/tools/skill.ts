@@ -3,7 +3,7 @@ import * as z from "zod";
 import { text } from "../domain/messages.ts";
 import type { Skill, SkillSet } from "../domain/skill.ts";
 import { didYouMean } from "../lib/text/suggest.ts";
-import { isUsable } from "../skills/library.ts";
+import { explainUnusable, isUsable } from "../skills/library.ts";
 import type { SkillRanker } from "../skills/rank.ts";
 import { skillLine } from "../skills/summary.ts";
 import { defineTool, type ToolContext, type ToolDefinition } from "./define.ts";
@@ -63,7 +63,7 @@ function loadable(skills: SkillSet, name: string | undefined): Skill {
       )}`,
     );
   }
-  if (!isUsable(skill)) throw new Error(`The skill ${skill.name} is ${skill.status}. ${skill.reasons.join(" ")}`);
+  if (!isUsable(skill)) throw new Error(explainUnusable(skill));
   if (skill.userOnly) throw new Error(`Only the user can start this skill, with /${skill.name}.`);
   return skill;
 }

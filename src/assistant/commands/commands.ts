@@ -7,7 +7,7 @@ import { closest, didYouMean } from "../../lib/text/suggest.ts";
 import { knownModel } from "../../models/limits.ts";
 import { resolveModel } from "../../models/resolve.ts";
 import { isInvocable, parseSlash } from "../../skills/invocation.ts";
-import { isUsable } from "../../skills/library.ts";
+import { explainUnusable, isUsable } from "../../skills/library.ts";
 import type { InboxEntry } from "../../store/inbox.ts";
 import {
   describeApproval,
@@ -94,7 +94,7 @@ export async function unknownCommand(
   const skill = skills.find(slash.name);
   if (skill?.modelOnly) return `The skill ${skill.name} is not a command. Ask in your own words.`;
   if (skill) {
-    return isUsable(skill) ? undefined : `The skill ${skill.name} is ${skill.status}. ${skill.reasons.join(" ")}`;
+    return isUsable(skill) ? undefined : explainUnusable(skill);
   }
   const meant = closest(slash.name, [
     ...Object.keys(CHAT_COMMANDS),

@@ -4,6 +4,7 @@ import { previewPrompt } from "../../context/preview.ts";
 import type { Skill } from "../../domain/skill.ts";
 import type { Origin } from "../../domain/work.ts";
 import { clip } from "../../lib/text/clip.ts";
+import { reasonsInChat } from "../../skills/library.ts";
 import type { Database } from "../../store/database.ts";
 import type { Cost, Totals } from "../../store/requests.ts";
 import type { Assistant } from "../assistant.ts";
@@ -19,7 +20,8 @@ export async function skillsReport(assistant: Assistant, origin: Origin, filter:
   const wanted = filter.toLowerCase().replace(/^list$/, "");
   const matching = skills.all.filter((skill) => `${skill.name} ${skill.description}`.toLowerCase().includes(wanted));
   const line = (skill: Skill): string => {
-    const detail = skill.status === "ready" || !forOwner ? clip(skill.description, 100) : skill.reasons.join("; ");
+    const detail =
+      skill.status === "ready" || !forOwner ? clip(skill.description, 100) : reasonsInChat(skill).join("; ");
     return `- **${skill.name}** (${skill.status}): ${detail}`;
   };
   const more =

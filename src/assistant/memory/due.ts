@@ -36,7 +36,7 @@ export function sizeOf(version: Version | undefined): number {
 }
 
 /**
- * Call it when a message has been answered or memory has been saved. It queues a tidying of each file that is due. A
+ * Call it when a turn has been answered. It queues a tidying of each file that is due. A
  * large file that the owner wrote is left alone until the bot next saves memory.
  */
 export function tidyIfDue({ config, db }: Assistant, sink: WorkSink, { kind, origin }: Work): void {
@@ -48,8 +48,10 @@ export function tidyIfDue({ config, db }: Assistant, sink: WorkSink, { kind, ori
     const { contextWindow } = knownModel(config, db, presetOf(config, db, origin.conversation));
     if (sizeOf(latest) < Math.min(LARGE_BYTES, contextWindow * LARGE_BYTES_PER_WINDOW_TOKEN)) continue;
     if (sizeOf(latest) < GROWTH * sizeAtLastAttempt(db, latest)) continue;
-    recordAttempt(db, latest);
-    sink.submit({ kind: "memory", origin, text: "", tidies: name });
+    db.eventually(() => {
+      recordAttempt(db, latest);
+      sink.submit({ kind: "memory", origin, text: "", tidies: name });
+    });
   }
 }
 

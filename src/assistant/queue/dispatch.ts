@@ -33,7 +33,10 @@ export async function dispatchWork(assistant: Assistant, queue: Queue, request: 
     return { kind: "answered", text: await tidyMemory(assistant, work.origin, work.tidies, request.signal) };
   }
   const mistake = work.kind === "message" && joined.length === 0 ? await unknownCommand(assistant, work) : undefined;
-  return mistake ? { kind: "failed", reason: mistake } : takeTurn(assistant, queue, request);
+  if (mistake) return { kind: "failed", reason: mistake };
+  const outcome = await takeTurn(assistant, queue, request);
+  if (outcome.kind === "answered") tidyIfDue(assistant, queue, work);
+  return outcome;
 }
 
 /** The note leaves the inbox in the same transaction, so that a crash cannot put it into the history twice. */
@@ -67,10 +70,7 @@ function routeOutcome(assistant: Assistant, sink: WorkSink, { id, work }: InboxE
   const reply = (words: string, format?: TextFormat): void =>
     sink.frontend.post(origin, { kind: failed ? "failure" : "answer", text: words, format }, id);
   const isMessageOrSave = work.kind === "message" || work.kind === "memory";
-  if (isMessageOrSave && outcome.kind === "answered") {
-    resumeMemorySave(assistant, sink, origin);
-    tidyIfDue(assistant, sink, work);
-  }
+  if (isMessageOrSave && outcome.kind === "answered") resumeMemorySave(assistant, sink, origin);
   switch (work.kind) {
     case "message":
       return reply(failed && outcome.cause === "access" ? withWayBack(assistant, origin, text) : text);

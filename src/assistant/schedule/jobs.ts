@@ -10,7 +10,7 @@ import { ConflictError, NotFoundError, UsageError } from "../../lib/errors.ts";
 import { clip, oneLine } from "../../lib/text/clip.ts";
 import { didYouMean } from "../../lib/text/suggest.ts";
 import { parseZone, resolveZone } from "../../lib/text/zone-name.ts";
-import { isUsable } from "../../skills/library.ts";
+import { explainUnusable, isUsable } from "../../skills/library.ts";
 import type { Database } from "../../store/database.ts";
 import { findJob, listJobs, saveJob, type Job, type Timing } from "../../store/jobs.ts";
 import { isGatewayRunning } from "../../store/lock.ts";
@@ -212,7 +212,7 @@ export async function resumeByHand(config: Config, db: Database, job: Job): Prom
 export function skillForJob(skills: SkillSet, typed: string): string {
   const skill = skills.find(typed);
   if (skill && isUsable(skill)) return skill.name;
-  if (skill) throw new UsageError(`The skill ${skill.name} is ${skill.status}. ${skill.reasons.join(" ")}`.trim());
+  if (skill) throw new UsageError(explainUnusable(skill));
   const names = skills.offered.map(({ name }) => name);
   throw new UsageError(`There is no skill ${clip(typed, 60)}.${didYouMean(typed, names)}`);
 }
