@@ -45,7 +45,7 @@ export function numberFacts(text: string, mask: (text: string) => string): Numbe
     const line = fact.text;
     const isFence = /^\s*(```|~~~)/.test(line);
     const isStructure =
-      inCode || inComment || isFence || line.includes("<!--") || /^\s*(#+\s|\||[-=*_\s]*$)/.test(line);
+      inCode || inComment || isFence || line.includes("<!--") || /^(#+\s|\||[-=*_\s]*$)/.test(line.trim());
     if (isFence) inCode = !inCode;
     if (/<!--|-->/.test(line)) inComment = line.lastIndexOf("<!--") > line.lastIndexOf("-->");
     if (isStructure || mask(line) !== line) {
