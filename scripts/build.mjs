@@ -12,6 +12,7 @@ import {
 } from "node:fs";
 import { basename, join } from "node:path";
 import { build } from "esbuild";
+import { buildConsole } from "./build-console.mjs";
 
 // The build takes the place of dist/ only once it is complete, and works.
 const outdir = `dist.${process.pid}`;
@@ -111,7 +112,9 @@ const reader = await build({
 });
 for (const file of READER_FILES) copyFileSync(file, join(outdir, "reader", basename(file)));
 
-const inputs = [libraries, program, reader].flatMap(({ metafile }) => Object.keys(metafile.inputs));
+const webConsole = await buildConsole(join(outdir, "console"));
+
+const inputs = [libraries, program, webConsole, reader].flatMap(({ metafile }) => Object.keys(metafile.inputs));
 const bundled = [...inputs, ...READER_FILES].flatMap((file) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(file) ?? []);
 const folders = [...new Set(bundled)].toSorted();
 // For audit.mjs.

@@ -7,6 +7,7 @@ import { dirname, join } from "node:path";
 const LAYERS = {
   "": [
     "cli",
+    "console",
     "gateway",
     "manage",
     "assistant",
@@ -46,6 +47,7 @@ const SDKS = {
   "discord.js": "channels/discord/",
   "@modelcontextprotocol/": "tools/mcp/",
   "@photostructure/": "store/",
+  preact: "console/",
   hono: "gateway/http/",
   "@hono/": "gateway/http/",
   commander: "cli/",
@@ -70,13 +72,28 @@ function problemsWithImport(file, specifier) {
   });
 }
 
+/** What a file imports, apart from types. */
+function codeImports(file, source) {
+  const imports = source.replace(/^import type [^;]*;/gm, "").matchAll(IMPORT);
+  return Array.from(imports, (match) => join(dirname(file), match[1]));
+}
+
 /** The command line only parses and prints. It may open the database, but leaves every query to manage/. */
 function problemsWithStoreUse(file, source) {
   if (!file.startsWith("cli/")) return [];
-  const imports = source.replace(/^import type [^;]*;/gm, "").matchAll(IMPORT);
-  return Array.from(imports, (match) => join(dirname(file), match[1]))
+  return codeImports(file, source)
     .filter((target) => target.startsWith("store/") && target !== "store/open.ts")
     .map((target) => `cli may import only types from ${target}. Put the operation in manage/`);
+}
+
+/** The console runs in a browser. It shares types with the rest, and this code, which needs nothing of Node's. */
+const FOR_BROWSERS = /^(console|domain|lib\/text|channels\/markdown)\/|^lib\/errors\.ts$|\/wording\.ts$/;
+
+function problemsInBrowser(file, source) {
+  if (!file.startsWith("console/")) return [];
+  return codeImports(file, source)
+    .filter((target) => !FOR_BROWSERS.test(target))
+    .map((target) => `console may import only types from ${target}. Ask the gateway over HTTP`);
 }
 
 function problemsIn(root, file) {
@@ -92,6 +109,7 @@ function problemsIn(root, file) {
     ...homeless,
     ...specifiers.flatMap((specifier) => problemsWithImport(file, specifier)),
     ...problemsWithStoreUse(file, source),
+    ...problemsInBrowser(file, source),
   ];
   return problems.map((problem) => `${join(root, file)}: ${problem}.`);
 }

@@ -3,7 +3,7 @@ import { formatCost } from "../assistant/commands/reports.ts";
 import { describeCall } from "../assistant/turn/progress.ts";
 import type { ToolCall } from "../domain/messages.ts";
 import { clip, oneLine } from "../lib/text/clip.ts";
-import { counted } from "../lib/text/format.ts";
+import { counted, formatDuration } from "../lib/text/format.ts";
 import { localTime } from "../lib/text/time.ts";
 import type { TraceStep, TurnTrace } from "../manage/sessions/sessions.ts";
 import { inputTokens } from "../manage/usage.ts";
@@ -20,25 +20,22 @@ export function renderTrace({ turn, time, ms, skills, steps, spend }: TurnTrace,
     const call: ToolCall = { type: "call", id: "", name: step.tool, input: step.input };
     const what = full ? `${step.tool} ${JSON.stringify(step.input)}` : describeCall(call);
     const label = step.result === undefined ? "no result" : step.failed ? "  failed" : "  ok";
-    const result = step.ms === undefined ? "" : `(${duration(step.ms)}) ${shown(step.result ?? "", BRIEF.result)}`;
+    const result =
+      step.ms === undefined ? "" : `(${formatDuration(step.ms)}) ${shown(step.result ?? "", BRIEF.result)}`;
     return [line("call", shown(what, BRIEF.call)), line(label, result).trimEnd()];
   };
   const spendLine = (totals: TurnTrace["spend"][number]): string => {
     const { name, requests, cacheRead, output } = totals;
     const tokens = `${inputTokens(totals)} tokens in (${cacheRead} cached), ${output} out`;
-    const asked = `${counted(requests, "request")} in ${duration(totals.ms)}`;
+    const asked = `${counted(requests, "request")} in ${formatDuration(totals.ms)}`;
     return line("model", `${name}: ${asked}, ${tokens}, cost ${formatCost(totals)}`);
   };
   return [
-    `Turn ${turn}, ${localTime(Date.parse(time))}, ${duration(ms)}`,
+    `Turn ${turn}, ${localTime(Date.parse(time))}, ${formatDuration(ms)}`,
     ...steps.flatMap(stepLines),
     ...(skills.length > 0
       ? [line("skills", skills.map(({ name, via }) => `${oneLine(name)} (${via})`).join(", "))]
       : []),
     ...spend.map(spendLine),
   ].join("\n");
-}
-
-function duration(ms: number): string {
-  return ms < 1000 ? `${ms} ms` : `${(ms / 1000).toFixed(1)} s`;
 }

@@ -1,4 +1,4 @@
-// What an owner does with scheduled jobs: list, add, pause, resume and remove them. The rules for jobs are in
+// What an owner does with scheduled jobs: list, add, change, pause, resume and remove them. The rules for jobs are in
 // assistant/schedule/jobs.ts, which the model's `cron` tool uses too.
 import { terminalOrigin } from "../assistant/access/terminal.ts";
 import { checkNeedsApproval } from "../assistant/schedule/check.ts";
@@ -7,20 +7,25 @@ import {
   pauseByHand,
   pickJob,
   planJob,
+  planUpdate,
   resumeByHand,
   skillForJob,
   storeJob,
+  storeUpdate,
   withDestination,
   type JobRequest,
+  type JobUpdate,
   type NewJob,
   type ScheduledJob,
 } from "../assistant/schedule/jobs.ts";
 import { withoutProject, type Config } from "../config/config.ts";
 import { findSecrets } from "../config/secrets.ts";
-import { DEFAULT_SESSION } from "../domain/work.ts";
+import { DEFAULT_SESSION, type Origin } from "../domain/work.ts";
 import { openSkillLibrary } from "../skills/library.ts";
 import type { Database } from "../store/database.ts";
 import { listJobs, nextStart, removeJob, runsOf, type Job, type JobRun } from "../store/jobs.ts";
+
+export type { JobUpdate, ScheduledJob };
 
 export interface JobWithRuns {
   job: Job;
@@ -32,11 +37,16 @@ export interface JobWithRuns {
 
 /** Every job, the next one due first. */
 export function listJobsWithRuns(db: Database): JobWithRuns[] {
-  return listJobs(db).map((job) => ({
-    job,
-    nextRunAt: job.paused ? undefined : nextStart(job),
-    runs: runsOf(db, job.id),
-  }));
+  return listJobs(db).map((job) => withRuns(db, job));
+}
+
+function withRuns(db: Database, job: Job): JobWithRuns {
+  return { job, nextRunAt: job.paused ? undefined : nextStart(job), runs: runsOf(db, job.id) };
+}
+
+export function showJob(config: Config, db: Database, idOrName: string): JobWithRuns & ScheduledJob {
+  const job = getJob(db, idOrName);
+  return { ...withRuns(db, job), ...withDestination(config, db, job) };
 }
 
 /** The job with this id or name. */
@@ -64,17 +74,48 @@ export interface NewJobPlan {
 export async function planNewJob(config: Config, db: Database, { to, ...input }: JobInput): Promise<NewJobPlan> {
   const terminal = terminalOrigin(db, DEFAULT_SESSION);
   const origin = to ? namedChat(config, db, to.channel, to.id, terminal.sender) : terminal;
-  const skills = openSkillLibrary(withoutProject(config), findSecrets(config), db);
-  const skill = input.skill ? skillForJob(await skills(origin.audience), input.skill) : undefined;
+  const skill = input.skill ? await usableSkill(config, db, origin, input.skill) : undefined;
   const needsApproval = Boolean(input.check) && (await checkNeedsApproval(config, db, origin));
   const check = input.check ? { command: input.check, approved: needsApproval } : undefined;
   return { job: await planJob(config, { ...input, origin, skill, check }, Date.now()), needsApproval };
+}
+
+async function usableSkill(config: Config, db: Database, { audience }: Origin, typed: string): Promise<string> {
+  return skillForJob(await openSkillLibrary(withoutProject(config), findSecrets(config), db)(audience), typed);
 }
 
 /** Stores a planned job. This counts as the owner's approval, if the plan needs one. */
 export function addJob(config: Config, db: Database, { job }: NewJobPlan): ScheduledJob {
   storeJob(db, job);
   return withDestination(config, db, job);
+}
+
+export interface JobChangePlan extends Pick<NewJobPlan, "needsApproval"> {
+  id: string;
+  update: JobUpdate;
+}
+
+/** Checks a change. Without a time, the job keeps its own. A skill or a check that is left out is taken away. */
+export async function planJobChange(
+  config: Config,
+  db: Database,
+  idOrName: string,
+  input: Omit<JobInput, "to">,
+): Promise<JobChangePlan> {
+  const job = getJob(db, idOrName);
+  const typedSkill = input.skill || null;
+  const skill =
+    typedSkill && typedSkill !== job.skill ? await usableSkill(config, db, job.origin, typedSkill) : typedSkill;
+  const command = input.check || undefined;
+  const isNewCheck = command !== undefined && command !== job.check?.command;
+  const needsApproval = isNewCheck && (await checkNeedsApproval(config, db, job.origin));
+  const check = isNewCheck ? { command, approved: needsApproval } : command ? job.check : null;
+  return { id: job.id, needsApproval, update: await planUpdate(config, job, { ...input, skill, check }, Date.now()) };
+}
+
+/** As with `addJob`, this counts as the owner's approval. */
+export function changeJob(config: Config, db: Database, { id, update }: JobChangePlan): ScheduledJob {
+  return withDestination(config, db, storeUpdate(db, id, update));
 }
 
 /** Returns the job that was removed, with no run to come. */

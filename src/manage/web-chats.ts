@@ -14,6 +14,7 @@ import { isInvocable, parseSlash } from "../skills/invocation.ts";
 import type { Database } from "../store/database.ts";
 import { entriesOf, GATEWAY } from "../store/inbox.ts";
 import { messagesFrom } from "../store/messages.ts";
+import { findPerson, savePerson } from "../store/people.ts";
 import * as stored from "../store/web-chats.ts";
 import type { WebItem, WebItemBody } from "../store/web-chats.ts";
 import { wordsOf } from "./sessions/sessions.ts";
@@ -71,6 +72,11 @@ export function renameChat(db: Database, conversation: string, title: string): v
   if (!stored.setWebTitle(db, conversation, titleFrom(title), { replace: true })) {
     throw new NotFoundError("This chat has been deleted.");
   }
+}
+
+/** An owner who has no chat app gets the results of jobs in the console, even before they have written there. */
+export function ensureOwnerChat(db: Database): void {
+  if (!findPerson(db, WEB_CHANNEL, WEB_OWNER.id)) savePerson(db, WEB_CHANNEL, WEB_OWNER, "main");
 }
 
 export function addNotice(db: Database, conversation: string, text: string): void {

@@ -6,7 +6,7 @@ import { getBOMEncoding } from "@exodus/bytes/encoding-lite.js";
 import type { Config } from "../config/config.ts";
 import type { Secrets } from "../config/secrets.ts";
 import { commandNamed } from "../domain/chat-commands.ts";
-import type { Problem, Skill } from "../domain/skill.ts";
+import type { Manifest, Problem, Skill } from "../domain/skill.ts";
 import { estimateTokens } from "../domain/tokens.ts";
 import { describeError } from "../lib/errors.ts";
 import { someOf } from "../lib/text/format.ts";
@@ -35,7 +35,7 @@ interface DoctorContext {
 export function diagnose(context: DoctorContext, skill: Skill): DoctorFinding[] {
   const problems = skill.problems ?? [];
   if (isMisplaced(skill)) return problems.map((problem) => fromProblem("path", problem, skill));
-  const written = problems.map((problem) => fromProblem("frontmatter", problem, skill));
+  const written = diagnoseText(skill);
   if (skill.status === "invalid") return written;
   const environment = [
     ...unmetNeeds(skill),
@@ -45,7 +45,16 @@ export function diagnose(context: DoctorContext, skill: Skill): DoctorFinding[] 
     ...brokenScripts(skill),
     ...brokenCases(skill),
   ];
-  return [...notInUse(skill), ...nameClash(skill), ...written, ...triggerProblems(skill), ...environment];
+  return [...notInUse(skill), ...nameClash(skill), ...written, ...environment];
+}
+
+type WrittenSkill = Manifest & Pick<Skill, "name" | "path">;
+
+/** The findings that need only the text of the SKILL.md. */
+export function diagnoseText(skill: WrittenSkill): DoctorFinding[] {
+  const { problems = [] } = skill;
+  const written = problems.map((problem) => fromProblem("frontmatter", problem, skill));
+  return problems.some(({ level }) => level === "error") ? written : [...written, ...triggerProblems(skill)];
 }
 
 /** Something that was meant as a skill and has no SKILL.md to read. */
@@ -61,7 +70,7 @@ function causeAndFix(text: string, otherwise: string): Pick<DoctorFinding, "mess
   return end < 0 ? { message: text, fix: otherwise } : { message: text.slice(0, end + 1), fix: text.slice(end + 2) };
 }
 
-function fromProblem(step: DoctorStep, { level, message, line }: Problem, skill: Skill): DoctorFinding {
+function fromProblem(step: DoctorStep, { level, message, line }: Problem, skill: WrittenSkill): DoctorFinding {
   const otherwise = message.startsWith("Its name")
     ? `Write "name: ${skill.name}", or rename the folder.`
     : `Correct ${skill.path}.`;
@@ -86,7 +95,7 @@ const DESCRIPTION = { least: 8, ample: 20 };
 const SAYS_WHEN =
   /\b(when(ever)?|use (it |this )?(for|to|if)|if|triggers?|asks?|asked)\b|[当當时時问問]|用于|用於|とき|場合/i;
 
-function triggerProblems({ name, description, always, userOnly, modelOnly }: Skill): DoctorFinding[] {
+function triggerProblems({ name, description, always, userOnly, modelOnly }: WrittenSkill): DoctorFinding[] {
   const found = (message: string, fix: string): DoctorFinding[] => [
     { step: "frontmatter", level: "warning", message, fix },
   ];

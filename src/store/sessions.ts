@@ -35,13 +35,19 @@ export function lanesOf(db: Database, id: string): string[] {
   return db.all<{ id: string }>(sql, id).map((row) => row.id);
 }
 
-/** The ids of the latest turns, the oldest first. */
-export function latestTurns(db: Database, conversation: string, count: number): number[] {
-  const sql = "SELECT id FROM messages WHERE conversation = ? AND turn IS NULL ORDER BY id DESC LIMIT ?";
+/** The ids of the last `count` turns before a message's id, the oldest first. Both may be Infinity. */
+export function turnsBefore(db: Database, conversation: string, id: number, count: number): number[] {
+  const sql = "SELECT id FROM messages WHERE conversation = ? AND turn IS NULL AND id < ? ORDER BY id DESC LIMIT ?";
   return db
-    .all<{ id: number }>(sql, conversation, Number.isFinite(count) ? count : -1)
-    .map(({ id }) => id)
+    .all<{ id: number }>(sql, conversation, id, Number.isFinite(count) ? count : -1)
+    .map((row) => row.id)
     .toReversed();
+}
+
+/** The ids of the first `count` turns from a message's id on. */
+export function turnsFrom(db: Database, conversation: string, id: number, count: number): number[] {
+  const sql = "SELECT id FROM messages WHERE conversation = ? AND turn IS NULL AND id >= ? ORDER BY id LIMIT ?";
+  return db.all<{ id: number }>(sql, conversation, id, count).map((row) => row.id);
 }
 
 /** A page at a time, so that a long conversation is never in memory at once. */

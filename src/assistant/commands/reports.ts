@@ -4,6 +4,7 @@ import { previewPrompt } from "../../context/preview.ts";
 import type { Skill } from "../../domain/skill.ts";
 import type { Origin } from "../../domain/work.ts";
 import { clip } from "../../lib/text/clip.ts";
+import { formatDollars } from "../../lib/text/format.ts";
 import { reasonsInChat } from "../../skills/library.ts";
 import type { Database } from "../../store/database.ts";
 import type { Cost, Totals } from "../../store/requests.ts";
@@ -48,10 +49,6 @@ export function describeSpend(config: Config, db: Database): string {
 
 function describeTotals(totals: Totals): string {
   return `${formatCost(totals)}, ${inputTokens(totals)} tokens in (${percentCached(totals)}% cached), ${totals.output} out`;
-}
-
-export function formatDollars(dollars: number): string {
-  return `$${dollars.toFixed(dollars > 0 && dollars < 0.1 ? 4 : 2)}`;
 }
 
 /** `$0.42`, or `~$0.42` when part of it is an estimate. A cost that is not on record is never shown as zero. */

@@ -10,6 +10,8 @@ export interface UsageSummary {
   days: number;
   dailyBudgetUsd: number;
   today: Cost;
+  /** Of all the days. */
+  total: Cost;
   /** Days are in order. Every other grouping has the most expensive row first. */
   by: Record<Grouping, Totals[]>;
 }
@@ -18,11 +20,19 @@ export interface UsageSummary {
 export function summarizeUsage(config: Config, db: Database, days: number): UsageSummary {
   const since = startOfDay(new Date().setDate(new Date().getDate() - days + 1));
   const by = (grouping: Grouping): Totals[] => totalsBy(db, grouping, since);
+  const byDay = by("day");
+  const sum = (key: keyof Cost): number => byDay.reduce((all, day) => all + day[key], 0);
   return {
     days,
     dailyBudgetUsd: config.agents.defaults.dailyBudgetUsd,
     today: costToday(db),
-    by: { day: by("day"), model: by("model"), conversation: by("conversation"), job: by("job") },
+    total: {
+      dollars: sum("dollars"),
+      estimated: sum("estimated"),
+      unpriced: sum("unpriced"),
+      requests: sum("requests"),
+    },
+    by: { day: byDay, model: by("model"), conversation: by("conversation"), job: by("job") },
   };
 }
 

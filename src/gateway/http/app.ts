@@ -36,32 +36,57 @@ const HEADERS = secureHeaders({
 
 type NodeContext = Context<{ Bindings: HttpBindings }>;
 
-export function createApp(options: HttpOptions): (request: IncomingMessage, response: ServerResponse) => Promise<void> {
-  const app = new Hono<{ Bindings: HttpBindings }>();
+export interface App {
+  handle(request: IncomingMessage, response: ServerResponse): Promise<void>;
+  /** Resolves when the routes' background work has ended. */
+  stop(): Promise<unknown>;
+}
+
+type Shared = Pick<Call, "kept" | "inBackground">;
+
+export function createApp(options: HttpOptions): App {
   const state = new Map<() => unknown, unknown>();
-  function kept<T>(create: () => T): T {
-    if (!state.has(create)) state.set(create, create());
-    return state.get(create) as T;
-  }
+  const background = new Set<Promise<unknown>>();
+  const stopping = new AbortController();
+  const shared: Shared = {
+    kept<T>(create: () => T): T {
+      if (!state.has(create)) state.set(create, create());
+      return state.get(create) as T;
+    },
+    inBackground(work) {
+      const running: Promise<unknown> = work(stopping.signal)
+        .catch((error: unknown) => options.log.error({}, describeError(error)))
+        .finally(() => background.delete(running));
+      background.add(running);
+    },
+  };
+
+  const app = new Hono<{ Bindings: HttpBindings }>();
   app.use(HEADERS);
-  for (const route of ROUTES) app.on(route.method, route.path, (context) => pass(route, context, options, kept));
+  for (const route of ROUTES) app.on(route.method, route.path, (context) => pass(route, context, options, shared));
   app.notFound((context) => context.json({ error: { message: "There is nothing at this address." } }, 404));
-  // The adapter would replace the global Request and Response, which the providers' SDKs use too.
-  return getRequestListener(app.fetch, { overrideGlobalObjects: false });
+  return {
+    // The adapter would replace the global Request and Response, which the providers' SDKs use too.
+    handle: getRequestListener(app.fetch, { overrideGlobalObjects: false }),
+    stop() {
+      stopping.abort();
+      return Promise.all(background);
+    },
+  };
 }
 
 async function pass(
   route: Route,
   context: NodeContext,
   { services, log }: HttpOptions,
-  kept: Call["kept"],
+  shared: Shared,
 ): Promise<Response> {
   context.header("cache-control", "no-store");
   let mask = (text: string): string => text;
   try {
     const call: Call = {
+      ...shared,
       context,
-      kept,
       body: limitedBody(context.env.incoming, route.maxBodyBytes ?? DEFAULT_BODY_BYTES),
       services() {
         const running = services();

@@ -2,14 +2,16 @@
 // place and answer /health, so a supervisor's probes never load the rest of the server.
 import { once } from "node:events";
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from "node:http";
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Config } from "../../config/config.ts";
 import type { Health } from "../../domain/health.ts";
 import { describeError } from "../../lib/errors.ts";
 import type { Logger } from "../../lib/log.ts";
+import type { App } from "./app.ts";
 import { localOrigin, wrongPlace } from "./origins.ts";
 import type { Services } from "./route.ts";
 
-type Handler = (request: IncomingMessage, response: ServerResponse) => Promise<void>;
+const STOP_MS = 1000;
 
 export interface HttpOptions {
   settings(): Config["gateway"];
@@ -22,7 +24,7 @@ export interface HttpOptions {
 export interface HttpListener {
   /** Moves the server there, and returns its origin. The bot runs without it when the port is taken. */
   serveAt(host: string, port: number): Promise<string | undefined>;
-  /** Takes no new connection. The open ones end with the process. */
+  /** Hangs up on everyone, and ends the routes' background work. */
   close(): Promise<void>;
 }
 
@@ -30,7 +32,7 @@ export function openHttp(options: HttpOptions): HttpListener {
   const { log } = options;
   let place: string | undefined;
   let serving: Promise<Server | void> = Promise.resolve();
-  let app: Promise<Handler> | undefined;
+  let app: Promise<App> | undefined;
 
   function handle(request: IncomingMessage, response: ServerResponse): void {
     const refusal = wrongPlace(request, options.settings());
@@ -41,7 +43,7 @@ export function openHttp(options: HttpOptions): HttpListener {
     }
     app ??= import("./app.ts").then(({ createApp }) => createApp(options));
     app
-      .then((handler) => handler(request, response))
+      .then((loaded) => loaded.handle(request, response))
       .catch((error: unknown) => {
         log.error({}, describeError(error));
         response.destroy();
@@ -71,7 +73,10 @@ export function openHttp(options: HttpOptions): HttpListener {
       const address = (await serving)?.address();
       return typeof address === "object" && address ? localOrigin(address) : undefined;
     },
-    close: async () => void (await serving)?.close(),
+    async close() {
+      (await serving)?.close().closeAllConnections();
+      await Promise.race([app?.then((loaded) => loaded.stop()), sleep(STOP_MS, undefined, { ref: false })]);
+    },
   };
 }
 

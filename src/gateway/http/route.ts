@@ -23,6 +23,8 @@ export interface Call {
   body(): Promise<Buffer>;
   /** State that outlives a request. `create` is called once for the server, so it must always be the same function. */
   kept<T>(create: () => T): T;
+  /** For work that goes on after the answer. When the gateway stops, the signal aborts, and it gets a moment to end. */
+  inBackground(work: (stopping: AbortSignal) => Promise<unknown>): void;
 }
 
 /** What a request must prove before its route runs. */

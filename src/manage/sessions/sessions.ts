@@ -8,7 +8,7 @@ import { NotFoundError } from "../../lib/errors.ts";
 import { didYouMean } from "../../lib/text/suggest.ts";
 import type { Database } from "../../store/database.ts";
 import { totalsBy, type Cost, type Totals } from "../../store/requests.ts";
-import { allSessions, lanesOf, latestTurns, loadsInTurn, spendInTurn, streamMessages } from "../../store/sessions.ts";
+import { allSessions, lanesOf, loadsInTurn, spendInTurn, streamMessages, turnsBefore } from "../../store/sessions.ts";
 
 export interface ConversationSummary extends Cost {
   id: string;
@@ -58,15 +58,16 @@ export interface ConversationTrace {
   background: string[];
 }
 
-/** Traces one turn by its id, or the `latest` so many, which may be Infinity. */
+/** Traces turns by their ids, or the `latest` so many, which may be Infinity. */
 export function traceConversation(
   config: Config,
   db: Database,
   id: string,
-  which: { turn: number } | { latest: number },
+  which: { turn: number } | { turns: number[] } | { latest: number },
 ): ConversationTrace {
   const background = requireLanes(db, id).filter((lane) => lane !== id);
-  const ids = "turn" in which ? [which.turn] : latestTurns(db, id, which.latest);
+  const ids =
+    "latest" in which ? turnsBefore(db, id, Infinity, which.latest) : "turn" in which ? [which.turn] : which.turns;
   const secrets = findSecrets(config);
   function* turns(): Generator<TurnTrace> {
     for (const turn of ids) yield maskedCopy(traceTurn(db, id, turn), secrets);

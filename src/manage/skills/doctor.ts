@@ -12,6 +12,7 @@ import { entriesOf } from "../../sandbox/disk.ts";
 import {
   isMisplaced,
   diagnose,
+  diagnoseText,
   invocationOf,
   commandClash,
   type DoctorStep,
@@ -20,6 +21,7 @@ import {
 import { EXAMPLES_FILE } from "../../skills/examples.ts";
 import { invocationsIn, parseSlash } from "../../skills/invocation.ts";
 import { foldName } from "../../skills/library.ts";
+import { parseSkill } from "../../skills/parse.ts";
 import { skillLine } from "../../skills/summary.ts";
 import { reportIfSlow, rankForOwner, libraryWarnings, currentSkills, type OperationOptions } from "./operation.ts";
 
@@ -84,6 +86,11 @@ export async function checkSkill(
   const ranking = diagnoseQuestion(assistant, skills, summary, skill, options.message, options);
   const { note, findings: more, ...question } = await ranking;
   return { report: { ...report, findings: [...findings, ...more], question }, skippedSteps: [], rankNote: note };
+}
+
+/** What is wrong with a SKILL.md that is not saved yet, as far as its text alone shows. */
+export function checkDraft(name: string, text: string): DoctorFinding[] {
+  return diagnoseText({ ...parseSkill(text, name), name, path: "SKILL.md" });
 }
 
 export async function checkAllSkills(assistant: Assistant, options: DoctorOptions = {}): Promise<LibraryCheckup> {

@@ -68,8 +68,7 @@ export interface ChatUpdate extends chats.ChatPage {
 }
 
 /** Resolves when `hasChanged`, when the browser hangs up, or when the wait is over. */
-function nextChange({ gateway: { web }, call }: Scope, hasChanged: () => boolean): Promise<void> {
-  const { signal } = call.context.req.raw;
+function nextChange({ gateway: { web }, signal }: Scope, hasChanged: () => boolean): Promise<void> {
   return new Promise((resolve) => {
     const timer = setTimeout(end, WAIT_MS);
     const check = (): void => (hasChanged() ? end() : undefined);

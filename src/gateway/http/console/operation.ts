@@ -14,6 +14,8 @@ const MAX_BODY_BYTES = 4 * 2 ** 20;
 export interface Scope extends Services {
   call: Call;
   login: Login;
+  /** Aborts when the browser hangs up. */
+  signal: AbortSignal;
 }
 
 export interface Operation<Input = never, Output = unknown> {
@@ -39,7 +41,7 @@ export function routesOf(operations: Record<string, Operation>): Route[] {
         const checked = await jsonBody(call, input);
         const services = call.services();
         services.assistant.reload();
-        const output = await run(checked as never, { ...services, call, login });
+        const output = await run(checked as never, { ...services, call, login, signal: call.context.req.raw.signal });
         // No answer holds a known secret, whichever operation gives it.
         const { mask } = services.assistant.secrets;
         const json = JSON.stringify(output ?? null, (_, value: unknown) =>

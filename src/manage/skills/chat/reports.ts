@@ -1,10 +1,9 @@
 // Searches, diagnoses and tests skills from a chat, and shows their history. Other people's text is quoted as code.
-import { formatDollars } from "../../../assistant/commands/reports.ts";
 import type { OwnerChat, SkillTestRequest } from "../../../assistant/operations.ts";
 import { describeError } from "../../../lib/errors.ts";
 import { codeBlock, codeSpan } from "../../../lib/text/backticks.ts";
 import { clip, clipMiddle, oneLine } from "../../../lib/text/clip.ts";
-import { counted } from "../../../lib/text/format.ts";
+import { counted, formatDollars } from "../../../lib/text/format.ts";
 import { localTime } from "../../../lib/text/time.ts";
 import { withDefaultModel } from "../../../models/resolve.ts";
 import { caseName } from "../../../skills/test-cases.ts";

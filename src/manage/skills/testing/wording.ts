@@ -1,7 +1,6 @@
 // Test results in words, for the command line, a chat and the model alike.
-import { formatDollars } from "../../../assistant/commands/reports.ts";
 import { clip, clipMiddle, oneLine } from "../../../lib/text/clip.ts";
-import { counted } from "../../../lib/text/format.ts";
+import { counted, formatDollars } from "../../../lib/text/format.ts";
 import type { CaseResult, CaseRun } from "./run-cases.ts";
 import type { Difference, Score } from "./scores.ts";
 import type { Spend } from "./session.ts";

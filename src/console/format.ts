@@ -1,0 +1,27 @@
+// Times and numbers as people read them, in the browser's own zone and style.
+
+const DAY_MS = 24 * 60 * 60_000;
+const CLOCK = new Intl.DateTimeFormat(undefined, { timeStyle: "short" });
+const DAY = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric" });
+const FULL = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
+const RELATIVE = new Intl.RelativeTimeFormat("en", { numeric: "auto" });
+const COMPACT = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
+
+export const fullTime = (at: number | string): string => FULL.format(new Date(at));
+export const dayOf = (at: number): string => DAY.format(at);
+export const compact = (count: number): string => COMPACT.format(count);
+export const capitalised = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);
+
+/** The time for today, and otherwise the day. */
+export function shortTime(at: number): string {
+  return new Date(at).toDateString() === new Date().toDateString() ? CLOCK.format(at) : DAY.format(at);
+}
+
+/** Such as "in 5 minutes" or "yesterday". */
+export function fromNow(at: number): string {
+  const ms = at - Date.now();
+  if (Math.abs(ms) < 60_000) return ms > 0 ? "in under a minute" : "just now";
+  if (Math.abs(ms) < 90 * 60_000) return RELATIVE.format(Math.round(ms / 60_000), "minute");
+  if (Math.abs(ms) < 2 * DAY_MS) return RELATIVE.format(Math.round(ms / 3_600_000), "hour");
+  return RELATIVE.format(Math.round(ms / DAY_MS), "day");
+}

@@ -1,0 +1,74 @@
+// The library of skills: listing, checking, and the changes that need no download.
+import * as z from "zod";
+import { clip } from "../../../lib/text/clip.ts";
+import { listSkillFiles } from "../../../manage/edit-files.ts";
+import { filterCatalogue, readCatalogue, type Catalogue } from "../../../manage/skills/catalogue.ts";
+import { createSkill } from "../../../manage/skills/create.ts";
+import { checkDraft, checkSkill } from "../../../manage/skills/doctor.ts";
+import { setSkillsEnabled, showSkill } from "../../../manage/skills/library.ts";
+import { applyRemoval, planRemoval, type RemovalPlan } from "../../../manage/skills/remove.ts";
+import { skillStats } from "../../../manage/skills/stats.ts";
+import { createPlans, operation, type Plans } from "./operation.ts";
+
+const name = z.string().min(1);
+const removals = (): Plans<RemovalPlan> => createPlans();
+/** Later pages come from the library as it was when the first page was asked for. */
+const lastRead = (): { catalogue?: Catalogue } => ({});
+
+export const SKILLS = {
+  "skills/list": operation(
+    {
+      words: z.string().max(200),
+      status: z.enum(["ready", "unavailable", "disabled", "shadowed", "invalid"]).optional(),
+      order: z.enum(["priority", "loads", "promptTokens"]),
+      offset: z.int().min(0),
+      limit: z.int().min(1).max(500),
+    },
+    async ({ offset, limit, ...filter }, { assistant, call }) => {
+      const last = call.kept(lastRead);
+      if (offset === 0 || !last.catalogue) last.catalogue = await readCatalogue(assistant);
+      const { rows, warnings } = last.catalogue;
+      const found = filterCatalogue(rows, filter);
+      return {
+        rows: found.slice(offset, offset + limit).map((row) => ({ ...row, description: clip(row.description, 160) })),
+        found: found.length,
+        total: rows.length,
+        promptTokens: rows.reduce((sum, row) => sum + row.promptTokens, 0),
+        warnings,
+      };
+    },
+  ),
+
+  "skills/show": operation({ name }, async (input, { assistant }) => {
+    const skill = await showSkill(assistant, input.name);
+    const { used, unused, alwaysOn } = await skillStats(assistant);
+    const isThis = (each: { name: string }): boolean => each.name === skill.name;
+    const promptTokens = [...alwaysOn, ...used, ...unused].find(isThis)?.promptTokens ?? 0;
+    return { ...skill, promptTokens, uses: used.find(isThis) };
+  }),
+
+  "skills/files": operation({ name }, (input, { assistant }) => listSkillFiles(assistant, input.name)),
+
+  "skills/check": operation({ name, message: z.string().optional() }, ({ name: skill, message }, { assistant }) =>
+    checkSkill(assistant, skill, { message }),
+  ),
+
+  "skills/check-draft": operation({ name, text: z.string() }, (input) => checkDraft(input.name, input.text)),
+
+  "skills/create": operation({ name, description: z.string() }, (input, { assistant }) =>
+    createSkill(assistant, input),
+  ),
+
+  "skills/enable": operation({ name, enabled: z.boolean() }, (input, { assistant }) =>
+    setSkillsEnabled(assistant, [input.name], input.enabled),
+  ),
+
+  "skills/plan-removal": operation({ name }, async (input, { assistant, call }) => {
+    const plan = await planRemoval(assistant, [input.name]);
+    return { plan: call.kept(removals).hold(plan), losses: plan.skills.flatMap(({ losses }) => losses) };
+  }),
+
+  "skills/remove": operation({ plan: z.string() }, ({ plan }, { assistant, call }) =>
+    applyRemoval(assistant, call.kept(removals).take(plan)),
+  ),
+};

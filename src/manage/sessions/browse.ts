@@ -1,0 +1,64 @@
+// Conversations for browsing: a list with a name for each, and their turns a page at a time.
+import type { Assistant } from "../../assistant/assistant.ts";
+import type { Config } from "../../config/config.ts";
+import { conversationAt } from "../../domain/channel.ts";
+import { textOf } from "../../domain/messages.ts";
+import { clip, oneLine } from "../../lib/text/clip.ts";
+import type { Database } from "../../store/database.ts";
+import { messagesFrom } from "../../store/messages.ts";
+import { allPeople } from "../../store/people.ts";
+import { turnsBefore, turnsFrom } from "../../store/sessions.ts";
+import { allWebChats } from "../../store/web-chats.ts";
+import { listConversations, traceConversation, type ConversationSummary, type TurnTrace } from "./sessions.ts";
+
+const PAGE = 30;
+/** A page that is asked for around a turn begins this many turns before it. */
+const LEAD_IN = 5;
+
+export interface BrowsedConversation extends ConversationSummary {
+  /** The chat's name in the console, the person of a direct chat, or else the id. */
+  title: string;
+  /** How its latest turn began. */
+  preview: string;
+}
+
+export function browseConversations({ db, secrets }: Assistant): BrowsedConversation[] {
+  const titles = new Map<string, string | undefined>([
+    ...allPeople(db).map(
+      ({ channel, chat = "", sender }) => [conversationAt({ channel, chat, group: false }), sender.name] as const,
+    ),
+    ...allWebChats(db).map(({ conversation, title }) => [conversation, title] as const),
+  ]);
+  return listConversations(db).map((summary) => {
+    const [turn] = turnsBefore(db, summary.id, Infinity, 1);
+    const [opening] = turn === undefined ? [] : messagesFrom(db, summary.id, turn, 1);
+    const preview = opening ? clip(oneLine(secrets.mask(textOf(opening.message))), 120) : "";
+    return { ...summary, title: titles.get(summary.id) ?? summary.id, preview };
+  });
+}
+
+export interface TurnPage {
+  /** The oldest first. */
+  turns: TurnTrace[];
+  hasEarlier: boolean;
+  hasLater: boolean;
+  background: string[];
+}
+
+/** Each place is a turn's id. With none, the latest turns. */
+export function pageOfTurns(
+  config: Config,
+  db: Database,
+  id: string,
+  { before = Infinity, after, around }: { before?: number; after?: number; around?: number },
+): TurnPage {
+  const from = around === undefined ? after && after + 1 : (turnsBefore(db, id, around, LEAD_IN)[0] ?? around);
+  const ids = from === undefined ? turnsBefore(db, id, before, PAGE) : turnsFrom(db, id, from, PAGE);
+  const { turns, background } = traceConversation(config, db, id, { turns: ids });
+  return {
+    turns: [...turns],
+    hasEarlier: turnsBefore(db, id, ids[0] ?? 0, 1).length > 0,
+    hasLater: ids.length > 0 && turnsFrom(db, id, Math.max(...ids) + 1, 1).length > 0,
+    background,
+  };
+}
