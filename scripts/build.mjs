@@ -6,11 +6,12 @@ import {
   existsSync,
   readdirSync,
   readFileSync,
+  realpathSync,
   renameSync,
   rmSync,
   writeFileSync,
 } from "node:fs";
-import { basename, join } from "node:path";
+import { basename, join, relative, resolve } from "node:path";
 import { build } from "esbuild";
 import { buildConsole } from "./build-console.mjs";
 
@@ -35,6 +36,13 @@ const common = {
 // Large libraries that few runs need are files of their own, which cost nothing until they are imported.
 const APART = [
   "discord.js",
+  "@slack/web-api",
+  "@slack/socket-mode",
+  "@larksuiteoapi/node-sdk/lib/index.js",
+  "imapflow",
+  "htmlparser2",
+  "nodemailer/lib/mail-composer",
+  "nodemailer/lib/smtp-connection",
   "@modelcontextprotocol/client",
   "@exodus/bytes/encoding.js",
   "iconv-lite",
@@ -44,14 +52,37 @@ const APART = [
   "@pydantic/genai-prices",
 ];
 const fileOf = (library) => `lib/${library.replace(/\W+/g, "-").replace(/^-/, "")}`;
+// What a file is built from, where that is not the library's own entry.
+const ENTRIES = {
+  // The rest is a client for every route of Feishu's API.
+  "@larksuiteoapi/node-sdk/lib/index.js":
+    'export { EventDispatcher, WSClient } from "@larksuiteoapi/node-sdk/es/index.js";',
+  // In this form, the default export is the module itself.
+  "nodemailer/lib/mail-composer": 'module.exports = require("nodemailer/lib/mail-composer");',
+  "nodemailer/lib/smtp-connection": 'module.exports = require("nodemailer/lib/smtp-connection");',
+};
+// By package, the libraries that import it and never call it, because they get our requests, sockets and logger.
+const UNUSED = { undici: /discord/, axios: /larksuite/, pino: /imapflow/, socks: /imapflow/ };
+const trim = {
+  name: "trim",
+  setup({ onResolve, onLoad }) {
+    onResolve({ filter: /^[^.]/ }, ({ path, kind, importer }) => {
+      if (kind === "entry-point") return path in ENTRIES ? { path, namespace: "entry" } : undefined;
+      if (path === "@slack/web-api") return { path: `./${basename(fileOf(path))}.js`, external: true };
+      const isUnused =
+        Object.hasOwn(UNUSED, path) && UNUSED[path].test(relative(realpathSync("node_modules"), importer));
+      return isUnused ? { path: resolve(path === "axios" ? "scripts/no-axios.cjs" : "scripts/empty.cjs") } : undefined;
+    });
+    onLoad({ filter: /./, namespace: "entry" }, ({ path }) => ({ contents: ENTRIES[path], resolveDir: "." }));
+  },
+};
 const libraries = await build({
   ...common,
   entryPoints: APART.map((library) => ({ in: library, out: fileOf(library) })),
   format: "cjs",
   // discord.js finds the limits of its caches by the names of classes.
   keepNames: true,
-  // discord.js imports it, but makes its requests through our fetch.
-  alias: { undici: "./scripts/empty.cjs" },
+  plugins: [trim],
 });
 const leaveApart = {
   name: "leave-apart",

@@ -47,10 +47,12 @@ export interface IdRules {
 
 /** A setting that `nanobot onboard` takes: as the flag `--<channel>-<key>`, and as a question of the wizard. */
 export interface SetupField {
-  /** A noun, such as "token" or "app id". */
+  /** A noun, such as "token" or "app id". For `yesNo`, a question. */
   label: string;
   /** The flag's line in `--help`. */
   help: string;
+  /** What the typed text is saved as, if not as text. A list is typed with commas. */
+  type?: "number" | "list" | "yesNo";
   /** The wizard does not ask for it. */
   flagOnly?: boolean;
   /** For a password. Any other secret with a space or an unusual character is refused as a slip in copying. */
@@ -91,7 +93,9 @@ export interface ChannelDefinition<Settings = ChannelSettings, Key extends strin
   setup: {
     /** Where to get the credentials. The wizard shows it before its first question. */
     howTo: string;
-    fields: Partial<Record<Key, SetupField>>;
+    /** JSON that the user pastes into the platform's site, such as an app's manifest. It is shown below `howTo`. */
+    toPaste?: object;
+    fields: Partial<Record<Key | "allowFrom", SetupField>>;
     /** What is left for the user to do on the platform. `invitation` makes an owner of whoever sends it to the bot. */
     nextSteps(bot: BotCheck, invitation: { code: string; caution: string } | undefined): string[];
   };
@@ -122,9 +126,18 @@ export function labelOf({ setup }: ChannelDefinition, key: string): string {
   return setup.fields[key]?.label ?? key;
 }
 
-/** What a channel's secrets are called together, as in "token" or "app token and bot token". */
+/** The secrets that a channel cannot do without. */
+export function mainSecrets({ secrets, required }: ChannelDefinition): string[] {
+  return secrets.filter((key) => required.includes(key));
+}
+
+/** What those are called together, as in "token" or "app token and bot token". */
 export function secretsLabel(channel: ChannelDefinition): string {
-  return channel.secrets.map((key) => labelOf(channel, key)).join(" and ") || "account";
+  return (
+    mainSecrets(channel)
+      .map((key) => labelOf(channel, key))
+      .join(" and ") || "account"
+  );
 }
 
 /** The first required key that is not set. */

@@ -5,6 +5,7 @@ import { describeError } from "../lib/errors.ts";
 import type { Logger } from "../lib/log.ts";
 import { unlessRefused } from "./faults.ts";
 import { retryUnlessExplained } from "./retry.ts";
+import type { KnownThread, Threads } from "./threads.ts";
 
 /** A chat's cursor is the time of the last message that was dealt with there. */
 const CHAT_CURSOR = "after:";
@@ -15,6 +16,12 @@ const OUT_OF_ORDER_MS = 60_000;
 /** How many messages are remembered, so that one which is both fetched and announced is read once. */
 const REMEMBERED = 1000;
 
+export interface ReadMessage {
+  input: Input;
+  /** What to remember of its thread, once it is stored and if its sender is let in. */
+  thread?: KnownThread;
+}
+
 /** A person's message, or an edit of one. */
 export interface FeedItem {
   /** The same however it arrives. */
@@ -22,7 +29,7 @@ export interface FeedItem {
   /** By the platform's clock, in milliseconds. */
   at: number;
   /** It may ask the platform for names and quoted text, but does without them if that fails. */
-  read(): Promise<Input | undefined>;
+  read(): Promise<ReadMessage | undefined>;
 }
 
 /** Makes a request for the catch-up, with a few attempts. It gives undefined if the platform does not allow it. */
@@ -31,6 +38,7 @@ export type Ask = <T>(request: () => Promise<T>) => Promise<T | undefined>;
 export interface FeedSource {
   /** When the channel was opened. At the very first start, this is how far back chats are read. */
   startedAt: number;
+  threads: Threads;
   /** The chats that the bot is in, as far as the platform tells. */
   chats(ask: Ask): Promise<string[]>;
   /** What a chat has had after `since`, in any order. */
@@ -68,12 +76,13 @@ export function openFeed(listener: Listener, source: FeedSource, stop: AbortCont
 
   async function deliver(chat: string, { key, at, read }: FeedItem): Promise<void> {
     if (recent.has(key)) return;
-    const input = await read().catch((error: unknown) => {
+    const message = await read().catch((error: unknown) => {
       // It would be fetched again after each new connection, and so hold up its chat for good.
       log.error({ chat, cause: describeError(error) }, "A message could not be read");
     });
     stop.signal.throwIfAborted();
-    if (input) listener.receive(input);
+    if (message) listener.receive(message.input);
+    if (message?.thread && listener.admits(message.input.sender)) source.threads.save(message.thread);
     recent.add(key);
     if (recent.size > REMEMBERED) recent.delete(recent.values().next().value ?? key);
     newest = Math.max(newest, at);

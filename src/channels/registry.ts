@@ -2,10 +2,13 @@
 import { UsageError } from "../lib/errors.ts";
 import type { ChannelDefinition } from "./definition.ts";
 import { discord } from "./discord/definition.ts";
+import { email } from "./email/definition.ts";
+import { feishu } from "./feishu/definition.ts";
+import { slack } from "./slack/definition.ts";
 import { telegram } from "./telegram/definition.ts";
 
 /** In the order in which onboarding offers them and `status` shows them. */
-export const CHANNELS: ChannelDefinition[] = [telegram, discord];
+export const CHANNELS: ChannelDefinition[] = [telegram, discord, slack, feishu, email];
 
 export function channelNames(): string[] {
   return CHANNELS.map(({ name }) => name);

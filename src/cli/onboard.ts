@@ -9,6 +9,7 @@ import { UsageError } from "../lib/errors.ts";
 import { ModelChoiceNeeded, nextStep, setUpModel, type NextStep } from "../manage/onboard.ts";
 import {
   channelFlag,
+  channelGuide,
   whoseCredentials,
   pairingSteps,
   prepareHome,
@@ -20,7 +21,9 @@ import { print, warn } from "./io.ts";
 import { describeTimezone, inTermsOf } from "./setup-messages.ts";
 
 /** The flags that were given. Those of the channels come from the registry. */
-type Options = Partial<Record<"provider" | "apiKey" | "apiBase" | "workspaceId" | "model" | "timezone", string>>;
+type Options = Partial<
+  Record<"provider" | "apiKey" | "apiBase" | "workspaceId" | "model" | "timezone" | "guide", string>
+>;
 
 const EXAMPLES = `
 With no flags it asks. A key or token is checked before it is saved, and '\${VAR}' is saved as it is.
@@ -36,7 +39,8 @@ export function define(command: Command): void {
     .option("--api-base <url>", "the provider's address")
     .option("--workspace-id <id>", "for an Anthropic key that is not tied to one workspace")
     .option("--model <name>", "the model")
-    .option("--timezone <zone>", "your time zone, such as Europe/Berlin");
+    .option("--timezone <zone>", "your time zone, such as Europe/Berlin")
+    .option("--guide <channel>", "only show how to get a channel's credentials");
   for (const { name, setup } of CHANNELS) {
     for (const [key, field] of Object.entries(setup.fields)) {
       command.option(`${channelFlag(name, key)} <value>`, field?.help);
@@ -49,6 +53,10 @@ async function run(command: Command): Promise<void> {
   const { config: file, workspace, ...options } = command.optsWithGlobals<Options & ConfigOptions>();
   const [empty] = Object.entries(options).find(([, value]) => !value.trim()) ?? [];
   if (empty) throw new UsageError(`${flagOf(empty)} is empty. Is its variable set?`);
+  if (options.guide) {
+    const { howTo, toPaste } = channelGuide(options.guide.trim().toLowerCase());
+    return print([howTo, toPaste].filter(Boolean).join("\n\n"));
+  }
   const config = prepareHome({ config: file, workspace });
   config.findings.warnings.forEach(warn);
   if (Object.keys(options).length > 0 || !isatty(0) || !isatty(1)) return followFlags(config, options);

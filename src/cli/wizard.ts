@@ -7,6 +7,7 @@ import { commandFor, type Config } from "../config/config.ts";
 import { userZone } from "../config/timezone.ts";
 import { printable } from "../lib/text/printable.ts";
 import {
+  channelGuide,
   currentModel,
   endpointOf,
   obviousModel,
@@ -24,6 +25,7 @@ import { gatewayState } from "../manage/status/channels.ts";
 import { listModels } from "../models/check.ts";
 import { WorkspaceNeeded } from "../models/faults.ts";
 import { type Endpoint, endpoints, findMissingSetting, requireAccess, resolveModel } from "../models/resolve.ts";
+import { print } from "./io.ts";
 import { describeTimezone, inTermsOf } from "./setup-messages.ts";
 
 /** What was typed. Ctrl-C ends the program, with every finished step already saved. */
@@ -134,9 +136,14 @@ async function askForName(config: Config, endpoint: Endpoint): Promise<string> {
 
 /** Returns whether the channel works. */
 async function askForChannel(config: Config, channel: ChannelDefinition): Promise<boolean> {
-  const { name, setup } = channel;
+  const { name } = channel;
   const saved = channelSettings(config, name);
-  if (missingKey(channel, saved) !== undefined) log.info(setup.howTo);
+  if (missingKey(channel, saved) !== undefined) {
+    const { howTo, toPaste } = channelGuide(name);
+    log.info(howTo);
+    // The wizard's frame would be copied with it.
+    if (toPaste) print(`\n${toPaste}\n`);
+  }
   // After a failure nothing is offered to be kept, so that Enter is the way out.
   for (let kept: ChannelSettings | undefined = saved; ; kept = undefined) {
     const choice = await askForFields(channel, kept);
@@ -161,8 +168,14 @@ async function askForFields(
   const choice: ChannelChoice = {};
   for (const [key, field] of Object.entries(channel.setup.fields)) {
     if (!field || field.flagOnly) continue;
-    const hasValue = kept?.[key] !== undefined;
-    const what = `the ${channel.label} ${field.label} (Enter ${hasValue ? "keeps the one you have" : "skips it"})`;
+    const saved = kept?.[key];
+    if (field.type === "yesNo") {
+      choice[key] = String(await answer(confirm({ message: field.label, initialValue: saved === true })));
+      continue;
+    }
+    const hasValue = Array.isArray(saved) ? saved.length > 0 : saved !== undefined;
+    const current = channel.secrets.includes(key) ? "the one you have" : printable(String(saved));
+    const what = `the ${channel.label} ${field.label} (Enter ${hasValue ? `keeps ${current}` : "skips it"})`;
     const value = await typed(
       channel.secrets.includes(key) ? password({ message: `Paste ${what}` }) : text({ message: `Type ${what}` }),
     );
@@ -195,7 +208,7 @@ export async function runWizard(config: Config): Promise<"gateway" | "console" |
   await askForZone(config);
   const options: { value: ChannelDefinition[]; label: string }[] = [
     ...CHANNELS.map((channel) => ({ value: [channel], label: channel.label })),
-    { value: CHANNELS, label: CHANNELS.length === 2 ? "Both" : "Each in turn" },
+    { value: CHANNELS, label: "Each in turn" },
     { value: [], label: "Not now" },
   ];
   let connected = false;

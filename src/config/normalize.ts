@@ -3,6 +3,7 @@ import * as z from "zod";
 import { CHANNELS } from "../channels/registry.ts";
 import { foldKey, isRecord } from "../lib/text/keys.ts";
 import { closest } from "../lib/text/suggest.ts";
+import { fromPythonForm } from "./python-channels.ts";
 import { pythonKey } from "./python-keys.ts";
 
 export interface Findings {
@@ -47,7 +48,7 @@ export function normalize(raw: unknown, schema: z.ZodType, env: NodeJS.ProcessEn
 
     const shape: Record<string, unknown> | undefined = type instanceof z.ZodObject ? type.shape : undefined;
     const result = new Map<string, unknown>();
-    for (const [typed, inner] of Object.entries(value)) {
+    for (const [typed, inner] of Object.entries(fromPythonForm(pattern, value))) {
       const key = shape ? Object.keys(shape).find((name) => foldKey(name) === foldKey(typed)) : typed;
       if (key === undefined) {
         noteUnknown(typed, inner, Object.keys(shape ?? {}), path, pattern);

@@ -33,6 +33,35 @@ const DEFAULTS: Record<string, unknown> = {
   "channels.sendMaxRetries": 3,
   "channels.transcriptionProvider": "groq",
   "channels.transcriptionLanguage": null,
+  "channels.slack.mode": "socket",
+  "channels.slack.webhookPath": ANY,
+  "channels.slack.userTokenReadOnly": ANY,
+  "channels.slack.doneEmoji": "white_check_mark",
+  "channels.slack.includeThreadContext": true,
+  "channels.slack.threadContextLimit": 20,
+  "channels.feishu.instances": null,
+  "channels.feishu.instanceId": ANY,
+  "channels.feishu.name": ANY,
+  "channels.feishu.displayName": ANY,
+  "channels.feishu.avatarUrl": ANY,
+  "channels.feishu.identityKey": ANY,
+  "channels.feishu.identityFetchedAt": ANY,
+  "channels.feishu.encryptKey": ANY,
+  "channels.feishu.verificationToken": ANY,
+  "channels.feishu.doneEmoji": null,
+  "channels.feishu.toolHintPrefix": "🔧",
+  "channels.feishu.replyToMessage": false,
+  "channels.feishu.topicIsolation": ANY,
+  "channels.email.verifyDkim": ANY,
+  "channels.email.verifySpf": ANY,
+  "channels.email.postAction": null,
+  "channels.email.postActionMoveMailbox": null,
+  "channels.email.postActionExpunge": false,
+  "channels.email.postActionIgnoreSkipped": true,
+  "channels.email.subjectPrefix": "Re: ",
+  "channels.email.allowedAttachmentTypes": [],
+  "channels.email.maxAttachmentSize": 2_000_000,
+  "channels.email.maxAttachmentsPerEmail": 5,
   "transcription.enabled": true,
   "transcription.maxDurationSec": 120,
   "transcription.maxUploadMb": 25,
@@ -55,7 +84,7 @@ const DEFAULTS: Record<string, unknown> = {
 /** Whole features, which matter only when they are switched on. */
 const FEATURES = [
   "tools.imageGeneration",
-  ..."dingtalk email feishu matrix mattermost mochat msteams napcat qq signal slack websocket wecom weixin whatsapp"
+  ..."dingtalk matrix mattermost mochat msteams napcat qq signal websocket wecom weixin whatsapp"
     .split(" ")
     .map((name) => `channels.${name}`),
 ];
@@ -72,6 +101,7 @@ export function pythonKey(pattern: string, value: unknown): "idle" | "used" | un
 }
 
 function isDefault(value: unknown, standard: unknown): boolean {
+  if (Array.isArray(value) && value.length === 0) return true;
   if (!isRecord(value) || !isRecord(standard)) return standard === ANY || value === standard || !value;
   return Object.entries(value).every(([key, inner]) => {
     const known = Object.keys(standard).find((name) => foldKey(name) === foldKey(key));

@@ -49,8 +49,8 @@ export function startPreview(assistant: Assistant, channel: Channel, pacer: Pace
 
   function showMark(): void {
     const { work } = entry;
-    if (markWorking && work.kind === "message")
-      mark ??= pacer.ifFree(chat, 0, () => markWorking(work.input))?.catch(note);
+    if (!markWorking || work.kind !== "message") return;
+    mark ??= pacer.ifFree(chat, 0, () => markWorking(work.input))?.catch(note);
   }
 
   function showTyping(): void {
@@ -110,6 +110,8 @@ export function startPreview(assistant: Assistant, channel: Channel, pacer: Pace
   }
 
   showTyping();
+  // A turn that a restart interrupted may have left its mark, which only this can take off.
+  if (entry.turn !== undefined) showMark();
   const timer = setInterval(() => {
     showTyping();
     update();
@@ -123,6 +125,7 @@ export function startPreview(assistant: Assistant, channel: Channel, pacer: Pace
     end() {
       clearInterval(timer);
       mark?.then((unmark) => unmark?.()).catch(note);
+      mark = undefined;
     },
     idle: async () => inFlight,
   };

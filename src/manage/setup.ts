@@ -2,7 +2,7 @@
 import { invite } from "../assistant/access/pairing.ts";
 import { countOwners } from "../assistant/access/roles.ts";
 import { saveTimezone } from "../assistant/schedule/jobs.ts";
-import { missingKey, secretsIn, secretsLabel, type BotCheck } from "../channels/definition.ts";
+import { mainSecrets, missingKey, secretsIn, secretsLabel, type BotCheck } from "../channels/definition.ts";
 import { channelNamed } from "../channels/registry.ts";
 import { channelSettings } from "../config/channels.ts";
 import {
@@ -54,9 +54,9 @@ export function prepareHome(options: ConfigOptions): Config {
 }
 
 /** The values that were given, by their full keys. */
-function changesIn(section: string, values: Record<string, string | boolean | undefined>): Record<string, unknown> {
+function changesIn(section: string, values: Record<string, unknown>): Record<string, unknown> {
   return Object.fromEntries(
-    Object.entries(values).flatMap(([key, value]) => (value ? [[`${section}.${key}`, value]] : [])),
+    Object.entries(values).flatMap(([key, value]) => (value || value === false ? [[`${section}.${key}`, value]] : [])),
   );
 }
 
@@ -139,12 +139,32 @@ export function channelFlag(name: string, key: string): string {
   return `--${name}-${key.replace(/[A-Z]/g, "-$&").toLowerCase()}`;
 }
 
+/** The typed texts as the config holds them. */
+function savedForms(name: string, choice: ChannelChoice): Record<string, unknown> {
+  function convert(key: string, text: string): unknown {
+    const type = channelNamed(name).setup.fields[key]?.type;
+    if (type === "list") return text.split(/[,;，、]/).flatMap((entry) => entry.trim() || []);
+    if (type === "number" && /^\d+$/.test(text)) return Number(text);
+    if (type !== "yesNo") return text;
+    if (/^(y|yes|true|n|no|false)$/i.test(text)) return /^[yt]/i.test(text);
+    throw new UsageError(`${channelFlag(name, key)} takes yes or no.`);
+  }
+  return Object.fromEntries(Object.entries(choice).flatMap(([key, text]) => (text ? [[key, convert(key, text)]] : [])));
+}
+
+/** Where to get a channel's credentials, and what to paste there. */
+export function channelGuide(name: string): { howTo: string; toPaste?: string } {
+  const { howTo, toPaste } = channelNamed(name).setup;
+  return { howTo, toPaste: toPaste && JSON.stringify(toPaste, null, 2) };
+}
+
 /** Tries the typed settings, together with those that are saved, on the platform. If they work, turns the channel on. */
 export async function setChannel(config: Config, name: string, choice: ChannelChoice): Promise<BotCheck> {
   const channel = channelNamed(name);
-  const typed = channelSettings(asSettings(config, { channels: { [name]: choice } }), name);
+  const values = savedForms(name, choice);
+  const typed = channelSettings(asSettings(config, { channels: { [name]: values } }), name);
   const settings = { ...channelSettings(config, name) };
-  for (const key of Object.keys(choice)) if (choice[key]) settings[key] = typed[key];
+  for (const key of Object.keys(values)) settings[key] = typed[key];
 
   const missing = missingKey(channel, settings);
   if (missing !== undefined) {
@@ -161,14 +181,14 @@ export async function setChannel(config: Config, name: string, choice: ChannelCh
     secrets.map(([, value]) => value),
     channel.check(settings),
   );
-  editConfig(config.paths, changesIn(`channels.${name}`, { enabled: true, ...choice }));
+  editConfig(config.paths, changesIn(`channels.${name}`, { enabled: true, ...values }));
   return bot;
 }
 
 /** Says whose credentials were accepted, as in "token is @nano_bot's". */
 export function whoseCredentials(name: string, { account }: BotCheck): string {
   const channel = channelNamed(name);
-  return `${secretsLabel(channel)} ${channel.secrets.length > 1 ? "are" : "is"} ${account}'s`;
+  return `${secretsLabel(channel)} ${mainSecrets(channel).length > 1 ? "are" : "is"} ${account}'s`;
 }
 
 /** What is left for the user to do on the platform. Someone is invited only while the channel has no owner. */

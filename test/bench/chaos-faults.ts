@@ -19,17 +19,25 @@ type Lift = () => unknown;
 /** Makes its random choices at once, so that the seed fixes them, and returns the function that starts the fault. */
 type Plan = (random: Random) => (scene: Scene) => Lift | Promise<Lift>;
 
-function onPlatforms({ telegram, discord }: Rig, methods: readonly string[], fault: object): Lift {
-  const lifts = [telegram, discord].flatMap((fake) => methods.map((method) => fake.inject(method, fault)));
+function onPlatforms(
+  { telegram, discord, slack, feishu, email }: Rig,
+  methods: readonly string[],
+  fault: object,
+): Lift {
+  const lifts = [telegram, discord, slack, feishu, email!].flatMap((fake) =>
+    methods.map((method) => fake.inject(method, fault)),
+  );
   return () => lifts.forEach((lift) => lift());
 }
 
-const SENDS = ["sendMessage", "createMessage"];
+/** As the fakes name them. */
+export const SENDS = ["sendMessage", "createMessage", "chat.postMessage", "send"];
+export const EDITS = ["editMessageText", "editMessage", "chat.update", "edit", "stream"];
 
 const failing =
   (faults: object[]): Plan =>
   (random) => {
-    const methods = random.pick([["*"], ["*"], SENDS, ["getUpdates", "editMessageText", "editMessage"]]);
+    const methods = random.pick([["*"], ["*"], SENDS, ["getUpdates", ...EDITS]]);
     const fault = { ...random.pick(faults), times: random.pick([1, 2, Infinity]) };
     return ({ rig }) => onPlatforms(rig, methods, fault);
   };
@@ -49,7 +57,7 @@ const PLANS = {
     const fault = { applied: random.below(4) > 0, disconnect: true, times: random.pick([1, 3, Infinity]) };
     const dropsSocket = random.below(4) === 0;
     return ({ rig }) => {
-      if (dropsSocket) rig.discord.disconnect();
+      if (dropsSocket) for (const fake of [rig.discord, rig.slack, rig.feishu, rig.email!]) fake.disconnect();
       return onPlatforms(rig, methods, fault);
     };
   },

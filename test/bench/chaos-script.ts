@@ -11,6 +11,8 @@ const TOCK = "Tock.";
 export interface Chat {
   messages: { text: string }[];
   send(text: string): unknown;
+  /** Then each attempt whose answer is lost may leave one more marked copy. */
+  takesNoEdits?: boolean;
 }
 
 export interface Task {
@@ -101,7 +103,7 @@ export function audit(chats: Record<string, Chat>, ownersChats: Chat[], tasks: T
         else findings.misplaced.push(quote(name, text));
         return false;
       });
-    ownLines.set(chat, withoutCopies(name, texts, verdict));
+    ownLines.set(chat, withoutCopies(name, texts, verdict, chat.takesNoEdits));
   }
   for (const task of tasks) {
     const shown = ownLines.get(task.chat)!.filter((line) => line.startsWith(`${task.name} `));
@@ -116,7 +118,12 @@ export function audit(chats: Record<string, Chat>, ownersChats: Chat[], tasks: T
 const quote = (chat: string, text: string) => `${chat}: ${JSON.stringify(text.slice(0, 120))}`;
 
 /** The lines that a chat shows, each once. Of two copies the later one counts, so the reading starts from the end. */
-function withoutCopies(chat: string, texts: string[], { findings, tolerated }: Verdict): string[] {
+function withoutCopies(
+  chat: string,
+  texts: string[],
+  { findings, tolerated }: Verdict,
+  takesNoEdits = false,
+): string[] {
   const kept: { lines: string[]; mayHaveTwin: boolean }[] = [];
   for (const [index, text] of [...texts.entries()].toReversed()) {
     const lines = linesIn(text);
@@ -130,7 +137,7 @@ function withoutCopies(chat: string, texts: string[], { findings, tolerated }: V
         text.startsWith(REPEAT_MARK) || texts.slice(0, index).findLast((each) => each !== "…") === REPEAT_MARK;
       kept.unshift({ lines, mayHaveTwin: isMarked });
     } else if (later?.mayHaveTwin && isTwin) {
-      later.mayHaveTwin = false;
+      later.mayHaveTwin = takesNoEdits && text.startsWith(REPEAT_MARK);
       tolerated.repeats++;
     } else if (isTwin && text.startsWith("Late:")) tolerated.early++;
     else if (text.includes("⏳") || (later && !isTwin)) tolerated.previews++;

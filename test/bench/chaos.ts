@@ -4,7 +4,7 @@ import { readdirSync, readFileSync, watch } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import pLimit from "p-limit";
-import { PASSING_FAULTS, type PassingFault, planFault, type Scene } from "./chaos-faults.ts";
+import { EDITS, PASSING_FAULTS, type PassingFault, planFault, type Scene, SENDS } from "./chaos-faults.ts";
 import { type Machine, openMachine } from "./chaos-machine.ts";
 import { audit, type Chat, LEDGER, linesOf, noFindings, noTolerated, perform, type Task } from "./chaos-script.ts";
 import { type Random, seeded } from "./corpus.ts";
@@ -39,7 +39,7 @@ const newReport = () => ({
 });
 type Report = ReturnType<typeof newReport>;
 
-function openChats({ telegram, discord }: Rig) {
+function openChats({ telegram, discord, slack, feishu, email }: Rig) {
   const group = (id: number) => telegram.group(id).as(telegramUser(0));
   const channel = discord.channel().as(discordUser(0));
   return {
@@ -50,6 +50,11 @@ function openChats({ telegram, discord }: Rig) {
     "Discord direct": discord.direct(discordUser(0)),
     "Discord channel": channel,
     "Discord thread": channel.thread("plans"),
+    "Slack direct": slack.direct(),
+    "Slack thread": slack.channel().thread(slack.channel().send("Plans")),
+    "Feishu direct": feishu.direct(),
+    "Feishu topic": feishu.group().topic(feishu.group().send("Plans")),
+    "Email thread": Object.assign(email!.thread(), { takesNoEdits: true }),
   };
 }
 
@@ -60,10 +65,15 @@ function readLedgers({ disk }: Machine): string[] {
 }
 
 async function torment(rig: Rig, machine: Machine, random: Random, kinds: Kind[], report: Report): Promise<void> {
-  const { model, telegram, discord } = rig;
+  const { model, telegram, discord, slack, feishu, email } = rig;
   const { findings } = report;
   const chats = openChats(rig);
-  const ownersChats = [chats["Telegram direct"], chats["Telegram other direct"], chats["Discord direct"]];
+  // A mail to the owner that answers nothing is in no thread.
+  const unthreaded = Object.assign(email!.thread(), { takesNoEdits: true });
+  const directChats = Object.entries(chats).flatMap(([name, chat]) => (name.endsWith("direct") ? chat : []));
+  const ownersChats = [...directChats, unthreaded];
+  // In half of the homes, what these two send to a dead gateway has to be fetched.
+  slack.settings.redelivers = feishu.settings.redelivers = random.below(2) === 0;
   const tasks = new Map<string, Task>();
   const start = (...args: string[]) => rig.run([...machine.command, ...args]);
   const scene: Scene = { rig, machine, gateway: start("gateway") };
@@ -103,10 +113,9 @@ async function torment(rig: Rig, machine: Machine, random: Random, kinds: Kind[]
   }
 
   // A fault that never strikes is a way to hear of a call before it takes effect.
-  const overhear = (fake: Rig["telegram"] | Rig["discord"], method: string) =>
-    fake.inject(method, { when: () => (onEvent("send"), false) });
-  for (const method of ["sendMessage", "editMessageText"]) overhear(telegram, method);
-  for (const method of ["createMessage", "editMessage"]) overhear(discord, method);
+  for (const fake of [telegram, discord, slack, feishu, email!]) {
+    for (const method of [...SENDS, ...EDITS]) fake.inject(method, { when: () => (onEvent("send"), false) });
+  }
   model.respond((request) => {
     onEvent("model");
     for (const { text, isError } of request.lastToolResults) {
@@ -126,8 +135,18 @@ async function torment(rig: Rig, machine: Machine, random: Random, kinds: Kind[]
     };
     // The first makes sure that the moment comes.
     if (moment === "preview") {
-      ask(random.pick([chats["Discord channel"], chats["Discord direct"], chats["Telegram group"]]), 700, 5);
-    } else ask(chats[moment === "update" || random.below(2) ? "Telegram direct" : "Discord direct"]);
+      ask(
+        random.pick([
+          chats["Discord channel"],
+          chats["Discord direct"],
+          chats["Telegram group"],
+          chats["Slack thread"],
+          chats["Feishu direct"],
+        ]),
+        700,
+        5,
+      );
+    } else ask(random.pick([...directChats, chats["Email thread"]]));
     for (let more = moment === "preview" ? 0 : random.below(3); more > 0; more--) {
       ask(random.pick(Object.values(chats)));
     }
@@ -234,7 +253,7 @@ async function torment(rig: Rig, machine: Machine, random: Random, kinds: Kind[]
     ledger.close();
   }
 
-  audit(chats, ownersChats, [...tasks.values()], report);
+  audit({ ...chats, "Email to the owner": unthreaded }, ownersChats, [...tasks.values()], report);
   const ran = readLedgers(machine);
   report.commands += ran.length;
   findings.repeated.push(...ran.filter((name, index) => ran.indexOf(name) !== index));
@@ -260,7 +279,7 @@ export async function chaos(faults: number, seed: number, options: ChaosOptions 
     .map(({ kind }) => kind);
   const limit = pLimit(HOMES_AT_ONCE);
   const inHome = (share: Kind[], own: Random) =>
-    withRig({ channels: ["telegram", "discord"], people: 2 }, async (rig) => {
+    withRig({ channels: ["telegram", "discord", "slack", "feishu", "email"], people: 2 }, async (rig) => {
       const machine = await openMachine(rig.home);
       await torment(rig, machine, own, share, report).finally(machine.close);
       progress?.(report);

@@ -3,14 +3,18 @@ import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { startAnthropic } from "../fakes/anthropic.ts";
 import { startDiscord } from "../fakes/discord.ts";
+import { startDovecot } from "../fakes/dovecot.ts";
+import { startEmail } from "../fakes/email.ts";
+import { startFeishu } from "../fakes/feishu.ts";
 import { createHome } from "../fakes/home.ts";
+import { startSlack } from "../fakes/slack.ts";
 import { startTelegram } from "../fakes/telegram.ts";
 import { changed, until } from "../fakes/until.ts";
 
 export interface RigOptions {
   /** Another program, with its first arguments, in place of the built bin. */
   command?: string[];
-  channels?: ("telegram" | "discord")[];
+  channels?: ("telegram" | "discord" | "slack" | "feishu" | "email")[];
   /** How many people may write. Default 1. */
   people?: number;
   /** False for long runs, in which the fakes must forget. */
@@ -69,6 +73,9 @@ async function openRig({ command, channels = [], people = 1, retain = true, defa
   const model = await startAnthropic({ retain: false });
   const telegram = await startTelegram({ retain, rateLimit: true });
   const discord = await startDiscord({ retain });
+  const [slack, feishu] = [await startSlack({ retain }), await startFeishu({ retain })];
+  const dovecot = channels.includes("email") ? await startDovecot() : undefined;
+  const email = dovecot && (await startEmail(dovecot));
   const allow = (user: (index: number) => { id: number | string }) => ({
     allowFrom: Array.from({ length: people }, (_, index) => String(user(index).id)),
     groupPolicy: "open",
@@ -76,6 +83,9 @@ async function openRig({ command, channels = [], people = 1, retain = true, defa
   const settings = {
     telegram: { ...telegram.config, ...allow(telegramUser) },
     discord: { ...discord.config, ...allow(discordUser) },
+    slack: { ...slack.config, groupPolicy: "open" },
+    feishu: { ...feishu.config, groupPolicy: "open" },
+    email: { ...email?.config, ownerRights: true },
   };
   const home = createHome({
     config: {
@@ -100,13 +110,23 @@ async function openRig({ command, channels = [], people = 1, retain = true, defa
     return program;
   }
   const start = (...args: string[]) => run([...(command ?? [process.execPath, home.bin]), ...args]);
-  const up = { telegram: () => telegram.polling, discord: () => discord.online };
+  const up = {
+    telegram: () => telegram.polling,
+    discord: () => discord.online,
+    slack: () => slack.online,
+    feishu: () => feishu.online,
+    email: () => email?.online,
+  };
   const connected = (gateway: Program) => gateway.until("connecting", () => channels.every((name) => up[name]()));
 
   return {
     model,
     telegram,
     discord,
+    slack,
+    feishu,
+    /** Only if it is one of the channels. */
+    email,
     home,
     run,
     start,
@@ -119,13 +139,22 @@ async function openRig({ command, channels = [], people = 1, retain = true, defa
     /** Ends a program, and waits until the platforms have noticed. */
     async stop(program: Program, signal: NodeJS.Signals = "SIGTERM") {
       const end = await program.kill(signal);
-      await until(() => !up.telegram() && !up.discord());
+      await until(() => !Object.values(up).some((isUp) => isUp()));
       return end;
     },
     async close() {
       closed = true;
       await Promise.all([...running].map((program) => program.kill("SIGKILL")));
-      await Promise.all([model.close(), telegram.close(), discord.close(), home.remove()]);
+      await Promise.all([
+        model.close(),
+        telegram.close(),
+        discord.close(),
+        slack.close(),
+        feishu.close(),
+        email?.close(),
+        dovecot?.close(),
+        home.remove(),
+      ]);
     },
   };
 }

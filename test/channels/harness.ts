@@ -1,10 +1,15 @@
-import { onTestFinished } from "vitest";
+import { afterAll, onTestFinished } from "vitest";
 import { openDiscord } from "../../src/channels/discord/discord.ts";
+import { channelNamed } from "../../src/channels/registry.ts";
 import { openTelegram } from "../../src/channels/telegram/telegram.ts";
 import { configSchema } from "../../src/config/schema.ts";
 import type { Address, Channel, Input, Listener, Sender } from "../../src/domain/channel.ts";
 import { silentLogger } from "../../src/lib/log.ts";
 import { type DiscordOptions, startDiscord } from "../fakes/discord.ts";
+import { type Dovecot, startDovecot } from "../fakes/dovecot.ts";
+import { type EmailOptions, startEmail } from "../fakes/email.ts";
+import { type FeishuOptions, startFeishu } from "../fakes/feishu.ts";
+import { type SlackOptions, startSlack } from "../fakes/slack.ts";
 import { startTelegram, type TelegramOptions } from "../fakes/telegram.ts";
 import { changed, until } from "../fakes/until.ts";
 
@@ -49,7 +54,7 @@ export function createStore() {
     people: () => store.people,
     alive: () => (store.beats++, changed()),
     cursors: () => store.cursors,
-    saveCursor: (key, value) => void (store.cursors[key] = value),
+    saveCursor: (key, value) => ((store.cursors[key] = value), changed()),
   };
   return store;
 }
@@ -74,4 +79,41 @@ export async function onDiscord(options: DiscordOptions = {}, config: object = {
   const address: Address = { channel: "discord", chat: chat.id, group: false };
   const channel = openDiscord(settings, silentLogger);
   return { fake, settings, channel, chat, address, store: createStore(), group: fake.channel() };
+}
+
+/** Opens a channel as the gateway does. `reopen` gives it afresh, as after a restart. */
+async function opened(name: string, fake: { config: object; close(): Promise<void> }, config: object) {
+  onTestFinished(fake.close);
+  const settings = configSchema.parse({ channels: { [name]: { ...fake.config, ...config } } }).channels[name];
+  const logged: string[] = [];
+  const write = (_fields: object, message: string) => (logged.push(message), changed());
+  const reopen = () => channelNamed(name).open(settings, { debug: write, info: write, warn: write, error: write });
+  const check = () => channelNamed(name).check(settings);
+  return { channel: (await reopen()) as Required<Channel>, reopen, check, logged, store: createStore() };
+}
+
+export async function onSlack(options: SlackOptions = {}, config: object = {}) {
+  const fake = await startSlack(options);
+  const chat = fake.direct();
+  const address: Address = { channel: "slack", chat: chat.id, group: false };
+  return { fake, chat, address, group: fake.channel(), ...(await opened("slack", fake, config)) };
+}
+
+export async function onFeishu(options: FeishuOptions = {}, config: object = {}) {
+  const fake = await startFeishu(options);
+  const chat = fake.direct();
+  const address: Address = { channel: "feishu", chat: chat.id, group: false };
+  return { fake, chat, address, group: fake.group(), ...(await opened("feishu", fake, config)) };
+}
+
+/** One serves all the tests of a file, each with a mailbox of its own. */
+let dovecot: Promise<Dovecot> | undefined;
+afterAll(async () => (await dovecot)?.close());
+
+export async function onEmail(options: EmailOptions = {}, config: object = {}) {
+  const fake = await startEmail(await (dovecot ??= startDovecot()), options);
+  const chat = fake.thread();
+  const address: Address = { channel: "email", chat: chat.id, group: false };
+  // Dovecot takes half a second to announce a mail.
+  return { fake, chat, address, ...(await opened("email", fake, { pollIntervalSeconds: 0.1, ...config })) };
 }

@@ -68,11 +68,11 @@ test("Python nanobot's keys are quiet at their defaults, and listed when they ar
         dream: { enabled: true, modelOverride: null },
       },
     },
-    channels: { slack: { enabled: true }, email: { enabled: false, port: 993 }, telegram: { proxy: "" } },
+    channels: { matrix: { enabled: true }, qq: { enabled: false, port: 993 }, telegram: { proxy: "" } },
     providers: { openai: { apiKey: null, apiType: "auto" } },
     tools: { restrictToWorkspace: false, exec: { sandbox: "" } },
   });
-  expect(config.findings).toMatchObject({ warnings: [], unsupported: ["agents.defaults.botName", "channels.slack"] });
+  expect(config.findings).toMatchObject({ warnings: [], unsupported: ["agents.defaults.botName", "channels.matrix"] });
   expect(config.tools.exec.sandbox).toBe("auto");
 });
 

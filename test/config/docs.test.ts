@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import * as z from "zod";
+import { channelNames } from "../../src/channels/registry.ts";
 import { parseSettings } from "../../src/config/config.ts";
 import { configSchema } from "../../src/config/schema.ts";
 
@@ -17,20 +18,26 @@ function keysOf(type: unknown, path: string): string[] {
   return Object.entries(type.shape).flatMap(([key, inner]) => keysOf(inner, `${path}.${key}`));
 }
 
-/** A row may go on with `.sibling`, and `channels.<name>` stands for both channels. */
+const schemaKeys = keysOf(configSchema, "");
+
+/** A row may go on with `.sibling`, and `channels.<name>` stands for every channel that has the key. */
 const rows = [...page.slice(page.indexOf("## Keys")).matchAll(/^\| (`.*?) *\| *(.*?) *\|/gm)].flatMap(
   ([, cell, standard]) => {
     const [first, ...siblings] = cell.replaceAll("`", "").split(", ");
     return [first, ...siblings.map((name) => first.replace(/\.\w+$/, name))]
       .flatMap((key) =>
-        key.startsWith("channels.<name>") ? ["telegram", "discord"].map((name) => key.replace("<name>", name)) : [key],
+        key.startsWith("channels.<name>")
+          ? channelNames()
+              .map((name) => key.replace("<name>", name))
+              .filter((each) => schemaKeys.includes(each))
+          : [key],
       )
       .map((key) => ({ key, standard: /^`(.*)`$/.exec(standard)?.[1] }));
   },
 );
 
 test("the page lists every key of the schema, and no other", () => {
-  expect(rows.map(({ key }) => key).toSorted()).toEqual(keysOf(configSchema, "").toSorted());
+  expect(rows.map(({ key }) => key).toSorted()).toEqual(schemaKeys.toSorted());
 });
 
 test("the defaults on the page are the real ones", () => {

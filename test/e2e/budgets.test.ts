@@ -21,7 +21,7 @@ test('"hi" costs one request of at most 12 KB with every tool on, and at most 40
     expect(large.calls).toBe(1);
   }));
 
-test.for(["telegram", "discord"])("a gateway for %s runs no other channel's library", (channel) =>
+test.for(["telegram", "discord", "email"])("a gateway for %s runs no other channel's library", (channel) =>
   withRig({ channels: [channel] }, async ({ home, gateway, stop }) => {
     // V8's coverage report names every script that was loaded, and counts the calls of its functions.
     home.env.NODE_V8_COVERAGE = home.path("coverage");
@@ -34,7 +34,9 @@ test.for(["telegram", "discord"])("a gateway for %s runs no other channel's libr
     expect({
       telegram: called.some(({ functionName }) => functionName === "getUpdates"),
       discord: scripts.some(({ url }) => url.endsWith("lib/discord-js.js")),
-    }).toEqual({ telegram: channel === "telegram", discord: channel === "discord" });
+      email: scripts.some(({ url }) => /lib\/(imapflow|nodemailer)/.test(url)),
+      others: scripts.some(({ url }) => /lib\/(slack|lark)/.test(url)),
+    }).toEqual({ telegram: false, discord: false, email: false, others: false, [channel]: true });
   }),
 );
 

@@ -17,7 +17,7 @@ test("each part has the level of its worst problem, and looking creates no datab
   const levels = async (get: typeof getStatus) =>
     Object.fromEntries((await get(config, { live: false })).map(({ name, status }) => [name, status]));
   expect(await levels(getStatus)).toMatchObject({ config: "warning", model: "error", workspace: "ok", database: "ok" });
-  expect(await levels(getChannelStatus)).toEqual({ telegram: "ok", discord: "error" });
+  expect(await levels(getChannelStatus)).toMatchObject({ telegram: "ok", discord: "error" });
   expect(existsSync(config.paths.database)).toBe(false);
 });
 

@@ -9,7 +9,7 @@ import { policyFor } from "../../sandbox/policy.ts";
 import { withoutComments } from "../schedule/heartbeat-tasks.ts";
 import { unquoted, type CommandCall } from "./call.ts";
 
-/** Of each file. That is three messages on Telegram. */
+/** Of each file. That is three messages in most chat apps. */
 const MAX_CHARS = 12_000;
 
 export async function run({ assistant, origin, args, signal }: CommandCall): Promise<string> {

@@ -1,10 +1,8 @@
 // Writes a reply in Discord's Markdown.
-import { type Line, type Markup, PLAIN, runs, type Span, textOf, writeLines } from "../markdown/line.ts";
+import { type Line, markAround, type Markup, PLAIN, runs, type Span, textOf, writeLines } from "../markdown/line.ts";
 import type { Dialect } from "../markdown/split.ts";
 
 export const MAX_TEXT = 2000;
-
-const MARKS = { bold: "**", italic: "*", strike: "~~" };
 
 /** Discord shows an address as it is, so a backslash added inside one would be seen. */
 const ADDRESS = /(https?:\/\/[^\s<]+[^\s<.,:;"')\]])/g;
@@ -61,11 +59,7 @@ function inlineCode(text: string): string {
 
 const MARKDOWN: Markup = {
   span: ({ text }) => text,
-  style(style, inner) {
-    // A mark next to a space is no mark.
-    const words = inner.trim();
-    return words ? inner.replace(words, () => MARKS[style] + words + MARKS[style]) : inner;
-  },
+  style: markAround,
   link: (url, inner) => `[${inner}](${url.replaceAll("(", "%28").replaceAll(")", "%29")})`,
   heading: (depth, inner) => `${"#".repeat(Math.min(depth, 3))} ${inner}`,
   // Any three backticks end a block, whatever opened it.

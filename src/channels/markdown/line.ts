@@ -29,6 +29,15 @@ export function textOf(spans: Span[]): string {
   return spans.map(({ text }) => text).join("");
 }
 
+const ADDRESS = /(https?:\/\/[\w-]+(?:\.[\w-]+)+(?::\d+)?(?:[/?#](?:[!#-;=?-~]*[\w/=#-])?)?)/;
+
+/** For a platform that makes no links by itself: the span, with each address in it as a link of its own. */
+export function linkAddresses(span: Span): Span[] {
+  if (span.code || span.link) return [span];
+  const pieces = span.bare && span.text.startsWith("http") ? ["", span.text] : span.text.split(ADDRESS);
+  return pieces.flatMap((text, index) => (text ? { ...span, text, link: index % 2 ? text : undefined } : []));
+}
+
 /** Neighbours that have the same key, together. */
 export function runs<T>(items: T[], key: (item: T) => unknown): [T, ...T[]][] {
   const found: [T, ...T[]][] = [];
@@ -85,6 +94,15 @@ export function writeLines(lines: Line[], markup: Markup): string {
       return run[0].quoted ? markup.quote(inner) : inner;
     },
   );
+}
+
+const MARKS = { bold: "**", italic: "*", strike: "~~" };
+
+/** A style as Markdown writes it. */
+export function markAround(style: keyof typeof MARKS, inner: string): string {
+  // A mark next to a space is no mark.
+  const words = inner.trim();
+  return words ? inner.replace(words, () => MARKS[style] + words + MARKS[style]) : inner;
 }
 
 export const PLAIN: Markup = {

@@ -1,4 +1,5 @@
 // Writes a reply in Telegram's HTML.
+import { escapeMarkup } from "../../lib/text/escape.ts";
 import { type Line, type Markup, PLAIN, type Span, writeLines } from "../markdown/line.ts";
 import type { Dialect } from "../markdown/split.ts";
 
@@ -12,10 +13,6 @@ const TAGS = { bold: "b", italic: "i", strike: "s" };
 /** A name may go on in the next span, so an @ at the end counts too. */
 const MENTION = /((?<![a-z\d])@(?:\w+|$))/i;
 const URL_OR_MENTION = /(\b(?:https?:\/\/|www\.)[\w.-]+\.[a-z]{2,}(?::\d+)?[/?#][!#-;=?-~]*)|(?<![a-z\d])@(?=\w|$)/gi;
-
-function escape(text: string): string {
-  return text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
-}
 
 /** Telegram notifies any @name that it finds outside code. An invisible word joiner hides the name from it. */
 export function withoutMentions(text: string): string {
@@ -36,12 +33,14 @@ function prepare(line: Line): Line {
 }
 
 const HTML: Markup = {
-  span: ({ text, code }) => (code ? `<code>${escape(text)}</code>` : escape(text)),
+  span: ({ text, code }) => (code ? `<code>${escapeMarkup(text)}</code>` : escapeMarkup(text)),
   style: (style, inner) => `<${TAGS[style]}>${inner}</${TAGS[style]}>`,
-  link: (url, inner) => `<a href="${escape(url).replaceAll('"', "&quot;")}">${inner}</a>`,
+  link: (url, inner) => `<a href="${escapeMarkup(url).replaceAll('"', "&quot;")}">${inner}</a>`,
   heading: (_, inner) => inner,
   fence: (language, code) =>
-    language ? `<pre><code class="language-${language}">${escape(code)}</code></pre>` : `<pre>${escape(code)}</pre>`,
+    language
+      ? `<pre><code class="language-${language}">${escapeMarkup(code)}</code></pre>`
+      : `<pre>${escapeMarkup(code)}</pre>`,
   quote: (inner) => `<blockquote>${inner}</blockquote>`,
 };
 

@@ -95,7 +95,7 @@ function isInRange(host: string, address: string, prefix?: string): boolean {
 }
 
 /** 0.0.0.0 and :: count too: servers print them as their address, and connecting to them reaches this machine. */
-function isLoopback(host: string): boolean {
+export function isLoopback(host: string): boolean {
   return /(^|\.)localhost\.?$|^(0\.0\.0\.0|::1?)$/.test(host) || isInRange(host, "127.0.0.0", "8");
 }
 

@@ -96,8 +96,14 @@ async function withProxy(
 async function askHttpProxy(proxy: URL, socket: net.Socket, authority: string): Promise<void> {
   const headers = { host: authority, connection: "keep-alive", ...loginHeader(proxy) };
   const request = http.request({ method: "CONNECT", path: authority, headers, createConnection: () => socket });
-  const [{ statusCode = 0 }] = (await once(request.end(), "connect")) as [http.IncomingMessage];
+  const [{ statusCode = 0 }, , head] = (await once(request.end(), "connect")) as [
+    http.IncomingMessage,
+    unknown,
+    Buffer,
+  ];
   if (statusCode >= 300) throw new Error(describeStatus(statusCode));
+  // A server that speaks first may have done so already.
+  if (head.length > 0) socket.unshift(head);
 }
 
 async function askSocksProxy(proxy: URL, socket: net.Socket, destination: Destination): Promise<void> {

@@ -84,7 +84,7 @@ test("older layouts, with a byte order mark and CRLF, and what has no place here
 
 test("guests and groups get what their chat showed, and nothing of the owner's", async () => {
   const { home, db, run, recall } = setUp();
-  approved(home, { telegram: ["1002|bob"], slack: ["U1"] });
+  approved(home, { telegram: ["1002|bob"], matrix: ["U1"] });
   const peek = [calls(["a", "read_file", '{"path":"diary"}']), result("a", "diary: a secret")];
   const hidden = user("Subagent read the diary", { _hidden_history: true });
   for (const id of ["1001", "1002", "-7"]) session(home, `telegram:${id}`, [user(`tea ${id}`), ...peek, hidden]);
@@ -95,7 +95,7 @@ test("guests and groups get what their chat showed, and nothing of the owner's",
 
   const report = await run();
   expect(report).toMatchObject({ notes: 1, people: [{ id: "1002", role: "guest" }] });
-  expect(whys(report)).toContain("slack:U1");
+  expect(whys(report)).toContain("matrix:U1");
   expect(recall("private", "tea").toSorted()).toEqual(["tea 1001", "tea note"]);
   expect(recall("guest:telegram:1002", "tea")).toEqual(["tea 1002"]);
   expect(recall("group:telegram:-7", "tea")).toEqual(["tea -7"]);

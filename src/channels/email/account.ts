@@ -1,0 +1,58 @@
+// The bot's mailbox as the settings describe it, and what its two servers have in common.
+import { ChannelError } from "../../domain/channel.ts";
+import { describeError, errorCode } from "../../lib/errors.ts";
+import { parseAddress } from "./definition.ts";
+
+export interface EmailSettings {
+  allowFrom?: string[];
+  consentGranted: boolean;
+  imapHost: string;
+  imapPort: number;
+  imapUsername: string;
+  imapPassword: string;
+  imapMailbox: string;
+  imapUseSsl: boolean;
+  smtpHost: string;
+  smtpPort: number;
+  smtpUsername?: string;
+  smtpPassword?: string;
+  smtpUseTls: boolean;
+  smtpUseSsl: boolean;
+  fromAddress?: string;
+  authservId?: string;
+  autoReplyEnabled: boolean;
+  markSeen: boolean;
+  maxBodyChars: number;
+  pollIntervalSeconds: number;
+  proxy?: string;
+}
+
+export const LOGIN_HINT = "Most providers want an app password here, and not the account's own";
+
+export function requireConsent({ consentGranted }: EmailSettings): void {
+  if (consentGranted) return;
+  throw new ChannelError(
+    "setup",
+    "The bot may not use this mailbox until you say so: put true in channels.email.consentGranted.",
+  );
+}
+
+/** The bot's addresses. It writes from the first. */
+export function ownAddresses({ fromAddress, smtpUsername, imapUsername }: EmailSettings): [string, ...string[]] {
+  const [first, ...others] = [fromAddress, smtpUsername, imapUsername].flatMap(
+    (text) => parseAddress(text ?? "") ?? [],
+  );
+  if (first) return [first, ...others];
+  throw new ChannelError("setup", "The login is no address, so put the bot's address in channels.email.fromAddress.");
+}
+
+/** `noTls` is the setting for a server that does not start with TLS. */
+export function cannotReach(server: string, error: unknown, noTls: string): ChannelError {
+  if (errorCode(error) === "ERR_SSL_WRONG_VERSION_NUMBER") {
+    return new ChannelError(
+      "setup",
+      `${server} does not start with TLS on that port. Check the port, or set ${noTls}.`,
+    );
+  }
+  return new ChannelError("transient", `${server} could not be reached (${describeError(error)}).`);
+}

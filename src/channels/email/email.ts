@@ -1,0 +1,102 @@
+// The email channel: writing mail, and the check of an account. `listen.ts` receives.
+import MailComposer from "nodemailer/lib/mail-composer";
+import type { Address, Channel, ChannelLimits, OutgoingFile, Part } from "../../domain/channel.ts";
+import type { Logger } from "../../lib/log.ts";
+import type { BotCheck } from "../definition.ts";
+import { splitReply } from "../markdown/split.ts";
+import { type EmailSettings, ownAddresses } from "./account.ts";
+import { parseHeaders } from "./headers.ts";
+import { htmlBody, MAIL_HTML, MAX_TEXT } from "./html.ts";
+import { type Mailbox, visitMailbox } from "./imap.ts";
+import { createListen } from "./listen.ts";
+import { fetchAttachment } from "./parts.ts";
+import { submit } from "./smtp.ts";
+import { threadHeaders } from "./thread.ts";
+import { ownVerdicts } from "./verdict.ts";
+
+const LIMITS = {
+  perSecond: 2,
+  textLength: MAX_TEXT,
+  nonceMs: 0,
+  // Providers lock an account after too many failed logins.
+  reconnectMs: 60_000,
+  downloadBytes: 25 * 2 ** 20,
+  // Encoded, that is the 25 MB which most providers take.
+  uploadBytes: 17 * 2 ** 20,
+} satisfies ChannelLimits;
+
+/** How many of the latest mails a check looks at, for the provider's verdicts. */
+const SAMPLE = 10;
+
+/** They ask other programs not to answer, so that two of them never write to each other for ever. */
+const automatic = ({ replyTo }: Address): Record<string, string> => ({
+  "Auto-Submitted": replyTo ? "auto-replied" : "auto-generated",
+  "X-Auto-Response-Suppress": "All",
+});
+
+export function openEmail(settings: EmailSettings, log: Logger): Channel {
+  async function write(
+    address: Address,
+    nonce: string,
+    { plain, formatted }: Part,
+    file?: OutgoingFile,
+  ): Promise<string> {
+    if (address.replyTo && !settings.autoReplyEnabled) {
+      log.info(
+        { channel: "email", to: address.chat },
+        "A reply is not sent, because channels.email.autoReplyEnabled is false",
+      );
+      return nonce;
+    }
+    const [own] = ownAddresses(settings);
+    const mail = new MailComposer({
+      from: settings.fromAddress ?? own,
+      // Always the proven sender. A `Reply-To` could lead the answer to anyone.
+      to: address.chat,
+      ...threadHeaders(address, nonce, own, plain),
+      headers: automatic(address),
+      text: plain,
+      html: formatted && htmlBody(formatted),
+      // In any other encoding, a text file's line ends would be changed.
+      attachments: file && [
+        { filename: file.name, content: Buffer.from(file.bytes), contentTransferEncoding: "base64" },
+      ],
+    });
+    await submit(settings, { to: address.chat, source: await mail.compile().build() });
+    return nonce;
+  }
+
+  return {
+    name: "email",
+    limits: LIMITS,
+    listen: createListen(settings, log),
+    render: (text, format) => splitReply(text, MAIL_HTML, format),
+    send: (address, part, { nonce }) => write(address, nonce, part),
+    async sendFile(address, file, nonce, caption) {
+      await write(address, nonce, { plain: [caption ?? [], file.name].flat().join("\n") }, file);
+    },
+    download: (attachment, signal) =>
+      visitMailbox(settings, signal, (mailbox) => fetchAttachment(mailbox, attachment, LIMITS.downloadBytes)),
+  };
+}
+
+/** It logs in to both servers, and changes and sends nothing. */
+export async function checkEmail(settings: EmailSettings): Promise<BotCheck> {
+  const advice = await visitMailbox(settings, new AbortController().signal, (mailbox) =>
+    adviceOnVerdicts(mailbox, settings),
+  );
+  await submit(settings);
+  if (settings.allowFrom?.length === 0) {
+    advice.push("Nobody is let in yet. Put your address in channels.email.allowFrom.");
+  }
+  return { account: ownAddresses(settings)[0], advice };
+}
+
+/** Says so if none of the latest mails has a verdict that would count, since every mail would then be ignored. */
+async function adviceOnVerdicts({ client, status }: Mailbox, settings: EmailSettings): Promise<string[]> {
+  if (status.exists === 0) return [];
+  const latest = await client.fetchAll(`${Math.max(1, status.exists - SAMPLE + 1)}:*`, { headers: true });
+  const problems = latest.map(({ headers }) => ownVerdicts(parseHeaders(headers), settings));
+  if (!problems.every((problem) => typeof problem === "string")) return [];
+  return [`None of the latest mails proves its sender. The last one would be ignored, because ${problems.at(-1)}.`];
+}

@@ -1,0 +1,77 @@
+// Turns a mail from someone who is let in into `Input`s.
+import type { FetchMessageObject } from "imapflow";
+import type { Input, Sender } from "../../domain/channel.ts";
+import { clipMiddle, oneLine } from "../../lib/text/clip.ts";
+import { fingerprint } from "../../lib/text/fingerprint.ts";
+import type { Header } from "./headers.ts";
+import type { Mailbox } from "./imap.ts";
+import { attachmentsOf, fetchText, sortParts } from "./parts.ts";
+import { splitBody } from "./quotes.ts";
+import { threadOf } from "./thread.ts";
+
+const MAX_FILES = 20;
+const FORWARD_SUBJECT = /^(fwd?|wg|tr|rv|转发|轉寄)\s?[:：]/i;
+const REPLY_SUBJECT = /^(re|aw|sv|回复|答复|回覆)\s?[:：]/i;
+
+/** A mail as an input with no content yet. That is all that is passed on of a stranger's. */
+export function outlineOf({ status }: Mailbox, mail: FetchMessageObject, headers: Header[], sender: Sender): Input {
+  const { envelope = {}, uid } = mail;
+  // A mail keeps its own id when it is delivered twice, or when the server numbers its mails anew.
+  const id = fingerprint(`${sender.id} ${envelope.messageId || `${status.uidValidity}:${uid}`}`);
+  return {
+    id,
+    address: threadOf(headers, envelope, sender.id, id).address,
+    sender,
+    text: "",
+    addressed: true,
+    attachments: [],
+  };
+}
+
+/** One input, or for a forward the comment and then the forwarded text, which is not the sender's instruction. */
+export async function toInputs(
+  mailbox: Mailbox,
+  mail: FetchMessageObject,
+  headers: Header[],
+  sender: Sender,
+  maxChars: number,
+): Promise<Input[]> {
+  const { envelope = {}, uid, bodyStructure = { type: "text/plain" } } = mail;
+  const outline = outlineOf(mailbox, mail, headers, sender);
+  const { earlier, isAnswered } = threadOf(headers, envelope, sender.id, outline.id);
+  const subject = oneLine(envelope.subject ?? "");
+  const kind = FORWARD_SUBJECT.test(subject)
+    ? "forward"
+    : earlier.length > 0 || REPLY_SUBJECT.test(subject)
+      ? "reply"
+      : "new";
+  const { texts, files } = sortParts(bodyStructure);
+  const { own, rest, isForward } = splitBody(await fetchText(mailbox.client, uid, texts), kind);
+
+  const attachments = attachmentsOf(mailbox, uid, files);
+  const dropped = attachments.splice(MAX_FILES).length;
+  // The subject is said once, and not above a command, which must come first.
+  const heading = kind === "new" && own && subject && !own.startsWith("/") ? `Subject: ${subject}` : "";
+  const words = own || (kind === "new" ? subject : "");
+  const note = dropped > 0 ? `[${dropped} more files were left out: a mail may have ${MAX_FILES}.]` : "";
+  const text = [heading, clipMiddle(words, maxChars), note].filter(Boolean).join("\n\n");
+
+  if (isForward && rest) {
+    const forward = { ...outline, text: clipMiddle(rest, maxChars), forwardedFrom: "another mail", attachments };
+    return text
+      ? [
+          { ...outline, text, partial: true },
+          { ...forward, id: `${outline.id}:forward` },
+        ]
+      : [forward];
+  }
+  // When the bot is brought into a thread that others began, the history is new to it.
+  const isNewHistory = rest !== "" && !isAnswered && !(await hasMail(mailbox, earlier[0]));
+  const quoted = isNewHistory ? { from: "the people in this thread", text: clipMiddle(rest, maxChars) } : undefined;
+  return text || quoted || attachments.length > 0 ? [{ ...outline, text, quoted, attachments }] : [];
+}
+
+async function hasMail({ client }: Mailbox, id: string | undefined): Promise<boolean> {
+  const found = id && (await client.search({ header: { "message-id": id } }));
+  return Array.isArray(found) && found.length > 0;
+}
