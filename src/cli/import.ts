@@ -5,7 +5,10 @@ import { listenForStop } from "../lib/signals.ts";
 import { clip, oneLine } from "../lib/text/clip.ts";
 import { counted } from "../lib/text/format.ts";
 import { UNLISTED_KEY, isUnclaimed, type ImportReport } from "../manage/import/context.ts";
-import { importFromPython, previewImport } from "../manage/import/import.ts";
+import { importFromPython, onCopies, previewImport, type ImportOptions } from "../manage/import/import.ts";
+import type { OpenClawReport } from "../manage/import/openclaw/context.ts";
+import { findOpenClaw } from "../manage/import/openclaw/home.ts";
+import { importFromOpenClaw } from "../manage/import/openclaw/import.ts";
 import { configOf, print, printJson, warn } from "./io.ts";
 
 interface Options {
@@ -17,7 +20,7 @@ interface Options {
 
 export function define(command: Command): void {
   command
-    .option("--from <folder>", "Python nanobot's home (default: the config's folder)")
+    .option("--from <source>", "openclaw, or the folder of OpenClaw or Python nanobot (default: the config's folder)")
     .option("--owner", "make its approved users owners, with your workspace and memory (default: guests)")
     .option("--dry-run", "report what would be imported, and change nothing")
     .option("--json", "print the report as JSON")
@@ -45,8 +48,7 @@ async function run(config: Config, { from, owner, dryRun, json }: Options): Prom
     told = line;
   }
   try {
-    const bringIn = dryRun ? previewImport : importFromPython;
-    const report = await bringIn(config, { from, owner, progress, signal: stop.signal });
+    const report = await bringIn(config, { from, owner, progress, signal: stop.signal }, Boolean(dryRun));
     if (json) printJson({ ...report, dryRun: Boolean(dryRun) });
     else print(describeReport(report, Boolean(dryRun)));
   } catch (error) {
@@ -56,17 +58,38 @@ async function run(config: Config, { from, owner, dryRun, json }: Options): Prom
   }
 }
 
+function bringIn(config: Config, options: ImportOptions, dryRun: boolean): Promise<ImportReport | OpenClawReport> {
+  const from = findOpenClaw(options.from, config.env);
+  if (!from) return (dryRun ? previewImport : importFromPython)(config, options);
+  const into = (target: Config): Promise<OpenClawReport> => importFromOpenClaw(target, { ...options, from, dryRun });
+  return dryRun ? onCopies(config, into) : into(config);
+}
+
 const UNLISTED = `If a closed chat is yours, add its id to ${UNLISTED_KEY} and import again. That opens it and starts its jobs.`;
 const GUESTS = "A guest has none of your workspace or memory. If these people are all you, add --owner.";
 const JOBS = "Stop Python nanobot before you start the gateway, or both will run these jobs.";
 
-function describeReport(report: ImportReport, dryRun: boolean): string {
+const OPENCLAW =
+  "Stop OpenClaw before you start the gateway, or both will answer and run the jobs. Then run: nanobot status";
+
+function describeReport(report: ImportReport | OpenClawReport, dryRun: boolean): string {
   const { from, conversations, jobs, people, unlisted, notes, alreadyHere, left } = report;
+  const isOpenClaw = "skills" in report;
   const brought = [
+    ...(isOpenClaw
+      ? [
+          section("Files", describeFiles(report.files)),
+          section("Skills", report.skills),
+          section("Settings", report.settings),
+        ]
+      : []),
     section("Conversations", conversations.map(describeConversation)),
     section("Jobs", jobs.map(describeJob)),
     section("People", people.map(describePerson)),
-    notes > 0 && section("Memory", [`${counted(notes, "note")} from history.jsonl, which recall can search`]),
+    notes > 0 &&
+      section("Memory", [
+        `${counted(notes, "note")} from ${isOpenClaw ? "memory/" : "history.jsonl"}, which recall can search`,
+      ]),
   ];
   const reasons = left.map(({ what, why }) => `${what}: ${why}`);
   const sections = [
@@ -76,13 +99,20 @@ function describeReport(report: ImportReport, dryRun: boolean): string {
     alreadyHere > 0 && `${counted(alreadyHere, "item")} had been imported before.`,
     section(UNLISTED, unlisted),
     people.some(({ role }) => role === "guest") && GUESTS,
-    jobs.length > 0 && JOBS,
+    isOpenClaw ? brought.some(Boolean) && OPENCLAW : jobs.length > 0 && JOBS,
   ];
   return sections.filter(Boolean).join("\n\n");
 }
 
 function section(title: string, lines: string[]): string | undefined {
   return lines.length > 0 ? [title, ...lines.map((line) => `  ${clip(oneLine(line), 400)}`)].join("\n") : undefined;
+}
+
+/** There may be years of daily notes, so they are only counted. */
+function describeFiles(files: string[]): string[] {
+  const named = files.filter((name) => !name.startsWith("memory/") || name === "memory/MEMORY.md");
+  const others = files.length - named.length;
+  return others > 0 ? [...named, `${counted(others, "file")} of notes in memory/`] : named;
 }
 
 function describeConversation({ id, audience, messages }: ImportReport["conversations"][number]): string {

@@ -28,7 +28,7 @@ const COMMANDS: Record<string, [summary: string, load: Load]> = {
   rollback: ["Restore an earlier version of one of those files", () => import("./rollback.ts")],
   backup: ["Write one archive of the config, database and workspace", () => import("./backup.ts")],
   restore: ["Bring back a backup, or a snapshot of the database", () => import("./restore.ts")],
-  import: ["Bring in conversations, jobs and people from Python nanobot", () => import("./import.ts")],
+  import: ["Bring in your data from OpenClaw or Python nanobot", () => import("./import.ts")],
 };
 
 /** These leave something that a running gateway should act on at once: a reply to send, or a person to shut out. */

@@ -29,6 +29,10 @@ export interface ImportReport {
   left: { what: string; why: string }[];
 }
 
+export function emptyReport(from: string): ImportReport {
+  return { from, conversations: [], jobs: [], people: [], unlisted: [], notes: 0, alreadyHere: 0, left: [] };
+}
+
 /** Whether an imported conversation is closed until somebody writes in it, because the import could not tell whose it is. */
 export function isUnclaimed(audience: string): boolean {
   return audience.startsWith(unclaimed(""));

@@ -143,29 +143,36 @@ function firstShown({ config, db }: ImportContext, { id: conversation, state }: 
  * can recall them.
  */
 export async function importHistory(context: ImportContext, file: string): Promise<void> {
-  const { db, report } = context;
-  const conversation = archiveOf("history");
   const undated = Math.floor(statSync(file).mtimeMs);
+  for await (const lines of readBatches(context, file)) {
+    const notes = lines.map(({ timestamp, content }) => ({ id: timestamp, at: timeOf(timestamp) ?? undated, content }));
+    storeNotes(context, archiveOf("history"), notes);
+  }
+}
+
+/** Stores notes for the owner's `recall`. Each is stored once: two are the same if their `id` and content are. */
+export function storeNotes(
+  { db, report, mask }: ImportContext,
+  conversation: string,
+  notes: { id: unknown; at: number; content: unknown }[],
+): void {
   const startAt = (start: number): void =>
     saveConversation(db, { id: conversation, audience: "private", state: { opened: start, start } });
-  for await (const lines of readBatches(context, file)) {
-    db.transaction(() => {
-      for (const { timestamp, content } of lines.filter((line) => stringOf(line.content).trim())) {
-        const key = fingerprint(JSON.stringify([conversation, timestamp, content]));
-        if (findImported(db, key) !== undefined) {
-          report.alreadyHere++;
-          continue;
-        }
-        const at = timeOf(timestamp) ?? undated;
-        const message = { role: "assistant" as const, content: [text(context.mask(stringOf(content)))] };
-        startAt(0);
-        const { id } = appendMessage(db, { conversation, audience: "private", at, message });
-        // Notes are only for searching, so the context starts after the last of them.
-        startAt(id + 1);
-        dateConversation(db, conversation, at);
-        markImported(db, key);
-        report.notes++;
+  db.transaction(() => {
+    for (const { id: noteId, at, content } of notes.filter((note) => stringOf(note.content).trim())) {
+      const key = fingerprint(JSON.stringify([conversation, noteId, content]));
+      if (findImported(db, key) !== undefined) {
+        report.alreadyHere++;
+        continue;
       }
-    });
-  }
+      const message = { role: "assistant" as const, content: [text(mask(stringOf(content)))] };
+      startAt(0);
+      const { id } = appendMessage(db, { conversation, audience: "private", at, message });
+      // Notes are only for searching, so the context starts after the last of them.
+      startAt(id + 1);
+      dateConversation(db, conversation, at);
+      markImported(db, key);
+      report.notes++;
+    }
+  });
 }

@@ -1,5 +1,5 @@
 // Imports Python nanobot's people, jobs, conversations and memory notes. Running it again adds only what is new.
-import { existsSync, mkdtempSync, rmSync, statSync } from "node:fs";
+import { copyFileSync, existsSync, mkdtempSync, rmSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { parseSettings, readConfigText, type Config } from "../../config/config.ts";
@@ -10,7 +10,7 @@ import { connect } from "../../store/database.ts";
 import { copyDatabase, markImported } from "../../store/imports.ts";
 import { openStore } from "../../store/open.ts";
 import { StoreError } from "../../store/store-error.ts";
-import type { ImportReport, ImportContext } from "./context.ts";
+import { emptyReport, type ImportReport, type ImportContext } from "./context.ts";
 import { importSession, importHistory } from "./conversations.ts";
 import { importJobs } from "./jobs.ts";
 import { importPeople } from "./people.ts";
@@ -28,16 +28,7 @@ export async function importFromPython(config: Config, options: ImportOptions): 
   const began = Date.now();
   const { home, workspace, mask } = openHome(config, options.from);
   const sources = findSources(home, workspace);
-  const report: ImportReport = {
-    from: home,
-    conversations: [],
-    jobs: [],
-    people: [],
-    unlisted: [],
-    notes: 0,
-    alreadyHere: 0,
-    left: [],
-  };
+  const report = emptyReport(home);
   const leave = (what: string, why: string): void => void report.left.push({ what, why });
   for (const folder of sources.foreign) leave(folder, "it belongs to another workspace: name that with --workspace");
   for (const file of sources.databases) leave(file, "only sessions in JSONL files can be read");
@@ -74,20 +65,26 @@ export async function importFromPython(config: Config, options: ImportOptions): 
   }
 }
 
-/**
- * The plan of an import: it runs the import on a copy of the database, and so gives exactly the report that
- * `importFromPython` would.
- */
-export async function previewImport(config: Config, options: ImportOptions): Promise<ImportReport> {
+/** The plan of an import: exactly the report that `importFromPython` would give. */
+export function previewImport(config: Config, options: ImportOptions): Promise<ImportReport> {
+  // The config's folder is where Python nanobot's data is looked for, and that import does not write the config.
+  return onCopies(config, ({ paths }) =>
+    importFromPython({ ...config, paths: { ...paths, config: config.paths.config } }, options),
+  );
+}
+
+/** Runs an import on copies of the database and of the config file, which are then thrown away. */
+export async function onCopies<T>(config: Config, run: (config: Config) => Promise<T>): Promise<T> {
   const state = mkdtempSync(join(tmpdir(), "nanobot-import-"));
-  const database = join(state, "copy.db");
+  const copies = { state, database: join(state, "copy.db"), config: join(state, "config.json") };
   try {
+    if (existsSync(config.paths.config)) copyFileSync(config.paths.config, copies.config);
     if (existsSync(config.paths.database)) {
       const db = connect(config.paths.database);
-      copyDatabase(db, database);
+      copyDatabase(db, copies.database);
       db.close();
     }
-    return await importFromPython({ ...config, paths: { ...config.paths, state, database } }, options);
+    return await run({ ...config, paths: { ...config.paths, ...copies } });
   } finally {
     rmSync(state, { recursive: true, force: true });
   }

@@ -34,7 +34,7 @@ function camelCased(value: unknown): Fields {
 
 /** Throws a UsageError with the reason if the job cannot be imported. */
 async function importJob(context: ImportContext, source: Fields): Promise<void> {
-  const { config, db, report } = context;
+  const { db, report } = context;
   const schedule = camelCased(source.schedule);
   const payload = camelCased(source.payload);
   const state = camelCased(source.state);
@@ -60,12 +60,21 @@ async function importJob(context: ImportContext, source: Fields): Promise<void> 
     paused: reasonToPause(source, payload),
     imported: true,
   };
+  await storeImportedJob(context, key, request, Number(state.nextRunAtMs));
+}
+
+/** Stores a job once under its `key`. A missed one-off job runs late, and an interval goes on from `plannedRun`. */
+export async function storeImportedJob(
+  { config, db, report }: ImportContext,
+  key: string,
+  request: JobRequest,
+  plannedRun: number,
+): Promise<void> {
   const now = Date.now();
   const late = typeof request.at === "number" && request.at <= now;
   const job = await planJob(config, request, late ? Number(request.at) - 1 : now);
-  // An interval goes on from the next run that Python nanobot had planned.
-  if (job.dueAt && job.timing.kind === "every" && Number(state.nextRunAtMs)) {
-    job.dueAt = (await calendarOf({ ...job, dueAt: Number(state.nextRunAtMs) })).next(now);
+  if (job.dueAt && job.timing.kind === "every" && plannedRun) {
+    job.dueAt = (await calendarOf({ ...job, dueAt: plannedRun })).next(now);
   }
   db.transaction(() => {
     if (findImported(db, key) !== undefined) return;

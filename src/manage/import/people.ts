@@ -25,7 +25,7 @@ export function importPeople(context: ImportContext, file: string, role: Role): 
   }
 }
 
-function importPerson({ config, db, report }: ImportContext, channel: string, entry: string, role: Role): void {
+export function importPerson({ config, db, report }: ImportContext, channel: string, entry: string, role: Role): void {
   const rules = findChannel(channel)?.ids;
   const [written = "", username] = entry.split("|");
   const id = rules?.parseUser(written);
