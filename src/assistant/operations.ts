@@ -101,6 +101,9 @@ export interface SkillOperations {
   doctor: (chat: OwnerChat, name: string | undefined, message: string | undefined) => Promise<string>;
   test: (chat: OwnerChat, request: SkillTestRequest) => Promise<string>;
   history: (chat: OwnerChat, name: string, version: string | undefined) => Promise<string>;
+  proposals: (chat: OwnerChat, id: string | undefined) => Promise<string>;
+  accept: (chat: OwnerChat, id: string) => Promise<string>;
+  reject: (chat: OwnerChat, id: string) => Promise<string>;
 }
 
 export interface JobOperations {

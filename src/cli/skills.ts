@@ -86,6 +86,21 @@ export function define(skills: Command): void {
     .option("--yes", "approve what task cases ask for, or the tuned description")
     .option("--json", "print the results as JSON")
     .action(lazy(() => import("./skills/test.ts"), "runTests"));
+  skills
+    .command("proposals [id]")
+    .description("Show the changes to skills that the assistant has tested and proposes")
+    .option("--all", "also those that were decided or dropped")
+    .option("--review", "first look through the latest turns, as the gateway does by itself")
+    .option("--json", "print JSON")
+    .action(lazy(() => import("./skills/proposals.ts"), "proposals"));
+  skills
+    .command("accept <id>")
+    .description("Accept a proposal")
+    .action(lazy(() => import("./skills/proposals.ts"), "accept"));
+  skills
+    .command("reject <id>")
+    .description("Reject a proposal")
+    .action(lazy(() => import("./skills/proposals.ts"), "reject"));
   withHistoryOptions(skills.command("history <name>"))
     .description("List a skill's kept versions, or show diffs")
     .action(lazy(() => import("./skills/versions.ts"), "history"));

@@ -107,6 +107,12 @@ const exec = z.object({
 
 const search = z.object({ provider: z.string().optional(), apiKey: z.string().optional(), baseUrl: url.optional() });
 
+const proposals = z.object({
+  enabled: z.boolean().default(true),
+  budgetShare: numeric(z.number().min(0).max(0.5)).default(0.05),
+  quietS: seconds.default(120),
+});
+
 const registry = z.object({ enabled: z.boolean().default(true) });
 const registries = z.object({
   clawhub: registry.extend({ apiBase: url.default("https://clawhub.ai") }).prefault({}),
@@ -150,6 +156,7 @@ export const configSchema = z.object({
   channels: channels.prefault({}),
   skills: z
     .object({
+      proposals: proposals.prefault({}),
       extraDirs: names,
       summaryTokens: count.default(6000),
       registries: registries.prefault({}),

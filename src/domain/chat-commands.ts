@@ -9,8 +9,8 @@ export interface ChatCommand {
   for?: "owner" | "private";
   /** It changes the conversation, so it waits its turn there. Any other command starts at once. */
   ordered?: boolean;
-  /** It may take minutes. /stop ends it, and unless it is ordered, it holds up no other command. */
-  slow?: boolean;
+  /** It may take minutes, or the listed actions may. /stop ends it, and unless it is ordered, it holds up no other command. */
+  slow?: true | string[];
 }
 
 const COMMANDS = {
@@ -19,7 +19,10 @@ const COMMANDS = {
   stop: { description: "Stop what I am doing" },
   status: { description: "Show the model, the context and what is running" },
   model: { description: "Show or switch the model", for: "owner", ordered: true },
-  skill: { description: "List, find, install or test skills", slow: true },
+  skill: {
+    description: "List, find, install or test skills",
+    slow: ["search", "install", "update", "remove", "doctor", "test"],
+  },
   compact: { description: "Summarise the conversation so far, to free the context", ordered: true, slow: true },
   memory: { description: "Show what I remember", slow: true },
   undo: { description: "Undo my last change to a skill, my persona or memory", for: "private", ordered: true },
@@ -40,6 +43,14 @@ export const COMMAND_MENU: MenuEntry[] = Object.entries(CHAT_COMMANDS).map(([nam
   name,
   description,
 }));
+
+/** For a call that may take minutes, the name of the lane that it gets. */
+export function slowLaneOf({ name, args }: { name: CommandName; args: string }): string | undefined {
+  const { slow } = CHAT_COMMANDS[name];
+  if (!Array.isArray(slow)) return slow && `command-${name}`;
+  const [action = ""] = args.toLowerCase().split(/\s/, 1);
+  return slow.includes(action) ? `command-${name}-${action}` : undefined;
+}
 
 /** The command that `/word` means, in any letter case. Undefined when it is none. */
 export function commandNamed(word: string): CommandName | undefined {

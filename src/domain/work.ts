@@ -1,6 +1,6 @@
 // Work: everything that the assistant can be asked to do, whom it is for, and the lane in which it runs.
 import type { Address, Button, Input, OutgoingFile, Sender, TextFormat } from "./channel.ts";
-import { CHAT_COMMANDS, type CommandName } from "./chat-commands.ts";
+import { CHAT_COMMANDS, slowLaneOf, type CommandName } from "./chat-commands.ts";
 
 /** On whose behalf something is done, and where its result goes. A job or a task inherits it, and never widens it. */
 export interface Origin {
@@ -67,10 +67,8 @@ export function formatOf({ kind, format }: Reply): TextFormat {
 export function laneOf(work: Work): string {
   const { conversation } = work.origin;
   switch (work.kind) {
-    case "command": {
-      const { ordered, slow } = CHAT_COMMANDS[work.name];
-      return ordered ? conversation : `${conversation}#${slow ? `command-${work.name}` : "commands"}`;
-    }
+    case "command":
+      return CHAT_COMMANDS[work.name].ordered ? conversation : `${conversation}#${slowLaneOf(work) ?? "commands"}`;
     case "job":
       return `${conversation}#job-${work.job}`;
     case "task":

@@ -30,6 +30,7 @@ import { keepHeapSmall } from "./heap.ts";
 import { openHttp } from "./http/listener.ts";
 import type { Services } from "./http/route.ts";
 import { enabledChannels, openChannel } from "./open-channel.ts";
+import { watchForProposals } from "./proposals.ts";
 import { rememberOwnerChat, tellOwnerOfDamage, watchStore } from "./store-watch.ts";
 
 /** `status` holds the lock for an instant when it looks for a gateway. */
@@ -177,6 +178,7 @@ async function startBot(
   const restoreHeap = keepHeapSmall();
   const watching = new AbortController();
   const storeWatch = watchStore(assistant, watching.signal);
+  const proposals = watchForProposals(assistant, gateway.queue.frontend, watching.signal);
 
   async function runJob(job: string): Promise<number | undefined> {
     const started = await schedule;
@@ -208,7 +210,7 @@ async function startBot(
       watching.abort();
       const deadline = setTimeout(db.stopWaiting, DRAIN_MS);
       const scheduleStopped = schedule.then((started) => started?.stop());
-      await Promise.all([scheduleStopped, follower.stop().then(gateway.stop), storeWatch, otherUsers]);
+      await Promise.all([scheduleStopped, follower.stop().then(gateway.stop), storeWatch, proposals, otherUsers]);
       clearTimeout(deadline);
       rememberOwnerChat(assistant.config, db);
       await assistant.close();

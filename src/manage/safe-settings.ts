@@ -25,6 +25,8 @@ const SAFE_SETTINGS: Record<string, string> = {
   "agents.defaults.dailyBudgetUsd": "Dollars that may be spent in a day",
   "agents.defaults.guestBudgetShare": "The part of the budget that guests may spend",
   "skills.summaryTokens": "Room in the prompt for the list of skills",
+  "skills.proposals.enabled": "Whether changes to skills are drafted, tested and proposed",
+  "skills.proposals.budgetShare": "The part of the budget that proposals may spend",
   "tools.exec.timeout": "Seconds that a command may run",
   "gateway.heartbeat.enabled": "Whether HEARTBEAT.md is run",
   "gateway.heartbeat.intervalS": "Seconds between heartbeats",

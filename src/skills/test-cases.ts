@@ -44,7 +44,7 @@ const pattern = nonEmptyText.superRefine((source, context) => {
   }
 });
 
-const check = z.union(
+export const checkSchema: z.ZodType<Check> = z.union(
   [z.strictObject({ answer: pattern }), z.strictObject({ command: pattern }), z.strictObject({ file: nonEmptyText })],
   'write {"answer": PATTERN}, {"command": PATTERN} or {"file": PATH}',
 );
@@ -57,7 +57,7 @@ const task = z.looseObject({
   assertions: z.array(nonEmptyText).default([]),
   /** What some other tools call assertions. */
   expectations: z.array(nonEmptyText).default([]),
-  checks: z.array(check).default([]),
+  checks: z.array(checkSchema).default([]),
 });
 
 const tasksFile = z.object({ evals: z.array(task, "needs a list of cases") }, 'write {"evals": [cases]}');

@@ -60,8 +60,14 @@ export function writeFolder(root: string, files: FileCopies): void {
 }
 
 /** Replaces one of a skill's own files. No link can lead the write out of its folder. */
-export function writeInSkill(config: Config, { folder }: Skill, path: string, content: string | Buffer): void {
-  writeBytes({ ...policyFor(config, "private"), writable: [folder], hidden: [] }, path, content);
+export function writeInSkill(
+  config: Config,
+  { folder }: Skill,
+  path: string,
+  content: string | Buffer,
+  mode?: number,
+): void {
+  writeBytes({ ...policyFor(config, "private"), writable: [folder], hidden: [] }, path, content, mode);
 }
 
 function copyIfReadable(path: string): FileCopy | undefined {

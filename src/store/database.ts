@@ -18,6 +18,7 @@ import logins from "./migrations/012-logins.sql";
 import versionBatches from "./migrations/013-version-batches.sql";
 import webChats from "./migrations/014-web-chats.sql";
 import said from "./migrations/015-said.sql";
+import skillProposals from "./migrations/016-skill-proposals.sql";
 import { indexAgain, isIndexEmpty } from "./said.ts";
 import { faultOf, isStoreFault, StoreError } from "./store-error.ts";
 
@@ -38,6 +39,7 @@ const MIGRATIONS = [
   versionBatches,
   webChats,
   said,
+  skillProposals,
 ];
 
 export const LATEST_VERSION: number = MIGRATIONS.length;

@@ -26,13 +26,18 @@ function diffItem(db: Database, { path, before, after }: Change): string {
   const isUnknown = before?.kind === "unkept" || after?.kind === "unkept";
   if (old === undefined || now === undefined) return `${summary} (not UTF-8 text, so no lines are shown)`;
   if (old === now || isUnknown) return summary;
-  const [from, to] = [before ? `a/${path}` : "/dev/null", after ? `b/${path}` : "/dev/null"];
-  const options = { context: 3, maxEditLength: MAX_CHANGED_LINES, headerOptions: FILE_HEADERS_ONLY };
-  const patch = createTwoFilesPatch(from, to, old, now, undefined, undefined, options)?.replace(/\n$/, "");
+  const patch = diffText(path, before && old, after && now);
   if (!patch) return `${summary} (over ${MAX_CHANGED_LINES} lines differ)`;
   const isOnlyText =
     !before || !after || (before.kind === "file" && after.kind === "file" && before.mode === after.mode);
   return isOnlyText ? patch : `${summary}\n${patch}`;
+}
+
+/** A unified diff of one file, whose text is undefined on a side where it does not exist. Undefined if too much differs. */
+export function diffText(path: string, old: string | undefined, now: string | undefined): string | undefined {
+  const [from, to] = [old === undefined ? "/dev/null" : `a/${path}`, now === undefined ? "/dev/null" : `b/${path}`];
+  const options = { context: 3, maxEditLength: MAX_CHANGED_LINES, headerOptions: FILE_HEADERS_ONLY };
+  return createTwoFilesPatch(from, to, old ?? "", now ?? "", undefined, undefined, options)?.replace(/\n$/, "");
 }
 
 function describeItem(entry: TreeEntry | undefined): string {

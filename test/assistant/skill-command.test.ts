@@ -158,7 +158,7 @@ test("a test from the chat or by the model shows what failed, holds up no other 
   model.reply(hang());
   queue.submit(workFromText(OWNER, "/skill test tides"));
   await until(() => model.requests.length === 6);
-  queue.submit(workFromText(OWNER, "/help"));
-  await until(() => posts.at(-1)!.includes("Ask me"));
+  queue.submit(workFromText(OWNER, "/skill history tides"));
+  await until(() => posts.at(-1)!.includes("first seen"));
   expect(await say("/stop")).toContain("Stopped.");
 });

@@ -1,6 +1,7 @@
-// /skill: lists the skills for anyone, and lets the owner find, install, diagnose and test them.
+// /skill: lists the skills for anyone, and lets the owner find, install, diagnose and test them, and decide on proposals.
 import { parseArgs, type ParseArgsConfig } from "node:util";
 import { describeError } from "../../lib/errors.ts";
+import { countOpenProposals } from "../../store/proposals.ts";
 import type { OwnerChat, SkillOperations } from "../operations.ts";
 import { splitWord, unquoted, type CommandCall } from "./call.ts";
 import { skillsReport } from "./reports.ts";
@@ -85,6 +86,9 @@ const ACTIONS: Record<string, Action> = {
       return skills.history(chat, name, version);
     },
   },
+  proposals: { usage: "[ID]", run: (skills, chat, args) => skills.proposals(chat, args || undefined) },
+  accept: { usage: "ID", run: (skills, chat, args) => skills.accept(chat, args) },
+  reject: { usage: "ID", run: (skills, chat, args) => skills.reject(chat, args) },
 };
 
 const usageOf = (name: string): string => `\`/skill ${name} ${ACTIONS[name]?.usage}\``;
@@ -108,8 +112,10 @@ export async function run({
   }
   if (name === "list" || (name === "search" && !isOwnChat)) return skillsReport(assistant, origin, rest);
   if (!action) {
-    const more = isOwnChat && !args ? "\n\nTo find, install, diagnose or test one, see `/skill help`." : "";
-    return (await skillsReport(assistant, origin, args)) + more;
+    const list = await skillsReport(assistant, origin, args);
+    if (!isOwnChat || args) return list;
+    const waiting = countOpenProposals(assistant.db) > 0 ? " A proposal is waiting for you: `/skill proposals`." : "";
+    return `${list}\n\nTo find, install, diagnose or test one, see \`/skill help\`.${waiting}`;
   }
   if (!isOwnChat) throw new Error(`/skill ${name} is for the owner, in a direct chat.`);
   if (!rest && !action.usage.startsWith("[")) throw new Error(`Write ${usageOf(name)}.`);

@@ -3,7 +3,7 @@
 import pLimit, { type LimitFunction } from "p-limit";
 import { failureOf } from "../../agent/failure.ts";
 import type { TurnOutcome, TurnEvent } from "../../agent/loop.ts";
-import { CHAT_COMMANDS } from "../../domain/chat-commands.ts";
+import { slowLaneOf } from "../../domain/chat-commands.ts";
 import { isBackground, laneOf, type Work } from "../../domain/work.ts";
 import { describeError } from "../../lib/errors.ts";
 import { spelledOut } from "../../lib/text/printable.ts";
@@ -37,7 +37,7 @@ const RETRY_MS = 500;
 const STOPPABLE: Work["kind"][] = ["message", "report", "task", "job", "heartbeat"];
 
 function isStoppable(work: Work): boolean {
-  return work.kind === "command" ? Boolean(CHAT_COMMANDS[work.name].slow) : STOPPABLE.includes(work.kind);
+  return work.kind === "command" ? slowLaneOf(work) !== undefined : STOPPABLE.includes(work.kind);
 }
 
 // Why running work is aborted, apart from /stop. After SHUTDOWN or START_OVER it stays in the inbox, to run again.

@@ -10,16 +10,20 @@ import {
   listSkills,
   type ListedSkill,
 } from "../../manage/skills/library.ts";
+import { listProposals } from "../../manage/skills/proposals/proposals.ts";
 import { configOf, warn, printJson, print } from "../io.ts";
 import { withAssistant, SHOW_STATUS } from "./shared.ts";
 
 const MAX_NAME_WIDTH = 32;
 
 export async function list(command: Command): Promise<void> {
-  const { skills, warnings } = await withAssistant(command, (assistant) => listSkills(assistant, SHOW_STATUS));
-  if (command.opts().json) printJson(skills);
-  else print(table(skills));
-  warnings.forEach(warn);
+  await withAssistant(command, async (assistant) => {
+    const { skills, warnings } = await listSkills(assistant, SHOW_STATUS);
+    if (command.opts().json) printJson(skills);
+    else print(table(skills));
+    warnings.forEach(warn);
+    if (listProposals(assistant.db).length > 0) warn("A proposal is waiting for you: nanobot skills proposals");
+  });
 }
 
 export async function search(command: Command): Promise<void> {

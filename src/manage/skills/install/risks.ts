@@ -12,8 +12,8 @@ const OBTAINS = anyOf(
   /\b(atob|b64decode|FromBase64String|gunzip|zcat)\b|["']base64["']|(\\x[\da-f]{2}){4}/,
 );
 const RUNS = anyOf(
-  /(\||&&|;)\s{0,9}((sudo|env|xargs)(\s+[\w=-]+){0,3}\s+)?([\w/]{0,20}\/(env )?)?((ba|z|da|k|fi)?sh|\$SHELL|iex|pwsh|powershell)(?![\w.-])/,
-  /\|\s{0,9}(sudo\s+)?(python[\d.]*|node|perl|ruby|php|osascript)(?![\w.-])(?!\s+(-[cemp]|\S+\.\w))/,
+  /(\||&&|;)\s{0,9}((sudo|env|xargs)(\s+[\w=-]+){0,3}\s+)?([\w/]{0,20}\/(env )?)?((ba|z|da|k|fi)?sh|\$SHELL|iex|pwsh|powershell)(?![\w-]|\.\w)/,
+  /\|\s{0,9}(sudo\s+)?(python[\d.]*|node|perl|ruby|php|osascript)(?![\w-]|\.\w)(?!\s+(-[cemp]|\S+\.\w))/,
   /\b((ba|z|da|k)?sh|source|python[\d.]*)\s+(-\w+\s+)?["']?(\$\(|<\(|`|<<<)|(^|\s)\.\s+<\(/,
   /\b(eval|exec|execSync|system|iex|Invoke-Expression)\s{0,9}[("'$`]|\bchmod\s+(\w?\+x|[57]\d\d)|(&&|;)\s{0,9}\.\//,
 );

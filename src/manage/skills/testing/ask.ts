@@ -16,12 +16,12 @@ export const MAX_SECTION = 16_000;
 /** Puts one question to the model, with no tools, and reads the JSON object in its reply. */
 export async function askForJson<T>(
   session: EvalSession,
-  skill: Skill,
-  { system, question, schema }: { system: string; question: string; schema: z.ZodType<T> },
+  skill: Pick<Skill, "name">,
+  { system, question, schema, model }: { system: string; question: string; schema: z.ZodType<T>; model?: string },
 ): Promise<T> {
   const content = [text(session.real.secrets.mask(question))];
   const reply = await session
-    .model(skill)
+    .model(skill, { name: model })
     .complete({ system, messages: [{ role: "user", content }], tools: [], signal: session.signal }, () => {});
   try {
     return parseJson(/\{\s*".*\}/s.exec(textOf(reply))?.[0] ?? textOf(reply), schema);

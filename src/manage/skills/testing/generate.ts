@@ -65,20 +65,34 @@ export async function generateCases(session: EvalSession, skill: Skill): Promise
   const tasks = fresh(draft.tasks, ({ prompt }) => prompt);
 
   const files: string[] = [];
-  /** Adds to the list at `keys`, and leaves the rest of the file as it was typed, comments too. */
-  function extend(file: string, empty: object, keys: string[], cases: object[]): void {
-    if (cases.length === 0) return;
+  function write(file: string, text: string): void {
     const path = join(skill.folder, file);
-    let text = readResource(skill, file)?.trim() || JSON.stringify(empty, null, 2);
-    const formattingOptions = { insertSpaces: true, tabSize: 2 };
-    for (const each of cases) text = applyEdits(text, modify(text, [...keys, -1], each, { formattingOptions }));
-    writeInSkill(session.real.config, skill, path, `${text}\n`);
+    writeInSkill(session.real.config, skill, path, text);
     files.push(path);
   }
-  const written = readCases(skill).tasks;
-  const last = Math.max(written.length, ...written.map(({ id }) => Number(id) || 0));
-  const numbered = tasks.map((task, at) => ({ id: last + at + 1, ...task }));
-  extend(EXAMPLES_FILE, [], [], triggers);
-  extend(TASKS_FILE, { skill_name: skill.name, evals: [] }, ["evals"], numbered);
+  if (triggers.length > 0) write(EXAMPLES_FILE, appended(readResource(skill, EXAMPLES_FILE), [], [], triggers));
+  if (tasks.length > 0) {
+    write(TASKS_FILE, withTaskCases(readResource(skill, TASKS_FILE), skill.name, readCases(skill).tasks, tasks));
+  }
   return { skill: skill.name, triggers: triggers.length, tasks: tasks.length, files };
+}
+
+/** The text of a file of task cases, with more of them at its end, numbered on from those that it has. */
+export function withTaskCases(
+  text: string | undefined,
+  skill: string,
+  existing: { id: string }[],
+  cases: object[],
+): string {
+  const last = Math.max(existing.length, ...existing.map(({ id }) => Number(id) || 0));
+  const numbered = cases.map((task, at) => ({ id: last + at + 1, ...task }));
+  return appended(text, { skill_name: skill, evals: [] }, ["evals"], numbered);
+}
+
+/** Adds to the list at `keys`, and leaves the rest of the file as it was typed, comments too. */
+function appended(written: string | undefined, empty: object, keys: string[], cases: object[]): string {
+  let text = written?.trim() || JSON.stringify(empty, null, 2);
+  const formattingOptions = { insertSpaces: true, tabSize: 2 };
+  for (const each of cases) text = applyEdits(text, modify(text, [...keys, -1], each, { formattingOptions }));
+  return `${text}\n`;
 }

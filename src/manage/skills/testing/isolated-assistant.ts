@@ -23,6 +23,7 @@ import { execTool } from "../../../tools/exec.ts";
 import type { Mcp } from "../../../tools/mcp/mcp.ts";
 import { mcpTool } from "../../../tools/mcp/tool.ts";
 import { skillTool } from "../../../tools/skill.ts";
+import { sealedConfig, sealedTool } from "./sealed.ts";
 import type { EvalSession } from "./session.ts";
 import type { Variant } from "./variants.ts";
 
@@ -34,14 +35,18 @@ export interface TrialFixture {
   warning?: string;
 }
 
-export function readFixture({ real: { config }, scratch }: EvalSession, skill: Skill, hidden: string[]): TrialFixture {
+export function readFixture(
+  { real: { config }, scratch, sealed }: EvalSession,
+  skill: Skill,
+  hidden: string[],
+): TrialFixture {
   const { workspace } = config.paths;
   const policy = policyFor(config, "private");
   const persona: FileCopies = new Map(
     PERSONA_FILES.map((name) => [name, { bytes: Buffer.from(readWorkspaceFile(policy, name).text), mode: 0o600 }]),
   );
   // When started inside the skill's folder, copy nothing: the copy would hold the skill or its expected answers.
-  if (isWithin(policy.cwd, skill.folder)) return { skill, persona, working: new Map() };
+  if (sealed || isWithin(policy.cwd, skill.folder)) return { skill, persona, working: new Map() };
   const own = [...PERSONA_FILES, "USER.md", "memory", HEARTBEAT_FILE].map((name) => workspacePath(workspace, name));
   const skills = [...skillRoots(config, "private").map(({ path }) => path), skill.folder];
   const skipped = [...own, ...skills, ...hidden, ...policy.hidden, workspace, scratch];
@@ -50,12 +55,14 @@ export function readFixture({ real: { config }, scratch }: EvalSession, skill: S
 }
 
 export async function openIsolatedAssistant(
-  { real }: EvalSession,
+  { real, sealed }: EvalSession,
   folder: string,
   { fixture, variant, files, example }: { fixture: TrialFixture; variant: Variant; files: FileCopies; example: string },
   gate: ApprovalGate,
 ): Promise<Assistant> {
-  const config = isolatedConfig(folder, real.config);
+  const config = sealed
+    ? await sealedConfig(isolatedConfig(folder, real.config), real.shell)
+    : isolatedConfig(folder, real.config);
   const { workspace, project = workspace } = config.paths;
   writeFolder(workspace, fixture.persona);
   writeFolder(project, new Map([...fixture.working, ...files]));
@@ -68,7 +75,10 @@ export async function openIsolatedAssistant(
   }
 
   const isolated = await openAssistant(config, "silent", openDatabase(IN_MEMORY));
-  const [shell, mcp] = [gatedShell(real, gate), gatedMcp(real.mcp, gate)];
+  // A sealed run has a shell and MCP client of its own, made from a config that grants nothing.
+  const [shell, mcp] = sealed
+    ? [recordedShell(isolated.shell, gate), isolated.mcp]
+    : [gatedShell(real, gate), gatedMcp(real.mcp, gate)];
   // Skills are ranked by the real index and history, but without the example that is being tested.
   const ranker: SkillRanker = {
     rank: (skills, query, options) => real.ranker.rank(skills, query, { ...options, without: example }),
@@ -83,7 +93,8 @@ export async function openIsolatedAssistant(
   const hidden = [...policyFor(real.config, "private").hidden, real.config.paths.workspace, ...variant.hidden];
   const tools = isolated.tools
     .map((tool) => replacements.find(({ spec }) => spec.name === tool.spec.name) ?? tool)
-    .map((tool) => withHiddenPaths(tool, hidden));
+    .map((tool) => withHiddenPaths(tool, hidden))
+    .flatMap((tool) => (sealed ? sealedTool(tool, variant) : tool));
   return { ...isolated, shell, mcp, tools, ranker, secrets: real.secrets, skills: async () => variant.skills };
 }
 
@@ -135,6 +146,15 @@ export function gatedShell({ config, secrets, shell }: Assistant, gate: Approval
     ...shell,
     async run(command) {
       if (getsSecret(command) && !gate.allows("run a command with your secrets")) throw new Error(REFUSAL);
+      return recordedShell(shell, gate).run(command);
+    },
+  };
+}
+
+function recordedShell(shell: Shell, gate: ApprovalGate): Shell {
+  return {
+    ...shell,
+    async run(command) {
       const result = await shell.run(command);
       gate.ran(command.text);
       return result;

@@ -8,7 +8,7 @@ import { closeAssistant, openAssistant } from "../../../assistant/app.ts";
 import type { Assistant } from "../../../assistant/assistant.ts";
 import type { Config } from "../../../config/config.ts";
 import { realPath } from "../../../config/paths.ts";
-import type { Model } from "../../../domain/model.ts";
+import { ModelError, type Model } from "../../../domain/model.ts";
 import type { Skill, SkillSet } from "../../../domain/skill.ts";
 import type { ModelChoice } from "../../../models/models.ts";
 
@@ -24,6 +24,12 @@ export interface EvalOptions {
   concurrency: number;
   /** Whether task cases may do what needs the owner's approval. */
   approved: boolean;
+  /** Runs get no secrets, no network and none of the owner's files, so that they can repeat no real action. */
+  sealed?: boolean;
+  /** What `nanobot usage` calls the requests. The default is "skills test". */
+  job?: string;
+  /** Asked before each request, with the cost of the dearest one so far. It says why the request may not be sent. */
+  refusal?(dearestRequest: number): string | undefined;
   signal: AbortSignal;
   progress(done: number, planned: number, spend: Spend): void;
 }
@@ -34,7 +40,7 @@ export interface EvalSession extends EvalOptions {
   scratch: string;
   spend: Spend;
   /** A model whose requests are booked to a skill's tests, and added to `spend` and to `runSpend`. */
-  model(skill: Skill, choice?: Omit<ModelChoice, "account">, runSpend?: Spend): Model;
+  model(skill: Pick<Skill, "name">, choice?: Omit<ModelChoice, "account">, runSpend?: Spend): Model;
   /** Waits until fewer than `concurrency` runs are going on, and then does one in an empty folder. */
   run<T>(work: (folder: string) => Promise<T>): Promise<T>;
   close(): Promise<void>;
@@ -53,6 +59,7 @@ export async function openEvalSession(given: Config, options: EvalOptions): Prom
   const library = await real.skills("private");
   const scratch = realPath(mkdtempSync(join(tmpdir(), "nanobot-test-")));
   const spend = nothingSpent();
+  let dearestRequest = 0;
   const limit = pLimit(options.concurrency);
   const runs: Promise<unknown>[] = [];
   // Emptied folders are used again: the path is in the system prompt, so a new one would miss the provider's cache.
@@ -79,12 +86,15 @@ export async function openEvalSession(given: Config, options: EvalOptions): Prom
     scratch,
     spend,
     model(skill, choice = {}, runSpend = nothingSpent()) {
-      const account = { conversation: `skills-test:${skill.name}`, job: "skills test", byGuest: false };
+      const account = { conversation: `skills-test:${skill.name}`, job: options.job ?? "skills test", byGuest: false };
       const model = real.models.open({ ...choice, account: () => account });
       return {
         ...model,
         async complete(request, emit) {
+          const refusal = options.refusal?.(dearestRequest);
+          if (refusal) throw new ModelError("budget", refusal);
           const reply = await model.complete(request, emit);
+          dearestRequest = Math.max(dearestRequest, reply.dollars ?? 0);
           const { input, output, cacheRead, cacheWrite } = reply.usage;
           for (const sum of [spend, runSpend]) {
             sum.requests++;

@@ -29,15 +29,18 @@ export interface Variant {
 const answersIn = (folder: string): string => realPath(join(folder, "evals"));
 
 /** The skill's folder, and those of the copies that it shadows. */
-function foldersOf({ library }: EvalSession, { name }: Skill): string[] {
+function foldersOf({ library }: EvalSession, { name }: Pick<Skill, "name">): string[] {
   const namesakes = library.all.filter((other) => foldName(other.name) === foldName(name));
   return namesakes.flatMap(({ folder, file }) => (folder === file ? [] : folder));
 }
 
-function replacing({ library }: EvalSession, skill: Skill, standIns: Skill[]): SkillSet {
-  const all = library.all.flatMap((other) =>
-    other === skill ? standIns : foldName(other.name) === foldName(skill.name) ? [] : other,
+/** The stand-ins take the skill's place. Those of a skill that does not exist yet come first. */
+function replacing({ library }: EvalSession, { name }: Pick<Skill, "name">, standIns: Skill[]): SkillSet {
+  const skill = library.find(name);
+  const kept = library.all.flatMap((other) =>
+    other === skill ? standIns : foldName(other.name) === foldName(name) ? [] : other,
   );
+  const all = skill ? kept : [...standIns, ...kept];
   return { ...library, ...skillLookups(all), folders: [...standIns.map(({ folder }) => folder), ...library.folders] };
 }
 
@@ -50,23 +53,35 @@ export function variantWithoutSkill(session: EvalSession, skill: Skill): Variant
 }
 
 export function earlierVariant(session: EvalSession, skill: Skill, version: string): Variant {
-  const { config, secrets, db } = session.real;
-  const { name, folderName, folderEntry, root, source } = skill;
+  const { config, db } = session.real;
+  const { name } = skill;
   const folder = join(session.scratch, "skills", name);
   mkdirSync(folder, { recursive: true });
   const { label } = checkoutSkill(config, db, versionedName(config.paths.workspace, skill) ?? name, version, folder);
+  return variantInFolder(session, skill, folder, label);
+}
+
+/** The files in `folder` in the place of a skill, which may be one that does not exist yet. */
+export function variantInFolder(
+  session: EvalSession,
+  skill: Pick<Skill, "name" | "folderName" | "folderEntry" | "root" | "source">,
+  folder: string,
+  label: string,
+): Variant & { skill: Skill } {
+  const { config, secrets } = session.real;
+  const { name, folderName, folderEntry, root, source } = skill;
   const fileName = readdirSync(folder).find(isSkillFile);
-  if (!fileName) throw new ConflictError(`The ${label} of ${name} has no SKILL.md. Choose another.`);
+  if (!fileName) throw new ConflictError(`The ${label} of ${name} has no SKILL.md, so it cannot be tested.`);
 
   const file = join(folder, fileName);
   const manifest = parseSkill(readSkillText(file), name);
   const fault = manifest.problems?.find(({ level }) => level === "error");
-  if (fault) throw new ConflictError(`The ${label} of ${name} does not load, so choose another. ${fault.message}`);
+  if (fault) throw new ConflictError(`The ${label} of ${name} does not load, so it cannot be tested. ${fault.message}`);
   const found = { ...manifest, name, folderName, folderEntry, root, source, folder, file, path: file, stamp: file };
   const reasons = requirementCheck(config, secrets, policyFor(config, "private"))(found);
-  const earlier: Skill = { ...found, status: reasons.length > 0 ? "unavailable" : "ready", reasons };
+  const standIn: Skill = { ...found, status: reasons.length > 0 ? "unavailable" : "ready", reasons };
   const hidden = [...foldersOf(session, skill), answersIn(folder)];
-  return { label, skill: earlier, skills: replacing(session, skill, [earlier]), hidden };
+  return { label, skill: standIn, skills: replacing(session, skill, [standIn]), hidden };
 }
 
 /** The skill with another SKILL.md. It keeps its path in the prompt, and gets an entry of its own in the index. */

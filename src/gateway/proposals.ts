@@ -1,0 +1,77 @@
+// Has the owner's turns reviewed once they have been quiet for a while, and puts each proposal to them.
+import { setTimeout as sleep } from "node:timers/promises";
+import { ownerOrigin } from "../assistant/access/roles.ts";
+import type { Assistant, Frontend } from "../assistant/assistant.ts";
+import type { OwnerChat } from "../assistant/operations.ts";
+import type { Origin } from "../domain/work.ts";
+import { describeError } from "../lib/errors.ts";
+import { isOwnerWaiting, lastUnreviewed, markOffered, unofferedProposals } from "../store/proposals.ts";
+
+const MAX_PAUSE_S = 60;
+
+/** Runs until `signal` aborts. The code that reviews is loaded only when there is a turn to look at. */
+export async function watchForProposals(assistant: Assistant, frontend: Frontend, signal: AbortSignal): Promise<void> {
+  const { db, log } = assistant;
+  const offers = new Set<Promise<unknown>>();
+  function logFault(error: unknown): void {
+    if (!signal.aborted) log.warn({}, `Skill proposals: ${describeError(error)}`);
+  }
+
+  async function look(): Promise<void> {
+    const { enabled, quietS } = assistant.config.skills.proposals;
+    if (!enabled) return;
+    const last = lastUnreviewed(db);
+    if (last && Date.now() - last.at >= quietS * 1000 && !isOwnerWaiting(db)) {
+      const { reviewTurns } = await import("../manage/skills/proposals/review.ts");
+      const { drafts } = await assistant.withSnapshot((snapshot) => reviewTurns(snapshot, signal));
+      for (const { id, skill, state, verdict } of drafts) log.info({ id, skill, state, verdict }, "drafted a skill");
+    }
+    const [id] = unofferedProposals(db);
+    const owner = id !== undefined && assistant.config.skills.proposals.enabled && ownerOrigin(assistant.config, db);
+    if (!owner) return;
+    await db.whenWritable(() => markOffered(db, id));
+    const offered: Promise<unknown> = offer(assistant, frontend, owner, id, signal)
+      .catch(logFault)
+      .finally(() => offers.delete(offered));
+    offers.add(offered);
+  }
+
+  while (!signal.aborted) {
+    const pauseS = Math.min(MAX_PAUSE_S, assistant.config.skills.proposals.quietS);
+    await sleep(pauseS * 1000, undefined, { signal })
+      .then(look)
+      .catch(logFault);
+  }
+  await Promise.all(offers);
+}
+
+async function offer(
+  assistant: Assistant,
+  frontend: Frontend,
+  owner: Origin,
+  id: number,
+  signal: AbortSignal,
+): Promise<void> {
+  const { db } = assistant;
+  const { accept, offerOf } = await import("../manage/skills/chat/proposals.ts");
+  const { getProposal, rejectProposal } = await import("../manage/skills/proposals/proposals.ts");
+  const answer = await frontend.ask(owner, offerOf(getProposal(db, id)), signal, { staysOpen: true });
+  // A shutdown withdraws the question, and leaves the proposal open.
+  if (signal.aborted || answer === "absent") return;
+  if (answer === "no") {
+    await db.whenWritable(() => getProposal(db, id).state === "open" && rejectProposal(db, id));
+    return;
+  }
+  const say: OwnerChat["say"] = (text) => frontend.post(owner, { kind: "notice", text });
+  const chat: OwnerChat = {
+    config: assistant.config,
+    db,
+    signal,
+    say,
+    ask: (question) => frontend.ask(owner, question, signal),
+  };
+  const reply = await accept(chat, String(id)).catch(describeError);
+  await db.whenWritable(() => say(reply));
+  // The chat's menu follows the skills.
+  await assistant.refreshSkills("private");
+}
