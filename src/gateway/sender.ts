@@ -72,7 +72,10 @@ export function createSender(db: Database, log: Logger, channel: Channel, pacer:
           else problems.delete(chat);
           if (failures === 0) log.warn({ chat }, `A reply is waiting to be sent. ${describeError(error)}`);
           const mayAddCopy = !channel.edit && error instanceof ChannelError && error.mayHaveArrived;
-          await sleep(backoffMs(mayAddCopy ? COPY_BACKOFF : BACKOFF, failures++), undefined, { signal });
+          const askedMs = (error instanceof ChannelError && error.retryAfterMs) || 0;
+          await sleep(Math.max(askedMs, backoffMs(mayAddCopy ? COPY_BACKOFF : BACKOFF, failures++)), undefined, {
+            signal,
+          });
         }
       }
     } finally {

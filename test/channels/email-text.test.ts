@@ -97,6 +97,10 @@ describe("a reply's own words", () => {
     expect(splitBody("Pay now", "forward")).toEqual({ own: "", rest: "Pay now", isForward: true });
   });
 
+  test("HTML that is nested without end is given up", () => {
+    expect(textOfHtml(`Hi${"<div>".repeat(200_000)}end`)).toBe("Hi\n[The rest of the mail could not be read.]");
+  });
+
   test("HTML keeps its lists, links and code", () => {
     expect(
       textOfHtml('<ul><li>a &amp;\n b<li><a href="https://x.org/1">one</a></ul><pre>if x:\n  y</pre>').trim(),

@@ -142,6 +142,19 @@ describe("what is read", () => {
     ]);
   });
 
+  test("a command or an answer is taken without the name below it, and a key leaves the inbox and the subject", async () => {
+    const { fake, channel, chat, store } = await onEmail();
+    await store.listen(channel);
+    const kept = fake.thread(ALICE, "Hi").send("/model fast\n\nBest,\nAlice");
+    fake.thread(ALICE, "Re: May I").send("Yes Q1234\nAlice");
+    const deleted = chat.send("Alice", { subject: "/config set key 123" });
+    const [, , input] = await store.holds(3);
+    expect(store.texts()).toEqual(["/model fast", "Yes Q1234", "/config set key 123"]);
+    await expect(channel.deleteInput(input)).rejects.toThrow("your own copy");
+    await channel.send(input.address, { plain: "Done" }, nonce);
+    expect([kept.flags(), deleted.flags(), chat.messages[0].parsed.subject]).toEqual(["S", undefined, "Re: /config"]);
+  });
+
   test("GB2312, HTML and a file in an old encoding arrive as they were meant", async () => {
     const { fake, channel, store } = await onEmail();
     await store.listen(channel);
@@ -176,6 +189,15 @@ describe("the account", () => {
   ])("a check with %o names the cause", async (config, words) => {
     const { check } = await onEmail({}, config);
     await expect(check()).rejects.toMatchObject({ fault: "setup", message: expect.stringContaining(words) });
+  });
+
+  test("a password that is refused again and again is then tried only rarely", async () => {
+    const { channel, address } = await onEmail({}, { smtpPassword: "wrong" });
+    const pauses = [];
+    while (pauses.length < 5) {
+      pauses.push((await channel.send(address, { plain: "Hi" }, nonce).catch((error) => error)).retryAfterMs);
+    }
+    expect(pauses).toEqual([undefined, undefined, undefined, undefined, 300_000]);
   });
 
   test("a check sends nothing, and warns of a provider that adds no verdict", async () => {

@@ -101,6 +101,8 @@ describe("receiving", () => {
     const elsewhere = fake.channel("C0ELSE0001");
     elsewhere.room.hasBot = false;
     expect(await elsewhere.command("")).toContain("direct chat");
+    fake.inject("conversations.info", { status: 503 });
+    expect(await group.command("new")).toContain("could not take");
     expect(store.texts()).toEqual(["/stop", "/new", "!important thing", "/model <fast>", "/help"]);
     expect(store.inputs.slice(3).map(({ address }) => address.chat)).toEqual([group.id, chat.id]);
   });

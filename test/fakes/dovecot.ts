@@ -95,7 +95,7 @@ export async function startDovecot(tls?: { key: string; cert: string }) {
     const names = () =>
       ["new", "cur"].flatMap((folder) => readdirSync(join(root, folder)).map((file) => join(folder, file)));
     return {
-      /** Puts a mail into the inbox as a delivery agent does. Returns a function that gives its flags, such as S for seen. */
+      /** Puts a mail into the inbox as a delivery agent does. Returns a function that gives its flags, such as S for seen, while it is there. */
       deliver(source: Buffer, arrived = new Date()) {
         const file = `${Math.floor(Date.now() / 1000)}.M${String(++count).padStart(6, "0")}.test`;
         writeFileSync(join(root, "tmp", file), source, { mode: 0o644 });
@@ -105,7 +105,7 @@ export async function startDovecot(tls?: { key: string; cert: string }) {
         return () =>
           names()
             .find((each) => each.includes(file))
-            ?.split(":2,")[1] ?? "";
+            ?.replace(/^[^:]*(:2,)?/, "");
       },
       /** Makes Dovecot number the mails anew, as after a move to another server. */
       renumber() {

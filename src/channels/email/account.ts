@@ -27,6 +27,10 @@ export interface EmailSettings {
   proxy?: string;
 }
 
+/** Providers lock an account after too many failed logins. So after a few, each further one waits this long. */
+const QUICK_LOGINS = 4;
+const LOGIN_PAUSE_MS = 5 * 60_000;
+
 export const LOGIN_HINT = "Most providers want an app password here, and not the account's own";
 
 export function requireConsent({ consentGranted }: EmailSettings): void {
@@ -55,4 +59,21 @@ export function cannotReach(server: string, error: unknown, noTls: string): Chan
     );
   }
   return new ChannelError("transient", `${server} could not be reached (${describeError(error)}).`);
+}
+
+/** Returns a function to pass each attempt on one server through. It adds a long pause once the setup is refused again and again. */
+export function sparingLogins(): (attempt: Promise<void>) => Promise<void> {
+  let refusals = 0;
+  return async (attempt) => {
+    try {
+      await attempt;
+      refusals = 0;
+    } catch (error) {
+      if (!(error instanceof ChannelError)) throw error;
+      refusals = error.fault === "setup" ? refusals + 1 : 0;
+      throw refusals > QUICK_LOGINS
+        ? new ChannelError("setup", error.message, { retryAfterMs: LOGIN_PAUSE_MS })
+        : error;
+    }
+  };
 }

@@ -1,24 +1,30 @@
 // The email channel: writing mail, and the check of an account. `listen.ts` receives.
 import MailComposer from "nodemailer/lib/mail-composer";
-import type { Address, Channel, ChannelLimits, OutgoingFile, Part } from "../../domain/channel.ts";
+import {
+  type Address,
+  type Channel,
+  ChannelError,
+  type ChannelLimits,
+  type OutgoingFile,
+  type Part,
+} from "../../domain/channel.ts";
 import type { Logger } from "../../lib/log.ts";
 import type { BotCheck } from "../definition.ts";
 import { splitReply } from "../markdown/split.ts";
-import { type EmailSettings, ownAddresses } from "./account.ts";
+import { type EmailSettings, ownAddresses, sparingLogins } from "./account.ts";
 import { parseHeaders } from "./headers.ts";
 import { htmlBody, MAIL_HTML, MAX_TEXT } from "./html.ts";
 import { type Mailbox, visitMailbox } from "./imap.ts";
 import { createListen } from "./listen.ts";
 import { fetchAttachment } from "./parts.ts";
 import { submit } from "./smtp.ts";
-import { threadHeaders } from "./thread.ts";
+import { answeredId, threadHeaders } from "./thread.ts";
 import { ownVerdicts } from "./verdict.ts";
 
 const LIMITS = {
   perSecond: 2,
   textLength: MAX_TEXT,
   nonceMs: 0,
-  // Providers lock an account after too many failed logins.
   reconnectMs: 60_000,
   downloadBytes: 25 * 2 ** 20,
   // Encoded, that is the 25 MB which most providers take.
@@ -35,6 +41,9 @@ const automatic = ({ replyTo }: Address): Record<string, string> => ({
 });
 
 export function openEmail(settings: EmailSettings, log: Logger): Channel {
+  const [sending, listening] = [sparingLogins(), sparingLogins()];
+  const listen = createListen(settings, log);
+
   async function write(
     address: Address,
     nonce: string,
@@ -62,22 +71,36 @@ export function openEmail(settings: EmailSettings, log: Logger): Channel {
         { filename: file.name, content: Buffer.from(file.bytes), contentTransferEncoding: "base64" },
       ],
     });
-    await submit(settings, { to: address.chat, source: await mail.compile().build() });
+    await sending(submit(settings, { to: address.chat, source: await mail.compile().build() }));
     return nonce;
   }
 
   return {
     name: "email",
     limits: LIMITS,
-    listen: createListen(settings, log),
+    listen: (listener, signal) => listening(listen(listener, signal)),
     render: (text, format) => splitReply(text, MAIL_HTML, format),
     send: (address, part, { nonce }) => write(address, nonce, part),
     async sendFile(address, file, nonce, caption) {
       await write(address, nonce, { plain: [caption ?? [], file.name].flat().join("\n") }, file);
     },
+    async deleteInput({ address }) {
+      await visitMailbox(settings, new AbortController().signal, (mailbox) => deleteMail(mailbox, address));
+      throw new ChannelError("rejected", "It is gone from my inbox, but your own copy is still among your sent mail.");
+    },
     download: (attachment, signal) =>
       visitMailbox(settings, signal, (mailbox) => fetchAttachment(mailbox, attachment, LIMITS.downloadBytes)),
   };
+}
+
+/** Deletes the mail that an address replies to. A search matches parts of a header, so what it finds is compared in full. */
+async function deleteMail({ client }: Mailbox, address: Address): Promise<void> {
+  const id = answeredId(address);
+  const found = id ? await client.fetchAll({ header: { "message-id": id } }, { envelope: true }, { uid: true }) : [];
+  for (const { uid, envelope } of found) {
+    const isIt = envelope?.messageId === id && envelope?.from?.[0]?.address?.toLowerCase() === address.chat;
+    if (isIt) await client.messageDelete(String(uid), { uid: true });
+  }
 }
 
 /** It logs in to both servers, and changes and sends nothing. */

@@ -7,6 +7,8 @@ import type { Dialect } from "../markdown/split.ts";
 /** A mail has no real limit, so a reply is one mail. */
 export const MAX_TEXT = 500_000;
 
+/** Each tag costs the parser time for all the tags that are open around it. */
+const MAX_DEPTH = 1000;
 const UNSEEN = /^(head|style|script|title|template)$/;
 const BLOCK = /^(div|p|li|tr|h[1-6]|pre|blockquote|table|ul|ol|hr|section)$/;
 
@@ -14,7 +16,7 @@ const BLOCK = /^(div|p|li|tr|h[1-6]|pre|blockquote|table|ul|ol|hr|section)$/;
 export function textOfHtml(html: string): string {
   const lines: string[] = [];
   let [line, linkText, href] = ["", "", ""];
-  const depth = { unseen: 0, blockquote: 0, pre: 0 };
+  const depth = { all: 0, unseen: 0, blockquote: 0, pre: 0 };
 
   function endLine(): void {
     lines.push((depth.blockquote > 0 ? "> " : "") + (depth.pre > 0 ? line : line.trim()));
@@ -22,11 +24,17 @@ export function textOfHtml(html: string): string {
   }
   function crossTag(name: string, step: 1 | -1): void {
     if (BLOCK.test(name) && line.trim()) endLine();
+    else if (BLOCK.test(name)) line = "";
+    depth.all += step;
+    if (depth.all > MAX_DEPTH) {
+      line += "[The rest of the mail could not be read.]";
+      parser.pause();
+    }
     if (UNSEEN.test(name)) depth.unseen += step;
     if (name === "blockquote" || name === "pre") depth[name] += step;
   }
 
-  new Parser({
+  const parser = new Parser({
     onopentag(name, attributes) {
       crossTag(name, 1);
       if (name === "br") endLine();
@@ -50,7 +58,8 @@ export function textOfHtml(html: string): string {
       crossTag(name, -1);
       if (name === "p") endLine();
     },
-  }).end(html);
+  });
+  parser.end(html);
   endLine();
   return lines.join("\n").replace(/\n{3,}/g, "\n\n");
 }

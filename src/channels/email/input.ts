@@ -3,6 +3,7 @@ import type { FetchMessageObject } from "imapflow";
 import type { Input, Sender } from "../../domain/channel.ts";
 import { clipMiddle, oneLine } from "../../lib/text/clip.ts";
 import { fingerprint } from "../../lib/text/fingerprint.ts";
+import { startsWithCommand } from "../commands.ts";
 import type { Header } from "./headers.ts";
 import type { Mailbox } from "./imap.ts";
 import { attachmentsOf, fetchText, sortParts } from "./parts.ts";
@@ -10,6 +11,8 @@ import { splitBody } from "./quotes.ts";
 import { threadOf } from "./thread.ts";
 
 const MAX_FILES = 20;
+/** As in `yes Q4821`. */
+const ANSWER = /^[a-z]+[ ,:]+q\d{4}[.!]?$/i;
 const FORWARD_SUBJECT = /^(fwd?|wg|tr|rv|转发|轉寄)\s?[:：]/i;
 const REPLY_SUBJECT = /^(re|aw|sv|回复|答复|回覆)\s?[:：]/i;
 
@@ -50,11 +53,9 @@ export async function toInputs(
 
   const attachments = attachmentsOf(mailbox, uid, files);
   const dropped = attachments.splice(MAX_FILES).length;
-  // The subject is said once, and not above a command, which must come first.
-  const heading = kind === "new" && own && subject && !own.startsWith("/") ? `Subject: ${subject}` : "";
-  const words = own || (kind === "new" ? subject : "");
+  const words = wordsOf(kind === "new" ? subject : "", own);
   const note = dropped > 0 ? `[${dropped} more files were left out: a mail may have ${MAX_FILES}.]` : "";
-  const text = [heading, clipMiddle(words, maxChars), note].filter(Boolean).join("\n\n");
+  const text = [clipMiddle(words, maxChars), note].filter(Boolean).join("\n\n");
 
   if (isForward && rest) {
     const forward = { ...outline, text: clipMiddle(rest, maxChars), forwardedFrom: "another mail", attachments };
@@ -69,6 +70,17 @@ export async function toInputs(
   const isNewHistory = rest !== "" && !isAnswered && !(await hasMail(mailbox, earlier[0]));
   const quoted = isNewHistory ? { from: "the people in this thread", text: clipMiddle(rest, maxChars) } : undefined;
   return text || quoted || attachments.length > 0 ? [{ ...outline, text, quoted, attachments }] : [];
+}
+
+/** A command, or the answer to a question, is taken without the greeting or the name that follows it. */
+function wordsOf(subject: string, body: string): string {
+  const [paragraph = ""] = body.split(/\n\s*\n/, 1);
+  const [line = ""] = body.split("\n", 1);
+  if (startsWithCommand(subject)) return subject;
+  if (startsWithCommand(body)) return paragraph;
+  if (ANSWER.test(line.trim())) return line.trim();
+  // A skill's `/name` must come first too.
+  return subject && body && !body.startsWith("/") ? `Subject: ${subject}\n\n${body}` : body || subject;
 }
 
 async function hasMail({ client }: Mailbox, id: string | undefined): Promise<boolean> {

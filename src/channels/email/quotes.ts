@@ -2,7 +2,7 @@
 
 /** "On …, Anna wrote:", in the languages of common programs. It may be wrapped over two lines. */
 const ATTRIBUTION =
-  /(wrote|writes|schrieb|a écrit|escribió|escreveu|ha scritto|schreef|skrev|napisał|написал|пишет|写道|寫道|작성|<\S+@\S+>).{0,120}[:：]$/i;
+  /(wrote|writes|schrieb|a écrit|escribió|escreveu|ha scritto|schreef|skrev|napisał|написал|пишет|写道|寫道|작성|<[^\s<>@]+@[^\s<>]+>).{0,120}[:：]$/i;
 const ATTRIBUTION_START = /^(On|Am|Le|El|Em|Il|Op|Den|在)\s?.*\d/;
 /** Programs that do not mark quoted lines put one of these above the history, or the headers of the earlier mail. */
 const DIVIDER =

@@ -3,6 +3,7 @@ import type { MessageEnvelopeObject } from "imapflow";
 import type { Address } from "../../domain/channel.ts";
 import { clip, oneLine } from "../../lib/text/clip.ts";
 import { fingerprint } from "../../lib/text/fingerprint.ts";
+import { startsWithCommand } from "../commands.ts";
 import { type Header, valuesOf } from "./headers.ts";
 
 /** Stands for the conversation of mail that the bot began, such as a job's result. */
@@ -39,8 +40,9 @@ export function threadOf(
   const [first, ...others] = [...earlier, ...idsIn(valuesOf(headers, "message-id")).slice(0, 1)];
   const named = earlier.map((id) => OWN_ID.exec(id)?.[1]).findLast(Boolean);
   const thread = named ?? fingerprint(first ?? key).slice(0, 12);
+  // What follows the name of a command may be a key.
   const replyTo: ReplyTo = {
-    subject: clip(oneLine(subject), 200),
+    subject: startsWithCommand(subject) ? subject.replace(/\s.*/s, "") : clip(oneLine(subject), 200),
     references: first ? [first, ...others.slice(-MAX_REFERENCES)] : [],
   };
   return {
@@ -54,6 +56,11 @@ export function threadOf(
     earlier,
     isAnswered: named !== undefined,
   };
+}
+
+/** The id of the mail that an address replies to. */
+export function answeredId({ replyTo }: Address): string | undefined {
+  return replyTo && (JSON.parse(replyTo) as ReplyTo).references.at(-1);
 }
 
 /** The same for each attempt with one nonce, so that a mail program can drop a second copy. */

@@ -1,5 +1,5 @@
 // Turns a Feishu message into an `Input`.
-import { commandNamed } from "../../domain/chat-commands.ts";
+import { startsWithCommand } from "../commands.ts";
 import type { ReadMessage } from "../feed.ts";
 import type { Threads } from "../threads.ts";
 import type { Call, FeishuSettings } from "./api.ts";
@@ -70,7 +70,7 @@ export async function readMessage(
   const addressed =
     !group ||
     isMentioned ||
-    commandNamed(/^\/([a-z]+)(?!\S)/i.exec(text)?.[1] ?? "") !== undefined ||
+    startsWithCommand(text) ||
     // In the bot's topic, people can still speak to each other by name.
     ((isToBot || Boolean(known?.isOwn)) && mentions.length === 0);
 

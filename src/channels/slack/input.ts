@@ -1,6 +1,6 @@
 // Turns a Slack message into an `Input`.
 import type { Address, Attachment, Input, Sender } from "../../domain/channel.ts";
-import { commandNamed } from "../../domain/chat-commands.ts";
+import { startsWithCommand } from "../commands.ts";
 import type { ReadMessage } from "../feed.ts";
 import type { Threads } from "../threads.ts";
 import { type Call, type Message, type SlackSettings, threadOf, timeOf } from "./api.ts";
@@ -78,7 +78,7 @@ export async function readMessage(reading: Reading, chat: string, message: Messa
   const known = threads.find(chat, message.thread_ts ?? ts);
 
   const typed = await plainText(reading, written);
-  const isCommand = commandNamed(/^!([a-z]+)(?!\S)/i.exec(typed)?.[1] ?? "") !== undefined;
+  const isCommand = startsWithCommand(typed, "!");
   const isMentioned = written.includes(`<@${me}`);
   const isOwnThread = isReply && (known?.isOwn || message.parent_user_id === me);
   const addressed =

@@ -75,15 +75,20 @@ export function createListen(settings: SlackSettings, api: SlackApi, log: Logger
     await feed.catchUp();
   }
 
+  /** The slash command works in every chat of the workspace, but the bot can answer only in its own. */
+  async function chatToAnswerIn({ channel_id: channel, user_id: user }: SlashCommand): Promise<string> {
+    type Info = { channel: { is_member?: boolean } };
+    const info = isDirect(channel)
+      ? undefined
+      : await call<Info>("conversations.info", { channel }).catch(unlessRefused);
+    return info?.channel.is_member ? channel : api.directChat(user);
+  }
+
   /** `/nanobot new` is `/new`. Returns the words that acknowledge it, which only its sender sees. */
   async function passOnCommand(command: SlashCommand, listener: Listener, reading: Reading): Promise<string> {
     const { channel_id: typedIn, user_id: user } = command;
-    // The command works in every chat of the workspace, but the bot can answer only in its own.
-    type Info = { channel: { is_member?: boolean } };
-    const info = isDirect(typedIn)
-      ? undefined
-      : await call<Info>("conversations.info", { channel: typedIn }).catch(unlessRefused);
-    const chat = info?.channel.is_member ? typedIn : await api.directChat(user);
+    const chat = await chatToAnswerIn(command).catch((error: unknown) => ({ problem: describeError(error) }));
+    if (typeof chat !== "string") return escapeMarkup(`I could not take that command. ${chat.problem}`);
     if (!isAllowedChat(settings, chat)) return "I don't answer here.";
     const text = `/${(await plainText(reading, command.text)).replace(/^[/!]/, "") || "help"}`;
     const sender = await senderOf(user);

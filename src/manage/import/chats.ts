@@ -37,11 +37,29 @@ export function findChat(context: ImportContext, key: string, group?: boolean): 
     return chatAt(context, address, person?.sender.id);
   }
 
+  const [, room, root] = /^slack:([CDG][A-Z\d]+)(?::(\d+\.\d+))?$/.exec(key) ?? [];
+  if (room) {
+    const person = allPeople(context.db).find((each) => each.channel === "slack" && each.chat === room);
+    return chatAt(
+      context,
+      { channel: "slack", chat: room, thread: root, group: !room.startsWith("D") },
+      person?.sender.id,
+    );
+  }
+
+  // A direct chat goes by its person's id.
+  const [, place, topic] = /^feishu:(o[uc]_[\w-]+)(?::(om_[\w-]+))?$/.exec(key) ?? [];
+  if (place) {
+    return chatAt(context, { channel: "feishu", chat: place, thread: topic, group: place.startsWith("oc_") }, place);
+  }
+
+  const writer = key.startsWith("email:") && findChannel("email")?.ids.parseUser(key.slice("email:".length));
+  if (writer) return chatAt(context, { channel: "email", chat: writer, group: false }, writer);
+
   const [channel = "", rest] = key.split(":");
   if (/^(heartbeat|cron|dream|system|subagent)$/.test(channel)) return "it is Python nanobot's own background work";
   if (channel === "unified") return "it mixes the chats of everyone who wrote to the bot";
-  if (channel === "telegram" || channel === "discord") return "its name is not that of a chat";
-  if (findChannel(channel)) return `conversations on ${channel} are not imported`;
+  if (findChannel(channel)) return "its name is not that of a chat";
   if (channel !== "cli" && rest !== undefined) return `there is no ${channel} channel here`;
   const origin = terminalOrigin(context.db, key);
   return { ...origin, origin };
