@@ -19,6 +19,7 @@ import versionBatches from "./migrations/013-version-batches.sql";
 import webChats from "./migrations/014-web-chats.sql";
 import said from "./migrations/015-said.sql";
 import skillProposals from "./migrations/016-skill-proposals.sql";
+import sandboxes from "./migrations/017-sandboxes.sql";
 import { indexAgain, isIndexEmpty } from "./said.ts";
 import { faultOf, isStoreFault, StoreError } from "./store-error.ts";
 
@@ -40,6 +41,7 @@ const MIGRATIONS = [
   webChats,
   said,
   skillProposals,
+  sandboxes,
 ];
 
 export const LATEST_VERSION: number = MIGRATIONS.length;
