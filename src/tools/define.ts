@@ -92,7 +92,7 @@ const ARGUMENT_ALIASES: Record<string, Record<string, string[]>> = {
 
 /** The same for the values of `action`. */
 const ACTION_ALIASES: Record<string, Record<string, string[]>> = {
-  process: { output: ["poll", "log"], stop: ["kill"] },
+  process: { output: ["poll", "log"], write: ["submit"], stop: ["kill"] },
 };
 
 /**

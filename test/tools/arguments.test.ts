@@ -39,7 +39,7 @@ test("an edit in another assistant's words is checked and kept as a version like
 test("another assistant's process call becomes ours", () => {
   const spec = { name: "process", description: "", parameters: { properties: { action: {}, id: {}, text: {} } } };
   expect(withOwnNames(spec, { action: "poll", sessionId: "1" })).toEqual({ action: "output", id: "1" });
-  expect(withOwnNames(spec, { action: "write", sessionId: "1", data: "y" })).toEqual({
+  expect(withOwnNames(spec, { action: "submit", sessionId: "1", data: "y" })).toEqual({
     action: "write",
     id: "1",
     text: "y",

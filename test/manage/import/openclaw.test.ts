@@ -230,6 +230,29 @@ test("the databases of later versions are read while OpenClaw has them open, and
   expect(contentsOf(home.path(".openclaw"))).toEqual(before);
 });
 
+test("Slack, Feishu and a ban on commands come over, and a value that we refuse is reported", async () => {
+  const { load, run, jobs } = moving({
+    "openclaw.json": {
+      agents: { defaults: { userTimezone: "Mars/Olympus" } },
+      tools: { profile: "messaging" },
+      channels: {
+        slack: { botToken: "xoxb-1", appToken: "xapp-1", dm: { policy: "open", allowFrom: ["<@U024BE7LH>", "*"] } },
+        feishu: { domain: "lark", allowFrom: ["ou_1"], accounts: { main: { appId: "cli_1", appSecret: "s3cret" } } },
+      },
+    },
+    "cron/jobs.json": { jobs: [job("dm", { sessionKey: "agent:main:slack:direct:u024be7lh" })] },
+  });
+  expect((await run()).reasons).toMatch(/The time zone: .*not an IANA time zone.*Berlin\.$/m);
+  expect(load()).toMatchObject({
+    tools: { exec: { enable: false } },
+    channels: {
+      slack: { enabled: true, botToken: "xoxb-1", appToken: "xapp-1", allowFrom: ["U024BE7LH", "*"] },
+      feishu: { enabled: true, appId: "cli_1", appSecret: "s3cret", domain: "lark", allowFrom: ["ou_1"] },
+    },
+  });
+  expect(jobs().dm.origin).toMatchObject({ audience: "private", address: { channel: "slack" } });
+});
+
 test("a job keeps its time and its chat, and gains no rights", async () => {
   const anchorMs = Date.now() + 123_000;
   const list = [

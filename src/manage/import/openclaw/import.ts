@@ -50,6 +50,7 @@ export async function importFromOpenClaw(
   }
   return {
     ...report,
+    settings: [...new Set(report.settings)],
     left: report.left.map(({ what, why }) => ({ what: context.mask(what), why: context.mask(why) })),
   };
 }

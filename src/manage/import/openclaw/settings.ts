@@ -79,7 +79,7 @@ function saveSettings(context: OpenClawContext, changes: Fields): void {
   } catch (error) {
     // The first line tells the user to fix a file that was not written.
     if (error instanceof UsageError) {
-      error.message = oneLine(error.message.replace(/^.*\n/, "").replace(/line \d+: /gi, ""));
+      error.message = oneLine(error.message.replace(/^.*\n/, "").replace(/ \(line \d+\)/g, ""));
     }
     throw error;
   }
@@ -98,12 +98,7 @@ export async function importOtherSettings(context: OpenClawContext): Promise<voi
   if (interval === 0) await single("The heartbeat", "gateway.heartbeat.enabled", false);
   else await single("The heartbeat", "gateway.heartbeat.intervalS", interval);
 
-  const tools = [fieldsOf(settings.tools), fieldsOf(agent.settings.tools)];
-  const denied = tools.flatMap(({ deny }) => stringsOf(deny));
-  if (
-    denied.some((name) => /^(\*|exec|bash|group:runtime)$/i.test(name)) ||
-    tools.some(({ exec }) => fieldsOf(exec).security === "deny")
-  ) {
+  if ([settings.tools, agent.settings.tools].map(fieldsOf).some(bansCommands)) {
     await single("The ban on commands", "tools.exec.enable", false);
   }
 
@@ -112,6 +107,15 @@ export async function importOtherSettings(context: OpenClawContext): Promise<voi
   }
   const others = Object.keys(settings).filter((key) => !COVERED.has(key));
   if (others.length > 0) context.leave(`The config's ${others.join(", ")}`, "these sections work otherwise here");
+}
+
+/** Whether a policy for tools leaves out `exec`. What OpenClaw's bot could not do, ours should not begin to do. */
+function bansCommands({ allow, alsoAllow, deny, profile, exec }: Fields): boolean {
+  const hasExec = (list: unknown): boolean =>
+    stringsOf(list).some((name) => /^(\*|exec|bash|group:runtime)$/i.test(name));
+  if (hasExec(deny) || fieldsOf(exec).security === "deny") return true;
+  const isLimited = stringsOf(allow).length > 0 || profile === "minimal" || profile === "messaging";
+  return isLimited && !hasExec(allow) && !hasExec(alsoAllow);
 }
 
 /** A duration such as `30m` or `1h30m`. A bare number is minutes. */

@@ -38,7 +38,11 @@ export async function importSkills(context: OpenClawContext): Promise<void> {
     expandPath(path, home.folder),
   );
   await orLeave(context, "The extra folders of skills", () =>
-    importListEntries(context, "skills.extraDirs", extraDirs),
+    importListEntries(
+      context,
+      "skills.extraDirs",
+      extraDirs.filter((path) => existsSync(path)),
+    ),
   );
 
   const entries = new Map(
