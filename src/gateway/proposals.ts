@@ -5,19 +5,23 @@ import type { Assistant, Frontend } from "../assistant/assistant.ts";
 import type { OwnerChat } from "../assistant/operations.ts";
 import type { Origin } from "../domain/work.ts";
 import { describeError } from "../lib/errors.ts";
-import { isOwnerWaiting, lastUnreviewed, markOffered, unofferedProposals } from "../store/proposals.ts";
+import { allProposals, isOwnerWaiting, lastUnreviewed, markOffered, unofferedProposals } from "../store/proposals.ts";
 
 const MAX_PAUSE_S = 60;
 
 /** Runs until `signal` aborts. The code that reviews is loaded only when there is a turn to look at. */
 export async function watchForProposals(assistant: Assistant, frontend: Frontend, signal: AbortSignal): Promise<void> {
   const { db, log } = assistant;
-  const offers = new Set<Promise<unknown>>();
+  /** The questions that are open, by proposal. */
+  const offers = new Map<number, { withdraw: AbortController; ended: Promise<unknown> }>();
   function logFault(error: unknown): void {
     if (!signal.aborted) log.warn({}, `Skill proposals: ${describeError(error)}`);
   }
 
   async function look(): Promise<void> {
+    // A proposal may be decided by a command while its buttons are still in the chat.
+    const open = offers.size > 0 ? allProposals(db).filter(({ state }) => state === "open") : [];
+    for (const [id, { withdraw }] of offers) if (!open.some((each) => each.id === id)) withdraw.abort();
     const { enabled, quietS } = assistant.config.skills.proposals;
     if (!enabled) return;
     const last = lastUnreviewed(db);
@@ -30,10 +34,11 @@ export async function watchForProposals(assistant: Assistant, frontend: Frontend
     const owner = id !== undefined && assistant.config.skills.proposals.enabled && ownerOrigin(assistant.config, db);
     if (!owner) return;
     await db.whenWritable(() => markOffered(db, id));
-    const offered: Promise<unknown> = offer(assistant, frontend, owner, id, signal)
+    const withdraw = new AbortController();
+    const ended = offer(assistant, frontend, owner, id, withdraw.signal)
       .catch(logFault)
-      .finally(() => offers.delete(offered));
-    offers.add(offered);
+      .finally(() => offers.delete(id));
+    offers.set(id, { withdraw, ended });
   }
 
   while (!signal.aborted) {
@@ -42,7 +47,8 @@ export async function watchForProposals(assistant: Assistant, frontend: Frontend
       .then(look)
       .catch(logFault);
   }
-  await Promise.all(offers);
+  for (const { withdraw } of offers.values()) withdraw.abort();
+  await Promise.all([...offers.values()].map(({ ended }) => ended));
 }
 
 async function offer(
@@ -56,13 +62,13 @@ async function offer(
   const { accept, offerOf } = await import("../manage/skills/chat/proposals.ts");
   const { getProposal, rejectProposal } = await import("../manage/skills/proposals/proposals.ts");
   const answer = await frontend.ask(owner, offerOf(getProposal(db, id)), signal, { staysOpen: true });
-  // A shutdown withdraws the question, and leaves the proposal open.
+  // A question that was withdrawn, as at a shutdown, decides nothing.
   if (signal.aborted || answer === "absent") return;
+  const say: OwnerChat["say"] = (text) => frontend.post(owner, { kind: "notice", text });
   if (answer === "no") {
     await db.whenWritable(() => getProposal(db, id).state === "open" && rejectProposal(db, id));
     return;
   }
-  const say: OwnerChat["say"] = (text) => frontend.post(owner, { kind: "notice", text });
   const chat: OwnerChat = {
     config: assistant.config,
     db,

@@ -2,6 +2,7 @@ import { existsSync, statSync } from "node:fs";
 import { afterEach, expect, test, vi } from "vitest";
 import { acceptProposal, listProposals } from "../../../src/manage/skills/proposals/proposals.ts";
 import { reviewTurns } from "../../../src/manage/skills/proposals/review.ts";
+import { sealedConfig } from "../../../src/manage/skills/testing/sealed.ts";
 import { deleteSession } from "../../../src/store/sessions.ts";
 import { originOf, OWNER } from "../../assistant/bot.ts";
 import { ownerBot } from "../../assistant/owner-bot.ts";
@@ -255,9 +256,12 @@ test("a procedure that is worked out twice becomes a new skill, under a name tha
   expect((await review()).drafts).toMatchObject([{ verdict: "The name bank is taken." }]);
   await workOut("cli:d", ...steps);
   expect((await review()).drafts).toMatchObject([{ state: "open", kind: "new", occasion: "repetition" }]);
-  // Without a sandbox nothing could keep a command from the network.
-  expect(model.requests.at(-1)!.tools).not.toContain("exec");
   await say("/skill accept 2");
   expect(statSync(`${home.workspace}/skills/rain/scripts/sum.sh`).mode & 0o100).toBe(0o100);
   expect(await say("/skill test rain")).toContain("1 of 1 case passed");
+});
+
+test("with no sandbox to keep them from the network, a draft's runs have no commands", async () => {
+  const { assistant } = await world({ tools: { exec: { enable: true } } });
+  expect((await sealedConfig(assistant.config, { confinement: async () => "ask" })).tools.exec.enable).toBe(false);
 });

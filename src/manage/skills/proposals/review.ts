@@ -105,7 +105,11 @@ async function review(assistant: Assistant, signal: AbortSignal): Promise<Propos
   });
   try {
     const followUps = moments.filter(({ occasion }) => occasion === "correction").slice(0, MAX_FOLLOW_UPS);
-    const corrections = await confirmCorrections(session, followUps);
+    const corrections = await confirmCorrections(session, followUps).catch((error: unknown) => {
+      // A reply that cannot be read costs only the corrections. A provider's fault ends the review.
+      if (error instanceof OperationError) return [];
+      throw error;
+    });
     const drafts: Proposal[] = [];
     const tried = new Set<string | number>();
     for (const moment of [...corrections, ...moments.filter(({ occasion }) => occasion !== "correction")]) {

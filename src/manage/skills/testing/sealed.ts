@@ -19,10 +19,10 @@ const SEALED_TOOLS = new Set([
 ]);
 const MAX_STEPS = 15;
 
-/** Only a sandbox can keep a command from the network. Where the owner's shell has none, a sealed run has no commands. */
-export async function sealedConfig(config: Config, ownersShell: Shell): Promise<Config> {
+/** Only a sandbox can keep a command from the network. Where the machine has none, a sealed run has no commands. */
+export async function sealedConfig(config: Config, shell: Pick<Shell, "confinement">): Promise<Config> {
   const { agents, skills, tools, env } = config;
-  const enable = tools.exec.enable && typeof (await ownersShell.confinement()) !== "string";
+  const enable = tools.exec.enable && typeof (await shell.confinement()) !== "string";
   const { maxToolIterations } = agents.defaults;
   return {
     ...config,

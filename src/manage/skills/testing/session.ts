@@ -52,8 +52,11 @@ export async function openEvalSession(given: Config, options: EvalOptions): Prom
     ...given,
     // No fallbacks: their results would be reported as the configured model's.
     agents: { ...agents, defaults: { ...agents.defaults, fallbackModels: [] } },
-    // An unconfined command can change real things, so a test always asks first.
-    tools: { ...tools, exec: { ...tools.exec, sandbox: tools.exec.sandbox === "auto" ? "auto" : "ask" } },
+    // An unconfined command can change real things, so a test always asks first. A sealed one uses any sandbox there is.
+    tools: {
+      ...tools,
+      exec: { ...tools.exec, sandbox: options.sealed || tools.exec.sandbox === "auto" ? "auto" : "ask" },
+    },
   };
   const real = await openAssistant(config);
   const library = await real.skills("private");
