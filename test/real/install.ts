@@ -7,8 +7,10 @@ import { join } from "node:path";
 export const CACHE = process.env.NANOBOT_REAL_DIR ?? join(homedir(), ".cache", "nanobot-real");
 
 /** Their conda-forge builds clash, so each has an environment of its own. */
+const LLAMA_CPP = ["llama.cpp", "llama.cpp=9222=cpu*"];
 const PACKAGES = {
-  "llama-server": ["llama.cpp", "llama.cpp=9222=cpu*"],
+  "llama-server": LLAMA_CPP,
+  "llama-quantize": LLAMA_CPP,
   ollama: ["ollama", "ollama=0.24.0=cpu*"],
   "whisper-server": ["whisper.cpp", "whisper.cpp=1.8.3"],
 };
@@ -21,7 +23,7 @@ export function run(command: string, args: string[], env = process.env): void {
   }
 }
 
-/** The path of a server's program. */
+/** The path of a program. */
 export function program(name: keyof typeof PACKAGES): string {
   const [folder, requirement] = PACKAGES[name];
   const path = join(CACHE, folder, "bin", name);

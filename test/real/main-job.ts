@@ -1,15 +1,18 @@
 // How often a real model follows the right skill to the right number. Usage: npm run real-model -- [options]
+import { rmSync } from "node:fs";
+import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { createHome } from "../fakes/home.ts";
 import { startTelegram } from "../fakes/telegram.ts";
-import { startLlamaCpp } from "./servers.ts";
+import { CACHE } from "./install.ts";
+import { startSmolLm3 } from "./servers.ts";
 import { rateOf, startServices, temperatureIn } from "./services.ts";
 
 const { values: options } = parseArgs({
   options: {
-    /** A running OpenAI-compatible server and its model. By default llama.cpp is started with SmolLM2 1.7B. */
+    /** A running OpenAI-compatible server and its model. By default Ollama is started with SmolLM3 3B. */
     server: { type: "string" },
-    model: { type: "string", default: "smollm2" },
+    model: { type: "string", default: "smollm3:3b" },
     /** The questions on which wording was tried out, in place of those that it is measured on. */
     tuning: { type: "boolean" },
     /** How to ask: `agent`, `telegram`, or `outright`, which puts /exchange-rate or /weather before the question. */
@@ -57,15 +60,18 @@ const hasNumber = (answer: string, expected: number) =>
   );
 
 const [services, telegram] = [await startServices(), await startTelegram()];
-const server = options.server ? undefined : await startLlamaCpp("1.7b");
+const server = options.server ? undefined : await startSmolLm3();
 const extraBody = options.temperature ? { temperature: Number(options.temperature) } : undefined;
+// The prompt names the workspace. While that stays the same, a running server need not read the prompt again.
+const workspace = join(CACHE, "workspace");
+rmSync(workspace, { recursive: true, force: true });
 const home = createHome({
   env: services.env,
   config: {
     ...services.config,
-    providers: { custom: { apiBase: options.server ?? server!.url, extraBody } },
+    providers: { custom: { apiBase: options.server ?? server!.url, extraBody, idleTimeoutS: 3600 } },
     // The limits only keep a run that has gone astray short.
-    agents: { defaults: { model: `custom/${options.model}`, maxTokens: 120, maxToolIterations: 4 } },
+    agents: { defaults: { model: `custom/${options.model}`, workspace, maxTokens: 200, maxToolIterations: 5 } },
     channels: { telegram: telegram.config },
     gateway: { port: 0, heartbeat: { enabled: false } },
   },
@@ -75,7 +81,9 @@ const home = createHome({
 async function ask(way: string, text: string, index: number): Promise<{ session: string; answer: string }> {
   if (way !== "telegram") {
     const session = `${way}-${index}`;
-    return { session, answer: (await home.run(["agent", "-s", session, "-m", text])).stdout };
+    const { code, stdout, stderr } = await home.run(["agent", "-s", session, "-m", text]);
+    if (code !== 0) console.error(stderr);
+    return { session, answer: stdout };
   }
   const session = `telegram:${telegram.config.allowFrom[0]}:topic:${index + 1}`;
   const chat = telegram.direct().topic(index + 1);

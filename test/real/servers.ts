@@ -7,6 +7,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { serve } from "../fakes/server.ts";
 import { CACHE, download, program, run } from "./install.ts";
+import { smollm3Model } from "./smollm3-model.ts";
 import { whisperModel } from "./whisper-model.ts";
 
 /** The small one is quick. The large one is able to call tools. Both have a window of 8,192 tokens. */
@@ -56,26 +57,42 @@ async function start(path: string, readyPath: string, launch: (host: string) => 
 
 const listenAt = (host: string) => ["--host", "127.0.0.1", "--port", host.split(":")[1]];
 
-/** Ollama on its defaults, with these models as `smollm2:SIZE`. It also converts them from Hugging Face's format. */
-export async function startOllama(...sizes: Size[]) {
+/** Ollama on its defaults. `create` gives it a model from a file or a folder, with a template from this folder. */
+async function startEmptyOllama() {
   const ollama = program("ollama");
   const server = await start(ollama, "/api/version", (host) => ({
     args: ["serve"],
     env: { OLLAMA_HOST: host, OLLAMA_NO_CLOUD: "1" },
   }));
-  const modelfile = join(CACHE, "Modelfile");
-  for (const size of sizes) {
-    const gguf = join(CACHE, `${size}.gguf`);
-    const converted = existsSync(gguf);
-    const source = converted ? gguf : download(MODELS[size], MODEL_FILES);
-    const template = readFileSync(beside("smollm2.gotmpl"), "utf8");
+  function create(name: string, source: string, templateFile: string, args: string[] = []): void {
+    const modelfile = join(CACHE, "Modelfile");
+    const template = readFileSync(beside(templateFile), "utf8");
     const parameters = `PARAMETER stop <|im_end|>\nPARAMETER num_thread ${THREADS}\n`;
     writeFileSync(modelfile, `FROM ${source}\nTEMPLATE """${template}"""\n${parameters}`);
-    run(ollama, ["create", `smollm2:${size}`, "-f", modelfile, ...(converted ? [] : ["-q", "q8_0"])], server.env);
-    if (converted) continue;
-    const shown = await fetch(`${server.url}/api/show`, { method: "POST", body: `{"model":"smollm2:${size}"}` });
+    run(ollama, ["create", name, "-f", modelfile, ...args], server.env);
+  }
+  return { ...server, create };
+}
+
+/** Ollama with SmolLM2 as `smollm2:SIZE`. It also converts the model from Hugging Face's format. */
+export async function startOllama(size: Size) {
+  const server = await startEmptyOllama();
+  const [name, gguf] = [`smollm2:${size}`, join(CACHE, `${size}.gguf`)];
+  if (existsSync(gguf)) {
+    server.create(name, gguf, "smollm2.gotmpl");
+  } else {
+    server.create(name, download(MODELS[size], MODEL_FILES), "smollm2.gotmpl", ["-q", "q8_0"]);
+    const shown = await fetch(`${server.url}/api/show`, { method: "POST", body: JSON.stringify({ model: name }) });
     linkSync(/^FROM (\/.*)/m.exec((await shown.json()).modelfile)![1], gguf);
   }
+  return server;
+}
+
+/** Ollama with `smollm3:3b`. conda-forge builds llama.cpp without AVX2, so that writes ten times more slowly. */
+export async function startSmolLm3() {
+  const gguf = smollm3Model();
+  const server = await startEmptyOllama();
+  server.create("smollm3:3b", gguf, "smollm3.gotmpl");
   return server;
 }
 

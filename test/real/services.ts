@@ -51,7 +51,9 @@ export async function startServices() {
   server.on("connect", (_request, socket) => socket.on("error", () => {}).end("HTTP/1.1 403 Forbidden\r\n\r\n"));
   return {
     close,
-    config: { tools: { exec: { allowedEnvKeys: ["EXCHANGE_RATE_API", "WEATHER_API"] } } },
+    config: {
+      tools: { exec: { allowedEnvKeys: ["EXCHANGE_RATE_API", "WEATHER_API"] }, ssrfWhitelist: [new URL(url).hostname] },
+    },
     env: { EXCHANGE_RATE_API: url, WEATHER_API: url, http_proxy: url, https_proxy: url },
   };
 }

@@ -2,6 +2,7 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { CACHE, download } from "./install.ts";
+import { tensorsIn, type Tensor } from "./safetensors.ts";
 
 const GGML_MAGIC = 0x67_67_6d_6c;
 const RENAMED: [RegExp, string][] = [
@@ -45,7 +46,7 @@ export function whisperModel(): string {
     Buffer.from(Float32Array.from(filters.flat()).buffer),
     integers(tokens.length),
     ...tokens.map(bytesOf).flatMap((bytes) => [integers(bytes.length), bytes]),
-    ...tensors(readFileSync(join(folder, "model.safetensors"))),
+    ...tensorsIn(join(folder, "model.safetensors")).flatMap(converted),
   ];
   writeFileSync(target, Buffer.concat(parts));
   return target;
@@ -58,17 +59,12 @@ const UNPRINTABLE = Array.from({ length: 256 }, (_, byte) => byte).filter(
 const bytesOf = (token: string) =>
   Buffer.from(Array.from(token, (char) => char.charCodeAt(0)).map((code) => UNPRINTABLE[code - 256] ?? code));
 
-function tensors(file: Buffer): Buffer[] {
-  const dataStart = 8 + Number(file.readBigUInt64LE());
-  const { __metadata__: _, ...index } = JSON.parse(file.subarray(8, dataStart).toString());
-  return Object.entries<{ shape: number[]; data_offsets: number[] }>(index).flatMap(([original, tensor]) => {
-    const name = RENAMED.reduce((text, [from, to]) => text.replace(from, to), original);
-    const data = file.subarray(dataStart + tensor.data_offsets[0], dataStart + tensor.data_offsets[1]);
-    const half = tensor.shape.length > 1 && !name.endsWith("positional_embedding");
-    const shape = /conv\d\.bias/.test(name) ? [...tensor.shape, 1] : tensor.shape;
-    const header = integers(shape.length, name.length, Number(half), ...shape.toReversed());
-    return [header, Buffer.from(name), half ? toHalfPrecision(data) : data];
-  });
+function converted(tensor: Tensor): Buffer[] {
+  const name = RENAMED.reduce((text, [from, to]) => text.replace(from, to), tensor.name);
+  const half = tensor.shape.length > 1 && !name.endsWith("positional_embedding");
+  const shape = /conv\d\.bias/.test(name) ? [...tensor.shape, 1] : tensor.shape;
+  const header = integers(shape.length, name.length, Number(half), ...shape.toReversed());
+  return [header, Buffer.from(name), half ? toHalfPrecision(tensor.read()) : tensor.read()];
 }
 
 /** These weights were trained in half precision, so dropping the low bits loses nothing. */
