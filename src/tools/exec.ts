@@ -24,14 +24,14 @@ export function execTool(config: Config, shell: Shell): ToolDefinition {
     description: "Run a shell command. It has no stdin, and whatever it starts ends with it.",
     parameters: {
       command: z.string().min(1),
-      working_dir: z.string().optional(),
+      working_dir: z.string().optional().describe("Usually left out"),
       timeout: z.number().positive().optional().describe(`Seconds: ${standard} by default, at most ${longest}`),
     },
     async run({ command, working_dir: folder, timeout = standard }, context, signal) {
       const { policy } = context;
       const cwd = folder ? resolveToolPath(context, folder, "read") : policy.cwd;
       if (folder && !statSync(cwd, { throwIfNoEntry: false })?.isDirectory()) {
-        throw new Error(`There is no folder ${folder}.`);
+        throw new Error(`There is no folder ${folder}. Call exec again without working_dir.`);
       }
       const seconds = Math.min(timeout, longest);
       const running = shell.run({
