@@ -1,6 +1,9 @@
 // Changes to skills that the assistant has drafted, and the turns of the owner's that they are drafted from.
+import { channelNames } from "../channels/registry.ts";
+import { TERMINAL_CHANNEL } from "../domain/channel.ts";
 import type { AnyMessage } from "../domain/messages.ts";
 import type { Proposal, ProposalState } from "../domain/proposal.ts";
+import { WEB_CHANNEL } from "../domain/web-chat.ts";
 import { findCursor, saveCursor } from "./cursors.ts";
 import type { Database } from "./database.ts";
 
@@ -61,9 +64,11 @@ export function pruneProposals(db: Database, before: number): void {
 
 /** Only this many of the latest messages are ever looked at. */
 const RECENT_MESSAGES = 2000;
-/** The owner's direct chats and terminals, without background lanes, and without what programs have sent. */
+/** A session that the owner has named at a terminal may have no channel in its id. */
+const OWN_CHANNELS = ["", ...[TERMINAL_CHANNEL, WEB_CHANNEL, ...channelNames()].map((name) => `${name}:`)];
+/** The owner's direct chats and terminals. Background lanes are left out, and so is what programs send, as to a webhook. */
 const IN_OWN_CHAT = `audience = 'private' AND instr(conversation, '#') = 0
-  AND conversation NOT LIKE 'api:%' AND conversation NOT LIKE 'hook:%'
+  AND substr(conversation, 1, instr(conversation, ':')) IN (${OWN_CHANNELS.map((prefix) => `'${prefix}'`).join(", ")})
   AND id > max(?, (SELECT max(id) FROM messages) - ${RECENT_MESSAGES})`;
 
 export interface OwnerTurn {
