@@ -194,10 +194,10 @@ describe("the account", () => {
   test("a password that is refused again and again is then tried only rarely", async () => {
     const { channel, address } = await onEmail({}, { smtpPassword: "wrong" });
     const pauses = [];
-    while (pauses.length < 5) {
+    while (pauses.length < 6) {
       pauses.push((await channel.send(address, { plain: "Hi" }, nonce).catch((error) => error)).retryAfterMs);
     }
-    expect(pauses).toEqual([undefined, undefined, undefined, undefined, 300_000]);
+    expect(pauses).toEqual([...Array(5), 300_000]);
   });
 
   test("a check sends nothing, and warns of a provider that adds no verdict", async () => {

@@ -28,7 +28,7 @@ export interface EmailSettings {
 }
 
 /** Providers lock an account after too many failed logins. So after a few, each further one waits this long. */
-const QUICK_LOGINS = 4;
+const QUICK_LOGINS = 5;
 const LOGIN_PAUSE_MS = 5 * 60_000;
 
 export const LOGIN_HINT = "Most providers want an app password here, and not the account's own";
