@@ -3,6 +3,7 @@ import type { Config } from "../config/config.ts";
 import { findSecrets } from "../config/secrets.ts";
 import type { ConfigWatch } from "../config/watch.ts";
 import { prepareWorkspace } from "../context/workspace.ts";
+import type { SkillSet } from "../domain/skill.ts";
 import { openLogger, type Logger, type LogLevel } from "../lib/log.ts";
 import { openModels } from "../models/models.ts";
 import { openShell } from "../sandbox/shell.ts";
@@ -49,9 +50,18 @@ export async function openAssistant(
   return assistant;
 }
 
-export async function closeAssistant({ mcp, db }: Assistant): Promise<void> {
-  await mcp.close();
-  db.close();
+export async function closeAssistant(assistant: Assistant): Promise<void> {
+  await closeParts(assistant);
+  assistant.db.close();
+}
+
+async function closeParts({ mcp, meaning }: Assistant): Promise<void> {
+  await Promise.all([mcp.close(), meaning?.then(({ close }) => close())]);
+}
+
+/** Embeds what is new, without keeping anyone waiting. */
+function indexInBackground({ meaning }: Assistant, skills?: SkillSet): void {
+  void meaning?.then(({ index }) => index(skills?.offered));
 }
 
 export interface LiveAssistant extends Assistant {
@@ -76,7 +86,7 @@ export async function openLiveAssistant(
   function closeIfUnused(snapshot: Assistant): void {
     if (snapshot === latest || users.get(snapshot) !== 0) return;
     users.delete(snapshot);
-    const closed: Promise<unknown> = Promise.allSettled([snapshot.mcp.close()]).then(() => closing.delete(closed));
+    const closed: Promise<unknown> = Promise.allSettled([closeParts(snapshot)]).then(() => closing.delete(closed));
     closing.add(closed);
   }
 
@@ -86,6 +96,7 @@ export async function openLiveAssistant(
     users.set(latest, 0);
     Object.assign(live, latest, liveMethods);
     closeIfUnused(previous);
+    indexInBackground(latest);
   }
 
   const liveMethods: Pick<Assistant, "reload" | "withSnapshot"> = {
@@ -103,6 +114,7 @@ export async function openLiveAssistant(
         return await work(snapshot);
       } finally {
         count(-1);
+        indexInBackground(latest);
         closeIfUnused(snapshot);
       }
     },
@@ -112,13 +124,14 @@ export async function openLiveAssistant(
     ...liveMethods,
     configListeners: new Set(),
     async close() {
-      await Promise.all([...closing, ...[...users.keys()].map(({ mcp }) => mcp.close())]);
+      await Promise.all([...closing, ...[...users.keys()].map(closeParts)]);
     },
   };
   await requireEnforceable(live).catch(async (error: unknown) => {
     await live.close();
     throw error;
   });
+  indexInBackground(latest);
   return live;
 }
 
@@ -134,6 +147,9 @@ function assemble(
 ): Assistant {
   prepareWorkspace(config);
   const secrets = findSecrets(config);
+  const meaning = config.embeddings.provider
+    ? import("../models/embeddings/meaning.ts").then(({ openMeaning }) => openMeaning(config, db, secrets, log))
+    : undefined;
   const assistant: Assistant = {
     config,
     secrets,
@@ -148,10 +164,12 @@ function assemble(
       const skills = await this.skills(audience);
       await versions.keepChanged(skills);
       for (const listener of skillListeners) listener(skills, audience);
+      indexInBackground(this, skills);
       return skills;
     },
     skillListeners,
-    ranker: openSkillRanker(db),
+    ranker: openSkillRanker(db, meaning && (async (...query) => (await meaning).compareSkills(...query))),
+    meaning,
     models: openModels(config, db),
     shell: openShell(config, secrets, db),
     mcp: openMcp(config, log, servers),
@@ -165,7 +183,7 @@ function assemble(
 }
 
 /** The model's tools, in the order in which the prompt lists them. */
-function toolsFor({ config, secrets, db, shell, mcp, ranker, manage }: Assistant): ToolDefinition[] {
+function toolsFor({ config, secrets, db, shell, mcp, ranker, meaning, manage }: Assistant): ToolDefinition[] {
   const when = (offered: boolean, ...tools: ToolDefinition[]): ToolDefinition[] => (offered ? tools : []);
   return [
     ...when(
@@ -183,7 +201,7 @@ function toolsFor({ config, secrets, db, shell, mcp, ranker, manage }: Assistant
     messageTool(secrets),
     cronTool({ config, db, manage }),
     spawnTool(db),
-    recallTool(db, secrets),
+    recallTool(db, secrets, meaning),
     ...when(Object.keys(config.tools.mcpServers).length > 0, mcpTool(mcp)),
   ];
 }

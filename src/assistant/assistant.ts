@@ -7,6 +7,7 @@ import type { Answer, Question } from "../domain/question.ts";
 import type { SkillSet } from "../domain/skill.ts";
 import type { Audience, Origin, Reply, Work } from "../domain/work.ts";
 import type { Logger } from "../lib/log.ts";
+import type { Meaning } from "../models/embeddings/meaning.ts";
 import type { Models } from "../models/models.ts";
 import type { Shell } from "../sandbox/shell.ts";
 import type { SkillLibrary } from "../skills/library.ts";
@@ -33,6 +34,8 @@ export interface Assistant {
   /** Only reads. */
   skills: SkillLibrary;
   ranker: SkillRanker;
+  /** Absent unless `embeddings` is set. Its code is loaded only then. */
+  meaning: Promise<Meaning> | undefined;
   /** Reads the skills, keeps a version of those that have changed, and tells the listeners. Each turn begins with it. */
   refreshSkills: SkillLibrary;
   skillListeners: Set<SkillListener>;

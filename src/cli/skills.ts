@@ -30,6 +30,7 @@ export function define(skills: Command): void {
     .description("Find the skills that best match some words")
     .option("--online", "search ClawHub and skills.sh for skills to install")
     .option("-n, --limit <count>", "how many to show", "10")
+    .option("--why", "show what each score is made of")
     .option("--json", "print JSON")
     .action(lazy(() => import("./skills/browse.ts"), "search"));
   skills

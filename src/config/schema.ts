@@ -182,6 +182,7 @@ export const configSchema = z.object({
       heartbeat: z.object({ enabled: z.boolean().default(true), intervalS: seconds.default(1800) }).prefault({}),
     })
     .prefault({}),
+  embeddings: z.object({ provider: z.string().optional(), model: z.string().optional() }).prefault({}),
   transcription: z
     .object({ provider: z.string().optional(), model: z.string().optional(), language: z.string().optional() })
     .prefault({}),

@@ -67,6 +67,8 @@ export interface Skill extends Manifest {
   source: SkillSource;
   /** Changes whenever the SKILL.md does. */
   stamp: string;
+  /** When the SKILL.md was last written or put in place. Absent when there is no such file. */
+  changedAt?: number;
   status: SkillStatus;
   /**
    * It is nested deep in a collection and has the name of another skill, so it gets none of the grants for that name.

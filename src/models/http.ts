@@ -12,7 +12,7 @@ const ANTHROPIC_VERSION = "2026-10-21";
 export const MAX_BODY_BYTES: number = 32 * 2 ** 20;
 
 /** People copy the address from an example in the server's documents, so it may end in the path of one request. */
-const REQUEST_PATH = /(\/(chat\/completions|responses|messages|models|audio\/transcriptions))?\/*$/;
+const REQUEST_PATH = /(\/(chat\/completions|responses|messages|models|embeddings|audio\/transcriptions))?\/*$/;
 
 /** The address that paths such as `/chat/completions` and `/messages` are added to. */
 export function rootOf(endpoint: Endpoint): string {

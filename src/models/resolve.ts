@@ -177,7 +177,13 @@ function chooseEndpoint(config: Config, { provider, model }: Preset): Endpoint {
   const all = endpoints(config);
   // A custom provider that is configured for transcription is not a candidate for chat models.
   const onlyTranscribes = ({ key }: Endpoint): boolean => key === config.transcription.provider && !(key in PROVIDERS);
-  const configured = all.filter((endpoint) => endpoint.inConfig && !onlyTranscribes(endpoint));
+  const candidates = all.filter((endpoint) => endpoint.inConfig && !onlyTranscribes(endpoint));
+  // The user's own server for embeddings is one only for a local name, or where no other provider could serve the model.
+  const embeds = ({ key, keyVariable }: Endpoint): boolean => key === config.embeddings.provider && !keyVariable;
+  const couldServe = (other: Endpoint): boolean =>
+    !embeds(other) && (other.inConfig || Boolean(other.apiKey)) && Boolean(other.host ?? other.models?.test(model));
+  const passedOver = !model.includes(":") && all.some(couldServe);
+  const configured = candidates.filter((endpoint) => !(passedOver && embeds(endpoint)));
   const host = configured.find((endpoint) => endpoint.host ?? endpoint.models?.test(model));
   if (host && HOSTED_NAME.test(model)) return host;
   const prefixed = all.find(({ key }) => model.includes("/") && foldName(key) === foldName(model.split("/")[0] ?? ""));

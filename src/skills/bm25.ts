@@ -4,6 +4,7 @@ import type { Database } from "../store/database.ts";
 import * as index from "../store/skill-index.ts";
 import type { LearnedExamples } from "./examples.ts";
 import type { IndexedSkills } from "./indexing.ts";
+import type { Keyword } from "./query.ts";
 
 /** BM25's k1: how quickly more mentions of a term stop adding to the score. */
 const K1 = 1.5;
@@ -15,13 +16,27 @@ const BODY_WEIGHT = 0.5;
 /** A term that begins another, as "photo" does "photograph", is a partial match. */
 const PARTIAL = { letters: 4, weight: 0.5 };
 
-/** A score for each indexed skill, in the order of the list. The example `without` is taken out of every count. */
+/**
+ * How well each skill matches, by its position in the list. A score of 1 is what a word gives that is in one skill's
+ * description and nowhere else, so scores mean the same in a library of any size.
+ */
+export interface WordScores {
+  scores: Float64Array;
+  /** The scores without the request's fillers. */
+  telling: Float64Array;
+  /** The telling score of a description that has each word of the request once. */
+  attainable: number;
+  /** What each keyword adds to the scores of the skills that have it. */
+  parts: { keyword: Keyword; bySkill: Map<number, number> }[];
+}
+
+/** The example `without` is taken out of every count. */
 export function scoreSkills(
   indexed: IndexedSkills,
   learned: LearnedExamples,
-  query: Set<string>,
+  keywords: Keyword[],
   without: string,
-): Float64Array {
+): WordScores {
   const { db, skills, entries, byId, byName } = indexed;
   const column = (): Float64Array => new Float64Array(skills.length);
   const add = (values: Float64Array, at: number | undefined, amount: number): void => {
@@ -35,38 +50,56 @@ export function scoreSkills(
   for (const id of excluded.ids) add(sizes[2], byId.get(id), -excluded.terms.length);
   const [headLength, bodyLength, examplesLength] = sizes.map((values, at) => lengthFactor(values, B[at] ?? 0));
 
-  const scores = column();
   const counts: index.ByField<Float64Array> = [column(), column(), column()];
-  const frequencies = column();
-  for (const term of query) {
-    for (const values of counts) values.fill(0);
+  function countMentions(term: string, share: number): void {
     for (const { term: found, field, count, ids } of postingsLike(db, term)) {
-      const amount = count * matchWeight(term, found);
+      const amount = share * count * matchWeight(term, found);
       for (const id of ids) add(counts[field], byId.get(id), amount);
     }
     learned.byTerm.forEach((names, found) => {
-      const amount = matchWeight(term, found);
+      const amount = share * matchWeight(term, found);
       if (amount) for (const name of names) add(counts[2], byName.get(name), amount);
     });
     for (const id of excluded.ids) {
-      for (const found of excluded.terms) add(counts[2], byId.get(id), -matchWeight(term, found));
+      for (const found of excluded.terms) add(counts[2], byId.get(id), -share * matchWeight(term, found));
     }
+  }
 
-    // A skill that has the term only in its body counts as a fraction of a document.
+  const [scores, telling] = [column(), column()];
+  const unit = idf(1, skills.length) * saturate(1);
+  let attainable = 0;
+  const parts = keywords.map((keyword) => {
+    for (const values of counts) values.fill(0);
+    for (const [term, share] of keyword.forms) countMentions(term, share);
+
+    const bySkill = new Map<number, number>();
+    // A skill that has the keyword only in its body counts as a fraction of a document.
     let documentFrequency = 0;
     for (let at = 0; at < skills.length; at++) {
       const head = (counts[0][at] ?? 0) / (headLength?.[at] ?? 1);
       const body = (counts[1][at] ?? 0) / (bodyLength?.[at] ?? 1);
       const examples = Math.max(0, counts[2][at] ?? 0) / (examplesLength?.[at] ?? 1);
       const frequency = head + BODY_WEIGHT * saturate(body) + EXAMPLE_WEIGHT * examples;
-      frequencies[at] = frequency;
+      if (frequency > 0) bySkill.set(at, frequency);
       documentFrequency += head + examples > 0 ? 1 : frequency;
     }
-    const idf = Math.log((skills.length + 1) / (documentFrequency + 0.5));
-    for (let at = 0; at < skills.length; at++) add(scores, at, idf * saturate(frequencies[at] ?? 0));
-  }
-  return scores;
+    // Among all skills a piece of a Chinese word is rare, but mostly because Chinese is. Judged so, any shared
+    // character would outweigh an exact match on an English name. So it is judged among fewer skills.
+    const population = keyword.kind === "piece" ? Math.sqrt(indexed.unspaced * skills.length) : skills.length;
+    const weight = (keyword.weight * idf(documentFrequency, Math.max(population, documentFrequency))) / unit;
+    if (keyword.kind === "word" || keyword.kind === "piece") attainable += weight * saturate(1);
+    for (const [at, frequency] of bySkill) {
+      const score = weight * saturate(frequency);
+      bySkill.set(at, score);
+      add(scores, at, score);
+      if (keyword.kind !== "filler") add(telling, at, score);
+    }
+    return { keyword, bySkill };
+  });
+  return { scores, telling, attainable, parts };
 }
+
+const idf = (having: number, all: number): number => Math.log((all + 1) / (having + 0.5));
 
 const saturate = (count: number): number => count / (count + K1);
 

@@ -74,7 +74,7 @@ export function linkFollower(config: Config, db: Database): FollowLink {
 /** A SKILL.md that was found. With `fault`, a file or folder that seems to be meant as a skill and is not one. */
 export interface FoundSkill extends Pick<
   Skill,
-  "name" | "folderName" | "path" | "folder" | "file" | "root" | "source" | "stamp"
+  "name" | "folderName" | "path" | "folder" | "file" | "root" | "source" | "stamp" | "changedAt"
 > {
   fault?: string;
 }
@@ -109,7 +109,7 @@ export function discover(root: SkillRoot, follow: FollowLink, earlier: FoundSkil
 
   function add(name: string, path: string, folder: string, file: string, stats: Stats): void {
     const stamp = `${stats.ino}:${stats.size}:${stats.ctimeMs}`;
-    record({ name, path, folder, file, root: root.path, source: root.source, stamp });
+    record({ name, path, folder, file, root: root.path, source: root.source, stamp, changedAt: stats.ctimeMs });
   }
 
   function reject(name: string, path: string, fault: string): void {

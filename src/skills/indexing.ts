@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { setImmediate } from "node:timers/promises";
 import type { Skill } from "../domain/skill.ts";
 import { mayPass } from "../lib/errors.ts";
-import { terms } from "../lib/text/terms.ts";
+import { hasUnspacedScript, terms } from "../lib/text/terms.ts";
 import type { Database } from "../store/database.ts";
 import * as index from "../store/skill-index.ts";
 import { examplesStamp, writtenExamples } from "./examples.ts";
@@ -16,6 +16,8 @@ export interface IndexedSkills {
   entries: (index.IndexEntry | null)[];
   byId: Map<number, number>;
   byName: Map<string, number>;
+  /** How many of the skills are described in a script without spaces, such as Chinese. */
+  unspaced: number;
   /** Batches of positions, which are checked for changes in rotation. Skills with examples come first. */
   recheckBatches: number[][];
 }
@@ -37,6 +39,7 @@ export async function indexSkills(db: Database, skills: Skill[]): Promise<Indexe
     entries: skills.map(() => null),
     byId: new Map(),
     byName,
+    unspaced: skills.filter(({ description }) => hasUnspacedScript(description)).length,
     recheckBatches: [],
   };
   const positions = [...skills.keys()];

@@ -2,8 +2,16 @@
 import type { Skill, Summary } from "../domain/skill.ts";
 import { estimateTokens } from "../domain/tokens.ts";
 import { clip, oneLine } from "../lib/text/clip.ts";
+import { byProminence } from "./prominence.ts";
 
 const SHORT_DESCRIPTION = 160;
+/**
+ * When even the names do not fit, the list is only a sample and search does the real work. It then takes this share of
+ * the budget, or so many tokens if that is more.
+ */
+const SAMPLE = { share: 0.25, tokens: 1500 };
+const HOW_TO_SEARCH =
+  "find a skill with the skill tool's search. Give it several phrasings, as keywords in the language of these descriptions, whatever language the user writes in";
 
 type LineFormat = (skill: Skill) => string;
 
@@ -25,11 +33,11 @@ function pathPattern({ path, name }: Skill): string {
 
 /**
  * Lists the skills within a budget of tokens: whole descriptions while they fit, then short ones, then names, then a
- * pointer to search. `favourites` and then the order of priority decide who gets the room.
+ * pointer to search. `favourites`, and then the skills that are likely to be used, get the room.
  */
 export function summarise(skills: Skill[], budget: number, favourites: string[]): Summary {
   const liked = favourites.flatMap((name) => skills.find((skill) => skill.name === name) ?? []);
-  const ranked = [...new Set([...liked, ...skills])];
+  const ranked = [...new Set([...liked, ...byProminence(skills)])];
   let lines = new Map<Skill, string>();
   let patterns = new Set<string>();
   let spent = 0;
@@ -56,14 +64,15 @@ export function summarise(skills: Skill[], budget: number, favourites: string[])
   } else {
     // Even the names are too many. A few descriptions are worth more than as many tokens of names.
     [lines, patterns, spent] = [new Map<Skill, string>(), new Set<string>(), 0];
-    upgradeLines(short, budget / 2);
-    upgradeLines(named, budget);
+    const room = Math.min(budget, Math.max(SAMPLE.tokens, budget * SAMPLE.share));
+    upgradeLines(short, room * 0.6);
+    upgradeLines(named, room);
   }
   const unlisted = skills.length - lines.size;
   const complete = [...lines].filter(([skill, line]) => line === whole(skill)).length;
   const more = unlisted > 0 ? `${unlisted} more skills are not listed` : "Some descriptions are cut or left out";
   return {
-    text: `${render(skills, lines)}\n\n${more}: find a skill with the skill tool's search.`,
+    text: `${render(skills, lines)}\n\n${more}: ${HOW_TO_SEARCH}.`,
     shortfall:
       `The prompt has room for the whole description of ${complete} of ${skills.length} skills. The others are ` +
       "shortened or found by search, and the best matches are added to each message. skills.summaryTokens sets the room.",

@@ -20,6 +20,7 @@ import webChats from "./migrations/014-web-chats.sql";
 import said from "./migrations/015-said.sql";
 import skillProposals from "./migrations/016-skill-proposals.sql";
 import sandboxes from "./migrations/017-sandboxes.sql";
+import vectors from "./migrations/018-vectors.sql";
 import { indexAgain, isIndexEmpty } from "./said.ts";
 import { faultOf, isStoreFault, StoreError } from "./store-error.ts";
 
@@ -42,6 +43,7 @@ const MIGRATIONS = [
   said,
   skillProposals,
   sandboxes,
+  vectors,
 ];
 
 export const LATEST_VERSION: number = MIGRATIONS.length;

@@ -64,7 +64,8 @@ function addRow(db: Database, { id, conversation, audience, at }: MessageRow, me
   const name = speakerOf(message) ?? "";
   const found = allTerms(`${name} ${text}`);
   db.run(
-    "INSERT INTO said VALUES (?1, ?2, coalesce((SELECT max(position) + 1 FROM said WHERE conversation = ?2), 0), ?3, ?4, ?5, ?6, ?7)",
+    `INSERT INTO said (message, conversation, audience, at, size, asks, speaker, position)
+     VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, coalesce((SELECT max(position) + 1 FROM said WHERE conversation = ?2), 0))`,
     id,
     conversation,
     audience,

@@ -23,11 +23,11 @@ export function skillTool(ranker: SkillRanker, manageSkills: ManageSkills): Tool
   return defineTool({
     name: "skill",
     description:
-      "Find and load skills: list (all, or by tag), search (by query), get, doctor or test (by name), install (name: its source). online searches registries.",
+      "Find and load skills: list (all, or by tag), search (query: phrasings, as keywords in the skills' language), get, doctor or test (by name), install (name: its source). online searches registries.",
     parameters: {
       action: z.enum(["list", "get", "search", "install", "doctor", "test"]),
       name: z.string().optional(),
-      query: z.string().optional(),
+      query: z.preprocess(asList, z.array(z.string())).optional(),
       online: z.boolean().optional(),
       tag: z.string().optional(),
     },
@@ -40,12 +40,24 @@ export function skillTool(ranker: SkillRanker, manageSkills: ManageSkills): Tool
           !tag || (skill.tags ?? []).some((own) => own.toLowerCase() === tag.toLowerCase());
         return lines(skills.offered.filter(tagged)) || (tag ? `No skill has the tag ${tag}.` : "There are no skills.");
       }
-      if (action !== "search" || online) return manageSkills({ action, name, query }, context, signal);
-      if (!query) throw new Error("search needs a query.");
-      const ranked = await ranker.rank(skills.offered, query, { audience: policy.audience, limit: SEARCH_RESULTS });
+      if (action !== "search" || online) {
+        return manageSkills({ action, name, query: query?.join(" ") }, context, signal);
+      }
+      if (!query?.some(Boolean)) throw new Error("search needs a query.");
+      const asker = { byGuest: !context.work.origin.byOwner, signal };
+      const ranked = await ranker.rank(skills.offered, query, {
+        audience: policy.audience,
+        limit: SEARCH_RESULTS,
+        asker,
+      });
       return lines(ranked.map(({ skill }) => skill)) || "No skill matches.";
     },
   });
+}
+
+/** One phrasing may be given without the list round it. */
+function asList(query: unknown): unknown {
+  return typeof query === "object" ? query : [typeof query === "string" ? query : JSON.stringify(query)];
 }
 
 function lines(skills: Skill[]): string {

@@ -20,6 +20,7 @@ for (const withNames of [false, true]) {
   for (const { conversation, qa } of samples) {
     await withSearchBench(options, async (assistant) => {
       const said = store(assistant.db, conversation, withNames);
+      await (await assistant.meaning)?.index();
       const recall = assistant.tools.find(({ spec }) => spec.name === "recall");
       const origin = { conversation: "cli:direct", audience: "private", byOwner: true };
       const context = { policy: { audience: "private" }, work: { kind: "message", origin }, maxChars: 16_000 };

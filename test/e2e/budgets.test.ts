@@ -6,7 +6,7 @@ import { ALL_TOOLS, firstRequest } from "../bench/one-shot.ts";
 import { withRig } from "../bench/rig.ts";
 import { soak, trend } from "../bench/soak.ts";
 
-test('"hi" costs one request of at most 12 KB with every tool on, and at most 40 KB with a large library', () =>
+test('"hi" costs one request of at most 12 KB with every tool on, and at most 20 KB with a large library', () =>
   withRig({ tools: ALL_TOOLS }, async (rig) => {
     const plain = await firstRequest(rig, "hi");
     expect(plain.request.tools).toEqual(expect.arrayContaining(["exec", "cron", "spawn", "web_search", "mcp"]));
@@ -17,7 +17,7 @@ test('"hi" costs one request of at most 12 KB with every tool on, and at most 40
     writeSkills(rig.home, 1500);
     const large = await firstRequest(rig, "Check the weather report");
     expect(large.request.system).toContain("more skills are not listed");
-    expect(large.request.bytes).toBeLessThanOrEqual(40_000);
+    expect(large.request.bytes).toBeLessThanOrEqual(20_000);
     expect(large.calls).toBe(1);
   }));
 

@@ -168,7 +168,7 @@ test("the summary gives way step by step, keeps to its budget, and favours what 
   const skills = (await assistant.skills("private")).offered.filter(({ source }) => source === "workspace");
   const at = (budget: number, favourites: string[] = []) => {
     const summary = summarise(skills, budget, favourites);
-    expect(estimateTokens(summary.text)).toBeLessThan(budget + 30);
+    expect(estimateTokens(summary.text)).toBeLessThan(budget + 60);
     return summary;
   };
 

@@ -17,6 +17,7 @@ import type { ToolDefinition } from "../../tools/define.ts";
 import type { Assistant } from "../assistant.ts";
 import type { Conversation } from "../history/conversation.ts";
 
+const SUITING_USER = 8;
 const MEMORY_TOOLS = new Set(["read_file", "write_file", "edit_file"]);
 
 /** What is chosen when a turn starts, and holds to its end. Choosing it writes nothing to the conversation. */
@@ -71,6 +72,7 @@ export async function prepareTurn(
 
   const specs = tools.map(({ spec }) => spec);
 
+  let suitingUser: string[] = [];
   const compose = (contextWindow: number): Pick<TurnContext, "contextWindow" | "offered" | "sources" | "prefix"> => {
     const offered = toolsThatFit(specs, contextWindow);
     const sources = readSources(config, policy, skills, contextWindow, assistant.mcp.summary(audience));
@@ -81,7 +83,7 @@ export async function prepareTurn(
       );
     }
     const fixed = JSON.stringify([model.id, offered]);
-    const favourites = (): string[] => favouriteSkills(db, audience);
+    const favourites = (): string[] => [...favouriteSkills(db, audience), ...suitingUser];
     const prefix = choosePrefix(conversation, { sources, fixed, favourites, mask: secrets.mask });
     return { contextWindow, offered, sources, prefix };
   };
@@ -103,7 +105,19 @@ export async function prepareTurn(
       conversation.update(context.prefix.changes);
     },
   };
+  // The list of skills is chosen only when a new system prompt is made, and then stays as it is.
+  if (context.prefix.shortfall && context.prefix.changes.snapshot) {
+    suitingUser = await skillsSuitingUser(assistant, context);
+    if (suitingUser.length > 0) Object.assign(context, compose(context.contextWindow));
+  }
   return context;
+}
+
+/** The names of the skills that match what the memory files say, without their headings and comments. */
+async function skillsSuitingUser({ ranker }: Assistant, { skills, sources, policy }: TurnContext): Promise<string[]> {
+  const facts = Object.values(sources.memory).map((text) => text.replace(/^#.*|^<!--.*-->/gm, ""));
+  const options = { audience: policy.audience, limit: SUITING_USER, likelyOnly: true };
+  return (await ranker.rank(skills.offered, facts, options)).map(({ skill }) => skill.name);
 }
 
 /** The preset that `/model` chose for a conversation, while the config still has it. */

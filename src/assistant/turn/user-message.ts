@@ -57,7 +57,8 @@ export async function composeUserTurn(
   const bodies = await Promise.all(
     invoked.map(({ skill, args }) => skillText(assistant, context, work, skill, signal, { args })),
   );
-  const suggested = invoked.length === 0 && work.kind !== "memory" ? await route(assistant, context, works) : [];
+  const suggested =
+    invoked.length === 0 && work.kind !== "memory" ? await route(assistant, context, works, signal) : [];
   const attachments = works.flatMap((each) => (each.kind === "message" ? each.input.attachments : []));
   const received = await Promise.all(
     attachments.map((file) => receiveAttachment(assistant, context.policy, work.origin, file, frontend, signal)),
@@ -100,7 +101,12 @@ function invokedBy(work: Work, { skills }: TurnContext): Invocation[] {
 }
 
 /** The router: the best matches for this message, when the summary could not describe every skill. */
-async function route({ ranker }: Assistant, context: TurnContext, works: Work[]): Promise<Skill[]> {
+async function route(
+  { ranker }: Assistant,
+  context: TurnContext,
+  works: Work[],
+  signal: AbortSignal,
+): Promise<Skill[]> {
   const { prefix, skills, policy, sources, contextWindow } = context;
   if (!prefix.shortfall) return [];
   const count = Math.min(SUGGESTED, Math.ceil(contextWindow / WINDOW_PER_SUGGESTION));
@@ -108,6 +114,8 @@ async function route({ ranker }: Assistant, context: TurnContext, works: Work[])
   const ranked = await ranker.rank(skills.offered, works.map(textOfWork).join("\n"), {
     audience: policy.audience,
     limit,
+    likelyOnly: true,
+    asker: { byGuest: works.some(({ origin }) => !origin.byOwner), signal },
   });
   return ranked
     .map(({ skill }) => skill)

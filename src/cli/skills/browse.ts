@@ -9,6 +9,7 @@ import {
   searchSkills,
   listSkills,
   type ListedSkill,
+  type RankedSkill,
 } from "../../manage/skills/library.ts";
 import { listProposals } from "../../manage/skills/proposals/proposals.ts";
 import { configOf, warn, printJson, print } from "../io.ts";
@@ -27,12 +28,12 @@ export async function list(command: Command): Promise<void> {
 }
 
 export async function search(command: Command): Promise<void> {
-  const { limit, json, online } = command.opts<{ limit: string; json?: true; online?: true }>();
+  const { limit, json, online, why } = command.opts<{ why?: true; limit: string; json?: true; online?: true }>();
   if (online) return searchOnline(command, Number(limit), json);
   const options = { ...SHOW_STATUS, limit: Number(limit) };
   const matches = await withAssistant(command, (assistant) => searchSkills(assistant, command.args.join(" "), options));
   if (json) printJson(matches);
-  else if (matches.length > 0) print(table(matches));
+  else if (matches.length > 0) print(table(why ? matches.map(explained) : matches));
   else warn("No skill matches. To search the registries, add --online.");
 }
 
@@ -45,6 +46,17 @@ async function searchOnline(command: Command, limit: number, json = false): Prom
   else {
     print(`${skills.map(describeOnlineSkill).join("\n")}\n\nTo see one and install it: nanobot skills install SOURCE`);
   }
+}
+
+/** Adds the parts of a skill's score to the lines under it. */
+function explained({ score, isLikely, why, ...skill }: RankedSkill): ListedSkill {
+  const parts = [
+    ...why.words.map(({ word, topic, score: part }) => [topic ? `the topic of "${word}"` : `"${word}"`, part] as const),
+    ["like a better match", why.similar] as const,
+    ["meaning", why.meaning] as const,
+  ].flatMap(([label, part]) => (part > 0 ? `${label} ${part.toFixed(2)}` : []));
+  const line = `Score ${score.toFixed(2)}${isLikely ? "" : ", too weak to be suggested"}: ${parts.join(", ")}`;
+  return { ...skill, reasons: [line, ...skill.reasons] };
 }
 
 /** One line for each skill, with the reasons under one that is not ready. Descriptions are cut only on a terminal. */

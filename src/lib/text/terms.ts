@@ -41,12 +41,16 @@ export function allTerms(text: string): string[] {
   return collect(text, "all");
 }
 
+export function hasUnspacedScript(text: string): boolean {
+  return NOT_ASCII.test(text) && unspacedRun().test(text);
+}
+
 /**
  * How much of a word a term stands for. In a script without spaces a word of two characters gives three terms, which
  * together must not count for more than one English word.
  */
 export function weightOf(term: string): number {
-  if (!NOT_ASCII.test(term) || !unspacedRun().test(term)) return 1;
+  if (!hasUnspacedScript(term)) return 1;
   const characters = charactersOf(term);
   return characters.length === 1 || characters.some((character) => STOP_CHARACTERS.has(character)) ? 0.25 : 0.5;
 }

@@ -10,11 +10,12 @@ export type { Hit as ConversationHit, SearchResult as ConversationSearch } from 
  * are masked. A hit's `conversation` and `turn` are what `traceConversation` takes.
  */
 export async function searchConversations(
-  { db, secrets }: Pick<Assistant, "db" | "secrets">,
+  { db, secrets, meaning }: Pick<Assistant, "db" | "secrets"> & Partial<Pick<Assistant, "meaning">>,
   { limit = 20, ...request }: SearchRequest & { limit?: number },
 ): Promise<SearchResult> {
   if (!Number.isInteger(limit) || limit < 1) throw new UsageError("The limit needs to be a whole number, 1 or more.");
   const room = { characters: 0, hits: limit, sizeOf: () => 0 };
-  const { hits, sampledFrom } = await searchSaid({ db, mask: secrets.mask, scope: "everyone" }, request, room);
+  const searcher = { db, mask: secrets.mask, meaning: await meaning, asker: { byGuest: false } };
+  const { hits, sampledFrom } = await searchSaid({ ...searcher, scope: "everyone" }, request, room);
   return { hits: hits.slice(0, limit), sampledFrom };
 }

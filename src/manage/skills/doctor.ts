@@ -103,7 +103,11 @@ export async function checkAllSkills(assistant: Assistant, options: DoctorOption
   const warnings = libraryWarnings(assistant, skills);
   if (!options.message) return { reports, warnings };
 
-  const matches = await rankForOwner(assistant, skills.offered, options.message, { ...options, limit: SUGGESTED });
+  const matches = await rankForOwner(assistant, skills.offered, options.message, {
+    ...options,
+    limit: SUGGESTED,
+    likelyOnly: true,
+  });
   const bestMatches = matches.map(({ skill }) => skill.name);
   for (const [at, { skill }] of matches.entries()) {
     const report = reports.find(({ path }) => path === skill.path);
@@ -185,10 +189,11 @@ export async function diagnoseQuestion(
 
   const isCut =
     summary.shortfall !== undefined && candidates === skills.offered && !summary.text.includes(skillLine(skill));
-  const isSuggested = at >= 0 && at < SUGGESTED;
+  const suggested = ranked.filter(({ isLikely }) => isLikely).slice(0, SUGGESTED);
+  const isSuggested = suggested.some((match) => match.skill === skill);
   const among = `${isSuggested ? "but it is" : "and it is not"} among the matches that are added to this message`;
   const cutNote = isCut ? ` The prompt has no room for its whole description, ${among}.` : "";
-  if (at === 0) return fine(`It ranks 1 of ${candidates.length}.${cutNote}`);
+  if (at === 0 && (isSuggested || !isCut)) return fine(`It ranks 1 of ${candidates.length}.${cutNote}`);
   const rivals = above.length > 0 ? ` Above it: ${above.join(", ")}${at > SUGGESTED ? " and more" : ""}.` : "";
   const rank =
     at < 0 ? "It does not rank: it shares no word with the question." : `It ranks ${at + 1} of ${candidates.length}.`;

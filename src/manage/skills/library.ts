@@ -4,6 +4,7 @@ import type { Skill } from "../../domain/skill.ts";
 import { UsageError } from "../../lib/errors.ts";
 import { invocationOf } from "../../skills/doctor.ts";
 import { isNamedIn } from "../../skills/names.ts";
+import type { SkillMatch } from "../../skills/rank.ts";
 import { readBody, listResources } from "../../skills/read.ts";
 import { editConfig } from "../../store/config-file.ts";
 import { findInstallRecord } from "../../store/versions.ts";
@@ -27,18 +28,23 @@ export async function listSkills(
   return { skills: skills.all.map(listed), warnings: libraryWarnings(assistant, skills) };
 }
 
-/** The best matches first. Disabled and user-only skills are searched too, though the model is not told of them. */
+export type RankedSkill = ListedSkill & Omit<SkillMatch, "skill">;
+
+/**
+ * The best matches first, each with the parts of its score. Disabled and user-only skills are searched too, though the
+ * model is not told of them.
+ */
 export async function searchSkills(
   assistant: Assistant,
   query: string,
   options: OperationOptions & { limit: number },
-): Promise<(ListedSkill & { score: number })[]> {
+): Promise<RankedSkill[]> {
   const { limit } = options;
   if (!Number.isInteger(limit) || limit < 1) throw new UsageError("--limit needs a whole number, 1 or more.");
   const skills = await currentSkills(assistant, options);
   const searched = skills.all.filter(({ status }) => status !== "invalid" && status !== "shadowed");
   const matches = await rankForOwner(assistant, searched, query, options);
-  return matches.map(({ skill, score }) => ({ ...listed(skill), score }));
+  return matches.map(({ skill, ...match }) => ({ ...listed(skill), ...match }));
 }
 
 export interface SkillDetails

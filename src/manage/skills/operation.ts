@@ -44,9 +44,15 @@ export function rankForOwner(
   { ranker }: Assistant,
   skills: Skill[],
   query: string,
-  options: OperationOptions & { limit: number },
+  options: OperationOptions & { limit: number; likelyOnly?: boolean },
 ): Promise<SkillMatch[]> {
-  const ranking = ranker.rank(skills, query, { audience: "private", limit: options.limit });
+  const { limit, likelyOnly, signal } = options;
+  const ranking = ranker.rank(skills, query, {
+    audience: "private",
+    limit,
+    likelyOnly,
+    asker: { byGuest: false, signal },
+  });
   return reportIfSlow(options, "Indexing new and changed skills…", ranking);
 }
 

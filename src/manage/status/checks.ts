@@ -9,6 +9,7 @@ import { proxySettings } from "../../config/proxies.ts";
 import { pythonKey } from "../../config/python-keys.ts";
 import { findSecrets } from "../../config/secrets.ts";
 import { previewPrompt } from "../../context/preview.ts";
+import { withDeadline } from "../../lib/deadline.ts";
 import { describeError } from "../../lib/errors.ts";
 import { describeProxy, exemptions, proxyVariable, requireProxy } from "../../lib/http/proxy.ts";
 import { clip, oneLine } from "../../lib/text/clip.ts";
@@ -24,6 +25,7 @@ import { describeConfinement, openShell } from "../../sandbox/shell.ts";
 import { openSkillLibrary } from "../../skills/library.ts";
 import type { Database } from "../../store/database.ts";
 import { listJobs } from "../../store/jobs.ts";
+import { countMessagesToEmbed, embeddingsProblem } from "../../store/vectors.ts";
 import { pendingImport } from "../import/sources.ts";
 import { listServers } from "../mcp.ts";
 import { examineChannels, type GatewayState, gatewayState } from "./channels.ts";
@@ -39,6 +41,9 @@ export async function examineAll(config: Config, db: Database, live: boolean): P
     examine("config", (problems) => configCheck(config, db, problems)),
     examine("model", (problems) => modelCheck(config, db, live, problems)),
     ...(config.transcription.provider ? [examine("voice", (problems) => voiceCheck(config, db, live, problems))] : []),
+    ...((config.embeddings.provider ?? config.embeddings.model)
+      ? [examine("embeddings", (problems) => embeddingsCheck(config, db, live, problems))]
+      : []),
     ...examineProxies(config),
     examine("sandbox", (problems) => sandboxCheck(config, db, problems)),
     ...examineChannels(config, db, gateway, live),
@@ -116,6 +121,18 @@ async function voiceCheck(config: Config, db: Database, live: boolean, problems:
   const retired = retirement(known, Date.now());
   if (retired) problems.push((retired.isPast ? error : warning)(retired.message));
   return spec.id;
+}
+
+async function embeddingsCheck(config: Config, db: Database, live: boolean, problems: Problem[]): Promise<string> {
+  const { embed, embeddingModel } = await import("../../models/embeddings/client.ts");
+  const { id } = embeddingModel(config);
+  if (live) {
+    await withDeadline(30, new AbortController().signal, (signal) => embed({ config, db }, ["hello"], false, signal));
+  }
+  const problem = live ? undefined : embeddingsProblem(db);
+  if (problem) problems.push(warning(`The last request failed, so searches went by words. ${problem}`));
+  const waiting = countMessagesToEmbed(db);
+  return waiting > 0 ? `${id}, ${counted(waiting, "message")} still to index` : id;
 }
 
 async function sandboxCheck(config: Config, db: Database, problems: Problem[]): Promise<string> {

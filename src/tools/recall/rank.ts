@@ -19,6 +19,8 @@ const NAMED_TIME = 2;
 const AFTERMATH_MS = 7 * 86_400_000;
 /** Messages that are further apart than this are not about the same thing. */
 const PAUSE_MS = 6 * 3_600_000;
+/** Meaning counts `from` so many standard deviations on, and each further one adds this `weight` of a rare word. */
+const MEANING = { from: 1, weight: 0.1 };
 /** How many messages, the best by their own words, are scored together with their neighbours. */
 const CANDIDATES = 300;
 
@@ -28,6 +30,8 @@ export interface MessageQuery {
   terms: Map<string, number>;
   /** Messages of these periods are preferred. */
   periods: Period[];
+  /** The messages that are nearest in meaning, each with how many standard deviations it stands out. */
+  nearest: Map<number, number>;
   /** Whether a message may be returned. */
   allows(id: number): boolean;
 }
@@ -59,10 +63,13 @@ export function rankMessages(db: Database, query: MessageQuery): ScoredMessage[]
   });
   const during = periods.flatMap((period) => messagesDuring(db, scope, period));
 
-  const candidates = bestByOwnWords(clues, during, query);
+  const near = [...query.nearest].filter(([, nearness]) => nearness > MEANING.from);
+  const candidates = [...bestByOwnWords(clues, during, query), ...near.map(([id]) => id)];
   // One more than the shares reach, so that each message that gets a share has both of its neighbours.
   const messages = linked(withNeighbours(db, scope, candidates, SHARE_BY_DISTANCE.length), query);
   addScores(messages, clues);
+  // Meaning is weighed against a rare word, whose score grows with the number of messages.
+  addMeaning(messages, new Map(near), idf(1));
 
   const isNamedTime = (at: number, aftermath = 0): boolean =>
     periods.some(({ from, to }) => at >= from && at < to + aftermath);
@@ -129,6 +136,20 @@ function addScores(messages: ScoredMessage[], clues: Clue[]): void {
     }
     for (const [message, frequency] of frequencies) message.score += (weight * frequency * (K1 + 1)) / (frequency + K1);
   }
+}
+
+function addMeaning(messages: ScoredMessage[], nearest: Map<number, number>, rareWord: number): void {
+  const gains = new Map<ScoredMessage, number>();
+  for (const holder of messages) {
+    const nearness = nearest.get(holder.id);
+    if (nearness === undefined) continue;
+    holder.matches = true;
+    const gain = rareWord * MEANING.weight * (nearness - MEANING.from);
+    for (const [message, share] of sharesFrom(holder)) {
+      gains.set(message, Math.max(gains.get(message) ?? 0, share * gain));
+    }
+  }
+  for (const [message, gain] of gains) message.score += gain;
 }
 
 /** The messages that get a share of this one's terms, itself included. */

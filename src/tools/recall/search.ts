@@ -1,8 +1,10 @@
 // Searches earlier conversations by words and by time, and chooses which messages to show round each hit.
+import type { Asker } from "../../domain/search.ts";
 import { UsageError } from "../../lib/errors.ts";
 import { clip, oneLine } from "../../lib/text/clip.ts";
 import { findTime, type NamedTime, type Period } from "../../lib/text/periods.ts";
 import { allTerms, terms, weightOf } from "../../lib/text/terms.ts";
+import type { Meaning } from "../../models/embeddings/meaning.ts";
 import type { Database } from "../../store/database.ts";
 import { messagesDuring, readSaid, withNeighbours, type SaidMessage, type Scope } from "../../store/said.ts";
 import { linked, rankMessages, type ScoredMessage } from "./rank.ts";
@@ -31,6 +33,8 @@ export interface Searcher {
   mask(text: string): string;
   /** The ids of messages to leave out. */
   hidden?: number[];
+  meaning: Meaning | undefined;
+  asker: Asker;
 }
 
 export interface SearchRequest {
@@ -66,23 +70,27 @@ export interface SearchResult {
 }
 
 export async function searchSaid(searcher: Searcher, request: SearchRequest, room: Room): Promise<SearchResult> {
-  const { db, scope } = searcher;
-  const { time, subject } = readQuery(request.query ?? "");
+  const { db, scope, meaning, asker } = searcher;
+  const { query = "" } = request;
+  const { time, subject } = readQuery(query);
   const limits = limitsOf(request);
   const hidden = new Set(searcher.hidden);
   const within = limits && new Set(messagesDuring(db, scope, limits));
   const allows = (id: number): boolean => !hidden.has(id) && (within?.has(id) ?? true);
 
-  function hitsFor(found: string[], periods: Period[]): Hit[] {
+  function hitsFor(found: string[], periods: Period[], nearest = new Map<number, number>()): Hit[] {
     const weighted = [...new Set(found)].map((term): [string, number] => [term, weightOf(term)]);
     const wanted = new Map(weighted.toSorted((a, b) => b[1] - a[1]).slice(0, MAX_QUERY.terms));
-    const ranked = rankMessages(db, { scope, terms: wanted, periods, allows });
+    const ranked = rankMessages(db, { scope, terms: wanted, periods, nearest, allows });
     return chooseHits(ranked, (id) => excerptOf(searcher, id, EXCERPT, wanted), room);
   }
 
   // "The trip in March" may have been planned in January, and April may be a person, so such a name is a word too.
   const name = terms(time?.name ?? "");
-  if (subject.length > 0) return { hits: hitsFor([...subject, ...name], time?.periods ?? []) };
+  if (subject.length > 0) {
+    const nearest = await meaning?.nearestMessages(scope, query, asker, allows);
+    return { hits: hitsFor([...subject, ...name], time?.periods ?? [], nearest) };
+  }
   const result = overview(searcher, time?.periods ?? (limits ? [limits] : []), allows);
   if (name.length === 0 || /\d/.test(time?.words ?? "")) return result;
   for (const { message, context } of result.hits) for (const { id } of [message, ...context]) hidden.add(id);

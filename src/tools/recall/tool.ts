@@ -4,6 +4,7 @@ import type { Secrets } from "../../config/secrets.ts";
 import { laneOf } from "../../domain/work.ts";
 import { oneLine } from "../../lib/text/clip.ts";
 import { localTime } from "../../lib/text/time.ts";
+import type { Meaning } from "../../models/embeddings/meaning.ts";
 import type { Database } from "../../store/database.ts";
 import { saidInLatestTurn, type SaidMessage } from "../../store/said.ts";
 import { defineTool, type ToolDefinition } from "../define.ts";
@@ -13,7 +14,7 @@ import type { Hit, Room, Searcher } from "./search.ts";
 const ROOM: Room = { characters: 4000, hits: 8, sizeOf: (message, isHit) => lineOf(message, isHit).length + 1 };
 const AROUND_CHARACTERS = 12_000;
 
-export function recallTool(db: Database, { mask }: Secrets): ToolDefinition {
+export function recallTool(db: Database, { mask }: Secrets, meaning?: Promise<Meaning>): ToolDefinition {
   return defineTool({
     name: "recall",
     description: "Search earlier conversations by keywords, by date (2026-03-14, yesterday), or both.",
@@ -24,9 +25,16 @@ export function recallTool(db: Database, { mask }: Secrets): ToolDefinition {
       around: z.preprocess(withoutHash, z.int()).optional().describe("Read on round this #id"),
     },
     readOnly: true,
-    async run({ around, ...request }, { policy, work, maxChars }) {
+    async run({ around, ...request }, { policy, work, maxChars }, signal) {
       const { openAround, searchSaid } = await import("./search.ts");
-      const searcher: Searcher = { db, mask, scope: policy.audience, hidden: saidInLatestTurn(db, laneOf(work)) };
+      const searcher: Searcher = {
+        db,
+        mask,
+        scope: policy.audience,
+        hidden: saidInLatestTurn(db, laneOf(work)),
+        meaning: await meaning,
+        asker: { byGuest: !work.origin.byOwner, signal },
+      };
       if (around) {
         const hit = openAround(searcher, around, Math.min(AROUND_CHARACTERS, maxChars * 0.75));
         if (!hit) throw new Error(`There is no earlier message #${around}. Take an id from a search's result.`);

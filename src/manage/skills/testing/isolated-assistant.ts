@@ -114,6 +114,7 @@ function isolatedConfig(folder: string, real: Config): Config {
       project: project === workspace ? undefined : join(folder, "project"),
     },
     skills: { ...real.skills, extraDirs: [] },
+    embeddings: {},
     tools: { ...real.tools, exec: { ...real.tools.exec, sandboxRoBinds: binds, sandboxRwBinds: [] } },
   };
 }

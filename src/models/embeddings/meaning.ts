@@ -1,0 +1,256 @@
+// Compares a query with skills and messages by their embeddings. Nothing here throws: when the service fails, or the
+// budget is spent, there is no answer, and the search goes by words alone.
+import { setImmediate } from "node:timers/promises";
+import type { Config } from "../../config/config.ts";
+import type { Secrets } from "../../config/secrets.ts";
+import type { Asker } from "../../domain/search.ts";
+import type { Skill } from "../../domain/skill.ts";
+import { withDeadline } from "../../lib/deadline.ts";
+import { describeError } from "../../lib/errors.ts";
+import type { Logger } from "../../lib/log.ts";
+import { hasUnspacedScript } from "../../lib/text/terms.ts";
+import type { Database } from "../../store/database.ts";
+import { findCached, saveCached } from "../../store/model-cache.ts";
+import type { Scope } from "../../store/said.ts";
+import {
+  embeddingsProblem,
+  keepOnlyVectorsOf,
+  messageVectors,
+  saveEmbeddingsProblem,
+  type Vector,
+} from "../../store/vectors.ts";
+import { embed, embeddingModel } from "./client.ts";
+import { Indexer, MAX_TEXT } from "./indexer.ts";
+
+/** How long a search waits for its query's vector, and meanwhile for the newest skills or messages to be embedded. */
+const QUERY_DEADLINE_S = 4;
+const INDEX_WAIT_MS = 1000;
+/** After a query that got no answer in time, searches do not ask for this long. Failed indexing is tried again then. */
+const PAUSE_MS = 60_000;
+const PAUSED = "embeddings:paused";
+/** The fewest skills that give a usual nearness of their own. */
+const MIN_GROUP = 5;
+/** How many of the nearest messages are returned. */
+const NEAREST = 200;
+
+/** The numbers are in standard deviations above the usual, since each model has a range of cosines of its own. */
+export interface Meaning {
+  /** For each phrasing, how near each skill is. 0 for one that is not embedded yet. */
+  compareSkills(skills: Skill[], phrasings: string[], asker: Asker): Promise<number[][] | undefined>;
+  /** How near the nearest messages are, by their ids. */
+  nearestMessages(
+    scope: Scope,
+    query: string,
+    asker: Asker,
+    allows: (id: number) => boolean,
+  ): Promise<Map<number, number> | undefined>;
+  /** Embeds the new messages, and these skills. Resolves when that is done or has failed, but need not be awaited. */
+  index(skills?: Skill[]): Promise<void>;
+  /** Gives a request that is under way a moment to finish, since it is paid for. */
+  close(): Promise<void>;
+}
+
+export function openMeaning(config: Config, db: Database, { mask }: Secrets, log: Logger): Meaning {
+  const closed = new AbortController();
+  let isStopping = false;
+  let retry: NodeJS.Timeout | undefined;
+  const indexer = new Indexer({
+    config,
+    db,
+    mask,
+    embed: embedAsStored,
+    isStopping: () => isStopping,
+    signal: closed.signal,
+  });
+
+  function useModel(dimensions?: number): void {
+    if (keepOnlyVectorsOf(db, embeddingModel(config).id, dimensions)) indexer.forgetSkillVectors();
+  }
+
+  async function embedAsStored(texts: string[], byGuest: boolean, signal: AbortSignal): Promise<Vector[]> {
+    const vectors = await embed({ config, db }, texts, byGuest, signal);
+    useModel(vectors[0]?.length);
+    if (embeddingsProblem(db)) saveEmbeddingsProblem(db, "");
+    return vectors;
+  }
+
+  function report(error: unknown): void {
+    if (isStopping) return;
+    const problem = mask(describeError(error));
+    try {
+      if (problem === embeddingsProblem(db)) return;
+      saveEmbeddingsProblem(db, problem);
+    } catch {
+      // The database is at fault, and whatever else uses it will say so.
+    }
+    log.warn({}, `Embeddings are not at work, so searches go by words: ${problem}`);
+  }
+
+  /** Runs `work` in the background. Whoever asks while it runs shares one more run after it. */
+  function inBackground(work: () => Promise<void>): () => Promise<void> {
+    let latest = Promise.resolve();
+    let isWaiting = false;
+    async function run(): Promise<void> {
+      isWaiting = false;
+      if (isStopping) return;
+      try {
+        useModel();
+        await work();
+      } catch (error) {
+        report(error);
+        clearTimeout(retry);
+        retry = setTimeout(() => void index(), PAUSE_MS).unref();
+      }
+    }
+    return () => {
+      if (!isWaiting) [isWaiting, latest] = [true, latest.then(run)];
+      return latest;
+    };
+  }
+
+  const wantedSkills = new Set<Skill[]>();
+  const indexMessages = inBackground(() => indexer.embedMessages());
+  const indexSkills = inBackground(async () => {
+    for (const skills of wantedSkills) {
+      await indexer.embedSkills(skills);
+      wantedSkills.delete(skills);
+    }
+  });
+
+  function want(skills: Skill[]): void {
+    // During an outage, each edit of a skill would add a list. The owner's and the guests' latest are enough.
+    if (wantedSkills.add(skills).size > 2) wantedSkills.delete([...wantedSkills][0] ?? skills);
+  }
+
+  async function index(skills?: Skill[]): Promise<void> {
+    if (skills) want(skills);
+    await Promise.all([indexSkills(), indexMessages()]);
+  }
+
+  /** Embeds the queries while `indexing` goes on, and then hands their vectors to `compare`. */
+  async function search<T>(
+    queries: string[],
+    { byGuest, signal = closed.signal }: Asker,
+    indexing: Promise<void>,
+    compare: (vectors: Vector[]) => T | Promise<T>,
+  ): Promise<T | undefined> {
+    const started = performance.now();
+    try {
+      if (findCached(db, PAUSED)?.fresh) return undefined;
+      const texts = queries.map((query) => bothEnds(mask(query)));
+      const [vectors] = await Promise.all([
+        withDeadline(QUERY_DEADLINE_S, signal, (limited) => embedAsStored(texts, byGuest, limited)),
+        atMost(INDEX_WAIT_MS, indexing),
+      ]);
+      return await compare(vectors);
+    } catch (error) {
+      if (signal.aborted) return undefined;
+      report(error);
+      if (performance.now() - started > (QUERY_DEADLINE_S * 1000) / 2) saveCached(db, PAUSED, {}, PAUSE_MS);
+      return undefined;
+    }
+  }
+
+  return {
+    compareSkills(skills, phrasings, asker) {
+      want(skills);
+      return search(phrasings, asker, indexSkills(), (queries) => {
+        const vectors = skills.map((skill) => indexer.vectorOf(skill));
+        const isUnspaced = skills.map(({ description }) => hasUnspacedScript(description));
+        return queries.map((query) =>
+          scoresByScript(
+            vectors.map((vector) => (vector?.length ? cosine(query, vector, 0) : NaN)),
+            isUnspaced,
+          ),
+        );
+      });
+    },
+    nearestMessages: (scope, text, asker, allows) =>
+      search([text], asker, indexMessages(), async ([query = new Int8Array()]) => {
+        const [ids, cosines]: [number[], number[]] = [[], []];
+        for (const page of messageVectors(db, scope)) {
+          for (const [at, id] of page.ids.entries()) {
+            ids.push(id);
+            cosines.push(cosine(query, page.vectors, at * query.length));
+          }
+          await setImmediate();
+        }
+        return nearest(
+          ids,
+          standardScores(cosines).map((score, at) => (allows(ids[at] ?? 0) ? score : 0)),
+        );
+      }),
+    index,
+    async close() {
+      isStopping = true;
+      const running = index();
+      await atMost(INDEX_WAIT_MS, running);
+      closed.abort();
+      await running;
+      clearTimeout(retry);
+    },
+  };
+}
+
+/** Waits for `work`, but no longer than this. */
+function atMost(ms: number, work: Promise<void>): Promise<void> {
+  return new Promise((resolve) => {
+    const timer = setTimeout(resolve, ms);
+    void work.finally(() => resolve(clearTimeout(timer)));
+  });
+}
+
+/** The question about pasted text comes before it or after it. A Chinese character is a whole token, so little is kept. */
+function bothEnds(text: string): string {
+  const end = Buffer.byteLength(text) > 2 * text.length ? MAX_TEXT / 5 : MAX_TEXT / 2;
+  return text.length > 2 * end ? `${text.slice(0, end)} ${text.slice(-end)}` : text;
+}
+
+/** With the vector that begins at `start` in `vectors`. */
+function cosine(query: Vector, vectors: Vector, start: number): number {
+  let [product, queryLength, length] = [0, 0, 0];
+  for (let at = 0; at < query.length; at++) {
+    const a = query[at] ?? 0;
+    const b = vectors[start + at] ?? 0;
+    product += a * b;
+    queryLength += a * a;
+    length += b * b;
+  }
+  return product / (Math.sqrt(queryLength * length) || 1);
+}
+
+/**
+ * How many standard deviations each number lies above the median. The deviation is taken from the lower half, which the
+ * few real matches do not touch. NaN gives 0.
+ */
+function standardScores(numbers: number[]): number[] {
+  const sorted = Float32Array.from(numbers.filter((number) => !Number.isNaN(number))).toSorted();
+  const at = (share: number): number => sorted[Math.floor(share * (sorted.length - 1))] ?? 0;
+  // Among a handful of texts the deviation may be next to nothing, which would make any difference seem large.
+  const deviation = Math.max(at(0.5) - at(0.16), (at(1) - at(0.5)) / 8, 0.01);
+  return numbers.map((number) => (number - at(0.5)) / deviation || 0);
+}
+
+/**
+ * To a model, texts in one script resemble each other, most of all in a script that it does not know. So where a library
+ * has enough skills in Chinese and the like, those are compared among themselves.
+ */
+function scoresByScript(cosines: number[], isUnspaced: boolean[]): number[] {
+  const count = isUnspaced.filter(Boolean).length;
+  if (Math.min(count, cosines.length - count) < MIN_GROUP) return standardScores(cosines);
+  const within = (group: boolean): number[] =>
+    standardScores(cosines.map((value, at) => (isUnspaced[at] === group ? value : NaN)));
+  const [unspaced, others] = [within(true), within(false)];
+  return others.map((score, at) => score + (unspaced[at] ?? 0));
+}
+
+/** A message with several parts is as near as its nearest part. */
+function nearest(ids: number[], scores: number[]): Map<number, number> {
+  const lowest = Float64Array.from(scores).toSorted().at(-NEAREST) ?? 0;
+  const found = new Map<number, number>();
+  for (const [at, id] of ids.entries()) {
+    const score = scores[at] ?? 0;
+    if (score >= lowest && score > (found.get(id) ?? 0)) found.set(id, score);
+  }
+  return found;
+}
