@@ -4,10 +4,19 @@ const DAY_MS = 24 * 60 * 60_000;
 const CLOCK = new Intl.DateTimeFormat(undefined, { timeStyle: "short" });
 const DAY = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric" });
 const FULL = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
+const DAY_AND_TIME = new Intl.DateTimeFormat(undefined, {
+  weekday: "short",
+  month: "short",
+  day: "numeric",
+  hour: "numeric",
+  minute: "2-digit",
+  timeZoneName: "short",
+});
 const RELATIVE = new Intl.RelativeTimeFormat("en", { numeric: "auto" });
 const COMPACT = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
 
 export const fullTime = (at: number | string): string => FULL.format(new Date(at));
+export const dayAndTime = (at: number): string => DAY_AND_TIME.format(at);
 export const dayOf = (at: number): string => DAY.format(at);
 export const compact = (count: number): string => COMPACT.format(count);
 export const capitalised = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);

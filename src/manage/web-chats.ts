@@ -106,13 +106,14 @@ export interface ChatPage {
 
 /** The latest page of the items between two ids. */
 export function readChat(
-  { db, secrets }: Assistant,
+  { config, db, secrets }: Assistant,
   conversation: string,
   range: { after?: number; before?: number },
 ): ChatPage {
   // Masking comes before cutting, since half a secret would not be recognised.
   const detail = (text: string): string => clipMiddle(secrets.mask(text), MAX_DETAIL);
   function shown({ body, ...item }: WebItem): ChatItem[] {
+    if (body.kind === "diff") return [{ ...item, ...body, path: body.path.replace(`${config.paths.workspace}/`, "") }];
     if (body.kind !== "step") return [{ ...item, ...body }];
     const [step] = messagesFrom(db, conversation, body.message, 1);
     if (step?.id !== body.message) return [];

@@ -85,7 +85,7 @@ async function upload(
 ): Promise<Record<string, unknown>> {
   const form = new FormData();
   // These services go by the file's ending, and know a voice note's .oga or .opus only as .ogg.
-  form.set("file", new Blob([bytes as Uint8Array<ArrayBuffer>]), name.replace(/\.(oga|opus)$/, ".ogg"));
+  form.set("file", new Blob([bytes]), name.replace(/\.(oga|opus)$/, ".ogg"));
   form.set("model", model);
   if (language) form.set("language", language);
   const post = (url: string): Promise<Response> =>

@@ -2,6 +2,7 @@
 import { availableParallelism } from "node:os";
 import { Command, InvalidArgumentError } from "commander";
 import { ALL_KINDS, chaosScenario, type Kind } from "./chaos.ts";
+import { CONSOLE } from "./console.ts";
 import { GATEWAY } from "./gateway.ts";
 import { failure, median, type Row } from "./measure.ts";
 import { ONE_SHOT } from "./one-shot.ts";
@@ -45,7 +46,7 @@ const flags = program.opts<{
   json?: true;
 }>();
 
-const standard = [...ONE_SHOT, ...GATEWAY, soakScenario(flags.soak)];
+const standard = [...ONE_SHOT, ...GATEWAY, CONSOLE, soakScenario(flags.soak)];
 const chaos = chaosScenario(flags.chaos ?? 1000, flags.seed, flags.faults ?? ALL_KINDS);
 const known = [...standard, ...WIDE, chaos].filter(({ oursOnly }) => !(oursOnly && flags.command));
 const asked =

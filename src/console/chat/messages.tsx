@@ -120,7 +120,7 @@ function RowView({ row, chat, isBusy, open }: { row: Row; chat: string; isBusy: 
   if (row.kind === "file") return <ChatFile file={row.file} path={row.path} />;
   if (row.kind === "reply") return row.buttons ? <Question item={row} chat={chat} open={open} /> : <Reply item={row} />;
   return (
-    <div class="stack tight">
+    <div class={`stack tight ${row.text ? "" : "only-calls"}`}>
       {row.text && <RichText text={row.text} />}
       {row.calls.map(({ id, summary, input, result, diffs }) => (
         <div key={id} class="stack tight">

@@ -7,6 +7,7 @@ import { call } from "../api.ts";
 import { deleteConversation } from "../conversations/delete.tsx";
 import { shortTime } from "../format.ts";
 import { useAction, useDraft } from "../hooks.ts";
+import { randomId } from "../random-id.ts";
 import { go, href, redirect } from "../router.ts";
 import { Button, Failure, Form, Note, Select, TextField, Waiting } from "../ui/basics.tsx";
 import { Dialog } from "../ui/dialog.tsx";
@@ -16,7 +17,7 @@ import { LongList } from "../ui/long-list.tsx";
 import { Composer, type Draft } from "./composer.tsx";
 import { useFollowedChat, type Chat, type FollowedChat } from "./follow.ts";
 import { Messages } from "./messages.tsx";
-import { forget, holdsSecret, offerUnsent, randomId, send, unsent } from "./unsent.ts";
+import { forget, holdsSecret, offerUnsent, send, unsent } from "./unsent.ts";
 
 const LAST_CHAT = "nanobot.chat";
 const NO_DRAFT: Draft = { text: "", files: [] };

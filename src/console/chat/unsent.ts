@@ -4,6 +4,7 @@ import { describeError } from "../../lib/errors.ts";
 import type { WebFile } from "../../manage/web-chats.ts";
 import { ApiError, call } from "../api.ts";
 import { tryToStore } from "../hooks.ts";
+import { randomId } from "../random-id.ts";
 import { sharedValue } from "../shared-value.ts";
 
 const PREFIX = "nanobot.unsent.";
@@ -25,13 +26,6 @@ export const unsent = sharedValue<Unsent[]>(
     .flatMap(([key, value]) => (key.startsWith(PREFIX) ? [JSON.parse(value) as Unsent] : []))
     .toSorted((a, b) => a.at - b.at),
 );
-
-/** `crypto.randomUUID` is missing on a page that is served over plain HTTP from another machine. */
-export function randomId(bytes: number): string {
-  return Array.from(crypto.getRandomValues(new Uint8Array(bytes)), (byte) => byte.toString(16).padStart(2, "0")).join(
-    "",
-  );
-}
 
 /** Such a message holds a key, which must not be written to the browser's storage. */
 export function holdsSecret(text: string): boolean {

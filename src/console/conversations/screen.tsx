@@ -168,7 +168,7 @@ function TraceHeader({ id, lane, conversation, onDeleted }: TraceHeaderProps): V
             <Icon name="chat" />
           </a>
         )}
-        <Button kind="quiet" icon="down" label="Export as Markdown" onClick={() => action.run(save)} />
+        <Button kind="quiet" icon="save" label="Export as Markdown" onClick={() => action.run(save)} />
         <Button
           kind="quiet"
           icon="trash"

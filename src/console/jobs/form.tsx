@@ -3,24 +3,34 @@ import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { Job } from "../../store/jobs.ts";
 import { call, type Input } from "../api.ts";
-import { fullTime } from "../format.ts";
+import { dayAndTime } from "../format.ts";
 import { useAction, useQuery } from "../hooks.ts";
 import { Button, Failure, Form, Note, SelectField, TextField } from "../ui/basics.tsx";
 import { Code, Disclosure } from "../ui/code.tsx";
 import { confirm, Dialog } from "../ui/dialog.tsx";
 
-type Way = "at" | "every" | "cron";
+type Way = "daily" | "weekdays" | "at" | "every" | "cron";
 
-const WAYS: Record<Way, { option: string; label: string; hint: string }> = {
+const WAYS: Record<Way, { option: string; label: string; hint?: string }> = {
+  daily: { option: "Every day", label: "Time of day" },
+  weekdays: { option: "Monday to Friday", label: "Time of day" },
   at: { option: "Once", label: "Time", hint: "Such as 18:00, tomorrow 8:00, +1h30m or 2027-03-01 08:00" },
   every: { option: "At an interval", label: "Interval", hint: "Such as 30m, 2h or 1d" },
   cron: {
-    option: "By the calendar",
+    option: "By a cron expression",
     label: "Cron expression",
-    hint: "Minute, hour, day, month and weekday, such as 0 8 * * 1-5",
+    hint: "Minute, hour, day, month, weekday: 0 8 * * 1",
   },
 };
+/** The ways that stand for a cron expression, with its field for the weekday. */
+const DAYS: Partial<Record<Way, string>> = { daily: "*", weekdays: "1-5" };
 const HOURLY = 24;
+
+function timingOf(way: Way, time: string): Pick<Input<"jobs/plan">, "at" | "every" | "cron"> {
+  if (!DAYS[way]) return { [way]: time };
+  const [hour, minute] = time.split(":").map(Number);
+  return { cron: `${minute} ${hour} * * ${DAYS[way]}` };
+}
 
 interface JobFormProps {
   /** The job to change, with its timing in words. */
@@ -38,7 +48,7 @@ export function JobForm({ editing, onClose, onSaved }: JobFormProps): VNode {
     zone: job?.zone ?? "",
     skill: job?.skill ?? "",
     check: job?.check?.command ?? "",
-    way: job?.timing.kind ?? "cron",
+    way: (job?.timing.kind ?? "daily") as Way,
     time: job?.timing.kind === "at" ? "" : (editing?.when.replace(/^\w+ /, "") ?? ""),
   };
   const [fields, setFields] = useState(first);
@@ -53,7 +63,7 @@ export function JobForm({ editing, onClose, onSaved }: JobFormProps): VNode {
     ...rest,
     skill: isTask ? rest.skill : "",
     id: job?.id,
-    ...(hasNewTime && { [way]: time }),
+    ...(hasNewTime && timingOf(way, time)),
   };
   const preview = useQuery("jobs/plan", hasNewTime ? { ...input, message: "…", skill: "", check: "" } : undefined, {
     delayMs: 300,
@@ -99,7 +109,7 @@ export function JobForm({ editing, onClose, onSaved }: JobFormProps): VNode {
           />
           <TextField
             label={WAYS[way].label}
-            kind="code"
+            kind={DAYS[way] ? "time" : "code"}
             {...bind("time")}
             required={!keepsTime}
             placeholder={keepsTime ? "Unchanged" : undefined}
@@ -110,7 +120,7 @@ export function JobForm({ editing, onClose, onSaved }: JobFormProps): VNode {
           {preview.error && <Note tone="warning">{preview.error}</Note>}
           {nextRuns.length > 0 && (
             <Note tone={runsADay > HOURLY ? "warning" : "good"}>
-              Runs {nextRuns.map(fullTime).join("; then ")}.
+              Runs {nextRuns.map(dayAndTime).join("; then ")}.
               {runsADay > HOURLY && ` That is ${runsADay} runs a day, and each asks the model.`}
             </Note>
           )}

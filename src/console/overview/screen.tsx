@@ -21,10 +21,12 @@ export function OverviewScreen({ path: [tab] }: { path: string[] }): VNode {
   ];
   return (
     <>
-      <Header title="Overview">
-        <ThemeButton />
-      </Header>
-      <Tabs label="Parts of the overview" tabs={tabs} />
+      <div class="screen-top">
+        <Header title="Overview">
+          <ThemeButton />
+        </Header>
+        <Tabs label="Parts of the overview" tabs={tabs} />
+      </div>
       {showsSettings ? (
         <Page key="settings" label="Settings">
           <Settings />
@@ -33,11 +35,11 @@ export function OverviewScreen({ path: [tab] }: { path: string[] }): VNode {
       ) : (
         <Page key="status" label="Status and spend" isWide>
           <div class="two-columns">
-            <Status />
             <div class="stack">
               <People />
               <Spend />
             </div>
+            <Status />
           </div>
         </Page>
       )}

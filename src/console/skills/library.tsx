@@ -7,6 +7,7 @@ import type { CatalogueFilter, CatalogueRow } from "../../manage/skills/catalogu
 import { call } from "../api.ts";
 import { capitalised, compact } from "../format.ts";
 import { useAction, useQuery } from "../hooks.ts";
+import { randomId } from "../random-id.ts";
 import { go, href } from "../router.ts";
 import { Button, Empty, Failure, Form, Loaded, Note, SearchBox, Select, TextField } from "../ui/basics.tsx";
 import { Dialog } from "../ui/dialog.tsx";
@@ -16,8 +17,6 @@ import { OneSkill } from "./skill.tsx";
 import { STATUS_TONES, StatusBadge } from "./status.tsx";
 
 const PAGE = 100;
-/** Skills are also edited on the disk, and by the bot. */
-const REFRESH_MS = 30_000;
 
 const STATUSES: [string, string][] = [
   ["", "Any status"],
@@ -30,9 +29,14 @@ const ORDERS: [CatalogueFilter["order"], string][] = [
 ];
 
 export function Library({ path: [name, tab, file] }: { path: string[] }): VNode {
-  const [revision, setRevision] = useState(0);
+  const [reading, setReading] = useState(() => randomId(8));
   const [isCreating, setCreating] = useState(false);
-  const changed = (): void => setRevision((last) => last + 1);
+  const changed = (): void => setReading(randomId(8));
+  useEffect(() => {
+    // Skills are also edited on the disk, in another window.
+    addEventListener("focus", changed);
+    return () => removeEventListener("focus", changed);
+  }, []);
   const create = (
     <Button icon="plus" onClick={() => setCreating(true)}>
       New skill
@@ -40,7 +44,7 @@ export function Library({ path: [name, tab, file] }: { path: string[] }): VNode 
   );
   return (
     <>
-      <Split list={<SkillList current={name} revision={revision} create={create} />} showing={name ? "detail" : "list"}>
+      <Split list={<SkillList current={name} reading={reading} create={create} />} showing={name ? "detail" : "list"}>
         {name ? (
           <OneSkill key={name} name={name} tab={tab} file={file} onChanged={changed} />
         ) : (
@@ -64,16 +68,16 @@ export function Library({ path: [name, tab, file] }: { path: string[] }): VNode 
 
 function SkillList({
   current,
-  revision,
+  reading,
   create,
 }: {
   current: string | undefined;
-  revision: number;
+  reading: string;
   create: VNode;
 }): VNode {
   const [filter, setFilter] = useState<CatalogueFilter>({ words: "", order: "priority" });
-  const first = useQuery("skills/list", { ...filter, offset: 0, limit: PAGE }, { revision, everyMs: REFRESH_MS });
-  const { rowAt, onRange } = useLaterPages(filter, first.data?.rows);
+  const first = useQuery("skills/list", { ...filter, reading, offset: 0, limit: PAGE });
+  const { rowAt, onRange } = useLaterPages(filter, reading, first.data?.rows);
 
   function draw(index: number): VNode {
     const row = rowAt(index);
@@ -150,7 +154,7 @@ interface Pages {
 }
 
 /** Fetches the pages after the first as they come into view, and again whenever the first is new. */
-function useLaterPages(filter: CatalogueFilter, firstPage: CatalogueRow[] | undefined): Pages {
+function useLaterPages(filter: CatalogueFilter, reading: string, firstPage: CatalogueRow[] | undefined): Pages {
   const [pages, setPages] = useState(new Map<number, CatalogueRow[]>());
   const asked = useRef(new Set<number>());
   useEffect(() => setPages(new Map()), [filter]);
@@ -160,7 +164,7 @@ function useLaterPages(filter: CatalogueFilter, firstPage: CatalogueRow[] | unde
       for (let page = Math.max(1, Math.floor(first / PAGE)); page <= last / PAGE; page++) {
         if (round.has(page)) continue;
         round.add(page);
-        call("skills/list", { ...filter, offset: page * PAGE, limit: PAGE }).then(
+        call("skills/list", { ...filter, reading, offset: page * PAGE, limit: PAGE }).then(
           ({ rows }) => round === asked.current && setPages((held) => new Map(held).set(page, rows)),
           () => round.delete(page),
         );

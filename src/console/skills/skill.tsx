@@ -1,7 +1,6 @@
 // One skill: what it is and how it is used, its editor, its tests and its history.
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { counted } from "../../lib/text/format.ts";
 import { call, type Output } from "../api.ts";
 import { compact, fromNow, fullTime } from "../format.ts";
 import { useAction, useQuery } from "../hooks.ts";
@@ -128,7 +127,7 @@ function About({ skill, revision, onChanged }: ViewProps): VNode {
             "By you": use?.command && <code>{use.command}</code>,
             Version: [skill.version, skill.author && `by ${skill.author}`].filter(Boolean).join(" "),
             Installed: installed && `${fullTime(installed.at)}, from ${installed.source}`,
-            Folder: `${skill.folder} (${counted(skill.files.length + 1, "file")})`,
+            Folder: skill.folder,
           }}
         />
         <div class="row wrap">

@@ -23,7 +23,7 @@ export function Findings({ findings }: { findings: DoctorFinding[] }): VNode {
     <>
       {findings.map(({ level, message, fix }) => (
         <Note key={message} tone={level}>
-          <strong>{message}</strong>
+          <p class="finding">{message}</p>
           <RichText text={fix} format="notice" />
         </Note>
       ))}

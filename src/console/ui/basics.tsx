@@ -181,7 +181,7 @@ interface FieldProps {
 }
 
 interface TextFieldProps extends FieldProps {
-  kind?: "text" | "secret" | "lines" | "code";
+  kind?: "text" | "secret" | "lines" | "code" | "time";
   placeholder?: string;
   required?: boolean;
 }
@@ -224,6 +224,7 @@ export function TextField({
   return (
     <Labelled id={id} label={label} hint={hint}>
       {kind === "lines" && <textarea rows={3} {...common} />}
+      {kind === "time" && <input type="time" {...common} />}
       {kind === "secret" && <input type="password" {...common} />}
       {(kind === "text" || kind === "code") && <input type="text" class={kind} autocapitalize="off" {...common} />}
     </Labelled>

@@ -29,7 +29,9 @@ export function Diff({ lines, caption, omitted = 0 }: { lines: string[]; caption
       {caption && <div class="caption one-line">{caption}</div>}
       <pre tabIndex={0}>
         {(showsAll ? lines : lines.slice(0, FIRST_LINES)).map((line, at) => (
-          <span class={isFileName(at) ? "name" : CLASS_OF[line.charAt(0)]}>{line || " "}</span>
+          <span class={isFileName(at) ? "name" : CLASS_OF[line.charAt(0)]}>
+            {isFileName(at) || line.startsWith("@") ? line : [<b>{line.charAt(0) || " "}</b>, line.slice(1)]}
+          </span>
         ))}
         {omitted > 0 && <span class="hunk">… and {omitted} more lines</span>}
       </pre>

@@ -4,9 +4,11 @@ import type { ComponentChildren, VNode } from "preact";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { Button } from "./basics.tsx";
 
+/** The window is small at first, so that a feed opens quickly, and grows to its full size as the reader scrolls. */
+const FIRST_WINDOW = 16;
 const WINDOW = 100;
 /** The window moves by this many rows, when the reader comes this near to its edge. */
-const STEP = 20;
+const STEP = 6;
 const EDGE_PX = 800;
 const AT_END_PX = 24;
 
@@ -42,7 +44,8 @@ export function Feed<Row extends { id: number }>({
   /** A row in view and how far down the content it was last seen, or nothing while the feed follows its end. */
   const anchor = useRef(openAt === undefined ? undefined : { id: String(openAt), top: 16 });
 
-  const lastStart = Math.max(0, rows.length - WINDOW);
+  const [size, setSize] = useState(FIRST_WINDOW);
+  const lastStart = Math.max(0, rows.length - size);
   const start =
     firstId === undefined
       ? lastStart
@@ -53,15 +56,17 @@ export function Feed<Row extends { id: number }>({
             rows.findIndex(({ id }) => id >= firstId),
           ),
         );
-  const drawn = useMemo(
-    () =>
-      rows.slice(start, start + WINDOW).map((row) => (
-        <div key={row.id} data-row={row.id}>
-          {draw(row)}
-        </div>
-      )),
-    [rows, start, draw],
-  );
+  // Preact skips an element that it has been given before.
+  const elements = useMemo(() => new WeakMap<Row, VNode>(), [draw]);
+  const drawn = rows.slice(start, start + size).map((row) => {
+    const element = elements.get(row) ?? (
+      <div key={row.id} data-row={row.id}>
+        {draw(row)}
+      </div>
+    );
+    elements.set(row, element);
+    return element;
+  });
 
   /** Undoes whatever a change of the content has done to the reader's place. */
   function keepPlace(): void {
@@ -89,12 +94,17 @@ export function Feed<Row extends { id: number }>({
     );
     anchor.current = follows || !inView ? undefined : { id: inView.dataset.row ?? "", top: inView.offsetTop };
 
-    const nearTop = scrollTop < EDGE_PX && (follows || scrollTop < below);
-    const nearBottom = below < EDGE_PX && !nearTop;
-    if (nearTop && start === 0) onEarlier?.();
-    if (below < EDGE_PX && start === lastStart) onLater?.();
-    const next = nearTop ? Math.max(0, start - STEP) : nearBottom ? Math.min(lastStart, start + STEP) : start;
-    setFirstId(follows ? undefined : rows[next]?.id);
+    const needsAbove = scrollTop < EDGE_PX;
+    const needsBelow = below < EDGE_PX;
+    if (needsAbove && start === 0) onEarlier?.();
+    if (needsBelow && start === lastStart) onLater?.();
+    const above = needsAbove ? Math.min(STEP, start) : 0;
+    const beneath = needsBelow ? Math.min(STEP, lastStart - start) : 0;
+    const nextSize = Math.min(WINDOW, size + above + beneath);
+    // A window of full size gives up rows on the side that the reader is leaving.
+    const nextStart = above > 0 ? start - above : start + size + beneath - nextSize;
+    setSize(nextSize);
+    setFirstId(follows ? undefined : rows[nextStart]?.id);
   }
 
   function goToEnd(): void {
@@ -110,7 +120,7 @@ export function Feed<Row extends { id: number }>({
     keepPlace();
   });
   // New rows may leave the reader at an edge, with no scrolling to say so.
-  useLayoutEffect(look, [rows]);
+  useLayoutEffect(look, [rows, size]);
   useLayoutEffect(() => {
     // Images load, calls are opened, and the box for typing grows.
     const observer = new ResizeObserver(keepPlace);

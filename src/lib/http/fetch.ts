@@ -39,7 +39,7 @@ function toResponse(message: http.IncomingMessage): Response {
   const headers = Object.entries(message.headers).map(([name, value]): [string, string] => [name, String(value)]);
   const empty = status === 204 || status === 205 || status === 304;
   if (empty) message.resume();
-  return new Response(empty ? null : (Readable.toWeb(message) as ReadableStream), {
+  return new Response(empty ? null : Readable.toWeb(message), {
     status,
     statusText: message.statusMessage,
     headers,

@@ -2,23 +2,23 @@
 import type { Assistant } from "../../assistant/assistant.ts";
 import type { Config } from "../../config/config.ts";
 import { conversationAt } from "../../domain/channel.ts";
-import { textOf } from "../../domain/messages.ts";
 import { clip, oneLine } from "../../lib/text/clip.ts";
 import type { Database } from "../../store/database.ts";
 import { messagesFrom } from "../../store/messages.ts";
 import { allPeople } from "../../store/people.ts";
 import { turnsBefore, turnsFrom } from "../../store/sessions.ts";
 import { allWebChats } from "../../store/web-chats.ts";
-import { listConversations, traceConversation, type ConversationSummary, type TurnTrace } from "./sessions.ts";
+import { listConversations, traceConversation, wordsOf, type ConversationSummary, type TurnTrace } from "./sessions.ts";
 
 const PAGE = 30;
+const PREVIEW_MESSAGES = 10;
 /** A page that is asked for around a turn begins this many turns before it. */
 const LEAD_IN = 5;
 
 export interface BrowsedConversation extends ConversationSummary {
   /** The chat's name in the console, the person of a direct chat, or else the id. */
   title: string;
-  /** How its latest turn began. */
+  /** Words from its latest turn. */
   preview: string;
 }
 
@@ -31,8 +31,9 @@ export function browseConversations({ db, secrets }: Assistant): BrowsedConversa
   ]);
   return listConversations(db).map((summary) => {
     const [turn] = turnsBefore(db, summary.id, Infinity, 1);
-    const [opening] = turn === undefined ? [] : messagesFrom(db, summary.id, turn, 1);
-    const preview = opening ? clip(oneLine(secrets.mask(textOf(opening.message))), 120) : "";
+    const messages = turn === undefined ? [] : messagesFrom(db, summary.id, turn, PREVIEW_MESSAGES);
+    const said = messages.findLast(({ message }) => message.role !== "tool" && wordsOf(message));
+    const preview = said ? clip(oneLine(secrets.mask(wordsOf(said.message))), 120) : "";
     return { ...summary, title: titles.get(summary.id) ?? summary.id, preview };
   });
 }

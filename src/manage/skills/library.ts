@@ -15,7 +15,7 @@ const MAX_FILES = 1000;
 
 export type ListedSkill = Pick<Skill, "name" | "description" | "path" | "source" | "status" | "reasons">;
 
-function listed({ name, description, path, source, status, reasons }: Skill): ListedSkill {
+export function listed({ name, description, path, source, status, reasons }: Skill): ListedSkill {
   return { name, description, path, source, status, reasons };
 }
 

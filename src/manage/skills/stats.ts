@@ -1,7 +1,7 @@
 // How each skill is used, and how many tokens it adds to the prompt.
 import type { Assistant } from "../../assistant/assistant.ts";
 import { previewPrompt } from "../../context/preview.ts";
-import type { SkillStatus } from "../../domain/skill.ts";
+import type { SkillSet, SkillStatus } from "../../domain/skill.ts";
 import { estimateTokens } from "../../domain/tokens.ts";
 import { oneLine } from "../../lib/text/clip.ts";
 import { isUsable } from "../../skills/library.ts";
@@ -24,7 +24,10 @@ export interface SkillStats {
 }
 
 export async function skillStats(assistant: Assistant, options: OperationOptions = {}): Promise<SkillStats> {
-  const skills = await currentSkills(assistant, options);
+  return statsOf(assistant, await currentSkills(assistant, options));
+}
+
+export function statsOf(assistant: Assistant, skills: SkillSet): SkillStats {
   const uses = skillUses(assistant.db);
   const { summary, always } = previewPrompt(assistant, skills);
   // In a large library a skill's line is cut short or left out, so count the line that the prompt really has.

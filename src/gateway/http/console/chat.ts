@@ -48,14 +48,14 @@ async function updates(chat: string, had: z.output<typeof seen> | undefined, sco
   }
 
   const turn = web.liveTurn(conversation);
+  const isOnlyTurn = had?.stored === stored() && hasChanged();
   const from = turn && turn.id === had?.turn?.id ? had.turn.length : 0;
   const page = chats.readChat(assistant, conversation, { after: had?.item });
   return {
     ...page,
     stored: stored(),
     turn: turn && { ...turn, text: turn.text.slice(from), length: turn.text.length },
-    state:
-      had?.stored === stored() ? undefined : { ...chats.chatState(assistant, conversation), open: web.openButtons() },
+    state: isOnlyTurn ? undefined : { ...chats.chatState(assistant, conversation), open: web.openButtons() },
   };
 }
 

@@ -2,18 +2,17 @@
 import * as z from "zod";
 import { clip } from "../../../lib/text/clip.ts";
 import { listSkillFiles } from "../../../manage/edit-files.ts";
-import { filterCatalogue, readCatalogue, type Catalogue } from "../../../manage/skills/catalogue.ts";
+import { figuresOf, filterCatalogue, readCatalogue, type Catalogue } from "../../../manage/skills/catalogue.ts";
 import { createSkill } from "../../../manage/skills/create.ts";
 import { checkDraft, checkSkill } from "../../../manage/skills/doctor.ts";
 import { setSkillsEnabled, showSkill } from "../../../manage/skills/library.ts";
 import { applyRemoval, planRemoval, type RemovalPlan } from "../../../manage/skills/remove.ts";
-import { skillStats } from "../../../manage/skills/stats.ts";
 import { createPlans, operation, type Plans } from "./operation.ts";
 
 const name = z.string().min(1);
 const removals = (): Plans<RemovalPlan> => createPlans();
-/** Later pages come from the library as it was when the first page was asked for. */
-const lastRead = (): { catalogue?: Catalogue } => ({});
+/** Reading a large library takes a while, so scrolling and filtering use one reading of it. */
+const lastRead = (): { reading?: string; catalogue?: Catalogue } => ({});
 
 export const SKILLS = {
   "skills/list": operation(
@@ -21,12 +20,15 @@ export const SKILLS = {
       words: z.string().max(200),
       status: z.enum(["ready", "unavailable", "disabled", "shadowed", "invalid"]).optional(),
       order: z.enum(["priority", "loads", "promptTokens"]),
+      /** Any new value has the library read again. */
+      reading: z.string(),
       offset: z.int().min(0),
       limit: z.int().min(1).max(500),
     },
-    async ({ offset, limit, ...filter }, { assistant, call }) => {
+    async ({ offset, limit, reading, ...filter }, { assistant, call }) => {
       const last = call.kept(lastRead);
-      if (offset === 0 || !last.catalogue) last.catalogue = await readCatalogue(assistant);
+      if (!last.catalogue || last.reading !== reading) last.catalogue = await readCatalogue(assistant);
+      last.reading = reading;
       const { rows, warnings } = last.catalogue;
       const found = filterCatalogue(rows, filter);
       return {
@@ -41,10 +43,7 @@ export const SKILLS = {
 
   "skills/show": operation({ name }, async (input, { assistant }) => {
     const skill = await showSkill(assistant, input.name);
-    const { used, unused, alwaysOn } = await skillStats(assistant);
-    const isThis = (each: { name: string }): boolean => each.name === skill.name;
-    const promptTokens = [...alwaysOn, ...used, ...unused].find(isThis)?.promptTokens ?? 0;
-    return { ...skill, promptTokens, uses: used.find(isThis) };
+    return { ...skill, ...(await figuresOf(assistant, skill.name)) };
   }),
 
   "skills/files": operation({ name }, (input, { assistant }) => listSkillFiles(assistant, input.name)),
