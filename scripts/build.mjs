@@ -3,6 +3,7 @@ import { execFileSync } from "node:child_process";
 import {
   chmodSync,
   copyFileSync,
+  cpSync,
   existsSync,
   readdirSync,
   readFileSync,
@@ -49,6 +50,7 @@ const APART = [
   "@clack/prompts",
   "cron",
   "tar",
+  "@peculiar/x509",
   "@pydantic/genai-prices",
 ];
 const fileOf = (library) => `lib/${library.replace(/\W+/g, "-").replace(/^-/, "")}`;
@@ -126,6 +128,16 @@ await build({
 });
 writeFileSync(join(outdir, "package.json"), '{ "type": "commonjs" }\n');
 chmodSync(join(outdir, "nanobot.js"), 0o755);
+
+// What commands find in their sandbox. src/sandbox/environment.ts names these files.
+const inside = join(outdir, "sandbox");
+await build({ ...common, entryPoints: ["src/sandbox/inside/node-preload.ts"], outdir: inside, format: "cjs" });
+for (const [source, target] of [
+  ["usercustomize.py", "python/usercustomize.py"],
+  ...["ssh", "scp", "sftp"].map((name) => ["ssh.sh", `bin/${name}`]),
+]) {
+  cpSync(join("src/sandbox/inside", source), join(inside, target));
+}
 
 // libvips starts its threads from its own file, so that file is copied and not bundled.
 const VIPS = "node_modules/wasm-vips/lib/vips-node.mjs";

@@ -1,11 +1,13 @@
 // The one place that constructs the assistant's parts and connects them, again after each edit of the config.
 import type { Config } from "../config/config.ts";
+import { localServicePorts } from "../config/local-services.ts";
 import { findSecrets } from "../config/secrets.ts";
 import type { ConfigWatch } from "../config/watch.ts";
 import { prepareWorkspace } from "../context/workspace.ts";
 import type { SkillSet } from "../domain/skill.ts";
 import { openLogger, type Logger, type LogLevel } from "../lib/log.ts";
 import { openModels } from "../models/models.ts";
+import { SandboxPool } from "../sandbox/pool.ts";
 import { openShell } from "../sandbox/shell.ts";
 import { openSkillLibrary } from "../skills/library.ts";
 import { openSkillRanker } from "../skills/rank.ts";
@@ -18,8 +20,10 @@ import { openMcp } from "../tools/mcp/mcp.ts";
 import { ServerPool } from "../tools/mcp/pool.ts";
 import { mcpTool } from "../tools/mcp/tool.ts";
 import { messageTool } from "../tools/message.ts";
+import { processTool } from "../tools/process.ts";
 import { readFileTool } from "../tools/read-file.ts";
 import { recallTool } from "../tools/recall/tool.ts";
+import { requestAccessTool } from "../tools/request-access.ts";
 import { skillTool } from "../tools/skill.ts";
 import { webTools } from "../tools/web/tools.ts";
 import { editFileTool, writeFileTool } from "../tools/write-file.ts";
@@ -45,13 +49,18 @@ export async function openAssistant(
   manage: Manage = manageNothing,
 ): Promise<Assistant> {
   const log = await openLogger(level, findSecrets(config).mask);
-  const assistant = assemble(config, { db, log, servers: new ServerPool(), manage }, new Set());
+  const assistant = assemble(
+    config,
+    { db, log, servers: new ServerPool(), manage },
+    new Set(),
+    new SandboxPool(db, config),
+  );
   await requireEnforceable(assistant);
   return assistant;
 }
 
 export async function closeAssistant(assistant: Assistant): Promise<void> {
-  await closeParts(assistant);
+  await Promise.all([closeParts(assistant), assistant.shell.sandboxes.close()]);
   assistant.db.close();
 }
 
@@ -67,7 +76,7 @@ function indexInBackground({ meaning }: Assistant, skills?: SkillSet): void {
 export interface LiveAssistant extends Assistant {
   /** Called after an edit has taken effect. */
   configListeners: Set<(previous: Config) => void>;
-  /** Closes its MCP servers. The database stays open. */
+  /** Closes its MCP servers and its sandboxes. The database stays open. */
   close(): Promise<void>;
 }
 
@@ -78,7 +87,8 @@ export async function openLiveAssistant(
   shared: SharedParts,
 ): Promise<LiveAssistant> {
   const skillListeners = new Set<SkillListener>();
-  let latest = assemble(first, shared, skillListeners);
+  const sandboxes = new SandboxPool(shared.db, first);
+  let latest = assemble(first, shared, skillListeners, sandboxes);
   /** The snapshots that are still open, each with how many turns use it. */
   const users = new Map([[latest, 0]]);
   const closing = new Set<Promise<unknown>>();
@@ -92,7 +102,7 @@ export async function openLiveAssistant(
 
   function adopt(config: Config): void {
     const previous = latest;
-    latest = assemble(config, shared, skillListeners);
+    latest = assemble(config, shared, skillListeners, sandboxes);
     users.set(latest, 0);
     Object.assign(live, latest, liveMethods);
     closeIfUnused(previous);
@@ -124,7 +134,7 @@ export async function openLiveAssistant(
     ...liveMethods,
     configListeners: new Set(),
     async close() {
-      await Promise.all([...closing, ...[...users.keys()].map(closeParts)]);
+      await Promise.all([sandboxes.close(), ...closing, ...[...users.keys()].map(closeParts)]);
     },
   };
   await requireEnforceable(live).catch(async (error: unknown) => {
@@ -144,8 +154,10 @@ function assemble(
   config: Config,
   { db, log, servers, manage }: SharedParts,
   skillListeners: Set<SkillListener>,
+  sandboxes: SandboxPool,
 ): Assistant {
   prepareWorkspace(config);
+  sandboxes.follow(config, () => localServicePorts(config));
   const secrets = findSecrets(config);
   const meaning = config.embeddings.provider
     ? import("../models/embeddings/meaning.ts").then(({ openMeaning }) => openMeaning(config, db, secrets, log))
@@ -171,7 +183,7 @@ function assemble(
     ranker: openSkillRanker(db, meaning && (async (...query) => (await meaning).compareSkills(...query))),
     meaning,
     models: openModels(config, db),
-    shell: openShell(config, secrets, db),
+    shell: openShell(config, secrets, db, sandboxes),
     mcp: openMcp(config, log, servers),
     tools: [],
     manage,
@@ -193,7 +205,12 @@ function toolsFor({ config, secrets, db, shell, mcp, ranker, meaning, manage }: 
       editFileTool(db, secrets),
       listDirTool(),
     ),
-    ...when(config.tools.exec.enable, execTool(config, shell)),
+    ...when(
+      config.tools.exec.enable,
+      execTool(config, shell),
+      processTool(shell),
+      requestAccessTool(config, secrets, shell),
+    ),
     skillTool(ranker, async (...call) =>
       (await import("./commands/skill-actions.ts")).manageForModel({ config, db, manage }, ...call),
     ),

@@ -4,6 +4,7 @@ import { describeBadEntry, parseAllowEntry } from "../channels/allow-from.ts";
 import type { ChannelDefinition, ChannelSettings } from "../channels/definition.ts";
 import { CHANNELS } from "../channels/registry.ts";
 import { describeError } from "../lib/errors.ts";
+import { HOST_PATTERN_FORM, parseHostPattern } from "../lib/http/host-pattern.ts";
 import { idText, numeric, proxy, url } from "../lib/schema-fields.ts";
 import { parseZone, resolveZone } from "../lib/text/zone-name.ts";
 
@@ -13,6 +14,8 @@ const dollars = numeric(z.number().nonnegative());
 
 const names = z.array(z.string().trim()).default([]);
 const table = z.record(z.string(), z.coerce.string());
+
+const hosts = z.array(z.string().trim().refine(parseHostPattern, HOST_PATTERN_FORM)).default([]);
 
 const patterns = z.array(z.string().refine(isPattern, "is not a valid regular expression")).default([]);
 
@@ -101,7 +104,13 @@ const exec = z.object({
     .default("auto"),
   sandboxRoBinds: names,
   sandboxRwBinds: names,
-  network: z.boolean().default(true),
+  network: z.union([z.boolean(), z.literal("open")], { error: 'must be true, false or "open"' }).default(true),
+  /** For the secrets in `allowedEnvKeys`, as a skill's `hosts` and `raw` are for its own. */
+  hosts: z.record(z.string(), hosts).default({}),
+  raw: names,
+  idleTimeoutS: seconds.default(3600),
+  maxProcesses: count.default(1000),
+  maxMemoryMb: count.default(4096),
   guests: z.boolean().default(false),
 });
 
@@ -160,7 +169,7 @@ export const configSchema = z.object({
       extraDirs: names,
       summaryTokens: count.default(6000),
       registries: registries.prefault({}),
-      entries: z.record(z.string(), z.object({ env: table.default({}) })).default({}),
+      entries: z.record(z.string(), z.object({ env: table.default({}), hosts, raw: names })).default({}),
     })
     .prefault({}),
   tools: z

@@ -141,17 +141,28 @@ function ownSecrets(config: SecretSources): Named[] {
 
 function grantedSecrets({ skills, tools, env }: SecretSources): Named[] {
   const servers = Object.values(tools.mcpServers);
+  // What is listed as raw is a secret, whatever it looks like.
+  const raw: Named[] = [
+    ...tools.exec.raw.map((name): Named => [name, env[name]]),
+    ...Object.values(skills.entries).flatMap((entry) => entry.raw.map((name): Named => [name, entry.env[name]])),
+  ];
   const variables: Named[] = [
     ...tools.exec.allowedEnvKeys.map((name): Named => [name, env[name]]),
     ...[...Object.values(skills.entries), ...servers].flatMap((entry) => Object.entries(entry.env)),
   ];
   return [
     ...variables.flatMap(([name, value = ""]) => secretsOfVariable(name, value)),
+    ...raw,
     ...servers.flatMap((server) => headerSecrets(server.headers)),
     ...Object.entries(env).flatMap(([name, value]): Named[] =>
       /_proxy$/i.test(name) ? [[name, parseProxy(value ?? "")?.password]] : [],
     ),
   ];
+}
+
+/** Whether a variable's value is a secret, or has one in it. Unlike masking, this holds for short values too. */
+export function holdsSecret(name: string, value: string): boolean {
+  return !isPlaceholder(name, value) && secretsOfVariable(name, value).length > 0;
 }
 
 /** The value, if it is a secret. A password in an address is also masked alone, since a command may print it so. */

@@ -12,6 +12,7 @@ import { instructionsOf } from "../skills/load.ts";
 import type { Memory, PromptSnapshot } from "../store/conversations.ts";
 import identity from "./identity.md";
 import { readProjectInstructions } from "./project.ts";
+import sandbox from "./sandbox.md";
 import skillsSection from "./skills.md";
 import { TOOLS_SHARE } from "./tools-that-fit.ts";
 import { botName, readWorkspaceFile, type WorkspaceFile } from "./workspace.ts";
@@ -65,7 +66,7 @@ export function readSources(
   return {
     identity: fill(identity, {
       platform: process.platform === "darwin" ? "macOS" : process.platform,
-      place: describeFolders(policy),
+      place: [describeFolders(policy), ...(hasSandbox(config, policy) ? [sandbox.trim()] : [])].join("\n"),
     }),
     persona,
     project,
@@ -126,6 +127,10 @@ export function composeSystem(sources: PromptSources, snapshot: PromptSnapshot):
     { name: "skills summary", text: summary && fill(skillsSection, { summary }) },
     { name: "MCP servers", text: sources.servers },
   ].filter(({ text }) => text);
+}
+
+function hasSandbox({ tools: { exec } }: Config, { audience }: Policy): boolean {
+  return exec.enable && (exec.sandbox === "auto" || audience !== "private");
 }
 
 function describeFolders({ audience, folder, cwd }: Policy): string {

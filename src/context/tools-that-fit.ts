@@ -12,6 +12,8 @@ const BY_IMPORTANCE = [
   "skill",
   "web_fetch",
   "write_file",
+  "process",
+  "request_access",
   "mcp",
   "web_search",
   "cron",

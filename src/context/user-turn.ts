@@ -76,6 +76,16 @@ export const UNANSWERED: Text = systemNote(
   "The request above was stopped or failed. Do not go on with it unless you are asked to.",
 );
 
+/** Tells the model that commands which it may believe to be running are not. */
+export function endedCommandsNote(ended: { number: number; command: string; reason: string }[]): Text[] {
+  const lines = ended.map(
+    ({ number, command, reason }) => `- id ${number}, ${JSON.stringify(oneLine(command))}, because ${reason}`,
+  );
+  return ended.length > 0
+    ? [systemNote(`These commands of yours have ended, and are no longer running:\n${lines.join("\n")}`)]
+    : [];
+}
+
 export function skillSuggestions(skills: Skill[]): Text {
   const lines = skills.map(
     (skill) => `${skillLine(skill, clip(skill.description, MAX_SUGGESTED_DESCRIPTION))} (${skill.path})`,

@@ -74,6 +74,8 @@ export interface Skill extends Manifest {
    * It is nested deep in a collection and has the name of another skill, so it gets none of the grants for that name.
    */
   hasContestedName?: true;
+  /** The secrets under its name were given to another skill of that name, so it gets none until the owner confirms. */
+  isGrantSuspended?: true;
   /** This is a guest's or a group's view of the skill, in which only some of its files can be read. */
   shared?: true;
   /** Why it is not ready, each with its fix. */

@@ -71,7 +71,7 @@ async function runHere(
     run = await runJobNow(assistant, queue, runs.openRunner(assistant, queue, signal), job.id);
     await queue.close(NOTE_WAIT_MS);
   } finally {
-    await assistant.mcp.close();
+    await Promise.all([assistant.mcp.close(), assistant.shell.sandboxes.close()]);
     release();
   }
   clearAbandonedWork(assistant);

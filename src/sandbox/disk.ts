@@ -9,6 +9,7 @@ export interface Link {
 }
 
 const MAX_LINKS = 40;
+const MAX_SMALL_FILE_BYTES = 2 ** 20;
 
 export function inspect(path: string): fs.Stats | undefined {
   try {
@@ -77,4 +78,18 @@ export function follow(path: string, avoid: string[]): { real: string; links: Li
     real = isAbsolute(target) ? sep : dirname(real);
   }
   return { real, links };
+}
+
+/** Empty unless it is a small regular file. Opening a pipe the usual way would block the daemon. */
+export function readSmallFile(path: string): string {
+  let fd: number | undefined;
+  try {
+    fd = fs.openSync(path, fs.constants.O_RDONLY | fs.constants.O_NONBLOCK);
+    const stats = fs.fstatSync(fd);
+    return stats.isFile() && stats.size <= MAX_SMALL_FILE_BYTES ? fs.readFileSync(fd, "utf8") : "";
+  } catch {
+    return "";
+  } finally {
+    if (fd !== undefined) fs.closeSync(fd);
+  }
 }

@@ -28,11 +28,10 @@ export function resolvePath(policy: Policy, given: string, access: Access): stri
       `Access denied: ${given} is read-only, because git, an editor or a shell would run what it says outside the sandbox. Ask the user to make this change.`,
     );
   }
-  const key = access === "read" ? "sandboxRoBinds" : "sandboxRwBinds";
   const fix =
     policy.audience !== "private" || policy.hidden.some((folder) => isWithin(path, folder))
       ? "It is closed to this conversation."
-      : `The owner can allow it by adding its folder to tools.exec.${key} in the config.`;
+      : `Ask the owner for it with request_access, or they can add its folder to tools.exec.${access === "read" ? "sandboxRoBinds" : "sandboxRwBinds"}.`;
   throw new AccessDenied(`Access denied: ${given} is outside the folders that you may ${access}. ${fix}`);
 }
 

@@ -5,6 +5,8 @@ import { isWithin, realPath, standardFolder } from "../config/paths.ts";
 import type { Audience } from "../domain/work.ts";
 import { PACKAGE_ROOT } from "../lib/package-root.ts";
 import { fingerprint } from "../lib/text/fingerprint.ts";
+import type { AccessRequest } from "./access.ts";
+import { foldersOfProject } from "./repository.ts";
 
 /**
  * What a turn may access. The sandbox enforces it for commands, and `files.ts` for the daemon itself. All paths have
@@ -23,7 +25,10 @@ export interface Policy {
   /** Skills' folders, of which only the parts that `isSharedPart` names are readable. */
   shared: string[];
   hidden: string[];
-  network: boolean;
+  /** True means public addresses, through the proxy. */
+  network: boolean | "open";
+  /** What the owner has allowed during this turn. A folder is also added to the lists above. */
+  granted: AccessRequest[];
   /** By project, the repositories that `protected.ts` has found in it during this turn. */
   knownRepositories?: Map<string, string[]>;
 }
@@ -39,10 +44,20 @@ export function policyFor(config: Config, audience: Audience, skillFolders: stri
 
   if (audience !== "private") {
     const folder = join(own, "files");
-    const access = { writable: [folder, home, tmp], readable: [], shared: skillFolders };
-    return { audience, folder, cwd: folder, home, tmp, ...access, hidden: [...hidden, paths.workspace], network };
+    const access = { writable: [folder, home, tmp], readable: [], shared: skillFolders, granted: [] };
+    return {
+      audience,
+      folder,
+      cwd: folder,
+      home,
+      tmp,
+      ...access,
+      hidden: [...hidden, paths.workspace],
+      network: Boolean(network),
+    };
   }
-  const writable = [paths.workspace, ...(paths.project ? [paths.project] : []), home, tmp];
+  const project = paths.project ? foldersOfProject(paths.project, [paths.home, ...hidden]) : [];
+  const writable = [paths.workspace, ...project, home, tmp];
   const readWrite = sandboxRwBinds.map((path) => configuredPath(config, path));
   const readOnly = sandboxRoBinds.map((path) => configuredPath(config, path));
   const opens = (folder: string, path: string): boolean =>
@@ -63,6 +78,7 @@ export function policyFor(config: Config, audience: Audience, skillFolders: stri
     shared: [],
     hidden,
     network,
+    granted: [],
     knownRepositories: new Map(),
   };
 }

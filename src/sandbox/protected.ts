@@ -1,10 +1,10 @@
 // The files in a project that make git, an editor or a shell run something, later and outside the sandbox.
 // The agent may read them, but may neither change nor create them.
-import fs from "node:fs";
-import { basename, dirname, join, resolve } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { expandPath, isWithin, realPath } from "../config/paths.ts";
-import { ancestors, entriesOf, follow, inspect } from "./disk.ts";
+import { ancestors, entriesOf, follow, inspect, readSmallFile } from "./disk.ts";
 import { permits, type Policy } from "./policy.ts";
+import { gitFoldersOf } from "./repository.ts";
 
 /** At the top of a project, and of each repository in it. */
 const RUN_WHEN_OPENED = `
@@ -25,7 +25,6 @@ const GIT_CONTROL_PATH =
 /** A turn searches a whole project for repositories once. After that, it looks for new ones in this many folders. */
 const FOLDERS_SEARCHED_AGAIN = 500;
 const NOT_SEARCHED = /^(\.|node_modules$|venv$)/;
-const MAX_GIT_FILE_BYTES = 2 ** 20;
 
 /** Whether the file tools must refuse to write to this real path, although it is in a writable folder. */
 export function isProtected(policy: Policy, path: string): boolean {
@@ -75,20 +74,19 @@ function repositoriesUnder(project: string, { knownRepositories }: Policy): stri
 
 function gitControlsOf(top: string): string[] {
   const dotGit = join(top, ".git");
-  // In a submodule or a linked work tree, `.git` is a file that names the folder.
-  const pointer = /^gitdir: (.+)/.exec(readGitFile(dotGit))?.[1];
-  const gitFolder = follow(pointer ? resolve(top, pointer.trim()) : dotGit, [])?.real;
-  if (!gitFolder) return [dotGit];
-  const controls = [gitFolder, ...innerGitFolders(gitFolder)].flatMap((folder) =>
+  const found = gitFoldersOf(top);
+  if (!found) return [dotGit];
+  const gitFolder = found.common;
+  const controls = [found.own, gitFolder, ...innerGitFolders(gitFolder)].flatMap((folder) =>
     GIT_CONTROLS.map((name) => join(folder, name)),
   );
-  const config = readGitFile(join(gitFolder, "config"));
+  const config = readSmallFile(join(gitFolder, "config"));
   const settings = (key: string): string[] =>
     [...config.matchAll(new RegExp(String.raw`^[ \t]*${key}[ \t]*=[ \t]*"?([^"#;\n]+)`, "gim"))].map(([, value = ""]) =>
       value.trim(),
     );
   return [
-    ...(pointer ? [dotGit] : []),
+    ...(inspect(dotGit)?.isFile() ? [dotGit] : []),
     ...controls,
     // A hook is often a link to a script in the work tree.
     ...entriesOf(join(gitFolder, "hooks")).flatMap(([path, entry]) => (entry.isSymbolicLink() ? path : [])),
@@ -109,20 +107,6 @@ function innerGitFolders(gitFolder: string): string[] {
     const folder = join(gitFolder, name);
     return inspect(folder)?.isDirectory() ? search(folder) : [];
   });
-}
-
-/** Empty unless it is a small regular file. Opening a pipe the usual way would block the daemon. */
-function readGitFile(path: string): string {
-  let fd: number | undefined;
-  try {
-    fd = fs.openSync(path, fs.constants.O_RDONLY | fs.constants.O_NONBLOCK);
-    const stats = fs.fstatSync(fd);
-    return stats.isFile() && stats.size <= MAX_GIT_FILE_BYTES ? fs.readFileSync(fd, "utf8") : "";
-  } catch {
-    return "";
-  } finally {
-    if (fd !== undefined) fs.closeSync(fd);
-  }
 }
 
 /** Where a path really leads, and each link on the way there, which must not be pointed elsewhere. */

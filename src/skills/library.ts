@@ -12,6 +12,7 @@ import { policyFor } from "../sandbox/policy.ts";
 import type { Database } from "../store/database.ts";
 import { moveSkillLoads } from "../store/skill-loads.ts";
 import { discover, linkFollower, skillRoots, type FoundSkill, type SkillRoot } from "./discover.ts";
+import { withSuspendedGrants } from "./grant-owner.ts";
 import { describeAll, type DescribedSkill } from "./manifests.ts";
 import { foldName, isNamedIn, realNames } from "./names.ts";
 import { requirementCheck } from "./requirements.ts";
@@ -21,6 +22,8 @@ export { foldName };
 
 /** Looks at the disk and returns the skills that an audience sees now. */
 export type SkillLibrary = (audience: Audience) => Promise<SkillSet>;
+
+type Flagged = DescribedSkill & Pick<Skill, "hasContestedName" | "isGrantSuspended">;
 
 interface Scan {
   root: SkillRoot;
@@ -64,16 +67,22 @@ export function openSkillLibrary(config: Config, secrets: Secrets, db: Database)
     const unmet = requirementCheck(config, secrets, policyFor(config, audience));
     const withRequirements = now.flatMap((each) => each.withRequirements);
     const contested = new Set(Object.keys(config.skills.entries).flatMap((name) => contestedWinnerOf(name, now) ?? []));
-    const lacking = new Map(
-      withRequirements.map((skill) => [
-        skill,
-        unmet(contested.has(skill) ? { ...skill, hasContestedName: true } : skill),
-      ]),
+    const suspended = withSuspendedGrants(config, db, () =>
+      audience === "private" ? now.flatMap(({ skills }) => skills) : [],
     );
-    const statusKey = JSON.stringify([...lacking.values()]);
+    const withFlags = (skill: DescribedSkill): Flagged =>
+      contested.has(skill) || suspended.has(skill)
+        ? {
+            ...skill,
+            ...(contested.has(skill) && { hasContestedName: true }),
+            ...(suspended.has(skill) && { isGrantSuspended: true }),
+          }
+        : skill;
+    const lacking = new Map([...withRequirements, ...suspended].map((skill) => [skill, unmet(withFlags(skill))]));
+    const statusKey = JSON.stringify([...lacking.values(), suspended.size]);
 
     if (last?.statusKey === statusKey && last.named === now) return last.set;
-    const owners = skillSet(assignStatuses(now, disabledSkills, lacking, contested), now, disabledSkills);
+    const owners = skillSet(assignStatuses(now, disabledSkills, lacking, withFlags), now, disabledSkills);
     const set = audience === "private" ? owners : asShared(owners);
     sets.set(audience === "private", { scanned, named: now, statusKey, set });
     if (now !== scanned && audience === "private") moveSkillLoads(db, set.all);
@@ -141,7 +150,7 @@ function assignStatuses(
   scans: Scan[],
   disabledNames: string[],
   lacking: Map<DescribedSkill, string[]>,
-  contested: Set<DescribedSkill>,
+  withFlags: (skill: DescribedSkill) => Flagged,
 ): Skill[] {
   const disabled = new Set(disabledNames.map(foldName));
   const winners = new Map<string, DescribedSkill>();
@@ -169,11 +178,7 @@ function assignStatuses(
   // `npx skills add` links one skill into several roots.
   const files = new Set<string>();
   const distinct = scans.flatMap(({ skills }) => skills).filter(({ file }) => !files.has(file) && files.add(file));
-  return distinct.map((skill) => ({
-    ...skill,
-    ...statusOf(skill),
-    ...(contested.has(skill) && { hasContestedName: true }),
-  }));
+  return distinct.map((skill) => ({ ...withFlags(skill), ...statusOf(skill) }));
 }
 
 export function isUsable(skill: Skill): boolean {

@@ -5,20 +5,32 @@ import type { Database } from "./database.ts";
 const CLOCK_LAG_MS = 10;
 const CLOCK_JUMP_MS = 1000;
 
-/** Records that a command is about to run, and returns what to call when it has ended. */
-export function recordCommand(db: Database, timeoutMs: number): () => void {
-  const [now, began] = [Date.now(), performance.now()];
-  // The deadline is stored as the end for now, in case this process is killed before the command ends.
-  const { id } = db.run("INSERT INTO command_times VALUES (?, ?)", now - CLOCK_LAG_MS, Math.ceil(now + timeoutMs));
-  return () => {
-    const [endedAt, took] = [Date.now(), Math.ceil(performance.now() - began)];
-    // If the clock jumped, record the command's duration both before and after the jump, and not the whole time
-    // between.
-    const jumped = Math.abs(endedAt - now - took) > CLOCK_JUMP_MS;
+/** A time range is stored as ending this far ahead, in case this process is killed before it can store the real end. */
+const LEASE_MS = 30_000;
+
+/** Records that the agent's processes may be running from now on, and returns what to call when none is left. */
+export function recordActivity(db: Database): () => void {
+  let [since, began] = [Date.now(), performance.now()];
+  let row = 0;
+  const insert = (from: number, to: number): void =>
+    void (row = db.run("INSERT INTO command_times VALUES (?, ?)", from - CLOCK_LAG_MS, to).id);
+  const start = since;
+  db.eventually(() => insert(start, start + LEASE_MS));
+
+  function extend(aheadMs: number): void {
+    const [before, now, took] = [since, Date.now(), Math.ceil(performance.now() - began)];
+    [since, began] = [now, performance.now()];
+    // If the clock jumped, record the time that passed both before and after the jump, and not all that lies between.
+    const jumped = Math.abs(now - before - took) > CLOCK_JUMP_MS;
     db.eventually(() => {
-      db.run("UPDATE command_times SET ended_at = ? WHERE rowid = ?", jumped ? now + took : endedAt, id);
-      if (jumped) db.run("INSERT INTO command_times VALUES (?, ?)", endedAt - took - CLOCK_LAG_MS, endedAt);
+      db.run("UPDATE command_times SET ended_at = ? WHERE rowid = ?", jumped ? before + took : now + aheadMs, row);
+      if (jumped) insert(now - took, now + aheadMs);
     });
+  }
+  const renewal = setInterval(extend, LEASE_MS / 3, LEASE_MS).unref();
+  return () => {
+    clearInterval(renewal);
+    extend(0);
   };
 }
 

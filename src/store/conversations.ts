@@ -37,6 +37,10 @@ export interface ConversationState {
   preset?: string;
   /** The owner has let commands run unconfined for the rest of this conversation. */
   approved?: boolean;
+  /** The owner has let its commands use the machine's own network. */
+  openNetwork?: boolean;
+  /** The skills about whose suspended secrets the owner has been asked. */
+  askedToConfirm?: string[];
 }
 
 export interface Recap {

@@ -7,6 +7,8 @@ import type { ToolSpec } from "../domain/tool.ts";
 import type { Reply, Work } from "../domain/work.ts";
 import { foldKey, isRecord } from "../lib/text/keys.ts";
 import { didYouMean } from "../lib/text/suggest.ts";
+import type { AccessRequest, Decision } from "../sandbox/access.ts";
+import type { Contact } from "../sandbox/network/egress.ts";
 import type { Policy } from "../sandbox/policy.ts";
 import type { LoadOptions } from "../skills/load.ts";
 
@@ -22,7 +24,7 @@ export interface ToolContext {
   maxUploadBytes: number;
   /** Records the load, and returns what the model is to read. */
   loadSkill(skill: Skill, via: Via, form?: LoadOptions): Promise<string>;
-  /** The skills whose instructions this conversation has been given. */
+  /** The skills whose instructions this conversation has been given, the latest first. */
   loadedSkills(): Skill[];
   /** Sends to the chat that the work came from. */
   post(reply: Reply): void;
@@ -34,9 +36,20 @@ export interface ToolContext {
   /** Shows the user a diff of a file that the call has changed, on the same terms. */
   showChange?(path: string, before: string, after: string): Promise<void>;
   /** Queues more work, such as a subagent's task. */
-  submit(work: Work): void;
+  submit: (work: Work) => void;
   /** Asks the owner. In a job, a group or a guest's chat, the answer is `absent` at once. */
   ask(question: Question, signal: AbortSignal): Promise<Answer>;
+  /** Asks the owner for what the sandbox does not allow. With `forTurn`, "once" holds for the rest of the turn. */
+  requestAccess(
+    request: AccessRequest,
+    options: { signal: AbortSignal; why?: string; forTurn?: boolean },
+  ): Promise<Decision>;
+  /** Asks, once in a conversation, whether a loaded skill is to have the secrets of the one whose name it has taken. */
+  confirmGrants(signal: AbortSignal): Promise<void>;
+  /** Returns what stores the hosts that this command reaches. */
+  contactRecorder(command: string): (contact: Contact) => void;
+  /** Resolves when the turn is over, however it ends. */
+  turnEnded: Promise<void>;
   /**
    * Asks the owner whether a command may run without a sandbox. "Allow for this conversation" does not cover a command
    * that `outlivesConversation`, such as a job's check.

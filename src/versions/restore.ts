@@ -8,7 +8,7 @@ import { OperationError, NotFoundError, ConflictError, describeError } from "../
 import { someOf } from "../lib/text/format.ts";
 import { atPath, inFolder, listResolved, writeNew } from "../sandbox/files.ts";
 import { parseSkillFile } from "../skills/parse.ts";
-import { recordCommand } from "../store/command-times.ts";
+import { recordActivity } from "../store/command-times.ts";
 import type { Database } from "../store/database.ts";
 import {
   contentOf,
@@ -24,8 +24,6 @@ import { isData, withDataOf } from "./skill-data.ts";
 import { EDITED, ROLLBACK_TO, snapshot } from "./snapshot.ts";
 import { findTrackedSkill, diskPathOf } from "./tracked-items.ts";
 import { isBehindLink, isSkillFile, describeOmissions, capture, isSameTree, REST } from "./tree.ts";
-
-const MAX_RESTORE_MS = 60_000;
 
 /** The `version` field in the frontmatter of a stored version's SKILL.md. */
 export function declaredVersion(db: Database, { tree }: Version): string | undefined {
@@ -142,7 +140,7 @@ export function rollBack(db: Database, item: TrackedItem, wanted: string | undef
  * followed out of the workspace (see `linkFollower`).
  */
 function recordAsAgentCommand(db: Database, work: () => void): void {
-  const ended = recordCommand(db, MAX_RESTORE_MS);
+  const ended = recordActivity(db);
   try {
     work();
   } finally {

@@ -2,6 +2,7 @@
 import { dirname, relative } from "node:path";
 import type { Config } from "../config/config.ts";
 import { configPath, expandPath, locate, realPath } from "../config/paths.ts";
+import { shellWord } from "../lib/text/shell-word.ts";
 import type { Database } from "../store/database.ts";
 import { isNameShared, type TrackedItem } from "../store/versions.ts";
 
@@ -36,8 +37,4 @@ export function commandLine(config: Config, args: string[]): string {
     ...(workspace === usual ? [] : ["-w", workspace]),
   ];
   return ["nanobot", ...words.map(shellWord)].join(" ");
-}
-
-function shellWord(word: string): string {
-  return /^[\p{L}\p{N}_./-]+$/u.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
 }

@@ -1,25 +1,23 @@
 // Commands through bad luck: a temp folder that fails, a suspended nanobot, and /stop.
 import fs, { mkdirSync, rmSync } from "node:fs";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { policyFor } from "../../src/sandbox/policy.ts";
-import { runCommand } from "../../src/sandbox/processes/direct.ts";
 import { scratchAssistant } from "../assistant/scratch.ts";
 import { call } from "../fakes/anthropic.ts";
 import { available } from "../sandbox/available.ts";
 import { PATIENTLY } from "../sandbox/processes.ts";
+import { openRig } from "../sandbox/rig.ts";
 import { telegramWorld } from "./world.ts";
 
 test.skipIf(!available.bubblewrap && !available.Landlock)("a probe that has failed is tried again", async () => {
   const { home, assistant } = await scratchAssistant({});
   onTestFinished(() => void vi.unstubAllEnvs());
-  const policy = policyFor(assistant.config, "private");
-  const command = { text: "echo ran", cwd: policy.cwd, timeoutMs: 100_000, policy, byOwner: true, loaded: [] };
-  const run = () => assistant.shell.run({ ...command, approve: async () => false, signal: AbortSignal.any([]) });
+  const rig = openRig(assistant.config);
+  const run = () => rig.run("echo ran");
   vi.stubEnv("TMPDIR", home.write("tmp", "nothing can be made in a file"));
   await expect(run()).rejects.toThrow("ENOTDIR");
   rmSync(home.path("tmp"));
   mkdirSync(home.path("tmp"));
-  expect(await run()).toMatchObject({ output: "ran\n", confined: true });
+  expect(await run()).toMatchObject({ output: "ran\n", plan: { confined: expect.anything() } });
 });
 
 test("a skill that could not be read for a moment is read again", async () => {
@@ -39,17 +37,18 @@ test("a skill that could not be read for a moment is read again", async () => {
 });
 
 test("the time for which nanobot was not running does not count against a command", async () => {
-  const { home } = await scratchAssistant({});
-  const options = { cwd: home.dir, env: home.env as never, timeoutMs: 60_000, signal: AbortSignal.any([]) };
+  const { home, assistant } = await scratchAssistant({});
+  const { run } = openRig(assistant.config);
+  await run("true");
   vi.useFakeTimers({ toFake: ["setInterval", "clearInterval", "setTimeout", "clearTimeout"] });
   onTestFinished(() => void (vi.useRealTimers(), vi.restoreAllMocks()));
-  const running = runCommand(["sh", "-c", "until [ -e awake ]; do sleep 0.01; done; echo done"], options);
-  while (vi.getTimerCount() === 0) await new Promise(setImmediate);
+  const running = run("until [ -e awake ]; do sleep 0.01; done; echo done", { timeoutMs: 60_000 });
+  while (vi.getTimerCount() < 2) await new Promise(setImmediate);
   // On waking, the clock is an hour on, and the timer that was due next fires.
   vi.spyOn(performance, "now").mockReturnValue(performance.now() + 3_600_000);
   vi.advanceTimersToNextTimer();
-  home.write("awake", "");
-  expect(await running).toEqual({ output: "done\n", end: { kind: "exit", code: 0 } });
+  home.write(`${home.workspace}/awake`, "");
+  expect(await running).toMatchObject({ output: "done\n", end: { kind: "exit", code: 0 } });
 });
 
 test("/stop keeps what the command had printed", async () => {

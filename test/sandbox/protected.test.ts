@@ -1,19 +1,17 @@
 // What the agent cannot change although it lies in a writable folder, or although Landlock has no rule for it.
-import { execFileSync } from "node:child_process";
+import { execFileSync, spawnSync } from "node:child_process";
 import { mkdirSync, readdirSync, rmSync, statSync, symlinkSync } from "node:fs";
 import { describe, expect, it } from "vitest";
 import { loadConfig } from "../../src/config/config.ts";
 import { plainBubblewrap } from "../../src/sandbox/confine/bubblewrap.ts";
-import { findConfiner } from "../../src/sandbox/confine/confiner.ts";
 import { CALL_NUMBERS } from "../../src/sandbox/confine/system-calls.ts";
-import { toolchainEnv } from "../../src/sandbox/confine/system.ts";
 import { fileSystemViewOf } from "../../src/sandbox/confine/view.ts";
 import { writeBytes } from "../../src/sandbox/files.ts";
 import { policyFor } from "../../src/sandbox/policy.ts";
-import { runCommand } from "../../src/sandbox/processes/direct.ts";
 import { scratchHome } from "../assistant/scratch.ts";
 import { repo } from "../fakes/home.ts";
 import { available } from "./available.ts";
+import { openRig } from "./rig.ts";
 
 const IDENTITY = { NAME: "a", EMAIL: "a@example.com" };
 const GIT_ENV = Object.fromEntries(
@@ -36,16 +34,11 @@ function setUp(sandboxes?: string, project = "app") {
   symlinkSync("../../scripts/check", home.path("app/.git/hooks/pre-push"));
   git("config", "core.hooksPath", "ci/hooks");
   git("config", "include.path", "../shared.gitconfig");
-  const config = loadConfig({ cwd: home.path(project) }, { NANOBOT_SANDBOXES: sandboxes });
-  const policy = policyFor(config, "private");
+  const config = loadConfig({ cwd: home.path(project) }, { NANOBOT_SANDBOXES: sandboxes, PATH: process.env.PATH });
+  const { policy, run } = openRig(config);
   for (const folder of [policy.folder, policy.home, policy.tmp]) mkdirSync(folder, { recursive: true });
-  const PATH = process.env.PATH!;
-  const env = { ...toolchainEnv(PATH), ...GIT_ENV, PATH, HOME: policy.home, TMPDIR: policy.tmp, U: home.dir };
-  const run = (argv: string[]) =>
-    runCommand(argv, { cwd: policy.cwd, env, timeoutMs: 100_000, signal: new AbortController().signal });
-  const confined = async (script: string) =>
-    run((await findConfiner(config))!.confine(["bash", "-c", script], policy, env));
-  return { home, git, policy, run, confined, sh: async (script: string) => (await confined(script)).output };
+  const confined = (script: string) => run(`export U=${home.dir}; ${script}`);
+  return { home, git, policy, confined, sh: async (script: string) => (await confined(script)).output };
 }
 
 const EXISTING = [
@@ -78,13 +71,16 @@ it("the file tools refuse what runs when a project is opened, and nothing else",
 });
 
 it.skipIf(!available.bubblewrap)("bubblewrap without the supervisor keeps the files that exist", async () => {
-  const { home, policy, run } = setUp();
+  const { home, policy } = setUp();
   const launcher = plainBubblewrap([])!(
     fileSystemViewOf(policy, { home: home.dir, path: "", agentFolders: [] }),
     policy,
+    { kind: "none" },
   );
   const script = `${writable([...EXISTING, "README.md"])}\n${succeeding(["mv .git moved"])}`;
-  expect((await run([...launcher, "bash", "-c", script])).output).toBe("README.md\n");
+  expect(
+    spawnSync(launcher[0], [...launcher.slice(1), "bash", "-c", script], { cwd: policy.cwd, encoding: "utf8" }).stdout,
+  ).toBe("README.md\n");
 });
 
 for (const name of ["bubblewrap", "Landlock"] as const) {
@@ -174,14 +170,13 @@ for (const name of ["bubblewrap", "Landlock"] as const) {
 
 describe.skipIf(!available.Landlock)("under Landlock", () => {
   it("nanobot's own code is read-only when the project holds it", async () => {
-    const home = scratchHome({});
+    scratchHome({});
     const config = loadConfig({}, { NANOBOT_SANDBOXES: "landlock" });
     const policy = { ...policyFor(config, "private"), writable: [repo.replace(/\/$/, "")] };
     // Opening to append changes nothing, even where it is allowed.
     const script = ["package.json", "builtin-skills/memory/SKILL.md"].map((file) => `(: >> ${file}) && echo ${file}`);
-    const argv = (await findConfiner(config))!.confine(["bash", "-c", `exec 2>&-; ${script.join(";")}`], policy, {});
-    const options = { cwd: repo, env: { HOME: home.dir }, timeoutMs: 100_000, signal: new AbortController().signal };
-    expect((await runCommand(argv, options)).output).toBe("package.json\n");
+    const output = await openRig(config).sh(`exec 2>&-; ${script.join(";")}`, { policy, cwd: repo });
+    expect(output).toBe("package.json\n");
   });
 
   it("a command cannot shed the mark by which its processes are found", async () => {

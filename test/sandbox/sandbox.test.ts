@@ -8,12 +8,9 @@ import { afterEach, beforeEach, describe, expect, it, onTestFinished, vi } from 
 import { loadConfig } from "../../src/config/config.ts";
 import type { Audience } from "../../src/domain/work.ts";
 import { findConfiner } from "../../src/sandbox/confine/confiner.ts";
-import { toolchainEnv } from "../../src/sandbox/confine/system.ts";
-import { policyFor } from "../../src/sandbox/policy.ts";
-import { runCommand } from "../../src/sandbox/processes/direct.ts";
 import { createHome, type Home } from "../fakes/home.ts";
 import { available, works } from "./available.ts";
-import { PATIENTLY, sleeper } from "./processes.ts";
+import { openRig } from "./rig.ts";
 
 const CANARY = "canary-7f3a";
 
@@ -24,9 +21,9 @@ beforeEach(() => {
 });
 afterEach(() => home.remove());
 
-function configWith(sandboxes: string | undefined, exec = {}) {
-  home.configure({ providers: { anthropic: { apiKey: CANARY } }, tools: { exec } });
-  return loadConfig({}, { NANOBOT_SANDBOXES: sandboxes });
+function configWith(sandboxes: string | undefined, exec = {}, PATH = process.env.PATH) {
+  home.configure({ providers: { anthropic: { apiKey: CANARY } }, tools: { exec, ssrfWhitelist: ["127.0.0.1"] } });
+  return loadConfig({}, { NANOBOT_SANDBOXES: sandboxes, PATH });
 }
 
 function link(path: string, target: string) {
@@ -61,18 +58,12 @@ describe("finding a sandbox", () => {
 
 for (const name of ["bubblewrap", "Landlock"] as const) {
   async function shell(options: { exec?: object; path?: string[]; audience?: Audience; skills?: string[] } = {}) {
-    const config = configWith(name, options.exec);
-    const sandbox = (await findConfiner(config))!;
-    expect(sandbox.name).toBe(name);
-    const policy = policyFor(config, options.audience ?? "private", options.skills);
-    for (const folder of [policy.cwd, policy.home, policy.tmp]) mkdirSync(folder, { recursive: true });
     const PATH = [...(options.path ?? []).map((entry) => home.path(entry)), process.env.PATH].join(":");
-    const env = { ...toolchainEnv(PATH), PATH, HOME: policy.home, TMPDIR: policy.tmp, U: home.dir };
+    const { shell: opened, sh } = openRig(configWith(name, options.exec, PATH), options.audience, options.skills);
+    expect(await opened.confinement()).toMatchObject({ name, forcesProxy: true });
+    const loaded = options.skills?.map((folder) => ({ folder, name: "demo" }));
     /** `$U` is the user's own home folder. */
-    return async (script: string, signal = new AbortController().signal) => {
-      const argv = sandbox.confine(["bash", "-c", script], policy, env);
-      return (await runCommand(argv, { cwd: policy.cwd, env, timeoutMs: 100_000, signal })).output;
-    };
+    return (script: string) => sh(`export U=${home.dir}; ${script}`, { loaded: loaded ?? [] });
   }
   /** A script that prints those of the paths that it can read, or write. */
   const readable = (...paths: string[]) => paths.map((path) => `cat ${path} &>/dev/null && echo ${path}`).join("\n");
@@ -86,10 +77,10 @@ for (const name of ["bubblewrap", "Landlock"] as const) {
       program(`${home.workspace}/tool/cli.sh`, "echo from npx");
       const output = await sh(`set -e
         ls nothing 2>/dev/null || cat <(echo substituted) > /dev/stderr
-        git init -q -b main repo; git -C repo -c user.name=a -c user.email=a@example.com commit -q --allow-empty -m hi
+        git init -q -b main repo; git -C repo commit -q --allow-empty -m hi
         git -C repo log --format=%s
         python3 -c 'import os, ssl; open("a", "w"); os.rename("a", "repo/a"); print("python")'
-        npx --yes --offline --no-update-notifier ./tool
+        npx --offline ./tool
         sleep 100 & kill $!
         curl -sS http://localhost:${port}/?format=json`);
       expect(output).toBe("substituted\nhi\npython\nfrom npx\nserved");
@@ -102,7 +93,7 @@ for (const name of ["bubblewrap", "Landlock"] as const) {
       home.write(`${home.workspace}/demo-1.dist-info/WHEEL`, "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n");
       home.write(`${home.workspace}/demo-1.dist-info/RECORD`, "");
       const output = await sh(`python3 -m zipfile -c demo-1-py3-none-any.whl demo.py demo-1.dist-info
-        PIP_BREAK_SYSTEM_PACKAGES=1 python3 -m pip install --user --no-index --disable-pip-version-check *.whl
+        python3 -m pip install --no-index *.whl
         cd && python3 -c 'import demo'`);
       expect(output).toMatch(/\ninstalled\n$/);
     });
@@ -229,16 +220,5 @@ for (const name of ["bubblewrap", "Landlock"] as const) {
         expect(await sh(readable(secret))).toBe("");
       },
     );
-
-    it("leaves no process behind", async () => {
-      const sh = await shell();
-      const { command, count } = sleeper();
-      const stop = new AbortController();
-      const running = sh(`(setsid ${command} &); ${command}`, stop.signal);
-      await expect.poll(count, PATIENTLY).toBe(2);
-      stop.abort(new Error("Stopped"));
-      await expect(running).rejects.toThrow("Stopped");
-      await expect.poll(count, PATIENTLY).toBe(0);
-    });
   });
 }

@@ -21,7 +21,7 @@ it("writes a profile in which deeper paths decide, and paths stay text", () => {
   };
   const view = fileSystemViewOf({ ...policy, ...reach }, { home: home.dir, path: "", agentFolders: [] });
 
-  const lines = profile(view, false).replaceAll(home.dir, "~").split("\n");
+  const lines = profile(view, { kind: "none" }).replaceAll(home.dir, "~").split("\n");
   expect(lines.slice(0, 2)).toEqual(["(version 1)", "(deny default)"]);
   expect(lines.filter((line) => line.includes("~"))).toEqual([
     String.raw`(allow file-read* (subpath "~/a\") (allow default) (\"\\"))`,
@@ -32,9 +32,11 @@ it("writes a profile in which deeper paths decide, and paths stay text", () => {
     '(allow file-read* file-write* (subpath "~/work/bots/state/home"))',
     '(deny file-write-unlink (literal "~/work/bots"))',
   ]);
-  const guarded = profile({ ...view, readOnly: ["/app/.git/hooks"] }, false).split("\n");
+  const guarded = profile({ ...view, readOnly: ["/app/.git/hooks"] }, { kind: "none" }).split("\n");
   expect(guarded).toContain('(deny file-write* (subpath "/app/.git/hooks"))');
   expect(guarded).toContain('(deny file-write-create file-write-unlink (literal "/app/.git"))');
-  expect(profile(view, false)).not.toContain("network-");
-  expect(profile(view, true)).toContain("(allow network-outbound (remote ip)");
+  expect(profile(view, { kind: "none" })).not.toContain("network-");
+  expect(profile(view, { kind: "open" })).toContain("(allow network-outbound (remote ip)");
+  const outbound = profile(view, { kind: "port", port: 4711 }).match(/.*network-outbound.*|mDNSResponder/g);
+  expect(outbound).toEqual(['(allow network-outbound (remote ip "localhost:4711"))']);
 });

@@ -28,6 +28,8 @@ export const WRITING_TOOLS: Record<string, PathEstimator> = {
   write_file: affectedByEdit,
   edit_file: affectedByEdit,
   exec: (_detector, input) => affectedByCommand(input),
+  process: (_detector, input) => (input.action === "list" ? undefined : affectedByCommand(input)),
+  request_access: (_detector, input) => (input.command ? affectedByCommand(input) : undefined),
   mcp: (_detector, input) => (input.action === "call" ? affectedByCommand(input) : undefined),
 };
 

@@ -35,8 +35,12 @@ function lazy(load: () => Promise<{ run: RunCommand }>): RunCommand {
 const RUN: Record<CommandName, RunCommand> = {
   help,
   new: startNewConversation,
-  stop({ queue, origin, entry }) {
-    const count = queue.stop(origin, entry);
+  async stop({ assistant, queue, origin, entry }) {
+    const stopped = queue.stop(origin, entry);
+    // In a group, what runs in the sandbox may be somebody else's.
+    const mayEnd = origin.byOwner || !origin.address.group;
+    const count =
+      stopped + (mayEnd ? await assistant.shell.sandboxes.end(origin.conversation, "the user sent /stop") : 0);
     return count === 0 ? "Nothing is running." : count === 1 ? "Stopped." : `Stopped ${count} messages and tasks.`;
   },
   status: lazy(() => import("./status.ts")),
@@ -110,8 +114,10 @@ function help({ origin }: CommandCall): string {
   return `Ask me anything, or:\n\n${lines.join("\n")}\n\nTo use a skill for certain, write \`/name\` first or \`$name\` anywhere in your message.`;
 }
 
-function startNewConversation({ assistant, queue, origin }: CommandCall): string {
-  const { config, db } = assistant;
+async function startNewConversation({ assistant, queue, origin }: CommandCall): Promise<string> {
+  const { config, db, shell } = assistant;
+  await shell.sandboxes.end(origin.conversation);
+  shell.sandboxes.takeEnded(origin.conversation);
   const conversation = new Conversation(db, origin.conversation, origin.audience);
   const { contextWindow } = knownModel(config, db, backgroundModelOf(config, db, origin.conversation));
   db.transaction(() => {

@@ -220,7 +220,12 @@ export function openQueue(assistant: Assistant, unmasked: Frontend, owner: Owner
       }
       return entries.length;
     },
-    stopRevoked: () => running.forEach(stopIfRevoked),
+    stopRevoked() {
+      running.forEach(stopIfRevoked);
+      void assistant.shell.sandboxes.endWhere(
+        (origin) => revocationReason(assistant.config, db, origin) && "access was revoked",
+      );
+    },
     async idle(lane) {
       if (lane !== undefined) return lanes.get(lane);
       while (lanes.size > 0) await Promise.all(lanes.values());

@@ -7,11 +7,14 @@ import { codeBlock } from "../../lib/text/backticks.ts";
 import { clip, clipMiddle } from "../../lib/text/clip.ts";
 import { fingerprint } from "../../lib/text/fingerprint.ts";
 import { policyFor } from "../../sandbox/policy.ts";
+import { describeEnd } from "../../sandbox/processes/command.ts";
 import { openShell } from "../../sandbox/shell.ts";
 import { isUsable } from "../../skills/library.ts";
 import type { Database } from "../../store/database.ts";
 import { dropOtherOutputs, findOutput, saveOutput, type Job, type CheckOutput } from "../../store/jobs.ts";
-import type { Assistant } from "../assistant.ts";
+import { requestAccess } from "../access/requests.ts";
+import type { Assistant, Frontend } from "../assistant.ts";
+import { contactRecorder } from "../turn/command-context.ts";
 
 const MAX_OUTPUT = 4000;
 /** What a shell exits with when it cannot start the command at all. */
@@ -32,34 +35,51 @@ export async function checkNeedsApproval(
   return audience === "private" && (await openShell(config, findSecrets(config), db).confinement()) === "ask";
 }
 
+/** The check needs something that the owner has yet to allow. That is neither a change nor a failure. */
+export class CheckRefused extends Error {}
+
 /**
  * Runs a check with the rights of the job's creator, and returns its output. A failing exit code is part of the output
  * and no error, because "the site is down" is a change worth reporting.
  */
 export async function runCheck(
-  { config, secrets, shell, skills }: Assistant,
-  { command, approved }: NonNullable<Job["check"]>,
-  skillName: string | undefined,
-  { audience, byOwner }: Origin,
+  assistant: Assistant,
+  frontend: Frontend,
+  job: Job & Required<Pick<Job, "check">>,
+  origin: Origin,
   signal: AbortSignal,
 ): Promise<string> {
-  const library = await skills(audience);
-  const skill = skillName ? library.find(skillName) : undefined;
-  const policy = policyFor(config, audience, library.folders);
+  const { config, db, secrets, shell, skills } = assistant;
+  const { command, approved } = job.check;
+  const library = await skills(origin.audience);
+  const skill = job.skill ? library.find(job.skill) : undefined;
+  const policy = policyFor(config, origin.audience, library.folders);
   const { timeout } = config.tools.exec;
-  const { output, end } = await shell.run({
+  const lane = `${origin.conversation}#job-${job.id}`;
+  const record = { conversation: lane, turn: undefined, message: undefined, command, skill: skill?.name };
+  let wasRefused = false;
+  const running = shell.run({
     text: command,
     cwd: policy.cwd,
     timeoutMs: timeout * 1000,
     policy,
-    byOwner,
+    origin,
+    lane,
     loaded: skill && isUsable(skill) ? [skill] : [],
     async approve() {
       if (approved) return true;
       throw new Error("Its check has no sandbox to run in. Install bubblewrap, or add the job again and approve it.");
     },
+    ask(request) {
+      wasRefused = origin.audience === "private";
+      return requestAccess(request, { assistant, frontend, origin, policy, job: job.name, signal });
+    },
+    onContact: contactRecorder(db, record),
     signal,
   });
+  const { output, end, remarks } = await running.finally(() => shell.sandboxes.end(lane));
+  if (wasRefused) throw new CheckRefused(`Its check was refused. ${remarks.join(" ")}`);
+  if (!end || end.kind === "stopped") throw new Error(`Its check was cut off. ${end ? describeEnd(end) : ""}`);
   const printed = secrets.mask(output).trim();
   if (end.kind === "timeout") {
     throw new Error(

@@ -21,7 +21,7 @@ import {
   type JobRun,
 } from "../../store/jobs.ts";
 import type { Assistant, WorkSink } from "../assistant.ts";
-import { hasChanged, recordCheckOutput, runCheck, withOutput } from "./check.ts";
+import { CheckRefused, hasChanged, recordCheckOutput, runCheck, withOutput } from "./check.ts";
 import { afterFailedRun } from "./failures.ts";
 import { pausedJob } from "./jobs.ts";
 import { notify, ownersChat, quoted } from "./notices.ts";
@@ -56,12 +56,14 @@ export function openRunner(assistant: Assistant, sink: WorkSink, signal: AbortSi
   async function checkThenAct(job: Job, check: NonNullable<Job["check"]>, origin: Origin, run: JobRun): Promise<void> {
     // Wait until the caller's transaction has ended.
     await Promise.resolve();
-    const found = await runCheck(assistant, check, job.skill, origin, signal)
+    const found = await runCheck(assistant, sink.frontend, { ...job, check }, origin, signal)
       .then(async (output) => {
         const isNews = hasChanged(job, output);
         return { output, news: isNews ? await withOutput(db, job, output) : undefined };
       })
-      .catch(failureOf);
+      .catch((error: unknown) =>
+        error instanceof CheckRefused ? { kind: "skipped" as const, reason: error.message } : failureOf(error),
+      );
     const conclude = (): void => {
       if (signal.aborted || !findJob(db, job.id)) return;
       if ("reason" in found) return endRun(assistant, sink, origin, run.id, found);

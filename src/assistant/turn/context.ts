@@ -50,6 +50,7 @@ export async function prepareTurn(
   const { audience, byOwner } = work.origin;
   const skills = await assistant.refreshSkills(audience);
   const policy = policyFor(config, audience, skills.folders);
+  if (conversation.state.openNetwork) policy.network &&= "open";
 
   const job = work.kind === "job" ? work.label : isBackground(work) ? work.kind : undefined;
   const account = (): Account => ({

@@ -7,6 +7,7 @@ import { isUsable } from "../../skills/library.ts";
 import { recordSkillLoad, skillsLoadedSince } from "../../store/skill-loads.ts";
 import type { ToolContext } from "../../tools/define.ts";
 import type { Assistant, WorkSink } from "../assistant.ts";
+import { commandContextFor } from "./command-context.ts";
 import type { TurnContext } from "./context.ts";
 import { maxResultChars, skillSizeProblem, skillText } from "./user-message.ts";
 
@@ -16,6 +17,7 @@ export function toolContextFor(
   work: Work,
   { frontend, submit }: WorkSink,
   signal: AbortSignal,
+  turnEnded: Promise<void>,
 ): ToolContext {
   const { db } = assistant;
   const { conversation, policy, skills } = context;
@@ -25,13 +27,17 @@ export function toolContextFor(
     const mayAsk = origin.audience === "private" && (question.coveredByYes || isAttended(work));
     return mayAsk ? frontend.ask(origin, question, stop) : "absent";
   };
+  const loaded = (): Skill[] => [...loadedSkills(assistant, context), ...context.sources.always.keys()];
   return {
+    ...commandContextFor(assistant, context, work, frontend, loaded),
+    turnEnded,
     work,
     policy,
     skills,
     maxChars: maxResultChars(assistant, context),
     maxUploadBytes: frontend.maxUploadBytes(origin.address),
-    submit,
+    // A command in the background submits its report long after the turn, when the database may be busy.
+    submit: (more) => db.eventually(() => submit(more)),
     async loadSkill(skill, via, form) {
       const text = await skillText(assistant, context, work, skill, signal, form);
       // The user is told once in a conversation, and not each time that the model reads it again.
@@ -42,7 +48,7 @@ export function toolContextFor(
       recordLoad(assistant, context, work, skill, via);
       return text;
     },
-    loadedSkills: () => [...context.sources.always.keys(), ...loadedSkills(assistant, context)],
+    loadedSkills: loaded,
     post: (reply) =>
       db.transaction(() => {
         frontend.post(origin, reply);

@@ -122,7 +122,9 @@ export async function takeTurn(assistant: Assistant, sink: WorkSink, request: Tu
     }
     show(event);
   }
-  const toolContext = toolContextFor(assistant, context, work, sink, signal);
+  let endTurn = (): void => {};
+  const turnEnded = new Promise<void>((resolve) => (endTurn = resolve));
+  const toolContext = toolContextFor(assistant, context, work, sink, signal, turnEnded);
   // Nobody watches background work.
   if (!isBackground(work)) Object.assign(toolContext, calls.forTools);
   const asked = isBackground(work) ? withQuietReplies(context.model) : withSlowNotice(context.model, notify);
@@ -135,7 +137,11 @@ export async function takeTurn(assistant: Assistant, sink: WorkSink, request: Tu
       signal,
     },
     record,
-  );
+  ).finally(async () => {
+    // Background work has no later turn that could use what it leaves running.
+    if (isBackground(work)) await assistant.shell.sandboxes.end(laneOf(work));
+    endTurn();
+  });
 
   // 5. Hand back the answer. If the turn failed, what the model had already answered is still sent.
   if (outcome.kind === "answered") return answered(wholeAnswer(conversation.latestTurn(), outcome.text), context);

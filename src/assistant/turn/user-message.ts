@@ -2,6 +2,7 @@
 import { describeMemoryChanges } from "../../context/prefix.ts";
 import {
   systemNote,
+  endedCommandsNote,
   nextMessageNote,
   turnHeader,
   workContent,
@@ -71,6 +72,7 @@ export async function composeUserTurn(
     ...(opens && context.conversation.leftUnanswered() ? [UNANSWERED] : []),
     turnHeader(work, at, config.agents.defaults.timezone),
     ...(news ? [systemNote(news)] : []),
+    ...endedCommandsNote(assistant.shell.sandboxes.takeEnded(context.conversation.id)),
     ...(suggested.length > 0 ? [skillSuggestions(suggested)] : []),
     ...bodies.map((body) =>
       note(`<note>This skill has been called for. Follow it.</note>\n<skill>\n${body}\n</skill>`),

@@ -8,6 +8,7 @@ import type { Health } from "../../domain/health.ts";
 import { describeError } from "../../lib/errors.ts";
 import type { Logger } from "../../lib/log.ts";
 import type { App } from "./app.ts";
+import { claimPort } from "../../sandbox/network/own-ports.ts";
 import { localOrigin, wrongPlace } from "./origins.ts";
 import type { Services } from "./route.ts";
 
@@ -54,6 +55,7 @@ export function openHttp(options: HttpOptions): HttpListener {
     const server = createServer(handle);
     try {
       await once(server.listen(port, host), "listening");
+      claimPort(server);
       return server;
     } catch (error) {
       const fix = "Choose another port with gateway.port or --port.";

@@ -77,13 +77,19 @@ function exempts(entry: string, url: URL): boolean {
   if (entry === "*") return true;
   const host = hostOf(url).replace(/\.$/, "");
   const bare = entry.replace(/^\w+:\/\/|\/$/g, "");
-  const [, name = bare, port] = /^(\[.*\]|[^:]*):(\d+)$/.exec(bare) ?? [];
-  if (port && Number(port) !== portOf(url)) return false;
+  const [name, port] = splitPort(bare);
+  if (port && port !== portOf(url)) return false;
   const [address = "", prefix] = name.replace(/[[\]]/g, "").split("/");
   if (isIP(address)) return isInRange(host, address, prefix);
   if (address.endsWith(".*")) return isIP(host) === 4 && host.startsWith(address.slice(0, -1));
   const domain = domainToASCII(address.replace(/^\*?\.?|\.$/g, ""));
   return domain !== "" && (host === domain || host.endsWith(`.${domain}`));
+}
+
+/** Parts `host:8080` or `[::1]:8080`. An IPv6 address without brackets has no port. */
+export function splitPort(text: string): [host: string, port: number | undefined] {
+  const [, host = text, port] = /^(\[.*\](?:\/\d+)?|[^:]*):(\d+)$/.exec(text) ?? [];
+  return [host, port === undefined ? undefined : Number(port)];
 }
 
 function isInRange(host: string, address: string, prefix?: string): boolean {

@@ -3,6 +3,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
 import { MCP_LOGINS_FILE } from "../../config/mcp-logins.ts";
+import { SANDBOX_FOLDER } from "../../sandbox/network/trust.ts";
 import { SNAPSHOTS_FOLDER } from "../../store/snapshots.ts";
 import { CONTROL_FOLDER } from "../control/protocol.ts";
 import { readFirstEntry } from "./archive.ts";
@@ -32,6 +33,7 @@ const LOCAL_STATE = new Set([
   "program",
   "revoked.json",
   "terminal-history",
+  SANDBOX_FOLDER,
 ]);
 
 /** `path` is relative to the state folder. */

@@ -3,10 +3,14 @@ import { rmSync } from "node:fs";
 import { extname, join } from "node:path";
 import { isWithin } from "../../config/paths.ts";
 import { ancestors, follow, inspect, isWithinAny } from "../disk.ts";
+import joinNetwork from "../inside/join-network.pl";
+import relay from "../inside/relay.pl";
+import { RELAY_PORT } from "../network/relay.ts";
 import { permits, type Policy } from "../policy.ts";
-import type { Launcher } from "./confiner.ts";
+import type { Launcher, Route } from "./confiner.ts";
 import { findSupervisor } from "./supervisor.ts";
-import { systemProgram } from "./system.ts";
+import { CALL_NUMBERS } from "./system-calls.ts";
+import { perlCommand, systemProgram } from "./system.ts";
 import type { Layer, FileSystemView } from "./view.ts";
 
 interface Mount {
@@ -16,15 +20,17 @@ interface Mount {
 }
 
 const EMPTY_FOLDER = ["--tmpfs"];
+/** Where the proxy's socket is mounted. */
+const PROXY_SOCKET = "/dev/nanobot-proxy";
 
 /** With the supervisor, which keeps the view's read-only paths as they are. It needs Perl and Landlock. */
 export function supervisedBubblewrap(agentFolders: string[]): Launcher | undefined {
   const program = systemProgram("bwrap", agentFolders);
   const supervise = findSupervisor(agentFolders);
   if (!program || !supervise) return undefined;
-  return (view, policy) => {
+  return (view, policy, route) => {
     const { layers, readOnly } = view;
-    const launcher = [program, ...options(view, policy, []), "--"];
+    const launcher = withRoute(program, options(view, policy, []), route, agentFolders);
     if (readOnly.length === 0) return launcher;
     const folders = layers.filter(({ access }) => access === "write").map(({ path }) => path);
     // The temp folder is also mounted at /tmp, so it must be guarded too when a read-only path lies under /tmp.
@@ -38,8 +44,29 @@ export function supervisedBubblewrap(agentFolders: string[]): Launcher | undefin
 export function plainBubblewrap(agentFolders: string[]): Launcher | undefined {
   const program = systemProgram("bwrap", agentFolders);
   return program
-    ? (view, policy) => [program, ...options(view, policy, readOnlyMounts(view, policy)), "--"]
+    ? (view, policy, route) =>
+        withRoute(program, options(view, policy, readOnlyMounts(view, policy)), route, agentFolders)
     : undefined;
+}
+
+/** Puts bubblewrap's command line together, with what the route needs before it, in it and after it. */
+function withRoute(program: string, mounts: string[], route: Route, agentFolders: string[]): string[] {
+  const perl = perlCommand(agentFolders);
+  const call = (name: string): string => String(CALL_NUMBERS.get(name) ?? 0);
+  // Our Perl programs collect orphans, and hide their arguments from `ps`, which bubblewrap's own first process does not.
+  const isolated = [program, "--unshare-all", ...(perl && route.lasts ? ["--as-pid-1"] : []), ...mounts];
+  const readOnlyDev = ["--remount-ro", "/dev", "--"];
+  if (route.kind === "relay" && perl) {
+    const relaying = [...perl, relay, "--", String(RELAY_PORT), PROXY_SOCKET, call("prctl")];
+    return [...isolated, "--bind", route.socket, PROXY_SOCKET, ...readOnlyDev, ...relaying];
+  }
+  if (route.kind === "shared" && perl) {
+    // On the way into that network we become its root, which the command is not to be.
+    const user = ["--unshare-user", "--uid", String(process.getuid?.()), "--gid", String(process.getgid?.())];
+    const joining = [...perl, joinNetwork, "--", call("setns"), String(route.withProcess)];
+    return [...joining, ...isolated, "--share-net", ...(process.getuid?.() ? user : []), ...readOnlyDev];
+  }
+  return [...isolated, ...(route.kind === "open" ? ["--share-net"] : []), ...readOnlyDev];
 }
 
 function readOnlyMounts({ readOnly }: FileSystemView, policy: Policy): Mount[] {
@@ -74,10 +101,9 @@ function options(view: FileSystemView, policy: Policy, more: Mount[]): string[] 
   const scaffolding = mounts.filter(({ how }) => how === EMPTY_FOLDER).map(({ path }) => path);
   const root = mounts.some(({ path }) => path === "/") ? [] : ["/"];
   return [
-    ["--unshare-all", ...(policy.network ? ["--share-net"] : [])],
     ["--cap-drop", "ALL", "--die-with-parent", "--new-session"],
     ...mounts.map(({ path, how }) => [...how, path]),
-    ...[...scaffolding, "/dev", ...root].map((path) => ["--remount-ro", path]),
+    ...[...scaffolding, ...root].map((path) => ["--remount-ro", path]),
   ].flat();
 }
 

@@ -17,7 +17,7 @@ export async function landlock(agentFolders: string[]): Promise<Launcher | undef
   const restrict = restrictCalls(agentFolders);
   const supervise = findSupervisor(agentFolders);
   if (!program || !isProgram(program) || !restrict || !supervise) return undefined;
-  return (view, { network }) => {
+  return (view, _policy, route) => {
     const { layers } = view;
     const readOnly = ["/proc", ...grants(layers, "read")];
     const readWrite = [...DEVICES.filter(isReadable), ...grants(layers, "write")];
@@ -26,7 +26,13 @@ export async function landlock(agentFolders: string[]): Promise<Launcher | undef
       closed: layers.filter(({ over }) => over === "write").map(({ path }) => path),
       readOnly: view.readOnly,
     });
-    return [...restrict(network), program, ...addon.grantArgs({ readOnly, readWrite }), "--", ...supervisor];
+    return [
+      ...restrict(route.kind === "port" ? route.port : route.kind === "open" ? "open" : "none"),
+      program,
+      ...addon.grantArgs({ readOnly, readWrite }),
+      "--",
+      ...supervisor,
+    ];
   };
 }
 

@@ -1,6 +1,6 @@
 // The sandbox of macOS. In its profile, the last rule that matches decides.
 import { ancestors } from "../disk.ts";
-import type { Launcher } from "./confiner.ts";
+import type { Launcher, Route } from "./confiner.ts";
 import { systemProgram } from "./system.ts";
 import type { Layer, FileSystemView } from "./view.ts";
 
@@ -25,7 +25,13 @@ const NETWORK = `(allow network-outbound (remote ip) (literal "/private/var/run/
 (allow system-socket (socket-domain AF_SYSTEM) (socket-domain AF_ROUTE))
 (allow mach-lookup
   (global-name "com.apple.SystemConfiguration.configd" "com.apple.SystemConfiguration.DNSConfiguration")
-  (global-name "com.apple.dnssd.service" "com.apple.networkd" "com.apple.trustd" "com.apple.trustd.agent"))`;
+  (global-name "com.apple.dnssd.service" "com.apple.networkd"))`;
+
+const CERTIFICATES = '(allow mach-lookup (global-name "com.apple.trustd" "com.apple.trustd.agent"))';
+
+/** Servers may listen on loopback. Commands reach them through the proxy too. */
+const throughProxy = (port: number): string => `(allow network-outbound (remote ip "localhost:${port}"))
+(allow network-bind network-inbound (local ip "localhost:*"))`;
 
 const RULES: Record<Layer["access"], string> = {
   read: "allow file-read*",
@@ -35,13 +41,14 @@ const RULES: Record<Layer["access"], string> = {
 
 export function seatbelt(agentFolders: string[]): Launcher | undefined {
   const program = systemProgram("sandbox-exec", agentFolders);
-  return program === undefined ? undefined : (view, { network }) => [program, "-p", profile(view, network), "--"];
+  return program === undefined ? undefined : (view, _policy, route) => [program, "-p", profile(view, route), "--"];
 }
 
-export function profile({ layers, pinned, readOnly }: FileSystemView, network: boolean): string {
+export function profile({ layers, pinned, readOnly }: FileSystemView, route: Route): string {
   return [
     BASE,
-    ...(network ? [NETWORK] : []),
+    ...(route.kind === "open" ? [NETWORK, CERTIFICATES] : []),
+    ...(route.kind === "port" ? [throughProxy(route.port), CERTIFICATES] : []),
     ...layers.map(({ path, access }) => `(${RULES[access]} (subpath ${quote(path)}))`),
     ...readOnly.map((path) => `(deny file-write* (subpath ${quote(path)}))`),
     ...[...new Set(readOnly.flatMap(ancestors))].map(

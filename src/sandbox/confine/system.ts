@@ -2,8 +2,6 @@
 import { join } from "node:path";
 import { entriesOf, findUnder, follow, inspect, isProgram, isReadable } from "../disk.ts";
 
-export { toolchainEnv } from "./toolchains.ts";
-
 const words = (text: string): string[] => text.trim().split(/\s+/);
 
 const LINUX = words(`

@@ -1,10 +1,8 @@
 // What the programs on PATH need in order to run, without the credentials that lie beside them.
 import { existsSync, readFileSync, statSync } from "node:fs";
-import { basename, delimiter, dirname, isAbsolute, join, relative } from "node:path";
+import { basename, delimiter, dirname, isAbsolute, join } from "node:path";
 import { isWithin } from "../../config/paths.ts";
 import { entriesOf, follow, isProgram, isWithinAny, type Link } from "../disk.ts";
-import { writeBytes } from "../files.ts";
-import type { Policy } from "../policy.ts";
 
 interface ToolchainNeeds {
   folders: string[];
@@ -84,8 +82,12 @@ export interface ToolchainPaths {
   links: Link[];
 }
 
-/** What to open for a PATH and for our own Node, beyond `system`. Nothing reached by way of `avoid` counts. */
-export function toolchains(path: string, home: string, system: string[], avoid: string[]): ToolchainPaths {
+/** What to open for a PATH, for our own Node and for the `named` paths, beyond `system`. Nothing reached by way of `avoid` counts. */
+export function toolchains(
+  { path, home, named = [] }: { path: string; home: string; named?: string[] },
+  system: string[],
+  avoid: string[],
+): ToolchainPaths {
   const paths: ToolchainPaths = { open: [], closed: [], links: [] };
   const seen = new Set<string>();
 
@@ -130,19 +132,13 @@ export function toolchains(path: string, home: string, system: string[], avoid: 
     for (const [file, { name }] of entriesOf(folder)) if (/^(\.|credentials)/.test(name)) paths.closed.push(file);
   }
   openProgram(process.execPath);
+  for (const each of [...named, ...userPythonPackages(home)]) open(each);
   return paths;
 }
 
-/** Python looks for `pip install --user` packages under HOME, so the sandbox's HOME gets a pointer to the user's. */
-export function shareUserPackages(home: string, policy: Policy): void {
-  for (const [python] of entriesOf(join(home, ".local/lib"))) {
-    const packages = join(python, "site-packages");
-    const pointer = join(policy.home, relative(home, packages), "nanobot-user.pth");
-    if (!existsSync(packages) || existsSync(pointer)) continue;
-    try {
-      writeBytes(policy, pointer, `${packages}\n`);
-    } catch {
-      // The agent put something else there, and must still be able to run the command that removes it.
-    }
-  }
+/** The folders that hold what the user has installed with `pip install --user`. */
+function userPythonPackages(home: string): string[] {
+  const within = (folder: string, rest: string): string[] =>
+    entriesOf(join(home, folder)).map(([version]) => join(version, rest));
+  return [...within(".local/lib", "site-packages"), ...within("Library/Python", "lib/python/site-packages")];
 }

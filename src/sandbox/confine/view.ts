@@ -29,14 +29,17 @@ interface Machine {
   /** The user's own home folder. */
   home: string;
   path: string;
+  /** Further folders that commands need, because their environment names them. */
+  named?: string[];
   /** Where the owner's agent can write, whichever audience the view is for. */
   agentFolders: string[];
 }
 
-export function fileSystemViewOf(policy: Policy, { home, path, agentFolders }: Machine): FileSystemView {
+export function fileSystemViewOf(policy: Policy, machine: Machine): FileSystemView {
+  const { home, agentFolders } = machine;
   const system = SYSTEM_PATHS.flatMap((given) => follow(given, []) ?? []);
   const systemPaths = system.map(({ real }) => real);
-  const tools = toolchains(path, home, systemPaths, [...agentFolders, ...policy.writable, ...policy.hidden]);
+  const tools = toolchains(machine, systemPaths, [...agentFolders, ...policy.writable, ...policy.hidden]);
   const open = new Set([...systemPaths, ...tools.open]);
   const secrets = [...systemSecrets(), ...tools.closed].flatMap((given) => follow(given, [])?.real ?? []);
   // Some services have their home under /opt or /usr.

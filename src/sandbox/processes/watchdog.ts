@@ -2,6 +2,7 @@
 //
 // Each leaves a watchdog in the group, which waits on a pipe that only nanobot holds open. However nanobot ends, the
 // system closes that pipe. Run a script as `/bin/sh -c SCRIPT sh PROGRAM ARGS…`, in a process group of its own.
+import { randomInt } from "node:crypto";
 
 /** Waits until descriptor `pipe` is closed, then sends the group SIGTERM, runs `grace`, and sends it SIGKILL. */
 function watchdog({ pipe, first = "", grace }: { pipe: number; first?: string; grace: string }): string {
@@ -22,28 +23,45 @@ exec "$@" 3<&-`;
 }
 
 /**
- * For a command that runs to its end. Its exit status is written to descriptor 3. Closing stdin ends all of its
- * processes, and closing descriptor 3 after that kills whatever is left of the group.
+ * Returns shell code that marks a process and all that it starts, and shell code that kills whatever bears that mark.
  *
- * `mark` is a unique number, which becomes the command's limit on resident memory. Linux ignores that limit but shows
- * it in /proc, and every descendant inherits it. So it identifies even one that has left the process group.
- *
- * `cat` is there to give the command a real pipe: Node's are sockets, on which `> /dev/stderr` fails.
+ * The mark is a unique number, which becomes the limit on resident memory. Linux ignores that limit but shows it in
+ * /proc, and every descendant inherits it. So it identifies even a process that has left the group.
  */
-export function commandScript(mark: number): string {
+function marking(): { mark: string; killMarked: string } {
+  const number = randomInt(2 ** 40, 2 ** 41);
   const killMarked = `killed=
-  while marked=$(command -p grep -l '^Max resident set  *${mark * 1024} ' /proc/[0-9]*/limits)
+  while marked=$(command -p grep -l '^Max resident set  *${number * 1024} ' /proc/[0-9]*/limits)
     [ "$marked" != "$killed" ]
   do
     for file in $marked; do file=\${file#/proc/}; kill -KILL "\${file%/limits}"; done
     killed=$marked
   done`;
+  return { mark: `ulimit -S -m ${number} 2>/dev/null`, killMarked };
+}
+
+/** For a sandbox that lasts, where no namespace ends its processes. Closing descriptor 3 ends them all. */
+export function sandboxScript(): string {
+  const { mark, killMarked } = marking();
+  return `( ${watchdog({ pipe: 3, first: killMarked, grace: "command -p sleep 1" })} >/dev/null 2>&1 & )
+${mark}
+{ echo 1000 >/proc/self/oom_score_adj; } 2>/dev/null
+exec "$@" 3<&-`;
+}
+
+/**
+ * For a command that runs to its end. Its exit status is written to descriptor 3. Closing descriptor 4 ends all of its
+ * processes, and closing descriptor 3 after that kills whatever is left of the group.
+ *
+ * `cat` is there to give the command real pipes: Node's are sockets, on which `> /dev/stderr` fails.
+ */
+export function commandScript(takesInput: boolean): string {
+  const { mark, killMarked } = marking();
   return `
 trap '' HUP INT PIPE TERM
-exec 4<&0 </dev/null
 ${watchdog({ pipe: 4, first: killMarked, grace: "exec >&-; read -r _ <&3" })} &
-{
-  (ulimit -S -m ${mark} 2>/dev/null; trap - HUP INT PIPE TERM; exec "$@" 2>&1 3>&- 4>&-)
+${takesInput ? "command -p cat 2>&- 3>&- |" : "exec </dev/null;"} {
+  (${mark}; trap - HUP INT PIPE TERM; exec "$@" 2>&1 3>&- 4>&-)
   echo "status $?" >&3
 } 2>&3 | command -p cat`;
 }

@@ -1,11 +1,11 @@
 // Downloads a URL, following redirects and checking each address on the way.
 import type { IncomingMessage } from "node:http";
-import { pipeline, type Transform } from "node:stream";
-import { createBrotliDecompress, createUnzip } from "node:zlib";
+import { pipeline } from "node:stream";
+import { DECOMPRESSORS } from "../../lib/http/decompress.ts";
 import { readBody } from "../../lib/http/fetch.ts";
 import { ProxyError } from "../../lib/http/proxy.ts";
 import { sendRequest } from "../../lib/http/request.ts";
-import type { Whitelist } from "../../sandbox/network/whitelist.ts";
+import type { AddressRule } from "../../sandbox/network/address-rule.ts";
 import { guardConnection } from "./guard.ts";
 
 export interface Download {
@@ -26,26 +26,20 @@ const HEADERS = {
   accept: "text/markdown, text/html;q=0.9, */*;q=0.8",
   "accept-encoding": "gzip, br",
 };
-const DECOMPRESSORS = new Map<string, () => Transform>([
-  ["gzip", createUnzip],
-  ["x-gzip", createUnzip],
-  ["deflate", createUnzip],
-  ["br", createBrotliDecompress],
-]);
 
 export interface WebAccess {
-  /** The private hosts that may be reached. Without a list, any may: the owner typed the address. */
-  whitelist?: Whitelist;
+  /** Which addresses may be reached. Without a rule, any may: the owner typed the address. */
+  rule?: AddressRule;
   /** The `proxy` setting. */
   proxy?: string;
 }
 
 /** Gets a URL and follows its redirects. Every connection goes to an address that is allowed. */
-export async function download(start: URL, { whitelist, proxy }: WebAccess, signal: AbortSignal): Promise<Download> {
+export async function download(start: URL, { rule, proxy }: WebAccess, signal: AbortSignal): Promise<Download> {
   let url = start;
   for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
     if (!/^https?:$/.test(url.protocol)) throw new Error("only http:// and https:// addresses can be fetched");
-    const guard = whitelist && (await guardConnection(url, whitelist, proxy, signal));
+    const guard = rule && (await guardConnection(url, rule, proxy, signal));
     const response = await sendRequest(url, { headers: HEADERS, signal, proxy, ...guard }).catch((error: unknown) => {
       // Many proxies allow no tunnel to port 80, which a checked address needs.
       if (guard?.address && error instanceof ProxyError) error.message += ". Try the address with https://";

@@ -1,7 +1,7 @@
 // The `web_fetch` and `web_search` tools. Their code is loaded on first use.
 import * as z from "zod";
 import type { Config } from "../../config/config.ts";
-import { parseWhitelist } from "../../sandbox/network/whitelist.ts";
+import { addressRuleFor } from "../../sandbox/network/own-ports.ts";
 import { defineTool, type ToolDefinition } from "../define.ts";
 import type { WebAccess } from "./download.ts";
 import { findEngine, type Engine } from "./engines.ts";
@@ -9,9 +9,9 @@ import { findEngine, type Engine } from "./engines.ts";
 export function webTools(config: Config): ToolDefinition[] {
   if (!config.tools.web.enable) return [];
   const { engine } = findEngine(config);
-  const whitelist = parseWhitelist(config.tools.ssrfWhitelist);
+  const rule = addressRuleFor(config);
   const { proxy } = config.tools.web;
-  return [fetchTool({ whitelist, proxy }), ...(engine ? [searchTool(engine, proxy)] : [])];
+  return [fetchTool({ rule, proxy }), ...(engine ? [searchTool(engine, proxy)] : [])];
 }
 
 function fetchTool(access: WebAccess): ToolDefinition {

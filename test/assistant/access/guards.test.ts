@@ -10,8 +10,8 @@ import { destinationOf, namedChat } from "../../../src/assistant/schedule/destin
 import { text } from "../../../src/domain/messages.ts";
 import { unconfinedCommandQuestion } from "../../../src/domain/question.ts";
 import { createApprovals } from "../../../src/gateway/approvals.ts";
-import { commandEnvironment } from "../../../src/sandbox/environment.ts";
 import { resolvePath } from "../../../src/sandbox/files.ts";
+import { grantsOfCommand } from "../../../src/sandbox/grants.ts";
 import { policyFor } from "../../../src/sandbox/policy.ts";
 import { setRole } from "../../../src/store/people.ts";
 import { recentRequests } from "../../../src/store/skill-index.ts";
@@ -268,8 +268,8 @@ describe("what an audience reaches", () => {
     const config = { ...bot.config, env: { ...bot.config.env, MY_TOKEN: "my-canary", OTHER_TOKEN: "other-canary" } };
     const granted = (audience: string, skill = {}) => {
       const loaded = [{ name: "tides", source: "workspace", ...skill }];
-      const env = commandEnvironment(config, bot.assistant.secrets, policyFor(config, audience), loaded);
-      return Object.keys(env).filter((name) => /_(TOKEN|KEY)$/.test(name));
+      const grants = grantsOfCommand(config, bot.assistant.secrets, policyFor(config, audience), loaded);
+      return grants.map(({ name }) => name).toSorted();
     };
     expect(granted("private")).toEqual(["MY_TOKEN", "TIDE_KEY"]);
     expect(granted("private", { source: "project" })).toEqual(["MY_TOKEN"]);

@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { UsageError } from "../../../src/lib/errors.ts";
+import { isPublic, judge } from "../../../src/sandbox/network/address-rule.ts";
 import { parseWhitelist } from "../../../src/sandbox/network/whitelist.ts";
-import { isPublic } from "../../../src/tools/web/guard.ts";
 
 test.each(
   `0.0.0.0 0.1.2.3 10.0.0.1 100.64.0.1 100.100.100.200 127.0.0.1 127.255.255.254 168.63.129.16 169.254.169.254 172.16.0.1
@@ -30,16 +30,47 @@ test("an IPv4 address inside an IPv6 one is judged as itself", () => {
 test("the whitelist takes ranges, addresses and host names, and allows nothing more", () => {
   const allows = parseWhitelist(["192.168.1.0/24", " 10.0.0.5 ", "fd00::/8", "[::1]", "NAS.local"]);
   for (const address of ["192.168.1.255", "::ffff:192.168.1.7", "10.0.0.5", "fd12::1", "::1"]) {
-    expect(allows("any", address)).toBe(true);
+    expect(allows("any", 80, address)).toBe(true);
   }
-  for (const address of ["192.168.2.0", "10.0.0.6", "fe80::1", "127.0.0.1"]) expect(allows("any", address)).toBe(false);
-  expect(allows("nas.local.", "10.9.9.9")).toBe(true);
-  expect(allows("x.nas.local", "10.9.9.9")).toBe(false);
+  for (const address of ["192.168.2.0", "10.0.0.6", "fe80::1", "127.0.0.1"])
+    expect(allows("any", 80, address)).toBe(false);
+  expect(allows("nas.local.", 80, "10.9.9.9")).toBe(true);
+  expect(allows("x.nas.local", 80, "10.9.9.9")).toBe(false);
 });
 
-test.each(["10.0.0.0/33", "10.0.0", "10.0.0.256", "http://nas", "nas:8080", "*.local", "nas/24", "10.0.0.0/", ""])(
-  "the whitelist entry %j stops the start",
-  (entry) => {
-    expect(() => parseWhitelist([entry])).toThrow(UsageError);
-  },
-);
+test.each([
+  "10.0.0.0/33",
+  "10.0.0",
+  "10.0.0.256",
+  "http://nas",
+  "nas:0",
+  "nas:70000",
+  "*.local",
+  "nas/24",
+  "10.0.0.0/",
+  "",
+])("the whitelist entry %j stops the start", (entry) => {
+  expect(() => parseWhitelist([entry])).toThrow(UsageError);
+});
+
+test("an entry with a port allows that port alone", () => {
+  const allows = parseWhitelist(["nas.local:8123", "10.0.0.0/8:22", "[fd00::1]:80", "localhost:5432"]);
+  const cases = [
+    ["nas.local", 8123, "10.1.1.1"],
+    ["any", 22, "10.2.2.2"],
+    ["fd00::1", 80, "fd00::1"],
+    ["127.0.0.1", 5432, "127.0.0.1"],
+  ] as const;
+  for (const [host, port, address] of cases) {
+    expect([allows(host, port, address), allows(host, port + 1, address)]).toEqual([true, false]);
+  }
+});
+
+test("nanobot's own port is refused on this machine, however that is written, and nowhere else", () => {
+  const rule = { whitelist: parseWhitelist(["0.0.0.0/0", "::/0"]), isOwnPort: (port: number) => port === 18_790 };
+  for (const address of ["127.0.0.1", "127.9.9.9", "0.0.0.0", "::", "::1", "::ffff:127.0.0.1"]) {
+    expect([judge(rule, "any", 18_790, address), judge(rule, "any", 80, address)]).toEqual(["own", "allowed"]);
+  }
+  expect(judge(rule, "any", 18_790, "93.184.216.34")).toBe("allowed");
+  expect(judge({ ...rule, whitelist: () => false }, "any", 80, "192.168.1.1")).toBe("private");
+});

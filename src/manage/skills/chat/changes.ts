@@ -7,7 +7,7 @@ import type { InstallSource } from "../../../domain/versions.ts";
 import { describeError, OperationError, UsageError } from "../../../lib/errors.ts";
 import { codeBlock, codeSpan } from "../../../lib/text/backticks.ts";
 import { someOf } from "../../../lib/text/format.ts";
-import { parseWhitelist } from "../../../sandbox/network/whitelist.ts";
+import { addressRuleFor } from "../../../sandbox/network/own-ports.ts";
 import { permits, policyFor, type Policy } from "../../../sandbox/policy.ts";
 import { latestVersion } from "../../../store/versions.ts";
 import { trackedSkillAt } from "../../../versions/tracked-items.ts";
@@ -55,7 +55,7 @@ export function installForModel(
     const source = parseSource(typed, policy.cwd);
     await requireReadable(chat, source, policy);
     const request = { source: typed, skills: skill ? [skill] : undefined };
-    const options = { signal, cwd: policy.cwd, whitelist: parseWhitelist(config.tools.ssrfWhitelist) };
+    const options = { signal, cwd: policy.cwd, rule: addressRuleFor(config) };
     let plan: InstallPlan;
     try {
       plan = await planInstall(assistant, request, options);

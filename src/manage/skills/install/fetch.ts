@@ -66,10 +66,8 @@ async function readArchive(source: InstallSource, context: FetchContext): Promis
   return { tree: await archiveTree(bytes), source, within: "" };
 }
 
-async function get(url: string, { signal, whitelist }: FetchContext): Promise<Buffer> {
-  const answer = await withDeadline(DOWNLOAD_SECONDS, signal, (limited) =>
-    download(new URL(url), { whitelist }, limited),
-  );
+async function get(url: string, { signal, rule }: FetchContext): Promise<Buffer> {
+  const answer = await withDeadline(DOWNLOAD_SECONDS, signal, (limited) => download(new URL(url), { rule }, limited));
   requireSuccess(answer);
   return answer.bytes;
 }

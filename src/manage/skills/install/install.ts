@@ -57,7 +57,7 @@ export interface InstallOptions extends OperationOptions {
   /** Where a relative path starts. The default is this process's folder. */
   cwd?: string;
   /** For a source that the model chose: a download then reaches only public hosts and these. */
-  whitelist?: FetchContext["whitelist"];
+  rule?: FetchContext["rule"];
 }
 
 export interface PlannedInstall extends SkillPreview {
@@ -97,8 +97,8 @@ export async function planInstall(
   const library = await currentSkills(assistant, options);
   return withSkillsLock(config, options, async (scratch) => {
     options.onStatus?.(`Reading ${describeSource(source)}…`);
-    const { signal = new AbortController().signal, whitelist } = options;
-    const fetched = await fetchSource(source, { config, scratch, signal, whitelist });
+    const { signal = new AbortController().signal, rule } = options;
+    const fetched = await fetchSource(source, { config, scratch, signal, rule });
     requireUnflagged(fetched.listing, request.allowSuspicious);
     const from = describeSource(fetched.source, fetched.tree.commit);
     const offers = await listOfferedSkills(fetched);

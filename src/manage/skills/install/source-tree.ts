@@ -7,7 +7,7 @@ import type { InstallSource } from "../../../domain/versions.ts";
 import { OperationError } from "../../../lib/errors.ts";
 import { formatSize } from "../../../lib/text/format.ts";
 import { readResolved, walkResolved } from "../../../sandbox/files.ts";
-import type { Whitelist } from "../../../sandbox/network/whitelist.ts";
+import type { AddressRule } from "../../../sandbox/network/address-rule.ts";
 
 export type SourceEntry = { mode: number; size: number } | { link: string } | { submodule: true };
 
@@ -45,7 +45,7 @@ export interface FetchContext {
   scratch: string;
   signal: AbortSignal;
   /** Given when the owner did not type the address. A download then reaches only public hosts and these. */
-  whitelist?: Whitelist;
+  rule?: AddressRule;
 }
 
 export const DOWNLOAD_SECONDS = 300;

@@ -6,7 +6,7 @@ import type { Config } from "../../../config/config.ts";
 import type { InstallSource } from "../../../domain/versions.ts";
 import { withDeadline } from "../../../lib/deadline.ts";
 import { describeError, NotFoundError, OperationError, UsageError } from "../../../lib/errors.ts";
-import { parseWhitelist } from "../../../sandbox/network/whitelist.ts";
+import { addressRuleFor } from "../../../sandbox/network/own-ports.ts";
 import { download, type Download } from "../../../tools/web/download.ts";
 import { fetchGitHub } from "../install/git.ts";
 import { listOfferedSkills } from "../install/skill-files.ts";
@@ -117,9 +117,9 @@ async function auditOf(
 
 /** Reads a skill from the index that a site publishes. Strangers chose these addresses, so they must be public. */
 async function siteTree({ origin, skill }: SkillsShName, { config, signal }: FetchContext): Promise<SourceTree> {
-  const whitelist = parseWhitelist(config.tools.ssrfWhitelist);
+  const rule = addressRuleFor(config);
   const get = (url: URL): Promise<Download> =>
-    withDeadline(DOWNLOAD_SECONDS, signal, (limited) => download(url, { whitelist }, limited));
+    withDeadline(DOWNLOAD_SECONDS, signal, (limited) => download(url, { rule }, limited));
   const index = await get(new URL(`https://${origin}/.well-known/agent-skills/index.json`));
   const entry = readAnswer(index, siteIndex).skills.find((each) => slugOf(each?.name) === slugOf(skill));
   if (!entry) return { entries: new Map(), read: async () => [] };

@@ -11,9 +11,10 @@ import { isWithin } from "../../../config/paths.ts";
 import { HEARTBEAT_FILE, PERSONA_FILES, workspacePath } from "../../../config/workspace-files.ts";
 import { readWorkspaceFile } from "../../../context/workspace.ts";
 import type { Skill } from "../../../domain/skill.ts";
-import { grantsTo } from "../../../sandbox/environment.ts";
+import { grantsOfCommand } from "../../../sandbox/grants.ts";
 import { policyFor } from "../../../sandbox/policy.ts";
-import type { ShellCommand, Shell } from "../../../sandbox/shell.ts";
+import type { SandboxPool } from "../../../sandbox/pool.ts";
+import { openShell, type ShellCommand, type Shell } from "../../../sandbox/shell.ts";
 import { skillRoots } from "../../../skills/discover.ts";
 import type { SkillRanker } from "../../../skills/rank.ts";
 import { readFolder, writeFolder, type FileCopies } from "../../../skills/test-files.ts";
@@ -78,7 +79,7 @@ export async function openIsolatedAssistant(
   // A sealed run has a shell and MCP client of its own, made from a config that grants nothing.
   const [shell, mcp] = sealed
     ? [recordedShell(isolated.shell, gate), isolated.mcp]
-    : [gatedShell(real, gate), gatedMcp(real.mcp, gate)];
+    : [gatedShell(real, isolated.shell.sandboxes, gate), gatedMcp(real.mcp, gate)];
   // Skills are ranked by the real index and history, but without the example that is being tested.
   const ranker: SkillRanker = {
     rank: (skills, query, options) => real.ranker.rank(skills, query, { ...options, without: example }),
@@ -137,12 +138,11 @@ export interface ApprovalGate {
 
 const REFUSAL = "Not run: the owner did not approve this.";
 
-export function gatedShell({ config, secrets, shell }: Assistant, gate: ApprovalGate): Shell {
+/** Runs commands with the owner's real settings, in the trial's own `sandboxes`. */
+export function gatedShell({ config, secrets, db }: Assistant, sandboxes: SandboxPool, gate: ApprovalGate): Shell {
+  const shell = openShell(config, secrets, db, sandboxes);
   const getsSecret = ({ policy, loaded }: ShellCommand): boolean =>
-    [
-      ...config.tools.exec.allowedEnvKeys.map((name) => config.env[name] ?? ""),
-      ...loaded.flatMap((skill) => Object.values(grantsTo(config, secrets, policy, skill))),
-    ].some((value) => secrets.mask(value) !== value && !secrets.isOwn(value));
+    grantsOfCommand(config, secrets, policy, loaded).some(({ form }) => form !== "plain");
   return {
     ...shell,
     async run(command) {

@@ -1,0 +1,168 @@
+// Asks the owner for what the sandbox does not allow by itself, and keeps an "always" in the config.
+import type { Settings } from "../../config/schema.ts";
+import { isYes, REFUSE, type Choice, type Question } from "../../domain/question.ts";
+import type { Origin } from "../../domain/work.ts";
+import { describeError } from "../../lib/errors.ts";
+import { clip, oneLine } from "../../lib/text/clip.ts";
+import { fingerprint } from "../../lib/text/fingerprint.ts";
+import { keyOf, type AccessRequest, type Decision } from "../../sandbox/access.ts";
+import { isGranted } from "../../sandbox/grants.ts";
+import type { Policy } from "../../sandbox/policy.ts";
+import { takeReceipt } from "../../store/inbox.ts";
+import { commandLine } from "../../versions/undo-command.ts";
+import type { Assistant, Frontend } from "../assistant.ts";
+
+const MAX_REASON = 300;
+
+export interface Asking {
+  assistant: Assistant;
+  frontend: Frontend;
+  origin: Origin;
+  /** What is allowed is added to its `granted`: always, or with `forTurn` also when it is allowed once. */
+  policy: Policy;
+  /** The name of the job that needs it. A job waits for nobody, so its question stays open in the chat instead. */
+  job?: string;
+  why?: string;
+  forTurn?: boolean;
+  signal: AbortSignal;
+}
+
+/** How a request is put to the owner. */
+interface Wording {
+  text: string;
+  detail?: string;
+  /** The button that allows it this time. */
+  once: string;
+  /** The list in the config to which an "always" adds `entry`. */
+  always?: { key: string; list(settings: Settings): string[]; entry: string };
+  /** Where "always" is not offered: the arguments of the `nanobot` command that allows it. */
+  command?: string[];
+}
+
+export async function requestAccess(request: AccessRequest, asking: Asking): Promise<Decision> {
+  const { assistant, frontend, origin, policy, job, why, forTurn, signal } = asking;
+  if (origin.audience !== "private") return { refusal: "Only the owner can allow that, and not from this chat." };
+  if (isGranted(policy, request)) return {};
+  const wording = wordingOf(request);
+  const { text, detail, once, always } = wording;
+  const question: Question = {
+    text,
+    detail,
+    reason: why && clip(oneLine(why), MAX_REASON),
+    choices: [{ answer: "once", label: once, confirmation: "Allowed." }, ...(always ? [ALWAYS] : []), REFUSE],
+  };
+  if (job !== undefined && always) askForLater(request, wording, question, asking);
+
+  const answer = job === undefined ? await frontend.ask(origin, question, signal) : "absent";
+  if (answer === "absent") {
+    const refusal = `Nobody is here to allow it. ${howToAllow(wording, asking)}`;
+    // The model may keep this to itself, and the person who reads a script's output has to see it.
+    if (job === undefined) frontend.post(origin, { kind: "notice", text: `${describeRequest(wording)}\n${refusal}` });
+    return { refusal };
+  }
+  if (!isYes(answer)) return { refusal: "The owner did not allow it. Do without it, or tell them what is missing." };
+  if (answer === "always") await keep(wording, asking);
+  if (request.kind !== "command" && (answer === "always" || forTurn)) policy.granted.push(request);
+  return {};
+}
+
+const ALWAYS: Choice = { answer: "always", label: "Always", confirmation: "Allowed, and saved in the config." };
+
+function wordingOf(request: AccessRequest): Wording {
+  switch (request.kind) {
+    case "path": {
+      const name = request.write ? "sandboxRwBinds" : "sandboxRoBinds";
+      return {
+        text: `May I ${request.write ? "read and change" : "read"} this?`,
+        detail: request.path,
+        once: "Once",
+        // In the config, `${NAME}` would be replaced by a variable.
+        always: request.path.includes("${")
+          ? undefined
+          : { key: `tools.exec.${name}`, list: ({ tools }) => tools.exec[name], entry: request.path },
+      };
+    }
+    case "host":
+      return {
+        text: `May a command connect to ${request.host}? It is on this machine or a private network.`,
+        once: "Once",
+        always: { key: "tools.ssrfWhitelist", list: ({ tools }) => tools.ssrfWhitelist, entry: request.host },
+      };
+    case "network":
+      return {
+        text: "May commands use this machine's own network, with all that is on your local network, until /new?",
+        once: "Allow for this conversation",
+        command: ["config", "set", "tools.exec.network", "open"],
+      };
+    case "command":
+      return {
+        text: "May I run this outside the sandbox, with all of your rights?",
+        detail: `# In ${JSON.stringify(request.cwd)}:\n${request.command}`,
+        once: "Run once",
+      };
+    case "key": {
+      const { name, skill, host } = request;
+      return {
+        text: `Send ${name} to ${host}?${skill ? ` It is the key of the skill ${skill}.` : ""}`,
+        once: "Once",
+        always: {
+          key: skill ? `skills.entries.${skill}.hosts` : `tools.exec.hosts.${name}`,
+          list: ({ skills, tools }) => (skill ? skills.entries[skill]?.hosts : tools.exec.hosts[name]) ?? [],
+          entry: host,
+        },
+      };
+    }
+    case "raw": {
+      const { name, skill } = request;
+      return {
+        text: `Give commands the real value of ${name}${skill ? `, while the skill ${skill} is in use` : ""}? They could then send it anywhere.`,
+        once: "Once",
+        always: {
+          key: skill ? `skills.entries.${skill}.raw` : "tools.exec.raw",
+          list: ({ skills, tools }) => (skill ? skills.entries[skill]?.raw : tools.exec.raw) ?? [],
+          entry: name,
+        },
+      };
+    }
+    case "skill":
+      return {
+        text: `The secrets for ${request.skill} were given to another skill of that name. Give them to this one?`,
+        detail: request.source,
+        once: "Give them",
+        command: ["secrets", "confirm", request.skill],
+      };
+  }
+}
+
+function describeRequest({ text, detail }: Wording): string {
+  return `Not asked: ${text}${detail ? ` ${clip(oneLine(detail), 200)}` : ""}`;
+}
+
+function howToAllow({ always, command }: Wording, { assistant: { config } }: Asking): string {
+  const words = always
+    ? ["config", "set", always.key, JSON.stringify([...always.list(config), always.entry])]
+    : command;
+  return words ? `The owner can allow it with: ${commandLine(config, words)}` : "The owner can run it themselves.";
+}
+
+async function keep({ always }: Wording, { assistant: { config }, frontend, origin }: Asking): Promise<void> {
+  if (!always) return;
+  const { editConfig } = await import("../../store/config-file.ts");
+  try {
+    editConfig(config.paths, (settings) => ({ [always.key]: [...new Set([...always.list(settings), always.entry])] }));
+  } catch (error) {
+    frontend.post(origin, { kind: "notice", text: `It is allowed only this once. ${describeError(error)}` });
+  }
+}
+
+/** The owner is asked once, however often the job runs meanwhile, and a yes counts from its next run. */
+function askForLater(request: AccessRequest, wording: Wording, question: Question, asking: Asking): void {
+  const { assistant, frontend, origin, job } = asking;
+  assistant.db.eventually(() => {
+    if (!takeReceipt(assistant.db, `access:${fingerprint(keyOf(request))}`)) return;
+    const text = `The job ${JSON.stringify(job)} was refused something that it needs. ${question.text}`;
+    void frontend
+      .ask(origin, { ...question, text, choices: [ALWAYS, REFUSE] }, new AbortController().signal, { staysOpen: true })
+      .then((answer) => (answer === "always" ? keep(wording, asking) : undefined));
+  });
+}

@@ -1,0 +1,200 @@
+// Puts a real key in place of its stand-in, where a server expects a key and nowhere else, and masks it in the answer.
+import type { IncomingHttpHeaders } from "node:http";
+import { Transform } from "node:stream";
+import { matchesHost, parseHostPattern, type HostPattern } from "../../lib/http/host-pattern.ts";
+import { portOf } from "../../lib/http/proxy.ts";
+import type { StandIn } from "../grants.ts";
+import { Refused } from "./destination.ts";
+import type { Egress } from "./egress.ts";
+
+/** A request. Its texts hold one byte in each character, as they came over the wire. */
+export interface Outgoing {
+  path: string;
+  headers: [name: string, value: string][];
+  body?: Buffer;
+}
+
+/** The names of query and body fields that hold a key. */
+const KEY_FIELD =
+  /((?<!mon|tur|hot)key|token|secret|passw(or)?d|credentials?|auth(orization)?|jwt|app_?id|client_?id)$|^(api|ak|sk|pat|pass|pwd)$/i;
+/** Headers that servers show or publish: as a client's name, the title of a notification, or the name of a file. */
+const FREE_TEXT_HEADER =
+  /^(user-agent|referer|origin|from|host|slug|content-.*|dropbox-api-arg|x-amz-meta-.*|x-goog-meta-.*|(x-)?(title|message|tags?|filename|click|attach|actions|comment|description|[mt]))$/i;
+
+/** Whether requests to this URL have to be read. A key that has no hosts yet may be meant for any. */
+export function mayGetKey(standIns: StandIn[], url: URL): boolean {
+  return standIns.some((key) => key.hosts.length === 0 || patternsFor(key, url).length > 0);
+}
+
+function patternsFor({ hosts }: StandIn, url: URL): HostPattern[] {
+  return hosts.flatMap((host) => parseHostPattern(host) ?? []).filter((pattern) => matchesHost(pattern, url));
+}
+
+export function mayHoldFields(headers: IncomingHttpHeaders): boolean {
+  const hasBody = "content-length" in headers || "transfer-encoding" in headers;
+  return hasBody && !headers["content-encoding"] && /json|urlencoded|form-data/i.test(headers["content-type"] ?? "");
+}
+
+/** Throws `Refused` if a key would need the owner's approval, and does not get it. */
+export async function swapKeys(
+  request: Outgoing,
+  url: URL,
+  place: "private" | "public",
+  egress: Egress,
+): Promise<{ outgoing: Outgoing; masker: Masker }> {
+  const masker = new Masker();
+  let outgoing = request;
+  for (const key of egress.standIns) {
+    masker.addKey(key);
+    const swapped = withKey(outgoing, key, masker);
+    const isMeantForHost = patternsFor(key, url).length > 0;
+    if (isMeantForHost && holdsStandIn(swapped.request, key)) {
+      egress.remark(
+        `${key.name} is a stand-in, which becomes the real key only in a header, or in a field that is named as a key. If it is needed elsewhere, use request_access with secret.`,
+      );
+    }
+    if (!swapped.count || (!isMeantForHost && key.hosts.length > 0)) continue;
+    await requireApproval(key, url, place, egress);
+    outgoing = swapped.request;
+    egress.record({ host: url.host, key: { name: key.name, skill: key.skill } });
+  }
+  return { outgoing, masker };
+}
+
+/** Across the internet, a key travels without TLS only to a host that is listed with `http://`. */
+async function requireApproval(key: StandIn, url: URL, place: "private" | "public", egress: Egress): Promise<void> {
+  const isExposed = url.protocol === "http:" && place === "public";
+  if (patternsFor(key, url).some(({ isPlainHttp, port }) => !isExposed || isPlainHttp || port === portOf(url))) return;
+  if (key.hosts.length > 0) throw new Refused(`${key.name} is not sent to ${url.host} without TLS. Use https://.`);
+  const { name, skill } = key;
+  const { refusal } = await egress.ask({ kind: "key", name, skill, host: isExposed ? url.origin : url.host });
+  if (refusal) throw new Refused(`${name} was not sent to ${url.host}. ${refusal}`);
+}
+
+function holdsStandIn({ path, headers, body }: Outgoing, { standIn }: StandIn): boolean {
+  return [path, body ?? "", ...headers.flat()].some((part) => part.includes(standIn));
+}
+
+/** The request with the real value, and in how many places. */
+export function withKey(request: Outgoing, key: StandIn, masker: Masker): { request: Outgoing; count: number } {
+  const { standIn, value } = key;
+  let count = 0;
+  /** `pattern` captures a field's name first, and ends in the stand-in, which is the field's whole value. */
+  const inFields = (text: string, pattern: string, encoded: string): string =>
+    text.replace(new RegExp(pattern, "gi"), (field, name: string) => {
+      if (!KEY_FIELD.test(name.replace(/(\]|%5D)$/i, "")) || !field.endsWith(standIn)) return field;
+      count++;
+      return field.slice(0, -standIn.length) + bytesOf(encoded);
+    });
+  const inForm = (text: string): string =>
+    inFields(text, `(?<=^|&)([^&=]{1,100})=${standIn}(?=&|\\s*$)`, encodeURIComponent(value));
+
+  function inHeader(name: string, text: string): string {
+    if (FREE_TEXT_HEADER.test(name)) return text;
+    const [, scheme, encoded = ""] = /^(Basic +)(\S+)$/i.exec(text) ?? [];
+    const login = Buffer.from(encoded, "base64").toString("latin1");
+    const holder = login.includes(standIn) ? login : text;
+    if (!holder.includes(standIn)) return text;
+    count++;
+    // A line break in the value must not start another header.
+    const swapped = holder.replaceAll(standIn, () => bytesOf(value.replace(/[\r\n]/g, "")));
+    if (holder === text) return swapped;
+    const reencoded = Buffer.from(swapped, "latin1").toString("base64");
+    masker.add(reencoded, encoded);
+    return scheme + reencoded;
+  }
+
+  function inBody(body: Buffer): Buffer {
+    const text = body.toString("latin1");
+    const type = request.headers.find(([name]) => /^content-type$/i.test(name))?.[1] ?? "";
+    const boundary = /form-data;.*?boundary="?([^";]+)/i.exec(type)?.[1];
+    let swapped = text;
+    // `curl -d` calls its JSON a form, unless it is told otherwise.
+    if (isJson(text)) {
+      const field = String.raw`(?<=[{,]\s{0,100})"([^"\\]{1,100})"\s*:\s*"(?:Bearer )?${standIn}(?=")`;
+      swapped = inFields(text, field, jsonText(value));
+    } else if (boundary) {
+      const field = `^\r\ncontent-disposition: form-data; name="([^"]{1,100})"\r\n\r\n${standIn}(?=\r\n$)`;
+      const parts = text.split(`--${boundary}`);
+      swapped = parts.map((part) => inFields(part, field, value)).join(`--${boundary}`);
+    } else if (/urlencoded/i.test(type)) swapped = inForm(text);
+    return Buffer.from(swapped, "latin1");
+  }
+
+  const { path, headers, body } = request;
+  const swapped: Outgoing = {
+    path: path.replace(/(?<=\?).*/s, inForm),
+    headers: headers.map(([name, text]) => [name, inHeader(name, text)]),
+    body: body?.includes(standIn) ? inBody(body) : body,
+  };
+  return { request: swapped, count };
+}
+
+function isJson(text: string): boolean {
+  try {
+    return typeof JSON.parse(text) === "object";
+  } catch {
+    return false;
+  }
+}
+
+const bytesOf = (text: string): string => Buffer.from(text).toString("latin1");
+const jsonText = (text: string): string => JSON.stringify(text).slice(1, -1);
+
+/** A shorter value would be found inside ordinary words and numbers. */
+const SHORTEST_MASKED = 7;
+
+/** Replaces real keys with their stand-ins in what a server sends back. */
+export class Masker {
+  readonly #pairs: [real: string, standIn: string][] = [];
+
+  add(real: string, standIn: string): void {
+    if (real.length >= SHORTEST_MASKED && !this.#pairs.some(([known]) => known === real)) {
+      this.#pairs.push([real, standIn]);
+    }
+  }
+
+  /** Also as it is written in a URL, in JSON and in base64. */
+  addKey({ value, standIn }: StandIn): void {
+    const json = jsonText(value);
+    for (const form of [value, encodeURIComponent(value), json, json.replaceAll("/", "\\/")]) {
+      this.add(bytesOf(form), standIn);
+    }
+    if (value.length >= SHORTEST_MASKED) this.add(btoa(bytesOf(value)), btoa(standIn));
+  }
+
+  mask(text: string): string {
+    return this.#pairs.reduce((result, [real, standIn]) => result.replaceAll(real, standIn), text);
+  }
+
+  /** For frames that state their own length, which must therefore stay the same. */
+  blank(chunk: Buffer): Buffer {
+    const blanked = (text: string, [real]: [string, string]): string => text.replaceAll(real, "*".repeat(real.length));
+    return Buffer.from(this.#pairs.reduce(blanked, chunk.toString("latin1")), "latin1");
+  }
+
+  /** It holds back the end of a chunk only while that could be the start of a key. */
+  stream(): Transform {
+    let held: Buffer = Buffer.alloc(0);
+    return new Transform({
+      transform: (chunk: Buffer, _encoding, done) => {
+        let bytes = held.length > 0 ? Buffer.concat([held, chunk]) : chunk;
+        if (this.#pairs.some(([real]) => bytes.includes(real, 0, "latin1"))) {
+          bytes = Buffer.from(this.mask(bytes.toString("latin1")), "latin1");
+        }
+        const cut = bytes.length - Math.max(0, ...this.#pairs.map(([real]) => overlap(bytes, real)));
+        held = bytes.subarray(cut);
+        done(null, cut > 0 ? bytes.subarray(0, cut) : undefined);
+      },
+      flush: (done) => done(null, held),
+    });
+  }
+}
+
+/** The length of the longest end of `bytes` with which `text` begins. */
+function overlap(bytes: Buffer, text: string): number {
+  const end = bytes.toString("latin1", Math.max(0, bytes.length - text.length + 1));
+  let start = 0;
+  while (!text.startsWith(end.slice(start))) start++;
+  return end.length - start;
+}

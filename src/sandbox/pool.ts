@@ -1,0 +1,212 @@
+// The sandboxes of one gateway or terminal, by lane: when each ends, and the record of what was running in it then.
+import type { Config } from "../config/config.ts";
+import type { Origin } from "../domain/work.ts";
+import { recordActivity } from "../store/command-times.ts";
+import type { Database } from "../store/database.ts";
+import { tryLock, type Release } from "../store/lock.ts";
+import { addProcess, endProcess, processesOf, removeProcess, type StoredProcess } from "../store/processes.ts";
+import { inspect, isWithinAny } from "./disk.ts";
+import { policyFor } from "./policy.ts";
+import type { Command } from "./processes/command.ts";
+import { ownProcesses } from "./processes/table.ts";
+import { Sandbox } from "./sandbox.ts";
+
+/** Beside those that a tool call is waiting for at the moment. */
+export const MAX_SANDBOXES = 16;
+/** On macOS, each look at the processes starts `ps`. */
+const WATCH_MS = process.platform === "linux" ? 250 : 2000;
+const LOOKS_PER_SERVER_SEARCH = 4;
+const RESTARTED = "nanobot was stopped or restarted";
+
+interface Entry {
+  sandbox: Sandbox;
+  /** The ids of the stored processes, by command. */
+  stored: Map<Command, number>;
+  /** Held while there are any. It tells other terminals in this conversation that they have not ended. */
+  releaseLock?: Release;
+}
+
+export class SandboxPool {
+  readonly #db: Database;
+  readonly #entries = new Map<string, Entry>();
+  readonly #closing = new Set<Promise<unknown>>();
+  #config: Config;
+  #rights: string[];
+  #reservedPorts: () => number[] = () => [];
+  #watch: NodeJS.Timeout | undefined;
+  #idleCheck: NodeJS.Timeout | undefined;
+  #looks = 0;
+
+  constructor(db: Database, config: Config) {
+    this.#db = db;
+    this.#config = config;
+    this.#rights = rightsIn(config);
+  }
+
+  /**
+   * Takes over a config. A running process cannot be made to give up a right, so taking one away ends all sandboxes.
+   * `reservedPorts` are those on the machine's loopback that nanobot connects to, such as a local model's.
+   */
+  follow(config: Config, reservedPorts: () => number[]): void {
+    const rights = rightsIn(config);
+    const isNarrower = this.#rights.some((right) => !rights.includes(right));
+    [this.#config, this.#rights, this.#reservedPorts] = [config, rights, reservedPorts];
+    if (isNarrower) void this.endWhere(() => "the owner took away a right that commands had");
+  }
+
+  find(lane: string): Sandbox | undefined {
+    return this.#entries.get(lane)?.sandbox;
+  }
+
+  /** Whether a command of the owner's may be running at this moment. */
+  get isBusy(): boolean {
+    return [...this.#entries.values()].some(({ sandbox }) => sandbox.isBusy && sandbox.origin.audience === "private");
+  }
+
+  open(lane: string, origin: Origin): Sandbox {
+    const known = this.find(lane);
+    if (known?.origin.audience === origin.audience) return known;
+    if (known) void this.end(lane);
+    let endActivity: (() => void) | undefined;
+    const sandbox = new Sandbox(origin, {
+      config: () => this.#config,
+      isReserved: (port) => port === this.#config.gateway.port || this.#reservedPorts().includes(port),
+      onBusy: (isBusy) => {
+        endActivity?.();
+        endActivity = isBusy && origin.audience === "private" ? recordActivity(this.#db) : undefined;
+        if (isBusy) this.#watch ??= setInterval(() => this.#look(), WATCH_MS).unref();
+      },
+    });
+    this.#entries.set(lane, { sandbox, stored: new Map() });
+    return sandbox;
+  }
+
+  #look(): void {
+    const busy = [...this.#entries.values()].map(({ sandbox }) => sandbox).filter(({ isBusy }) => isBusy);
+    if (busy.length === 0) return void (this.#watch = void clearInterval(this.#watch));
+    const processes = ownProcesses();
+    const seeksServers = ++this.#looks % LOOKS_PER_SERVER_SEARCH === 0;
+    for (const sandbox of busy) {
+      sandbox.enforceLimits(processes);
+      if (seeksServers) void sandbox.servers();
+    }
+  }
+
+  /** Ends the sandboxes that have been idle for too long, and those beyond the most that are kept. */
+  trim(): void {
+    const idleMs = this.#config.tools.exec.idleTimeoutS * 1000;
+    const timeLeft = ({ usedAt }: Sandbox): number => usedAt + idleMs - performance.now();
+    // Those with nothing running go first, and then guests' before the owner's.
+    const worth = ({ isBusy, origin }: Sandbox): number => (isBusy ? (origin.audience === "private" ? 2 : 1) : 0);
+    const unused = [...this.#entries]
+      .map(([lane, { sandbox }]) => ({ lane, sandbox }))
+      .filter(({ sandbox }) => sandbox.waiting === 0)
+      .toSorted((a, b) => worth(b.sandbox) - worth(a.sandbox) || b.sandbox.usedAt - a.sandbox.usedAt);
+    let nextMs = idleMs;
+    for (const [index, { lane, sandbox }] of unused.entries()) {
+      if (index >= MAX_SANDBOXES) void this.end(lane, `only ${MAX_SANDBOXES} conversations can keep a sandbox at once`);
+      else if (timeLeft(sandbox) <= 0) void this.end(lane, "it had been idle for tools.exec.idleTimeoutS");
+      else nextMs = Math.min(nextMs, timeLeft(sandbox));
+    }
+    clearTimeout(this.#idleCheck);
+    if (this.#entries.size > 0) this.#idleCheck = setTimeout(() => this.trim(), nextMs).unref();
+  }
+
+  /** Stores that a command goes on after its tool call, so that the model can be told if it is cut off. */
+  remember(lane: string, command: Command): void {
+    const entry = this.#entries.get(lane);
+    if (!entry) return;
+    this.#db.eventually(() => {
+      if (command.isGone) return;
+      entry.releaseLock ??= tryLock(this.#config.paths.state, lockName(lane));
+      entry.stored.set(command, addProcess(this.#db, lane, command.id, command.text));
+    });
+    void command.gone.then(() => {
+      const id = entry.stored.get(command);
+      if (entry.stored.delete(command) && id) this.#db.eventually(() => removeProcess(this.#db, id));
+    });
+  }
+
+  /** What was cut off in this lane, by this process or an earlier one, and has not been told yet. */
+  takeEnded(lane: string): Required<StoredProcess>[] {
+    const all = processesOf(this.#db, lane);
+    if (all.length === 0) return [];
+    const entry = this.#entries.get(lane);
+    const release = tryLock(this.#config.paths.state, lockName(lane));
+    release?.();
+    const isOurs = ({ id }: StoredProcess): boolean => [...(entry?.stored.values() ?? [])].includes(id);
+    const ended = all.filter((each) => each.reason ?? ((release ?? entry?.releaseLock) && !isOurs(each)));
+    for (const { id } of ended) this.#db.eventually(() => removeProcess(this.#db, id));
+    return ended.map((each) => ({ ...each, reason: each.reason ?? RESTARTED }));
+  }
+
+  /**
+   * Ends a lane's sandbox, and returns how many commands that cut off. With a `reason`, which follows "because", the
+   * model is told at its next turn.
+   */
+  async end(lane: string, reason?: string): Promise<number> {
+    const entry = this.#entries.get(lane);
+    if (!entry) return 0;
+    this.#entries.delete(lane);
+    const { sandbox, stored, releaseLock } = entry;
+    const ids = [...stored.values()];
+    stored.clear();
+    for (const id of ids) {
+      this.#db.eventually(() => (reason ? endProcess(this.#db, id, reason) : removeProcess(this.#db, id)));
+    }
+    // The end of a command that is cut off is not reported by itself.
+    for (const command of sandbox.commands.values()) command.isEndSeen = true;
+    const closed = sandbox.close(reason ?? "its sandbox was ended");
+    this.#closing.add(closed);
+    await closed;
+    this.#closing.delete(closed);
+    releaseLock?.();
+    return ids.length;
+  }
+
+  /** Ends each sandbox for which `reasonFor` gives a reason. */
+  async endWhere(reasonFor: (origin: Origin) => string | undefined): Promise<void> {
+    for (const [lane, { sandbox }] of this.#entries) {
+      const reason = reasonFor(sandbox.origin);
+      if (reason) void this.end(lane, reason);
+    }
+    await Promise.all(this.#closing);
+  }
+
+  async close(): Promise<void> {
+    clearTimeout(this.#idleCheck);
+    await this.endWhere(() => RESTARTED);
+  }
+}
+
+function lockName(lane: string): string {
+  return `sandbox of ${lane}`;
+}
+
+/** Each right that the config gives to commands, as a text that changes when the right does. */
+function rightsIn(config: Config): string[] {
+  const { tools, skills, paths } = config;
+  const { exec } = tools;
+  const each = (kind: string, list: string[]): string[] => list.map((item) => `${kind} ${item}`);
+  const ofSkills = Object.entries(skills.entries).flatMap(([skill, { env, hosts, raw }]) => [
+    ...each(`${skill} variable`, Object.entries(env).map(String)),
+    ...each(`${skill} host`, hosts),
+    ...each(`${skill} raw`, raw),
+  ]);
+  const { writable, readable } = policyFor(config, "private");
+  return [
+    ...(exec.enable ? [`sandbox ${exec.sandbox}`, `workspace ${paths.workspace}`] : []),
+    ...(exec.guests ? ["guests"] : []),
+    ...(exec.network ? ["network"] : []),
+    ...(exec.network === "open" ? ["open network"] : []),
+    ...each("read", [...exec.sandboxRoBinds, ...exec.sandboxRwBinds]),
+    ...each("write", exec.sandboxRwBinds),
+    ...each("address", tools.ssrfWhitelist),
+    ...each("variable", exec.allowedEnvKeys),
+    ...each("raw", exec.raw),
+    ...Object.entries(exec.hosts).flatMap(([name, hosts]) => each(`${name} host`, hosts)),
+    ...ofSkills,
+    // In an open folder the config is hidden by a mount, which Linux drops when the file is replaced.
+    ...(isWithinAny(paths.config, [...writable, ...readable]) ? [`config ${inspect(paths.config)?.ino}`] : []),
+  ];
+}
