@@ -82,6 +82,8 @@ export interface WorkSink {
 
 /** Runs one owner's work in the inbox: each lane in order, and lanes side by side. */
 export interface Queue extends WorkSink {
+  /** The arguments of an entry that `isWithheld`. Undefined after a restart. */
+  takeWithheld(entry: number): string | undefined;
   /** Starts what an earlier process has left. */
   resume(): void;
   /** Ends the work of a conversation that came before an entry. A guest ends only their own. Returns how much. */

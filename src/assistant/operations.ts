@@ -4,14 +4,17 @@ import type { Config } from "../config/config.ts";
 import type { Answer, Question } from "../domain/question.ts";
 import type { Origin } from "../domain/work.ts";
 import { OperationError } from "../lib/errors.ts";
+import type { Grant } from "../sandbox/grants.ts";
 import type { Policy } from "../sandbox/policy.ts";
 import type { Database } from "../store/database.ts";
 import type { Job, JobRun } from "../store/jobs.ts";
 import type { TrackedItem } from "../store/versions.ts";
+import type { Assistant } from "./assistant.ts";
 
 /** By area. Each area is one module of manage/, whose exports must fit the interface that is named here. */
 export interface Operations {
   settings: SettingOperations;
+  secrets: SecretOperations;
   undo: UndoOperations;
   skills: SkillOperations;
   jobs: JobOperations;
@@ -152,4 +155,32 @@ export interface SettingOperations {
   listSafeSettings: (config: Config) => SafeSetting[];
   getSafeSetting: (config: Config, key: string) => SafeSetting;
   changeSafeSetting: (config: Config, key: string, text: string | undefined) => SafeSettingChange;
+}
+
+/** A granted variable, without its value. */
+export interface ListedSecret extends Omit<Grant, "value"> {
+  /** `suspended`: another skill has taken the name that it was given to. */
+  state: "active" | "suspended" | "no skill";
+}
+
+export interface NewSecret {
+  skill: string;
+  name: string;
+  value: string;
+  /** They are added to the skill's hosts. */
+  hosts?: string[];
+  raw?: boolean;
+}
+
+export interface SavedSecret extends ListedSecret {
+  skill: string;
+  /** For a key with no hosts yet, those that the skill's text names. */
+  suggestedHosts: string[];
+}
+
+export interface SecretOperations {
+  listSecrets: (assistant: Assistant) => Promise<ListedSecret[]>;
+  saveSecret: (assistant: Assistant, secret: NewSecret) => Promise<SavedSecret>;
+  removeSecret: (assistant: Assistant, skill: string, name: string) => Promise<void>;
+  confirmSecrets: (assistant: Assistant, skill: string) => Promise<string>;
 }

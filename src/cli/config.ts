@@ -1,11 +1,8 @@
 // `nanobot config get|set|unset`.
-import { buffer } from "node:stream/consumers";
 import type { Command } from "commander";
 import type { ConfigOptions } from "../config/config.ts";
-import { UsageError } from "../lib/errors.ts";
-import { INTERRUPTED_EXIT_CODE } from "../lib/signals.ts";
-import { decodeText } from "../lib/text/decode.ts";
 import { getSetting, requireKey, setSetting, unsetSetting, type ConfigChange } from "../manage/config.ts";
+import { readSecret } from "./ask.ts";
 import { configOf, print, printJson, warn } from "./io.ts";
 
 const EXAMPLES = `
@@ -37,7 +34,7 @@ export function define(config: Command): void {
     .argument("[value]", "a list or a section as JSON. Leave out a secret: it is then asked for, or read from stdin")
     .action(async (key: string, given: string | undefined, _options: unknown, self: Command) => {
       requireKey(placeOf(self), key);
-      const value = given === undefined || given === "-" ? await readValue(key) : given;
+      const value = given === undefined || given === "-" ? await readSecret(key) : given;
       const change = setSetting(placeOf(self), key, value);
       report(change, change.changed ? `Set ${change.key}.` : `${change.key} already has that value.`);
     });
@@ -53,19 +50,6 @@ export function define(config: Command): void {
 
 function placeOf(command: Command): ConfigOptions {
   return { config: command.optsWithGlobals<ConfigOptions>().config };
-}
-
-/** From a hidden prompt or a pipe, so that a secret stays out of the shell's history and the list of processes. */
-async function readValue(key: string): Promise<string> {
-  if (!process.stdin.isTTY) {
-    const text = decodeText(await buffer(process.stdin), "The value on stdin").trim();
-    if (text) return text;
-    throw new UsageError(`Give a value after ${key}, or on stdin.`);
-  }
-  const { password } = await import("@clack/prompts");
-  const answer = await password({ message: `Value for ${key}`, output: process.stderr });
-  if (typeof answer === "symbol") process.exit(INTERRUPTED_EXIT_CODE);
-  return (answer ?? "").trim();
 }
 
 function report({ remainingFaults, warnings }: ConfigChange, outcome: string): void {

@@ -19,6 +19,8 @@ const COMMANDS: Record<string, [summary: string, load: Load]> = {
   channels: ["Show the chat channels", () => import("./channels.ts")],
   context: ["Print what would be sent to the model", () => import("./context.ts")],
   skills: ["List, install, check, test and roll back skills", () => import("./skills.ts")],
+  secrets: ["Give a skill a key, or list and remove keys", () => import("./secrets.ts")],
+  shell: ["Open a shell in the sandbox, to install things or log in", () => import("./shell.ts")],
   mcp: ["List MCP servers, and log in to them", () => import("./mcp.ts")],
   cron: ["Manage reminders and scheduled jobs", () => import("./cron.ts")],
   pairing: ["Let people talk to the bot, or stop them", () => import("./pairing.ts")],
@@ -32,7 +34,7 @@ const COMMANDS: Record<string, [summary: string, load: Load]> = {
 };
 
 /** These leave something that a running gateway should act on at once: a reply to send, or a person to shut out. */
-const WAKES_GATEWAY = new Set(["pairing", "config", "import"]);
+const WAKES_GATEWAY = new Set(["pairing", "config", "secrets", "import"]);
 
 async function wakeGatewayFor(command: Command): Promise<void> {
   const [{ configOf, warn }, { wakeGateway }] = await Promise.all([

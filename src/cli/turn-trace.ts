@@ -8,7 +8,13 @@ import { localTime } from "../lib/text/time.ts";
 import type { TraceStep, TurnTrace } from "../manage/sessions/sessions.ts";
 import { inputTokens } from "../manage/usage.ts";
 
+type Call = TraceStep & { kind: "call" };
+
 const BRIEF = { speech: 600, call: 200, result: 200 };
+
+export function describeHostUse({ host, keys, refused }: NonNullable<Call["hosts"]>[number]): string {
+  return host + (refused ? " (refused)" : keys.length > 0 ? ` (sent ${keys.join(", ")})` : "");
+}
 
 /** `full` keeps every text whole. */
 export function renderTrace({ turn, time, ms, skills, steps, spend }: TurnTrace, full: boolean): string {
@@ -22,7 +28,8 @@ export function renderTrace({ turn, time, ms, skills, steps, spend }: TurnTrace,
     const label = step.result === undefined ? "no result" : step.failed ? "  failed" : "  ok";
     const result =
       step.ms === undefined ? "" : `(${formatDuration(step.ms)}) ${shown(step.result ?? "", BRIEF.result)}`;
-    return [line("call", shown(what, BRIEF.call)), line(label, result).trimEnd()];
+    const hosts = step.hosts ? [line("  reached", step.hosts.map(describeHostUse).join(", "))] : [];
+    return [line("call", shown(what, BRIEF.call)), ...hosts, line(label, result).trimEnd()];
   };
   const spendLine = (totals: TurnTrace["spend"][number]): string => {
     const { name, requests, cacheRead, output } = totals;

@@ -116,6 +116,13 @@ export function maskedCopy<T>(data: T, { mask }: Secrets): T {
   ) as T;
 }
 
+/** The granted secrets that cannot be mistaken for ordinary words, and so may be masked in stored text for good. */
+export function distinctiveSecrets({ skills, tools, env }: SecretSources, { mask }: Secrets): string[] {
+  const ofSkills = Object.values(skills.entries).flatMap((entry) => Object.values(entry.env));
+  const values = [...ofSkills, ...tools.exec.allowedEnvKeys.flatMap((name) => env[name] ?? [])];
+  return values.filter((value) => mask(value) !== value && !looksPlain(value));
+}
+
 function ownSecrets(config: SecretSources): Named[] {
   const { providers, tools, env } = config;
   return [

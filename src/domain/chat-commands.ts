@@ -27,6 +27,7 @@ const COMMANDS = {
   memory: { description: "Show what I remember", slow: true },
   undo: { description: "Undo my last change to a skill, my persona or memory", for: "private", ordered: true },
   cron: { description: "List, pause, resume, run or remove jobs", for: "private", slow: true },
+  secret: { description: "Give a skill a key", for: "private", ordered: true },
   config: { description: "Show or change settings", for: "private" },
   usage: { description: "Show tokens and cost", for: "private" },
   pairing: { description: "List, approve, deny or revoke people", for: "private" },
@@ -37,7 +38,7 @@ export type CommandName = keyof typeof COMMANDS;
 export const CHAT_COMMANDS: Record<CommandName, ChatCommand> = COMMANDS;
 
 /** Some chat apps send /start by themselves when a chat is opened. */
-const ALIASES: Record<string, CommandName> = { start: "help", skills: "skill" };
+const ALIASES: Record<string, CommandName> = { start: "help", secrets: "secret", skills: "skill" };
 
 export const COMMAND_MENU: MenuEntry[] = Object.entries(CHAT_COMMANDS).map(([name, { description }]) => ({
   name,
@@ -57,4 +58,15 @@ export function commandNamed(word: string): CommandName | undefined {
   const name = word.toLowerCase();
   if (Object.hasOwn(ALIASES, name)) return ALIASES[name];
   return Object.hasOwn(CHAT_COMMANDS, name) ? (name as CommandName) : undefined;
+}
+
+/** Whether a text is a /secret command whose words may hold a key. Its other forms name only skills and variables. */
+export function carriesSecret(text: string): boolean {
+  const [, words] = /^\s*\/secrets?(?:@\w+)?\s+(\S.*)$/is.exec(text) ?? [];
+  return words !== undefined && !/^(list|confirm\s+\S+|remove\s+\S+\s+\S+)\s*$/i.test(words);
+}
+
+/** The text as it may be shown or stored. */
+export function withoutSecret(text: string): string {
+  return carriesSecret(text) ? "/secret …" : text;
 }

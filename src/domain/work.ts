@@ -14,7 +14,8 @@ export interface Origin {
 /** Everything that the assistant is asked to do goes through the inbox as one of these. */
 export type Work = { origin: Origin } & (
   | { kind: "message"; input: Input }
-  | { kind: "command"; name: CommandName; args: string }
+  /** With `isWithheld`, the arguments hold a secret and are kept only in the queue's memory. */
+  | { kind: "command"; name: CommandName; args: string; isWithheld?: true }
   /** A run of a scheduled job. */
   | {
       kind: "job";

@@ -1,13 +1,14 @@
 // Connects the channels to the inbox, and the outbox to the channels.
 import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
-import { admittedPeople, roleOf } from "../assistant/access/roles.ts";
+import { admittedPeople, originOf, roleOf } from "../assistant/access/roles.ts";
 import type { SkillListener, Assistant, Frontend, Queue } from "../assistant/assistant.ts";
 import { admit } from "../assistant/queue/admission.ts";
 import { clearAbandonedWork } from "../assistant/queue/owners.ts";
 import { openQueue } from "../assistant/queue/queue.ts";
 import { downloadAttachment } from "../channels/download.ts";
-import { isTerminal, type Address, type Channel, type Listener } from "../domain/channel.ts";
+import { isTerminal, type Address, type Channel, type Input, type Listener } from "../domain/channel.ts";
+import { carriesSecret } from "../domain/chat-commands.ts";
 import type { Health } from "../domain/health.ts";
 import { MAX_WEB_FILE_BYTES, WEB_CHANNEL } from "../domain/web-chat.ts";
 import type { Reply } from "../domain/work.ts";
@@ -99,6 +100,7 @@ export function startGateway(assistant: Assistant, channels: Channel[]): Gateway
     receive(input) {
       assistant.reload();
       admit(assistant, queue, name, input, approvals);
+      if (carriesSecret(input.text)) void deleteSecret(name, input);
     },
     press(sender, data) {
       assistant.reload();
@@ -111,6 +113,20 @@ export function startGateway(assistant: Assistant, channels: Channel[]): Gateway
     cursors: () => cursorsOf(db, name),
     saveCursor: (key, value) => db.eventually(() => saveCursor(db, name, key, value)),
   });
+
+  /** Takes a message with a key in it out of the chat, or else asks its sender to. */
+  async function deleteSecret(name: string, input: Input): Promise<void> {
+    const { address, sender } = input;
+    const role = roleOf(assistant.config, db, name, sender);
+    // The console has never shown the key.
+    if (!role || name === WEB_CHANNEL) return;
+    const deleted = channelAt(address)
+      ?.deleteInput?.(input)
+      .then(() => true);
+    if (await deleted?.catch(() => false)) return;
+    const text = "I cannot delete your message here. Please delete it yourself, since it holds a key.";
+    frontend.post(originOf(address, sender, role), { kind: "notice", text });
+  }
 
   function link(channel: Channel): void {
     const [receiving, sending] = [new AbortController(), new AbortController()];

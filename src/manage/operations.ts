@@ -3,6 +3,7 @@ import type { Manage, Operations } from "../assistant/operations.ts";
 
 const AREAS: { [Area in keyof Operations]: () => Promise<Operations[Area]> } = {
   settings: () => import("./safe-settings.ts"),
+  secrets: () => import("./secrets.ts"),
   undo: () => import("./undo.ts"),
   skills: () => import("./skills/chat/operations.ts"),
   jobs: () => import("./jobs.ts"),

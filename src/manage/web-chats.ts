@@ -4,7 +4,7 @@ import type { Assistant } from "../assistant/assistant.ts";
 import { presetOf } from "../assistant/turn/context.ts";
 import { describeCall } from "../assistant/turn/progress.ts";
 import { conversationAt, type Input, type MenuEntry } from "../domain/channel.ts";
-import { COMMAND_MENU, commandNamed } from "../domain/chat-commands.ts";
+import { COMMAND_MENU, commandNamed, withoutSecret } from "../domain/chat-commands.ts";
 import { callsOf, textOf } from "../domain/messages.ts";
 import { WEB_CHANNEL, WEB_OWNER, webAddress } from "../domain/web-chat.ts";
 import { NotFoundError, UsageError } from "../lib/errors.ts";
@@ -51,11 +51,9 @@ export function sendMessage(
     if (!file) throw new NotFoundError("A file of this message is no longer kept. Attach it again.");
     return file;
   });
-  const command: string | undefined = commandNamed(parseSlash(text)?.name ?? "");
+  const command = commandNamed(parseSlash(text)?.name ?? "");
   db.durably(() => {
-    // The words after /secret hold a key, in whatever order they were typed.
-    const shown = command === "secret" ? "/secret …" : text;
-    if (!stored.addWebItem(db, conversation, { kind: "user", text: shown, files }, key)) return;
+    if (!stored.addWebItem(db, conversation, { kind: "user", text: withoutSecret(text), files }, key)) return;
     for (const { id } of files) stored.attachWebFile(db, id, conversation);
     if (!command) stored.setWebTitle(db, conversation, titleFrom(text || (files[0]?.name ?? "")), { replace: false });
     const attachments = files.map(({ id, name, size }) => ({ kind: "file" as const, name, size, source: id }));

@@ -54,6 +54,8 @@ export function createPlanner(config: Config, secrets: Secrets): Planner {
     const base = confiner ? environmentFor(policy) : unconfinedEnvironment(config, policy);
     const certificates = (confiner ?? authority) && certificateEnvironment(trust, policy, authority?.cert);
     const variables = { ...base, ...(tty && { TERM: "xterm" }), ...granted, ...certificates };
+    // These three tie a command to its sandbox, so no grant changes them.
+    Object.assign(variables, { PATH: base.PATH, HOME: base.HOME, TMPDIR: base.TMPDIR });
 
     const agentFolders = policyFor(config, "private").writable;
     const named = [HELPERS, ...(base.SSL_CERT_DIR?.split(":") ?? [])];

@@ -58,11 +58,6 @@ export class SandboxPool {
     return this.#entries.get(lane)?.sandbox;
   }
 
-  /** Whether a command of the owner's may be running at this moment. */
-  get isBusy(): boolean {
-    return [...this.#entries.values()].some(({ sandbox }) => sandbox.isBusy && sandbox.origin.audience === "private");
-  }
-
   open(lane: string, origin: Origin): Sandbox {
     const known = this.find(lane);
     if (known?.origin.audience === origin.audience) return known;

@@ -77,6 +77,9 @@ export class Sandbox {
   usedAt: number = performance.now();
   /** How many tool calls are waiting for one of its commands. */
   waiting = 0;
+  /** Called each time that its last process has gone. Closing waits for it. It must not fail. */
+  afterProcesses: (() => Promise<void>) | undefined;
+  #afterwards: Promise<void> | undefined;
   readonly #host: SandboxHost;
   readonly #network: SandboxNetwork;
   readonly #compartments = new Set<Compartment>();
@@ -194,7 +197,9 @@ export class Sandbox {
     if (isBusy === this.#isBusy) return;
     this.#isBusy = isBusy;
     this.#host.onBusy(isBusy);
-    if (!isBusy) void this.#network.forward([], () => false);
+    if (isBusy) return;
+    void this.#network.forward([], () => false);
+    this.#afterwards = this.afterProcesses?.();
   }
 
   /** Adds a remark to the next result that the model reads. With `ifFailed`, only to that of a failed command. */
@@ -275,5 +280,6 @@ export class Sandbox {
     for (const runner of runners) runner.close();
     await Promise.all([...stopped, ...runners.map(({ closed }) => closed)]);
     this.#updateBusy();
+    await this.#afterwards;
   }
 }

@@ -8,6 +8,7 @@ import type { Secrets } from "../config/secrets.ts";
 import type { Skill } from "../domain/skill.ts";
 import type { Origin } from "../domain/work.ts";
 import { UsageError } from "../lib/errors.ts";
+import { recordWritable } from "../store/command-times.ts";
 import type { Database } from "../store/database.ts";
 import { findConfiner, type Confiner } from "./confine/confiner.ts";
 import type { Contact } from "./network/egress.ts";
@@ -83,6 +84,7 @@ export function openShell(
 ): Shell {
   const settings = config.tools.exec;
   const planFor = createPlanner(config, secrets);
+  const recorded = new Set<string>();
   let probe: Promise<Confiner | undefined> | undefined;
 
   /** Only success is cached, since the test can also fail for a temporary reason, such as a full disk. */
@@ -137,6 +139,9 @@ export function openShell(
     const confiner = await authorize(request.text, request);
     const { policy, lane, origin, signal } = request;
     for (const folder of [policy.folder, policy.home, policy.tmp]) mkdirSync(folder, { recursive: true, mode: 0o700 });
+    const unrecorded = policy.writable.filter((folder) => !recorded.has(folder));
+    if (unrecorded.length > 0) await db.whenWritable(() => db.transaction(() => recordWritable(db, unrecorded)));
+    for (const folder of unrecorded) recorded.add(folder);
     const plan = await planFor(request, confiner);
     signal.throwIfAborted();
     const sandbox = sandboxes.open(lane, origin);

@@ -7,8 +7,8 @@ import type { SkillSource, Skill } from "../domain/skill.ts";
 import type { Audience } from "../domain/work.ts";
 import { describeError, isMissing } from "../lib/errors.ts";
 import { PACKAGE_ROOT } from "../lib/package-root.ts";
-import { follow as traceLinks, type Link } from "../sandbox/disk.ts";
-import { commandRanBetween } from "../store/command-times.ts";
+import { follow as traceLinks, isWithinAny, type Link } from "../sandbox/disk.ts";
+import { commandRanBetween, foldersWritableAt } from "../store/command-times.ts";
 import type { Database } from "../store/database.ts";
 import { isTrusted, trust } from "../store/trusted-links.ts";
 
@@ -44,14 +44,16 @@ export type FollowLink = (path: string) => string;
 /**
  * The agent can read a skill's folder, so it must not be able to gain access to a folder by linking it in as a skill.
  * It can make a link only with a shell command, and a link's change time (ctime) cannot be forged. So a link that
- * changed while a command was running counts as the agent's, and is not followed.
+ * changed while any of its processes was running, in a folder that they can write, counts as the agent's, and is not followed.
  */
 export function linkFollower(config: Config, db: Database): FollowLink {
   const roots = skillRoots(config, "private").flatMap(({ path, source }) => (source === "workspace" ? [path] : []));
 
   function isMadeByUser({ path, target }: Link): boolean {
     const changedAt = lstatSync(path).ctimeMs;
-    if (!isWithin(path, config.paths.workspace)) return !commandRanBetween(db, changedAt, changedAt);
+    if (!isWithin(path, config.paths.workspace)) {
+      return !commandRanBetween(db, changedAt, changedAt) || !isWithinAny(path, foldersWritableAt(db, changedAt));
+    }
     // In the workspace, a command could also have moved a folder with an old link in it into place. So a link is
     // trusted only if no command has run since it was made. Skills are searched before every turn, so the user's own
     // links are seen in time, and that trust is stored.
@@ -67,7 +69,9 @@ export function linkFollower(config: Config, db: Database): FollowLink {
     if (real === path || roots.some((root) => isWithin(real, root))) return real;
     const way = traceLinks(path, []);
     if (way?.real === real && way.links.every(isMadeByUser)) return real;
-    throw new Error("it is a link that the agent may have made, and is not followed. If it is yours, make it again");
+    throw new Error(
+      "it is a link that the agent may have made, and is not followed. If it is yours, make it again while no command runs (/stop ends them)",
+    );
   };
 }
 

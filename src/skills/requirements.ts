@@ -47,7 +47,7 @@ export function requirementCheck(config: Config, secrets: Secrets, policy: Polic
     const missing = variables.filter((name) => !env[name] && !granted.some((each) => each.name === name && each.value));
     if (skill.isGrantSuspended && hasSecrets(config, skill)) {
       lacks.push(
-        `gets none of the secrets that were given to another skill of its name, until the owner sends /secret ${skill.name} confirm, or runs nanobot secrets confirm ${skill.name}`,
+        `gets none of the secrets that were given to another skill of its name, until the owner sends /secret confirm ${skill.name}, or runs nanobot secrets confirm ${skill.name}`,
       );
     } else {
       for (const name of missing) lacks.push(`needs ${name}${howToGrant(name, skill, policy)}`);

@@ -39,3 +39,19 @@ export function commandRanBetween(db: Database, from: number, to: number): boole
   const sql = "SELECT 1 FROM command_times WHERE ended_at >= ? AND started_at <= ? LIMIT 1";
   return db.get(sql, Math.floor(from), Math.floor(to)) !== undefined;
 }
+
+/** Records that commands can write in these folders. */
+export function recordWritable(db: Database, folders: string[]): void {
+  for (const folder of folders) db.run("INSERT OR IGNORE INTO command_folders VALUES (?, NULL)", folder);
+}
+
+/** Records that up to now, commands may have been able to write anywhere. */
+export function recordAllWritable(db: Database): void {
+  db.run("REPLACE INTO command_folders VALUES ('/', ?)", Date.now());
+}
+
+/** The folders that a command may have been able to write at that time. */
+export function foldersWritableAt(db: Database, time: number): string[] {
+  const sql = "SELECT folder FROM command_folders WHERE until IS NULL OR until >= ?";
+  return db.all<{ folder: string }>(sql, Math.floor(time)).map(({ folder }) => folder);
+}

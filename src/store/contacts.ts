@@ -36,24 +36,24 @@ function hostUseOf({ host, keys, refused }: HostRow): HostUse {
   return { host, keys: JSON.parse(keys) as string[], refused: refused === 1 };
 }
 
-/** For each command of a conversation, from a turn on. */
+/** For each command of a turn. */
 export function hostsOfCommands(
   db: Database,
   conversation: string,
-  firstTurn = 0,
+  turn: number,
 ): (HostUse & { message: number | null; command: string })[] {
-  const sql = `SELECT message, command, ${HOST_USE} FROM contacts WHERE conversation = ? AND turn >= ?
+  const sql = `SELECT message, command, ${HOST_USE} FROM contacts WHERE conversation = ? AND turn = ?
                GROUP BY message, command, host ORDER BY min(rowid)`;
   return db
-    .all<HostRow & { message: number | null; command: string }>(sql, conversation, firstTurn)
+    .all<HostRow & { message: number | null; command: string }>(sql, conversation, turn)
     .map((row) => ({ ...hostUseOf(row), message: row.message, command: JSON.parse(row.command) as string }));
 }
 
 /** For each skill, with the number of commands that went there, the most used first. */
-export function hostsOfSkills(db: Database, since: number): (HostUse & { skill: string; commands: number })[] {
+export function hostsOfSkills(db: Database): (HostUse & { skill: string; commands: number })[] {
   const sql = `SELECT skill, ${HOST_USE}, count(*) FILTER (WHERE key IS NULL) AS commands FROM contacts
-               WHERE skill IS NOT NULL AND at >= ? GROUP BY skill, host ORDER BY commands DESC, host`;
+               WHERE skill IS NOT NULL GROUP BY skill, host ORDER BY commands DESC, host`;
   return db
-    .all<HostRow & { skill: string; commands: number }>(sql, since)
+    .all<HostRow & { skill: string; commands: number }>(sql)
     .map((row) => ({ ...hostUseOf(row), skill: row.skill, commands: Math.max(1, row.commands) }));
 }

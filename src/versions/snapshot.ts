@@ -29,6 +29,8 @@ import { capture, inspectTree, isSameTree, isUntouched, type Capture, type Chang
 /** A version's `origin` says what made it. This one is for a change that nanobot did not see being made. */
 export const EDITED = "edited";
 export const BY_BOT = "bot";
+/** Nothing shows whether such a change was made by the command or by the user. */
+export const IN_BACKGROUND = "bot's command in the background, or edited meanwhile";
 export const TIDIED = "tidied";
 export const ROLLBACK_TO = "rollback to ";
 

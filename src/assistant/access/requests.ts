@@ -16,7 +16,7 @@ const MAX_REASON = 300;
 
 export interface Asking {
   assistant: Assistant;
-  frontend: Frontend;
+  frontend: Pick<Frontend, "ask" | "post">;
   origin: Origin;
   /** What is allowed is added to its `granted`: always, or with `forTurn` also when it is allowed once. */
   policy: Policy;

@@ -2,12 +2,14 @@
 import { randomUUID } from "node:crypto";
 import { text } from "../../domain/messages.ts";
 import type { SkillSet } from "../../domain/skill.ts";
+import { laneOf } from "../../domain/work.ts";
 import { describeError } from "../../lib/errors.ts";
 import { isRecord } from "../../lib/text/keys.ts";
+import type { Sandbox } from "../../sandbox/sandbox.ts";
 import { lastVersionId, setOrigin, versionsAfter } from "../../store/versions.ts";
 import type { ToolOutput, ToolContext, ToolDefinition } from "../../tools/define.ts";
 import { ChangeDetector } from "../../versions/change-detector.ts";
-import { BY_BOT, EDITED, snapshot } from "../../versions/snapshot.ts";
+import { BY_BOT, EDITED, IN_BACKGROUND, snapshot } from "../../versions/snapshot.ts";
 import type { Assistant } from "../assistant.ts";
 import { WRITING_TOOLS, type PathEstimator, type AffectedPaths } from "./affected-paths.ts";
 import type { TurnChanges } from "./report.ts";
@@ -23,16 +25,53 @@ export function trackVersions(assistant: Assistant): VersionTracker {
   const { config, db, log } = assistant;
   const detector = new ChangeDetector(config, db);
   const sweptTurns = new WeakSet<ToolContext>();
+  /** The sandboxes in which something has been left running, each with the turn that last used it. */
+  const background = new Map<Sandbox, ToolContext>();
+  /** The last version of which it is known whether a tool call made it. */
+  let attributedUpTo = 0;
   const batches = new WeakMap<ToolContext, string>();
   const changesByTurn = new WeakMap<ToolContext, TurnChanges>();
 
   async function keepChanged(set: SkillSet): Promise<void> {
     try {
+      await checkBackground();
       await detector.catchUp(set);
       detector.checkNextFolders();
     } catch (error) {
       log.warn({}, `Versions could not be kept. ${describeError(error)}`);
     }
+  }
+
+  /** From now until the sandbox's last process has gone, changes between tool calls may be that process's doing. */
+  function watchBackground(context: ToolContext): void {
+    const sandbox = assistant.shell.sandboxes.find(laneOf(context.work));
+    if (!sandbox?.isBusy || sandbox.running.length === 0) return;
+    background.set(sandbox, context);
+    sandbox.afterProcesses = () =>
+      checkBackground().catch((error: unknown) => log.warn({}, `Versions could not be kept. ${describeError(error)}`));
+  }
+
+  async function checkBackground(): Promise<void> {
+    const [context] = background.values();
+    if (!context) return;
+    const commands = [...background.keys()].flatMap((sandbox) =>
+      [...sandbox.commands.values()].map(({ text }) => text),
+    );
+    for (const sandbox of background.keys()) if (!sandbox.isBusy) background.delete(sandbox);
+    const listed = detector.listed;
+    const set = await look({ kind: "command", text: "" }, commands.join("\n"));
+    const made = db.transaction(() => {
+      const found = versionsAfter(db, attributedUpTo, EDITED);
+      for (const { id } of found) setOrigin(db, id, IN_BACKGROUND, undefined);
+      attributedUpTo = lastVersionId(db);
+      return found;
+    });
+    if (made.length === 0) return;
+    const { reportChanges } = await import("./report.ts");
+    const post: ToolContext["post"] = (reply) =>
+      context.post({ ...reply, text: `While a command ran in the background:\n${reply.text}` });
+    const library = { skills: set ?? context.skills, existed: (path: string): boolean => listed.has(path) };
+    reportChanges(assistant, { ...context, post }, new Map(), made, library);
   }
 
   async function search(): Promise<SkillSet> {
@@ -54,6 +93,7 @@ export function trackVersions(assistant: Assistant): VersionTracker {
 
   /** Keeps the state before a call. The returned function keeps the state after it, and gives the doctor's findings. */
   async function prepare(affected: AffectedPaths, context: ToolContext): Promise<() => Promise<string>> {
+    await checkBackground();
     // A large library was checked in full after this turn's last command, so it is not checked again before this one.
     if (affected.kind === "edit" || !sweptTurns.has(context) || !detector.isLarge()) await look(affected);
     else snapshot(db, detector.files, EDITED);
@@ -64,7 +104,9 @@ export function trackVersions(assistant: Assistant): VersionTracker {
       snapshot(db, items, EDITED);
       const set = await look(affected, affected.kind === "command" ? affected.text : undefined);
       if (affected.kind === "command") sweptTurns.add(context);
-      if (lastVersionId(db) === mark) return "";
+      attributedUpTo = lastVersionId(db);
+      watchBackground(context);
+      if (attributedUpTo === mark) return "";
       // Another turn may have been the first to see a change, so the store says what has happened since the mark.
       const reached = affected.kind === "edit" && new Set([...items, ...affected.items()].map(({ path }) => path));
       const batch = batches.get(context) ?? randomUUID();

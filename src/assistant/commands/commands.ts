@@ -1,7 +1,13 @@
 // Carries out the built-in chat commands, such as /new and /model.
 import { randomUUID } from "node:crypto";
 import type { Input } from "../../domain/channel.ts";
-import { CHAT_COMMANDS, commandNamed, type ChatCommand, type CommandName } from "../../domain/chat-commands.ts";
+import {
+  CHAT_COMMANDS,
+  commandNamed,
+  withoutSecret,
+  type ChatCommand,
+  type CommandName,
+} from "../../domain/chat-commands.ts";
 import type { Origin, Work } from "../../domain/work.ts";
 import { closest, didYouMean } from "../../lib/text/suggest.ts";
 import { knownModel } from "../../models/limits.ts";
@@ -50,6 +56,7 @@ const RUN: Record<CommandName, RunCommand> = {
   memory: lazy(() => import("./memory.ts")),
   undo: lazy(() => import("./undo.ts")),
   cron: lazy(() => import("./cron.ts")),
+  secret: lazy(() => import("./secret.ts")),
   config: lazy(() => import("./config.ts")),
   usage: ({ assistant }) => usageReport(assistant),
   pairing,
@@ -62,7 +69,10 @@ const RUN: Record<CommandName, RunCommand> = {
 export function toWork(origin: Origin, input: Input): Work {
   const slash = input.forwardedFrom ? undefined : parseSlash(input.text);
   const name = slash && commandNamed(slash.name);
-  return name ? { kind: "command", origin, name, args: slash.args } : { kind: "message", origin, input };
+  if (name) return { kind: "command", origin, name, args: slash.args };
+  // A /secret may also be forwarded, or quoted in a reply.
+  const quoted = input.quoted && { ...input.quoted, text: withoutSecret(input.quoted.text) };
+  return { kind: "message", origin, input: { ...input, text: withoutSecret(input.text), ...(quoted && { quoted }) } };
 }
 
 function mayUse(command: ChatCommand, origin: Origin): boolean {
@@ -76,7 +86,9 @@ export async function runChatCommand(
   { id: entry, attempts }: InboxEntry,
   signal: AbortSignal,
 ): Promise<string> {
-  const { name, origin, args } = work;
+  const { name, origin } = work;
+  const args = work.isWithheld ? queue.takeWithheld(entry) : work.args;
+  if (args === undefined) throw new Error("I was restarted before I had saved that. Please send it again.");
   const command = CHAT_COMMANDS[name];
   if (mayUse(command, origin)) {
     return RUN[name]({ assistant, queue, origin, args, entry, signal, isRepeat: attempts > 0 });

@@ -86,8 +86,18 @@ function describeActivity({ assistant, origin, entry: own }: CommandCall): strin
   return [
     ...(working.length > 0 ? listed("Working on", working) : ["Working on: nothing"]),
     waiting > 0 ? `Waiting: ${waiting} more` : "",
+    ...listed("In the sandbox", lastingCommands(assistant, origin)),
     ...listed("Also working", others),
   ];
+}
+
+/** The commands that have gone on after their tool call. */
+function lastingCommands(assistant: Assistant, { conversation, audience }: Origin): string[] {
+  const sandbox = assistant.shell.sandboxes.find(conversation);
+  const running = sandbox?.origin.audience === audience ? sandbox.running : [];
+  return running
+    .filter(({ takesInput, end }) => takesInput || end)
+    .map(({ text, startedAt }) => `${excerpt(assistant, text)}, for ${describeAge(startedAt)}`);
 }
 
 function listed(label: string, items: string[]): string[] {

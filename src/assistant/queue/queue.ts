@@ -71,6 +71,7 @@ export function openQueue(assistant: Assistant, unmasked: Frontend, owner: Owner
   };
   const lanes = new Map<string, Promise<void>>();
   const running = new Map<number, Running>();
+  const withheld = new Map<number, string>();
   const limits = {
     chat: pLimit(MAX_TURNS),
     task: pLimit(MAX_BACKGROUND_TURNS),
@@ -204,9 +205,16 @@ export function openQueue(assistant: Assistant, unmasked: Frontend, owner: Owner
         takeOverNotes(assistant, owner, work.origin);
         wake(work.origin.conversation);
       }
-      const id = addEntry(db, work, owner);
+      const isSecret = work.kind === "command" && work.name === "secret";
+      const id = addEntry(db, isSecret ? { ...work, args: "", isWithheld: true } : work, owner);
+      if (isSecret) withheld.set(id, work.args);
       if (work.kind === "message" && work.input.forwardedFrom) startOverForForward(laneOf(work), id);
       wake(laneOf(work));
+    },
+    takeWithheld(entry) {
+      const args = withheld.get(entry);
+      withheld.delete(entry);
+      return args;
     },
     resume: () => waitingLanes(db, owner).forEach(wake),
     stop(origin, before = Infinity) {

@@ -2,6 +2,7 @@
 // each step as it happens. Since every step is stored, a turn that a crash cut off goes on from where it was.
 import { runTurn, type TurnOutcome, type TurnEvent } from "../../agent/loop.ts";
 import { EMPTY_REPLY, withoutNoReply, withQuietReplies } from "../../agent/quiet.ts";
+import { distinctiveSecrets } from "../../config/secrets.ts";
 import { systemNote, textOfWork, turnHeader } from "../../context/user-turn.ts";
 import { isTerminal } from "../../domain/channel.ts";
 import { callsOf, isAnswer, textOf, type AnyMessage } from "../../domain/messages.ts";
@@ -60,6 +61,9 @@ export async function takeTurn(assistant: Assistant, sink: WorkSink, request: Tu
   const [entry] = entries;
   const { work } = entry;
   const beganAt = Date.now();
+  // The owner may have pasted a key into a chat, and only then put it in the config.
+  const granted = distinctiveSecrets(config, secrets);
+  if (granted.length > 0) await (await import("../../store/mask-stored.ts")).maskStored(db, granted, secrets.mask);
   const conversation = new Conversation(db, laneOf(work), work.origin.audience);
 
   async function answered(text: string, prepared?: TurnContext): Promise<TurnOutcome> {

@@ -6,9 +6,11 @@ import { localTime } from "../../lib/text/time.ts";
 import { skillStats, type SkillStats, type PromptCost } from "../../manage/skills/stats.ts";
 import { printJson, print } from "../io.ts";
 import { columns } from "../listing.ts";
+import { describeHostUse } from "../turn-trace.ts";
 import { withAssistant, SHOW_STATUS } from "./shared.ts";
 
 const MAX_UNUSED = 30;
+const MAX_HOSTS = 50;
 
 export async function stats(command: Command): Promise<void> {
   const gathered = await withAssistant(command, (assistant) => skillStats(assistant, SHOW_STATUS));
@@ -17,7 +19,7 @@ export async function stats(command: Command): Promise<void> {
   printJson({ ...gathered, used });
 }
 
-function render({ used, unused, alwaysOn }: SkillStats): string {
+function render({ used, unused, alwaysOn, hosts }: SkillStats): string {
   const rows = used.map((use) => [
     use.status === "ready" ? use.name : `${use.name} (${use.status})`,
     use.loads,
@@ -31,10 +33,17 @@ function render({ used, unused, alwaysOn }: SkillStats): string {
   const heading = ["SKILL", "LOADS", "REACHED BY", "FAILED COMMANDS", "COST", "LAST USED"];
   return [
     rows.length > 0 ? columns(heading, rows) : "No skill has been loaded yet.",
+    ...renderHosts(hosts),
     ...renderCosts("Always on", alwaysOn),
     ...renderCosts("Never used", unused),
     ...(unused.length > 0 ? ["To take one out of the prompt, run: nanobot skills disable NAME"] : []),
   ].join("\n\n");
+}
+
+function renderHosts(hosts: SkillStats["hosts"]): string[] {
+  const rows = hosts.slice(0, MAX_HOSTS).map((use) => [use.skill, describeHostUse(use), use.commands]);
+  const more = hosts.length > MAX_HOSTS ? `\n…and ${hosts.length - MAX_HOSTS} more, which --json lists.` : "";
+  return rows.length > 0 ? [columns(["SKILL", "HOST", "COMMANDS"], rows) + more] : [];
 }
 
 function renderCosts(title: string, costs: PromptCost[]): string[] {

@@ -2,6 +2,7 @@
 import type { Key } from "node:readline";
 import type { Paths } from "../../config/paths.ts";
 import type { Secrets } from "../../config/secrets.ts";
+import { carriesSecret, withoutSecret } from "../../domain/chat-commands.ts";
 import { describeError } from "../../lib/errors.ts";
 import { addToHistory, loadHistory } from "../../manage/terminal/history.ts";
 import type { TerminalView } from "../../manage/terminal/types.ts";
@@ -76,7 +77,7 @@ export async function chat(open: OpenSession, options: ChatOptions): Promise<voi
     const text = draft.take().trimEnd();
     if (FAREWELL.test(text.trim())) return leave();
     if (!text) return;
-    const rows = rowsOf(secrets.mask(text), { bold: true }).flatMap((row, index) =>
+    const rows = rowsOf(secrets.mask(withoutSecret(text)), { bold: true }).flatMap((row, index) =>
       fold([{ text: index ? "  " : "> ", bold: true }, ...row], screen.width, 2),
     );
     const more = rows.length - MAX_ECHOED_ROWS;
@@ -89,7 +90,7 @@ export async function chat(open: OpenSession, options: ChatOptions): Promise<voi
       .then(session.idle)
       .catch(report)
       .finally(() => underWay--);
-    addToHistory(paths.state, options.session, secrets.mask(text));
+    if (!carriesSecret(text)) addToHistory(paths.state, options.session, secrets.mask(text));
   }
 
   /** With nothing under way it waits for nothing, or it could clear what is typed just after the Ctrl-C. */

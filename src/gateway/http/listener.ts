@@ -7,8 +7,8 @@ import type { Config } from "../../config/config.ts";
 import type { Health } from "../../domain/health.ts";
 import { describeError } from "../../lib/errors.ts";
 import type { Logger } from "../../lib/log.ts";
-import type { App } from "./app.ts";
 import { claimPort } from "../../sandbox/network/own-ports.ts";
+import type { App } from "./app.ts";
 import { localOrigin, wrongPlace } from "./origins.ts";
 import type { Services } from "./route.ts";
 

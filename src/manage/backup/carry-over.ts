@@ -4,6 +4,7 @@ import { lstatSync, readlinkSync, statSync } from "node:fs";
 import { CHANNELS } from "../../channels/registry.ts";
 import type { Paths } from "../../config/paths.ts";
 import { isMissing } from "../../lib/errors.ts";
+import { recordAllWritable } from "../../store/command-times.ts";
 import type { Database } from "../../store/database.ts";
 import { removeAllLogins } from "../../store/logins.ts";
 import { allPeople, setRole, type Role } from "../../store/people.ts";
@@ -44,6 +45,7 @@ export function carryOver(db: Database, paths: Paths): RevokedPerson[] {
     for (const table of ["user_names", "receipts", "cursors", "trusted_links"].filter(has)) {
       db.exec(`REPLACE INTO ${table} SELECT * FROM present_${table}`);
     }
+    recordAllWritable(db);
     if (has("command_times")) {
       db.exec("INSERT INTO command_times SELECT * FROM present_command_times EXCEPT SELECT * FROM command_times");
     } else {

@@ -5,7 +5,9 @@ import { callsOf, type AnyMessage } from "../../domain/messages.ts";
 import type { Via } from "../../domain/skill.ts";
 import type { Audience } from "../../domain/work.ts";
 import { NotFoundError } from "../../lib/errors.ts";
+import { isRecord } from "../../lib/text/keys.ts";
 import { didYouMean } from "../../lib/text/suggest.ts";
+import { hostsOfCommands, type HostUse } from "../../store/contacts.ts";
 import type { Database } from "../../store/database.ts";
 import { totalsBy, type Cost, type Totals } from "../../store/requests.ts";
 import { allSessions, lanesOf, loadsInTurn, spendInTurn, streamMessages, turnsBefore } from "../../store/sessions.ts";
@@ -77,8 +79,8 @@ export function traceConversation(
 
 export type TraceStep =
   | { kind: "user" | "assistant" | "note"; text: string }
-  /** The last three are absent while the call has no result. */
-  | { kind: "call"; tool: string; input: unknown; result?: string; failed?: boolean; ms?: number };
+  /** `result`, `failed` and `ms` are absent while the call has no result, and `hosts` unless a command reached any. */
+  | { kind: "call"; tool: string; input: unknown; result?: string; failed?: boolean; ms?: number; hosts?: HostUse[] };
 
 export interface TurnTrace {
   turn: number;
@@ -93,6 +95,7 @@ export interface TurnTrace {
 function traceTurn(db: Database, conversation: string, turn: number): TurnTrace {
   const steps: TraceStep[] = [];
   const calls = new Map<string, TraceStep>();
+  const reached = hostsOfCommands(db, conversation, turn);
   let began: number | undefined;
   let previous: number | undefined;
   for (const stored of streamMessages(db, conversation, turn, 20)) {
@@ -105,7 +108,12 @@ function traceTurn(db: Database, conversation: string, turn: number): TurnTrace 
       steps.push({ kind: isNote(message) ? "note" : message.role, text: wordsOf(message) });
     }
     for (const { id, name, input } of callsOf(message)) {
-      const step: TraceStep = { kind: "call", tool: name, input };
+      // The model may have spelled the argument in another way, such as `cmd`.
+      const values: unknown[] = isRecord(input) ? Object.values(input) : [];
+      const hosts = reached
+        .filter((each) => each.message === stored.id && values.includes(each.command))
+        .map(({ host, keys, refused }) => ({ host, keys, refused }));
+      const step: TraceStep = { kind: "call", tool: name, input, ...(hosts.length > 0 && { hosts }) };
       calls.set(id, step);
       steps.push(step);
     }

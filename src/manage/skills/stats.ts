@@ -6,6 +6,7 @@ import { estimateTokens } from "../../domain/tokens.ts";
 import { oneLine } from "../../lib/text/clip.ts";
 import { isUsable } from "../../skills/library.ts";
 import { instructionsOf } from "../../skills/load.ts";
+import { hostsOfSkills } from "../../store/contacts.ts";
 import { skillUses, type SkillUse } from "../../store/skill-loads.ts";
 import { currentSkills, type OperationOptions } from "./operation.ts";
 
@@ -21,6 +22,8 @@ export interface SkillStats {
   /** These two have the largest first. */
   unused: PromptCost[];
   alwaysOn: PromptCost[];
+  /** Where commands connected while each skill was the latest to be loaded, and where its keys were sent. */
+  hosts: ReturnType<typeof hostsOfSkills>;
 }
 
 export async function skillStats(assistant: Assistant, options: OperationOptions = {}): Promise<SkillStats> {
@@ -42,6 +45,7 @@ export function statsOf(assistant: Assistant, skills: SkillSet): SkillStats {
       status: statuses.get(use.name) ?? "removed",
       promptTokens: lineTokens(use.name),
     })),
+    hosts: hostsOfSkills(assistant.db),
     unused: largestFirst(unused.map(({ name }) => ({ name, promptTokens: lineTokens(name) }))),
     alwaysOn: largestFirst(
       always.map((skill) => ({ name: skill.name, promptTokens: estimateTokens(instructionsOf(skill)) })),

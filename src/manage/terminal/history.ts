@@ -56,3 +56,10 @@ export function removeFromHistory(stateFolder: string, conversation: string, sai
   );
   if (kept.length < entries.length) writeEntries(stateFolder, kept);
 }
+
+/** For a secret that was typed before it was known to be one. */
+export function maskHistory(stateFolder: string, mask: (text: string) => string): void {
+  const entries = readEntries(stateFolder);
+  const masked = entries.map((entry) => ({ ...entry, text: mask(entry.text) }));
+  if (masked.some(({ text }, index) => text !== entries[index]?.text)) writeEntries(stateFolder, masked);
+}

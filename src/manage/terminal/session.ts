@@ -13,6 +13,7 @@ import { readConfig, type Config } from "../../config/config.ts";
 import { isProviderVariable } from "../../config/providers.ts";
 import { maskedCopy, findSecrets, type Secrets } from "../../config/secrets.ts";
 import { watchConfig } from "../../config/watch.ts";
+import { carriesSecret } from "../../domain/chat-commands.ts";
 import { text as textBlock, textOf } from "../../domain/messages.ts";
 import type { Reply } from "../../domain/work.ts";
 import { silentLogger, type Logger } from "../../lib/log.ts";
@@ -108,7 +109,7 @@ export async function openTerminalSession(
     async send(text, options) {
       reloadConfig();
       const { config, shell } = assistant;
-      const work = workFromText(origin, secrets.mask(text));
+      const work = workFromText(origin, carriesSecret(text) ? text : secrets.mask(text));
       if (work.kind === "message") {
         if (options?.needsModel) requireAccess(config, model().endpoint);
         // The search for a sandbox runs beside the first request. A fault in it is told when a command needs one.

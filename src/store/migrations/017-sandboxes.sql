@@ -32,3 +32,7 @@ CREATE TABLE grant_owners (name TEXT PRIMARY KEY, source TEXT NOT NULL) STRICT, 
 
 -- The fingerprints of the secrets that have been masked in all that was stored before they were known.
 CREATE TABLE masked_secrets (fingerprint TEXT PRIMARY KEY) STRICT, WITHOUT ROWID;
+
+-- The folders that commands have been able to write, and so to put a link in. Before `until`, any may have been one.
+CREATE TABLE command_folders (folder TEXT PRIMARY KEY, until INTEGER) STRICT, WITHOUT ROWID;
+INSERT INTO command_folders SELECT '/', max(ended_at) FROM command_times HAVING count(*) > 0;
