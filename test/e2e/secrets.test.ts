@@ -80,7 +80,7 @@ describe.skipIf(!available.bubblewrap)("a key", () => {
     await chat.sees("Did you mean");
     model.reply("Seen.");
     chat.send(`/secret search SEARCH_KEY ${KEY}`, {
-      forward_origin: { type: "hidden_user", sender_user_name: "X", date: 1 },
+      extra: { forward_origin: { type: "hidden_user", sender_user_name: "X", date: 1 } },
     });
     await chat.sees("Seen.");
     expect(filesWith(home, KEY)).toEqual([]);
