@@ -1,15 +1,16 @@
 // The operations of manage/ that chat commands and tools use. They lie below manage/ and cannot import it, so this file
 // says what they need, and manage/operations.ts hands it over.
 import type { Config } from "../config/config.ts";
+import type { Secrets } from "../config/secrets.ts";
 import type { Answer, Question } from "../domain/question.ts";
 import type { Origin } from "../domain/work.ts";
 import { OperationError } from "../lib/errors.ts";
 import type { Grant } from "../sandbox/grants.ts";
 import type { Policy } from "../sandbox/policy.ts";
+import type { SkillLibrary } from "../skills/library.ts";
 import type { Database } from "../store/database.ts";
 import type { Job, JobRun } from "../store/jobs.ts";
 import type { TrackedItem } from "../store/versions.ts";
-import type { Assistant } from "./assistant.ts";
 
 /** By area. Each area is one module of manage/, whose exports must fit the interface that is named here. */
 export interface Operations {
@@ -178,9 +179,17 @@ export interface SavedSecret extends ListedSecret {
   suggestedHosts: string[];
 }
 
+/** The parts of the assistant that keeping secrets takes. */
+export interface SecretParts {
+  config: Config;
+  secrets: Secrets;
+  db: Database;
+  skills: SkillLibrary;
+}
+
 export interface SecretOperations {
-  listSecrets: (assistant: Assistant) => Promise<ListedSecret[]>;
-  saveSecret: (assistant: Assistant, secret: NewSecret) => Promise<SavedSecret>;
-  removeSecret: (assistant: Assistant, skill: string, name: string) => Promise<void>;
-  confirmSecrets: (assistant: Assistant, skill: string) => Promise<string>;
+  listSecrets: (parts: SecretParts) => Promise<ListedSecret[]>;
+  saveSecret: (parts: SecretParts, secret: NewSecret) => Promise<SavedSecret>;
+  removeSecret: (parts: SecretParts, skill: string, name: string) => Promise<void>;
+  confirmSecrets: (parts: SecretParts, skill: string) => Promise<string>;
 }

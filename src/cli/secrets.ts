@@ -26,7 +26,10 @@ export function define(command: Command): void {
   command
     .command("set <skill> <variable>")
     .description("Save a value, which is asked for or read from stdin")
-    .option("--host <host>", "a host that it may be sent to (repeatable)", (host, all: string[] = []) => [...all, host])
+    .option("--host <host>", "a host that it may be sent to (repeatable)", (host, all?: string[]) => [
+      ...(all ?? []),
+      host,
+    ])
     .option("--raw", "give commands the real value, as a database password needs")
     .allowExcessArguments()
     .action(async (skill: string, name: string, { host: hosts, raw }: SetOptions, self: Command) => {

@@ -1,6 +1,5 @@
 // Lists, saves and removes the secrets that are granted to skills.
-import type { Assistant } from "../assistant/assistant.ts";
-import type { ListedSecret, NewSecret, SavedSecret } from "../assistant/operations.ts";
+import type { ListedSecret, NewSecret, SavedSecret, SecretParts } from "../assistant/operations.ts";
 import { findSecrets } from "../config/secrets.ts";
 import type { Skill, SkillSet } from "../domain/skill.ts";
 import { NotFoundError, UsageError } from "../lib/errors.ts";
@@ -18,7 +17,7 @@ const MAX_VALUE = 20_000;
 const MAX_SUGGESTED_HOSTS = 3;
 
 /** Never with a value. */
-export async function listSecrets({ config, secrets, skills }: Assistant): Promise<ListedSecret[]> {
+export async function listSecrets({ config, secrets, skills }: SecretParts): Promise<ListedSecret[]> {
   const [set, policy] = [await skills("private"), policyFor(config, "private")];
   const ofSkills = Object.keys(config.skills.entries).flatMap((key) => {
     const skill = skillUnder(set, key);
@@ -36,11 +35,11 @@ function skillUnder({ all }: SkillSet, key: string): Skill | undefined {
 }
 
 /** No error repeats what was typed in place of a name, since that may be the secret. */
-export async function saveSecret(assistant: Assistant, secret: NewSecret): Promise<SavedSecret> {
-  const { config, db } = assistant;
+export async function saveSecret(parts: SecretParts, secret: NewSecret): Promise<SavedSecret> {
+  const { config, db } = parts;
   const { name, value, hosts = [], raw = false } = secret;
-  requireSavable(assistant, secret);
-  const skill = await grantee(assistant, secret);
+  requireSavable(parts, secret);
+  const skill = await grantee(parts, secret);
   const key = skill?.name ?? secret.skill;
   const before = config.skills.entries[key];
 
@@ -81,7 +80,7 @@ export async function saveSecret(assistant: Assistant, secret: NewSecret): Promi
   return { skill: key, name, form, hosts: allowed, state, suggestedHosts };
 }
 
-function requireSavable({ secrets }: Assistant, { name, value, hosts = [], raw }: NewSecret): void {
+function requireSavable({ secrets }: SecretParts, { name, value, hosts = [], raw }: NewSecret): void {
   if (!/^[A-Za-z_]\w{0,99}$/.test(name) || (/[a-z]/.test(name) && /\d/.test(name) && needsStandIn("", name))) {
     throw new UsageError("After the skill comes the variable's name, such as TAVILY_API_KEY, and then the value.");
   }
@@ -93,15 +92,16 @@ function requireSavable({ secrets }: Assistant, { name, value, hosts = [], raw }
       "In the config, ${NAME} stands for a variable. Put the value in a variable, and name that there.",
     );
   }
-  if (secrets.isOwn(value))
+  if (secrets.isOwn(value)) {
     throw new UsageError("That is one of nanobot's own keys, which no command is given. Make another.");
+  }
   secrets.refuseMasks(value);
   if (!hosts.every(parseHostPattern)) throw new UsageError(`--host ${HOST_PATTERN_FORM}.`);
   if (raw && hosts.length > 0) throw new UsageError("A raw value is not limited to hosts. Give --host or --raw.");
 }
 
 /** Undefined for a skill that is yet to be installed. */
-async function grantee({ skills }: Assistant, { skill: typed }: NewSecret): Promise<Skill | undefined> {
+async function grantee({ skills }: SecretParts, { skill: typed }: NewSecret): Promise<Skill | undefined> {
   const set = await skills("private");
   const skill = set.find(typed);
   if (skill?.source === "project") {
@@ -127,7 +127,7 @@ function hostsNamedBy(skill: Skill): string[] {
   return [...new Set(named)].toSorted((a, b) => isApi(b) - isApi(a)).slice(0, MAX_SUGGESTED_HOSTS);
 }
 
-export async function removeSecret({ config, skills }: Assistant, typed: string, name: string): Promise<void> {
+export async function removeSecret({ config, skills }: SecretParts, typed: string, name: string): Promise<void> {
   const skill = (await skills("private")).find(typed);
   const key = [typed, skill?.name, skill?.folderEntry].find(
     (each) => each && Object.hasOwn(config.skills.entries[each]?.env ?? {}, name),
@@ -142,7 +142,7 @@ export async function removeSecret({ config, skills }: Assistant, typed: string,
 }
 
 /** Gives a skill the secrets that were given to another of its name. Returns its name. */
-export async function confirmSecrets({ db, skills }: Assistant, typed: string): Promise<string> {
+export async function confirmSecrets({ db, skills }: SecretParts, typed: string): Promise<string> {
   const skill = (await skills("private")).find(typed);
   if (!skill?.isGrantSuspended) throw new NotFoundError("No skill of that name has secrets that are suspended.");
   await db.whenWritable(() => confirmGrant(db, skill));

@@ -108,8 +108,9 @@ function networkOf({ network }: Policy, confiner: Confiner | undefined): Command
 /** `script` runs a command line in a new terminal, and passes its input and output on. */
 function terminalWrapper(size: typeof USUAL_TERMINAL, agentFolders: string[]): (argv: string[]) => string[] {
   const script = systemProgram("script", agentFolders);
-  if (!script)
+  if (!script) {
     throw new Error("A terminal needs the program `script`, which is part of util-linux. Run it without tty.");
+  }
   return (argv) => {
     const line = `command -p stty rows ${size.rows} cols ${size.columns}; exec ${argv.map(shellWord).join(" ")}`;
     return process.platform === "darwin"

@@ -78,7 +78,11 @@ export class SandboxPool {
 
   #look(): void {
     const busy = [...this.#entries.values()].map(({ sandbox }) => sandbox).filter(({ isBusy }) => isBusy);
-    if (busy.length === 0) return void (this.#watch = void clearInterval(this.#watch));
+    if (busy.length === 0) {
+      clearInterval(this.#watch);
+      this.#watch = undefined;
+      return;
+    }
     const processes = ownProcesses();
     const seeksServers = ++this.#looks % LOOKS_PER_SERVER_SEARCH === 0;
     for (const sandbox of busy) {

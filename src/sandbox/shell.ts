@@ -157,7 +157,9 @@ export function openShell(
     confinement,
     sandboxes,
     start,
-    permitInput: async (text, asking) => void (await authorize(text, asking)),
+    async permitInput(text, asking) {
+      await authorize(text, asking);
+    },
     async run(request) {
       const { command, plan, sandbox } = await start(request);
       const decoder = new StringDecoder();

@@ -95,8 +95,9 @@ function hostRequest(config: Config, given: string): AccessRequest {
 
 function authorityOf(given: string): { authority: string; port?: number } {
   const pattern = parseHostPattern(given.trim());
-  if (!pattern || pattern.isWildcard)
+  if (!pattern || pattern.isWildcard) {
     throw new Error(`host ${HOST_PATTERN_FORM.replace(", *.example.com", "")}, or "*".`);
+  }
   const { host, port } = pattern;
   return { authority: (host.includes(":") ? `[${host}]` : host) + (port ? `:${port}` : ""), port };
 }

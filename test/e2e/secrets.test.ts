@@ -90,9 +90,10 @@ describe.skipIf(!available.bubblewrap)("a key", () => {
     const { home, chat, gateway } = await discordWorld();
     home.skill("search", SKILL);
     await gateway();
-    await chat.send(`/secret search SEARCH_KEY ${KEY} —raw`);
+    chat.send(`/secret search SEARCH_KEY ${KEY} —raw`);
     await chat.sees("delete it yourself");
     await chat.sees("raw, so commands get the real value");
+    expect(filesWith(home, KEY)).toEqual(["config.json"]);
   });
 
   test("is set, listed and removed in the terminal, and a script is told how to allow its host", async () => {

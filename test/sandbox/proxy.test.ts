@@ -51,8 +51,7 @@ const everyClient = (auth: string, ...urls: string[]) =>
 
 const skill = (name: string) => ({ name, source: "workspace", folder: "/none" });
 
-describe.each(["bubblewrap", "Landlock"] as const)("under %s", (way) => {
-  const test = it.skipIf(!available[way]);
+describe.each((["bubblewrap", "Landlock"] as const).filter((way) => available[way]))("under %s", (way) => {
   function setUp(config: object = {}, env = {}) {
     const home = scratchHome(config);
     const variables = { NANOBOT_SANDBOXES: way, PATH: process.env.PATH, SSL_CERT_FILE: certificate.file, ...env };
@@ -64,7 +63,7 @@ describe.each(["bubblewrap", "Landlock"] as const)("under %s", (way) => {
     );
   const loaded = [skill("search")];
 
-  test("clients reach a listed server unchanged, and trust the user's certificate", async () => {
+  it("clients reach a listed server unchanged, and trust the user's certificate", async () => {
     const { http, https, hosts } = await startEcho();
     const contacts = [];
     const { sh } = setUp({ tools: { ssrfWhitelist: hosts } });
@@ -74,7 +73,7 @@ describe.each(["bubblewrap", "Landlock"] as const)("under %s", (way) => {
     expect([...new Set(contacts.map(({ host }) => host))]).toEqual(hosts);
   });
 
-  test("a server that is not listed is asked about once, and is not reached round the proxy", async () => {
+  it("a server that is not listed is asked about once, and is not reached round the proxy", async () => {
     const { http, https, seen, hosts } = await startEcho();
     const { run, sh, asked } = setUp({ tools: { ssrfWhitelist: ["127.0.0.1:1"] } });
     const { output, remarks } = await run(`curl -s ${http} ${http}; curl -s ${https}; echo $?`);
@@ -91,7 +90,7 @@ describe.each(["bubblewrap", "Landlock"] as const)("under %s", (way) => {
     expect(seen).toEqual([]);
   });
 
-  test("an answer of once holds for that command, whose timeout waits for it", async () => {
+  it("an answer of once holds for that command, whose timeout waits for it", async () => {
     const { http } = await startEcho();
     const { sh } = setUp();
     let questions = 0;
@@ -101,7 +100,7 @@ describe.each(["bubblewrap", "Landlock"] as const)("under %s", (way) => {
     expect(questions).toBe(2);
   });
 
-  test("nanobot's own port is never allowed, nor asked about", async () => {
+  it("nanobot's own port is never allowed, nor asked about", async () => {
     const { http, seen } = await startEcho();
     const { sh, asked } = setUp({
       gateway: { port: Number(new URL(http).port) },
@@ -111,7 +110,7 @@ describe.each(["bubblewrap", "Landlock"] as const)("under %s", (way) => {
     expect([seen, asked]).toEqual([[], []]);
   });
 
-  test("localhost is the sandbox's own server, which the owner can open too", async () => {
+  it("localhost is the sandbox's own server, which the owner can open too", async () => {
     const { sh, run, shell, asked } = setUp();
     const server = `require("http").createServer((q, r) => r.end("mine")).listen(0, function () { require("fs").writeFileSync("port", "" + this.address().port) })`;
     await run(`node -e '${server}'`, { background: true });
@@ -129,13 +128,13 @@ describe.each(["bubblewrap", "Landlock"] as const)("under %s", (way) => {
     ]);
   });
 
-  test("the open network needs no proxy", async () => {
+  it("the open network needs no proxy", async () => {
     const { http } = await startEcho();
     const { sh } = setUp({ tools: { exec: { network: "open" } } });
     expect(await sh(`echo "[$https_proxy]"; curl -s --noproxy '*' ${http}`)).toBe("[]\nserved");
   });
 
-  test("the user's own proxy is used, and its login is not shown", async () => {
+  it("the user's own proxy is used, and its login is not shown", async () => {
     const { http, named } = await startEcho();
     for (const start of [startHttpProxy, startSocksProxy]) {
       const upstream = closing(await start({ login: "anna:s3cret-word" }));
@@ -146,7 +145,7 @@ describe.each(["bubblewrap", "Landlock"] as const)("under %s", (way) => {
     }
   });
 
-  test("a command holds a stand-in, and its host gets the key, which is masked on the way back", async () => {
+  it("a command holds a stand-in, and its host gets the key, which is masked on the way back", async () => {
     const { http, https, hosts, seen } = await startEcho();
     const { sh, asked } = withKey(hosts, { hosts: ["127.0.0.1"] });
     const contacts = [];
@@ -167,7 +166,7 @@ describe.each(["bubblewrap", "Landlock"] as const)("under %s", (way) => {
     expect(asked).toEqual([]);
   });
 
-  test("the key goes neither to another host, nor to a server in the sandbox, nor with another skill", async () => {
+  it("the key goes neither to another host, nor to a server in the sandbox, nor with another skill", async () => {
     const [own, other] = [await startEcho(), await startEcho()];
     const { sh, run } = withKey(["127.0.0.1"], { hosts: [own.hosts[1], "localhost"] });
     const standIn = await sh("printf %s $KEY", { loaded });
@@ -182,7 +181,7 @@ describe.each(["bubblewrap", "Landlock"] as const)("under %s", (way) => {
     expect((await send(`http://localhost:${port}`, { loaded })).replaceAll(",", "")).toBe(standIn);
   });
 
-  test("a key with no hosts is asked about where it is used, and nowhere else", async () => {
+  it("a key with no hosts is asked about where it is used, and nowhere else", async () => {
     const { https, hosts, seen } = await startEcho();
     const { sh, asked } = withKey(hosts, {});
     const use = `curl -sS -H "X-Api-Key: $KEY" ${https}`;
@@ -192,7 +191,7 @@ describe.each(["bubblewrap", "Landlock"] as const)("under %s", (way) => {
     expect(seen).toEqual(["served", KEY]);
   });
 
-  test("large bodies, WebSockets and protocols in which the server speaks first pass a host that gets a key", async () => {
+  it("large bodies, WebSockets and protocols in which the server speaks first pass a host that gets a key", async () => {
     const bytes = Buffer.alloc(20 * 2 ** 20, "0123456789");
     const server = createHttpsServer(certificate.tls, (request, response) => {
       const hash = createHash("md5");
@@ -217,7 +216,7 @@ describe.each(["bubblewrap", "Landlock"] as const)("under %s", (way) => {
     expect(await sh(script, { loaded })).toBe(`${digest}true ${"*".repeat(KEY.length)}220 hello`);
   });
 
-  test("a raw secret goes only with the latest skill, and other commands cannot read it from its processes", async () => {
+  it("a raw secret goes only with the latest skill, and other commands cannot read it from its processes", async () => {
     const { sh, run } = withKey([], { raw: ["KEY"] });
     const server = `require("http").createServer((q, r) => r.end("" + process.env.KEY.length)).listen(0, function () { require("fs").writeFileSync("port", "" + this.address().port) })`;
     await sh("sleep 100 &");

@@ -17,6 +17,7 @@ const WAYS = {
   none: { works: true, exec: { sandbox: "off" } },
 };
 type Way = keyof typeof WAYS;
+const WORKING = (Object.keys(WAYS) as Way[]).filter((way) => WAYS[way].works);
 
 function rigFor(way: Way, exec = {}) {
   const home = scratchHome({ tools: { exec: { ...WAYS[way].exec, ...exec } } });
@@ -26,66 +27,65 @@ function rigFor(way: Way, exec = {}) {
 /** Three processes that try to get away. */
 const family = (sleep: string) => `${sleep} & (setsid env -i ${sleep} &); (trap '' TERM; ${sleep}) &`;
 
-describe.each([
-  ["bubblewrap", false],
-  ["Landlock", false],
-  ["none", false],
-  ["none", true],
-] as const)("a command under %s (directly: %s)", (way, outside) => {
-  const test = it.skipIf(!WAYS[way].works);
-  function setUp() {
-    const rig = rigFor(way);
-    return (script: string, options = {}) => rig.run(script, { outside, ...options });
-  }
-
-  test("gives both streams in order, and how it ended", async () => {
-    const run = setUp();
-    expect(await run("echo one; echo two >&2; echo 三 > /dev/stderr; echo four > /dev/stdout; exit 3")).toMatchObject({
-      output: "one\ntwo\n三\nfour\n",
-      end: { kind: "exit", code: 3 },
-    });
-    expect((await run("kill -KILL $$")).end).toEqual({ kind: "signal", signal: "SIGKILL" });
-    expect((await run("exit 137")).end).toEqual({ kind: "exit", code: 137 });
-    expect(await run("echo bye; kill 0")).toMatchObject({ output: "bye\n", end: { signal: "SIGTERM" } });
-    expect((await run("kill -KILL 0")).end).toEqual({ kind: "signal", signal: "SIGKILL" });
-    expect((await run("sleep 100", { timeoutMs: 1 })).end).toEqual({ kind: "timeout" });
-    expect((await run("true", { cwd: "/no/such/folder" })).output).toContain("/no/such/folder");
-    await expect(run("true", { signal: AbortSignal.abort(new Error("Stopped")) })).rejects.toThrow("Stopped");
-  });
-
-  test("has no input, no terminal and none of our descriptors", async () => {
-    const script = "cat; (: </dev/tty) 2>&- || echo no tty; (: >&3) 2>&- || (: >&4) 2>&- || echo none; yes | head -1";
-    expect((await setUp()(script)).output).toBe("no tty\nnone\ny\n");
-  });
-
-  test("keeps the head and the tail of a flood, and counts the rest", async () => {
-    const { output } = await setUp()("echo first; head -c 30000000 /dev/zero; echo last");
-    const note = `\n[${30_000_011 - 17 * 2 ** 20} bytes of output were dropped here]\n`;
-    expect(output.split(/\0+/)).toEqual(["first\n", note, "last\n"]);
-  });
-
-  test("takes all of its processes with it when it is stopped", async () => {
-    const { command, count } = sleeper();
-    const stop = new AbortController();
-    const running = setUp()(`${family(command)} wait`, { signal: stop.signal });
-    await expect.poll(count, PATIENTLY).toBe(3);
-    stop.abort();
-    expect((await running).end).toMatchObject({ kind: "stopped" });
-    await expect.poll(count, PATIENTLY).toBe(0);
-  });
-
-  test("reads input in the background, from a pipe or a terminal", async () => {
-    const run = setUp();
-    for (const tty of [false, true]) {
-      const script = 'read line; [ -t 0 ] && echo "terminal $(stty size)" >/dev/tty; echo "got $line"; exit 4';
-      const { command, end, output } = await run(script, { background: true, tty });
-      expect(end).toBeUndefined();
-      command.child.write("é\n");
-      expect(await command.exited).toEqual({ kind: "exit", code: 4 });
-      expect(output + command.read()).toBe(tty ? "é\r\nterminal 40 120\r\ngot é\r\n" : "got é\n");
+describe.each([...WORKING.map((way) => [way, false] as const), ["none", true] as const])(
+  "a command under %s (directly: %s)",
+  (way, outside) => {
+    function setUp() {
+      const rig = rigFor(way);
+      return (script: string, options = {}) => rig.run(script, { outside, ...options });
     }
-  });
-});
+
+    it("gives both streams in order, and how it ended", async () => {
+      const run = setUp();
+      expect(await run("echo one; echo two >&2; echo 三 > /dev/stderr; echo four > /dev/stdout; exit 3")).toMatchObject(
+        {
+          output: "one\ntwo\n三\nfour\n",
+          end: { kind: "exit", code: 3 },
+        },
+      );
+      expect((await run("kill -KILL $$")).end).toEqual({ kind: "signal", signal: "SIGKILL" });
+      expect((await run("exit 137")).end).toEqual({ kind: "exit", code: 137 });
+      expect(await run("echo bye; kill 0")).toMatchObject({ output: "bye\n", end: { signal: "SIGTERM" } });
+      expect((await run("kill -KILL 0")).end).toEqual({ kind: "signal", signal: "SIGKILL" });
+      expect((await run("sleep 100", { timeoutMs: 1 })).end).toEqual({ kind: "timeout" });
+      expect((await run("true", { cwd: "/no/such/folder" })).output).toContain("/no/such/folder");
+      await expect(run("true", { signal: AbortSignal.abort(new Error("Stopped")) })).rejects.toThrow("Stopped");
+    });
+
+    it("has no input, no terminal and none of our descriptors", async () => {
+      const script = "cat; (: </dev/tty) 2>&- || echo no tty; (: >&3) 2>&- || (: >&4) 2>&- || echo none; yes | head -1";
+      expect((await setUp()(script)).output).toBe("no tty\nnone\ny\n");
+    });
+
+    it("keeps the head and the tail of a flood, and counts the rest", async () => {
+      const { output } = await setUp()("echo first; head -c 30000000 /dev/zero; echo last");
+      const note = `\n[${30_000_011 - 17 * 2 ** 20} bytes of output were dropped here]\n`;
+      expect(output.split(/\0+/)).toEqual(["first\n", note, "last\n"]);
+    });
+
+    it("takes all of its processes with it when it is stopped", async () => {
+      const { command, count } = sleeper();
+      const stop = new AbortController();
+      const running = setUp()(`${family(command)} wait`, { signal: stop.signal });
+      await expect.poll(count, PATIENTLY).toBe(3);
+      stop.abort();
+      expect((await running).end).toMatchObject({ kind: "stopped" });
+      await expect.poll(count, PATIENTLY).toBe(0);
+    });
+
+    it("reads input in the background, from a pipe or a terminal", async () => {
+      const run = setUp();
+      for (const tty of [false, true]) {
+        const script = 'read line; [ -t 0 ] && echo "terminal $(stty size)" >/dev/tty; echo "got $line"; exit 4';
+        const { command, end, output } = await run(script, { background: true, tty });
+        expect(end).toBeUndefined();
+        command.child.write("é\n");
+        expect(await command.exited).toEqual({ kind: "exit", code: 4 });
+        expect(output + command.read()).toBe(tty ? "é\r\nterminal 40 120\r\ngot é\r\n" : "got é\n");
+      }
+    });
+  },
+);
 
 it("a command outside the sandbox leaves nothing running", async () => {
   const { command, count } = sleeper();
@@ -97,10 +97,8 @@ it("a command outside the sandbox leaves nothing running", async () => {
   await expect.poll(count, PATIENTLY).toBe(0);
 });
 
-describe.each(["bubblewrap", "Landlock", "none"] as const)("a sandbox under %s", (way) => {
-  const test = it.skipIf(!WAYS[way].works);
-
-  test("keeps what a command leaves running, for later commands to see, until it is ended", async () => {
+describe.each(WORKING)("a sandbox under %s", (way) => {
+  it("keeps what a command leaves running, for later commands to see, until it is ended", async () => {
     const { sh, run, shell } = rigFor(way);
     const { command, count } = sleeper();
     expect(await sh(`${command} & echo $! > pid; ${family(command)} echo started`)).toBe("started\n");
@@ -114,7 +112,7 @@ describe.each(["bubblewrap", "Landlock", "none"] as const)("a sandbox under %s",
     expect(shell.sandboxes.takeEnded(LANE)).toEqual([]);
   });
 
-  test("leaves nothing when nanobot is killed, and the model is told at the next start", async () => {
+  it("leaves nothing when nanobot is killed, and the model is told at the next start", async () => {
     const { command, count } = sleeper();
     const config = { tools: { exec: WAYS[way].exec } };
     const { home, model, ask } = await terminalWorld({ config, env: { NANOBOT_SANDBOXES: way } });
@@ -128,7 +126,7 @@ describe.each(["bubblewrap", "Landlock", "none"] as const)("a sandbox under %s",
     expect(model.requests[2].lastUserText).toMatch(/no longer running:\n- id 1, "sleep.*restarted/);
   });
 
-  test.each([
+  it.each([
     ["processes", "while :; do sleep 100 & done"],
     ["MB of memory", "perl -e '$x = 1 x 3e8; sleep 100'"],
   ])("ends a command that takes too many %s, and works on", async (what, script) => {

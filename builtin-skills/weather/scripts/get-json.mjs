@@ -24,6 +24,8 @@ export async function getJson(address) {
 }
 
 function proxyFor({ protocol, hostname }) {
+  // In nanobot's sandbox, fetch goes through the proxy by itself.
+  if (process.env.NANOBOT_PROXY) return undefined;
   if (/^(localhost|127(\.\d+){3}|\[::1\])$/.test(hostname)) return undefined;
   const names = [`${protocol.slice(0, -1)}_proxy`, "all_proxy"].flatMap((name) => [name, name.toUpperCase()]);
   return names.map((name) => process.env[name]?.trim()).find(Boolean);

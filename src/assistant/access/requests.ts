@@ -40,7 +40,7 @@ interface Wording {
 }
 
 export async function requestAccess(request: AccessRequest, asking: Asking): Promise<Decision> {
-  const { assistant, frontend, origin, policy, job, why, forTurn, signal } = asking;
+  const { frontend, origin, policy, job, why, forTurn, signal } = asking;
   if (origin.audience !== "private") return { refusal: "Only the owner can allow that, and not from this chat." };
   if (isGranted(policy, request)) return {};
   const wording = wordingOf(request);

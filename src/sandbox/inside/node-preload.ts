@@ -48,7 +48,7 @@ function proxyFetch(): void {
   globalThis.fetch = function fetch(input, init) {
     if (!dispatcher) {
       // Node does not export the class that makes fetch's connections. Using Headers leaves an instance of it here.
-      void new Headers();
+      new Headers().has("any");
       const standard = Reflect.get(globalThis, Symbol.for("undici.globalDispatcher.2")) as Dispatcher | undefined;
       const Agent = (standard ?? (Reflect.get(globalThis, Symbol.for("undici.globalDispatcher.1")) as Dispatcher))
         .constructor;

@@ -166,8 +166,9 @@ function decodersFor({ headers }: http.IncomingMessage, url: URL): Transform[] {
     .toReversed()
     .map((name) => {
       const decompressor = DECOMPRESSORS.get(name);
-      if (!decompressor)
+      if (!decompressor) {
         throw new Refused(`${url.host} answered in the encoding ${name}, in which no key can be masked.`);
+      }
       return decompressor();
     });
 }

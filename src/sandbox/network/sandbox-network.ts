@@ -127,7 +127,7 @@ export function splice(first: Duplex, second: Duplex): void {
     [second, first],
   ] as const) {
     from.on("error", () => to.destroy()).pipe(to);
-    const onClose = (): void => void (from.readableEnded ? to.end(() => to.destroy()) : to.destroy());
+    const onClose = (): unknown => (from.readableEnded ? to.end(() => to.destroy()) : to.destroy());
     if (from.destroyed) onClose();
     else from.once("close", onClose);
   }

@@ -36,7 +36,9 @@ export function ownProcesses(): ProcessInfo[] {
 /** Parents come before their children. */
 export function descendantsOf(root: number, processes: ProcessInfo[]): ProcessInfo[] {
   const children = new Map<number, ProcessInfo[]>();
-  for (const each of processes) children.get(each.parent)?.push(each) ?? children.set(each.parent, [each]);
+  for (const each of processes) {
+    if (!children.get(each.parent)?.push(each)) children.set(each.parent, [each]);
+  }
   const found = [...(children.get(root) ?? [])];
   for (const { pid } of found) found.push(...(children.get(pid) ?? []));
   return found;

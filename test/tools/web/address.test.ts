@@ -32,8 +32,9 @@ test("the whitelist takes ranges, addresses and host names, and allows nothing m
   for (const address of ["192.168.1.255", "::ffff:192.168.1.7", "10.0.0.5", "fd12::1", "::1"]) {
     expect(allows("any", 80, address)).toBe(true);
   }
-  for (const address of ["192.168.2.0", "10.0.0.6", "fe80::1", "127.0.0.1"])
+  for (const address of ["192.168.2.0", "10.0.0.6", "fe80::1", "127.0.0.1"]) {
     expect(allows("any", 80, address)).toBe(false);
+  }
   expect(allows("nas.local.", 80, "10.9.9.9")).toBe(true);
   expect(allows("x.nas.local", 80, "10.9.9.9")).toBe(false);
 });
