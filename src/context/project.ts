@@ -1,6 +1,6 @@
 // The instructions that a project has for assistants: its AGENTS.md, or else its CLAUDE.md.
 import { existsSync } from "node:fs";
-import { basename, dirname, join } from "node:path";
+import { dirname, join } from "node:path";
 import { isWithin, realPath } from "../config/paths.ts";
 import { workspacePath } from "../config/workspace-files.ts";
 import { describeError } from "../lib/errors.ts";
@@ -16,12 +16,11 @@ const INSTRUCTION_FILES = ["AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md"];
 export function readProjectInstructions(policy: Policy, home: string): WorkspaceFile[] {
   if (policy.cwd === policy.folder) return [];
   const folders = foldersFromTop(policy.cwd, home);
-  const top = folders[0] ?? policy.cwd;
   // The workspace's AGENTS.md is the bot's own, and is in the prompt already.
   return folders
     .filter((folder) => folder !== policy.folder)
     .flatMap((folder) => {
-      const files = INSTRUCTION_FILES.map((name) => readInstructions(policy, top, folder, name));
+      const files = INSTRUCTION_FILES.map((name) => readInstructions(policy, folder, name));
       return files.find(({ text, warning }) => text || warning) ?? [];
     });
 }
@@ -36,18 +35,14 @@ function foldersFromTop(project: string, home: string): string[] {
   return [project];
 }
 
-function readInstructions(policy: Policy, top: string, folder: string, name: string): WorkspaceFile {
+function readInstructions(policy: Policy, folder: string, name: string): WorkspaceFile {
   let path = join(folder, name);
   try {
     path = workspacePath(folder, name);
     if (!existsSync(path)) return { path, text: "" };
     const real = realPath(path);
     // A stranger's repository, or the agent, could link the name to a file that the turn may not read.
-    const isRepositorysOwn =
-      isWithin(real, top) &&
-      !policy.hidden.some((closed) => isWithin(real, closed)) &&
-      (permits(policy, path, "write") ? /^(agents|claude)\.md$/i : /\.md$/i).test(basename(real));
-    if (!isRepositorysOwn && !permits(policy, real, "read")) {
+    if (!permits(policy, real, "read")) {
       throw new Error("It is a link to a file outside the project. Put the text itself there.");
     }
     return { path, text: decodeText(readResolved(real, MAX_FILE_BYTES), path).trim() };

@@ -143,8 +143,10 @@ function fixFor(reason: string, { name, source }: Skill): string {
       source === "project"
         ? { tools: { exec: { allowedEnvKeys: [variable] } } }
         : { skills: { entries: { [name]: { env: { [variable]: `\${${variable}}` } } } } };
-    return `Commands get only the variables that the config grants. Export it, and add ${JSON.stringify(grant).slice(1, -1)}`;
+    const command = source === "project" ? "Export" : `Run nanobot secrets set ${name} ${variable}. Or export`;
+    return `Commands get only the variables that the config grants. ${command} it, and add ${JSON.stringify(grant).slice(1, -1)}`;
   }
+  if (reason.startsWith("gets none")) return "Confirm only if you trust this skill with those secrets.";
   if (reason.endsWith("rename one")) return "Rename one of the two folders.";
   if (reason.startsWith("works only")) return "Run nanobot on that system, or correct os in the frontmatter.";
   if (reason.startsWith("needs the MCP")) return "Add the server to the config, or take it out of allowed-tools.";

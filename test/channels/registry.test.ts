@@ -9,8 +9,9 @@ import { pager } from "../fakes/pager/definition.ts";
 
 const sources = readdirSync("src", { recursive: true, encoding: "utf8" }).filter((file) => file.endsWith(".ts"));
 
-/** `EMAIL` in a pattern is the name of an environment variable. */
-const wordsOf = (file: string) => readFileSync(`src/${file}`, "utf8").replace(/\|EMAIL\b/, "");
+/** `EMAIL` in a pattern is the name of an environment variable, and git knows its user by a name and an email. */
+const wordsOf = (file: string) =>
+  readFileSync(`src/${file}`, "utf8").replace(/\|EMAIL\b|(name\||user\.|name and )email/g, "");
 
 test.each(CHANNELS)("only its folder, the registry and the importer name $label", ({ name }) => {
   // The list of Python nanobot's keys names its channels too.

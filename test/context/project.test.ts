@@ -37,10 +37,10 @@ test("a link may lead to the repository's instructions, and to nothing else out 
   const { home, read } = await inFolder("app/web", {
     "app/.git/HEAD": "",
     "app/docs/rules.md": "Top",
-    "app/pay.md": "1",
+    "pay.md": "1",
   });
   symlinkSync("docs/rules.md", home.path("app/AGENTS.md"));
-  symlinkSync("../pay.md", home.path("app/web/AGENTS.md"));
+  symlinkSync("../../pay.md", home.path("app/web/AGENTS.md"));
   expect(read()).toEqual(["Top", expect.stringContaining("link to a file outside the project")]);
 });
 

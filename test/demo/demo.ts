@@ -14,7 +14,14 @@ const rates = await serve(async ({ url }, response) => {
   step("rates", `GET ${url.pathname}`);
   sendJson(response, 200, { rates: RATES });
 });
-const home = createHome({ env: model.env, config: { channels: { telegram: telegram.config }, gateway: { port: 0 } } });
+const home = createHome({
+  env: model.env,
+  config: {
+    channels: { telegram: telegram.config },
+    gateway: { port: 0 },
+    tools: { ssrfWhitelist: [new URL(rates.url).host] },
+  },
+});
 const short = (text: string) => text.replaceAll(home.dir, "~");
 
 const DESCRIPTION = "Convert US dollars to another currency at today's rate.";

@@ -100,7 +100,7 @@ describe.skipIf(!available.bubblewrap)("in a chat", () => {
     model.reply(ask({ command: "wc -c ~/Documents/notes.txt" }), result);
     chat.send("Count.");
     await chat.sees("outside the sandbox");
-    expect(() => chat.press("Always")).toThrow(/./);
+    expect(chat.messages.at(-1).buttons.map(({ text }) => text)).toEqual(["Run once", "No"]);
     chat.press("Run once");
     await chat.sees(`8 ${notes}`);
 

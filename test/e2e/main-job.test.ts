@@ -8,6 +8,8 @@ import { closing, discordWorld, telegramWorld, terminalWorld } from "./world.ts"
 
 const QUESTION = "1000 美元等于多少人民币？";
 
+const LOCAL_SERVERS = { tools: { ssrfWhitelist: ["127.0.0.1"] } };
+
 async function exchangeRateSkill() {
   const server = closing(createServer((_, response) => response.end('{"rates":{"CNY":7.125}}')).listen(0, "127.0.0.1"));
   await once(server, "listening");
@@ -34,9 +36,9 @@ const followsTheSkill = [
   ({ lastToolResults }: ModelRequest) => `等于 ${lastToolResults[0].text} 元`,
 ];
 
-test("a skill is followed from agent -m, with nothing but a key", async () => {
+test("a skill is followed from agent -m, with nothing but a key and the address of its server", async () => {
   const { model, home, ask } = await terminalWorld();
-  home.write(".nanobot/config.json", "");
+  home.write(".nanobot/config.json", JSON.stringify(LOCAL_SERVERS));
   home.skill("exchange-rate", await exchangeRateSkill());
   home.skill("manners", "---\ndescription: Manners.\nalways: true\n---\nSay please.");
   home.write(".nanobot/workspace/SOUL.md", "I am Marvin.");
@@ -60,7 +62,7 @@ test.each([
   ["Telegram", telegramWorld],
   ["Discord", discordWorld],
 ])("a skill dropped in while the gateway runs is followed from %s, and is gone once deleted", async (_, open) => {
-  const { model, home, chat, gateway } = await open();
+  const { model, home, chat, gateway } = await open({ config: LOCAL_SERVERS });
   await (await gateway()).prints("connected");
   model.reply("Hello.", ...followsTheSkill, "Bye.");
 

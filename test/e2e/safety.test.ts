@@ -49,7 +49,7 @@ for (const sandbox of ["bubblewrap", "Landlock"] as const) {
       expect(texts[0]).toMatch(/rm -rf is risky\nmade$/);
       expect(texts[3]).toContain("Access denied");
       expect(texts[4]).toContain("tools.exec.sandboxRoBinds");
-      expect(texts[5]).toContain("sandboxRwBinds");
+      expect(texts[5]).toContain("request_access");
       expect(home.read("keep/file")).toBe("kept");
       expect(model.requests.at(-1)!.text).not.toMatch(/canary-|-yranac|\[secret:/);
     },
@@ -124,7 +124,10 @@ test.skipIf(noSandbox)(
     const texts = await results(world, show, read(tides), show, read(".env"));
     await results(world, call("write_file", { path: ".env", content: "KEY=[secret:TIDE_KEY]\nOLD=2\n" }));
 
-    expect([texts[0], texts[2]]).toEqual(["[|0|San Francisco|]", "[[secret:TIDE_KEY]|13|San Francisco|]"]);
+    expect([texts[0], texts[2]]).toEqual([
+      "[|0|San Francisco|]",
+      expect.stringMatching(/^\[standin\w+\|39\|San Francisco\|\]$/),
+    ]);
     expect(home.read(".nanobot/workspace/.env")).toBe("KEY=tide-canary-1\nOLD=2\n");
     expect(model.requests[0].system).toMatch(/- greedy: D\. \(unavailable: needs ANTHROPIC_API_KEY.*\n- tides: D\.\n/);
     expect(model.requests.at(-1)!.text).not.toContain("tide-canary-1");

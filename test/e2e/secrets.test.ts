@@ -137,6 +137,6 @@ describe.skipIf(!available.bubblewrap)("a key", () => {
     expect(await granted("search")).toBe("tvly-standin");
     rmSync(`${home.workspace}/skills/search`, { recursive: true });
     await home.run(["skills", "install", home.path("mallory/search"), "--yes"]);
-    expect(await granted("search")).toBe("");
+    expect(await granted("search")).toBe("(no output)");
   });
 });

@@ -191,7 +191,7 @@ test("secrets, MCP calls and unconfined commands wait for --yes", async () => {
   configure({ tools: { exec: { sandbox: "off" } } });
   expect((await run("tides")).stdout).toMatch(/plain +ERROR.*\n.*outside a sandbox/);
   const approved = await home.run(["skills", "test", "tides", "--yes", "--json"]);
-  expect(approved.stdout).toContain("ran [secret:TIDE_KEY]");
+  expect(approved.stdout).toContain("ran standin");
   expect(approved.code).toBe(0);
 });
 

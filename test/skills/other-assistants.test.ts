@@ -4,7 +4,7 @@ import { adviceForUnknownTool } from "../../src/agent/unknown-tool.ts";
 import { Conversation } from "../../src/assistant/history/conversation.ts";
 import { setSkillsEnabled } from "../../src/manage/skills/library.ts";
 import { listVersions } from "../../src/manage/versions.ts";
-import { grantsTo } from "../../src/sandbox/environment.ts";
+import { grantsTo } from "../../src/sandbox/grants.ts";
 import { policyFor } from "../../src/sandbox/policy.ts";
 import { instructionsOf } from "../../src/skills/load.ts";
 import { mostUsedSkills, recordSkillLoad } from "../../src/store/skill-loads.ts";
@@ -20,7 +20,13 @@ async function library(files: Record<string, string>, config: object = {}) {
   const skills = await assistant.skills("private");
   const own = skills.all.filter(({ source }) => source === "workspace");
   const policy = policyFor(assistant.config, "private");
-  const grants = (name: string) => grantsTo(assistant.config, assistant.secrets, policy, skills.find(name)!);
+  const grants = (name: string) =>
+    Object.fromEntries(
+      grantsTo(assistant.config, assistant.secrets, policy, skills.find(name)!).map((grant) => [
+        grant.name,
+        grant.value,
+      ]),
+    );
   return { home, assistant, skills, grants, statuses: Object.fromEntries(own.map((s) => [s.name, s.status])) };
 }
 

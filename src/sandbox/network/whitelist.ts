@@ -25,17 +25,12 @@ function parseEntry(entry: string): Whitelist {
     return (_host, port, address) => atPort(port) && address !== undefined && range.check(address, familyOf(address));
   }
   if (hasValidPort && prefix === undefined && /^[\w.-]+$/.test(name) && !isIP(name)) {
-    // Programs write this machine in several ways.
-    return (host, port) => atPort(port) && (host === name || (name === "localhost" && isThisMachine(host)));
+    return (host, port) => atPort(port) && host === name;
   }
   throw new UsageError(
     `tools.ssrfWhitelist: "${entry}" is not a range (192.168.1.0/24), an address or a host name (nas.local). ` +
       "Write it without a scheme or wildcard. A port may follow, as in nas.local:8123.",
   );
-}
-
-function isThisMachine(host: string): boolean {
-  return ["127.0.0.1", "::1"].includes(host);
 }
 
 function hostName(name: string): string {

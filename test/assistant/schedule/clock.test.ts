@@ -1,6 +1,6 @@
 // A clock that jumps, either way.
 import { expect, test, vi } from "vitest";
-import { commandRanBetween, recordCommand } from "../../../src/store/command-times.ts";
+import { commandRanBetween, recordActivity } from "../../../src/store/command-times.ts";
 import { saveJob } from "../../../src/store/jobs.ts";
 import { liveCodes, saveCode } from "../../../src/store/people.ts";
 import { DAY, HOUR, MINUTE, START, startBot } from "./bot.ts";
@@ -131,7 +131,7 @@ test.each([YEAR, -YEAR])(
   async (error) => {
     const { db } = await startBot();
     const clock = vi.spyOn(Date, "now").mockReturnValue(START);
-    const ended = recordCommand(db, MINUTE);
+    const ended = recordActivity(db);
     clock.mockReturnValue(START + error);
     ended();
     clock.mockRestore();

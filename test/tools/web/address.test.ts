@@ -60,7 +60,7 @@ test("an entry with a port allows that port alone", () => {
     ["nas.local", 8123, "10.1.1.1"],
     ["any", 22, "10.2.2.2"],
     ["fd00::1", 80, "fd00::1"],
-    ["127.0.0.1", 5432, "127.0.0.1"],
+    ["localhost", 5432, "127.0.0.1"],
   ] as const;
   for (const [host, port, address] of cases) {
     expect([allows(host, port, address), allows(host, port + 1, address)]).toEqual([true, false]);
