@@ -18,7 +18,7 @@ export function readProjectInstructions(policy: Policy, home: string): Workspace
   const folders = foldersFromTop(policy.cwd, home);
   // The workspace's AGENTS.md is the bot's own, and is in the prompt already.
   return folders
-    .filter((folder) => folder !== policy.folder)
+    .filter((folder) => folder !== policy.folder && permits(policy, folder, "read"))
     .flatMap((folder) => {
       const files = INSTRUCTION_FILES.map((name) => readInstructions(policy, folder, name));
       return files.find(({ text, warning }) => text || warning) ?? [];

@@ -18,7 +18,7 @@ async function inFolder(project: string, files: Record<string, string | Buffer>)
 test("each folder from the repository's top down gives one file, however it was saved", async () => {
   const { read } = await inFolder("code/app/web/src", {
     "code/AGENTS.md": "Above the repository",
-    "code/app/.git": "gitdir: elsewhere",
+    "code/app/.git/HEAD": "",
     "code/app/AGENTS.md": "Top",
     "code/app/CLAUDE.md": "@AGENTS.md",
     "code/app/web/AGENTS.md": "\n",

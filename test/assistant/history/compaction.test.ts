@@ -18,8 +18,8 @@ test("every turn that leaves the context is read for the summary and for memory,
 
   const kept = model.requests
     .findLast(isChat)!
-    .messages.slice(1)
-    .map(({ text }) => text)
+    // The recap quotes messages that have left.
+    .messages.map(({ text }) => text.replace(/^> .*/gm, ""))
     .join();
   const gone = Array.from({ length: turns }, (_, n) => `fact-${n}.`).filter((fact) => !kept.includes(fact));
   expect(gone.length).toBeGreaterThan(20);
