@@ -60,8 +60,13 @@ export async function openAssistant(
 }
 
 export async function closeAssistant(assistant: Assistant): Promise<void> {
-  await Promise.all([closeParts(assistant), assistant.shell.sandboxes.close()]);
+  await releaseAssistant(assistant);
   assistant.db.close();
+}
+
+/** Closes all but the database, for an assistant that was opened on somebody else's. */
+export async function releaseAssistant(assistant: Assistant): Promise<void> {
+  await Promise.all([closeParts(assistant), assistant.shell.sandboxes.close()]);
 }
 
 async function closeParts({ mcp, meaning }: Assistant): Promise<void> {

@@ -41,7 +41,8 @@ export function skillTool(ranker: SkillRanker, manageSkills: ManageSkills): Tool
         return lines(skills.offered.filter(tagged)) || (tag ? `No skill has the tag ${tag}.` : "There are no skills.");
       }
       if (action !== "search" || online) {
-        return manageSkills({ action, name, query: query?.join(" ") }, context, signal);
+        // A registry, the doctor and a test each take one phrasing.
+        return manageSkills({ action, name, query: query?.[0] }, context, signal);
       }
       if (!query?.some(Boolean)) throw new Error("search needs a query.");
       const asker = { byGuest: !context.work.origin.byOwner, signal };

@@ -1,5 +1,5 @@
 // What every operation on skills from a chat starts from. The operations return their reply, in the markup of a notice.
-import { openAssistant } from "../../../assistant/app.ts";
+import { openAssistant, releaseAssistant } from "../../../assistant/app.ts";
 import type { Assistant } from "../../../assistant/assistant.ts";
 import type { OwnerChat } from "../../../assistant/operations.ts";
 import { describeError } from "../../../lib/errors.ts";
@@ -13,7 +13,7 @@ export async function inChat(chat: OwnerChat, use: (assistant: Assistant) => Pro
     chat.signal.throwIfAborted();
     throw new Error(withChatCommands(describeError(error)), { cause: error });
   } finally {
-    await assistant.mcp.close();
+    await releaseAssistant(assistant);
   }
 }
 
