@@ -6,6 +6,7 @@ import { call } from "../fakes/anthropic.ts";
 import { serve } from "../fakes/server.ts";
 import { available } from "../sandbox/available.ts";
 import { PATIENTLY, sleeper } from "../sandbox/processes.ts";
+import { atTerminal } from "./pty.ts";
 import { closing, telegramWorld, terminalWorld } from "./world.ts";
 
 const exec = (command: string, more = {}) => call("exec", { command, ...more });
@@ -150,6 +151,23 @@ describe.skipIf(!available.bubblewrap)("in a chat", () => {
     await run();
     await chat.sees("door is open");
   });
+});
+
+test.skipIf(!available.bubblewrap)("nanobot shell is a real terminal, in which Ctrl-C and questions work", async () => {
+  const hub = closing(await serve(async (_request, response) => void response.end("lamp is on")));
+  const { home } = await terminalWorld();
+  const terminal = atTerminal(home, ["shell"]);
+  await terminal.sees("sandbox:");
+  terminal.type("echo sleeping $((6 * 7)); sleep 100\r");
+  await terminal.sees("sleeping 42");
+  terminal.type("\u0003");
+  await terminal.sees(/\^C\s+sandbox:/);
+  terminal.type(`curl ${hub.url}\r`);
+  await terminal.sees("[y/a/N]");
+  terminal.type("y\r");
+  await terminal.sees("lamp is on");
+  terminal.type("exit 3\r");
+  expect(await terminal.exited).toBe(3);
 });
 
 describe.skipIf(!available.bubblewrap)("in a script", () => {

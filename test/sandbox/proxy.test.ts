@@ -128,6 +128,18 @@ describe.each((["bubblewrap", "Landlock"] as const).filter((way) => available[wa
     ]);
   });
 
+  it("git over SSH goes through the proxy", async () => {
+    let banner = "";
+    const server = createTcpServer((socket) =>
+      socket.once("data", (data) => ((banner = String(data)), socket.destroy())),
+    );
+    onTestFinished(() => void server.close());
+    await once(server.listen(0, "127.0.0.1"), "listening");
+    const { sh } = setUp({ tools: { ssrfWhitelist: ["127.0.0.1"] } });
+    await sh(`git ls-remote ssh://git@127.0.0.1:${server.address().port}/repo.git`);
+    expect(banner).toMatch(/^SSH-2.0-OpenSSH/);
+  });
+
   it("the open network needs no proxy", async () => {
     const { http } = await startEcho();
     const { sh } = setUp({ tools: { exec: { network: "open" } } });
