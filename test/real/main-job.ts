@@ -71,7 +71,7 @@ const home = createHome({
     ...services.config,
     providers: { custom: { apiBase: options.server ?? server!.url, extraBody, idleTimeoutS: 3600 } },
     // The limits only keep a run that has gone astray short.
-    agents: { defaults: { model: `custom/${options.model}`, workspace, maxTokens: 200, maxToolIterations: 5 } },
+    agents: { defaults: { model: `custom/${options.model}`, workspace, maxTokens: 120, maxToolIterations: 5 } },
     channels: { telegram: telegram.config },
     gateway: { port: 0, heartbeat: { enabled: false } },
   },

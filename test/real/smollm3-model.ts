@@ -70,8 +70,9 @@ function writeGguf(folder: string, path: string): void {
 function settingsOf(config, { model, added_tokens: added }): Record<string, Buffer[]> {
   const tokens: { text: string; type: number }[] = [];
   for (const [text, id] of Object.entries<number>(model.vocab)) tokens[id] = { text, type: TOKEN.normal };
-  for (const { id, content, special } of added)
+  for (const { id, content, special } of added) {
     tokens[id] = { text: content, type: special ? TOKEN.control : TOKEN.added };
+  }
   const strings = (texts: string[]) => setting.list(VALUE.string, texts.map(string));
   const types = tokens.map(({ type }) => uint32(type));
   return {
@@ -98,8 +99,9 @@ function settingsOf(config, { model, added_tokens: added }): Record<string, Buff
 function dataOf({ name, shape, read }: Tensor, headSize: number): Buffer {
   const data = read();
   // llama.cpp wants vectors in float32, of which a bfloat16 is the upper half.
-  if (shape.length === 1)
+  if (shape.length === 1) {
     return Buffer.from(Uint32Array.from(new Uint16Array(data.buffer), (bits) => bits << 16).buffer);
+  }
   if (!/[qk]_proj/.test(name)) return data;
   // Positions are encoded by rotating pairs of rows. Hugging Face keeps a pair half a head apart, llama.cpp together.
   const rowBytes = data.length / shape[0];
