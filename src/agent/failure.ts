@@ -13,6 +13,8 @@ export interface TurnFailure {
    * database, a module that cannot be loaded. `access` means that the key is missing, or that the provider refuses the key, account or model.
    */
   cause?: "outage" | "access";
+  /** The prompt does not fit the context window, even after a summary. */
+  overflowed?: true;
 }
 
 /** The message is searched as well as the code, since an error is often wrapped in one that explains it. */
@@ -22,6 +24,7 @@ export function failureOf(error: unknown): TurnFailure {
   const failure: TurnFailure = { kind: "failed", reason: describeError(error) };
   const lacksAccess = error instanceof NoAccessError || (error instanceof ModelError && error.fault === "access");
   if (lacksAccess) return { ...failure, cause: "access" };
+  if (error instanceof ModelError && error.fault === "overflow") return { ...failure, overflowed: true };
   const isOutage =
     error instanceof ModelError
       ? error.fault === "transient"

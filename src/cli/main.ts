@@ -24,6 +24,8 @@ const COMMANDS: Record<string, [summary: string, load: Load]> = {
   mcp: ["List MCP servers, and log in to them", () => import("./mcp.ts")],
   cron: ["Manage reminders and scheduled jobs", () => import("./cron.ts")],
   pairing: ["Let people talk to the bot, or stop them", () => import("./pairing.ts")],
+  tokens: ["Manage the tokens of the OpenAI-compatible API", () => import("./tokens.ts")],
+  hooks: ["Manage webhooks: jobs that an HTTP request starts", () => import("./hooks.ts")],
   sessions: ["List, show, export and delete conversations", () => import("./sessions.ts")],
   usage: ["Show tokens and cost", () => import("./usage.ts")],
   history: ["List the kept versions of SOUL.md, AGENTS.md, USER.md or MEMORY.md", () => import("./history.ts")],
@@ -34,7 +36,7 @@ const COMMANDS: Record<string, [summary: string, load: Load]> = {
 };
 
 /** These leave something that a running gateway should act on at once: a reply to send, or a person to shut out. */
-const WAKES_GATEWAY = new Set(["pairing", "config", "secrets", "import"]);
+const WAKES_GATEWAY = new Set(["pairing", "config", "secrets", "import", "tokens", "hooks"]);
 
 async function wakeGatewayFor(command: Command): Promise<void> {
   const [{ configOf, warn }, { wakeGateway }] = await Promise.all([

@@ -38,7 +38,7 @@ function showPlan({ kind, madeAt, restores, setAside, staysRevoked }: RestorePla
     setAside.map((work) => `${work.conversation}, ${work.kind}: ${clip(oneLine(work.text), 100)}`),
   );
   list(
-    "These people have been revoked since, and stay revoked:",
+    "These have been revoked since, and stay revoked:",
     staysRevoked.map(({ name, admittedAs }) => oneLine(`${name} (${admittedAs})`)),
   );
 }

@@ -2,6 +2,7 @@
 import { secretsIn } from "../channels/definition.ts";
 import { CHANNELS } from "../channels/registry.ts";
 import { parseProxy } from "../lib/http/proxy.ts";
+import { callersStamp, readCallersIfIntact } from "./callers.ts";
 import { channelSettings } from "./channels.ts";
 import type { Config } from "./config.ts";
 import { mcpLoginsStamp, readMcpLogins, takesLogin } from "./mcp-logins.ts";
@@ -34,12 +35,15 @@ type Named = [name: string, value: string | undefined];
 
 export function findSecrets(config: SecretSources): Secrets {
   const state = config.paths?.state;
-  if (!state || !Object.values(config.tools.mcpServers).some(takesLogin)) return fixedSecrets(config, []);
-  // The tokens of MCP logins change while the config stays the same, in the middle of a turn or in another process.
+  if (!state) return fixedSecrets(config, []);
+  const hasLogins = Object.values(config.tools.mcpServers).some(takesLogin);
+  const hooksStamp = callersStamp(state);
+  const stored = (): Named[] => [...(hasLogins ? loginSecrets(state) : []), ...hookSecrets(state)];
+  // Hooks and the tokens of MCP logins change while the config stays the same, during a turn or in another process.
   let latest: { stamp: string; secrets: Secrets } | undefined;
   const current = (): Secrets => {
-    const stamp = mcpLoginsStamp(state);
-    if (latest?.stamp !== stamp) latest = { stamp, secrets: fixedSecrets(config, loginSecrets(state)) };
+    const stamp = hasLogins ? `${hooksStamp()} ${mcpLoginsStamp(state)}` : hooksStamp();
+    if (latest?.stamp !== stamp) latest = { stamp, secrets: fixedSecrets(config, stored()) };
     return latest.secrets;
   };
   return {
@@ -58,8 +62,12 @@ function loginSecrets(state: string): Named[] {
   );
 }
 
-function fixedSecrets(config: SecretSources, logins: Named[]): Secrets {
-  const own = [...ownSecrets(config), ...logins];
+function hookSecrets(state: string): Named[] {
+  return readCallersIfIntact(state).hooks.map(({ name, secret }) => [`hooks.${name}`, secret]);
+}
+
+function fixedSecrets(config: SecretSources, stored: Named[]): Secrets {
+  const own = [...ownSecrets(config), ...stored];
   const masks = new Map<string, string>();
   const taken = new Set<string>();
   for (const [name, value] of [...own, ...grantedSecrets(config)]) {

@@ -10,6 +10,7 @@ import { fill } from "../lib/text/format.ts";
 import { policyFor, type Policy } from "../sandbox/policy.ts";
 import { instructionsOf } from "../skills/load.ts";
 import type { Memory, PromptSnapshot } from "../store/conversations.ts";
+import api from "./api.md";
 import identity from "./identity.md";
 import { readProjectInstructions } from "./project.ts";
 import sandbox from "./sandbox.md";
@@ -41,6 +42,8 @@ export interface PromptSources {
   summary(favourites: string[]): Summary;
   /** One line for each MCP server. */
   servers: string;
+  /** In a turn of the API, the client's system messages, which may be empty. */
+  clientInstructions?: string;
   /** What had to be cut or left out, for the owner. */
   warnings: string[];
 }
@@ -126,11 +129,17 @@ export function composeSystem(sources: PromptSources, snapshot: PromptSnapshot):
     })),
     { name: "skills summary", text: summary && fill(skillsSection, { summary }) },
     { name: "MCP servers", text: sources.servers },
+    { name: "API client", text: describeClient(sources.clientInstructions) },
   ].filter(({ text }) => text);
 }
 
 function hasSandbox({ tools: { exec } }: Config, { audience }: Policy): boolean {
   return exec.enable && (exec.sandbox === "auto" || audience !== "private");
+}
+
+function describeClient(instructions: string | undefined): string {
+  if (instructions === undefined) return "";
+  return api.trim() + (instructions && `\n\nThe program's instructions for this chat:\n${instructions}`);
 }
 
 function describeFolders({ audience, folder, cwd }: Policy): string {

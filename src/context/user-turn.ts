@@ -8,6 +8,7 @@ import { fill } from "../lib/text/format.ts";
 import { fullTime } from "../lib/text/time.ts";
 import { skillLine } from "../skills/summary.ts";
 import heartbeat from "./heartbeat.md";
+import hook from "./hook.md";
 import job from "./job.md";
 import memory from "./memory.md";
 import report from "./report.md";
@@ -15,7 +16,7 @@ import task from "./task.md";
 
 export const MAX_QUOTE = 4000;
 const MAX_SUGGESTED_DESCRIPTION = 400;
-const BRIEFINGS = { job, heartbeat, task, report, memory };
+const BRIEFINGS = { job, hook, heartbeat, task, report, memory };
 
 /** Wraps nanobot's own text in <note> tags. Such tags inside the text are escaped, so that a note cannot be forged. */
 export function systemNote(words: string): Text {
@@ -40,7 +41,7 @@ export function turnHeader(work: Work, at: number, timezone: string | undefined)
     if (!isTerminal(address) || audience !== "private") lines.push(`From ${describeSender(work.origin)}`);
     lines.push(...messageFacts(work.input));
   } else if (work.kind !== "command" && work.kind !== "note") {
-    lines.push(fill(BRIEFINGS[work.kind], { label: work.kind === "job" ? work.label : "" }));
+    lines.push(fill(BRIEFINGS[work.kind], { label: "label" in work ? work.label : "" }));
   }
   if (work.kind === "job" && work.last) {
     const result = JSON.stringify(clipMiddle(work.last.text, MAX_QUOTE));

@@ -39,14 +39,19 @@ export interface Native {
 
 export type Content = Text | Image;
 
-export interface UserMessage<Picture = Image> {
+interface Said {
+  /** It is from the history that an API client has sent, so it is not recalled or remembered a second time. */
+  copied?: true;
+}
+
+export interface UserMessage<Picture = Image> extends Said {
   role: "user";
   content: (Text | Picture)[];
   /** The provider refused the messages since the model's last reply. Storing this message hides them from the model. */
   withdraws?: true;
 }
 
-export interface AssistantMessage {
+export interface AssistantMessage extends Said {
   role: "assistant";
   content: (Text | ToolCall | Native)[];
   /** Set when the model did not finish: it asked to go on, or ran out of output tokens. */
@@ -80,6 +85,10 @@ export function note(value: string): Text {
 /** What was said in a message, without notes. */
 export function textOf(message: Pick<AnyMessage, "content">): string {
   return message.content.flatMap((block) => (block.type === "text" && !block.note ? [block.text] : [])).join("\n\n");
+}
+
+export function isCopy(message: AnyMessage): boolean {
+  return message.role !== "tool" && message.copied === true;
 }
 
 export function callsOf(message: AnyMessage): ToolCall[] {

@@ -1,4 +1,5 @@
 // Work: everything that the assistant can be asked to do, whom it is for, and the lane in which it runs.
+import { isApi, type ClientContext, type Payload } from "./callers.ts";
 import type { Address, Button, Input, OutgoingFile, Sender, TextFormat } from "./channel.ts";
 import { CHAT_COMMANDS, slowLaneOf, type CommandName } from "./chat-commands.ts";
 
@@ -13,7 +14,7 @@ export interface Origin {
 
 /** Everything that the assistant is asked to do goes through the inbox as one of these. */
 export type Work = { origin: Origin } & (
-  | { kind: "message"; input: Input }
+  | { kind: "message"; input: Input; client?: ClientContext }
   /** With `isWithheld`, the arguments hold a secret and are kept only in the queue's memory. */
   | { kind: "command"; name: CommandName; args: string; isWithheld?: true }
   /** A run of a scheduled job. */
@@ -30,6 +31,8 @@ export type Work = { origin: Origin } & (
       /** What the job last told the user. */
       last?: { when: string; text: string };
     }
+  /** A run of a hook. `label` is the hook's name, and `text` its task. */
+  | { kind: "hook"; label: string; text: string; skill?: string; payload: Payload }
   | { kind: "heartbeat"; text: string }
   /** A subagent's task, and then its report to the conversation that asked. */
   | { kind: "task"; id: string; label: string; text: string }
@@ -52,6 +55,8 @@ export interface Reply {
   format?: TextFormat;
   /** The run of a job whose result this is. */
   run?: number;
+  /** For a message's failure, its cause, where that is known. */
+  cause?: "outage" | "access" | "overflow";
   file?: OutgoingFile;
   buttons?: Button[];
 }
@@ -74,6 +79,8 @@ export function laneOf(work: Work): string {
       return `${conversation}#job-${work.job}`;
     case "task":
       return `${conversation}#task-${work.id}`;
+    case "hook":
+      return hookLane(work.origin);
     case "heartbeat":
     case "memory":
       return `${conversation}#${work.kind}`;
@@ -82,8 +89,20 @@ export function laneOf(work: Work): string {
   }
 }
 
+export function hookLane({ conversation }: Origin): string {
+  return `${conversation}#runs`;
+}
+
 export function isBackground(work: Work): boolean {
-  return work.kind === "job" || work.kind === "task" || work.kind === "heartbeat" || work.kind === "memory";
+  return ["job", "hook", "task", "heartbeat", "memory"].includes(work.kind);
+}
+
+/**
+ * Whether what its commands leave running ends with its turn. Background work has no later turn that could use it, and
+ * an API client can neither be told of its end nor send /stop.
+ */
+export function endsItsSandbox(work: Work): boolean {
+  return isBackground(work) || isApi(work.origin.address);
 }
 
 /** Whether a person has asked for this just now, and so can be expected to answer a question. */

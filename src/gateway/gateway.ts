@@ -6,6 +6,7 @@ import type { SkillListener, Assistant, Frontend, Queue } from "../assistant/ass
 import { admit } from "../assistant/queue/admission.ts";
 import { clearAbandonedWork } from "../assistant/queue/owners.ts";
 import { openQueue } from "../assistant/queue/queue.ts";
+import { releasePostponedRuns } from "../assistant/schedule/hooks.ts";
 import { downloadAttachment } from "../channels/download.ts";
 import { isTerminal, type Address, type Channel, type Input, type Listener } from "../domain/channel.ts";
 import { carriesSecret } from "../domain/chat-commands.ts";
@@ -19,6 +20,7 @@ import { cursorsOf, saveCursor } from "../store/cursors.ts";
 import { recordMove } from "../store/moved-chats.ts";
 import { addToOutbox, waitingChats } from "../store/outbox.ts";
 import { OWNER_ONLY, createApprovals, type Approvals } from "./approvals.ts";
+import { withCallers, type OpenRequests } from "./callers-frontend.ts";
 import { pausingForStore, stayConnected, type ChannelHealth } from "./connection.ts";
 import { openDelivery, type Delivery } from "./delivery.ts";
 import { healthOf } from "./health.ts";
@@ -37,6 +39,8 @@ export interface Gateway {
   queue: Queue;
   /** The console's chat, with the way in for its messages and for the answers to its questions. */
   web: WebChannel & Pick<Listener, "receive" | "press"> & Pick<Approvals, "openButtons">;
+  /** The API's requests that wait for an answer. */
+  requests: OpenRequests;
   channels(): Channel[];
   connect(channel: Channel): void;
   /** The channel's unsent replies stay in the outbox. Nothing happens if it is not connected. */
@@ -93,7 +97,11 @@ export function startGateway(assistant: Assistant, channels: Channel[]): Gateway
     maxUploadBytes: (address) =>
       address.channel === WEB_CHANNEL ? MAX_WEB_FILE_BYTES : (channelAt(address)?.limits.uploadBytes ?? 0),
   };
-  const queue = openQueue(assistant, frontend);
+  const requests: OpenRequests = new Map();
+  const queue: Queue = openQueue(
+    assistant,
+    withCallers(assistant, frontend, requests, () => queue),
+  );
 
   /** Who is let in is decided by the config file as it is at that moment. */
   const listenerFor = (name: string): Omit<Listener, "alive"> => ({
@@ -163,6 +171,7 @@ export function startGateway(assistant: Assistant, channels: Channel[]): Gateway
 
   function wake(): void {
     queue.stopRevoked();
+    releasePostponedRuns(assistant, Date.now());
     queue.resume();
     deliverWaiting();
     clearAbandonedWork(assistant);
@@ -178,6 +187,7 @@ export function startGateway(assistant: Assistant, channels: Channel[]): Gateway
 
   return {
     queue,
+    requests,
     web: { ...web, ...listenerFor(WEB_CHANNEL), openButtons: approvals.openButtons },
     channels: () => [...links.values()].map(({ delivery }) => delivery.channel),
     connect(channel) {

@@ -1,13 +1,13 @@
 // Once a day, deletes what nanobot no longer needs: old temp files, an overgrown log, unused locks and stale rows.
-import { existsSync, lstatSync, rmdirSync, rmSync, truncateSync, unlinkSync } from "node:fs";
+import { lstatSync, rmdirSync, truncateSync, unlinkSync } from "node:fs";
 import { join } from "node:path";
 import type { Config } from "../config/config.ts";
-import { fingerprint } from "../lib/text/fingerprint.ts";
 import { entriesOf, inspect } from "../sandbox/disk.ts";
 import { atPath, listResolved } from "../sandbox/files.ts";
+import { closeApiChat, idleApiChats } from "../store/api-chats.ts";
 import { cursorsOf, saveCursor } from "../store/cursors.ts";
 import type { Database } from "../store/database.ts";
-import { tryLock } from "../store/lock.ts";
+import { removeLock } from "../store/lock.ts";
 import { finishedTaskLanes, pruneCommandTimes, pruneLanes, pruneReadings, pruneReceipts } from "../store/pruning.ts";
 import { LOG_FILE } from "./service/launchd.ts";
 
@@ -26,6 +26,8 @@ const IN_USE = HOUR;
 /** Longer than any platform goes on offering a message that it has already delivered. */
 const RECEIPT_AGE = 7 * DAY;
 const IDLE_AGE = 30 * DAY;
+/** After this, an API client's chat goes on from the history that the client sends. */
+const API_CHAT_AGE = 7 * DAY;
 const MAX_LOG_BYTES = 50 * 2 ** 20;
 
 /**
@@ -42,9 +44,11 @@ export function pruneOldData(config: Config, db: Database): void {
   for (const [audience] of entriesOf(join(state, "audiences"))) pruneTempFolder(join(audience, "tmp"));
   const log = join(state, LOG_FILE);
   if ((inspect(log)?.size ?? 0) > MAX_LOG_BYTES) truncateSync(log);
-  for (const lane of finishedTaskLanes(db, now - HOUR)) removeLock(state, lane);
+  const apiChats = idleApiChats(db, now - API_CHAT_AGE);
+  for (const lane of [...finishedTaskLanes(db, now - HOUR), ...apiChats]) removeLock(state, lane);
 
   db.transaction(() => {
+    for (const conversation of apiChats) closeApiChat(db, conversation);
     pruneReceipts(db, RECEIPT_AGE);
     pruneLanes(db, now - IDLE_AGE);
     pruneReadings(db, now - IDLE_AGE);
@@ -98,15 +102,4 @@ function remove(path: string, how: (path: string) => void): void {
   } catch {
     // A folder that still holds something stays, and so does what a command has changed meanwhile.
   }
-}
-
-/**
- * Deletes the lock file of a subagent's lane, which is never used again. Other lock files must stay: one process could
- * open such a file just as another deletes it, and then two would hold the lock.
- */
-function removeLock(state: string, lane: string): void {
-  const file = join(state, "locks", fingerprint(lane));
-  const release = existsSync(file) ? tryLock(state, lane) : undefined;
-  if (release) rmSync(file, { force: true });
-  release?.();
 }

@@ -80,7 +80,7 @@ export async function planNewJob(config: Config, db: Database, { to, ...input }:
   return { job: await planJob(config, { ...input, origin, skill, check }, Date.now()), needsApproval };
 }
 
-async function usableSkill(config: Config, db: Database, { audience }: Origin, typed: string): Promise<string> {
+export async function usableSkill(config: Config, db: Database, { audience }: Origin, typed: string): Promise<string> {
   return skillForJob(await openSkillLibrary(withoutProject(config), findSecrets(config), db)(audience), typed);
 }
 

@@ -21,6 +21,7 @@ import said from "./migrations/015-said.sql";
 import skillProposals from "./migrations/016-skill-proposals.sql";
 import sandboxes from "./migrations/017-sandboxes.sql";
 import vectors from "./migrations/018-vectors.sql";
+import apiChats from "./migrations/019-api-chats.sql";
 import { indexAgain, isIndexEmpty } from "./said.ts";
 import { faultOf, isStoreFault, StoreError } from "./store-error.ts";
 
@@ -44,6 +45,7 @@ const MIGRATIONS = [
   skillProposals,
   sandboxes,
   vectors,
+  apiChats,
 ];
 
 export const LATEST_VERSION: number = MIGRATIONS.length;

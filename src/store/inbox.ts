@@ -3,7 +3,10 @@ import { laneOf, type Audience, type Work } from "../domain/work.ts";
 import type { Database } from "./database.ts";
 
 export const GATEWAY = "gateway";
-/** Owns the notes that a terminal has left behind, and postponed memory saves, until someone writes in their conversation. */
+/**
+ * Owns the notes that a terminal has left behind, and postponed memory saves, until someone writes in their conversation.
+ * Also a hook's runs, while they wait for an outage to end.
+ */
 export const NOBODY = "nobody";
 
 /** Whose queue runs an entry. */
@@ -104,6 +107,10 @@ export function setTurn(db: Database, id: number, turn: number): void {
 /** Returns whether the entry was there. */
 export function removeEntry(db: Database, id: number): boolean {
   return db.run("DELETE FROM inbox WHERE id = ?", id).changes > 0;
+}
+
+export function hasReceipt(db: Database, key: string): boolean {
+  return db.get("SELECT 1 FROM receipts WHERE key = ?", key) !== undefined;
 }
 
 /** Whether this is the first time that the key is seen. */

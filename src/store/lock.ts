@@ -1,4 +1,5 @@
 // Locks between processes.
+import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fingerprint } from "../lib/text/fingerprint.ts";
@@ -32,7 +33,7 @@ export function withLock<T>(stateFolder: string, name: string, work: () => T): T
 }
 
 function acquire(stateFolder: string, name: string, lockWaitMs?: number): Release {
-  const file = connect(join(stateFolder, "locks", fingerprint(name)), { lockWaitMs });
+  const file = connect(fileOf(stateFolder, name), { lockWaitMs });
   try {
     file.exec("PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE");
     return () => file.close();
@@ -48,6 +49,21 @@ export async function lock(stateFolder: string, name: string, signal?: AbortSign
     if (release) return release;
     await sleep(25 + Math.random() * 50, undefined, { signal });
   }
+}
+
+/**
+ * Deletes the file of a lock that is never used again, such as a subagent's lane. Other lock files must stay: one process
+ * could open such a file just as another deletes it, and then two would hold the lock.
+ */
+export function removeLock(stateFolder: string, name: string): void {
+  const file = fileOf(stateFolder, name);
+  const release = existsSync(file) ? tryLock(stateFolder, name) : undefined;
+  if (release) rmSync(file, { force: true });
+  release?.();
+}
+
+function fileOf(stateFolder: string, name: string): string {
+  return join(stateFolder, "locks", fingerprint(name));
 }
 
 export function isGatewayRunning(stateFolder: string): boolean {

@@ -1,5 +1,5 @@
 // The search index of what was said in chats. Tool output, nanobot's own notes and background lanes are not in it.
-import { textOf, type AnyMessage } from "../domain/messages.ts";
+import { isCopy, textOf, type AnyMessage } from "../domain/messages.ts";
 import type { Audience } from "../domain/work.ts";
 import { fingerprint } from "../lib/text/fingerprint.ts";
 import type { Period } from "../lib/text/periods.ts";
@@ -59,7 +59,7 @@ export function indexMessage(db: Database, row: MessageRow, message: AnyMessage)
 
 /** Returns the tokens to index the message by, or undefined if nothing was said in it. */
 function addRow(db: Database, { id, conversation, audience, at }: MessageRow, message: AnyMessage): string | undefined {
-  const text = message.role === "tool" || conversation.includes("#") ? "" : textOf(message);
+  const text = message.role === "tool" || isCopy(message) || conversation.includes("#") ? "" : textOf(message);
   if (!text) return undefined;
   const name = speakerOf(message) ?? "";
   const found = allTerms(`${name} ${text}`);

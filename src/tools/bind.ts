@@ -40,7 +40,7 @@ function misplacedFilesHint(error: string, context: ToolContext): string {
 }
 
 /** Shortens a long output to its start and end, and saves all of it in a file that the model can page through. */
-function capped(output: string, { maxChars, policy }: ToolContext): string {
+export function capped(output: string, { maxChars, policy }: Pick<ToolContext, "maxChars" | "policy">): string {
   if (output.length <= maxChars) return output;
   let where: string;
   try {

@@ -2,7 +2,7 @@
 import { statSync } from "node:fs";
 import * as z from "zod";
 import type { Config } from "../config/config.ts";
-import { isBackground, laneOf } from "../domain/work.ts";
+import { endsItsSandbox, laneOf } from "../domain/work.ts";
 import { clip, clipMiddle, oneLine } from "../lib/text/clip.ts";
 import { describeEnd, type Command } from "../sandbox/processes/command.ts";
 import type { CommandResult, Shell, ShellCommand } from "../sandbox/shell.ts";
@@ -74,7 +74,7 @@ export async function runForModel(shell: Shell, context: ToolContext, call: Call
 
 function statusOf({ command, end }: CommandResult, { timeoutMs }: Call, { work }: ToolContext): string {
   if (!end) {
-    const then = isBackground(work) ? "It ends with this turn." : "You will be told when it ends.";
+    const then = endsItsSandbox(work) ? "It ends with this turn." : "You will be told when it ends.";
     return `Running in the background with id ${command.id}. Use process to read, write to or stop it. ${then}`;
   }
   if (end.kind === "timeout") {
@@ -87,7 +87,7 @@ function statusOf({ command, end }: CommandResult, { timeoutMs }: Call, { work }
 /** Brings the end of a command in the background to its conversation, unless the model has seen it in this turn. */
 async function reportEnd(command: Command, { work, turnEnded, submit }: ToolContext): Promise<void> {
   const [end] = await Promise.all([command.exited, turnEnded]);
-  if (command.isEndSeen || isBackground(work)) return;
+  if (command.isEndSeen || endsItsSandbox(work)) return;
   command.isEndSeen = true;
   const output = clipMiddle(asText(command.read()), MAX_REPORTED_OUTPUT);
   const lines = [

@@ -71,6 +71,7 @@ export async function startBot(home: Home, { tools = [], store = (db) => db }: B
     posts,
     send,
     close,
+    assistant: () => life.assistant,
     queue: () => life.queue,
     db: () => life.assistant.db,
     /** All that the user is sent until the background work too has ended. */

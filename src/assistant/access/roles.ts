@@ -1,8 +1,10 @@
 // Who is an owner, a guest or a stranger, and so which audience a message belongs to.
 import { parseAllowEntry, type AllowEntry } from "../../channels/allow-from.ts";
 import { channelNames, findChannel } from "../../channels/registry.ts";
+import { findCaller } from "../../config/callers.ts";
 import { channelSettings, enabledChannels } from "../../config/channels.ts";
 import type { Config } from "../../config/config.ts";
+import { API_CHANNEL, HOOK_CHANNEL, type Caller } from "../../domain/callers.ts";
 import { TERMINAL_CHANNEL, conversationAt, type Address, type Sender } from "../../domain/channel.ts";
 import { WEB_CHANNEL } from "../../domain/web-chat.ts";
 import type { Origin } from "../../domain/work.ts";
@@ -54,6 +56,10 @@ export function tieListedNames(config: Config, db: Database, channel: string, se
 /** Undefined for a stranger. */
 export function roleOf(config: Config, db: Database, channel: string, sender: Sender): Role | undefined {
   if (channel === TERMINAL_CHANNEL || channel === WEB_CHANNEL) return "owner";
+  if (channel === API_CHANNEL || channel === HOOK_CHANNEL) {
+    const caller = findCaller(config.paths.state, channel, sender.id);
+    return caller && roleOfCaller(caller);
+  }
   const isListed =
     listedIds(config, channel).includes(sender.id) ||
     listedNames(config, channel).some((name) => idBehind(db, channel, name, sender) === sender.id);
@@ -82,6 +88,15 @@ export function originOf(address: Address, sender: Sender, role: Role): Origin {
       ? "private"
       : (`guest:${channel}:${sender.id}` as const);
   return { conversation: conversationAt(address), audience, address, sender, byOwner };
+}
+
+function roleOfCaller({ owner }: Caller): Role {
+  return owner ? "owner" : "guest";
+}
+
+/** Each token and each hook with a guest's rights is an audience of its own. */
+export function callerOrigin(caller: Caller, channel: string, chat: string): Origin {
+  return originOf({ channel, chat, group: false }, { id: caller.id, name: caller.name }, roleOfCaller(caller));
 }
 
 /** `chat` is the person's direct chat, if they have written there. */

@@ -133,6 +133,8 @@ function describeWork(assistant: Assistant, work: Work): string {
     case "command":
       // Its arguments may hold a secret.
       return `/${work.name}`;
+    case "hook":
+      return `the hook ${codeSpan(work.label)}`;
     case "job":
       return `the job ${excerpt(assistant, work.label)}`;
     case "task":

@@ -2,7 +2,7 @@
 import { join } from "node:path";
 import { MEMORY_FILES } from "../../config/workspace-files.ts";
 import { readWorkspaceFile } from "../../context/workspace.ts";
-import { textOf } from "../../domain/messages.ts";
+import { isCopy, textOf } from "../../domain/messages.ts";
 import type { Origin } from "../../domain/work.ts";
 import { clip } from "../../lib/text/clip.ts";
 import { policyFor } from "../../sandbox/policy.ts";
@@ -34,7 +34,9 @@ export interface Leaving {
 
 export function saveToMemory(assistant: Assistant, sink: WorkSink, origin: Origin, leaving: Leaving): void {
   const { messages, contextWindow } = leaving;
-  const said = messages.map(({ message }) => message).filter((message) => textOf(message) && message.role !== "tool");
+  const said = messages
+    .map(({ message }) => message)
+    .filter((message) => textOf(message) && message.role !== "tool" && !isCopy(message));
   if (!said.some(({ role }) => role === "user")) return;
   // The record may be older than a correction that came later, in another chat or by /undo, and must not reverse it.
   const removed = removedLines(assistant, origin, leaving).slice(0, MAX_REMOVED);

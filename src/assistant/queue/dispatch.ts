@@ -10,6 +10,7 @@ import { runChatCommand, unknownCommand } from "../commands/commands.ts";
 import { Conversation } from "../history/conversation.ts";
 import { tidyIfDue } from "../memory/due.ts";
 import { endHeartbeat } from "../schedule/heartbeat.ts";
+import { endHookRun } from "../schedule/hooks.ts";
 import { endRun } from "../schedule/runs.ts";
 import { reportOnTask } from "../schedule/subagents.ts";
 import { presetOf } from "../turn/context.ts";
@@ -32,7 +33,13 @@ export async function dispatchWork(assistant: Assistant, queue: Queue, request: 
     const { tidyMemory } = await import("../memory/tidy.ts");
     return { kind: "answered", text: await tidyMemory(assistant, work.origin, work.tidies, request.signal) };
   }
-  const mistake = work.kind === "message" && joined.length === 0 ? await unknownCommand(assistant, work) : undefined;
+  if (work.kind === "message" && work.client?.plain) {
+    const { answerPlainly } = await import("../turn/plain.ts");
+    return answerPlainly(assistant, work, work.client, request);
+  }
+  // The API has no chat commands.
+  const mayBeCommand = work.kind === "message" && !work.client && joined.length === 0;
+  const mistake = mayBeCommand ? await unknownCommand(assistant, work) : undefined;
   if (mistake) return { kind: "failed", reason: mistake };
   const outcome = await takeTurn(assistant, queue, request);
   if (outcome.kind === "answered") tidyIfDue(assistant, queue, work);
@@ -67,8 +74,13 @@ function routeOutcome(assistant: Assistant, sink: WorkSink, { id, work }: InboxE
     { conversation: origin.conversation, work: work.kind, ...(failed && { reason: text }) },
     outcome.kind,
   );
+  const cause = !failed ? undefined : outcome.overflowed ? "overflow" : outcome.cause;
   const reply = (words: string, format?: TextFormat): void =>
-    sink.frontend.post(origin, { kind: failed ? "failure" : "answer", text: words, format }, id);
+    sink.frontend.post(
+      origin,
+      { kind: failed ? "failure" : "answer", text: words, format, ...(cause && { cause }) },
+      id,
+    );
   const isMessageOrSave = work.kind === "message" || work.kind === "memory";
   if (isMessageOrSave && outcome.kind === "answered") resumeMemorySave(assistant, sink, origin);
   switch (work.kind) {
@@ -86,6 +98,8 @@ function routeOutcome(assistant: Assistant, sink: WorkSink, { id, work }: InboxE
       return sink.submit(reportOnTask(work, outcome));
     case "job":
       return endRun(assistant, sink, origin, work.run, outcome);
+    case "hook":
+      return endHookRun(assistant, sink, origin, outcome);
     case "heartbeat":
       return endHeartbeat(assistant, sink, origin, outcome);
     case "memory":

@@ -22,6 +22,7 @@ import { lock, tryLock, type Release } from "../../store/lock.ts";
 import { StoreError } from "../../store/store-error.ts";
 import { revocationReason } from "../access/roles.ts";
 import type { Assistant, Frontend, Queue, Watcher } from "../assistant.ts";
+import { postponeRun } from "../schedule/hooks.ts";
 import { gather, isAwaitedForward } from "../turn/gather.ts";
 import { dispatchWork, finishWork } from "./dispatch.ts";
 import { takeOverNotes } from "./owners.ts";
@@ -34,7 +35,7 @@ const MAX_ATTEMPTS = 5;
 /** The pause before the gateway tries a lane again that the store has failed. */
 const RETRY_MS = 500;
 
-const STOPPABLE: Work["kind"][] = ["message", "report", "task", "job", "heartbeat"];
+const STOPPABLE: Work["kind"][] = ["message", "report", "task", "job", "hook", "heartbeat"];
 
 function isStoppable(work: Work): boolean {
   return work.kind === "command" ? slowLaneOf(work) !== undefined : STOPPABLE.includes(work.kind);
@@ -181,6 +182,7 @@ export function openQueue(assistant: Assistant, unmasked: Frontend, owner: Owner
 
   function finish(entry: InboxEntry, outcome: TurnOutcome): void {
     db.transaction(() => {
+      if (postponeRun(assistant, queue, entry, outcome)) return void setAttempts(db, entry.id, 0);
       if (removeEntry(db, entry.id) || outcome.kind !== "stopped") finishWork(assistant, queue, entry, outcome);
     });
   }

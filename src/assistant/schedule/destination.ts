@@ -2,6 +2,7 @@
 import { channelNamed } from "../../channels/registry.ts";
 import { channelSettings } from "../../config/channels.ts";
 import type { Config } from "../../config/config.ts";
+import { isApi } from "../../domain/callers.ts";
 import { isTerminal, type Sender } from "../../domain/channel.ts";
 import { WEB_CHANNEL } from "../../domain/web-chat.ts";
 import type { Origin } from "../../domain/work.ts";
@@ -11,6 +12,7 @@ import type { Job } from "../../store/jobs.ts";
 import { firstIdOf } from "../../store/moved-chats.ts";
 import { allPeople } from "../../store/people.ts";
 import { listedIds, directAddress, revocationReason, originOf, ownerOrigin, roleOf } from "../access/roles.ts";
+import { ownerOrTerminal } from "../access/terminal.ts";
 
 /**
  * The chat and rights that a job has now, or the reason why it must not run. Its creator may have been revoked or
@@ -22,6 +24,8 @@ export function destinationOf(config: Config, db: Database, job: Job): Origin | 
   if (isTerminal(address)) return (audience === "private" && ownerOrigin(config, db)) || origin;
   const refusal = revocationReason(config, db, origin);
   if (refusal) return { refusal };
+  // An API client cannot be written to later. Only an owner's token can add a job.
+  if (isApi(address) && byOwner) return ownerOrTerminal(config, db);
   if (byOwner || address.group || roleOf(config, db, address.channel, sender) === "guest") return origin;
   // The guest has become an owner, so this chat now has the owner's access. Only a plain reminder may go on, because it
   // runs nothing that could use that access.
@@ -30,7 +34,8 @@ export function destinationOf(config: Config, db: Database, job: Job): Origin | 
 }
 
 export function isChannelOff(config: Config, { address }: Origin): boolean {
-  return !isTerminal(address) && address.channel !== WEB_CHANNEL && !channelSettings(config, address.channel).enabled;
+  const isAlwaysOn = isTerminal(address) || isApi(address) || address.channel === WEB_CHANNEL;
+  return !isAlwaysOn && !channelSettings(config, address.channel).enabled;
 }
 
 /** The chat that `cron add --channel --to` names: a person's direct chat, or else a group. */

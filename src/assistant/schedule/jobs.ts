@@ -47,12 +47,7 @@ export interface NewJob extends Job {
 /** Checks a request and returns the job, which is not stored yet. Throws a UsageError for what is wrong with it. */
 export async function planJob(config: Config, request: JobRequest, now: number): Promise<NewJob> {
   const { kind = "task", skill, check, origin, paused, usualZone } = request;
-  const message = request.message.trim() || (skill ? `Use the skill ${skill}.` : "");
-  if (!message) throw new UsageError("A job needs a message: the text to send, or the task to do.");
-  if (Math.max(message.length, check?.command.length ?? 0) > MAX_TEXT) {
-    throw new UsageError(`A job's text has at most ${MAX_TEXT} characters. Put the rest in a file or a skill.`);
-  }
-  if (skill && kind === "reminder") throw new UsageError("A reminder runs no skill. Make it a task.");
+  const message = checkedMessage(request);
   const named = request.zone?.trim();
   const zone = named ? (request.imported && resolveZone(named)) || parseZone(named) : (usualZone ?? userZone(config));
   const timing = request.timing ?? parseTiming(request, zone, now);
@@ -74,6 +69,18 @@ export async function planJob(config: Config, request: JobRequest, now: number):
   const job = { id, name, kind, message, skill, check, origin, paused, failures: 0, followsUser, ...plan };
   const runsADay = kind === "task" ? 1 + calendar.count(next, next + DAY - 1) : undefined;
   return { ...job, runsADay, laterRuns: later };
+}
+
+/** The text that a job or a hook is stored with. Throws a UsageError for what is wrong with it. */
+export function checkedMessage(request: Pick<JobRequest, "message" | "kind" | "skill" | "check">): string {
+  const { kind, skill, check } = request;
+  const message = request.message.trim() || (skill ? `Use the skill ${skill}.` : "");
+  if (!message) throw new UsageError("A job needs a message: the text to send, or the task to do.");
+  if (Math.max(message.length, check?.command.length ?? 0) > MAX_TEXT) {
+    throw new UsageError(`A job's text has at most ${MAX_TEXT} characters. Put the rest in a file or a skill.`);
+  }
+  if (skill && kind === "reminder") throw new UsageError("A reminder runs no skill. Make it a task.");
+  return message;
 }
 
 function nameFrom(text: string): string {

@@ -1,13 +1,13 @@
 // The notices that the schedule sends by itself, such as that a job was paused or that the budget is spent.
+import { isCaller } from "../../domain/callers.ts";
 import { isTerminal } from "../../domain/channel.ts";
-import { DEFAULT_SESSION, type Origin } from "../../domain/work.ts";
+import type { Origin } from "../../domain/work.ts";
 import { codeSpan } from "../../lib/text/backticks.ts";
 import { clip, oneLine } from "../../lib/text/clip.ts";
 import { startOfDay } from "../../lib/text/time.ts";
 import { takeReceipt } from "../../store/inbox.ts";
 import { saveJob, type Job } from "../../store/jobs.ts";
-import { ownerOrigin } from "../access/roles.ts";
-import { terminalOrigin } from "../access/terminal.ts";
+import { ownerOrTerminal } from "../access/terminal.ts";
 import type { Assistant, WorkSink } from "../assistant.ts";
 import { pausedJob } from "./jobs.ts";
 
@@ -25,9 +25,9 @@ export function notify(sink: WorkSink, origin: Origin, text: string): void {
   sink.submit({ kind: "note", origin, text: `The user has not seen this notice yet. Pass it on:\n${text}` });
 }
 
-/** Where to notify the owner: in `chat` if it is private, or else in their direct chat, or else in the terminal. */
+/** Where to notify the owner: in `chat` if it is theirs, or else in their direct chat, or else in the terminal. */
 export function ownersChat({ config, db }: Assistant, chat?: Origin): Origin {
-  return chat?.audience === "private" ? chat : (ownerOrigin(config, db) ?? terminalOrigin(db, DEFAULT_SESSION));
+  return chat?.audience === "private" && !isCaller(chat.address) ? chat : ownerOrTerminal(config, db);
 }
 
 /** Sends a notice at most once a day for each chat and topic, however many jobs it concerns. */

@@ -8,7 +8,7 @@ import type { Assistant, Frontend } from "../assistant.ts";
 import type { TurnContext } from "./context.ts";
 
 /** Only these answers go to a chat. A subagent's keeps its markers, for the turn that passes its report on. */
-const DELIVERED = new Set<Work["kind"]>(["message", "report", "job"]);
+const DELIVERED = new Set<Work["kind"]>(["message", "report", "job", "hook"]);
 
 export function namesFiles(work: Work, answer: string): boolean {
   return DELIVERED.has(work.kind) && mayNameFiles(answer);

@@ -1,5 +1,6 @@
 // Turns a file that came with a message into what the model is shown of it.
 import { systemNote } from "../../context/user-turn.ts";
+import { isApi } from "../../domain/callers.ts";
 import type { Attachment } from "../../domain/channel.ts";
 import { text, type Content } from "../../domain/messages.ts";
 import type { Origin } from "../../domain/work.ts";
@@ -41,7 +42,7 @@ export async function receiveAttachment(
       if (!words) throw new Error("no words could be made out");
       return { content: [systemNote("A voice note, transcribed:"), text(words)] };
     }
-    const path = saveDownload({ config, db }, policy, name, bytes);
+    const path = saveDownload({ config, db }, policy, name, bytes, { mayRepeat: isApi(address) });
     const saved = `Attached and saved (${formatSize(bytes.length)}): ${path}`;
     if (!isImage(bytes)) return { content: [systemNote(saved)] };
     const prepared = await prepareImage(bytes, signal);

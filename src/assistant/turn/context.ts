@@ -3,6 +3,7 @@ import type { Config } from "../../config/config.ts";
 import { choosePrefix, type Prefix } from "../../context/prefix.ts";
 import { readSources, type PromptSources } from "../../context/system.ts";
 import { toolsThatFit } from "../../context/tools-that-fit.ts";
+import { isApi, isCaller } from "../../domain/callers.ts";
 import { isTerminal } from "../../domain/channel.ts";
 import type { Model } from "../../domain/model.ts";
 import type { SkillSet } from "../../domain/skill.ts";
@@ -52,7 +53,7 @@ export async function prepareTurn(
   const policy = policyFor(config, audience, skills.folders);
   if (conversation.state.openNetwork) policy.network &&= "open";
 
-  const job = work.kind === "job" ? work.label : isBackground(work) ? work.kind : undefined;
+  const job = work.kind === "job" || work.kind === "hook" ? work.label : isBackground(work) ? work.kind : undefined;
   const account = (): Account => ({
     conversation: work.origin.conversation,
     turn: conversation.turn,
@@ -69,7 +70,7 @@ export async function prepareTurn(
     // A terminal waits for memory to be saved before it exits.
     fewerRetries: work.kind === "memory" && isTerminal(work.origin.address),
   });
-  const tools = assistant.tools.filter(({ spec }) => work.kind !== "memory" || MEMORY_TOOLS.has(spec.name));
+  const tools = assistant.tools.filter(({ spec }) => suits(work, spec.name));
 
   const specs = tools.map(({ spec }) => spec);
 
@@ -77,6 +78,7 @@ export async function prepareTurn(
   const compose = (contextWindow: number): Pick<TurnContext, "contextWindow" | "offered" | "sources" | "prefix"> => {
     const offered = toolsThatFit(specs, contextWindow);
     const sources = readSources(config, policy, skills, contextWindow, assistant.mcp.summary(audience));
+    if (work.kind === "message") sources.clientInstructions = work.client?.instructions;
     const missing = specs.filter((spec) => !offered.includes(spec)).map((spec) => spec.name);
     if (missing.length > 0) {
       sources.warnings.push(
@@ -119,6 +121,13 @@ async function skillsSuitingUser({ ranker }: Assistant, { skills, sources, polic
   const facts = Object.values(sources.memory).map((text) => text.replace(/^#.*|^<!--.*-->/gm, ""));
   const options = { audience: policy.audience, limit: SUITING_USER, likelyOnly: true };
   return (await ranker.rank(skills.offered, facts, options)).map(({ skill }) => skill.name);
+}
+
+function suits({ kind, origin: { address, byOwner } }: Work, tool: string): boolean {
+  if (kind === "memory") return MEMORY_TOOLS.has(tool);
+  // A caller has no chat that a later result could go to. The jobs of an owner's token go to the owner's chat.
+  if (tool === "spawn") return !isCaller(address);
+  return tool !== "cron" || !isCaller(address) || (isApi(address) && byOwner);
 }
 
 /** The preset that `/model` chose for a conversation, while the config still has it. */

@@ -1,9 +1,10 @@
 // Where files that people send are saved. They are never deleted for their age or size, so a full folder takes no more.
 import { randomUUID } from "node:crypto";
 import { join } from "node:path";
+import { fingerprint } from "../../lib/text/fingerprint.ts";
 import { formatSize } from "../../lib/text/format.ts";
 import { entriesOf, inspect } from "../../sandbox/disk.ts";
-import { writeBytes } from "../../sandbox/files.ts";
+import { readResolved, resolvePath, writeBytes } from "../../sandbox/files.ts";
 import type { Policy } from "../../sandbox/policy.ts";
 import { takeReceipt } from "../../store/inbox.ts";
 import { addToOutbox } from "../../store/outbox.ts";
@@ -17,9 +18,21 @@ const DAY_MS = 24 * 60 * 60_000;
 
 type Parts = Pick<Assistant, "config" | "db">;
 
-/** Saves a received file in the audience's `downloads` folder, and returns its path. `name` must be safe in a path. */
-export function saveDownload(parts: Parts, policy: Policy, name: string, bytes: Uint8Array): string {
+/**
+ * Saves a received file in the audience's `downloads` folder, and returns its path. `name` must be safe in a path. With
+ * `mayRepeat` the same file is saved only once, for an API client, which sends a chat's files again with each request.
+ */
+export function saveDownload(
+  parts: Parts,
+  policy: Policy,
+  name: string,
+  bytes: Uint8Array,
+  { mayRepeat = false } = {},
+): string {
   const folder = join(policy.folder, "downloads");
+  const pathFor = (id: string): string => join(folder, `chat-${id.slice(0, 6)}-${name}`);
+  const usual = mayRepeat ? pathFor(fingerprint(bytes)) : undefined;
+  if (usual && holds(policy, usual, bytes)) return usual;
   if (receivedBytes(folder) + bytes.length > MAX_BYTES) {
     if (policy.audience !== "private") tellOwnerOfFullFolder(parts, policy, folder);
     const fix = policy.audience === "private" ? "Ask me" : "Ask my owner";
@@ -28,7 +41,16 @@ export function saveDownload(parts: Parts, policy: Policy, name: string, bytes: 
         `${fix} to move or delete some of the files in it, and then send this one again.`,
     );
   }
-  return writeBytes(policy, join(folder, `chat-${randomUUID().slice(0, 6)}-${name}`), bytes);
+  return writeBytes(policy, usual && !inspect(usual) ? usual : pathFor(randomUUID()), bytes);
+}
+
+/** False also if the file is missing, or has been changed since. */
+function holds(policy: Policy, path: string, bytes: Uint8Array): boolean {
+  try {
+    return readResolved(resolvePath(policy, path, "read"), bytes.length).equals(bytes);
+  } catch {
+    return false;
+  }
 }
 
 function receivedBytes(folder: string): number {

@@ -52,7 +52,10 @@ export function toolContextFor(
     post: (reply) =>
       db.transaction(() => {
         frontend.post(origin, reply);
-        if (isBackground(work) && reply.kind === "message") submit(sentNote(origin, reply.text));
+        // The frontend makes the note for a hook, since that belongs in the owner's conversation.
+        if (isBackground(work) && work.kind !== "hook" && reply.kind === "message") {
+          submit(sentNote(origin, reply.text));
+        }
       }),
     ask,
     async approve(command, stop, { outlivesConversation = false } = {}) {

@@ -8,7 +8,7 @@ import { isTerminal } from "../../domain/channel.ts";
 import { callsOf, isAnswer, textOf, type AnyMessage } from "../../domain/messages.ts";
 import { ModelError, type Prompt } from "../../domain/model.ts";
 import { estimateTokens } from "../../domain/tokens.ts";
-import { isBackground, laneOf, type Work } from "../../domain/work.ts";
+import { endsItsSandbox, isBackground, laneOf, type Work } from "../../domain/work.ts";
 import { fingerprint } from "../../lib/text/fingerprint.ts";
 import { fullTime } from "../../lib/text/time.ts";
 import { instructionTokens } from "../../skills/load.ts";
@@ -107,7 +107,10 @@ export async function takeTurn(assistant: Assistant, sink: WorkSink, request: Tu
     const [, forward, ...more] = entries;
     if (forward && lastStep?.role === "user") await appendUserTurn(turn, [forward, ...more]);
   } else if (lastStep && !isBackground(work)) await appendReminder(turn);
-  else await appendUserTurn(turn, withBacklog(db, entries));
+  else {
+    await appendClientHistory(turn);
+    await appendUserTurn(turn, withBacklog(db, entries));
+  }
   warnOnce(turn);
 
   // 4. Run the loop. Each message is stored before the loop goes on.
@@ -142,8 +145,8 @@ export async function takeTurn(assistant: Assistant, sink: WorkSink, request: Tu
     },
     record,
   ).finally(async () => {
-    // Background work has no later turn that could use what it leaves running.
-    if (isBackground(work)) await assistant.shell.sandboxes.end(laneOf(work));
+    const reason = isBackground(work) ? undefined : "commands do not outlast a request to the API";
+    if (endsItsSandbox(work)) await assistant.shell.sandboxes.end(laneOf(work), reason);
     endTurn();
   });
 
@@ -160,6 +163,20 @@ export async function takeTurn(assistant: Assistant, sink: WorkSink, request: Tu
 function startsAfresh(work: Work, conversation: Conversation): boolean {
   const isRetry = work.kind === "job" && work.resumes;
   return isBackground(work) && !(isRetry && conversation.window.some(({ message }) => message.role === "tool"));
+}
+
+/** An API client's earlier messages open a conversation that is still empty. */
+async function appendClientHistory({
+  assistant,
+  context,
+  conversation,
+  work,
+  sink,
+  signal,
+}: ActiveTurn): Promise<void> {
+  if (work.kind !== "message" || !work.client?.earlier.length || conversation.turn !== undefined) return;
+  const { copyClientHistory } = await import("./client-history.ts");
+  await copyClientHistory(assistant, context, { ...work.client, origin: work.origin }, sink.frontend, signal);
 }
 
 /** Moves entries from the inbox into the history, in one step. The turn's own entry stays until it is answered. */

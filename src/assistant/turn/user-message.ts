@@ -23,6 +23,7 @@ import type { Assistant, Frontend } from "../assistant.ts";
 import { receiveAttachment } from "./attachments.ts";
 import type { TurnContext } from "./context.ts";
 import type { Entries } from "./gather.ts";
+import { payloadContent } from "./payload.ts";
 
 export const SUGGESTED = 5;
 /** A small context window gets fewer suggestions: one for this many tokens of it. */
@@ -77,6 +78,7 @@ export async function composeUserTurn(
     ...bodies.map((body) =>
       note(`<note>This skill has been called for. Follow it.</note>\n<skill>\n${body}\n</skill>`),
     ),
+    ...payloadContent(work, context.policy, maxResultChars(assistant, context)),
     ...withinImageLimits(received.flatMap((each) => each.content)),
     ...works.flatMap((each, index) => [
       ...(each === work ? [] : nextMessageNote(each, works[index - 1])),
@@ -96,7 +98,7 @@ export async function composeUserTurn(
 /** The skills that a message calls by name. A forwarded message calls none, since its words are somebody else's. */
 function invokedBy(work: Work, { skills }: TurnContext): Invocation[] {
   if (work.kind === "message") return work.input.forwardedFrom ? [] : invocationsIn(work.input.text, skills);
-  if (work.kind !== "job" || !work.skill) return [];
+  if (!("skill" in work) || !work.skill) return [];
   const skill = skills.find(work.skill);
   if (!skill || !isUsable(skill)) throw new Error(`The skill ${work.skill} is ${skill?.status ?? "gone"}.`);
   return [{ skill, via: "job", args: work.text }];

@@ -100,10 +100,14 @@ async function pass(
   } catch (error) {
     const message = mask(describeError(error));
     const status = statusOf(error);
-    if (status === 500 && !(error instanceof OperationError) && !context.env.outgoing.destroyed) {
+    if (
+      status === 500 &&
+      !(error instanceof OperationError || error instanceof HttpError) &&
+      !context.env.outgoing.destroyed
+    ) {
       log.error({ route: route.path, stack: readableStack(error) }, message);
     }
-    return context.json(route.errorBody?.(status, message) ?? { error: { message } }, status);
+    return context.json(route.errorBody?.(status, message, error) ?? { error: { message } }, status);
   }
 }
 

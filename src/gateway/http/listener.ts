@@ -6,10 +6,11 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Config } from "../../config/config.ts";
 import type { Health } from "../../domain/health.ts";
 import { describeError } from "../../lib/errors.ts";
+import { httpOrigin } from "../../lib/http/origin.ts";
 import type { Logger } from "../../lib/log.ts";
 import { claimPort } from "../../sandbox/network/own-ports.ts";
 import type { App } from "./app.ts";
-import { localOrigin, wrongPlace } from "./origins.ts";
+import { wrongPlace } from "./origins.ts";
 import type { Services } from "./route.ts";
 
 const STOP_MS = 1000;
@@ -73,7 +74,7 @@ export function openHttp(options: HttpOptions): HttpListener {
         });
       }
       const address = (await serving)?.address();
-      return typeof address === "object" && address ? localOrigin(address) : undefined;
+      return typeof address === "object" && address ? httpOrigin(address.address, address.port) : undefined;
     },
     async close() {
       (await serving)?.close().closeAllConnections();

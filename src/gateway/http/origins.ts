@@ -1,16 +1,11 @@
 // Which hosts the server answers for, and which pages may call it. Coming from this machine proves nothing, because
 // any page that the owner has open can make their browser send a request here.
 import type { IncomingMessage } from "node:http";
-import { isIP, type AddressInfo } from "node:net";
+import { isIP } from "node:net";
 import type { Config } from "../../config/config.ts";
 
-const LOOPBACK_FOR: Record<string, string> = { "0.0.0.0": "127.0.0.1", "::": "::1" };
-
-/** Where a browser on this machine reaches the server. */
-export function localOrigin({ address, port, family }: AddressInfo): string {
-  const host = LOOPBACK_FOR[address] ?? address;
-  return `http://${family === "IPv6" ? `[${host}]` : host}:${port}`;
-}
+/** What a container, such as Open WebUI's, calls the machine that it runs on. Nobody can register these names. */
+const CONTAINER_HOSTS = ["host.docker.internal", "host.containers.internal"];
 
 /** Why a request is refused, if it is for another host or comes from a page of another origin. */
 export function wrongPlace(
@@ -41,5 +36,8 @@ export function wrongPlace(
  * port is left free, as a tunnel or a container may change it.
  */
 function isOwnName(hostname: string, listeningOn: string): boolean {
-  return hostname === "localhost" || hostname === listeningOn.toLowerCase() || isIP(hostname.replace(/[[\]]/g, "")) > 0;
+  return (
+    ["localhost", listeningOn.toLowerCase(), ...CONTAINER_HOSTS].includes(hostname) ||
+    isIP(hostname.replace(/[[\]]/g, "")) > 0
+  );
 }

@@ -44,7 +44,7 @@ export interface Route<Caller = unknown> {
   /** 64 KB, if absent. */
   maxBodyBytes?: number;
   /** The JSON of a failure, where it is not `{ error: { message } }`. */
-  errorBody?(status: number, message: string): object;
+  errorBody?(status: number, message: string, error: unknown): object;
   /** The errors of lib/errors.ts become 400, 404, 409 and 500. For another status, throw an `HttpError`. */
   handle(call: Call, caller: Caller): Response | Promise<Response>;
 }
@@ -63,6 +63,11 @@ export class HttpError extends Error {
     super(message);
     this.status = status;
   }
+}
+
+/** What follows "Bearer" in the Authorization header, or nothing. */
+export function bearerOf({ context }: Call): string {
+  return /^Bearer +(\S+)$/i.exec(context.req.header("authorization") ?? "")?.[1] ?? "";
 }
 
 /** The body as checked JSON. An empty body counts as `{}`. */

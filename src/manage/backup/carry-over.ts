@@ -25,7 +25,7 @@ const TABLES = [
 /** Somebody whom the backup lets in, and who has been revoked since. */
 export interface RevokedPerson {
   name: string;
-  /** What let them in: their `channel:id` if they were paired, or the config key that listed them. */
+  /** What let them in: their `channel:id` if they were paired, the config key that listed them, or their kind of caller. */
   admittedAs: string;
 }
 

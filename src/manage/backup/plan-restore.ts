@@ -24,6 +24,7 @@ import {
   relocateDatabase,
   type Moves,
 } from "./relocate.ts";
+import { adaptCallers } from "./restored-callers.ts";
 import { adaptConfig } from "./restored-config.ts";
 import { setAsideWaitingWork, type SetAside } from "./waiting-work.ts";
 
@@ -65,6 +66,7 @@ export async function planRestore(given: string, place: ConfigOptions, task: Lon
       const isSameBot = manifest?.botId === botIdOf(paths.state);
       staysRevoked.push(...adaptConfig(join(unpacked, PARTS.config), paths, rewrite, isSameBot ? present : undefined));
     }
+    staysRevoked.push(...adaptCallers(join(unpacked, PARTS.state), paths.state));
     const snapshot = listSnapshots(paths.state).find(({ path }) => path === file);
     return {
       kind: manifest ? "archive" : "snapshot",

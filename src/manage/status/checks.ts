@@ -28,6 +28,7 @@ import { listJobs } from "../../store/jobs.ts";
 import { countMessagesToEmbed, embeddingsProblem } from "../../store/vectors.ts";
 import { pendingImport } from "../import/sources.ts";
 import { listServers } from "../mcp.ts";
+import { examineCallers } from "./callers.ts";
 import { examineChannels, type GatewayState, gatewayState } from "./channels.ts";
 import { error, examine, warning, type StatusFinding, type Problem } from "./finding.ts";
 
@@ -53,6 +54,7 @@ export async function examineAll(config: Config, db: Database, live: boolean): P
       ? [examine("mcp", (problems) => mcpCheck(config, problems))]
       : []),
     examine("jobs", (problems) => jobsCheck(config, db, gateway, problems)),
+    ...examineCallers(config, db, gateway),
     examine("gateway", (problems) => gatewayCheck(config, gateway, problems)),
     examine("spent", (problems) => spendCheck(config, db, problems)),
   ]);
