@@ -22,7 +22,9 @@ export interface IndexedSkills {
   recheckBatches: number[][];
 }
 
-const BATCH = 64;
+/** How many skills are checked for changes with each message, twice over, and how many are indexed between other work. */
+const RECHECK_BATCH = 64;
+const INDEX_BATCH = 400;
 
 /** An examples file can change while the list does not. Checks the first batch each time, and the others in turn. */
 export function recheckIndex(indexed: IndexedSkills): void {
@@ -49,40 +51,44 @@ export async function indexSkills(db: Database, skills: Skill[]): Promise<Indexe
     if (gone.length > 0) index.deleteEntries(db, gone);
   });
   const hasExamples = (at: number): number => Math.sign(indexed.entries[at]?.sizes[2] ?? 0);
-  indexed.recheckBatches = batches(positions.sort((a, b) => hasExamples(b) - hasExamples(a)));
+  indexed.recheckBatches = batches(
+    positions.sort((a, b) => hasExamples(b) - hasExamples(a)),
+    RECHECK_BATCH,
+  );
   return indexed;
 }
 
-function batches<T>(items: T[]): T[][] {
-  return Array.from({ length: Math.ceil(items.length / BATCH) }, (_, at) => items.slice(at * BATCH, (at + 1) * BATCH));
+function batches<T>(items: T[], size: number): T[][] {
+  return Array.from({ length: Math.ceil(items.length / size) }, (_, at) => items.slice(at * size, (at + 1) * size));
 }
 
 async function eachBatch<T>(items: T[], work: (batch: T[]) => void): Promise<void> {
-  for (const [at, batch] of batches(items).entries()) {
+  for (const [at, batch] of batches(items, INDEX_BATCH).entries()) {
     if (at > 0) await setImmediate();
     work(batch);
   }
 }
 
 /** Raise this when the way of making terms changes. Every skill is then indexed again. */
-const INDEX_VERSION = 2;
+const INDEX_VERSION = 3;
 const MAX_TEXT = 4000;
-const OPENING = 2000;
+const OPENING = 600;
 
 function refresh({ db, skills, entries, byId }: IndexedSkills, positions: number[]): void {
   const batch = positions.flatMap((at) => skills[at] ?? []);
   const found = index.findEntries(db, batch);
   const stale = batch.flatMap((skill, at) => {
-    const stamp = `${INDEX_VERSION} ${skill.stamp} ${examplesStamp(skill)}`;
+    const ofExamples = examplesStamp(skill);
+    const stamp = `${INDEX_VERSION} ${skill.stamp} ${ofExamples}`;
     if (found[at]?.stamp === stamp) return [];
     const body = termsOrNone(() => bodyTerms(readBody(skill)));
-    const examples = termsOrNone(() => writtenExamples(skill));
+    const examples = ofExamples ? termsOrNone(() => writtenExamples(skill)) : [];
     const entry = { file: skill.file, name: skill.name, head: headTerms(skill) };
     // If a file could not be read for now, store an empty stamp, so that the skill is indexed again next time.
     return { ...entry, stamp: body && examples ? stamp : "", body: body ?? [], examples: examples ?? [] };
   });
-  if (stale.length > 0) index.saveEntries(db, stale);
-  const current = stale.length > 0 ? index.findEntries(db, batch) : found;
+  const saved = stale.length > 0 ? index.saveEntries(db, stale) : [];
+  const current = saved.length === batch.length ? saved : saved.length > 0 ? index.findEntries(db, batch) : found;
   positions.forEach((position, at) => {
     const entry = current[at] ?? null;
     entries[position] = entry;
@@ -99,8 +105,9 @@ export function headTerms({ name, alias, description, tags = [] }: Skill): strin
  * cost.
  */
 function bodyTerms(body: string): string[] {
-  const headings = body.slice(OPENING).match(/^##+ .*/gm) ?? [];
-  return terms([body.slice(0, OPENING), ...headings].join("\n").slice(0, MAX_TEXT));
+  const opening = body.slice(0, OPENING);
+  const headings = body.slice(opening.lastIndexOf("\n") + 1).match(/^##+ .*/gm) ?? [];
+  return terms([opening, ...headings].join("\n").slice(0, MAX_TEXT));
 }
 
 /** Empty for a broken file, so that the skill is still found by its other fields. Undefined for a temporary error. */

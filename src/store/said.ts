@@ -131,8 +131,11 @@ export function inScope(scope: Scope): string {
   return scope === "everyone" ? "?1 NOT NULL" : "said.audience = ?1";
 }
 
+/** About how many messages there are. Adding up the conversations' lengths is much faster than counting. */
 export function countSaid(db: Database, scope: Scope): number {
-  return db.get<{ count: number }>(`SELECT count(*) AS count FROM said WHERE ${inScope(scope)}`, scope)?.count ?? 0;
+  const sql = `SELECT total((SELECT max(position) + 1 FROM said WHERE conversation = c.id)) AS count
+               FROM conversations c WHERE ?1 IN ('everyone', c.audience)`;
+  return db.get<{ count: number }>(sql, scope)?.count ?? 0;
 }
 
 /** The ids of a period's messages, the oldest first. */

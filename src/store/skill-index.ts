@@ -46,34 +46,33 @@ export function findEntries(db: Database, skills: Identity[]): (IndexEntry | nul
   return JSON.parse(found?.entries ?? "[]") as (IndexEntry | null)[];
 }
 
-export function saveEntries(db: Database, skills: SkillTerms[]): void {
-  const rows = skills.map((skill) => {
-    const fields = [skill.head, skill.body, skill.examples.flatMap((example) => example.split(" "))];
-    return { ...skill, sizes: fields.map((terms) => terms.length), tokens: fields.map(tokensOf).join(" ") };
+/** Returns their entries, in the order given. */
+export function saveEntries(db: Database, skills: SkillTerms[]): (IndexEntry | null)[] {
+  const fields = skills.map(({ head, body, examples }) => [head, body, examples.flatMap((each) => each.split(" "))]);
+  const rows = skills.map(({ file, name, stamp, examples }, at) => {
+    return [file, name, stamp, fields[at]?.map((terms) => terms.length), examples];
   });
-  db.transaction(() => {
-    const ids = rows.map(({ file, name, stamp, sizes, examples }) =>
-      db.get<{ id: number }>(
-        `INSERT INTO indexed_skills (file, name, stamp, sizes, examples) VALUES (?1, ?2, ?3, ?4, ?5)
-         ON CONFLICT DO UPDATE SET stamp = ?3, sizes = ?4, examples = ?5 RETURNING id`,
-        file,
-        name,
-        stamp,
-        JSON.stringify(sizes),
-        JSON.stringify(examples),
-      ),
+  return db.transaction(() => {
+    db.run(
+      `INSERT INTO indexed_skills (file, name, stamp, sizes, examples)
+       SELECT value ->> 0, value ->> 1, value ->> 2, value -> 3, value -> 4 FROM json_each(?) WHERE true
+       ON CONFLICT DO UPDATE SET stamp = excluded.stamp, sizes = excluded.sizes, examples = excluded.examples`,
+      JSON.stringify(rows),
     );
-    // A separate loop, because each statement above would make FTS5 flush its pending rows to a new segment.
-    for (const [at, { tokens }] of rows.entries()) {
-      db.run("REPLACE INTO skill_terms (rowid, tokens) VALUES (?, ?)", ids[at]?.id, tokens);
+    const entries = findEntries(db, skills);
+    for (const [at, entry] of entries.entries()) {
+      db.run("REPLACE INTO skill_terms (rowid, tokens) VALUES (?, ?)", entry?.id, fields[at]?.map(tokensOf).join(""));
     }
+    return entries;
   });
 }
 
 function tokensOf(terms: string[], field: number): string {
   const counts = new Map<string, number>();
   for (const term of terms) counts.set(term, (counts.get(term) ?? 0) + 1);
-  return Array.from(counts, ([term, count]) => `${term}_${field}_${count}`).join(" ");
+  let tokens = "";
+  counts.forEach((count, term) => (tokens += `${term}_${field}_${count} `));
+  return tokens;
 }
 
 /** The indexed skills other than these. */

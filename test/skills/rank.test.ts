@@ -209,7 +209,7 @@ describe("the index", () => {
   });
 
   test("is built between other work, also for two messages at once", async () => {
-    const skills = [...many(150), ...pair()];
+    const skills = [...many(410), ...pair()];
     let interleaved = false;
     setImmediate(() => (interleaved = true));
     expect(await Promise.all([names(skills, "harbour"), names(skills, "pottery")])).toEqual([["tides"], ["kiln"]]);

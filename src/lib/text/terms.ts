@@ -33,12 +33,12 @@ const unspacedRun = (): RegExp => (compiled ??= new RegExp(UNSPACED, "u"));
 
 /** The words by which a text is found: stems in lower case without accents, in order and with repeats. */
 export function terms(text: string): string[] {
-  return collect(text, "telling");
+  return collect(text, false);
 }
 
 /** As `terms`, with the stop words too. */
 export function allTerms(text: string): string[] {
-  return collect(text, "all");
+  return collect(text, true);
 }
 
 export function hasUnspacedScript(text: string): boolean {
@@ -60,35 +60,34 @@ interface Term {
   isStopWord: boolean;
 }
 
-interface RunTerms {
-  all: string[];
-  /** Without the stop words. */
-  telling: string[];
-}
+// Stemming is most of the cost, and most words are repeats. Most runs give one term, which is kept without a list.
+type TermCache = Map<string, string | string[]>;
+const [tellingCache, allCache]: [TermCache, TermCache] = [new Map(), new Map()];
+const MAX_CACHED = 50_000;
+/** V8 keeps a longer substring as a view, which would hold its whole text in memory. */
+const MAX_CACHED_LENGTH = 12;
 
-function collect(text: string, which: keyof RunTerms): string[] {
+function collect(text: string, withStopWords: boolean): string[] {
+  const cache = withStopWords ? allCache : tellingCache;
   const found: string[] = [];
   for (const run of text.match(/[A-Za-z\d\x80-\uffff]+/g) ?? []) {
-    for (const term of (termCache.get(run) ?? computeAndCache(run))[which]) found.push(term);
+    let own = cache.get(run);
+    if (own === undefined) {
+      own = termsOfRun(run, withStopWords);
+      if (cache.size >= MAX_CACHED) cache.clear();
+      if (run.length <= MAX_CACHED_LENGTH) cache.set(run, own);
+    }
+    if (typeof own === "string") found.push(own);
+    else for (const term of own) found.push(term);
   }
   return found;
 }
 
-// Stemming is most of the cost, and most words are repeats.
-const termCache = new Map<string, RunTerms>();
-const MAX_CACHED = 40_000;
-/** V8 keeps a longer substring as a view, which would hold its whole text in memory. */
-const MAX_CACHED_LENGTH = 12;
-
-function computeAndCache(run: string): RunTerms {
+function termsOfRun(run: string, withStopWords: boolean): string | string[] {
   // Most text is ASCII, and Unicode's classes are slow both to compile and to match.
   const found = NOT_ASCII.test(run) ? unicodeTerms(run) : wordTerms(run);
-  const all = found.map(({ term }) => term);
-  const hasStopWord = found.some(({ isStopWord }) => isStopWord);
-  const result = { all, telling: hasStopWord ? all.filter((_, at) => !found[at]?.isStopWord) : all };
-  if (termCache.size >= MAX_CACHED) termCache.clear();
-  if (run.length <= MAX_CACHED_LENGTH) termCache.set(run, result);
-  return result;
+  const kept = found.filter(({ isStopWord }) => withStopWords || !isStopWord).map(({ term }) => term);
+  return (kept.length === 1 && kept[0]) || kept;
 }
 
 function unicodeTerms(text: string): Term[] {

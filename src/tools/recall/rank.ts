@@ -20,9 +20,9 @@ const AFTERMATH_MS = 7 * 86_400_000;
 /** Messages that are further apart than this are not about the same thing. */
 const PAUSE_MS = 6 * 3_600_000;
 /** Meaning counts `from` so many standard deviations on, and each further one adds this `weight` of a rare word. */
-const MEANING = { from: 1, weight: 0.1 };
+const MEANING = { from: 1, weight: 0.2 };
 /** How many messages, the best by their own words, are scored together with their neighbours. */
-const CANDIDATES = 300;
+const CANDIDATES = 200;
 
 export interface MessageQuery {
   scope: Scope;
@@ -48,7 +48,7 @@ export interface ScoredMessage extends IndexedMessage {
 /** One reason to return a message, such as a term that it holds. */
 interface Clue {
   weight: number;
-  /** The ids of the messages to which it applies. */
+  /** The ids of the messages to which it applies, in rising order. */
   ids: number[];
 }
 
@@ -56,7 +56,7 @@ interface Clue {
 export function rankMessages(db: Database, query: MessageQuery): ScoredMessage[] {
   const { scope, periods } = query;
   const total = countSaid(db, scope);
-  const idf = (count: number): number => Math.log(1 + (total - count + 0.5) / (count + 0.5));
+  const idf = (count: number): number => Math.log(1 + (Math.max(0, total - count) + 0.5) / (count + 0.5));
   const clues = Array.from(query.terms, ([term, weight]): Clue => {
     const ids = messagesWithTerm(db, scope, term);
     return { ids, weight: weight * idf(ids.length) };
@@ -88,23 +88,25 @@ export function rankMessages(db: Database, query: MessageQuery): ScoredMessage[]
 }
 
 function bestByOwnWords(clues: Clue[], during: number[], { allows }: MessageQuery): number[] {
-  const highest = [during, ...clues.map(({ ids }) => ids)].reduce(
-    (most, ids) => ids.reduce((a, b) => Math.max(a, b), most),
-    0,
+  // The ids of a clue are in rising order, and those of a period need not be.
+  const highest = Math.max(
+    during.reduce((a, b) => Math.max(a, b), 0),
+    ...clues.map(({ ids }) => ids.at(-1) ?? 0),
   );
   const scores = new Float32Array(highest + 1);
-  for (const { ids, weight } of clues) for (const id of ids) scores[id] = (scores[id] ?? 0) + weight;
-  for (const id of during) scores[id] = (scores[id] ?? 0) * NAMED_TIME + Number.EPSILON;
+  for (const { ids, weight } of clues) ids.forEach((id) => (scores[id] = (scores[id] ?? 0) + weight));
+  during.forEach((id) => (scores[id] = (scores[id] ?? 0) * NAMED_TIME + Number.EPSILON));
 
-  const found: number[] = [];
-  for (let id = highest; id > 0; id--) if (scores[id] && allows(id)) found.push(id);
-  // Sorting plain numbers is much faster than sorting by a function.
-  const lowest = new Float32Array(found.map((id) => scores[id] ?? 0)).toSorted().at(-CANDIDATES) ?? 0;
-  const [better, tied] = [
-    found.filter((id) => (scores[id] ?? 0) > lowest),
-    found.filter((id) => scores[id] === lowest),
-  ];
-  return [...better, ...tied.slice(0, CANDIDATES - better.length)];
+  // From the newest on. The list is cut back whenever it has doubled, and after that only a better message gets in.
+  let best: number[] = [];
+  let lowest = 0;
+  const cut = (): number[] => best.toSorted((a, b) => (scores[b] ?? 0) - (scores[a] ?? 0)).slice(0, CANDIDATES);
+  for (let id = highest; id > 0; id--) {
+    if ((scores[id] ?? 0) <= lowest || !allows(id) || best.push(id) < 2 * CANDIDATES) continue;
+    best = cut();
+    lowest = scores[best.at(-1) ?? 0] ?? 0;
+  }
+  return cut();
 }
 
 /** Joins each message to its neighbours. They come in the order of their conversations. */
@@ -121,13 +123,10 @@ export function linked(rows: IndexedMessage[], { allows }: Pick<MessageQuery, "a
 }
 
 function addScores(messages: ScoredMessage[], clues: Clue[]): void {
-  const byId = new Map(messages.map((message) => [message.id, message]));
   const averageSize = messages.reduce((sum, { size }) => sum + size, 0) / messages.length || 1;
   for (const { ids, weight } of clues) {
     const frequencies = new Map<ScoredMessage, number>();
-    for (const id of ids) {
-      const holder = byId.get(id);
-      if (!holder) continue;
+    for (const holder of messages.filter(({ id }) => includes(ids, id))) {
       holder.matches = true;
       const frequency = 1 / (1 - B + (B * holder.size) / averageSize);
       for (const [message, share] of sharesFrom(holder)) {
@@ -136,6 +135,17 @@ function addScores(messages: ScoredMessage[], clues: Clue[]): void {
     }
     for (const [message, frequency] of frequencies) message.score += (weight * frequency * (K1 + 1)) / (frequency + K1);
   }
+}
+
+/** A binary search, since a common word is in very many messages. */
+function includes(rising: number[], id: number): boolean {
+  let low = 0;
+  for (let high = rising.length; low < high;) {
+    const middle = (low + high) >>> 1;
+    if ((rising[middle] ?? 0) < id) low = middle + 1;
+    else high = middle;
+  }
+  return rising[low] === id;
 }
 
 function addMeaning(messages: ScoredMessage[], nearest: Map<number, number>, rareWord: number): void {

@@ -6,7 +6,15 @@ import { findTime, type NamedTime, type Period } from "../../lib/text/periods.ts
 import { allTerms, terms, weightOf } from "../../lib/text/terms.ts";
 import type { Meaning } from "../../models/embeddings/meaning.ts";
 import type { Database } from "../../store/database.ts";
-import { messagesDuring, readSaid, withNeighbours, type SaidMessage, type Scope } from "../../store/said.ts";
+import {
+  countSaid,
+  messagesDuring,
+  messagesWithTerm,
+  readSaid,
+  withNeighbours,
+  type SaidMessage,
+  type Scope,
+} from "../../store/said.ts";
 import { linked, rankMessages, type ScoredMessage } from "./rank.ts";
 
 const MAX_QUERY = { characters: 1000, terms: 32 };
@@ -17,6 +25,8 @@ const OVERVIEW_EXCERPT = 250;
 const HITS_WITH_BOTH_SIDES = 3;
 /** A hit with less than this share of the best score is noise. */
 const NOISE = 0.1;
+/** A name is usual when it is in this share of all messages, and in at least so many. */
+const USUAL_NAME = { share: 0.05, count: 10 };
 const OVERVIEW_HITS = 16;
 const HITS_BESIDE_OVERVIEW = 3;
 /** How many messages on each side `openAround` shows. */
@@ -88,7 +98,7 @@ export async function searchSaid(searcher: Searcher, request: SearchRequest, roo
   // "The trip in March" may have been planned in January, and April may be a person, so such a name is a word too.
   const name = terms(time?.name ?? "");
   if (subject.length > 0) {
-    const nearest = await meaning?.nearestMessages(scope, query, asker, allows);
+    const nearest = await meaning?.nearestMessages(scope, withoutUsualNames(searcher, query), asker, allows);
     return { hits: hitsFor([...subject, ...name], time?.periods ?? [], nearest) };
   }
   const result = overview(searcher, time?.periods ?? (limits ? [limits] : []), allows);
@@ -107,6 +117,19 @@ function readQuery(typed: string): { time: NamedTime | undefined; subject: strin
   const names = rest.match(/(?<=[a-z,] )[A-Z][A-Za-z]+/g) ?? [];
   const subject = [...terms(rest), ...allTerms(names.join(" "))];
   return { time, subject: subject.length > 0 || time ? subject : allTerms(query) };
+}
+
+/**
+ * Drops the names that come up all the time, such as the user's own. A name weighs heavily in an embedding, so the
+ * nearest messages would be the greetings.
+ */
+function withoutUsualNames({ db, scope }: Searcher, query: string): string {
+  const usual = Math.max(USUAL_NAME.count, countSaid(db, scope) * USUAL_NAME.share);
+  const rest = query.slice(0, MAX_QUERY.characters).replace(/(\p{Lu}\p{L}+)(?:['’]s)? ?/gu, (whole, name: string) => {
+    const [term] = terms(name);
+    return term && messagesWithTerm(db, scope, term).length > usual ? "" : whole;
+  });
+  return terms(rest).length > 0 ? rest : query;
 }
 
 function limitsOf({ after, before }: SearchRequest): Period | undefined {
