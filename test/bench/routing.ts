@@ -8,12 +8,12 @@
 import { createHash } from "node:crypto";
 import { readFileSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { previewPrompt } from "../../src/context/preview.ts";
 import { percent, searchOptions, withSearchBench } from "./search-bench.ts";
 
 const SEED = 1;
 const EXAMPLES = 5;
 const LIBRARY = 1000;
+const SAMPLE_TOKENS = 1500;
 
 const { input, tuning, ...options } = searchOptions("test/bench/routing.ts INPUT [--tuning]");
 const readLines = (file: string) =>
@@ -97,9 +97,18 @@ await withSearchBench(options, async (assistant, home) => {
     for (const [key, label] of Object.entries(languages)) {
       await measure(`${label}: nothing is suggested where none fits`, idle, (names) => Number(!names.length), key);
     }
-    const { text } = previewPrompt(assistant, await assistant.skills("private")).summary;
-    const described = (_, { skills }) => Number(skills.some((name) => text.includes(`\n- ${name}:`)));
-    await measure("a right skill is described in a new installation's prompt", wanting, described, "en");
+    const { text } = (await assistant.skills("private")).summary({
+      budget: SAMPLE_TOKENS,
+      favourites: [],
+      inPrompt: [],
+    });
+    const listed = Array.from(text.matchAll(/^- ([^:\n]+)/gm), (line) => line[1]);
+    await measure(
+      `a right skill is in a list of ${SAMPLE_TOKENS} tokens`,
+      wanting,
+      (_, request) => anyRight(listed, request),
+      "en",
+    );
   }
 
   await (statSync(input).isDirectory() ? toolE() : everyday());

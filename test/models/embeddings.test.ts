@@ -104,6 +104,25 @@ test("a text that the service refuses is shortened, and holds up no other", asyn
   expect(await said("hound")).toEqual([expect.stringMatching(/^puppy/)]);
 });
 
+test("a skill that the service always refuses is given up, and is still found by its words", async () => {
+  const { service, db, meaning, assistant, skills } = await setUp();
+  service.maxCharacters = 10;
+  const kiln = (await assistant.skills("private")).find("kiln");
+  await meaning.index([kiln]);
+  expect(embeddingsProblem(db)).toBeUndefined();
+  expect(service.rejections).toHaveLength(1);
+  service.maxCharacters = Infinity;
+  expect(await skills("pottery")).toEqual(["kiln"]);
+  expect(service.texts().filter((each) => each.startsWith("kiln"))).toEqual([]);
+});
+
+test("a name that is in many messages is left out of what is embedded for a search", async () => {
+  const { service, say, said } = await setUp();
+  for (let at = 0; at < 12; at++) say("a", `Thanks, Ann! ${at}`);
+  await said("Ann's hound in Leith");
+  expect(service.texts()).toContain("hound in Leith");
+});
+
 test("a long message is found by a later part, within its audience, without its secrets, until it is deleted", async () => {
   const { service, db, meaning, say } = await setUp();
   const id = say("a", `${service.config.providers.vectors.apiKey} ${"and so on ".repeat(300)} puppy`);

@@ -53,6 +53,7 @@ export interface Meaning {
 export function openMeaning(config: Config, db: Database, { mask }: Secrets, log: Logger): Meaning {
   const closed = new AbortController();
   let isStopping = false;
+  let logged: string | undefined;
   let retry: NodeJS.Timeout | undefined;
   const indexer = new Indexer({
     config,
@@ -83,7 +84,8 @@ export function openMeaning(config: Config, db: Database, { mask }: Secrets, log
     } catch {
       // The database is at fault, and whatever else uses it will say so.
     }
-    log.warn({}, `Embeddings are not at work, so searches go by words: ${problem}`);
+    if (problem !== logged) log.warn({}, `Embeddings are not at work, so searches go by words: ${problem}`);
+    logged = problem;
   }
 
   /** Runs `work` in the background. Whoever asks while it runs shares one more run after it. */

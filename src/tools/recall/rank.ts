@@ -22,7 +22,7 @@ const PAUSE_MS = 6 * 3_600_000;
 /** Meaning counts `from` so many standard deviations on, and each further one adds this `weight` of a rare word. */
 const MEANING = { from: 1, weight: 0.2 };
 /** How many messages, the best by their own words, are scored together with their neighbours. */
-const CANDIDATES = 200;
+const CANDIDATES = 100;
 
 export interface MessageQuery {
   scope: Scope;
@@ -111,9 +111,11 @@ function bestByOwnWords(clues: Clue[], during: number[], { allows }: MessageQuer
 
 /** Joins each message to its neighbours. They come in the order of their conversations. */
 export function linked(rows: IndexedMessage[], { allows }: Pick<MessageQuery, "allows">): ScoredMessage[] {
-  const messages = rows.flatMap((row): ScoredMessage[] =>
-    allows(row.id) ? [{ ...row, score: 0, matches: false }] : [],
-  );
+  const messages = rows
+    .filter(({ id }) => allows(id))
+    .map((row): ScoredMessage =>
+      Object.assign(row, { score: 0, matches: false, previous: undefined, next: undefined }),
+    );
   for (const [at, message] of messages.entries()) {
     const next = messages[at + 1];
     const follows = next?.conversation === message.conversation && next.position === message.position + 1;
