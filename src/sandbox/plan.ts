@@ -7,7 +7,7 @@ import { fingerprint } from "../lib/text/fingerprint.ts";
 import { shellWord } from "../lib/text/shell-word.ts";
 import type { Confiner } from "./confine/confiner.ts";
 import { perlCommand, systemProgram } from "./confine/system.ts";
-import { fileSystemViewOf } from "./confine/view.ts";
+import { fileSystemViewOf, machineViewOf, type MachineView } from "./confine/view.ts";
 import {
   certificateEnvironment,
   findProgram,
@@ -30,15 +30,29 @@ const USUAL_TERMINAL = { rows: 40, columns: 120 };
 
 export type Planner = (request: ShellCommand, confiner: Confiner | undefined) => Promise<CommandPlan>;
 
+interface Surroundings {
+  env: Environment;
+  machine: MachineView;
+}
+
 export function createPlanner(config: Config, secrets: Secrets): Planner {
   const trust = openTrust(config);
-  /** A policy is made for one turn, and so is this. */
-  const environments = new WeakMap<Policy, Environment>();
+  /** A policy is made for one turn, and so is this. It is made again if the owner opens a folder for writing. */
+  const known = new WeakMap<Policy, Surroundings & { writable: number }>();
 
-  function environmentFor(policy: Policy): Environment {
-    const env = environments.get(policy) ?? sandboxEnvironment(config, policy);
-    environments.set(policy, env);
-    return env;
+  function surroundingsOf(policy: Policy): Surroundings {
+    const earlier = known.get(policy);
+    if (earlier?.writable === policy.writable.length) return earlier;
+    const env = sandboxEnvironment(config, policy);
+    const named = [HELPERS, ...(env.SSL_CERT_DIR?.split(":") ?? [])];
+    const machine = machineViewOf(policy, {
+      home: config.paths.home,
+      path: env.PATH ?? "",
+      named,
+      agentFolders: agentFoldersOf(config, policy),
+    });
+    known.set(policy, { env, machine, writable: policy.writable.length });
+    return { env, machine };
   }
 
   return async ({ text, cwd, policy, loaded, background = false, tty, outside, ask, onContact }, confiner) => {
@@ -51,15 +65,14 @@ export function createPlanner(config: Config, secrets: Secrets): Planner {
       ...grants.map(({ name, value }) => [name, value] as const),
       ...standIns.map(({ name, standIn }) => [name, standIn] as const),
     ]);
-    const base = confiner ? environmentFor(policy) : unconfinedEnvironment(config, policy);
+    const surroundings = confiner && surroundingsOf(policy);
+    const base = surroundings?.env ?? unconfinedEnvironment(config, policy);
     const certificates = (confiner ?? authority) && certificateEnvironment(trust, policy, authority?.cert);
     const variables = { ...base, ...(tty && { TERM: "xterm" }), ...granted, ...certificates };
     // These three tie a command to its sandbox, so no grant changes them.
     Object.assign(variables, { PATH: base.PATH, HOME: base.HOME, TMPDIR: base.TMPDIR });
 
-    const agentFolders = policyFor(config, "private").writable;
-    const named = [HELPERS, ...(base.SSL_CERT_DIR?.split(":") ?? [])];
-    const machine = { home: config.paths.home, path: base.PATH ?? "", named, agentFolders };
+    const agentFolders = agentFoldersOf(config, policy);
     const argv = [findProgram("bash", "/bin:/usr/bin") ?? "/bin/sh", "-c", text];
     const inTerminal = tty ? terminalWrapper(tty === true ? USUAL_TERMINAL : tty, agentFolders) : undefined;
     // Only bubblewrap has terminals of its own. Elsewhere the terminal is made outside, and the command confined in it.
@@ -77,7 +90,8 @@ export function createPlanner(config: Config, secrets: Secrets): Planner {
       wrap: isDirect ? inTerminal : undefined,
       perl: isDirect ? undefined : perlCommand(agentFolders),
       takesInput: background,
-      confined: confiner && { confiner, view: fileSystemViewOf(forCommands(policy, loaded), machine) },
+      confined: confiner &&
+        surroundings && { confiner, view: fileSystemViewOf(forCommands(policy, loaded), surroundings.machine) },
       rawSecrets: fingerprint(JSON.stringify(grants.filter(({ form }) => form === "raw"))),
       env(proxyAddress) {
         const usersProxy = network === "open" && !proxyAddress ? proxyEnvironment(config.env, granted) : {};
@@ -98,6 +112,11 @@ export function createPlanner(config: Config, secrets: Secrets): Planner {
       ask,
     };
   };
+}
+
+/** Where the owner's agent can write. No program is taken from there, whichever audience the command is for. */
+function agentFoldersOf(config: Config, policy: Policy): string[] {
+  return (policy.audience === "private" ? policy : policyFor(config, "private")).writable;
 }
 
 function networkOf({ network }: Policy, confiner: Confiner | undefined): CommandPlan["network"] {

@@ -10,12 +10,13 @@ import type { Origin } from "../domain/work.ts";
 import { UsageError } from "../lib/errors.ts";
 import { recordWritable } from "../store/command-times.ts";
 import type { Database } from "../store/database.ts";
-import { findConfiner, type Confiner } from "./confine/confiner.ts";
+import { findConfiner, likelyConfiner, type Confiner } from "./confine/confiner.ts";
 import type { Contact } from "./network/egress.ts";
 import { createPlanner } from "./plan.ts";
 import type { Policy } from "./policy.ts";
 import { SandboxPool } from "./pool.ts";
 import type { Command, End } from "./processes/command.ts";
+import { DidNotStart } from "./processes/runner.ts";
 import type { Ask } from "./questions.ts";
 import type { CommandPlan, Sandbox } from "./sandbox.ts";
 
@@ -62,6 +63,14 @@ export interface CommandResult {
   plan: CommandPlan;
 }
 
+export interface Started {
+  command: Command;
+  plan: CommandPlan;
+  sandbox: Sandbox;
+}
+
+type Finder = () => Promise<Confiner | undefined>;
+
 export type Confinement = Confiner | "ask" | "off";
 
 /** Every command that the model asks for is run through this. */
@@ -70,7 +79,7 @@ export interface Shell {
   confinement(): Promise<Confinement>;
   run(command: ShellCommand): Promise<CommandResult>;
   /** Starts a command and does not wait for it. */
-  start(command: ShellCommand): Promise<{ command: Command; plan: CommandPlan; sandbox: Sandbox }>;
+  start(command: ShellCommand): Promise<Started>;
   /** Throws unless the owner's rules let this text be typed into a running command. */
   permitInput(text: string, asking: Pick<ShellCommand, "policy" | "origin" | "approve">): Promise<void>;
   sandboxes: SandboxPool;
@@ -97,8 +106,8 @@ export function openShell(
     }
   }
 
-  async function confinement(): Promise<Confinement> {
-    const found = settings.sandbox === "auto" ? ((await findWorkingConfiner()) ?? "ask") : settings.sandbox;
+  async function confinement(find: Finder = findWorkingConfiner): Promise<Confinement> {
+    const found = settings.sandbox === "auto" ? ((await find()) ?? "ask") : settings.sandbox;
     if (settings.network || typeof found !== "string") return found;
     throw new UsageError(
       'tools.exec.network is false, and only a sandbox can enforce that. Set tools.exec.sandbox to "auto" and install bubblewrap.',
@@ -109,6 +118,7 @@ export function openShell(
   async function authorize(
     text: string,
     { policy, origin, approve, outside }: Pick<ShellCommand, "policy" | "origin" | "approve" | "outside">,
+    find: Finder,
   ): Promise<Confiner | undefined> {
     if (!settings.enable) throw new Error("Commands are turned off by tools.exec.enable.");
     if (!origin.byOwner && !settings.guests) {
@@ -124,7 +134,7 @@ export function openShell(
       throw new Error("Refused: the command matches none of tools.exec.allowPatterns.");
     }
     // "ask" and "off" are the owner's choice for the owner's own chats.
-    const chosen = (policy.audience === "private" ? undefined : await findWorkingConfiner()) ?? (await confinement());
+    const chosen = (policy.audience === "private" ? undefined : await find()) ?? (await confinement(find));
     if (typeof chosen !== "string" && !outside) return chosen;
     if (policy.audience !== "private") {
       throw new Error("Commands for a guest or a group run only in a sandbox, and this machine has none.");
@@ -135,8 +145,19 @@ export function openShell(
     return undefined;
   }
 
-  const start: Shell["start"] = async (request) => {
-    const confiner = await authorize(request.text, request);
+  /** The machine is tested only if the likely sandbox does not start. */
+  async function start(request: ShellCommand): Promise<Started> {
+    const likely = probe || request.outside ? undefined : likelyConfiner(config);
+    try {
+      if (likely) return await startWith(request, async () => likely);
+    } catch (error) {
+      if (!(error instanceof DidNotStart)) throw error;
+    }
+    return startWith(request, findWorkingConfiner);
+  }
+
+  async function startWith(request: ShellCommand, find: Finder): Promise<Started> {
+    const confiner = await authorize(request.text, request, find);
     const { policy, lane, origin, signal } = request;
     for (const folder of [policy.folder, policy.home, policy.tmp]) mkdirSync(folder, { recursive: true, mode: 0o700 });
     const unrecorded = policy.writable.filter((folder) => !recorded.has(folder));
@@ -151,14 +172,14 @@ export function openShell(
     sandbox.waiting++;
     const command = await sandbox.start(plan).finally(() => sandbox.waiting--);
     return { command, plan, sandbox };
-  };
+  }
 
   return {
-    confinement,
+    confinement: () => confinement(),
     sandboxes,
     start,
     async permitInput(text, asking) {
-      await authorize(text, asking);
+      await authorize(text, asking, findWorkingConfiner);
     },
     async run(request) {
       const { command, plan, sandbox } = await start(request);

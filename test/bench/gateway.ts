@@ -54,9 +54,9 @@ async function withManySkills(rig: Rig, { runs }: Options): Promise<Row[]> {
   writeSkills(rig.home, 10_000);
   const turn = talk(rig, await rig.gateway(), rig.telegram.direct(telegramUser(0)));
   await turn();
-  const size = atMost("First request with 10,000 skills", rig.model.requests[0]!.bytes / 1000, 40, "KB");
+  const size = atMost("First request with 10,000 skills", rig.model.requests[0]!.bytes / 1000, 20, "KB");
   for (let done = 1; done < WARM_UP_TURNS; done++) await turn();
-  return [await time("Update to reply with 10,000 skills", runs * TURNS_PER_RUN, turn, 3), size];
+  return [await time("Update to reply with 10,000 skills", runs * TURNS_PER_RUN, turn, 1.5), size];
 }
 
 /** Two gateways take turns: one with an empty store, and one with this history. */
@@ -73,8 +73,9 @@ function withHistory(name: string, history: History, options: Options): Promise<
   );
 }
 
-function memory(name: string, channels: ("telegram" | "discord")[], limit: number, { command }: Options) {
+function memory(name: string, channels: ("telegram" | "discord")[], limit: number, { command }: Options, skills = 0) {
   return withRig({ command, channels }, async (rig) => {
+    writeSkills(rig.home, skills);
     const gateway = await rig.gateway();
     const chats = { telegram: rig.telegram.direct(telegramUser(0)), discord: rig.discord.direct(discordUser(0)) };
     const turns = channels.map((channel) => talk(rig, gateway, chats[channel]));
@@ -117,14 +118,14 @@ export const GATEWAY: Scenario[] = [
     run: (options) =>
       onTelegram(options, async (rig) => {
         await firstPoll(rig);
-        return [await time("Gateway start to first poll", options.runs, () => firstPoll(rig), 8)];
+        return [await time("Gateway start to first poll", options.runs, () => firstPoll(rig), 5)];
       }),
   },
   {
     id: "reply",
     run: (options) =>
       onTelegram(options, async (rig) => [
-        await time("Telegram update to reply sent", options.runs * TURNS_PER_RUN, await warmTalk(rig), 0.75),
+        await time("Telegram update to reply sent", options.runs * TURNS_PER_RUN, await warmTalk(rig), 0.5),
       ]),
   },
   {
@@ -152,7 +153,8 @@ export const GATEWAY: Scenario[] = [
         options,
       ),
   },
-  { id: "memory", run: (options) => memory("Gateway RSS with Telegram", ["telegram"], 79, options) },
+  { id: "memory", run: (options) => memory("Gateway RSS with Telegram", ["telegram"], 78, options) },
+  { id: "memory-skills", run: (options) => memory("Gateway RSS with 100 skills", ["telegram"], 78, options, 100) },
   {
     id: "memory-discord",
     run: (options) => memory("Gateway RSS with Discord too", ["telegram", "discord"], 100, options),

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { call } from "../fakes/script.ts";
 import { writeSkills } from "./corpus.ts";
-import { atMost, type Options, type Scenario, time } from "./measure.ts";
+import { atMost, type Options, type Row, type Scenario, time, timeEach } from "./measure.ts";
 import { type Rig, withRig } from "./rig.ts";
 
 /** With these, every tool is offered. Neither is ever started or called. */
@@ -22,9 +22,10 @@ export async function firstRequest({ model, start }: Rig, message: string) {
   return { request: await asked, calls: model.count() - before };
 }
 
-function mainJob(name: string, skills: number, maxN: number, { command, runs }: Options) {
-  return withRig({ command }, async ({ home, model, start }) => {
+function mainJob(name: string, skills: number, maxN: number, { command, runs }: Options, besideGateway = false) {
+  return withRig({ command, channels: besideGateway ? ["telegram"] : [] }, async ({ home, model, start, gateway }) => {
     writeSkills(home, skills);
+    if (besideGateway) await gateway();
     const path = home.skill("product", "---\nname: product\ndescription: Multiply.\n---\nRun `echo $((6 * 7))`.\n");
     model.respond(({ lastToolResults: [result] }) => {
       if (!result) return call("read_file", { path });
@@ -41,6 +42,43 @@ function mainJob(name: string, skills: number, maxN: number, { command, runs }: 
   });
 }
 
+/**
+ * In a warm gateway, the time from one request to the model to the next, with a tool call between them. What a call
+ * that does nothing takes is subtracted. The proxy's cost is the difference that `network: false` makes.
+ */
+function commands({ runs }: Options): Promise<Row[]> {
+  const withGateway = <T>(network: boolean, use: (steps: () => Promise<number[]>) => Promise<T>) =>
+    withRig({ channels: ["telegram"], tools: { exec: { network } } }, async ({ model, start, gateway }) => {
+      await gateway();
+      const exec = call("exec", { command: "true" });
+      const calls = [call("process", { action: "list" }), exec, exec, call("process", { action: "list" }), exec];
+      return use(async () => {
+        const arrivals: number[] = [];
+        model.respond(({ at }) => calls[arrivals.push(at) - 1] ?? "Done.");
+        await start("agent", "-m", "Go.", "-s", `cli:${model.count()}`).succeeds();
+        const [, first, second, nothing] = arrivals.slice(1).map((at, index) => at - arrivals[index]!);
+        return [first! - nothing!, second! - nothing!];
+      });
+    });
+  return withGateway(true, (proxied) =>
+    withGateway(false, async (closed) => {
+      const step = (steps: typeof proxied, index: number) => async () => (await steps())[index]!;
+      const [first, without, second] = await timeEach(runs, [step(proxied, 0), step(closed, 0), step(proxied, 1)]);
+      const within = (name: string, row: typeof first, maxN: number): Row => ({
+        name,
+        ...row,
+        target: `${maxN} N`,
+        met: row!.value <= maxN * row!.nodeMs,
+      });
+      return [
+        { name: "A conversation's first command", ...first },
+        within("The proxy's part of it", { ...first!, value: first!.value - without!.value }, 0.5),
+        within("A second command", second, 0.3),
+      ];
+    }),
+  );
+}
+
 export const ONE_SHOT: Scenario[] = [
   {
     id: "startup",
@@ -50,14 +88,20 @@ export const ONE_SHOT: Scenario[] = [
         await time("--help", runs, () => start("--help").succeeds(), 2),
       ]),
   },
-  { id: "one-shot", run: (options) => mainJob("One-shot: read_file, exec, answer", 0, 8, options) },
-  { id: "one-shot-skills", run: (options) => mainJob("One-shot with 1,000 skills, warm", 1000, 10, options) },
+  { id: "one-shot", run: (options) => mainJob("One-shot: read_file, exec, answer", 0, 6, options) },
+  { id: "one-shot-skills", run: (options) => mainJob("One-shot with 1,000 skills, warm", 1000, 7.5, options) },
+  {
+    id: "one-shot-gateway",
+    oursOnly: true,
+    run: (options) => mainJob("One-shot beside a running gateway", 0, 4, options, true),
+  },
+  { id: "commands", oursOnly: true, run: commands },
   {
     id: "request",
     run: ({ command }) =>
       withRig({ command, tools: ALL_TOOLS }, async (rig) => {
         const { request } = await firstRequest(rig, "hi");
-        return [atMost("First request, all tools", request.bytes / 1000, 12, "KB", `${request.tools.length} tools`)];
+        return [atMost("First request, all tools", request.bytes / 1000, 10, "KB", `${request.tools.length} tools`)];
       }),
   },
 ];

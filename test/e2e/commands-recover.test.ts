@@ -12,12 +12,12 @@ test.skipIf(!available.bubblewrap && !available.Landlock)("a probe that has fail
   const { home, assistant } = await scratchAssistant({});
   onTestFinished(() => void vi.unstubAllEnvs());
   const rig = openRig(assistant.config);
-  const run = () => rig.run("echo ran");
+  const run = () => rig.shell.confinement();
   vi.stubEnv("TMPDIR", home.write("tmp", "nothing can be made in a file"));
   await expect(run()).rejects.toThrow("ENOTDIR");
   rmSync(home.path("tmp"));
   mkdirSync(home.path("tmp"));
-  expect(await run()).toMatchObject({ output: "ran\n", plan: { confined: expect.anything() } });
+  expect(await run()).toHaveProperty("launcher");
 });
 
 test("a skill that could not be read for a moment is read again", async () => {

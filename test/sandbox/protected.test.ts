@@ -5,7 +5,7 @@ import { describe, expect, it } from "vitest";
 import { loadConfig } from "../../src/config/config.ts";
 import { plainBubblewrap } from "../../src/sandbox/confine/bubblewrap.ts";
 import { CALL_NUMBERS } from "../../src/sandbox/confine/system-calls.ts";
-import { fileSystemViewOf } from "../../src/sandbox/confine/view.ts";
+import { fileSystemViewOf, machineViewOf } from "../../src/sandbox/confine/view.ts";
 import { writeBytes } from "../../src/sandbox/files.ts";
 import { policyFor } from "../../src/sandbox/policy.ts";
 import { scratchHome } from "../assistant/scratch.ts";
@@ -73,7 +73,7 @@ it("the file tools refuse what runs when a project is opened, and nothing else",
 it.skipIf(!available.bubblewrap)("bubblewrap without the supervisor keeps the files that exist", async () => {
   const { home, policy } = setUp();
   const launcher = plainBubblewrap([])!(
-    fileSystemViewOf(policy, { home: home.dir, path: "", agentFolders: [] }),
+    fileSystemViewOf(policy, machineViewOf(policy, { home: home.dir, path: "", agentFolders: [] })),
     policy,
     { kind: "none" },
   );

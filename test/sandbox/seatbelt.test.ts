@@ -1,6 +1,6 @@
 import { afterEach, expect, it } from "vitest";
 import { profile } from "../../src/sandbox/confine/seatbelt.ts";
-import { fileSystemViewOf } from "../../src/sandbox/confine/view.ts";
+import { fileSystemViewOf, machineViewOf } from "../../src/sandbox/confine/view.ts";
 import { createHome } from "../fakes/home.ts";
 
 const home = createHome();
@@ -19,7 +19,10 @@ it("writes a profile in which deeper paths decide, and paths stay text", () => {
     tmp: work,
     network: true,
   };
-  const view = fileSystemViewOf({ ...policy, ...reach }, { home: home.dir, path: "", agentFolders: [] });
+  const view = fileSystemViewOf(
+    { ...policy, ...reach },
+    machineViewOf({ ...policy, ...reach }, { home: home.dir, path: "", agentFolders: [] }),
+  );
 
   const lines = profile(view, { kind: "none" }).replaceAll(home.dir, "~").split("\n");
   expect(lines.slice(0, 2)).toEqual(["(version 1)", "(deny default)"]);

@@ -103,19 +103,13 @@ export async function openTerminalSession(
   // An idle session too must let go of an MCP server that has left the config.
   const reloading = setInterval(assistant.reload, IDLE_RELOAD_MS).unref();
 
-  let hasSent = false;
   const session: TerminalSession = {
     model: "",
     async send(text, options) {
       reloadConfig();
-      const { config, shell } = assistant;
+      const { config } = assistant;
       const work = workFromText(origin, carriesSecret(text) ? text : secrets.mask(text));
-      if (work.kind === "message") {
-        if (options?.needsModel) requireAccess(config, model().endpoint);
-        // The search for a sandbox runs beside the first request. A fault in it is told when a command needs one.
-        if (!hasSent && config.tools.exec.enable) shell.confinement().catch(() => {});
-        hasSent = true;
-      }
+      if (work.kind === "message" && options?.needsModel) requireAccess(config, model().endpoint);
       await db.whenWritable(() => db.transaction(() => queue.submit(work)));
     },
     idle: () => queue.idle(),

@@ -11,7 +11,7 @@ import { plainBubblewrap, supervisedBubblewrap } from "./bubblewrap.ts";
 import { landlock } from "./landlock.ts";
 import { seatbelt } from "./seatbelt.ts";
 import { perlCommand } from "./system.ts";
-import { fileSystemViewOf, type FileSystemView } from "./view.ts";
+import { fileSystemViewOf, machineViewOf, type FileSystemView } from "./view.ts";
 
 /** One way of keeping commands in, which works on this machine. */
 export interface Confiner {
@@ -76,6 +76,17 @@ const CANDIDATES: Candidate[] = [
 
 const PROBE_TIMEOUT_MS = 20_000;
 
+/**
+ * The first choice, if it is installed. It has not been tried: bubblewrap either confines or does not start, so starting
+ * the real sandbox is as good a test, and saves one.
+ */
+export function likelyConfiner(config: Config): Confiner | undefined {
+  const wanted = wantedNames(config.env.NANOBOT_SANDBOXES);
+  if (process.platform !== "linux" || (wanted && !wanted.includes("bubblewrap"))) return undefined;
+  const launcher = supervisedBubblewrap(policyFor(config, "private").writable);
+  return launcher && { name: "bubblewrap", forcesProxy: true, launcher };
+}
+
 /** The first that really confines on this machine. */
 export async function findConfiner(config: Config): Promise<Confiner | undefined> {
   const wanted = wantedNames(config.env.NANOBOT_SANDBOXES);
@@ -108,7 +119,7 @@ async function confines(launcher: Launcher, route: Route): Promise<boolean> {
     const policy: Policy = { audience: "private", folder: own, cwd: own, home: own, tmp: own, ...access };
     // The read-only path makes a launcher start its supervisor, which some systems do not allow.
     const view = {
-      ...fileSystemViewOf(policy, { home: scratch, path: "", agentFolders: [] }),
+      ...fileSystemViewOf(policy, machineViewOf(policy, { home: scratch, path: "", agentFolders: [] })),
       readOnly: [join(own, "kept")],
     };
     const script = 'echo > written && ! read -r _ < "$0" && echo confined';

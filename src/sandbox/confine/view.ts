@@ -35,7 +35,15 @@ interface Machine {
   agentFolders: string[];
 }
 
-export function fileSystemViewOf(policy: Policy, machine: Machine): FileSystemView {
+/** What a command needs of the machine, apart from the policy's folders. */
+export interface MachineView {
+  open: Set<string>;
+  closed: Set<string>;
+  links: Link[];
+}
+
+/** Looks through the system's folders and the PATH. The result holds for a whole turn. */
+export function machineViewOf(policy: Policy, machine: Machine): MachineView {
   const { home, agentFolders } = machine;
   const system = SYSTEM_PATHS.flatMap((given) => follow(given, []) ?? []);
   const systemPaths = system.map(({ real }) => real);
@@ -44,6 +52,11 @@ export function fileSystemViewOf(policy: Policy, machine: Machine): FileSystemVi
   const secrets = [...systemSecrets(), ...tools.closed].flatMap((given) => follow(given, [])?.real ?? []);
   // Some services have their home under /opt or /usr.
   const closed = new Set([...secrets.filter((real) => !open.has(real)), home]);
+  return { open, closed, links: [...system, tools].flatMap(({ links }) => links) };
+}
+
+export function fileSystemViewOf(policy: Policy, machine: MachineView): FileSystemView {
+  const { open, closed } = machine;
 
   function accessTo(place: string): Layer["access"] {
     // The folder of a skill that is shared with guests stays closed. Only the parts in `skillParts` are opened.
@@ -80,7 +93,7 @@ export function fileSystemViewOf(policy: Policy, machine: Machine): FileSystemVi
     if (access !== over) layers.set(place, { path: place, access, over, kind: kindOf(place) });
   }
 
-  const links = new Map([...system, tools].flatMap((found) => found.links).map((link) => [link.path, link]));
+  const links = new Map(machine.links.map((link) => [link.path, link]));
   const pinned = [...layers.values()]
     .filter(({ over }) => over === "write")
     .flatMap((layer) => ancestors(layer.path))

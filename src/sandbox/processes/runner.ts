@@ -9,6 +9,8 @@ import { sandboxScript } from "./watchdog.ts";
 const HEADER_BYTES = 9;
 const MAX_COMPLAINT = 2000;
 
+export class DidNotStart extends Error {}
+
 export interface Runner {
   /** The outermost process. */
   pid: number;
@@ -65,7 +67,7 @@ export async function startRunner({ argv, cleansUp, onQuiet }: RunnerOptions): P
   }
 
   await new Promise<void>((ready, failed) => {
-    void closed.then(() => failed(new Error(`The sandbox did not start. ${complaint.trim()}`)));
+    void closed.then(() => failed(new DidNotStart(`The sandbox did not start. ${complaint.trim()}`)));
     readFrames(stdout, (kind, id, body) => {
       const command = commands.get(id);
       if (kind === "R") ready();
