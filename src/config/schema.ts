@@ -169,7 +169,12 @@ export const configSchema = z.object({
       extraDirs: names,
       summaryTokens: count.default(6000),
       registries: registries.prefault({}),
-      entries: z.record(z.string(), z.object({ env: table.default({}), hosts, raw: names })).default({}),
+      entries: z
+        .record(
+          z.string(),
+          z.object({ env: table.default({}), hosts, hostsOf: z.record(z.string(), hosts).default({}), raw: names }),
+        )
+        .default({}),
     })
     .prefault({}),
   tools: z

@@ -43,7 +43,7 @@ export async function saveSecret(parts: SecretParts, secret: NewSecret): Promise
   const key = skill?.name ?? secret.skill;
   const before = config.skills.entries[key];
 
-  let entry = { env: { [name]: value }, hosts, raw: [name] };
+  let entry = { env: { [name]: value }, hosts, hostsOf: before?.hostsOf ?? {}, raw: [name] };
   editConfig(config.paths, ({ skills }) => {
     const known = skills.entries[key];
     const others = known?.raw.filter((each) => each !== name) ?? [];

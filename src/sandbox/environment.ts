@@ -111,8 +111,11 @@ export function certificateEnvironment(trust: Trust, policy: Policy, authority: 
     const file = keptFile(policy, name, `${certificates.join("\n")}\n`);
     return variables.map((variable) => [variable, file]);
   };
+  const bundle = naming(BUNDLE_VARIABLES, "bundle.pem", [...extra, ...trust.systemCertificates()]);
   return Object.fromEntries([
-    ...naming(BUNDLE_VARIABLES, "bundle.pem", [...extra, ...trust.systemCertificates()]),
+    ...bundle,
+    // wget reads none of those variables.
+    ["WGETRC", keptFile(policy, "wgetrc", `ca_certificate = ${bundle[0]?.[1]}\n`)],
     ...naming(EXTRA_VARIABLES, "extra.pem", extra),
   ]);
 }

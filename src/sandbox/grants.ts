@@ -21,6 +21,8 @@ export interface Grant {
 export interface StandIn extends Grant {
   /** What commands get in place of the value. */
   standIn: string;
+  /** The hosts that the proxy has sent the real value to, for this command. */
+  sentTo: Set<string>;
 }
 
 export type Grantee = Pick<Skill, "name" | "folderEntry" | "source" | "hasContestedName" | "isGrantSuspended">;
@@ -42,9 +44,9 @@ export function grantsTo(config: Config, secrets: Secrets, policy: Policy, skill
   const isConfirmed = policy.granted.some((request) => request.kind === "skill" && request.skill === skill.name);
   const builtIn = skill.source === "builtin" ? (BUILT_IN_HOSTS[skill.name] ?? []) : [];
   const grants = [...new Set([skill.name, skill.folderEntry ?? skill.name])].flatMap((key) => {
-    const { env = {}, hosts = [], raw = [] } = config.skills.entries[key] ?? {};
+    const { env = {}, hosts = [], hostsOf = {}, raw = [] } = config.skills.entries[key] ?? {};
     return Object.entries(env).flatMap(([name, value]) =>
-      grant({ name, value, skill: key, hosts: [...builtIn, ...hosts] }, raw, secrets, policy),
+      grant({ name, value, skill: key, hosts: [...builtIn, ...hosts, ...(hostsOf[name] ?? [])] }, raw, secrets, policy),
     );
   });
   return skill.isGrantSuspended && !isConfirmed ? grants.filter(({ form }) => form === "plain") : grants;
@@ -91,5 +93,5 @@ const PUBLIC_PREFIX =
 export function withStandIn(secret: Grant, salt: string): StandIn {
   const digest = createHmac("sha256", salt).update(JSON.stringify([secret.skill, secret.name]));
   const prefix = PUBLIC_PREFIX.exec(secret.value)?.[0] ?? "";
-  return { ...secret, standIn: `${prefix}standin${digest.digest("hex").slice(0, 32)}` };
+  return { ...secret, sentTo: new Set(), standIn: `${prefix}standin${digest.digest("hex").slice(0, 32)}` };
 }

@@ -78,9 +78,8 @@ export function createPlanner(config: Config, secrets: Secrets): Planner {
     // Only bubblewrap has terminals of its own. Elsewhere the terminal is made outside, and the command confined in it.
     const isDirect = outside || (tty && confiner?.name !== "bubblewrap");
     const hosts = policy.granted.flatMap((request) => (request.kind === "host" ? [request.host] : []));
-    const sentKeys = new Set<string>();
     return {
-      sentKeys,
+      grantees: grants.flatMap(({ skill }) => skill ?? []),
       hasTerminal: Boolean(tty),
       text,
       cwd,
@@ -104,10 +103,7 @@ export function createPlanner(config: Config, secrets: Secrets): Planner {
         env: config.env,
         standIns,
         trust,
-        record(contact) {
-          if (contact.key) sentKeys.add(contact.key.name);
-          onContact?.(contact);
-        },
+        record: (contact) => onContact?.(contact),
       },
       ask,
     };

@@ -29,6 +29,8 @@ export interface Policy {
   network: boolean | "open";
   /** What the owner has allowed during this turn. A folder is also added to the lists above. */
   granted: AccessRequest[];
+  /** Some of that was allowed only once, so the commands that start from now on end with the turn. */
+  isTemporary?: boolean;
   /** By project, the repositories that `protected.ts` has found in it during this turn. */
   knownRepositories?: Map<string, string[]>;
 }

@@ -5,8 +5,6 @@ import { recordActivity } from "../store/command-times.ts";
 import type { Database } from "../store/database.ts";
 import { tryLock, type Release } from "../store/lock.ts";
 import { addProcess, endProcess, processesOf, removeProcess, type StoredProcess } from "../store/processes.ts";
-import { inspect, isWithinAny } from "./disk.ts";
-import { policyFor } from "./policy.ts";
 import type { Command } from "./processes/command.ts";
 import { ownProcesses } from "./processes/table.ts";
 import { Sandbox } from "./sandbox.ts";
@@ -17,6 +15,9 @@ export const MAX_SANDBOXES = 16;
 const WATCH_MS = process.platform === "linux" ? 250 : 2000;
 const LOOKS_PER_SERVER_SEARCH = 4;
 const RESTARTED = "nanobot was stopped or restarted";
+
+/** Each right as a text that changes when the right does, with the skill that it is given to, if any. */
+type Rights = Map<string, string | undefined>;
 
 interface Entry {
   sandbox: Sandbox;
@@ -31,7 +32,7 @@ export class SandboxPool {
   readonly #entries = new Map<string, Entry>();
   readonly #closing = new Set<Promise<unknown>>();
   #config: Config;
-  #rights: string[];
+  #rights: Rights;
   #reservedPorts: () => number[] = () => [];
   #watch: NodeJS.Timeout | undefined;
   #idleCheck: NodeJS.Timeout | undefined;
@@ -44,14 +45,17 @@ export class SandboxPool {
   }
 
   /**
-   * Takes over a config. A running process cannot be made to give up a right, so taking one away ends all sandboxes.
+   * Takes over a config. A running process cannot be made to give up a right, so taking one away ends its sandbox.
    * `reservedPorts` are those on the machine's loopback that nanobot connects to, such as a local model's.
    */
   follow(config: Config, reservedPorts: () => number[]): void {
     const rights = rightsIn(config);
-    const isNarrower = this.#rights.some((right) => !rights.includes(right));
+    const lost = [...this.#rights].flatMap(([right, skill]) => (rights.has(right) ? [] : [skill]));
     [this.#config, this.#rights, this.#reservedPorts] = [config, rights, reservedPorts];
-    if (isNarrower) void this.endWhere(() => "the owner took away a right that commands had");
+    for (const [lane, { sandbox }] of this.#entries) {
+      const isAffected = lost.some((skill) => skill === undefined || sandbox.grantees.has(skill));
+      if (isAffected) void this.#cutOff(lane, "the owner took away a right that its commands had");
+    }
   }
 
   find(lane: string): Sandbox | undefined {
@@ -103,9 +107,11 @@ export class SandboxPool {
       .toSorted((a, b) => worth(b.sandbox) - worth(a.sandbox) || b.sandbox.usedAt - a.sandbox.usedAt);
     let nextMs = idleMs;
     for (const [index, { lane, sandbox }] of unused.entries()) {
-      if (index >= MAX_SANDBOXES) void this.end(lane, `only ${MAX_SANDBOXES} conversations can keep a sandbox at once`);
-      else if (timeLeft(sandbox) <= 0) void this.end(lane, "it had been idle for tools.exec.idleTimeoutS");
-      else nextMs = Math.min(nextMs, timeLeft(sandbox));
+      if (index >= MAX_SANDBOXES) {
+        void this.#cutOff(lane, `only ${MAX_SANDBOXES} conversations can keep a sandbox at once`);
+      } else if (timeLeft(sandbox) <= 0) {
+        void this.#cutOff(lane, "its sandbox had been idle for too long (tools.exec.idleTimeoutS)");
+      } else nextMs = Math.min(nextMs, timeLeft(sandbox));
     }
     clearTimeout(this.#idleCheck);
     if (this.#entries.size > 0) this.#idleCheck = setTimeout(() => this.trim(), nextMs).unref();
@@ -143,7 +149,13 @@ export class SandboxPool {
    * Ends a lane's sandbox, and returns how many commands that cut off. With a `reason`, which follows "because", the
    * model is told at its next turn.
    */
-  async end(lane: string, reason?: string): Promise<number> {
+  end(lane: string, reason?: string): Promise<number> {
+    // Whoever asks for this knows of it, so the chat is not told.
+    for (const command of this.find(lane)?.commands.values() ?? []) command.isEndSeen = true;
+    return this.#cutOff(lane, reason);
+  }
+
+  async #cutOff(lane: string, reason: string | undefined): Promise<number> {
     const entry = this.#entries.get(lane);
     if (!entry) return 0;
     this.#entries.delete(lane);
@@ -153,8 +165,6 @@ export class SandboxPool {
     for (const id of ids) {
       this.#db.eventually(() => (reason ? endProcess(this.#db, id, reason) : removeProcess(this.#db, id)));
     }
-    // The end of a command that is cut off is not reported by itself.
-    for (const command of sandbox.commands.values()) command.isEndSeen = true;
     const closed = sandbox.close(reason ?? "its sandbox was ended");
     this.#closing.add(closed);
     await closed;
@@ -182,18 +192,12 @@ function lockName(lane: string): string {
   return `sandbox of ${lane}`;
 }
 
-/** Each right that the config gives to commands, as a text that changes when the right does. */
-function rightsIn(config: Config): string[] {
-  const { tools, skills, paths } = config;
+function rightsIn({ tools, skills, paths }: Config): Rights {
   const { exec } = tools;
-  const each = (kind: string, list: string[]): string[] => list.map((item) => `${kind} ${item}`);
-  const ofSkills = Object.entries(skills.entries).flatMap(([skill, { env, hosts, raw }]) => [
-    ...each(`${skill} variable`, Object.entries(env).map(String)),
-    ...each(`${skill} host`, hosts),
-    ...each(`${skill} raw`, raw),
-  ]);
-  const { writable, readable } = policyFor(config, "private");
-  return [
+  const each = (kind: string, list: unknown[]): string[] => list.map((item) => `${kind} ${String(item)}`);
+  const pairs = (table: Record<string, string[]>): string[] =>
+    Object.entries(table).flatMap(([name, list]) => each(name, list));
+  const ofAll = [
     ...(exec.enable ? [`sandbox ${exec.sandbox}`, `workspace ${paths.workspace}`] : []),
     ...(exec.guests ? ["guests"] : []),
     ...(exec.network ? ["network"] : []),
@@ -203,9 +207,12 @@ function rightsIn(config: Config): string[] {
     ...each("address", tools.ssrfWhitelist),
     ...each("variable", exec.allowedEnvKeys),
     ...each("raw", exec.raw),
-    ...Object.entries(exec.hosts).flatMap(([name, hosts]) => each(`${name} host`, hosts)),
-    ...ofSkills,
-    // In an open folder the config is hidden by a mount, which Linux drops when the file is replaced.
-    ...(isWithinAny(paths.config, [...writable, ...readable]) ? [`config ${inspect(paths.config)?.ino}`] : []),
+    ...each("host", pairs(exec.hosts)),
   ];
+  const ofSkills = Object.entries(skills.entries).flatMap(([skill, { env, hosts, hostsOf, raw }]) =>
+    [...each("variable", Object.entries(env)), ...each("host", [...hosts, ...pairs(hostsOf)]), ...each("raw", raw)].map(
+      (right) => [`${skill}: ${right}`, skill] as const,
+    ),
+  );
+  return new Map([...ofAll.map((right) => [right, undefined] as const), ...ofSkills]);
 }

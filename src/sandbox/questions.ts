@@ -12,6 +12,7 @@ export class Questions {
   readonly #withdrawn = new AbortController();
   #open = 0;
   #last: Promise<unknown> = Promise.resolve();
+  readonly #lastOf = new WeakMap<Command, Promise<unknown>>();
   /** What was allowed for a command that had given up waiting by then. The next command has it. */
   #owed = new Map<string, Promise<Decision>>();
 
@@ -24,9 +25,9 @@ export class Questions {
     return this.#open > 0;
   }
 
-  /** Resolves when those that are open now have their answers. */
-  answered(): Promise<unknown> {
-    return this.#last;
+  /** Resolves when those that this command has caused have their answers. */
+  answered(command: Command): Promise<unknown> {
+    return this.#lastOf.get(command) ?? Promise.resolve();
   }
 
   /** An answer holds for all of that command's connections. */
@@ -51,6 +52,7 @@ export class Questions {
       this.#open++;
       const decision = this.#last.then(() => decide(request)).finally(() => this.#open--);
       this.#last = decision.catch(() => {});
+      this.#lastOf.set(command, this.#last);
       decisions.set(keyOf(request), decision);
       return decision;
     };

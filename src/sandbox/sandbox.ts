@@ -20,7 +20,7 @@ import type { Policy } from "./policy.ts";
 import { Command, type Launch } from "./processes/command.ts";
 import { directStarter } from "./processes/direct.ts";
 import { processesOfCommand, startRunner, type Runner } from "./processes/runner.ts";
-import { descendantsOf, ownProcesses, portsOf, type ProcessInfo } from "./processes/table.ts";
+import { descendantsOf, megabytesOf, ownProcesses, portsOf, type ProcessInfo } from "./processes/table.ts";
 import { Questions, type Ask } from "./questions.ts";
 
 /** All that it takes to start one command. shell.ts works it out. */
@@ -40,9 +40,9 @@ export interface CommandPlan extends Omit<Launch, "env"> {
   wrap?: (argv: string[]) => string[];
   egress: Omit<Egress, "remark" | "ask">;
   ask: Ask;
-  /** The variables whose real values the proxy has sent for it so far. */
-  sentKeys: Set<string>;
   hasTerminal: boolean;
+  /** The names under `skills.entries` whose variables it gets. */
+  grantees: string[];
 }
 
 /** A server that runs in the sandbox. */
@@ -56,6 +56,8 @@ interface Compartment {
   key: string;
   runner: Runner;
   route: Route["kind"];
+  /** It has a right that lasts only for the turn. */
+  isTemporary: boolean;
 }
 
 export interface SandboxHost {
@@ -72,6 +74,8 @@ export class Sandbox {
   readonly origin: Origin;
   /** Those that have a process left, or that the model has yet to read to their end. */
   readonly commands: Map<number, Command> = new Map();
+  /** The names under `skills.entries` whose variables its commands have had. */
+  readonly grantees: Set<string> = new Set();
   readonly questions: Questions = new Questions((text) => this.remark(text));
   /** When the conversation, the owner's browser or a command in the background last did something here. */
   usedAt: number = performance.now();
@@ -85,6 +89,7 @@ export class Sandbox {
   readonly #compartments = new Set<Compartment>();
   /** By command, the outermost process of those that were started directly. */
   readonly #directPids = new Map<number, number>();
+  readonly #temporary: Command[] = [];
   readonly #egresses = new Map<number, Egress>();
   readonly #remarks = new Map<string, { ifFailed: boolean }>();
   #lastId = 0;
@@ -96,7 +101,10 @@ export class Sandbox {
     this.origin = origin;
     this.#host = host;
     this.#network = new SandboxNetwork({
-      egressOf: (id) => this.#egresses.get(id ?? 0) ?? [...this.#egresses.values()].at(-1),
+      egressOf: ({ command, isOpen }) => {
+        const candidates = [...this.#egresses].filter(([, egress]) => egress.isOpen === isOpen);
+        return (candidates.find(([id]) => id === command) ?? candidates.at(-1))?.[1];
+      },
       portsOnMachine: () => this.#ports("machine"),
       onVisit: () => this.touch(),
     });
@@ -119,8 +127,14 @@ export class Sandbox {
     const id = ++this.#lastId;
     const isRelayed = plan.network === "proxy" && plan.confined?.confiner.name === "bubblewrap";
     const usesProxy = plan.network === "proxy" || (plan.network === "open" && plan.egress.standIns.length > 0);
-    const port = usesProxy && !isRelayed ? await this.#network.proxyPort() : undefined;
-    const route: Route = plan.network === "open" ? { kind: "open" } : port ? { kind: "port", port } : { kind: "none" };
+    const port =
+      usesProxy && !isRelayed ? await this.#network.proxyPort({ isOpen: plan.network === "open" }) : undefined;
+    const route: Route =
+      plan.network === "open"
+        ? { kind: "open" }
+        : port
+          ? { kind: "port", port, mayListen: plan.policy.audience === "private" }
+          : { kind: "none" };
     const launch = { ...plan, env: plan.env(isRelayed ? relayAddress(id) : port ? `127.0.0.1:${port}` : undefined) };
     const runner = plan.perl && (await this.#compartmentFor(plan, plan.perl, route)).runner;
     if (this.#isClosed) {
@@ -135,6 +149,8 @@ export class Sandbox {
     const starter = runner ? runner.starter(launch) : directStarter(direct(), (pid) => this.#directPids.set(id, pid));
     const command = new Command(id, plan, starter);
     this.commands.set(id, command);
+    if (plan.policy.isTemporary) this.#temporary.push(command);
+    for (const skill of plan.grantees) this.grantees.add(skill);
     this.#egresses.set(id, {
       ...plan.egress,
       ask: this.questions.askerFor(command, plan.ask),
@@ -181,7 +197,7 @@ export class Sandbox {
       onQuiet: () => this.#updateBusy(),
     });
     relay?.attach(runner.side);
-    const compartment = { key, runner, route: route.kind };
+    const compartment = { key, runner, route: route.kind, isTemporary: policy.isTemporary === true };
     this.#compartments.add(compartment);
     void runner.closed.then(() => this.#compartments.delete(compartment));
     return compartment;
@@ -242,17 +258,15 @@ export class Sandbox {
       ...inRunners.filter(({ name }) => name !== "nanobot-relay"),
       ...[...this.#directPids.values()].flatMap((pid) => descendantsOf(pid, all)),
     ];
+    const count = (processes: ProcessInfo[]): number => processes.length;
+    const quickMegabytes = everything.reduce((sum, { bytes }) => sum + bytes, 0) / 2 ** 20;
     const limits = [
-      { most: maxProcesses, size: (): number => 1, what: `${maxProcesses} processes (tools.exec.maxProcesses)` },
-      {
-        most: maxMemoryMb * 2 ** 20,
-        size: ({ bytes }: ProcessInfo): number => bytes,
-        what: `${maxMemoryMb} MB of memory (tools.exec.maxMemoryMb)`,
-      },
-    ].map(({ size, ...limit }) => ({
-      ...limit,
-      total: (processes: ProcessInfo[]): number => processes.reduce((sum, each) => sum + size(each), 0),
-    }));
+      { total: count, most: maxProcesses, what: `${maxProcesses} processes (tools.exec.maxProcesses)` },
+      // The quick figure counts shared memory several times. Only if that is too high is the exact one worked out.
+      ...(quickMegabytes > maxMemoryMb
+        ? [{ total: megabytesOf, most: maxMemoryMb, what: `${maxMemoryMb} MB of memory (tools.exec.maxMemoryMb)` }]
+        : []),
+    ];
     const passed = limits.find(({ most, total }) => total(everything) > most);
     const isAgain = this.#wasOverLimit;
     this.#wasOverLimit = passed !== undefined;
@@ -270,12 +284,25 @@ export class Sandbox {
     }
   }
 
+  /** Ends what was started with a right that the owner gave for one turn. */
+  async endTemporary(): Promise<void> {
+    const reason = "the owner had allowed what it uses for one turn only";
+    const stopped = this.#temporary.splice(0).map((command) => {
+      if (command.end && !command.isGone) {
+        this.remark(`What command ${command.id} had left running was ended, because ${reason}.`);
+      }
+      return command.stop({ kind: "stopped", reason });
+    });
+    for (const each of this.#compartments) if (each.isTemporary) this.#drop(each);
+    await Promise.all(stopped);
+  }
+
   /** Ends every process. `reason` follows "because". */
   async close(reason: string): Promise<void> {
     this.#isClosed = true;
     this.questions.withdraw();
     this.#network.close();
-    const stopped = this.running.map((command) => command.stop({ kind: "stopped", reason }));
+    const stopped = this.running.map((command) => command.stop({ kind: "stopped", reason, withSandbox: true }));
     const runners = [...this.#compartments].map(({ runner }) => runner);
     for (const runner of runners) runner.close();
     await Promise.all([...stopped, ...runners.map(({ closed }) => closed)]);

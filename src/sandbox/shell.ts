@@ -15,7 +15,7 @@ import type { Contact } from "./network/egress.ts";
 import { createPlanner } from "./plan.ts";
 import type { Policy } from "./policy.ts";
 import { SandboxPool } from "./pool.ts";
-import type { Command, End } from "./processes/command.ts";
+import { isFailure, type Command, type End } from "./processes/command.ts";
 import { DidNotStart } from "./processes/runner.ts";
 import type { Ask } from "./questions.ts";
 import type { CommandPlan, Sandbox } from "./sandbox.ts";
@@ -82,6 +82,8 @@ export interface Shell {
   start(command: ShellCommand): Promise<Started>;
   /** Throws unless the owner's rules let this text be typed into a running command. */
   permitInput(text: string, asking: Pick<ShellCommand, "policy" | "origin" | "approve">): Promise<void>;
+  /** Masks the secrets that a command may have printed. */
+  mask(output: string): string;
   sandboxes: SandboxPool;
 }
 
@@ -177,6 +179,7 @@ export function openShell(
   return {
     confinement: () => confinement(),
     sandboxes,
+    mask: secrets.mask,
     start,
     async permitInput(text, asking) {
       await authorize(text, asking, findWorkingConfiner);
@@ -200,7 +203,7 @@ export function openShell(
       else sandboxes.remember(request.lane, command);
       if (!end) command.outputListeners.add(() => sandbox.touch());
       sandboxes.trim();
-      const remarks = sandbox.takeRemarks({ hasFailed: end !== undefined && (end.kind !== "exit" || end.code !== 0) });
+      const remarks = sandbox.takeRemarks({ hasFailed: isFailure(end) });
       return { command, output: command.read(), end, remarks, plan };
     },
   };
@@ -227,7 +230,7 @@ async function waitFor(command: Command, sandbox: Sandbox, request: ShellCommand
     if (!command.end) return;
     const wasKilled = command.end.kind === "timeout" || command.end.kind === "stopped";
     await Promise.race([command.gone, ...(wasKilled ? [] : [pause(SETTLE_MS)])]);
-    if (!signal.aborted) await Promise.race([sandbox.questions.answered(), aborted]);
+    if (!signal.aborted) await Promise.race([sandbox.questions.answered(command), aborted]);
   } finally {
     clearInterval(deadline);
     over.abort();

@@ -1,5 +1,6 @@
 // What the model is told beside a command's output: why the sandbox may have stopped it, and what to do next.
 import { stripVTControlCharacters } from "node:util";
+import { isFailure } from "../sandbox/processes/command.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import type { CommandResult } from "../sandbox/shell.ts";
 
@@ -24,7 +25,7 @@ export function asText(output: string): string {
 export function hintsFor(result: CommandResult): string[] {
   const { output, end, remarks, plan } = result;
   const tail = output.slice(-2000);
-  const hasFailed = end !== undefined && (end.kind !== "exit" || end.code !== 0);
+  const hasFailed = isFailure(end);
   const hints = [
     plan.confined && fileHint(result, tail),
     // The proxy's own remark is more exact.
@@ -70,7 +71,7 @@ function networkHint({ plan }: CommandResult, tail: string, hasFailed: boolean):
 function keyHint({ command, plan }: CommandResult, tail: string, hasFailed: boolean): string | undefined {
   const isNamed = (name: string): boolean => hasFailed && (command.text.includes(name) || tail.includes(name));
   const suspects = plan.egress.standIns.filter(
-    ({ name }) => !plan.sentKeys.has(name) && (KEY_REJECTED.test(tail) || isNamed(name)),
+    ({ name, sentTo }) => sentTo.size === 0 && (KEY_REJECTED.test(tail) || isNamed(name)),
   );
   if (suspects.length === 0) return undefined;
   const each = suspects.map(({ name, hosts }) => (hosts.length > 0 ? `${name} (for ${hosts.join(", ")})` : name));

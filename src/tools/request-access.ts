@@ -6,6 +6,7 @@ import type { Config } from "../config/config.ts";
 import { expandPath, realPath } from "../config/paths.ts";
 import type { Secrets } from "../config/secrets.ts";
 import { HOST_PATTERN_FORM, parseHostPattern } from "../lib/http/host-pattern.ts";
+import { isLoopback } from "../lib/http/proxy.ts";
 import type { AccessRequest } from "../sandbox/access.ts";
 import { isWithinAny } from "../sandbox/disk.ts";
 import { grantsOfCommand } from "../sandbox/grants.ts";
@@ -88,18 +89,20 @@ function pathToGrant(policy: Policy, given: string, write: boolean): string {
 
 function hostRequest(config: Config, given: string): AccessRequest {
   if (given.trim() === "*") return { kind: "network" };
-  const { authority, port } = authorityOf(given);
-  if (port && addressRuleFor(config).isOwnPort(port)) throw new Error("nanobot's own port is never allowed.");
+  const { authority, host, port } = authorityOf(given);
+  if (port && isLoopback(host) && addressRuleFor(config).isOwnPort(port)) {
+    throw new Error("nanobot's own port is never allowed.");
+  }
   return { kind: "host", host: authority };
 }
 
-function authorityOf(given: string): { authority: string; port?: number } {
+function authorityOf(given: string): { authority: string; host: string; port?: number } {
   const pattern = parseHostPattern(given.trim());
   if (!pattern || pattern.isWildcard) {
     throw new Error(`host ${HOST_PATTERN_FORM.replace(", *.example.com", "")}, or "*".`);
   }
   const { host, port } = pattern;
-  return { authority: (host.includes(":") ? `[${host}]` : host) + (port ? `:${port}` : ""), port };
+  return { authority: (host.includes(":") ? `[${host}]` : host) + (port ? `:${port}` : ""), host, port };
 }
 
 function secretRequest(

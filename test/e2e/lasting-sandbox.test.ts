@@ -82,11 +82,13 @@ describe.skipIf(!available.bubblewrap)("in a chat", () => {
     await gateway();
     const ask = (input: object) => call("request_access", { why: "To help.", ...input });
 
-    model.reply(ask({ path: "~/Documents" }), exec(`cat ${notes}; touch ${notes}`), result);
+    const { command, count } = sleeper();
+    model.reply(ask({ path: "~/Documents" }), exec(`${command} & cat ${notes}; touch ${notes}`), result);
     chat.send("Read my notes.");
     await chat.sees(/May I read this\?.*Documents.*To help/s);
     chat.press("Once");
     await chat.sees(/my notes.*Read-only/s);
+    await expect.poll(count, PATIENTLY).toBe(0);
     model.reply(exec(`cat ${notes}`), result);
     chat.send("Again.");
     await chat.sees(/No such file.*request_access/s);

@@ -119,6 +119,20 @@ describe.skipIf(!available.bubblewrap)("a key", () => {
     expect(filesWith(home, KEY)).toEqual([]);
   });
 
+  test("that is one of a skill's several gets a host of its own", async () => {
+    const { host, use } = await startApi();
+    const entries = { search: { env: { SEARCH_KEY: KEY, OTHER_KEY: `${KEY}2` } } };
+    const { home, model, ask } = await terminalWorld({
+      config: { tools: { ssrfWhitelist: [host] }, skills: { entries } },
+    });
+    home.skill("search", SKILL);
+    model.reply(use, result, use, result);
+    const [, key = "", list = ""] = /config set (\S+) '(.*)'/.exec((await ask("/search cats")).stderr) ?? [];
+    await home.run(["config", "set", key, list]);
+    expect((await ask("Again.")).stdout).toBe("got 1\n");
+    expect((await home.run(["secrets", "list"])).stdout).toMatch(/OTHER_KEY`: you are asked/);
+  });
+
   test("does not pass to another skill that takes the name, until the owner confirms", async () => {
     const entries = { github: { env: { GH_TOKEN: KEY, ORG: "acme" } }, search: { env: { SEARCH_KEY: KEY } } };
     const { home, model, ask } = await terminalWorld({ config: { skills: { entries } } });

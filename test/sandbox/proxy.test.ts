@@ -140,6 +140,37 @@ describe.each((["bubblewrap", "Landlock"] as const).filter((way) => available[wa
     expect(banner).toMatch(/^SSH-2.0-OpenSSH/);
   });
 
+  it("an offer of HTTP/2 or a declined WebSocket changes nothing, and an empty POST stays empty", async () => {
+    const [first, second] = [await startEcho(), await startEcho()];
+    const framing = closing(await serve(async ({ headers }, response) => void response.end(headers["content-length"])));
+    const { sh } = withKey(["127.0.0.1"], { hosts: ["127.0.0.1"] });
+    const both = `${first.http} ${second.http}`;
+    const script = `curl -s --http2 -d a=1 ${both}; curl -s -H "Connection: Upgrade" -H "Upgrade: websocket" ${both}; curl -s -X POST ${framing.url}`;
+    expect(await sh(script, { loaded })).toBe("a=1a=1servedserved0");
+    expect([first.seen, second.seen]).toEqual([
+      ["a=1", "served"],
+      ["a=1", "served"],
+    ]);
+  });
+
+  it("a password that is an ordinary word is not masked in what other hosts send", async () => {
+    const { https, hosts } = await startEcho();
+    const { sh } = withKey(hosts, { env: { DB_PASSWORD: "postgres" } });
+    expect(await sh(`curl -s -d "import postgres" ${https}`, { loaded })).toBe("import postgres");
+  });
+
+  it("a question holds up only its own command, and a command outside lends the others no rights", async () => {
+    const { http, seen } = await startEcho();
+    const { sh, run } = withKey([], {});
+    let answer;
+    const ask = () => new Promise((resolve) => (answer = resolve));
+    await run(`until [ -e go ]; do sleep 0.01; done; curl -s ${http}`, { background: true, ask });
+    await run("touch go; sleep 100", { background: true, outside: true, loaded });
+    await expect.poll(() => answer, PATIENTLY).toBeDefined();
+    expect([await sh("echo hi"), seen]).toEqual(["hi\n", []]);
+    answer({ refusal: "No." });
+  });
+
   it("the open network needs no proxy", async () => {
     const { http } = await startEcho();
     const { sh } = setUp({ tools: { exec: { network: "open" } } });

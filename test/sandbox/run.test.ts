@@ -140,6 +140,11 @@ describe.each(WORKING)("a sandbox under %s", (way) => {
 });
 
 describe.skipIf(!available.bubblewrap)("the pool", () => {
+  it("counts the memory that processes share once", async () => {
+    const { run } = rigFor("bubblewrap", { maxMemoryMb: 300 });
+    expect((await run("perl -e '$x = 1 x 6e7; fork; fork; fork; sleep 1'")).end).toEqual({ kind: "exit", code: 0 });
+  });
+
   it("ends a sandbox that has been idle", async () => {
     const { sh, shell } = rigFor("bubblewrap", { idleTimeoutS: 0.05 });
     const { command, count } = sleeper();

@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, rmSync, symlinkSync } from "node:fs";
+import { mkdirSync, renameSync, rmSync, symlinkSync } from "node:fs";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { dirname } from "node:path";
@@ -143,6 +143,20 @@ for (const name of ["bubblewrap", "Landlock"] as const) {
       const script = `${readable("../config.json", "$U/notes/moved/config.json")}; ${writable("../new", "a")}`;
       expect(await sh(`${script}; cd $U; ${writable("notes/a")}`)).toBe("a\nnotes/a\n");
       expect(home.read(".nanobot/config.json")).toContain(CANARY);
+    });
+
+    it("a config in an open folder stays hidden when it is replaced", async () => {
+      const file = home.write("bots/bot.json", JSON.stringify({ tools: { exec: { sandboxRoBinds: ["~/bots"] } } }));
+      home.write("bots/notes", "notes\n");
+      const { run } = openRig(loadConfig({ config: file }, { NANOBOT_SANDBOXES: name, PATH: process.env.PATH }));
+      const { command } = await run(`read; cd ${home.path("bots")}; cat notes bot.json bot.db-wal 2>&-`, {
+        background: true,
+      });
+      renameSync(home.write("draft", CANARY), file);
+      home.write("bots/bot.db-wal", CANARY);
+      command.child.write("\n");
+      await command.exited;
+      expect(command.read()).toBe("notes\n");
     });
 
     it("a guest reads only the shared parts of a skill, and nothing of the owner's", async () => {

@@ -37,6 +37,7 @@ test.each([
   { headers: [["User-Agent", "standin0123"]] },
   { headers: [["Title", "standin0123"]] },
   posted("application/json", '{"text":"standin0123"}'),
+  posted("application/json", '{"query":"mutation($token:String!){…}","variables":{"token":"standin0123"}}'),
   posted("application/json", '{"code":"standin0123"}'),
   posted("application/json", '{"token":"see standin0123"}'),
   posted("application/json", JSON.stringify({ text: '{"token":"standin0123"}' })),

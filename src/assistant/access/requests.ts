@@ -6,9 +6,9 @@ import { describeError } from "../../lib/errors.ts";
 import { clip, oneLine } from "../../lib/text/clip.ts";
 import { fingerprint } from "../../lib/text/fingerprint.ts";
 import { keyOf, type AccessRequest, type Decision } from "../../sandbox/access.ts";
-import { isGranted } from "../../sandbox/grants.ts";
+import { isGranted, needsStandIn } from "../../sandbox/grants.ts";
 import type { Policy } from "../../sandbox/policy.ts";
-import { takeReceipt } from "../../store/inbox.ts";
+import { hasReceipt, takeReceipt } from "../../store/inbox.ts";
 import { commandLine } from "../../versions/undo-command.ts";
 import type { Assistant, Frontend } from "../assistant.ts";
 
@@ -27,23 +27,29 @@ export interface Asking {
   signal: AbortSignal;
 }
 
+/** The list in the config to which an "always" adds `entry`. */
+interface ConfigList {
+  key: string;
+  list(settings: Settings): string[];
+  entry: string;
+}
+
 /** How a request is put to the owner. */
 interface Wording {
   text: string;
   detail?: string;
   /** The button that allows it this time. */
   once: string;
-  /** The list in the config to which an "always" adds `entry`. */
-  always?: { key: string; list(settings: Settings): string[]; entry: string };
+  always?: ConfigList;
   /** Where "always" is not offered: the arguments of the `nanobot` command that allows it. */
   command?: string[];
 }
 
 export async function requestAccess(request: AccessRequest, asking: Asking): Promise<Decision> {
-  const { frontend, origin, policy, job, why, forTurn, signal } = asking;
+  const { assistant, frontend, origin, policy, job, why, forTurn, signal } = asking;
   if (origin.audience !== "private") return { refusal: "Only the owner can allow that, and not from this chat." };
   if (isGranted(policy, request)) return {};
-  const wording = wordingOf(request);
+  const wording = wordingOf(request, assistant.config);
   const { text, detail, once, always } = wording;
   const question: Question = {
     text,
@@ -62,13 +68,15 @@ export async function requestAccess(request: AccessRequest, asking: Asking): Pro
   }
   if (!isYes(answer)) return { refusal: "The owner did not allow it. Do without it, or tell them what is missing." };
   if (answer === "always") await keep(wording, asking);
-  if (request.kind !== "command" && (answer === "always" || forTurn)) policy.granted.push(request);
+  if (request.kind === "command" || !(answer === "always" || forTurn)) return {};
+  policy.granted.push(request);
+  policy.isTemporary ||= answer === "once" && request.kind !== "network" && request.kind !== "skill";
   return {};
 }
 
 const ALWAYS: Choice = { answer: "always", label: "Always", confirmation: "Allowed, and saved in the config." };
 
-function wordingOf(request: AccessRequest): Wording {
+function wordingOf(request: AccessRequest, config: Settings): Wording {
   switch (request.kind) {
     case "path": {
       const name = request.write ? "sandboxRwBinds" : "sandboxRoBinds";
@@ -105,11 +113,7 @@ function wordingOf(request: AccessRequest): Wording {
       return {
         text: `Send ${name} to ${host}?${skill ? ` It is the key of the skill ${skill}.` : ""}`,
         once: "Once",
-        always: {
-          key: skill ? `skills.entries.${skill}.hosts` : `tools.exec.hosts.${name}`,
-          list: ({ skills, tools }) => (skill ? skills.entries[skill]?.hosts : tools.exec.hosts[name]) ?? [],
-          entry: host,
-        },
+        always: { ...hostListOf(config, name, skill), entry: host },
       };
     }
     case "raw": {
@@ -134,6 +138,21 @@ function wordingOf(request: AccessRequest): Wording {
   }
 }
 
+/** A skill's `hosts` count for all of its secrets, so the answer about one of several goes into a list of its own. */
+function hostListOf(config: Settings, name: string, skill: string | undefined): Omit<ConfigList, "entry"> {
+  if (!skill) return { key: `tools.exec.hosts.${name}`, list: ({ tools }) => tools.exec.hosts[name] ?? [] };
+  const { env = {}, raw = [] } = config.skills.entries[skill] ?? {};
+  const isOneOfSeveral = Object.entries(env).some(
+    ([other, value]) => other !== name && !raw.includes(other) && needsStandIn(other, value),
+  );
+  return isOneOfSeveral
+    ? {
+        key: `skills.entries.${skill}.hostsOf.${name}`,
+        list: ({ skills }) => skills.entries[skill]?.hostsOf[name] ?? [],
+      }
+    : { key: `skills.entries.${skill}.hosts`, list: ({ skills }) => skills.entries[skill]?.hosts ?? [] };
+}
+
 function describeRequest({ text, detail }: Wording): string {
   return `Not asked: ${text}${detail ? ` ${clip(oneLine(detail), 200)}` : ""}`;
 }
@@ -155,14 +174,23 @@ async function keep({ always }: Wording, { assistant: { config }, frontend, orig
   }
 }
 
-/** The owner is asked once, however often the job runs meanwhile, and a yes counts from its next run. */
+/**
+ * The owner is asked once, however often the job runs meanwhile, and a yes counts from its next run. A restart closes the
+ * question, so the next process asks again unless it has been answered.
+ */
 function askForLater(request: AccessRequest, wording: Wording, question: Question, asking: Asking): void {
   const { assistant, frontend, origin, job } = asking;
-  assistant.db.eventually(() => {
-    if (!takeReceipt(assistant.db, `access:${fingerprint(keyOf(request))}`)) return;
+  const { db } = assistant;
+  const refused = `access:${fingerprint(keyOf(request))}`;
+  db.eventually(() => {
+    if (hasReceipt(db, refused) || !takeReceipt(db, `${refused}:${performance.timeOrigin}`)) return;
     const text = `The job ${JSON.stringify(job)} was refused something that it needs. ${question.text}`;
-    void frontend
+    frontend
       .ask(origin, { ...question, text, choices: [ALWAYS, REFUSE] }, new AbortController().signal, { staysOpen: true })
-      .then((answer) => (answer === "always" ? keep(wording, asking) : undefined));
+      .then(async (answer) => {
+        if (answer === "always") await keep(wording, asking);
+        if (answer === "no") db.eventually(() => takeReceipt(db, refused));
+      })
+      .catch((error: unknown) => assistant.log.error({ job }, describeError(error)));
   });
 }

@@ -50,7 +50,7 @@ export function toolContextFor(
     },
     loadedSkills: loaded,
     post: (reply) =>
-      db.transaction(() => {
+      db.eventually(() => {
         frontend.post(origin, reply);
         // The frontend makes the note for a hook, since that belongs in the owner's conversation.
         if (isBackground(work) && work.kind !== "hook" && reply.kind === "message") {

@@ -147,6 +147,7 @@ export async function takeTurn(assistant: Assistant, sink: WorkSink, request: Tu
   ).finally(async () => {
     const reason = isBackground(work) ? undefined : "commands do not outlast a request to the API";
     if (endsItsSandbox(work)) await assistant.shell.sandboxes.end(laneOf(work), reason);
+    else await assistant.shell.sandboxes.find(laneOf(work))?.endTemporary();
     endTurn();
   });
 

@@ -58,8 +58,8 @@ export function openTunnel(proxy: URL, { host, port }: Destination, signal: Abor
 }
 
 /** Starts TLS with `host` on an open connection, and checks the certificate against that name. */
-export function startTls(socket: net.Socket, host: string): tls.TLSSocket {
-  return tls.connect({ socket, host, servername: net.isIP(host) ? undefined : host });
+export function startTls(socket: net.Socket, host: string, secureContext?: tls.SecureContext): tls.TLSSocket {
+  return tls.connect({ socket, host, secureContext, servername: net.isIP(host) ? undefined : host });
 }
 
 /** Connects to the proxy and runs `handshake` on the socket, within a deadline. A failure names the proxy. */

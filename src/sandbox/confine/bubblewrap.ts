@@ -1,8 +1,8 @@
 // Linux namespaces: the command gets a file system that holds only the view, and sees no other process.
-import { rmSync } from "node:fs";
-import { extname, join } from "node:path";
+import { readlinkSync, rmSync } from "node:fs";
+import { dirname, extname, join } from "node:path";
 import { isWithin } from "../../config/paths.ts";
-import { ancestors, follow, inspect, isWithinAny } from "../disk.ts";
+import { ancestors, entriesOf, follow, inspect, isWithinAny } from "../disk.ts";
 import joinNetwork from "../inside/join-network.pl";
 import relay from "../inside/relay.pl";
 import { RELAY_PORT } from "../network/relay.ts";
@@ -85,12 +85,12 @@ function readOnlyMounts({ readOnly }: FileSystemView, policy: Policy): Mount[] {
 }
 
 function options(view: FileSystemView, policy: Policy, more: Mount[]): string[] {
-  const wanted: Mount[] = [
+  const wanted = withoutOwnFiles(view, policy, [
     ...view.layers.flatMap(mountFor),
     ...view.pinned.map((path) => ({ path, how: ["--bind", path] })),
     ...view.links.map(({ path, target }) => ({ path, how: ["--symlink", target] })),
     ...more,
-  ];
+  ]);
   const mounts: Mount[] = [
     { path: "/proc", how: ["--proc"] },
     { path: "/dev", how: ["--dev"] },
@@ -105,6 +105,28 @@ function options(view: FileSystemView, policy: Policy, more: Mount[]): string[] 
     ...mounts.map(({ path, how }) => [...how, path]),
     ...[...scaffolding, ...root].map((path) => ["--remount-ro", path]),
   ].flat();
+}
+
+/**
+ * Hides the config and the database where they lie in a folder that is open. A mount over such a file would be dropped
+ * when nanobot replaces the file. So the folder is left empty instead, and its other entries are mounted one by one.
+ */
+function withoutOwnFiles({ layers }: FileSystemView, { hidden }: Policy, mounts: Mount[]): Mount[] {
+  const files = layers.filter(
+    ({ path, kind }) => hidden.includes(path) && (kind === "file" || (kind === "missing" && extname(path))),
+  );
+  const folders = new Map(files.map(({ path, over }) => [dirname(path), over === "write" ? "--bind" : "--ro-bind"]));
+  const kept = mounts.filter(({ path }) => !folders.has(path) && !files.some((file) => file.path === path));
+  const entries = [...folders].flatMap(([folder, bind]) =>
+    entriesOf(folder)
+      // The drafts and companions of those files begin with their names.
+      .filter(([path]) => !files.some((file) => path.startsWith(file.path)) && !kept.some((each) => each.path === path))
+      .map(([path, entry]) => ({
+        path,
+        how: entry.isSymbolicLink() ? ["--symlink", readlinkSync(path)] : [`${bind}-try`, path],
+      })),
+  );
+  return [...kept, ...[...folders.keys()].map((path) => ({ path, how: EMPTY_FOLDER })), ...entries];
 }
 
 function mountFor({ path, access, over, kind }: Layer): Mount[] {

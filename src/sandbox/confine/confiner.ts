@@ -28,8 +28,8 @@ export type Route = { lasts?: boolean } & (
   | { kind: "none" }
   /** The machine's own network. */
   | { kind: "open" }
-  /** The machine's loopback, but only the proxy's port on it. */
-  | { kind: "port"; port: number }
+  /** The machine's loopback, but only the proxy's port on it. Anyone on the machine could reach a server there. */
+  | { kind: "port"; port: number; mayListen?: boolean }
   /** A loopback of its own, with a relay to the proxy's Unix socket. */
   | { kind: "relay"; socket: string }
   /** The loopback of another bubblewrap. */

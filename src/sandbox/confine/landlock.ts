@@ -27,7 +27,7 @@ export async function landlock(agentFolders: string[]): Promise<Launcher | undef
       readOnly: view.readOnly,
     });
     return [
-      ...restrict(route.kind === "port" ? route.port : route.kind === "open" ? "open" : "none"),
+      ...restrict(route.kind === "port" ? route : route.kind === "open" ? "open" : "none"),
       program,
       ...addon.grantArgs({ readOnly, readWrite }),
       "--",

@@ -29,9 +29,8 @@ const NETWORK = `(allow network-outbound (remote ip) (literal "/private/var/run/
 
 const CERTIFICATES = '(allow mach-lookup (global-name "com.apple.trustd" "com.apple.trustd.agent"))';
 
-/** Servers may listen on loopback. Commands reach them through the proxy too. */
-const throughProxy = (port: number): string => `(allow network-outbound (remote ip "localhost:${port}"))
-(allow network-bind network-inbound (local ip "localhost:*"))`;
+/** Commands reach their own servers through the proxy too. */
+const SERVERS = '(allow network-bind network-inbound (local ip "localhost:*"))';
 
 const RULES: Record<Layer["access"], string> = {
   read: "allow file-read*",
@@ -48,7 +47,8 @@ export function profile({ layers, pinned, readOnly }: FileSystemView, route: Rou
   return [
     BASE,
     ...(route.kind === "open" ? [NETWORK, CERTIFICATES] : []),
-    ...(route.kind === "port" ? [throughProxy(route.port), CERTIFICATES] : []),
+    ...(route.kind === "port" ? [`(allow network-outbound (remote ip "localhost:${route.port}"))`, CERTIFICATES] : []),
+    ...(route.kind === "port" && route.mayListen ? [SERVERS] : []),
     ...layers.map(({ path, access }) => `(${RULES[access]} (subpath ${quote(path)}))`),
     ...readOnly.map((path) => `(deny file-write* (subpath ${quote(path)}))`),
     ...[...new Set(readOnly.flatMap(ancestors))].map(

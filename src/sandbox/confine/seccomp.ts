@@ -21,7 +21,7 @@ const MSG_FASTOPEN = 0x20_00_00_00;
 const RLIMIT_RSS = 5;
 
 /** No network, the machine's own, or TCP connections to the proxy's port alone. */
-type Network = "none" | "open" | number;
+type Network = "none" | "open" | { port: number; mayListen?: boolean };
 
 function filter(network: Network): string {
   const [absent, refused] = [failWith("ENOSYS"), failWith("EPERM")];
@@ -35,6 +35,7 @@ function filter(network: Network): string {
     // io_uring opens sockets without the call that we check.
     onCalls(["io_uring_setup", "keyctl"], absent),
     onCalls(["socket"], [...(network === "none" ? [] : sockets), ...failWith("EACCES")]),
+    typeof network === "object" && !network.mayListen ? onCalls(["listen"], failWith("EACCES")) : [],
     onCalls(["sendto", "sendmmsg"], ifArgumentHas(3, MSG_FASTOPEN, refused)),
     onCalls(["sendmsg"], ifArgumentHas(2, MSG_FASTOPEN, refused)),
     // watchdog.ts finds the command's processes by this limit, so the command must not change it.
@@ -63,7 +64,7 @@ sub addLayer {
 }
 # From Linux 6.12, no signals to processes outside. From 6.7, connections to one port alone.
 addLayer(0, 2);
-${typeof network === "number" ? `must addLayer(2, 0, ${network});` : ""}
+${typeof network === "object" ? `must addLayer(2, 0, ${network.port});` : ""}
 
 my $filter = pack "(SCCL)*", ${filter(network)};
 must syscall ${CALL_NUMBERS.get("prctl")}, 22, 2, my $program = pack("Sx6P", length($filter) / 8, $filter), 0, 0;

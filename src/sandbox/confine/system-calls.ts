@@ -28,6 +28,7 @@ const NUMBERS = {
   lchown: [94],
   link: [86],
   linkat: [265, 37],
+  listen: [50, 201],
   lremovexattr: [198, 15],
   lsetxattr: [189, 6],
   mkdir: [83],

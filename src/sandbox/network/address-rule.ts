@@ -1,7 +1,7 @@
 // The one rule for where `web_fetch` and commands may connect: public addresses, and the private ones that are listed.
 import { lookup, type LookupAddress } from "node:dns";
 import { once } from "node:events";
-import { networkInterfaces } from "node:os";
+import { isIP } from "node:net";
 import ipaddr from "ipaddr.js";
 import { withDeadline } from "../../lib/deadline.ts";
 import type { Whitelist } from "./whitelist.ts";
@@ -15,6 +15,8 @@ export interface AddressRule {
   whitelist: Whitelist;
   /** Whether nanobot itself listens on a port of this machine. */
   isOwnPort(port: number): boolean;
+  /** This machine's addresses, each with the length of its network's prefix, such as `192.168.1.5/24`. */
+  interfaces(): string[];
 }
 
 /** `own` is nanobot itself, which nothing allows. `private` is refused unless the owner agrees. */
@@ -22,16 +24,18 @@ export type Verdict = "allowed" | "private" | "own";
 
 /** Judges a connection to `host`, which has been found to be at `address`. */
 export function judge(rule: AddressRule, host: string, port: number, address: string): Verdict {
-  if (rule.isOwnPort(port) && isThisMachine(address)) return "own";
-  return isPublic(address) || rule.whitelist(host, port, address) ? "allowed" : "private";
-}
-
-export function isThisMachine(address: string): boolean {
-  if (!ipaddr.isValid(address)) return false;
+  if (!ipaddr.isValid(address)) return "private";
   const ip = ipaddr.process(address.replace(/%.*/, ""));
-  const isSame = (other: string): boolean => ipaddr.process(other).toString() === ip.toString();
-  const interfaces = Object.values(networkInterfaces()).flat();
-  return ["loopback", "unspecified"].includes(ip.range()) || interfaces.some((each) => each && isSame(each.address));
+  const interfaces = rule.interfaces().map((cidr) => ipaddr.parseCIDR(cidr));
+  const isThisMachine =
+    ["loopback", "unspecified"].includes(ip.range()) || interfaces.some(([own]) => own.toString() === ip.toString());
+  if (isThisMachine && rule.isOwnPort(port)) return "own";
+  // With IPv6, the devices of a home have public addresses. They share at least the first 64 bits with this machine's.
+  const isNeighbour =
+    ip.kind() === "ipv6" &&
+    interfaces.some(([own, bits]) => own.kind() === "ipv6" && ip.match(own, Math.min(bits, 64)));
+  const isLocal = isThisMachine || isNeighbour || !isPublic(address) || (!isIP(host) && LOCAL_NAME.test(host));
+  return !isLocal || rule.whitelist(host, port, address) ? "allowed" : "private";
 }
 
 /** None, if the lookup fails or is slow. */

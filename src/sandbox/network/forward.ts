@@ -1,16 +1,15 @@
 // Passes one HTTP request of a command on, with real keys in place of stand-ins, and its response back, without them.
 import { once } from "node:events";
 import http from "node:http";
-import { isIP, type Socket } from "node:net";
+import type { Socket } from "node:net";
 import { Transform, type Duplex } from "node:stream";
 import { pipeline } from "node:stream/promises";
-import tls from "node:tls";
 import { DECOMPRESSORS } from "../../lib/http/decompress.ts";
 import { hostOf } from "../../lib/http/proxy.ts";
-import { routeThrough } from "../../lib/http/tunnel.ts";
+import { splice } from "../../lib/http/splice.ts";
+import { routeThrough, startTls } from "../../lib/http/tunnel.ts";
 import { Refused, type Destination } from "./destination.ts";
 import type { Egress } from "./egress.ts";
-import { splice } from "./sandbox-network.ts";
 import { Masker, mayGetKey, mayHoldFields, swapKeys, type Outgoing } from "./swap.ts";
 
 /** Where a request goes. */
@@ -23,9 +22,12 @@ export interface Target {
 }
 
 /** These concern one connection, and not the message. */
-const HOP_BY_HOP = /^(connection|proxy-.*|keep-alive|te|trailer|transfer-encoding|upgrade|expect|host)$/i;
+const HOP_BY_HOP =
+  /^(connection|proxy-.*|keep-alive|http2-settings|te|trailer|transfer-encoding|upgrade|expect|host)$/i;
 /** A longer body is passed on as it arrives, and gets no key. */
 const MAX_SEARCHED_BODY = 16 * 2 ** 20;
+
+const HANDSHAKE_MS = 30_000;
 
 type Header = [name: string, value: string];
 
@@ -38,7 +40,14 @@ export async function forwardRequest(
 ): Promise<void> {
   const { outgoing, masker, bodyStart } = await prepare(request, url, target, egress);
   const isChunked = !outgoing.body && "transfer-encoding" in request.headers;
-  const framing: Header[] = isChunked ? [["Transfer-Encoding", "chunked"]] : [];
+  // Told nothing, Node would send an empty POST in chunks, which simple servers refuse.
+  const isEmptyPost =
+    !("content-length" in request.headers) && !outgoing.body && ["POST", "PUT", "PATCH"].includes(request.method ?? "");
+  const framing: Header[] = isChunked
+    ? [["Transfer-Encoding", "chunked"]]
+    : isEmptyPost
+      ? [["Content-Length", "0"]]
+      : [];
   const sent = await send(request.method, { ...outgoing, headers: [...outgoing.headers, ...framing] }, target, egress);
   response.once("close", () => response.writableFinished || sent.destroy());
   if (outgoing.body) sent.end(outgoing.body);
@@ -49,7 +58,8 @@ export async function forwardRequest(
 
   const [answer] = (await once(sent, "response")) as [http.IncomingMessage];
   const { statusCode = 502, statusMessage = "" } = answer;
-  const hasBody = request.method !== "HEAD" && ![204, 304].includes(statusCode);
+  const hasBody =
+    request.method !== "HEAD" && ![204, 304].includes(statusCode) && answer.headers["content-length"] !== "0";
   let headers = headersOf(answer);
   const stages: Transform[] = [];
   if (masker && hasBody) {
@@ -75,13 +85,25 @@ export async function forwardUpgrade(
   const { outgoing, masker } = await prepare(request, url, target, egress);
   // Compressed frames could not be masked.
   const kept = masker ? without(outgoing.headers, /^sec-websocket-extensions$/i) : outgoing.headers;
-  const headers = [...kept, ["Connection", "Upgrade"], ["Upgrade", request.headers.upgrade]];
-  const lines = [`${request.method} ${outgoing.path} HTTP/1.1`, ...headers.map((header) => header.join(": "))];
-  const server = await connect(target, egress);
-  server.write(`${lines.join("\r\n")}\r\n\r\n`, "latin1");
-  if (!masker) return splice(client, server);
-  const blanking = new Transform({ transform: (chunk: Buffer, _encoding, done) => done(null, masker.blank(chunk)) });
-  await pipeline(client, server, blanking, client).catch(() => {});
+  const headers: Header[] = [...kept, ["Connection", "Upgrade"], ["Upgrade", request.headers.upgrade ?? ""]];
+  const sent = (await send(request.method, { path: outgoing.path, headers }, target, egress)).end();
+  client.once("close", () => sent.destroy());
+  const events = await Promise.race([once(sent, "upgrade"), once(sent, "response")]);
+  const [answer, server, head] = events as [http.IncomingMessage, Socket?, Buffer?];
+  // After a refusal the connection ends, or the client's next request would go to this server unread.
+  const own = server ? ["Connection: Upgrade", `Upgrade: ${answer.headers.upgrade}`] : ["Connection: close"];
+  const lines = [
+    `HTTP/1.1 ${answer.statusCode} ${answer.statusMessage}`,
+    ...headersOf(answer).map((each) => each.join(": ")),
+  ];
+  const start = Buffer.from([...lines, ...own, "", ""].join("\r\n"), "latin1");
+  client.write(masker?.blank(start) ?? start);
+  if (head?.length) server?.unshift(head);
+  if (server && !masker) return splice(client, server);
+  const blanking = new Transform({
+    transform: (chunk: Buffer, _encoding, done) => done(null, masker?.blank(chunk) ?? chunk),
+  });
+  await (server ? pipeline(client, server, blanking, client) : pipeline(answer, blanking, client)).catch(() => {});
 }
 
 interface Prepared {
@@ -105,10 +127,11 @@ async function prepare(request: http.IncomingMessage, url: URL, target: Target, 
   const given: Outgoing = {
     path,
     // Many sites share one server. With another Host, the key would go to whichever of them the command chose.
-    headers: [["Host", url.host], ...without(headers, /^accept-encoding$/i), ["Accept-Encoding", "identity"]],
+    headers: [["Host", url.host], ...headers],
     body: isWhole ? Buffer.concat(chunks) : undefined,
   };
   const { outgoing, masker } = await swapKeys(given, url, place, egress);
+  if (masker) outgoing.headers = [...without(outgoing.headers, /^accept-encoding$/i), ["Accept-Encoding", "identity"]];
   if (!outgoing.body) return { outgoing, masker, bodyStart: chunks };
   const length: Header = ["Content-Length", String(outgoing.body.length)];
   const measured = [...without(outgoing.headers, /^content-length$/i), length];
@@ -152,10 +175,9 @@ async function connect({ origin, destination }: Target, { trust }: Egress): Prom
   const socket = await destination.connect();
   socket.allowHalfOpen = false;
   if (origin.protocol === "http:") return socket;
-  const host = hostOf(origin);
-  const servername = isIP(host) ? undefined : host;
-  const secure = tls.connect({ socket, host, servername, secureContext: trust.clientContext() });
-  await once(secure, "secureConnect");
+  const secure = startTls(socket, hostOf(origin), trust.clientContext());
+  const timer = setTimeout(() => secure.destroy(new Error("it did not finish the TLS handshake")), HANDSHAKE_MS);
+  await once(secure, "secureConnect").finally(() => clearTimeout(timer));
   return secure;
 }
 

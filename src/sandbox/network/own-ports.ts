@@ -1,5 +1,6 @@
 // The ports on which nanobot itself listens: the gateway's, the proxies', and those that lead into a sandbox.
 import type { AddressInfo, Server } from "node:net";
+import { networkInterfaces } from "node:os";
 import type { Config } from "../../config/config.ts";
 import type { AddressRule } from "./address-rule.ts";
 import { parseWhitelist } from "./whitelist.ts";
@@ -20,5 +21,6 @@ export function addressRuleFor({ tools, gateway }: Config, alsoAllowed: string[]
   return {
     whitelist: parseWhitelist([...tools.ssrfWhitelist, ...alsoAllowed]),
     isOwnPort: (port) => port === gateway.port || listening.has(port),
+    interfaces: () => Object.values(networkInterfaces()).flatMap((list = []) => list.flatMap(({ cidr }) => cidr ?? [])),
   };
 }

@@ -7,10 +7,10 @@ import type { Duplex } from "node:stream";
 import { TLSSocket } from "node:tls";
 import { describeError } from "../../lib/errors.ts";
 import { hostOf, portOf } from "../../lib/http/proxy.ts";
+import { splice } from "../../lib/http/splice.ts";
 import { findDestination, Refused, type ConnectToOwn, type Destination } from "./destination.ts";
 import type { Egress } from "./egress.ts";
 import { forwardRequest, forwardUpgrade, type Target } from "./forward.ts";
-import { splice } from "./sandbox-network.ts";
 import { mayGetKey } from "./swap.ts";
 
 export interface Proxy {
@@ -26,6 +26,7 @@ interface Client {
   target?: Target;
 }
 
+const SPARE_MS = 1000;
 const TLS_HANDSHAKE = 0x16;
 const HTTP_REQUEST = /^(GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS|PROPFIND|REPORT|MKCOL) /;
 /** Mail, directories and message queues, which speak TLS and no HTTP. */
@@ -33,10 +34,28 @@ const OTHER_TLS_PORTS = [465, 636, 853, 993, 995, 5671, 6697, 8883];
 /** These trust only a store of their own, so they would refuse our certificate. They are given no keys. */
 const OWN_TRUST_STORE = /Chrome\/|Firefox\/|^Java/;
 
+/** An offer to switch to HTTP/2 is ignored. Node would take it for the end of HTTP, and leave the body unread. */
+class ProxyRequest extends http.IncomingMessage {
+  declare private asksToUpgrade: boolean;
+
+  get upgrade(): boolean {
+    return this.asksToUpgrade && this.headers.upgrade !== "h2c";
+  }
+
+  set upgrade(asks: boolean) {
+    this.asksToUpgrade = asks;
+  }
+}
+
 export function createProxy(connectToOwn: ConnectToOwn): Proxy {
   const clients = new WeakMap<Duplex, Client>();
   // An upload may take hours, and so may a question to the owner keep a request waiting.
-  const server = http.createServer({ requestTimeout: 0, keepAliveTimeout: 0, maxHeaderSize: 2 ** 17 });
+  const server = http.createServer({
+    IncomingMessage: ProxyRequest,
+    requestTimeout: 0,
+    keepAliveTimeout: 0,
+    maxHeaderSize: 2 ** 17,
+  });
 
   function serve(socket: Duplex, egress: Egress, target?: Target): void {
     const closed = new AbortController();
@@ -125,13 +144,18 @@ export function createProxy(connectToOwn: ConnectToOwn): Proxy {
       if (!protocol) return splice(socket, outer);
 
       const origin = new URL(`${protocol}://${url.hostname}:${portOf(url)}`);
+      // The first request uses the connection that is open, unless it waits for the owner: a server would hang up by then.
       const spare = [outer];
-      const connect = async (): Promise<Socket> => spare.pop() ?? destination.connect();
+      setTimeout(() => spare.pop()?.destroy(), SPARE_MS).unref();
+      const connect = async (): Promise<Socket> =>
+        spare.splice(0).find(({ destroyed }) => !destroyed) ?? destination.connect();
       const target: Target = { origin, destination: { place: destination.place, connect }, isTunnel: true };
       socket.once("close", () => [outer, target.agent].forEach((each) => each?.destroy()));
       if (protocol === "http") return serve(socket, egress, target);
       const secureContext = await egress.trust.serverContext(hostOf(url));
       const secure = new TLSSocket(socket, { isServer: true, secureContext, ALPNProtocols: ["http/1.1"] });
+      const distrust = `The program did not accept the certificate with which the proxy puts keys into requests to ${url.host}. Have it trust $SSL_CERT_FILE.`;
+      secure.once("close", () => secure.bytesRead === 0 && egress.remark(distrust, { ifFailed: true }));
       serve(secure, egress, target);
     }),
   );

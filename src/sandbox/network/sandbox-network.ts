@@ -1,7 +1,8 @@
 // One sandbox's side of the network: where its commands reach the proxy, and where the owner reaches its servers.
 import { once } from "node:events";
 import { connect, createServer, type Server, type Socket } from "node:net";
-import type { Duplex } from "node:stream";
+import { splice } from "../../lib/http/splice.ts";
+import { isListening } from "../processes/table.ts";
 import type { Egress } from "./egress.ts";
 import { claimPort } from "./own-ports.ts";
 import type { Proxy } from "./proxy.ts";
@@ -11,9 +12,16 @@ import { openRelay, type Relay } from "./relay.ts";
 const MAX_CONNECTIONS = 400;
 const MAX_FORWARDED_PORTS = 20;
 
+/** What is known of where a connection to the proxy comes from. */
+interface Caller {
+  command?: number;
+  /** Whether it has the open network. Such commands have a port of their own, which the others cannot reach. */
+  isOpen: boolean;
+}
+
 export interface NetworkHost {
-  /** The rights of the command with that number. Without a number, or if that command is gone, of the latest one. */
-  egressOf(command: number | undefined): Egress | undefined;
+  /** The rights of that command. If it is unknown or gone, of the latest one that has the same kind of network. */
+  egressOf(caller: Caller): Egress | undefined;
   /** The ports on which the sandbox's processes listen on the machine's own loopback. */
   portsOnMachine(): number[];
   /** The owner has connected to one of the sandbox's servers. */
@@ -25,8 +33,8 @@ export class SandboxNetwork {
   readonly #sockets = new Set<Socket>();
   /** By the port in the sandbox, the server that leads there from the machine's loopback. */
   readonly #forwards = new Map<number, Promise<{ server: Server; port: number } | undefined>>();
+  readonly #listeners = new Map<boolean, Promise<{ server: Server; port: number }>>();
   #relay: Relay | undefined;
-  #listener: Promise<{ server: Server; port: number }> | undefined;
   #proxy: Promise<Proxy> | undefined;
 
   constructor(host: NetworkHost) {
@@ -36,12 +44,16 @@ export class SandboxNetwork {
   /** For a sandbox that is about to get a loopback of its own. */
   async openRelay(folder: string): Promise<Relay> {
     this.#relay?.close();
-    return (this.#relay = await openRelay(folder, (socket, command) => this.#serve(socket, command)));
+    return (this.#relay = await openRelay(folder, (socket, command) =>
+      this.#serve(socket, { command, isOpen: false }),
+    ));
   }
 
   /** The proxy's port on the machine's loopback, for commands that share that. */
-  async proxyPort(): Promise<number> {
-    return (await (this.#listener ??= listen(0, (socket) => this.#serve(socket, undefined)))).port;
+  async proxyPort({ isOpen }: Caller): Promise<number> {
+    const listener = this.#listeners.get(isOpen) ?? listen(0, (socket) => this.#serve(socket, { isOpen }));
+    this.#listeners.set(isOpen, listener);
+    return (await listener).port;
   }
 
   /** Connects to one of the sandbox's own servers. Undefined if none listens on that port. */
@@ -56,9 +68,12 @@ export class SandboxNetwork {
   }
 
   /** The proxy's code is loaded at the first connection, since most commands make none. */
-  #serve(socket: Socket, command: number | undefined): void {
-    const egress = this.#host.egressOf(command);
-    if (!this.#admit(socket) || !egress) return void socket.destroy();
+  #serve(socket: Socket, caller: Caller): void {
+    const egress = this.#host.egressOf(caller);
+    if (!this.#admit(socket) || !egress) {
+      egress?.remark(`A connection was refused, because ${MAX_CONNECTIONS} are open already.`);
+      return void socket.destroy();
+    }
     this.#proxy ??= import("./proxy.ts").then(({ createProxy }) => createProxy((port) => this.#connectToOwn(port)));
     this.#proxy.then(
       (proxy) => proxy.serve(socket, egress),
@@ -84,7 +99,7 @@ export class SandboxNetwork {
     }
     for (const port of wanted.filter((each) => !this.#forwards.has(each))) {
       const visit = (socket: Socket): void => void this.#visit(socket, port);
-      const listening = listen(isReserved(port) ? 0 : port, visit).catch(() => listen(0, visit));
+      const listening = listen(isReserved(port) || isListening(port) ? 0 : port, visit).catch(() => listen(0, visit));
       this.#forwards.set(
         port,
         listening.catch(() => undefined),
@@ -103,10 +118,12 @@ export class SandboxNetwork {
 
   close(): void {
     this.#relay?.close();
-    void this.#listener?.then(
-      ({ server }) => server.close(),
-      () => {},
-    );
+    for (const listener of this.#listeners.values()) {
+      void listener.then(
+        ({ server }) => server.close(),
+        () => {},
+      );
+    }
     void this.forward([], () => false);
     for (const socket of this.#sockets) socket.destroy();
   }
@@ -118,17 +135,4 @@ async function listen(port: number, onConnection: (socket: Socket) => void): Pro
   // Too many open files, say. That connection is lost, and the server goes on.
   server.on("error", () => {});
   return { server, port: claimPort(server) };
-}
-
-/** Passes bytes both ways. One side may stop sending and still read the other's answer. */
-export function splice(first: Duplex, second: Duplex): void {
-  for (const [from, to] of [
-    [first, second],
-    [second, first],
-  ] as const) {
-    from.on("error", () => to.destroy()).pipe(to);
-    const onClose = (): unknown => (from.readableEnded ? to.end(() => to.destroy()) : to.destroy());
-    if (from.destroyed) onClose();
-    else from.once("close", onClose);
-  }
 }

@@ -1,8 +1,8 @@
 // Puts a real key in place of its stand-in, where a server expects a key and nowhere else, and masks it in the answer.
 import type { IncomingHttpHeaders } from "node:http";
 import { Transform } from "node:stream";
+import { visit } from "jsonc-parser";
 import { matchesHost, parseHostPattern, type HostPattern } from "../../lib/http/host-pattern.ts";
-import { portOf } from "../../lib/http/proxy.ts";
 import type { StandIn } from "../grants.ts";
 import { Refused } from "./destination.ts";
 import type { Egress } from "./egress.ts";
@@ -17,6 +17,8 @@ export interface Outgoing {
 /** The names of query and body fields that hold a key. */
 const KEY_FIELD =
   /((?<!mon|tur|hot)key|token|secret|passw(or)?d|credentials?|auth(orization)?|jwt|app_?id|client_?id)$|^(api|ak|sk|pat|pass|pwd)$/i;
+/** The parts of a JSON body that may hold such a field. Any other, such as GraphQL's `variables`, is content. */
+const KEY_SECTION = /^(auth(entication|orization)?|credentials?|login|params|user|client|context|config|settings)$/i;
 /** Headers that servers show or publish: as a client's name, the title of a notification, or the name of a file. */
 const FREE_TEXT_HEADER =
   /^(user-agent|referer|origin|from|host|slug|content-.*|dropbox-api-arg|x-amz-meta-.*|x-goog-meta-.*|(x-)?(title|message|tags?|filename|click|attach|actions|comment|description|[mt]))$/i;
@@ -41,11 +43,10 @@ export async function swapKeys(
   url: URL,
   place: "private" | "public",
   egress: Egress,
-): Promise<{ outgoing: Outgoing; masker: Masker }> {
+): Promise<{ outgoing: Outgoing; masker?: Masker }> {
   const masker = new Masker();
   let outgoing = request;
   for (const key of egress.standIns) {
-    masker.addKey(key);
     const swapped = withKey(outgoing, key, masker);
     const isMeantForHost = patternsFor(key, url).length > 0;
     if (isMeantForHost && holdsStandIn(swapped.request, key)) {
@@ -53,18 +54,22 @@ export async function swapKeys(
         `${key.name} is a stand-in, which becomes the real key only in a header, or in a field that is named as a key. If it is needed elsewhere, use request_access with secret.`,
       );
     }
+    // Elsewhere nothing is masked: a password may be an ordinary word, and the mask would both damage text and reveal it.
+    if (isMeantForHost || key.sentTo.has(url.host)) masker.addKey(key);
     if (!swapped.count || (!isMeantForHost && key.hosts.length > 0)) continue;
     await requireApproval(key, url, place, egress);
     outgoing = swapped.request;
+    masker.addKey(key);
+    key.sentTo.add(url.host);
     egress.record({ host: url.host, key: { name: key.name, skill: key.skill } });
   }
-  return { outgoing, masker };
+  return { outgoing, masker: masker.isEmpty ? undefined : masker };
 }
 
 /** Across the internet, a key travels without TLS only to a host that is listed with `http://`. */
 async function requireApproval(key: StandIn, url: URL, place: "private" | "public", egress: Egress): Promise<void> {
   const isExposed = url.protocol === "http:" && place === "public";
-  if (patternsFor(key, url).some(({ isPlainHttp, port }) => !isExposed || isPlainHttp || port === portOf(url))) return;
+  if (patternsFor(key, url).some(({ isPlainHttp, port }) => !isExposed || isPlainHttp || port === 80)) return;
   if (key.hosts.length > 0) throw new Refused(`${key.name} is not sent to ${url.host} without TLS. Use https://.`);
   const { name, skill } = key;
   const { refusal } = await egress.ask({ kind: "key", name, skill, host: isExposed ? url.origin : url.host });
@@ -111,8 +116,12 @@ export function withKey(request: Outgoing, key: StandIn, masker: Masker): { requ
     let swapped = text;
     // `curl -d` calls its JSON a form, unless it is told otherwise.
     if (isJson(text)) {
-      const field = String.raw`(?<=[{,]\s{0,100})"([^"\\]{1,100})"\s*:\s*"(?:Bearer )?${standIn}(?=")`;
-      swapped = inFields(text, field, jsonText(value));
+      const places = keyFieldsIn(text, standIn);
+      count += places.length;
+      swapped = places.reduceRight(
+        (json, at) => json.slice(0, at) + bytesOf(jsonText(value)) + json.slice(at + standIn.length),
+        text,
+      );
     } else if (boundary) {
       const field = `^\r\ncontent-disposition: form-data; name="([^"]{1,100})"\r\n\r\n${standIn}(?=\r\n$)`;
       const parts = text.split(`--${boundary}`);
@@ -128,6 +137,21 @@ export function withKey(request: Outgoing, key: StandIn, masker: Masker): { requ
     body: body?.includes(standIn) ? inBody(body) : body,
   };
   return { request: swapped, count };
+}
+
+/** Where the stand-in is the whole value of a field that is named as a key. */
+function keyFieldsIn(json: string, standIn: string): number[] {
+  const places: number[] = [];
+  visit(json, {
+    onLiteralValue(value: unknown, offset, length, _line, _column, pathTo) {
+      if (value !== standIn && value !== `Bearer ${standIn}`) return;
+      const [name = "", ...sections] = pathTo().map(String).toReversed();
+      const at = offset + length - 1 - standIn.length;
+      const isKey = KEY_FIELD.test(name) && sections.every((section) => KEY_SECTION.test(section));
+      if (isKey && json.startsWith(standIn, at)) places.push(at);
+    },
+  });
+  return places;
 }
 
 function isJson(text: string): boolean {
@@ -147,6 +171,10 @@ const SHORTEST_MASKED = 7;
 /** Replaces real keys with their stand-ins in what a server sends back. */
 export class Masker {
   readonly #pairs: [real: string, standIn: string][] = [];
+
+  get isEmpty(): boolean {
+    return this.#pairs.length === 0;
+  }
 
   add(real: string, standIn: string): void {
     if (real.length >= SHORTEST_MASKED && !this.#pairs.some(([known]) => known === real)) {

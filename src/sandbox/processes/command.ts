@@ -7,7 +7,7 @@ export type End =
   | { kind: "exit"; code: number }
   | { kind: "signal"; signal: string }
   | { kind: "timeout" }
-  | { kind: "stopped"; reason: string };
+  | { kind: "stopped"; reason: string; withSandbox?: true };
 
 export interface Launch {
   argv: string[];
@@ -161,6 +161,10 @@ function decodeOutput(bytes: Buffer): string {
   if (isUtf8(bytes)) return bytes.toString();
   const fix = "Pipe it through iconv -f ENCODING -t UTF-8, or use read_file with an encoding.";
   return `${bytes.toString().trimEnd()}\n${garbledNote("This output", "UTF-8", fix)}`;
+}
+
+export function isFailure(end: End | undefined): boolean {
+  return end !== undefined && (end.kind !== "exit" || end.code !== 0);
 }
 
 export function describeEnd(end: End): string {

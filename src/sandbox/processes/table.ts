@@ -51,6 +51,15 @@ function statusOf(pid: number): ProcessInfo | undefined {
   return status ? { pid, parent: Number(field("PPid")), name: field("Name"), bytes: kilobytes * 1024 } : undefined;
 }
 
+/** The memory that the processes hold together. A page that several of them share, as after a fork, counts once. */
+export function megabytesOf(processes: ProcessInfo[]): number {
+  const shareOf = ({ pid, bytes }: ProcessInfo): number => {
+    const shares = [...readOrEmpty(`/proc/${pid}/smaps_rollup`).matchAll(/^(?:Pss_Anon|Pss_Shmem|SwapPss):\s*(\d+)/gm)];
+    return shares.length === 3 ? shares.reduce((sum, [, kilobytes]) => sum + Number(kilobytes) * 1024, 0) : bytes;
+  };
+  return processes.reduce((sum, each) => sum + shareOf(each), 0) / 2 ** 20;
+}
+
 function listedByPs(): ProcessInfo[] {
   const rows = output("/bin/ps", "-axo", "pid=,ppid=,rss=,command=").matchAll(/^ *(\d+) +(\d+) +(\d+) (\S+)/gm);
   return [...rows].map(([, pid, parent, rss, name = ""]) => ({

@@ -68,10 +68,29 @@ test("an entry with a port allows that port alone", () => {
 });
 
 test("nanobot's own port is refused on this machine, however that is written, and nowhere else", () => {
-  const rule = { whitelist: parseWhitelist(["0.0.0.0/0", "::/0"]), isOwnPort: (port: number) => port === 18_790 };
+  const rule = {
+    whitelist: parseWhitelist(["0.0.0.0/0", "::/0"]),
+    isOwnPort: (port: number) => port === 18_790,
+    interfaces: () => [],
+  };
   for (const address of ["127.0.0.1", "127.9.9.9", "0.0.0.0", "::", "::1", "::ffff:127.0.0.1"]) {
-    expect([judge(rule, "any", 18_790, address), judge(rule, "any", 80, address)]).toEqual(["own", "allowed"]);
+    expect([judge(rule, "a.example", 18_790, address), judge(rule, "a.example", 80, address)]).toEqual([
+      "own",
+      "allowed",
+    ]);
   }
-  expect(judge(rule, "any", 18_790, "93.184.216.34")).toBe("allowed");
+  expect(judge(rule, "a.example", 18_790, "93.184.216.34")).toBe("allowed");
   expect(judge({ ...rule, whitelist: () => false }, "any", 80, "192.168.1.1")).toBe("private");
+});
+
+test("the home network is private under its public IPv6 addresses too, and so is this machine", () => {
+  const interfaces = () => ["2a02:8070:1:2::10/128", "93.184.216.34/24", "fe80::1/64"];
+  const rule = { whitelist: () => false, isOwnPort: () => false, interfaces };
+  const verdict = (address: string, host = "a.example") => judge(rule, host, 80, address);
+  expect([verdict("2a02:8070:1:2::5"), verdict("93.184.216.34"), verdict("2a02:9::1", "hub.local")]).toEqual(
+    Array(3).fill("private"),
+  );
+  expect([verdict("2a02:8070:1:3::5"), verdict("93.184.216.35"), verdict("2a02:9::1", "2a02:9::1")]).toEqual(
+    Array(3).fill("allowed"),
+  );
 });
