@@ -11,6 +11,9 @@ describe("the provider's verdict", () => {
   const own = (results: string) => by("mx.provider.test", results);
   const PASS = "dkim=pass header.d=example.org";
   const LOCAL = "Received: from mx.provider.test ([127.0.0.1]) by store with LMTP";
+  const SUBMITTED = "Received: from [10.0.0.7] by mx.provider.test with ESMTPSA";
+  const DMARC = "dmarc=pass header.from=example.org";
+  const icloud = (dmarc: string) => [ENTRY, by("bimi.icloud.com", "bimi=none"), by("dmarc.icloud.com", dmarc)];
   const doubt = (lines: string[], trust = {}, sender = "anna@example.org") =>
     reasonToDoubt(parseHeaders(Buffer.from(lines.join("\r\n"))), sender, { imapHost: "imap.provider.test", ...trust });
 
@@ -24,6 +27,13 @@ describe("the provider's verdict", () => {
     ["the signature of a parent domain", [own(PASS), ENTRY], {}, "anna@team.example.org"],
     ["mail within the provider", [own(PASS), LOCAL]],
     ["Gmail's", [ENTRY, by("mx.google.com", "dkim=pass header.i=@example.org")], { imapHost: "imap.gmail.com" }],
+    ["one with no space before its comment", [own("dmarc=pass(p=NONE) header.from=example.org"), ENTRY]],
+    ["iCloud's", icloud(DMARC), { imapHost: "imap.mail.me.com" }],
+    [
+      "Fastmail's",
+      [SUBMITTED, by("mx3.messagingengine.com", "x-csa=none"), by("mx3.messagingengine.com", PASS), ENTRY],
+      { imapHost: "imap.fastmail.com" },
+    ],
     ["a low one under the name that the owner gave", [ENTRY, own(PASS)], { authservId: "provider.test" }],
   ])("%s proves the sender", (_, lines, trust, sender) => expect(doubt(lines, trust, sender)).toBeUndefined());
 
@@ -39,13 +49,13 @@ describe("the provider's verdict", () => {
     ["a pass below a failure", [own("dkim=none"), ENTRY, own(PASS)], "no DKIM"],
     [
       "a pass right below the provider's",
-      [ENTRY, own("dkim=none"), own("dmarc=pass")],
+      [ENTRY, own("dkim=none"), own(DMARC)],
       "no DKIM",
       { authservId: "provider.test" },
     ],
     ["a signature where DMARC fails", [own(`${PASS}; dmarc=fail`), ENTRY], "no DKIM"],
     ["a pass in a comment", [own(`spf=none (a (b); ${PASS} )`), ENTRY], "no DKIM"],
-    ["a pass in a quoted address", [own(`spf=none smtp.mailfrom="a\\"; ${PASS} "@x.org`), ENTRY], "no DKIM"],
+    ["a pass in a quoted address", [own(`spf=none smtp.mailfrom="a\\"; ${PASS} "@x.org`), ENTRY], "in quotes"],
     ["one where the sender can write", [LOCAL, ENTRY, own(PASS), ENTRY], "channels.email.authservId"],
     [
       "one below a greeting that claims to be local",
@@ -53,6 +63,25 @@ describe("the provider's verdict", () => {
       "authservId",
     ],
     ["one under another name", [own(PASS), ENTRY], "not by mx.google.com", { imapHost: "imap.gmail.com" }],
+    ["one that another customer of the provider wrote", [LOCAL, SUBMITTED, own(PASS)], "authservId"],
+    ["the same above an entry that is made up too", [LOCAL, SUBMITTED, own(PASS), ENTRY], "authservId"],
+    ["one on a mail that no server has handled", [own(PASS)], "authservId"],
+    [
+      "a pass below iCloud's own",
+      [...icloud("dmarc=none"), by("dmarc.icloud.com", DMARC)],
+      "no DKIM",
+      { imapHost: "imap.mail.me.com" },
+    ],
+    ["an address that ends its comment", [own(`spf=pass (for "a); ${DMARC} (b"@x.org)`), ENTRY], "in quotes"],
+    [
+      "an address that is copied without its quotes",
+      [`Return-Path: <"a; ${DMARC} b"@x.org>`, own(`spf=pass smtp.mailfrom=a; ${DMARC} b@x.org`), ENTRY],
+      "in quotes",
+    ],
+    ["a greeting that looks like a result", [own("spf=none smtp.helo=a;dmarc=pass"), ENTRY], "no DKIM"],
+    ["a pass beside the real result", [own(`spf=none smtp.helo=a; ${DMARC}; dmarc=none`), ENTRY], "no DKIM"],
+    ["a signer whose name opens a comment", [own(`${PASS}(.x.org; dmarc=fail`), ENTRY], "no DKIM"],
+    ["a signer whose name holds a comment", [own(`${PASS}(a).x.org`), ENTRY], "no DKIM"],
     ["an ARC copy", [`ARC-${own(PASS)}`, ENTRY], "added no"],
   ])("%s does not", (_, lines, reason, trust) => expect(doubt(lines, trust)).toContain(reason));
 });
