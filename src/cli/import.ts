@@ -69,6 +69,8 @@ const UNLISTED = `If a closed chat is yours, add its id to ${UNLISTED_KEY} and i
 const GUESTS = "A guest has none of your workspace or memory. If these people are all you, add --owner.";
 const JOBS = "Stop Python nanobot before you start the gateway, or both will run these jobs.";
 
+const KEYS =
+  "A key goes only to hosts that you allow. You will be asked when each of these is first used, or you can name its hosts in skills.entries.<name>.hosts:";
 const OPENCLAW =
   "Stop OpenClaw before you start the gateway, or both will answer and run the jobs. Then run: nanobot status";
 
@@ -81,6 +83,10 @@ function describeReport(report: ImportReport | OpenClawReport, dryRun: boolean):
           section("Files", describeFiles(report.files)),
           section("Skills", report.skills),
           section("Settings", report.settings),
+          section(
+            KEYS,
+            report.keysWithoutHosts.map(({ skill, variable }) => `${variable} of ${skill}`),
+          ),
         ]
       : []),
     section("Conversations", conversations.map(describeConversation)),

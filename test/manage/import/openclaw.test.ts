@@ -108,6 +108,7 @@ test("everything comes over, as the dry run said, and a second run adds nothing"
   expect(channels.telegram).toMatchObject({ enabled: true, token: TOKEN, allowFrom: ["1001"], streaming: false });
   expect(report.people).toEqual([{ channel: "telegram", id: "2002", role: "guest" }]);
   expect(skills.entries.tides.env).toEqual({ TIDE_KEY: "tide-Zq81xK29Lm", PORT_TOKEN: "port-Xk29Lm81Zq" });
+  expect(report.keysWithoutHosts.map(({ variable }) => variable)).toEqual(["PORT_TOKEN", "TIDE_KEY"]);
   expect(statSync(load().paths.config).mode & 0o777).toBe(0o600);
 
   expect([ours("SOUL.md"), ours("memory/MEMORY.md")]).toEqual(["- **Name:** Clawd\n\nBe dry.\n", "- Ann sails.\n"]);
@@ -122,7 +123,15 @@ test("everything comes over, as the dry run said, and a second run adds nothing"
     expect(reasons).toContain(left);
   }
 
-  expect(await run()).toMatchObject({ files: [], skills: [], settings: [], jobs: [], people: [], notes: 0 });
+  expect(await run()).toMatchObject({
+    files: [],
+    skills: [],
+    settings: [],
+    jobs: [],
+    people: [],
+    notes: 0,
+    keysWithoutHosts: [],
+  });
   expect(contentsOf(home.path(".openclaw"))).toEqual(theirs);
 });
 
@@ -300,11 +309,14 @@ test("after the command, the bot answers its owner in its old persona, and recal
   home.configure({ gateway: { port: 0 } });
   writeAll(home, {
     "openclaw.json": { channels: { telegram: { botToken: token, apiRoot, allowFrom } } },
+    ".env": "TIDE_KEY=tide-Zq81xK29Lm",
+    "skills/tides/SKILL.md": TIDES,
     "workspace/SOUL.md": "Be dry.",
     "workspace/memory/2026-03-14.md": FILES["workspace/memory/2026-03-14.md"],
   });
   const { code, stdout } = await home.run(["import", "--from", "openclaw"]);
   expect([code, stdout]).toEqual([0, expect.stringMatching(/SOUL\.md[^]*channels\.telegram\.token[^]*Stop OpenClaw/)]);
+  expect(stdout).toMatch(/asked when each of these is first used.*\n  TIDE_KEY of tides/);
   expect(stdout).not.toContain(token);
   expect((await home.run(["import", "--from", "./.openclaw"])).stdout).toContain("Nothing new");
 

@@ -15,6 +15,8 @@ export interface OpenClawReport extends ImportReport {
   skills: string[];
   /** Config keys, without their values. */
   settings: string[];
+  /** OpenClaw does not say where a skill's key may go, so the owner is asked when each of these is first used. */
+  keysWithoutHosts: { skill: string; variable: string }[];
 }
 
 export interface OpenClawContext extends ImportContext {

@@ -23,7 +23,13 @@ export async function importFromOpenClaw(
   config: Config,
   options: ImportOptions & { from: string; dryRun: boolean },
 ): Promise<OpenClawReport> {
-  const report: OpenClawReport = { ...emptyReport(options.from), files: [], skills: [], settings: [] };
+  const report: OpenClawReport = {
+    ...emptyReport(options.from),
+    files: [],
+    skills: [],
+    settings: [],
+    keysWithoutHosts: [],
+  };
   const leave = (what: string, why: string): void => void report.left.push({ what, why });
   const home = await openHome(config, options.from, leave);
   const theirs = maskFor(home);

@@ -6,6 +6,7 @@ import { findSecrets } from "../../../config/secrets.ts";
 import type { Manifest } from "../../../domain/skill.ts";
 import { UsageError } from "../../../lib/errors.ts";
 import { inspect } from "../../../sandbox/disk.ts";
+import { needsStandIn } from "../../../sandbox/grants.ts";
 import { discover, skillRoots, type FoundSkill } from "../../../skills/discover.ts";
 import { foldName, realNameOf } from "../../../skills/names.ts";
 import { parseSkill } from "../../../skills/parse.ts";
@@ -180,7 +181,12 @@ async function importKeys(context: OpenClawContext, name: string, entry: Fields,
       if (findSecrets(context.config).isOwn(value)) {
         throw new UsageError("it is the bot's own key too, which no command gets. Give the skill a separate one");
       }
-      importSettings(context, { [`skills.entries.${keyPart(name)}.env.${keyPart(variable)}`]: value });
+      const key = `skills.entries.${keyPart(name)}.env.${keyPart(variable)}`;
+      importSettings(context, { [key]: value });
+      const { hosts = [], raw = [], env = {} } = context.config.skills.entries[name] ?? {};
+      const willAsk = needsStandIn(variable, env[variable] ?? "") && hosts.length === 0 && !raw.includes(variable);
+      if (willAsk && context.report.settings.includes(key))
+        context.report.keysWithoutHosts.push({ skill: name, variable });
     });
   }
 }
