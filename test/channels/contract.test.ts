@@ -45,12 +45,12 @@ const email = { name: "email", open: onEmail, send: "send", secret: "imapPasswor
 
 describe.each([telegram, discord, slack, feishu, email])("$name", ({ name, open, send, secret }) => {
   test("a direct message arrives, and its reply is shown", async () => {
-    const { fake, channel, chat, store } = await open();
+    const { fake, channel, chat, address, store } = await open();
     await store.listen(channel);
     chat.send("Hello");
     const input = await store.receives("Hello");
     expect(input).toMatchObject({
-      address: { channel: name, chat: String(chat.id), group: false },
+      address: { channel: name, chat: address.chat, group: false },
       sender: { id: String(chat.user.id), name: expect.stringMatching(/^alice$/i) },
       addressed: true,
     });

@@ -102,7 +102,7 @@ export async function onSlack(options: SlackOptions = {}, config: object = {}) {
 export async function onFeishu(options: FeishuOptions = {}, config: object = {}) {
   const fake = await startFeishu(options);
   const chat = fake.direct();
-  const address: Address = { channel: "feishu", chat: chat.id, group: false };
+  const address: Address = { channel: "feishu", chat: chat.user.id, group: false };
   return { fake, chat, address, group: fake.group(), ...(await opened("feishu", fake, config)) };
 }
 

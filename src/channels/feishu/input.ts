@@ -76,8 +76,14 @@ export async function readMessage(
 
   const input = {
     id,
-    // A reply gets into a topic by naming its first message.
-    address: { channel: "feishu", chat, thread: topic && (message.root_id || id), group },
+    address: {
+      channel: "feishu",
+      // A direct chat goes by its person, so that it is one conversation with the jobs and imports that name them.
+      chat: group ? chat : message.sender.id,
+      // A reply gets into a topic by naming its first message.
+      thread: topic && (message.root_id || id),
+      group,
+    },
     sender: { id: message.sender.id, name: await nameOfSender(reading, message) },
     text: isForward ? transcriptOf(await fetchMessage(reading, id)) : text,
     addressed,

@@ -34,10 +34,7 @@ export function createListen(settings: FeishuSettings, api: FeishuApi, log: Logg
   async function run(listener: Listener, stop: AbortController): Promise<void> {
     const botIds = [(await api.bot()).open_id, settings.appId];
     const reading: Reading = { settings, call: api.call, botIds, names, threads: openThreads(listener) };
-    const directChats = new Set([
-      ...listener.people().flatMap(({ chat }) => chat ?? []),
-      ...Object.keys(listener.cursors()).flatMap((key) => key.split(DIRECT_CURSOR).slice(1)),
-    ]);
+    const directChats = new Set(Object.keys(listener.cursors()).flatMap((key) => key.split(DIRECT_CURSOR).slice(1)));
     const feed = openFeed(listener, historySource(reading, directChats, startedAt), stop, log);
 
     async function onMessage(event: MessageEvent): Promise<void> {
@@ -93,6 +90,8 @@ function historySource(reading: Reading, directChats: Set<string>, startedAt: nu
     },
 
     async missed(chat, since, ask) {
+      // A person's id is an address to send to, and has no listing.
+      if (chat.startsWith("ou_")) return [];
       const isNew = (message?: Message): boolean => Number(message?.create_time) > since;
       const latestIn = (type: "chat" | "thread", id: string): Promise<Message[]> => {
         const query = { container_id_type: type, container_id: id, sort_type: "ByCreateTimeDesc", ...IN_FULL };
