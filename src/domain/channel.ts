@@ -152,8 +152,11 @@ export interface Channel {
   findSent?: (address: Address, nonce: string, since?: number) => Promise<string | undefined>;
   /** Without it, a preview that is no longer needed is edited to "…". */
   remove?: (address: Address, messageId: string) => Promise<void>;
-  /** Deletes a person's message, because it holds a key. Without it, they are asked to delete it themselves. */
-  deleteInput?: (input: Input) => Promise<void>;
+  /**
+   * Deletes a person's message, because it holds a key. It may return what they still have to do. Without it, or if it
+   * fails, they are asked to delete the message themselves.
+   */
+  deleteInput?: (input: Input) => Promise<string | void>;
   /** Shows text in a direct chat until the next send replaces it. Its stop button is a `/stop`. */
   draft?: (address: Address, draftId: number, part: Part) => Promise<void>;
   typing?: (address: Address) => Promise<void>;

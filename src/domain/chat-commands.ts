@@ -66,7 +66,41 @@ export function carriesSecret(text: string): boolean {
   return words !== undefined && !/^(list|confirm\s+\S+|remove\s+\S+\s+\S+)\s*$/i.test(words);
 }
 
+/**
+ * The start of a /secret within a longer text: at the start of a line, or after the `>` of a quote, a speaker's name or
+ * `Re:`. A skill and a variable must follow, since `/secret` may also be a path.
+ */
+const SECRET_WITHIN =
+  /(?<=^[> \t]{0,40}|[:：][ \t]{0,4})[/!][Ss]ecrets?(?= (?:set )?[\p{L}\d._-]{1,64}[\s>]{1,9}[A-Z][A-Z\d_]{1,99}[\s=])/gmu;
+
+/** On Slack a command is typed as `!secret`. */
+const withSlash = (text: string): string => text.replace(/^!/, "/");
+
+/** The /secret with which a text starts, without what follows, such as a name. A mail program may have wrapped it. */
+export function leadingSecret(text: string): string {
+  // A private key has many lines.
+  const [key] = /^[^]{0,200}?-----BEGIN[^]{0,20000}?-----END[^\n]*/.exec(text) ?? [];
+  const [first = "", ...lines] = text.slice(key?.length).split("\n", 10);
+  let command = (key ?? "") + first;
+  for (const line of lines) {
+    const words = command.replace(/^\S+\s+(set\s)?/i, "").match(/[^\s=>]+/g) ?? [];
+    const lacksValue = words.length < 3 && carriesSecret(withSlash(command));
+    const hasOption = /^[> ]*(--|—|–)(raw|host)/i.test(line) || /(--|—|–)host\s*$/i.test(command);
+    if (!line.trim() || !(lacksValue || hasOption)) break;
+    command += `\n${line}`;
+  }
+  return command;
+}
+
 /** The text as it may be shown or stored. */
 export function withoutSecret(text: string): string {
-  return carriesSecret(text) ? "/secret …" : text;
+  if (carriesSecret(withSlash(text))) return "/secret …";
+  let [kept, end] = ["", 0];
+  for (const { index } of text.matchAll(SECRET_WITHIN)) {
+    const command = index < end ? "" : leadingSecret(text.slice(index));
+    if (!carriesSecret(withSlash(command))) continue;
+    kept += `${text.slice(end, index)}/secret …`;
+    end = index + command.length;
+  }
+  return kept + text.slice(end);
 }

@@ -32,6 +32,26 @@ export function isYes(answer: Answer): boolean {
   return answer === "once" || answer === "always";
 }
 
+/** What to type before a question's code. */
+export const ANSWER_WORDS: Record<Choice["answer"], string> = { once: "yes", always: "always", no: "no" };
+
+/** A word, and perhaps a code, with the quotes and punctuation that people type or copy round them. */
+const TYPED_ANSWER = /^[`"'“]?([a-z]+?)[\s,:]*(q\d{4})?[`"'”]?[.!。]?$/;
+
+/** As in `yes Q4821`. */
+export interface TypedAnswer {
+  word: string;
+  code?: string;
+}
+
+/** Undefined unless the whole text is an answer. */
+export function parseTypedAnswer(text: string): TypedAnswer | undefined {
+  if (text.length > 40) return undefined;
+  // NFKC turns the full-width letters and digits of East Asian keyboards into ordinary ones.
+  const [, word = "", code] = TYPED_ANSWER.exec(text.normalize("NFKC").trim().toLowerCase()) ?? [];
+  return Object.values(ANSWER_WORDS).includes(word) ? { word, code: code?.toUpperCase() } : undefined;
+}
+
 /** Asked before each command when commands have no sandbox. */
 export function unconfinedCommandQuestion(command: string): Question {
   return {

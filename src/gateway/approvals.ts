@@ -3,7 +3,14 @@ import { randomInt, randomUUID } from "node:crypto";
 import { directAddress } from "../assistant/access/roles.ts";
 import type { TypedAnswers } from "../assistant/queue/admission.ts";
 import { conversationAt, type Address, type Input } from "../domain/channel.ts";
-import type { Answer, Choice, Question } from "../domain/question.ts";
+import {
+  ANSWER_WORDS,
+  parseTypedAnswer,
+  type Answer,
+  type Choice,
+  type Question,
+  type TypedAnswer,
+} from "../domain/question.ts";
 import type { Origin, Reply } from "../domain/work.ts";
 import { codeBlock } from "../lib/text/backticks.ts";
 
@@ -12,11 +19,6 @@ const LONG_WAIT_MS = 7 * 24 * 60 * 60_000;
 
 export const OWNER_ONLY = "Only the owner can answer this.";
 
-/** What to type before the question's code. */
-const WORDS: Record<Choice["answer"], string> = { once: "yes", always: "always", no: "no" };
-
-/** A word, and perhaps a code, with the quotes and punctuation that people type or copy round them. */
-const TYPED_REPLY = /^[`"'“]?([a-z]+?)[\s,:]*(q\d{4})?[`"'”]?[.!。]?$/;
 const CODES = 10_000;
 
 interface OpenQuestion {
@@ -98,7 +100,7 @@ export function createApprovals(): Approvals {
       const here = [...open].filter((question) => isAskedAt(question, origin));
       const question = here.find((each) => each.code === code);
       if (question) {
-        const choice = question.choices.find(({ answer }) => WORDS[answer] === word);
+        const choice = question.choices.find(({ answer }) => ANSWER_WORDS[answer] === word);
         if (!choice) return `That is not an answer to this question. ${howToAnswer(question.choices, question.code)}`;
         question.decide(choice.answer);
         return choice.confirmation;
@@ -117,16 +119,13 @@ function wording({ text, detail, reason, choices }: Question, code: string): str
 }
 
 function howToAnswer(choices: Choice[], code: string): string {
-  const ways = choices.map(({ answer, label }) => `\`${WORDS[answer]} ${code}\` (${label.toLowerCase()})`);
+  const ways = choices.map(({ answer, label }) => `\`${ANSWER_WORDS[answer]} ${code}\` (${label.toLowerCase()})`);
   return `Reply ${ways.slice(0, -1).join(", ")} or ${ways.at(-1)}.`;
 }
 
 /** Only a whole message counts, and only one in the sender's own words. */
-function parseReply({ text, forwardedFrom, attachments }: Input): { word: string; code?: string } | undefined {
-  if (forwardedFrom !== undefined || attachments.length > 0 || text.length > 40) return undefined;
-  // NFKC turns the full-width letters and digits of East Asian keyboards into ordinary ones.
-  const [, word = "", code] = TYPED_REPLY.exec(text.normalize("NFKC").trim().toLowerCase()) ?? [];
-  return Object.values(WORDS).includes(word) ? { word, code: code?.toUpperCase() } : undefined;
+function parseReply({ text, forwardedFrom, attachments }: Input): TypedAnswer | undefined {
+  return forwardedFrom === undefined && attachments.length === 0 ? parseTypedAnswer(text) : undefined;
 }
 
 function isAskedAt(question: OpenQuestion, { address, sender }: Origin): boolean {

@@ -8,7 +8,7 @@ import { clearAbandonedWork } from "../assistant/queue/owners.ts";
 import { openQueue } from "../assistant/queue/queue.ts";
 import { releasePostponedRuns } from "../assistant/schedule/hooks.ts";
 import { downloadAttachment } from "../channels/download.ts";
-import { isTerminal, type Address, type Channel, type Input, type Listener } from "../domain/channel.ts";
+import { escapeId, isTerminal, type Address, type Channel, type Input, type Listener } from "../domain/channel.ts";
 import { carriesSecret } from "../domain/chat-commands.ts";
 import type { Health } from "../domain/health.ts";
 import { MAX_WEB_FILE_BYTES, WEB_CHANNEL } from "../domain/web-chat.ts";
@@ -17,6 +17,7 @@ import { describeError } from "../lib/errors.ts";
 import type { Logger } from "../lib/log.ts";
 import { pruneOldData } from "../manage/housekeeping.ts";
 import { cursorsOf, saveCursor } from "../store/cursors.ts";
+import { takeReceipt } from "../store/inbox.ts";
 import { recordMove } from "../store/moved-chats.ts";
 import { addToOutbox, waitingChats } from "../store/outbox.ts";
 import { OWNER_ONLY, createApprovals, type Approvals } from "./approvals.ts";
@@ -108,7 +109,7 @@ export function startGateway(assistant: Assistant, channels: Channel[]): Gateway
     receive(input) {
       assistant.reload();
       admit(assistant, queue, name, input, approvals);
-      if (carriesSecret(input.text)) void deleteSecret(name, input);
+      if (carriesSecret(input.text)) runChore(() => deleteSecret(name, input), log);
     },
     press(sender, data) {
       assistant.reload();
@@ -128,12 +129,14 @@ export function startGateway(assistant: Assistant, channels: Channel[]): Gateway
     const role = roleOf(assistant.config, db, name, sender);
     // The console has never shown the key.
     if (!role || name === WEB_CHANNEL) return;
-    const deleted = channelAt(address)
-      ?.deleteInput?.(input)
-      .then(() => true);
-    if (await deleted?.catch(() => false)) return;
-    const text = "I cannot delete your message here. Please delete it yourself, since it holds a key.";
-    frontend.post(originOf(address, sender, role), { kind: "notice", text });
+    const cannot = "I cannot delete your message here. Please delete it yourself, since it holds a key.";
+    const deleteInput = channelAt(address)?.deleteInput;
+    const text = deleteInput ? await deleteInput(input).catch(() => cannot) : cannot;
+    db.eventually(() => {
+      // The platform may offer the message again.
+      if (!text || !takeReceipt(db, `secret:${name}:${escapeId(input.id)}`)) return;
+      frontend.post(originOf(address, sender, role), { kind: "notice", text });
+    });
   }
 
   function link(channel: Channel): void {

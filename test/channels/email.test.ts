@@ -142,17 +142,41 @@ describe("what is read", () => {
     ]);
   });
 
-  test("a command or an answer is taken without the name below it, and a key leaves the inbox and the subject", async () => {
-    const { fake, channel, chat, store } = await onEmail();
+  test("a command or an answer is taken without the name and the logo below it", async () => {
+    const { fake, channel, store } = await onEmail();
     await store.listen(channel);
-    const kept = fake.thread(ALICE, "Hi").send("/model fast\n\nBest,\nAlice");
-    fake.thread(ALICE, "Re: May I").send("Yes Q1234\nAlice");
-    const deleted = chat.send("Alice", { subject: "/config set key 123" });
-    const [, , input] = await store.holds(3);
-    expect(store.texts()).toEqual(["/model fast", "Yes Q1234", "/config set key 123"]);
-    await expect(channel.deleteInput(input)).rejects.toThrow("your own copy");
-    await channel.send(input.address, { plain: "Done" }, nonce);
-    expect([kept.flags(), deleted.flags(), chat.messages[0].parsed.subject]).toEqual(["S", undefined, "Re: /config"]);
+    const pem = "-----BEGIN KEY-----\nabc\n-----END KEY-----";
+    const mails = [
+      ["/model fast\n\nBest,\nAlice", "/model fast"],
+      ['"Always Q1234"\nAlice', '"Always Q1234"'],
+      ["/secret\nAlice", "/secret"],
+      ["Hi,\n\n/secret shop KEY k-1\nAlice", "/secret shop KEY k-1"],
+      ["/secret shop KEY\nk-1 --host\nx.org\nAlice", "/secret shop KEY\nk-1 --host\nx.org"],
+      [`/secret shop KEY ${pem}\nAlice`, `/secret shop KEY ${pem}`],
+      ["Invoice Q1234\nPay it", "Invoice Q1234\nPay it"],
+      ["Close\n/secret and /admin", "Close\n/secret and /admin"],
+    ];
+    for (const [text] of mails) fake.thread().send(text, { files: [{ name: "logo.png", data: Buffer.from("x") }] });
+    const inputs = await store.holds(mails.length);
+    expect(store.texts()).toEqual(mails.map(([, taken]) => taken));
+    expect(inputs.map(({ attachments }) => attachments.length).join("")).toBe("00000011");
+  });
+
+  test.each([true, false])("a key leaves the whole mailbox and the subject, with a bin: %s", async (hasBin) => {
+    const { fake, channel, chat, store } = await onEmail();
+    if (hasBin) fake.mailbox.addFolder("Trash");
+    await store.listen(channel);
+    const kept = fake.thread(ALICE, "Re: /secret shop KEY k-1").send("Did it work?");
+    chat.send("Alice", { subject: "/secret shop KEY k-2" });
+    const inputs = await store.holds(2);
+    expect(await channel.deleteInput(inputs[1])).toContain("your own copy");
+    for (const { address } of inputs) await channel.send(address, { plain: "Done" }, nonce);
+    expect(fake.sent.map(({ parsed }) => parsed.subject)).toEqual(["Re: /secret …", "Re: /secret"]);
+    expect([kept.flags(), fake.mailbox.holds("k-2"), fake.commands.join().includes("MOVE")]).toEqual([
+      "S",
+      false,
+      hasBin,
+    ]);
   });
 
   test("GB2312, HTML and a file in an old encoding arrive as they were meant", async () => {

@@ -7,6 +7,7 @@ import {
   mkdirSync,
   mkdtempSync,
   readdirSync,
+  readFileSync,
   renameSync,
   rmSync,
   utimesSync,
@@ -88,10 +89,14 @@ export async function startDovecot(tls?: { key: string; cert: string }) {
   let count = 0;
   function mailbox(name: string) {
     const root = join(dir, name, "mail");
-    for (const folder of [join(dir, name), root, ...["new", "cur", "tmp"].map((each) => join(root, each))]) {
-      mkdirSync(folder, { recursive: true });
-      chownSync(folder, uid, gid);
+    function makeFolders(...folders: string[]) {
+      for (const folder of folders) {
+        mkdirSync(folder, { recursive: true });
+        chownSync(folder, uid, gid);
+      }
     }
+    const maildir = (path: string) => ["", "new", "cur", "tmp"].map((each) => join(path, each));
+    makeFolders(join(dir, name), ...maildir(root));
     const names = () =>
       ["new", "cur"].flatMap((folder) => readdirSync(join(root, folder)).map((file) => join(folder, file)));
     return {
@@ -107,6 +112,12 @@ export async function startDovecot(tls?: { key: string; cert: string }) {
             .find((each) => each.includes(file))
             ?.replace(/^[^:]*(:2,)?/, "");
       },
+      addFolder: (folder: string) => makeFolders(...maildir(join(root, `.${folder}`))),
+      /** Whether a mail in any folder has the text. */
+      holds: (text: string) =>
+        readdirSync(root, { recursive: true, encoding: "utf8" })
+          .filter((file) => /(new|cur)\//.test(file))
+          .some((file) => readFileSync(join(root, file)).includes(text)),
       /** Makes Dovecot number the mails anew, as after a move to another server. */
       renumber() {
         for (const file of readdirSync(root)) {

@@ -8,6 +8,7 @@ import { mcpAuthRouter } from "@modelcontextprotocol/sdk/server/auth/router.js";
 import { createMcpExpressApp } from "@modelcontextprotocol/sdk/server/express.js";
 import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
 import { StreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/streamableHttp.js";
+import { changed, until } from "./until.ts";
 
 /** With `app`, that is the only client, and none can register. */
 export async function startOAuthMcp({ app: ownApp }: { app?: object } = {}) {
@@ -18,7 +19,17 @@ export async function startOAuthMcp({ app: ownApp }: { app?: object } = {}) {
   const url = `${origin}/mcp`;
   const clients = new Map<string, object>(ownApp ? [["own-app", { client_id: "own-app", ...ownApp }]] : []);
   const challenges = new Map<string, string>();
-  const state = { access: "", refresh: "", refreshes: 0, lifeS: 3600, isIssuerDown: false, denies: false };
+  const state = {
+    access: "",
+    refresh: "",
+    refreshes: 0,
+    lifeS: 3600,
+    isIssuerDown: false,
+    denies: false,
+    refusals: 0,
+    /** A refresh is answered only once so many requests have been refused for their token. */
+    refusalsBeforeRefresh: 0,
+  };
   const issued: string[] = [];
 
   function issue(resource: URL | undefined) {
@@ -47,11 +58,16 @@ export async function startOAuthMcp({ app: ownApp }: { app?: object } = {}) {
     async exchangeRefreshToken(_client, token, _scopes, resource) {
       if (state.isIssuerDown) throw new ServerError("Down");
       state.refreshes++;
+      await until(() => state.refusals >= state.refusalsBeforeRefresh);
       if (token !== state.refresh) throw new InvalidGrantError("Spent refresh token");
       return issue(resource);
     },
     async verifyAccessToken(token) {
-      if (token !== state.access) throw new InvalidTokenError("Unknown token");
+      if (token !== state.access) {
+        state.refusals++;
+        changed();
+        throw new InvalidTokenError("Unknown token");
+      }
       return { token, clientId: "", scopes: [], expiresAt: Date.now() / 1000 + 60 };
     },
     async revokeToken(_client, { token }) {

@@ -1,13 +1,6 @@
 // The email channel: writing mail, and the check of an account. `listen.ts` receives.
 import MailComposer from "nodemailer/lib/mail-composer";
-import {
-  type Address,
-  type Channel,
-  ChannelError,
-  type ChannelLimits,
-  type OutgoingFile,
-  type Part,
-} from "../../domain/channel.ts";
+import type { Address, Channel, ChannelLimits, OutgoingFile, Part } from "../../domain/channel.ts";
 import type { Logger } from "../../lib/log.ts";
 import type { BotCheck } from "../definition.ts";
 import { splitReply } from "../markdown/split.ts";
@@ -86,21 +79,32 @@ export function openEmail(settings: EmailSettings, log: Logger): Channel {
     },
     async deleteInput({ address }) {
       await visitMailbox(settings, new AbortController().signal, (mailbox) => deleteMail(mailbox, address));
-      throw new ChannelError("rejected", "It is gone from my inbox, but your own copy is still among your sent mail.");
+      return "I have deleted your mail from my mailbox, since it holds a key. Please delete your own copy too.";
     },
     download: (attachment, signal) =>
       visitMailbox(settings, signal, (mailbox) => fetchAttachment(mailbox, attachment, LIMITS.downloadBytes)),
   };
 }
 
-/** Deletes the mail that an address replies to. A search matches parts of a header, so what it finds is compared in full. */
+/** Deletes the mail that an address replies to. Gmail only archives what is deleted outside its bin, so it goes by way of that. */
 async function deleteMail({ client }: Mailbox, address: Address): Promise<void> {
   const id = answeredId(address);
-  const found = id ? await client.fetchAll({ header: { "message-id": id } }, { envelope: true }, { uid: true }) : [];
-  for (const { uid, envelope } of found) {
-    const isIt = envelope?.messageId === id && envelope?.from?.[0]?.address?.toLowerCase() === address.chat;
-    if (isIt) await client.messageDelete(String(uid), { uid: true });
+  /** A search matches parts of a header, so what it finds is compared in full. */
+  async function find(): Promise<number[]> {
+    const found = id ? await client.fetchAll({ header: { "message-id": id } }, { envelope: true }, { uid: true }) : [];
+    return found
+      .filter(
+        ({ envelope }) => envelope?.messageId === id && envelope?.from?.[0]?.address?.toLowerCase() === address.chat,
+      )
+      .map(({ uid }) => uid);
   }
+  let uids = await find();
+  const bin = (await client.list()).find(({ specialUse }) => specialUse === "\\Trash");
+  if (bin && uids.length > 0 && (await client.messageMove(uids, bin.path, { uid: true }))) {
+    await client.mailboxOpen(bin.path);
+    uids = await find();
+  }
+  if (uids.length === 0 || !(await client.messageDelete(uids, { uid: true }))) throw new Error("it was not deleted");
 }
 
 /** It logs in to both servers, and changes and sends nothing. */

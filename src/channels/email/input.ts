@@ -1,6 +1,8 @@
 // Turns a mail from someone who is let in into `Input`s.
 import type { FetchMessageObject } from "imapflow";
 import type { Input, Sender } from "../../domain/channel.ts";
+import { leadingSecret, withoutSecret } from "../../domain/chat-commands.ts";
+import { parseTypedAnswer } from "../../domain/question.ts";
 import { clipMiddle, oneLine } from "../../lib/text/clip.ts";
 import { fingerprint } from "../../lib/text/fingerprint.ts";
 import { startsWithCommand } from "../commands.ts";
@@ -11,8 +13,6 @@ import { splitBody } from "./quotes.ts";
 import { threadOf } from "./thread.ts";
 
 const MAX_FILES = 20;
-/** As in `yes Q4821`. */
-const ANSWER = /^[a-z]+[ ,:]+q\d{4}[.!]?$/i;
 const FORWARD_SUBJECT = /^(fwd?|wg|tr|rv|转发|轉寄)\s?[:：]/i;
 const REPLY_SUBJECT = /^(re|aw|sv|回复|答复|回覆)\s?[:：]/i;
 
@@ -51,9 +51,15 @@ export async function toInputs(
   const { texts, files } = sortParts(bodyStructure);
   const { own, rest, isForward } = splitBody(await fetchText(mailbox.client, uid, texts), kind);
 
+  const ownSubject = kind === "new" ? subject : "";
+  const command = isForward ? undefined : commandIn(ownSubject, own);
+  // Its files can only be a signature's pictures.
+  if (command) return [{ ...outline, text: clipMiddle(command, maxChars) }];
+
   const attachments = attachmentsOf(mailbox, uid, files);
   const dropped = attachments.splice(MAX_FILES).length;
-  const words = wordsOf(kind === "new" ? subject : "", own);
+  // A skill's `/name` must come first.
+  const words = ownSubject && own && !own.startsWith("/") ? `Subject: ${ownSubject}\n\n${own}` : own || ownSubject;
   const note = dropped > 0 ? `[${dropped} more files were left out: a mail may have ${MAX_FILES}.]` : "";
   const text = [clipMiddle(words, maxChars), note].filter(Boolean).join("\n\n");
 
@@ -72,15 +78,15 @@ export async function toInputs(
   return text || quoted || attachments.length > 0 ? [{ ...outline, text, quoted, attachments }] : [];
 }
 
-/** A command, or the answer to a question, is taken without the greeting or the name that follows it. */
-function wordsOf(subject: string, body: string): string {
-  const [paragraph = ""] = body.split(/\n\s*\n/, 1);
-  const [line = ""] = body.split("\n", 1);
+/** A command, or the answer to a question, without the name that follows it. Undefined if the mail is neither. */
+function commandIn(subject: string, body: string): string | undefined {
   if (startsWithCommand(subject)) return subject;
-  if (startsWithCommand(body)) return paragraph;
-  if (ANSWER.test(line.trim())) return line.trim();
-  // A skill's `/name` must come first too.
-  return subject && body && !body.startsWith("/") ? `Subject: ${subject}\n\n${body}` : body || subject;
+  // A key must not go to the model because a greeting stands above it.
+  const secretAt = body.search(/^\/secrets?\s/im);
+  if (secretAt >= 0 && withoutSecret(body) !== body) return leadingSecret(body.slice(secretAt));
+  if (startsWithCommand(body)) return body.split(/\n\s*\n/, 1)[0];
+  const [line = ""] = body.split("\n", 1);
+  return parseTypedAnswer(line)?.code && line.trim();
 }
 
 async function hasMail({ client }: Mailbox, id: string | undefined): Promise<boolean> {

@@ -1,6 +1,7 @@
 // Which conversation a mail belongs to, and the headers that put a reply into the same thread.
 import type { MessageEnvelopeObject } from "imapflow";
 import type { Address } from "../../domain/channel.ts";
+import { withoutSecret } from "../../domain/chat-commands.ts";
 import { clip, oneLine } from "../../lib/text/clip.ts";
 import { fingerprint } from "../../lib/text/fingerprint.ts";
 import { startsWithCommand } from "../commands.ts";
@@ -40,9 +41,10 @@ export function threadOf(
   const [first, ...others] = [...earlier, ...idsIn(valuesOf(headers, "message-id")).slice(0, 1)];
   const named = earlier.map((id) => OWN_ID.exec(id)?.[1]).findLast(Boolean);
   const thread = named ?? fingerprint(first ?? key).slice(0, 12);
+  const line = oneLine(subject);
   // What follows the name of a command may be a key.
   const replyTo: ReplyTo = {
-    subject: startsWithCommand(subject) ? subject.replace(/\s.*/s, "") : clip(oneLine(subject), 200),
+    subject: clip(startsWithCommand(line) ? line.replace(/\s.*/, "") : withoutSecret(line), 200),
     references: first ? [first, ...others.slice(-MAX_REFERENCES)] : [],
   };
   return {

@@ -87,7 +87,9 @@ export async function openFeishu(settings: FeishuSettings, log: Logger): Promise
     remove: (_address, id) => call("DELETE", `im/v1/messages/${parseId(id).message}`),
 
     // Feishu allows this only in a group that the bot owns or administers.
-    deleteInput: ({ id }) => call("DELETE", `im/v1/messages/${id}`),
+    async deleteInput({ id }) {
+      await call("DELETE", `im/v1/messages/${id}`);
+    },
 
     async markWorking({ id }) {
       const route = `im/v1/messages/${id}/reactions`;

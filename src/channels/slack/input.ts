@@ -89,7 +89,7 @@ export async function readMessage(reading: Reading, chat: string, message: Messa
     (isOwnThread && !written.startsWith("<@")) ||
     (settings.groupPolicy === "allowlist" && !settings.groupRequireMention);
 
-  let quoted = sharedIn(message);
+  let quoted = await sharedIn(reading, message);
   const attachments = attachmentsOf(message);
   if (!typed && !quoted && attachments.length === 0 && !isMentioned) return undefined;
 
@@ -139,9 +139,11 @@ async function quoteOf(reading: Reading, messages: Message[]): Promise<Input["qu
 }
 
 /** A message that was forwarded with this one, or that it links to. */
-function sharedIn({ attachments = [] }: Message): Input["quoted"] {
+async function sharedIn(reading: Reading, { attachments = [] }: Message): Promise<Input["quoted"]> {
   const shared = attachments.find((each) => each.is_share ?? each.is_msg_unfurl);
-  return shared?.text ? { from: shared.author_name ?? "someone", text: shared.text } : undefined;
+  return shared?.text
+    ? { from: shared.author_name ?? "someone", text: await plainText(reading, shared.text) }
+    : undefined;
 }
 
 function attachmentsOf({ files = [] }: Message): Attachment[] {

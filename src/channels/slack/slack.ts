@@ -1,5 +1,5 @@
 // The Slack channel: sending, files, and the check of its tokens. `listen.ts` receives.
-import { type Address, type Channel, ChannelError, type ChannelLimits } from "../../domain/channel.ts";
+import { type Address, type Channel, ChannelError, type ChannelLimits, type Input } from "../../domain/channel.ts";
 import type { Fetch } from "../../lib/http/fetch.ts";
 import type { Logger } from "../../lib/log.ts";
 import type { BotCheck } from "../definition.ts";
@@ -23,6 +23,15 @@ const LIMITS = {
   uploadBytes: 50 * 2 ** 20,
 } satisfies ChannelLimits;
 const UPLOAD_MS = 300_000;
+const CANNOT_DELETE =
+  "Slack does not let me delete your message. Please delete it yourself, since it holds a key. " +
+  "`/nanobot secret …` leaves no message behind.";
+
+/** Undefined for a slash command, which leaves no message in the chat. */
+function messageOf({ id, edits }: Input): { channel?: string; timestamp: string } | undefined {
+  const [channel, timestamp] = (edits ?? id).split(":");
+  return timestamp ? { channel, timestamp } : undefined;
+}
 
 export function openSlack(settings: SlackSettings, log: Logger): Channel {
   const api = connect(settings);
@@ -68,11 +77,12 @@ export function openSlack(settings: SlackSettings, log: Logger): Channel {
       await call("chat.delete", { channel: await chatOf(address), ts });
     },
 
-    async markWorking({ id, edits }) {
-      const [channel, timestamp] = (edits ?? id).split(":");
-      const reaction = { channel, timestamp, name: settings.reactEmoji };
-      // A slash command leaves no message to mark.
-      if (!timestamp) return async () => {};
+    deleteInput: async (input) => messageOf(input) && CANNOT_DELETE,
+
+    async markWorking(input) {
+      const message = messageOf(input);
+      if (!message) return async () => {};
+      const reaction = { ...message, name: settings.reactEmoji };
       await call("reactions.add", reaction).catch((error: unknown) => {
         // A turn that a restart interrupted has left its mark.
         if (!(error instanceof ExplainedRefusal && error.code === "already_reacted")) throw error;

@@ -146,3 +146,22 @@ test("with no browser: paste the address, use the server, and hear once that the
   expect(model.requests[5].lastToolResults[0].text).toMatch(expiry);
   expect((await home.run(["mcp"])).stdout).toMatch(/tracker +http:\/\/127\S+ +expired/);
 });
+
+test("two processes whose token is refused at the same moment refresh it once", async () => {
+  const service = closing(await startOAuthMcp());
+  const { model, home, ask } = await terminalWorld({
+    config: { tools: { mcpServers: { tracker: { url: service.url } } } },
+  });
+  const login = home.start(["mcp", "login", "tracker"]);
+  await login.prints("/authorize");
+  await fetch(await service.agree(login.stdout.trim()));
+  await login.exited;
+
+  Object.assign(service.state, { access: "", refusals: 0, refusalsBeforeRefresh: 2 });
+  model.respond(
+    ({ lastToolResults: [result] }) => result?.text ?? call("mcp", { action: "call", tool: "mcp_tracker_whoami" }),
+  );
+  const answers = await Promise.all(["a", "b"].map((name) => ask("Who am I?", "-s", name)));
+  expect(answers.map(({ stdout }) => stdout)).toEqual(Array(2).fill("You hold [secret:tracker.login]\n"));
+  expect(service.state.refreshes).toBe(1);
+});
