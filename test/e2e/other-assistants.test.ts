@@ -23,7 +23,9 @@ test("a skill that was written for another assistant can be followed", async () 
   expect(model.requests.slice(1).map(({ lastToolResults }) => lastToolResults[0].text)).toEqual(
     ["Use exec", "Use read_file", "has no argument colour", "Oslo"].map((words) => expect.stringContaining(words)),
   );
-  expect(chat.messages.flatMap(({ file }) => file ?? [])).toMatchObject([{ name: "ports.csv", data: Buffer.from("Oslo") }]);
+  expect(chat.messages.flatMap(({ file }) => file ?? [])).toMatchObject([
+    { name: "ports.csv", data: Buffer.from("Oslo") },
+  ]);
   chat.send("/mail Hi");
   await chat.sees("needs the MCP server rube");
 });

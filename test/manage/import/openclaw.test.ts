@@ -39,7 +39,7 @@ const FILES = {
   }`,
   "channels.json5":
     "{ telegram: { botToken: '${TG}', allowFrom: ['tg:1001', 'accessGroup:x'], streaming: { mode: 'off' } } }",
-  ".env": `TG=${TOKEN}\r\nexport PORT_TOKEN="port-Xk29Lm81Zq"\r\nGEMINI_API_KEY=AIzaQx81Lm92Zr\r\nUNUSED_KEY=u-81xK29LmZq\r\n`,
+  ".env": `TG=${TOKEN}\r\nexport PORT_TOKEN="port-Xk29Lm81Zq"\r\n  # Google\r\nGEMINI_API_KEY=AIzaQx81Lm92Zr\r\nUNUSED_KEY=u-81xK29LmZq\r\n`,
   "agents/main/agent/auth-profiles.json": {
     profiles: { "anthropic:default": { type: "api_key", provider: "anthropic", key: KEY } },
   },

@@ -2,7 +2,8 @@
 // ones have tables, and both are read.
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { parseEnv } from "node:util";
+// Node 20's own `parseEnv` loses the variable that follows an indented comment.
+import { parse as parseEnv } from "dotenv";
 import type { Config } from "../../../config/config.ts";
 import { expandPath, isWithin, realPath } from "../../../config/paths.ts";
 import { describeError, UsageError } from "../../../lib/errors.ts";
