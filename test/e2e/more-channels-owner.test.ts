@@ -99,7 +99,8 @@ test("imported chats go on, and a question takes each of its three answers", asy
       else chat.send(`${word} ${/Q\d{4}/.exec(text)![0]}`);
       await chat.sees(`${word}: ${word === "no" ? "closed" : "read"}.`);
     }
-    if (name !== "email") expect(model.requests.at(-1)!.text).toContain(`Said before on ${name}`);
+    // A new thread of mail is a new conversation.
+    expect(model.requests.at(-1)!.text.includes(`Said before on ${name}`)).toBe(name !== "email");
   }
   await until(() => inSlack.room.ephemeral.length === 2);
   expect(JSON.parse(home.read(".nanobot/config.json")).tools.exec.sandboxRoBinds).toEqual(

@@ -185,8 +185,8 @@ async function importKeys(context: OpenClawContext, name: string, entry: Fields,
       importSettings(context, { [key]: value });
       const { hosts = [], raw = [], env = {} } = context.config.skills.entries[name] ?? {};
       const willAsk = needsStandIn(variable, env[variable] ?? "") && hosts.length === 0 && !raw.includes(variable);
-      if (willAsk && context.report.settings.includes(key))
-        context.report.keysWithoutHosts.push({ skill: name, variable });
+      const { settings, keysWithoutHosts } = context.report;
+      if (willAsk && settings.includes(key)) keysWithoutHosts.push({ skill: name, variable });
     });
   }
 }
