@@ -69,6 +69,8 @@ export interface SandboxHost {
 }
 
 const MAX_REMARKS = 10;
+/** For how many looks a sandbox may stay over a limit while a command that has been killed goes away. */
+const PATIENT_LOOKS = 12;
 
 export class Sandbox {
   readonly origin: Origin;
@@ -95,7 +97,7 @@ export class Sandbox {
   #lastId = 0;
   #isBusy = false;
   #isClosed = false;
-  #wasOverLimit = false;
+  #looksOverLimit = 0;
 
   constructor(origin: Origin, host: SandboxHost) {
     this.origin = origin;
@@ -268,15 +270,14 @@ export class Sandbox {
         : []),
     ];
     const passed = limits.find(({ most, total }) => total(everything) > most);
-    const isAgain = this.#wasOverLimit;
-    this.#wasOverLimit = passed !== undefined;
+    this.#looksOverLimit = passed ? this.#looksOverLimit + 1 : 0;
     if (!passed) return;
     const reason = `the sandbox went over its limit of ${passed.what}`;
     const [worst] = this.running
       .map((command) => ({ command, total: passed.total(processesOf(command)) }))
       .toSorted((a, b) => b.total - a.total);
     // What multiplies faster than it can be killed, or belongs to no command, ends only with its whole compartment.
-    const isOutOfHand = !worst || worst.total === 0 || (isAgain && passed === limits[0]);
+    const isOutOfHand = !worst || worst.total === 0 || this.#looksOverLimit > PATIENT_LOOKS;
     if (isOutOfHand) for (const each of this.#compartments) each.runner.close();
     for (const command of isOutOfHand ? this.running : [worst.command]) {
       if (command.end) this.remark(`What command ${command.id} had left running was ended, because ${reason}.`);

@@ -89,7 +89,7 @@ function statusOf({ command, end }: CommandResult, { timeoutMs }: Call, { work }
 async function reportEnd({ command, plan }: CommandResult, shell: Shell, context: ToolContext): Promise<void> {
   const { work, turnEnded, submit } = context;
   const [end] = await Promise.all([command.exited, turnEnded]);
-  if (command.isEndSeen || endsItsSandbox(work)) return;
+  if (command.isEndSeen || command.isAwaited || endsItsSandbox(work)) return;
   command.isEndSeen = true;
   const name = clip(oneLine(command.text), 200);
   // The model is told of this at its next turn, so none is spent on it now.

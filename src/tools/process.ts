@@ -98,15 +98,17 @@ async function nextOutput(
   let onOutput = (): void => {};
   const printed = new Promise<void>((resolve) => (onOutput = resolve));
   command.outputListeners.add(onOutput);
+  command.isAwaited = true;
   signal.addEventListener("abort", stop, { signal: over.signal });
   if (!(countsUnread && command.hasUnread)) await Promise.race([printed, command.gone, pause(WAIT_MS)]);
   await Promise.race([command.gone, pause(SETTLE_MS)]);
   command.outputListeners.delete(onOutput);
+  command.isAwaited = false;
+  command.isEndSeen ||= command.end !== undefined;
   stop();
 }
 
 async function report(sandbox: Sandbox, command: Command): Promise<string> {
-  command.isEndSeen ||= command.end !== undefined;
   const [output, state] = [asText(command.read()) || "(no new output)", stateOf(command)];
   if (command.isGone) sandbox.commands.delete(command.id);
   const remarks = [...sandbox.takeRemarks({ hasFailed: true }), ...(await describeServers(sandbox))];

@@ -75,6 +75,20 @@ describe.skipIf(!available.bubblewrap)("in a chat", () => {
     await expect.poll(count, PATIENTLY).toBe(0);
   });
 
+  test("a command that ends when it is answered in a later turn is reported there, and only there", async () => {
+    const { model, chat, gateway } = await telegramWorld();
+    await gateway();
+    model.reply(exec("read name; echo Hi $name", { background: true }), "Your name?");
+    chat.send("Go.");
+    await chat.sees("Your name?");
+    model.reply(call("process", { action: "write", text: "Anna" }), result, "Bye.");
+    chat.send("Anna");
+    await chat.sees("Hi Anna\nIt has ended. Exit code 0");
+    chat.send("Thanks.");
+    await chat.sees("Bye.");
+    expect(model.requests.at(-1).text).not.toContain("background task");
+  });
+
   test("the owner allows a folder once, a host always, and a command outside", async () => {
     const hub = closing(await serve(async (_request, response) => void response.end("lamp is on")));
     const { home, model, chat, gateway } = await telegramWorld();

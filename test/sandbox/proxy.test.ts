@@ -90,7 +90,7 @@ describe.each((["bubblewrap", "Landlock"] as const).filter((way) => available[wa
     expect(seen).toEqual([]);
   });
 
-  it("an answer of once holds for that command, whose timeout waits for it", async () => {
+  it("an answer of once holds for that command alone", async () => {
     const { http } = await startEcho();
     const { sh } = setUp();
     let questions = 0;

@@ -103,7 +103,9 @@ export async function forwardUpgrade(
   const blanking = new Transform({
     transform: (chunk: Buffer, _encoding, done) => done(null, masker?.blank(chunk) ?? chunk),
   });
-  await (server ? pipeline(client, server, blanking, client) : pipeline(answer, blanking, client)).catch(() => {});
+  if (server) client.pipe(server);
+  await pipeline(server ?? answer, blanking, client).catch(() => {});
+  server?.destroy();
 }
 
 interface Prepared {

@@ -46,6 +46,8 @@ export class Command {
   isGone = false;
   /** Whether the model has been told of its `end`. */
   isEndSeen = false;
+  /** Whether a tool call is waiting for its output, and so will tell of its end if that comes meanwhile. */
+  isAwaited = false;
   readonly exited: Promise<End>;
   readonly gone: Promise<void>;
   readonly outputListeners: Set<(chunk: Buffer) => void> = new Set();
