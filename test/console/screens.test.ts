@@ -2,6 +2,8 @@
 import assert from "node:assert/strict";
 import type { Page } from "playwright-core";
 import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
+import { openDatabase } from "../../src/store/database.ts";
+import { addProposal } from "../../src/store/proposals.ts";
 import { startRegistries } from "../fakes/registries.ts";
 import { call, held } from "../fakes/script.ts";
 import { startTelegram } from "../fakes/telegram.ts";
@@ -155,6 +157,44 @@ test("a conversation of another channel is found by its words, with its trace", 
   expect(await faults()).toEqual([]);
 });
 
+test("a request shows which skills rank and why, and the doctor says why another does not", async () => {
+  await browser.go("skills/try");
+  await field("Request").fill("When is high water?");
+  await field("Skill that you expect").fill("weather");
+  await sees("It does not rank");
+  const best = page.locator("ol.divided > li").first();
+  expect(await best.textContent()).toMatch(/^tidesIn the prompt.*“water” \+\d/);
+  expect(await faults()).toEqual([]);
+});
+
+test("a proposal shows its diff and scores, and is written once it is accepted", async () => {
+  const { home } = server;
+  const db = openDatabase(home.path(".nanobot/config.db"));
+  const scores = { current: { passed: 0, runs: 3 }, proposed: { passed: 3, runs: 3 } };
+  const text = skill("boiler", "Boiler dates. Use when asked about the boiler.");
+  addProposal(db, {
+    conversation: "telegram:1001",
+    at: Date.now(),
+    state: "open",
+    occasion: "repetition",
+    skill: "boiler",
+    kind: "new",
+    why: "It was asked twice.",
+    diff: "+Do it.\u202e",
+    scores: { newCase: scores, allCases: scores },
+    dollars: 0.01,
+    files: [{ path: "SKILL.md", text }],
+  });
+  db.close();
+  await page.reload();
+  await link("Proposals 1").click();
+  expect(await page.locator(".added").textContent()).toMatch(/Do it\..*202e/i);
+  expect(await faults()).toEqual([]);
+  await button("Accept").click();
+  await sees("No proposal is waiting");
+  expect(home.read(".nanobot/workspace/skills/boiler/SKILL.md")).toBe(text);
+});
+
 test("a job is added, run, edited and paused", async () => {
   await browser.go("jobs");
   await button("New job").first().click();
@@ -178,6 +218,7 @@ test("a job is added, run, edited and paused", async () => {
   await page.getByRole("dialog").waitFor({ state: "detached" });
   await button("Pause").click();
   await button("Resume").waitFor();
+  await sees("Monday to Friday at 07:30");
   const [job] = JSON.parse((await server.home.run(["cron", "list", "--json"])).stdout);
   expect(JSON.stringify(job)).toMatch(/Report the waves.*30 7 \* \* 1-5/);
 });

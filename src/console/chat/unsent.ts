@@ -29,7 +29,7 @@ export const unsent = sharedValue<Unsent[]>(
 
 /** Such a message holds a key, which must not be written to the browser's storage. */
 export function holdsSecret(text: string): boolean {
-  return /^\s*\/secret\b/i.test(text);
+  return /^\s*\/secret/i.test(text);
 }
 
 export function send(chat: string, text: string, files: WebFile[] = []): void {

@@ -8,29 +8,9 @@ import { useAction, useQuery } from "../hooks.ts";
 import { Button, Failure, Form, Note, SelectField, TextField } from "../ui/basics.tsx";
 import { Code, Disclosure } from "../ui/code.tsx";
 import { confirm, Dialog } from "../ui/dialog.tsx";
+import { readWhen, timingOf, WAYS } from "./timing.ts";
 
-type Way = "daily" | "weekdays" | "at" | "every" | "cron";
-
-const WAYS: Record<Way, { option: string; label: string; hint?: string }> = {
-  daily: { option: "Every day", label: "Time of day" },
-  weekdays: { option: "Monday to Friday", label: "Time of day" },
-  at: { option: "Once", label: "Time", hint: "Such as 18:00, tomorrow 8:00, +1h30m or 2027-03-01 08:00" },
-  every: { option: "At an interval", label: "Interval", hint: "Such as 30m, 2h or 1d" },
-  cron: {
-    option: "By a cron expression",
-    label: "Cron expression",
-    hint: "Minute, hour, day, month, weekday: 0 8 * * 1",
-  },
-};
-/** The ways that stand for a cron expression, with its field for the weekday. */
-const DAYS: Partial<Record<Way, string>> = { daily: "*", weekdays: "1-5" };
 const HOURLY = 24;
-
-function timingOf(way: Way, time: string): Pick<Input<"jobs/plan">, "at" | "every" | "cron"> {
-  if (!DAYS[way]) return { [way]: time };
-  const [hour, minute] = time.split(":").map(Number);
-  return { cron: `${minute} ${hour} * * ${DAYS[way]}` };
-}
 
 interface JobFormProps {
   /** The job to change, with its timing in words. */
@@ -48,8 +28,7 @@ export function JobForm({ editing, onClose, onSaved }: JobFormProps): VNode {
     zone: job?.zone ?? "",
     skill: job?.skill ?? "",
     check: job?.check?.command ?? "",
-    way: (job?.timing.kind ?? "daily") as Way,
-    time: job?.timing.kind === "at" ? "" : (editing?.when.replace(/^\w+ /, "") ?? ""),
+    ...(editing ? readWhen(editing.when) : { way: "daily" as const, time: "" }),
   };
   const [fields, setFields] = useState(first);
   const bind = (key: keyof typeof first): { value: string; onChange(value: string): void } => ({
@@ -109,7 +88,7 @@ export function JobForm({ editing, onClose, onSaved }: JobFormProps): VNode {
           />
           <TextField
             label={WAYS[way].label}
-            kind={DAYS[way] ? "time" : "code"}
+            kind={WAYS[way].cronDays ? "time" : "code"}
             {...bind("time")}
             required={!keepsTime}
             placeholder={keepsTime ? "Unchanged" : undefined}

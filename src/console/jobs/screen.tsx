@@ -11,6 +11,7 @@ import { confirm, toast } from "../ui/dialog.tsx";
 import { Header, ListRow, Page, Split } from "../ui/layout.tsx";
 import { RichText } from "../ui/rich-text.tsx";
 import { JobForm } from "./form.tsx";
+import { inWords } from "./timing.ts";
 
 const REFRESH_MS = 2000;
 const TONES: Partial<Record<JobRun["status"], Tone>> = { done: "good", failed: "error", skipped: "warning" };
@@ -39,7 +40,7 @@ export function JobsScreen({ path: [id] }: { path: string[] }): VNode {
                 isCurrent={job.id === id}
                 title={job.name}
                 aside={stateOf(job)}
-                lines={[[job.nextRunAt && `Next ${fromNow(job.nextRunAt)}`, job.when].filter(Boolean).join(" · ")]}
+                lines={[[job.nextRunAt && `Next ${fromNow(job.nextRunAt)}`, inWords(job.when)].filter(Boolean).join(" · ")]}
               />
             ))}
           </div>
@@ -143,7 +144,7 @@ function OneJob({ id, onChanged }: { id: string; onChanged(): void }): VNode {
                 <Facts
                   rows={{
                     Kind: capitalised(job.kind),
-                    When: `${capitalised(when)} (${job.zone})`,
+                    When: `${capitalised(inWords(when))} (${job.zone})`,
                     "Next run": nextRunAt && `${fullTime(nextRunAt)}, ${fromNow(nextRunAt)}`,
                     Skill: job.skill && <a href={href("skills", "library", job.skill)}>{job.skill}</a>,
                     Check: job.check && <code>{job.check.command}</code>,

@@ -1,12 +1,15 @@
 // The library of skills: listing, checking, and the changes that need no download.
 import * as z from "zod";
 import { clip } from "../../../lib/text/clip.ts";
+import { spelledOut } from "../../../lib/text/printable.ts";
 import { listSkillFiles } from "../../../manage/edit-files.ts";
 import { figuresOf, filterCatalogue, readCatalogue, type Catalogue } from "../../../manage/skills/catalogue.ts";
 import { createSkill } from "../../../manage/skills/create.ts";
 import { checkDraft, checkSkill } from "../../../manage/skills/doctor.ts";
 import { setSkillsEnabled, showSkill } from "../../../manage/skills/library.ts";
+import { acceptProposal, listProposals, rejectProposal } from "../../../manage/skills/proposals/proposals.ts";
 import { applyRemoval, planRemoval, type RemovalPlan } from "../../../manage/skills/remove.ts";
+import { tryRequest } from "../../../manage/skills/try-request.ts";
 import { createPlans, operation, type Plans } from "./operation.ts";
 
 const name = z.string().min(1);
@@ -53,6 +56,18 @@ export const SKILLS = {
   ),
 
   "skills/check-draft": operation({ name, text: z.string() }, (input) => checkDraft(input.name, input.text)),
+
+  "skills/try": operation({ request: z.string().max(10_000) }, ({ request }, { assistant, signal }) =>
+    tryRequest(assistant, request, { signal }),
+  ),
+
+  "proposals/list": operation({}, (_, { assistant }) => 
+    // Invisible characters are spelled out, so that the owner sees all that they agree to.
+    listProposals(assistant.db, { all: true }).map((proposal) => ({ ...proposal, diff: spelledOut(proposal.diff) }))),
+
+  "proposals/accept": operation({ id: z.int() }, ({ id }, { assistant }) => acceptProposal(assistant, id)),
+
+  "proposals/reject": operation({ id: z.int() }, ({ id }, { assistant }) => rejectProposal(assistant.db, id)),
 
   "skills/create": operation({ name, description: z.string() }, (input, { assistant }) =>
     createSkill(assistant, input),
