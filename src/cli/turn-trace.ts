@@ -6,15 +6,10 @@ import { clip, oneLine } from "../lib/text/clip.ts";
 import { counted, formatDuration } from "../lib/text/format.ts";
 import { localTime } from "../lib/text/time.ts";
 import type { TraceStep, TurnTrace } from "../manage/sessions/sessions.ts";
+import { describeHostUse } from "../manage/sessions/wording.ts";
 import { inputTokens } from "../manage/usage.ts";
 
-type Call = TraceStep & { kind: "call" };
-
 const BRIEF = { speech: 600, call: 200, result: 200 };
-
-export function describeHostUse({ host, keys, refused }: NonNullable<Call["hosts"]>[number]): string {
-  return host + (refused ? " (refused)" : keys.length > 0 ? ` (sent ${keys.join(", ")})` : "");
-}
 
 /** `full` keeps every text whole. */
 export function renderTrace({ turn, time, ms, skills, steps, spend }: TurnTrace, full: boolean): string {

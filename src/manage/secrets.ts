@@ -30,6 +30,23 @@ export async function listSecrets({ config, secrets, skills }: SecretParts): Pro
   );
 }
 
+export interface SkillSecrets {
+  saved: ListedSecret[];
+  /** The variables that it asks for, and that nothing grants. */
+  missing: string[];
+  suggestedHosts: string[];
+}
+
+export async function secretsOfSkill(parts: SecretParts, typed: string): Promise<SkillSecrets> {
+  const skill = (await parts.skills("private")).find(typed);
+  if (!skill) throw new NotFoundError("There is no skill of that name.");
+  const all = await listSecrets(parts);
+  const saved = all.filter((each) => each.skill && [skill.name, skill.folderEntry].includes(each.skill));
+  const granted = new Set([...saved, ...all.filter((each) => !each.skill)].map(({ name }) => name));
+  const wanted = new Set([skill.requires?.env ?? [], skill.primaryEnv ?? []].flat());
+  return { saved, missing: [...wanted].filter((name) => !granted.has(name)), suggestedHosts: hostsNamedBy(skill) };
+}
+
 function skillUnder({ all }: SkillSet, key: string): Skill | undefined {
   return all.find(({ name, folderEntry, source }) => (name === key || folderEntry === key) && source !== "project");
 }

@@ -182,6 +182,17 @@ test("text stays text: no markup runs, no image is fetched, and no secret is sho
   expect(await Promise.all(links.map((link) => link.getAttribute("href")))).toEqual(["https://other.example/p.png"]);
 });
 
+test("a key that is sent with /secret is kept neither in the chat nor in the browser", async () => {
+  const key = "an0ther-k3y-5647382910";
+  await box().fill(`/secrets weather WEATHER_KEY ${key}`);
+  const typed = await page.evaluate("JSON.stringify([localStorage, sessionStorage])");
+  await box().press("Enter");
+  await sees("Saved for weather");
+  const database = server.home.read(".nanobot/config.db") + server.home.read(".nanobot/config.db-wal");
+  expect([typed, await page.content(), database].join().includes(key)).toBe(false);
+  expect((await rows()).join()).not.toMatch(/delete/i);
+});
+
 test("Enter within an input method picks a word and sends nothing", async () => {
   const input = await browser.context.newCDPSession(page);
   await box().focus();

@@ -6,10 +6,12 @@ import { openDatabase } from "../../src/store/database.ts";
 import { addProposal } from "../../src/store/proposals.ts";
 import { startRegistries } from "../fakes/registries.ts";
 import { call, held } from "../fakes/script.ts";
+import { serve } from "../fakes/server.ts";
 import { startTelegram } from "../fakes/telegram.ts";
 import { startServer, type Server } from "../gateway/http/server.ts";
 import { DESKTOP, faultsOf, openBrowser, PHONE } from "./browser.ts";
 
+const KEY = "k3y-of-the-books-0192837465";
 const TIDES = ".nanobot/workspace/skills/tides/SKILL.md";
 const MEMORY = ".nanobot/workspace/memory/MEMORY.md";
 const skill = (name: string, description: string, more = "") =>
@@ -18,13 +20,19 @@ const skill = (name: string, description: string, more = "") =>
 let server: Server;
 let telegram: Awaited<ReturnType<typeof startTelegram>>;
 let registries: Awaited<ReturnType<typeof startRegistries>>;
+let boiler: Awaited<ReturnType<typeof serve>>;
 let browser: Awaited<ReturnType<typeof openBrowser>>;
 let page: Page;
 
 beforeAll(async () => {
   [telegram, registries] = await Promise.all([startTelegram(), startRegistries()]);
+  boiler = await serve(async (_request, response) => void response.end("March"));
   server = await startServer({
-    config: { channels: { telegram: telegram.config }, skills: { registries: registries.config } },
+    config: {
+      tools: { ssrfWhitelist: [new URL(boiler.url).host] },
+      channels: { telegram: telegram.config },
+      skills: { registries: registries.config },
+    },
     prepare(home) {
       home.skill("tides", skill("tides", "High and low water. Use when the user asks about tides."));
       const cases = ["Can I surf at six?", "Is the surf up?"].map((query) => ({ query, should_trigger: true }));
@@ -40,7 +48,7 @@ afterEach(() => assert.deepEqual([browser.problems.splice(0), server.model.rejec
 afterAll(async () => {
   await browser?.browser.close();
   await server.close();
-  await Promise.all([telegram.close(), registries.close()]);
+  await Promise.all([telegram.close(), registries.close(), boiler.close()]);
 });
 
 const sees = (text: string | RegExp) => page.getByText(text).first().waitFor();
@@ -70,6 +78,20 @@ test("the library shows status, reasons and cost, and turns a skill off", async 
   await link(/^tides Disabled/).waitFor();
   await button("Turn on").click();
   await button("Turn off").waitFor();
+});
+
+test("a key that is given makes its skill ready, and is never shown again", async () => {
+  await browser.go("skills/library/books");
+  await button("Give the key").click();
+  await field("Value").fill(KEY);
+  await field("Hosts that it may be sent to").fill("api.books.example");
+  expect(await faults()).toEqual([]);
+  const [saved] = await Promise.all([page.waitForResponse("**/api/keys/save"), button("Save").click()]);
+  await sees("Sent only to api.books.example");
+  await page.locator(".header").getByText("Ready").waitFor();
+  const stored = await page.evaluate("JSON.stringify([localStorage, sessionStorage])");
+  expect([await saved.text(), await page.content(), stored, server.gateway().stderr].join()).not.toContain(KEY);
+  expect(server.home.read(".nanobot/config.json")).toContain(KEY);
 });
 
 test("the doctor follows the typing, and a saved edit is tested against the version before it", async () => {
@@ -145,14 +167,14 @@ test("a skill is found, previewed and installed, and its files stay on the serve
 });
 
 test("a conversation of another channel is found by its words, with its trace", async () => {
-  server.model.reply(call("list_dir", { path: "." }), "The boiler was serviced in March.");
+  server.model.reply(call("exec", { command: `curl -s ${boiler.url}` }), "The boiler was serviced in March.");
   const chat = telegram.direct();
   chat.send("When was it done?");
   await chat.sees("March");
   await browser.go("conversations");
   await field("Search all conversations").fill("boilers");
   await link(/Alice telegram.*serviced in March/).click();
-  await sees("list_dir: .");
+  await sees(`Reached ${new URL(boiler.url).hostname}`);
   expect(await page.locator(".turn.found").textContent()).toMatch(/m?s · \$0\.\d+.*When was it done\?.*2 requests in/);
   expect(await faults()).toEqual([]);
 });

@@ -6,7 +6,7 @@ import { localTime } from "../../lib/text/time.ts";
 import { skillStats, type SkillStats, type PromptCost } from "../../manage/skills/stats.ts";
 import { printJson, print } from "../io.ts";
 import { columns } from "../listing.ts";
-import { describeHostUse } from "../turn-trace.ts";
+import { describeHostUse } from "../../manage/sessions/wording.ts";
 import { withAssistant, SHOW_STATUS } from "./shared.ts";
 
 const MAX_UNUSED = 30;

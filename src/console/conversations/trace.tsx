@@ -2,6 +2,7 @@
 import type { VNode } from "preact";
 import { useCallback, useEffect, useState } from "preact/hooks";
 import { counted, formatDuration } from "../../lib/text/format.ts";
+import { describeHostUse } from "../../manage/sessions/wording.ts";
 import { call, type Output } from "../api.ts";
 import { compact, fullTime } from "../format.ts";
 import { useAction } from "../hooks.ts";
@@ -99,13 +100,16 @@ function Step({ step }: { step: Turn["steps"][number] }): VNode {
   if (step.kind === "call") {
     const outcome = step.result === undefined ? "unknown" : step.failed ? "failed" : "done";
     return (
-      <ToolCall
-        summary={step.summary}
-        input={step.input}
-        result={step.result}
-        outcome={outcome}
-        aside={step.ms === undefined ? undefined : formatDuration(step.ms)}
-      />
+      <>
+        <ToolCall
+          summary={step.summary}
+          input={step.input}
+          result={step.result}
+          outcome={outcome}
+          aside={step.ms === undefined ? undefined : formatDuration(step.ms)}
+        />
+        {step.hosts && <small>Reached {step.hosts.map(describeHostUse).join(", ")}</small>}
+      </>
     );
   }
   if (step.kind === "note") {

@@ -40,7 +40,9 @@ export function JobsScreen({ path: [id] }: { path: string[] }): VNode {
                 isCurrent={job.id === id}
                 title={job.name}
                 aside={stateOf(job)}
-                lines={[[job.nextRunAt && `Next ${fromNow(job.nextRunAt)}`, inWords(job.when)].filter(Boolean).join(" · ")]}
+                lines={[
+                  [job.nextRunAt && `Next ${fromNow(job.nextRunAt)}`, inWords(job.when)].filter(Boolean).join(" · "),
+                ]}
               />
             ))}
           </div>

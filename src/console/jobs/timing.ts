@@ -8,7 +8,11 @@ export const WAYS: Record<Way, { option: string; label: string; hint?: string; c
   weekdays: { option: "Monday to Friday", label: "Time of day", cronDays: "1-5" },
   at: { option: "Once", label: "Time", hint: "Such as 18:00, tomorrow 8:00, +1h30m or 2027-03-01 08:00" },
   every: { option: "At an interval", label: "Interval", hint: "Such as 30m, 2h or 1d" },
-  cron: { option: "By a cron expression", label: "Cron expression", hint: "Minute, hour, day, month, weekday: 0 8 * * 1" },
+  cron: {
+    option: "By a cron expression",
+    label: "Cron expression",
+    hint: "Minute, hour, day, month, weekday: 0 8 * * 1",
+  },
 };
 
 export function timingOf(way: Way, time: string): Pick<Input<"jobs/plan">, "at" | "every" | "cron"> {
@@ -21,7 +25,9 @@ export function timingOf(way: Way, time: string): Pick<Input<"jobs/plan">, "at" 
 /** `when` is as the gateway gives it: "once", "every 2 h" or "cron 0 8 * * *". */
 export function readWhen(when: string): { way: Way; time: string } {
   const [, minute = "", hour = "", days] = /^cron (\d\d?) (\d\d?) \* \* (\*|1-5)$/.exec(when) ?? [];
-  if (days) return { way: days === "*" ? "daily" : "weekdays", time: `${hour.padStart(2, "0")}:${minute.padStart(2, "0")}` };
+  if (days) {
+    return { way: days === "*" ? "daily" : "weekdays", time: `${hour.padStart(2, "0")}:${minute.padStart(2, "0")}` };
+  }
   const [, way, time = ""] = /^(every|cron) (.*)/s.exec(when) ?? [];
   return { way: way === "every" || way === "cron" ? way : "at", time };
 }

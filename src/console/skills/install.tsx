@@ -201,7 +201,8 @@ function Preview({ skill, losses = [], rows, children }: PreviewProps): VNode {
       {risks.length > 0 && (
         <>
           <Note tone="error">
-            It downloads or decodes something and runs it, which is how malware in skills works. Go on only if you trust what is below.
+            It downloads or decodes something and runs it, which is how malware in skills works. Go on only if you trust
+            what is below.
           </Note>
           <Code
             text={risks

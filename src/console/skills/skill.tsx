@@ -12,6 +12,7 @@ import { History } from "../ui/history.tsx";
 import { Header, Page, Tabs } from "../ui/layout.tsx";
 import { RichText } from "../ui/rich-text.tsx";
 import { InstallDialog, requireSuccess, UpdateDialog } from "./install.tsx";
+import { Keys } from "./keys.tsx";
 import { Findings, StatusBadge } from "./status.tsx";
 import { Tests } from "./tests.tsx";
 
@@ -143,6 +144,7 @@ function About({ skill, revision, onChanged }: ViewProps): VNode {
         </div>
         <Failure error={action.error} />
       </Card>
+      {status !== "invalid" && <Keys skill={name} revision={revision} onChanged={onChanged} />}
       {skill.body && (
         <Card title="Instructions">
           <RichText text={skill.body} />

@@ -4,6 +4,7 @@ import { CONVERSATIONS } from "./conversations.ts";
 import { EDITING } from "./editing.ts";
 import { INSTALLING } from "./installing.ts";
 import { JOBS } from "./jobs.ts";
+import { KEYS } from "./keys.ts";
 import { OVERVIEW } from "./overview.ts";
 import { SKILLS } from "./skills.ts";
 import { TESTING } from "./testing.ts";
@@ -11,6 +12,7 @@ import { TESTING } from "./testing.ts";
 export const OPERATIONS = {
   ...CHAT,
   ...SKILLS,
+  ...KEYS,
   ...TESTING,
   ...INSTALLING,
   ...EDITING,

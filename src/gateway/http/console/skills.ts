@@ -61,9 +61,10 @@ export const SKILLS = {
     tryRequest(assistant, request, { signal }),
   ),
 
-  "proposals/list": operation({}, (_, { assistant }) => 
+  "proposals/list": operation({}, (_, { assistant }) =>
     // Invisible characters are spelled out, so that the owner sees all that they agree to.
-    listProposals(assistant.db, { all: true }).map((proposal) => ({ ...proposal, diff: spelledOut(proposal.diff) }))),
+    listProposals(assistant.db, { all: true }).map((proposal) => ({ ...proposal, diff: spelledOut(proposal.diff) })),
+  ),
 
   "proposals/accept": operation({ id: z.int() }, ({ id }, { assistant }) => acceptProposal(assistant, id)),
 
