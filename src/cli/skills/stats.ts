@@ -3,10 +3,10 @@ import { type Command } from "commander";
 import { formatCost } from "../../assistant/commands/reports.ts";
 import { counted } from "../../lib/text/format.ts";
 import { localTime } from "../../lib/text/time.ts";
+import { describeHostUse } from "../../manage/sessions/wording.ts";
 import { skillStats, type SkillStats, type PromptCost } from "../../manage/skills/stats.ts";
 import { printJson, print } from "../io.ts";
 import { columns } from "../listing.ts";
-import { describeHostUse } from "../../manage/sessions/wording.ts";
 import { withAssistant, SHOW_STATUS } from "./shared.ts";
 
 const MAX_UNUSED = 30;
