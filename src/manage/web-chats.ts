@@ -55,7 +55,11 @@ export function sendMessage(
   db.durably(() => {
     if (!stored.addWebItem(db, conversation, { kind: "user", text: withoutSecret(text), files }, key)) return;
     for (const { id } of files) stored.attachWebFile(db, id, conversation);
-    if (!command) stored.setWebTitle(db, conversation, titleFrom(text || (files[0]?.name ?? "")), { replace: false });
+    if (!command) {
+      stored.setWebTitle(db, conversation, titleFrom(withoutSecret(text) || (files[0]?.name ?? "")), {
+        replace: false,
+      });
+    }
     const attachments = files.map(({ id, name, size }) => ({ kind: "file" as const, name, size, source: id }));
     receive({ id: key, address, sender: WEB_OWNER, text, addressed: true, attachments });
   });

@@ -38,7 +38,8 @@ function maskEverywhere(db: Database, values: string[], mask: (text: string) => 
     values.flatMap((value) => [JSON.stringify(value).slice(1, -1), encodeURIComponent(value)]),
   );
   const holds = (column: string): string => `EXISTS (SELECT 1 FROM json_each(?1) WHERE instr(${column}, value))`;
-  db.defineFunction("masked", (text) => mask(text));
+  // A chat with no title gives NULL.
+  db.defineFunction("masked", (text) => text && mask(text));
   db.defineFunction("masked_json", (json) =>
     JSON.stringify(JSON.parse(json), (key, value: unknown) =>
       typeof value === "string" && !STRUCTURE.test(key) ? mask(value) : value,

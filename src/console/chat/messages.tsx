@@ -1,6 +1,7 @@
 // The messages of a chat: what is stored, then the turn that is running, then what is still being sent.
 import type { VNode } from "preact";
 import { useCallback, useMemo } from "preact/hooks";
+import { withoutSecret } from "../../domain/chat-commands.ts";
 import type { ChatItem, ShownCall, WebFile } from "../../manage/web-chats.ts";
 import { call } from "../api.ts";
 import { fullTime } from "../format.ts";
@@ -11,7 +12,7 @@ import { Feed } from "../ui/feed.tsx";
 import { RichText } from "../ui/rich-text.tsx";
 import { ChatFile } from "./files.tsx";
 import type { Chat } from "./follow.ts";
-import { holdsSecret, type Unsent } from "./unsent.ts";
+import type { Unsent } from "./unsent.ts";
 
 type Item<Kind> = ChatItem & { kind: Kind };
 
@@ -71,11 +72,7 @@ export function Messages({ chat, waiting, sent, onEarlier, onEdit }: MessagesPro
         )}
         {waiting.map((message) => (
           <div key={message.key} class="stack tight">
-            <UserMessage
-              text={holdsSecret(message.text) ? "/secret …" : message.text}
-              files={message.files}
-              at={message.at}
-            />
+            <UserMessage text={withoutSecret(message.text)} files={message.files} at={message.at} />
             {message.refusal ? (
               <Note tone="error" action={<Button onClick={() => onEdit(message)}>Edit</Button>}>
                 Not sent. {message.refusal}

@@ -1,6 +1,7 @@
 // The Chat screen: the list of chats, and one of them.
 import type { VNode } from "preact";
 import { useEffect, useLayoutEffect, useState } from "preact/hooks";
+import { carriesSecret } from "../../domain/chat-commands.ts";
 import { isWebChatId, webConversation } from "../../domain/web-chat.ts";
 import type { ChatSummary } from "../../manage/web-chats.ts";
 import { call } from "../api.ts";
@@ -17,7 +18,7 @@ import { LongList } from "../ui/long-list.tsx";
 import { Composer, type Draft } from "./composer.tsx";
 import { useFollowedChat, type Chat, type FollowedChat } from "./follow.ts";
 import { Messages } from "./messages.tsx";
-import { forget, holdsSecret, offerUnsent, send, unsent } from "./unsent.ts";
+import { forget, offerUnsent, send, unsent } from "./unsent.ts";
 
 const LAST_CHAT = "nanobot.chat";
 const NO_DRAFT: Draft = { text: "", files: [] };
@@ -76,7 +77,7 @@ function ChatList({ chats, current }: { chats: ChatSummary[] | undefined; curren
 }
 
 function OneChat({ id, chat, problem, loadEarlier }: FollowedChat & { id: string }): VNode {
-  const [draft = NO_DRAFT, setDraft] = useDraft<Draft>(`chat.${id}`, ({ text }) => !holdsSecret(text));
+  const [draft = NO_DRAFT, setDraft] = useDraft<Draft>(`chat.${id}`, ({ text }) => !carriesSecret(text));
   const [sent, setSent] = useState(0);
   const summary = chat?.state.chats.find((each) => each.id === id);
   const mine = unsent.use().filter((message) => message.chat === id);

@@ -1,5 +1,6 @@
 // The messages that the owner has sent and the chat does not show yet. Each is stored in the browser, and offered to the
 // gateway until it is taken. The gateway knows a repeat by its key, so none is lost and none arrives twice.
+import { carriesSecret } from "../../domain/chat-commands.ts";
 import { describeError } from "../../lib/errors.ts";
 import type { WebFile } from "../../manage/web-chats.ts";
 import { ApiError, call } from "../api.ts";
@@ -27,14 +28,9 @@ export const unsent = sharedValue<Unsent[]>(
     .toSorted((a, b) => a.at - b.at),
 );
 
-/** Such a message holds a key, which must not be written to the browser's storage. */
-export function holdsSecret(text: string): boolean {
-  return /^\s*\/secret/i.test(text);
-}
-
 export function send(chat: string, text: string, files: WebFile[] = []): void {
   const message: Unsent = { chat, key: randomId(12), at: Date.now(), text, files };
-  if (!holdsSecret(text)) tryToStore(localStorage, PREFIX + message.key, message);
+  if (!carriesSecret(text)) tryToStore(localStorage, PREFIX + message.key, message);
   unsent.set([...unsent.get(), message]);
   void offerUnsent();
 }
