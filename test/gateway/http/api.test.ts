@@ -302,6 +302,15 @@ describe("a failure", () => {
     await expect(complete(guest, "Hi", body)).rejects.toMatchObject({ status, param, type: "invalid_request_error" });
   });
 
+  test("for too much text, too many parts or another API comes before any turn", async () => {
+    await expect(ask(guest, "x".repeat(4_000_001))).rejects.toMatchObject({ code: "context_length_exceeded" });
+    const parts = Array.from({ length: 1001 }, () => ({ type: "text" as const, text: "x" }));
+    await expect(ask(guest, [user(parts)])).rejects.toMatchObject({ status: 400, param: "messages[0].content" });
+    await expect(guest.responses.create({ model: "nanobot", input: "Hi" })).rejects.toMatchObject({
+      code: "unknown_url",
+    });
+  });
+
   test("of the model has its own status, is not sent again, and tells a guest nothing of the account", async () => {
     model.reply(...Array.from({ length: 6 }, () => fail(529, "Overloaded")));
     await expect(streamed(owner, "Hi").done()).rejects.toMatchObject({ status: 503, type: "server_error" });

@@ -170,6 +170,20 @@ test("a flood is refused with Retry-After, the owner is told once, and removing 
   expect(chat.texts.slice(sent)).toEqual([expect.stringContaining("limit of 60 requests a minute")]);
 });
 
+test("with 100 runs waiting, a hook takes no more", async () => {
+  const post = await world.hook("backlog");
+  model.reply(...Array.from({ length: 6 }, () => fail(529, "Overloaded")));
+  await post();
+  await chat.sees(/The hook backlog cannot run for now. I keep its requests/);
+  world.db.exec(
+    `UPDATE cursors SET value = json_set(value, '$.retry.at', ${Date.now() + 600_000}) WHERE key LIKE 'backlog-%'`,
+  );
+  for (let n = 1; n < 99; n++)
+    world.db.exec("INSERT INTO inbox (lane, owner, work, at) SELECT lane, owner, work, at FROM inbox LIMIT 1");
+  expect([(await post()).status, (await post()).text]).toEqual([202, expect.stringContaining("100 waiting runs")]);
+  await world.home.run(["hooks", "remove", "backlog"]);
+});
+
 test.runIf(process.platform === "linux")("a run leaves no command running", async () => {
   const [post, sleep] = [await world.hook("builds", { owner: true }), sleeper()];
   model.reply(call("exec", { command: sleep.command, background: true }), async () => {

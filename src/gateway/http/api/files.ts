@@ -10,15 +10,14 @@ import type { WebAccess } from "../../../tools/web/download.ts";
 import { ApiError } from "./errors.ts";
 
 const DOWNLOAD_SECONDS = 30;
+/** In the whole history. */
+const MAX_FILES = 1000;
 const DATA_URL = /^data:(?:\w+\/(?<subtype>\w+))?[^,]{0,200};base64,/i;
 
 export class RequestFiles {
   /** By an attachment's `source`, which is the same for the same content in every request. */
   readonly #files = new Map<string, { content: Buffer | URL; param: string }>();
-
-  get count(): number {
-    return this.#files.size;
-  }
+  count = 0;
 
   /** `param` says where in the request it is. */
   addImage(url: string, param: string): Attachment {
@@ -40,6 +39,9 @@ export class RequestFiles {
   }
 
   #add(kind: Attachment["kind"], name: string, content: Buffer | URL, param: string): Attachment {
+    if (++this.count > MAX_FILES) {
+      throw new ApiError(400, "invalid_value", `A request has at most ${MAX_FILES} images and files.`, param);
+    }
     const source = fingerprint(content instanceof URL ? content.href : content);
     this.#files.set(source, { content, param });
     return { kind, name, source };

@@ -11,6 +11,18 @@ export const MODEL = "nanobot";
 export const PLAIN_MODEL = "nanobot-plain";
 
 const MAX_MESSAGES = 10_000;
+/** Of one message's parts, and of its tool calls. */
+const MAX_PARTS = 1000;
+/** About a million tokens, which is the largest context window. */
+const MAX_TEXT = 4_000_000;
+
+/** Its length is checked before its items, of which each could add an error. */
+function listOf<Item extends z.ZodType>(item: Item, max: number, what: string): z.ZodType<z.output<Item>[]> {
+  return z
+    .array(z.unknown(), `give ${what}`)
+    .max(max, `the limit is ${max} items`)
+    .pipe(z.array(item) as z.ZodType<z.output<Item>[], unknown[]>);
+}
 
 const part = z.discriminatedUnion(
   "type",
@@ -27,13 +39,15 @@ const part = z.discriminatedUnion(
   "a part's type is text, image_url, file or input_audio",
 );
 
+const toolCall = z.object({ function: z.object({ name: z.string() }).optional() });
+
 const message = z.object({
   role: z.enum(["system", "developer", "user", "assistant", "tool", "function"]),
   content: z.preprocess(
     (content) => (typeof content === "string" ? [{ type: "text", text: content }] : (content ?? [])),
-    z.array(part, "give a string or an array of parts"),
+    listOf(part, MAX_PARTS, "a string or an array of parts"),
   ),
-  tool_calls: z.array(z.object({ function: z.object({ name: z.string() }).optional() })).nullish(),
+  tool_calls: listOf(toolCall, MAX_PARTS, "an array").nullish(),
 });
 
 /** Other fields, such as `temperature` and `tools`, are accepted and have no effect. */
@@ -42,13 +56,12 @@ const schema = z.object({
   messages: z
     .array(z.unknown(), "give an array of messages")
     .min(1, "give at least one message")
-    .max(MAX_MESSAGES, `a request has at most ${MAX_MESSAGES} messages`)
-    .pipe(z.array(message)),
+    .max(MAX_MESSAGES, `a request has at most ${MAX_MESSAGES} messages`),
   stream: z.boolean().nullish(),
   stream_options: z.object({ include_usage: z.boolean().nullish() }).nullish(),
   n: z.literal(1, "only 1 is supported, because each answer would run the assistant's tools again").nullish(),
   tool_choice: z.enum(["auto", "none"], "nanobot uses its own tools, and cannot be made to call yours").nullish(),
-  modalities: z.array(z.literal("text", "nanobot answers only in text")).nullish(),
+  modalities: listOf(z.literal("text", "nanobot answers only in text"), 2, "an array").nullish(),
   response_format: z
     .object({ type: z.enum(["text", "json_object", "json_schema"]), json_schema: z.looseObject({}).nullish() })
     .nullish(),
@@ -77,14 +90,21 @@ export interface ChatRequest {
 const CONTINUE = "Go on with your last message from exactly where it stops, and repeat none of it.";
 
 export function readRequest(json: unknown): ChatRequest {
-  const body = checked(json);
+  const body = checked(schema, json);
   requireModel(body.model);
   const files = new RequestFiles();
-  const { system, history } = readMessages(body.messages, files);
+  // One at a time, so that the first fault ends the checking.
+  const messages = body.messages.map((each, index) => checked(message, each, ["messages", index]));
+  const { system, history } = readMessages(messages, files);
+  const format = formatInstruction(body.response_format);
+  const texts = [...system, ...format, ...history.map(({ text }) => text)];
+  if (texts.reduce((sum, { length }) => sum + length, 0) > MAX_TEXT) {
+    throw new ApiError(400, "context_length_exceeded", `The messages have over ${MAX_TEXT} characters.`, "messages");
+  }
   // Some clients put a whole chore into a system message.
   if (history.length === 0) history.push({ role: "user", text: system.splice(0).join("\n\n"), attachments: [] });
   const latest = history.at(-1)?.role === "user" ? history.pop() : undefined;
-  const last = body.messages.at(-1);
+  const last = messages.at(-1);
   if (latest ? isEmpty(latest) : last?.role === "user") {
     throw new ApiError(400, "invalid_value", "The last message is empty.", "messages");
   }
@@ -92,7 +112,6 @@ export function readRequest(json: unknown): ChatRequest {
     throw new ApiError(400, "invalid_value", `A message has at most ${MAX_IMAGES} images and files.`, "messages");
   }
 
-  const format = formatInstruction(body.response_format);
   const isText = files.count === 0;
   if (body.model === PLAIN_MODEL && !isText) {
     throw new ApiError(400, "invalid_value", `${PLAIN_MODEL} reads only text. Use the model ${MODEL}.`, "messages");
@@ -116,11 +135,12 @@ export function requireModel(model: string): void {
   throw new ApiError(404, "model_not_found", `There is no model "${clip(model, 60)}". Use "${MODEL}".`, "model");
 }
 
-function checked(json: unknown): Body {
-  const result = schema.safeParse(json);
+/** `path` is where `json` lies in the request. */
+function checked<Output>(shape: z.ZodType<Output>, json: unknown, path: PropertyKey[] = []): Output {
+  const result = shape.safeParse(json);
   if (result.success) return result.data;
   const [issue] = result.error.issues;
-  const param = z.core.toDotPath(issue?.path ?? []) || undefined;
+  const param = z.core.toDotPath([...path, ...(issue?.path ?? [])]) || undefined;
   throw new ApiError(400, "invalid_value", `${param ?? "The request's body"}: ${issue?.message}`, param);
 }
 

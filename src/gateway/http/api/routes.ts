@@ -3,7 +3,7 @@ import type { Token } from "../../../domain/callers.ts";
 import { useToken } from "../../../manage/callers.ts";
 import { bearerOf, defineRoute, type Guard, type Route } from "../route.ts";
 import { complete } from "./completion.ts";
-import { errorBody } from "./errors.ts";
+import { ApiError, errorBody } from "./errors.ts";
 import { MODEL, requireModel } from "./request.ts";
 
 /** A client sends all the images of a chat with each request. */
@@ -48,5 +48,13 @@ export const API_ROUTES: Route[] = [
     path: "/v1/chat/completions",
     maxBodyBytes: MAX_BODY_BYTES,
     handle: complete,
+  }),
+  defineRoute({
+    ...SHARED,
+    method: "POST",
+    path: "/v1/:other",
+    handle() {
+      throw new ApiError(404, "unknown_url", "nanobot has only the Chat Completions API, at /v1/chat/completions.");
+    },
   }),
 ];
