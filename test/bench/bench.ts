@@ -1,6 +1,7 @@
 // `npm run bench`: drives the built bin from outside, against the fakes, and prints one table.
 import { availableParallelism } from "node:os";
 import { Command, InvalidArgumentError } from "commander";
+import { CALLERS } from "./callers.ts";
 import { ALL_KINDS, chaosScenario, type Kind } from "./chaos.ts";
 import { CONSOLE } from "./console.ts";
 import { GATEWAY } from "./gateway.ts";
@@ -46,7 +47,7 @@ const flags = program.opts<{
   json?: true;
 }>();
 
-const standard = [...ONE_SHOT, ...GATEWAY, CONSOLE, soakScenario(flags.soak)];
+const standard = [...ONE_SHOT, ...GATEWAY, CONSOLE, CALLERS, soakScenario(flags.soak)];
 const chaos = chaosScenario(flags.chaos ?? 1000, flags.seed, flags.faults ?? ALL_KINDS);
 const known = [...standard, ...WIDE, chaos].filter(({ oursOnly }) => !(oursOnly && flags.command));
 const asked =

@@ -178,8 +178,9 @@ test("with 100 runs waiting, a hook takes no more", async () => {
   world.db.exec(
     `UPDATE cursors SET value = json_set(value, '$.retry.at', ${Date.now() + 600_000}) WHERE key LIKE 'backlog-%'`,
   );
-  for (let n = 1; n < 99; n++)
+  for (let n = 1; n < 99; n++) {
     world.db.exec("INSERT INTO inbox (lane, owner, work, at) SELECT lane, owner, work, at FROM inbox LIMIT 1");
+  }
   expect([(await post()).status, (await post()).text]).toEqual([202, expect.stringContaining("100 waiting runs")]);
   await world.home.run(["hooks", "remove", "backlog"]);
 });
