@@ -296,3 +296,13 @@ describe("sending", () => {
     expect(other.fake.calls).toEqual([]);
   });
 });
+
+test("a key is asked for with the command that Slack lets through and keeps no message of", async () => {
+  const { channel } = await onSlack();
+  const text = "Send `/secret shop KEY VALUE`, or open /status.";
+  expect((["markdown", "notice", "plain"] as const).map((format) => channel.render(text, format)[0].plain)).toEqual([
+    "Send /nanobot secret shop KEY VALUE, or open /status.",
+    "Send /nanobot secret shop KEY VALUE, or open !status.",
+    text,
+  ]);
+});

@@ -1,5 +1,5 @@
 // Writes a reply as Slack's rich text. Unlike in its markup, the text there is always literal, so it can ping nobody.
-import type { Button, Part } from "../../domain/channel.ts";
+import type { Button, Part, TextFormat } from "../../domain/channel.ts";
 import { commandNamed } from "../../domain/chat-commands.ts";
 import { clip } from "../../lib/text/clip.ts";
 import { escapeMarkup } from "../../lib/text/escape.ts";
@@ -42,7 +42,7 @@ function sectionsOf(lines: Line[]): object[] {
 }
 
 /** `formatted` is one line of JSON: the elements of a rich text block. */
-export const RICH_TEXT: Dialect = {
+const RICH_TEXT: Dialect = {
   limit: MAX_TEXT,
   bullet: "•",
   indent: () => "    ",
@@ -50,20 +50,33 @@ export const RICH_TEXT: Dialect = {
   accepts: (json) => json.length <= MAX_JSON,
 };
 
-/** Slack would not let `/new` through, so nanobot's own notices say `!new`. Blocks of code stay as they are. */
-export const NOTICE: Dialect = {
-  ...RICH_TEXT,
-  write(lines) {
-    const respell = (text: string): string =>
-      text.replace(/(?<!\S)\/([a-z]+)(?![\w/-]|\.\w)/g, (whole, name: string) =>
-        commandNamed(name) ? `!${name}` : whole,
-      );
-    const respelled = (line: Line): Line => ({
-      ...line,
-      spans: line.spans.map((span) => ({ ...span, text: respell(span.text) })),
-    });
-    return RICH_TEXT.write(lines.map((line) => (line.fence ? line : respelled(line))));
-  },
+/** Rich text in which `respell` has changed the words. It is told whether they are in a block of code. */
+function respelled(respell: (text: string, isCode: boolean) => string): Dialect {
+  const change = (line: Line): Line => ({
+    ...line,
+    spans: line.spans.map((span) => ({ ...span, text: respell(span.text, Boolean(line.fence)) })),
+  });
+  return { ...RICH_TEXT, write: (lines) => RICH_TEXT.write(lines.map(change)) };
+}
+
+/** This spelling leaves no message with the key in the chat. */
+const SECRET = "/nanobot secret";
+
+function slackCommand(written: string, name: string): string {
+  const command = commandNamed(name);
+  return command === "secret" ? SECRET : command ? `!${name}` : written;
+}
+
+/**
+ * Slack would not let `/new` through, so nanobot's own notices say `!new`. In the model's words that may be a path, so
+ * there only a request for a key is changed.
+ */
+export const DIALECTS: Record<TextFormat, Dialect> = {
+  notice: respelled((text, isCode) =>
+    isCode ? text : text.replace(/(?<!\S)\/([a-z]+)(?![\w/-]|\.\w)/g, slackCommand),
+  ),
+  markdown: respelled((text) => text.replace(/(?<!\S)\/secret(?= [\w.-]+ [A-Z][A-Z\d_]+\b)/g, SECRET)),
+  plain: RICH_TEXT,
 };
 
 /** What notifications and the search show. It is markup, in which `<!channel>` would ping. */

@@ -9,7 +9,7 @@ import { splitReply } from "../markdown/split.ts";
 import { connect, historyOf, type SlackSettings, threadOf } from "./api.ts";
 import { SCOPES } from "./definition.ts";
 import { createListen } from "./listen.ts";
-import { contentOf, MAX_TEXT, NOTICE, RICH_TEXT } from "./rich-text.ts";
+import { contentOf, DIALECTS, MAX_TEXT } from "./rich-text.ts";
 
 const LIMITS = {
   perSecond: 10,
@@ -56,7 +56,7 @@ export function openSlack(settings: SlackSettings, log: Logger): Channel {
     name: "slack",
     limits: LIMITS,
     listen: createListen(settings, api, log),
-    render: (text, format) => splitReply(text, format === "notice" ? NOTICE : RICH_TEXT, format),
+    render: (text, format = "markdown") => splitReply(text, DIALECTS[format], format),
 
     async send(address, part, { nonce, buttons }) {
       const place = { channel: await chatOf(address), thread_ts: address.thread };
