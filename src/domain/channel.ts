@@ -49,6 +49,8 @@ export interface Input {
   attachments: Attachment[];
   /** More may follow at once: it is one of an album, or as long as the platform lets a message be. */
   partial?: boolean;
+  /** It repeats a /secret outside `text`, as in a mail's subject or history, and so is deleted like the command. */
+  quotesSecret?: boolean;
 }
 
 /** A forward and the comment on it are two messages, at most this far apart. */

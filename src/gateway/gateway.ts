@@ -109,7 +109,7 @@ export function startGateway(assistant: Assistant, channels: Channel[]): Gateway
     receive(input) {
       assistant.reload();
       admit(assistant, queue, name, input, approvals);
-      if (carriesSecret(input.text)) runChore(() => deleteSecret(name, input), log);
+      if (carriesSecret(input.text) || input.quotesSecret) runChore(() => deleteSecret(name, input), log);
     },
     press(sender, data) {
       assistant.reload();

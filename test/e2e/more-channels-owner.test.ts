@@ -65,6 +65,8 @@ test("a key reaches only the config, however it is sent and quoted", async () =>
   const reply = email.thread();
   reply.send(`Why not?\n\nAlice wrote:\n> Hi\n> /${mistyped}`, { subject: `Re: /${mistyped}` });
   await Promise.all([inSlack, inFeishu, reply].map((chat) => chat.sees("Seen.")));
+  await reply.sees("your own copy");
+  expect(email.mailbox.holds(key("e"))).toBe(false);
 
   const saved = Object.fromEntries(["a", "b", "c", "d"].map((name) => [`${name.toUpperCase()}_KEY`, key(name)]));
   expect(JSON.parse(home.read(".nanobot/config.json")).skills.entries.shop.env).toEqual(saved);

@@ -49,7 +49,10 @@ export async function toInputs(
       ? "reply"
       : "new";
   const { texts, files } = sortParts(bodyStructure);
-  const { own, rest, isForward } = splitBody(await fetchText(mailbox.client, uid, texts), kind);
+  const body = await fetchText(mailbox.client, uid, texts);
+  const { own, rest, isForward } = splitBody(body, kind);
+  // Files are fetched later, so a mail that has some must stay.
+  outline.quotesSecret = files.length === 0 && [subject, body].some((text) => withoutSecret(text) !== text);
 
   const ownSubject = kind === "new" ? subject : "";
   const command = isForward ? undefined : commandIn(ownSubject, own);
@@ -68,7 +71,7 @@ export async function toInputs(
     return text
       ? [
           { ...outline, text, partial: true },
-          { ...forward, id: `${outline.id}:forward` },
+          { ...forward, id: `${outline.id}:forward`, quotesSecret: false },
         ]
       : [forward];
   }
