@@ -7,7 +7,7 @@ import { fingerprint } from "../lib/text/fingerprint.ts";
 import { shellWord } from "../lib/text/shell-word.ts";
 import type { Confiner } from "./confine/confiner.ts";
 import { perlCommand, systemProgram } from "./confine/system.ts";
-import { fileSystemViewOf, machineViewOf, type MachineView } from "./confine/view.ts";
+import { fileSystemViewOf, machineViewOf, type FileSystemView, type MachineView } from "./confine/view.ts";
 import {
   certificateEnvironment,
   findProgram,
@@ -18,15 +18,39 @@ import {
   type Environment,
 } from "./environment.ts";
 import { grantsOfCommand, withStandIn } from "./grants.ts";
+import type { Egress } from "./network/egress.ts";
 import { addressRuleFor } from "./network/own-ports.ts";
 import { openTrust } from "./network/trust.ts";
 import { policyFor, type Policy } from "./policy.ts";
-import type { CommandPlan } from "./sandbox.ts";
+import type { Launch } from "./processes/command.ts";
+import type { Ask } from "./questions.ts";
 import type { ShellCommand } from "./shell.ts";
 
 /** Each folder that a command may read costs it a mount. */
 const MAX_SKILL_FOLDERS = 64;
 const USUAL_TERMINAL = { rows: 40, columns: 120 };
+
+/** All that it takes to start one command. */
+export interface CommandPlan extends Omit<Launch, "env"> {
+  text: string;
+  policy: Policy;
+  /** Absent for a command that runs unconfined. */
+  confined?: { confiner: Confiner; view: FileSystemView };
+  /** `proxy` is the only way out. With `open`, the proxy is used only if there are stand-ins. */
+  network: "none" | "proxy" | "open";
+  env(proxyAddress: string | undefined): Environment;
+  /** Differs between commands that hold different raw secrets. */
+  rawSecrets: string;
+  /** The start of a Perl command line. Without it the command is started directly, and leaves nothing running. */
+  perl?: string[];
+  /** Wraps the whole command line of a command that is started directly. */
+  wrap?: (argv: string[]) => string[];
+  egress: Omit<Egress, "remark" | "ask">;
+  ask: Ask;
+  hasTerminal: boolean;
+  /** The names under `skills.entries` whose variables it gets. */
+  grantees: string[];
+}
 
 export type Planner = (request: ShellCommand, confiner: Confiner | undefined) => Promise<CommandPlan>;
 

@@ -1,63 +1,26 @@
 // One conversation's sandbox: the commands that run in it, what they leave running, and its way to the network.
-//
-// What a running process can see cannot be changed. So a sandbox is made of compartments, each with one view of the
-// files. Usually there is one. Another is added when the view changes while something still runs, and for commands
-// that hold a raw secret, whose processes the others must not see. All of them share one loopback.
 import { join } from "node:path";
 import type { Config } from "../config/config.ts";
 import type { Origin } from "../domain/work.ts";
-import type { Confiner, Route } from "./confine/confiner.ts";
-import { CALL_NUMBERS } from "./confine/system-calls.ts";
-import type { FileSystemView } from "./confine/view.ts";
-import { inspect } from "./disk.ts";
-import type { Environment } from "./environment.ts";
-import runnerScript from "./inside/runner.pl";
+import { Compartments } from "./compartments.ts";
+import type { Route } from "./confine/confiner.ts";
 import type { Egress } from "./network/egress.ts";
-import { relayAddress, RELAY_PORT } from "./network/relay.ts";
+import { relayAddress } from "./network/relay.ts";
 import { SandboxNetwork } from "./network/sandbox-network.ts";
 import { SANDBOX_FOLDER } from "./network/trust.ts";
-import type { Policy } from "./policy.ts";
-import { Command, type Launch } from "./processes/command.ts";
+import type { CommandPlan } from "./plan.ts";
+import { Command, type Starter } from "./processes/command.ts";
 import { directStarter } from "./processes/direct.ts";
-import { processesOfCommand, startRunner, type Runner } from "./processes/runner.ts";
-import { descendantsOf, megabytesOf, ownProcesses, portsOf, type ProcessInfo } from "./processes/table.ts";
-import { Questions, type Ask } from "./questions.ts";
-
-/** All that it takes to start one command. shell.ts works it out. */
-export interface CommandPlan extends Omit<Launch, "env"> {
-  text: string;
-  policy: Policy;
-  /** Absent for a command that runs unconfined. */
-  confined?: { confiner: Confiner; view: FileSystemView };
-  /** `proxy` is the only way out. With `open`, the proxy is used only if there are stand-ins. */
-  network: "none" | "proxy" | "open";
-  env(proxyAddress: string | undefined): Environment;
-  /** Differs between commands that hold different raw secrets. */
-  rawSecrets: string;
-  /** The start of a Perl command line. Without it the command is started directly, and leaves nothing running. */
-  perl?: string[];
-  /** Wraps the whole command line of a command that is started directly. */
-  wrap?: (argv: string[]) => string[];
-  egress: Omit<Egress, "remark" | "ask">;
-  ask: Ask;
-  hasTerminal: boolean;
-  /** The names under `skills.entries` whose variables it gets. */
-  grantees: string[];
-}
+import { passedLimit } from "./processes/limits.ts";
+import { processesOfCommand } from "./processes/runner.ts";
+import { descendantsOf, ownProcesses, portsOf, type ProcessInfo } from "./processes/table.ts";
+import { Questions } from "./questions.ts";
 
 /** A server that runs in the sandbox. */
 export interface SandboxServer {
   port: number;
   /** Where the owner reaches it on the machine's loopback. */
   machinePort: number;
-}
-
-interface Compartment {
-  key: string;
-  runner: Runner;
-  route: Route["kind"];
-  /** It has a right that lasts only for the turn. */
-  isTemporary: boolean;
 }
 
 export interface SandboxHost {
@@ -69,6 +32,8 @@ export interface SandboxHost {
 }
 
 const MAX_REMARKS = 10;
+/** Of the commands that are over and have not been read to their end. */
+const MAX_UNREAD_COMMANDS = 16;
 /** For how many looks a sandbox may stay over a limit while a command that has been killed goes away. */
 const PATIENT_LOOKS = 12;
 
@@ -88,7 +53,7 @@ export class Sandbox {
   #afterwards: Promise<void> | undefined;
   readonly #host: SandboxHost;
   readonly #network: SandboxNetwork;
-  readonly #compartments = new Set<Compartment>();
+  readonly #compartments: Compartments;
   /** By command, the outermost process of those that were started directly. */
   readonly #directPids = new Map<number, number>();
   readonly #temporary: Command[] = [];
@@ -110,6 +75,10 @@ export class Sandbox {
       portsOnMachine: () => this.#ports("machine"),
       onVisit: () => this.touch(),
     });
+    this.#compartments = new Compartments({
+      openRelay: () => this.#network.openRelay(join(host.config().paths.state, SANDBOX_FOLDER)),
+      onQuiet: () => this.#updateBusy(),
+    });
   }
 
   /** Whether any process of a command may be running. */
@@ -127,29 +96,9 @@ export class Sandbox {
 
   async start(plan: CommandPlan): Promise<Command> {
     const id = ++this.#lastId;
-    const isRelayed = plan.network === "proxy" && plan.confined?.confiner.name === "bubblewrap";
-    const usesProxy = plan.network === "proxy" || (plan.network === "open" && plan.egress.standIns.length > 0);
-    const port =
-      usesProxy && !isRelayed ? await this.#network.proxyPort({ isOpen: plan.network === "open" }) : undefined;
-    const route: Route =
-      plan.network === "open"
-        ? { kind: "open" }
-        : port
-          ? { kind: "port", port, mayListen: plan.policy.audience === "private" }
-          : { kind: "none" };
-    const launch = { ...plan, env: plan.env(isRelayed ? relayAddress(id) : port ? `127.0.0.1:${port}` : undefined) };
-    const runner = plan.perl && (await this.#compartmentFor(plan, plan.perl, route)).runner;
-    if (this.#isClosed) {
-      await this.close("it was stopped");
-      throw new Error("Not run: the sandbox was stopped.");
-    }
-
-    const direct = (): Launch => {
-      const argv = [...(plan.confined?.confiner.launcher(plan.confined.view, plan.policy, route) ?? []), ...plan.argv];
-      return { ...launch, argv: plan.wrap?.(argv) ?? argv };
-    };
-    const starter = runner ? runner.starter(launch) : directStarter(direct(), (pid) => this.#directPids.set(id, pid));
-    const command = new Command(id, plan, starter);
+    const command = new Command(id, plan, await this.#starterFor(id, plan));
+    const over = [...this.commands.values()].filter(({ isGone }) => isGone);
+    for (const old of over.slice(0, -MAX_UNREAD_COMMANDS)) this.commands.delete(old.id);
     this.commands.set(id, command);
     if (plan.policy.isTemporary) this.#temporary.push(command);
     for (const skill of plan.grantees) this.grantees.add(skill);
@@ -168,50 +117,37 @@ export class Sandbox {
     return command;
   }
 
-  async #compartmentFor(plan: CommandPlan, perl: string[], given: Route): Promise<Compartment> {
-    const { confined, policy, network } = plan;
-    // A folder that has been replaced since it was mounted is another folder.
-    const inodes = confined?.view.layers.map(({ path }) => inspect(path)?.ino);
-    const key = JSON.stringify([confined?.confiner.name, confined?.view, inodes, network, plan.rawSecrets]);
-    const known = [...this.#compartments].find((each) => each.key === key);
-    if (known) return known;
-
-    // The one with the relay holds the loopback, so it stays for as long as any other is in use.
-    for (const each of this.#compartments) {
-      if (each.runner.isQuiet() && (each.route !== "relay" || !this.#isBusy)) this.#drop(each);
+  async #starterFor(id: number, plan: CommandPlan): Promise<Starter> {
+    const { route, proxyAddress } = await this.#wayOut(id, plan);
+    const launch = { ...plan, env: plan.env(proxyAddress) };
+    const runner = plan.perl && (await this.#compartments.runnerFor(plan, plan.perl, route));
+    if (this.#isClosed) {
+      await this.close("it was stopped");
+      throw new Error("Not run: the sandbox was stopped.");
     }
-    const isBubblewrap = confined?.confiner.name === "bubblewrap";
-    const holder = [...this.#compartments].find(({ route }) => route === (network === "proxy" ? "relay" : "none"));
-    const [member] =
-      holder && isBubblewrap && network !== "open" ? descendantsOf(holder.runner.pid, ownProcesses()) : [];
-    const folder = join(this.#host.config().paths.state, SANDBOX_FOLDER);
-    const relay = isBubblewrap && network === "proxy" && !member ? await this.#network.openRelay(folder) : undefined;
-    let route = given;
-    if (member) route = { kind: "shared", withProcess: member.pid };
-    else if (relay) route = { kind: "relay", socket: relay.socket };
-
-    const call = (name: string): string => String((process.platform === "linux" && CALL_NUMBERS.get(name)) || 0);
-    // Outside a user namespace, a limit on processes would count all of the user's.
-    const program = [...perl, runnerScript, "--", call("prctl"), isBubblewrap ? call("prlimit64") : "0"];
-    const runner = await startRunner({
-      argv: [...(confined?.confiner.launcher(confined.view, policy, { ...route, lasts: true }) ?? []), ...program],
-      cleansUp: isBubblewrap,
-      onQuiet: () => this.#updateBusy(),
-    });
-    relay?.attach(runner.side);
-    const compartment = { key, runner, route: route.kind, isTemporary: policy.isTemporary === true };
-    this.#compartments.add(compartment);
-    void runner.closed.then(() => this.#compartments.delete(compartment));
-    return compartment;
+    if (runner) return runner.starter(launch);
+    const argv = [...(plan.confined?.confiner.launcher(plan.confined.view, plan.policy, route) ?? []), ...plan.argv];
+    return directStarter({ ...launch, argv: plan.wrap?.(argv) ?? argv }, (pid) => this.#directPids.set(id, pid));
   }
 
-  #drop(compartment: Compartment): void {
-    this.#compartments.delete(compartment);
-    compartment.runner.close();
+  /** Under bubblewrap the proxy is reached through a relay, which comes with the compartment. Elsewhere it has a port. */
+  async #wayOut(id: number, plan: CommandPlan): Promise<{ route: Route; proxyAddress?: string }> {
+    const { network, confined, policy, egress } = plan;
+    if (network === "none") return { route: { kind: "none" } };
+    if (network === "open" && egress.standIns.length === 0) return { route: { kind: "open" } };
+    if (network === "proxy" && confined?.confiner.name === "bubblewrap") {
+      return { route: { kind: "none" }, proxyAddress: relayAddress(id) };
+    }
+    const port = await this.#network.proxyPort({ isOpen: network === "open" });
+    const mayListen = policy.audience === "private";
+    return {
+      route: network === "open" ? { kind: "open" } : { kind: "port", port, mayListen },
+      proxyAddress: `127.0.0.1:${port}`,
+    };
   }
 
   #updateBusy(): void {
-    const isBusy = this.#directPids.size > 0 || [...this.#compartments].some(({ runner }) => !runner.isQuiet());
+    const isBusy = this.#directPids.size > 0 || this.#compartments.isBusy;
     if (isBusy === this.#isBusy) return;
     this.#isBusy = isBusy;
     this.#host.onBusy(isBusy);
@@ -241,61 +177,51 @@ export class Sandbox {
 
   /** The ports that its processes listen on, on its own loopback or on the machine's. */
   #ports(loopback: "own" | "machine"): number[] {
-    const routes = loopback === "own" ? ["relay", "shared"] : ["open", "port"];
-    const roots = [...this.#compartments].filter(({ route }) => routes.includes(route)).map(({ runner }) => runner.pid);
-    if (loopback === "machine") roots.push(...this.#directPids.values());
-    const all = roots.length > 0 ? ownProcesses() : [];
-    const pids = roots.flatMap((root) => descendantsOf(root, all)).map(({ pid }) => pid);
-    return portsOf(pids).filter((port) => port !== RELAY_PORT);
+    const all = ownProcesses();
+    const processes = [
+      ...this.#compartments.processes(all, loopback),
+      ...(loopback === "machine" ? this.#direct(all) : []),
+    ];
+    return portsOf(processes.map(({ pid }) => pid));
+  }
+
+  /** The processes of the commands that were started directly, or of one of them. */
+  #direct(all: ProcessInfo[], only?: number): ProcessInfo[] {
+    return [...this.#directPids].flatMap(([id, pid]) =>
+      only === undefined || id === only ? descendantsOf(pid, all) : [],
+    );
   }
 
   /** Ends the command that has the most, if the sandbox has too many processes or too much memory. */
   enforceLimits(all: ProcessInfo[]): void {
-    const { maxProcesses, maxMemoryMb } = this.#host.config().tools.exec;
-    const inRunners = [...this.#compartments].flatMap(({ runner }) => descendantsOf(runner.pid, all));
-    const processesOf = ({ id }: Command): ProcessInfo[] =>
-      this.#directPids.has(id) ? descendantsOf(this.#directPids.get(id) ?? -1, all) : processesOfCommand(id, inRunners);
-    // The relay has two small processes for each connection, and the connections have a limit of their own.
-    const everything = [
-      ...inRunners.filter(({ name }) => name !== "nanobot-relay"),
-      ...[...this.#directPids.values()].flatMap((pid) => descendantsOf(pid, all)),
-    ];
-    const count = (processes: ProcessInfo[]): number => processes.length;
-    const quickMegabytes = everything.reduce((sum, { bytes }) => sum + bytes, 0) / 2 ** 20;
-    const limits = [
-      { total: count, most: maxProcesses, what: `${maxProcesses} processes (tools.exec.maxProcesses)` },
-      // The quick figure counts shared memory several times. Only if that is too high is the exact one worked out.
-      ...(quickMegabytes > maxMemoryMb
-        ? [{ total: megabytesOf, most: maxMemoryMb, what: `${maxMemoryMb} MB of memory (tools.exec.maxMemoryMb)` }]
-        : []),
-    ];
-    const passed = limits.find(({ most, total }) => total(everything) > most);
-    this.#looksOverLimit = passed ? this.#looksOverLimit + 1 : 0;
-    if (!passed) return;
-    const reason = `the sandbox went over its limit of ${passed.what}`;
+    const inCompartments = this.#compartments.processes(all);
+    const limit = passedLimit([...inCompartments, ...this.#direct(all)], this.#host.config().tools.exec);
+    this.#looksOverLimit = limit ? this.#looksOverLimit + 1 : 0;
+    if (!limit) return;
+    const shareOf = ({ id }: Command): number =>
+      limit.measure([...processesOfCommand(id, inCompartments), ...this.#direct(all, id)]);
     const [worst] = this.running
-      .map((command) => ({ command, total: passed.total(processesOf(command)) }))
-      .toSorted((a, b) => b.total - a.total);
+      .map((command) => ({ command, share: shareOf(command) }))
+      .toSorted((a, b) => b.share - a.share);
     // What multiplies faster than it can be killed, or belongs to no command, ends only with its whole compartment.
-    const isOutOfHand = !worst || worst.total === 0 || this.#looksOverLimit > PATIENT_LOOKS;
-    if (isOutOfHand) for (const each of this.#compartments) each.runner.close();
-    for (const command of isOutOfHand ? this.running : [worst.command]) {
-      if (command.end) this.remark(`What command ${command.id} had left running was ended, because ${reason}.`);
-      void command.stop({ kind: "stopped", reason });
+    const isOutOfHand = !worst || worst.share === 0 || this.#looksOverLimit > PATIENT_LOOKS;
+    for (const command of isOutOfHand ? this.running : [worst.command]) void this.#stop(command, limit.reason);
+    if (isOutOfHand) void this.#compartments.close();
+  }
+
+  /** A command that is still running tells of this in its own result. */
+  #stop(command: Command, reason: string): Promise<void> {
+    if (command.end && !command.isGone) {
+      this.remark(`What command ${command.id} had left running was ended, because ${reason}.`);
     }
+    return command.stop({ kind: "stopped", reason });
   }
 
   /** Ends what was started with a right that the owner gave for one turn. */
   async endTemporary(): Promise<void> {
     const reason = "the owner had allowed what it uses for one turn only";
-    const stopped = this.#temporary.splice(0).map((command) => {
-      if (command.end && !command.isGone) {
-        this.remark(`What command ${command.id} had left running was ended, because ${reason}.`);
-      }
-      return command.stop({ kind: "stopped", reason });
-    });
-    for (const each of this.#compartments) if (each.isTemporary) this.#drop(each);
-    await Promise.all(stopped);
+    const stopped = this.#temporary.splice(0).map((command) => this.#stop(command, reason));
+    await Promise.all([...stopped, this.#compartments.close(({ isTemporary }) => isTemporary)]);
   }
 
   /** Ends every process. `reason` follows "because". */
@@ -304,9 +230,7 @@ export class Sandbox {
     this.questions.withdraw();
     this.#network.close();
     const stopped = this.running.map((command) => command.stop({ kind: "stopped", reason, withSandbox: true }));
-    const runners = [...this.#compartments].map(({ runner }) => runner);
-    for (const runner of runners) runner.close();
-    await Promise.all([...stopped, ...runners.map(({ closed }) => closed)]);
+    await Promise.all([...stopped, this.#compartments.close()]);
     this.#updateBusy();
     await this.#afterwards;
   }

@@ -12,13 +12,13 @@ import { recordWritable } from "../store/command-times.ts";
 import type { Database } from "../store/database.ts";
 import { findConfiner, likelyConfiner, type Confiner } from "./confine/confiner.ts";
 import type { Contact } from "./network/egress.ts";
-import { createPlanner } from "./plan.ts";
+import { createPlanner, type CommandPlan } from "./plan.ts";
 import type { Policy } from "./policy.ts";
 import { SandboxPool } from "./pool.ts";
 import { isFailure, type Command, type End } from "./processes/command.ts";
 import { DidNotStart } from "./processes/runner.ts";
 import type { Ask } from "./questions.ts";
-import type { CommandPlan, Sandbox } from "./sandbox.ts";
+import type { Sandbox } from "./sandbox.ts";
 
 /** Linux takes no argument longer than 128 KB. */
 const MAX_COMMAND_BYTES = 100_000;

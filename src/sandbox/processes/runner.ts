@@ -18,6 +18,8 @@ export interface Runner {
   side: Duplex;
   /** Whether none of its commands has a process left. */
   isQuiet(): boolean;
+  /** Of `all`, those that its commands have started, with their keepers. */
+  processes(all: ProcessInfo[]): ProcessInfo[];
   starter(launch: Launch): Starter;
   /** Ends every process in it at once. */
   close(): void;
@@ -79,11 +81,16 @@ export async function startRunner({ argv, cleansUp, onQuiet }: RunnerOptions): P
   });
 
   const pid = child.pid ?? 0;
+  function processes(all: ProcessInfo[]): ProcessInfo[] {
+    const inside = [...all.filter((each) => each.pid === pid), ...descendantsOf(pid, all)];
+    return descendantsOf(inside.find(({ name }) => name === "nanobot-runner")?.pid ?? pid, all);
+  }
   return {
     pid,
     side,
     closed,
     isQuiet: () => isQuiet,
+    processes,
     starter:
       ({ argv: words, cwd, env, takesInput }) =>
       (command) => {
@@ -100,7 +107,7 @@ export async function startRunner({ argv, cleansUp, onQuiet }: RunnerOptions): P
           kill(signal) {
             // The runner signals the process group, in one step. What has left the group is found from outside.
             send("K", id, signal.slice("SIG".length));
-            signalAll(processesOfCommand(id, descendantsOf(pid, ownProcesses())), signal);
+            signalAll(processesOfCommand(id, processes(ownProcesses())), signal);
           },
         };
       },
