@@ -1,5 +1,6 @@
 // Which skills are likely to be used, judged by the library alone. They get the room when the prompt cannot list all.
 import type { Skill } from "../domain/skill.ts";
+import { isEverydayTopic } from "./topics.ts";
 
 /** A folder with no more skills than this was put together by hand. A larger one is a collection, mostly unused. */
 const SMALL_ROOT = 30;
@@ -15,7 +16,7 @@ const GENERIC = new Set(
 
 /**
  * All the skills, the likeliest first: those in small folders and the built-in ones, then those that were added or
- * edited singly, and then one for each subject that many skills share. People write skills for what people want.
+ * edited singly, and then one for each everyday subject, and for each other subject that several skills share.
  */
 export function byProminence(skills: Skill[]): Skill[] {
   const roots = [...groupBy(skills, ({ root }) => [root]).values()];
@@ -33,14 +34,18 @@ function changedLater(skills: Skill[]): Skill[] {
   return skills.filter((skill) => changedAt(skill) > usual + LATER_MS);
 }
 
-/** The subjects are the words of the names, the commonest first. The shortest name is taken as the most general skill. */
+/** The subjects are the words of the names, the everyday and the commonest first. The shortest name is taken as the most general skill. */
 function onePerSubject(skills: Skill[]): Skill[] {
   const subjectsOf = ({ name }: Skill): string[] =>
     (name.toLowerCase().match(/[^\s\d_.-]{2,}/g) ?? []).filter((word) => !GENERIC.has(word));
-  return [...groupBy(skills, subjectsOf).values()]
-    .filter(({ length }) => length > 1)
-    .toSorted((a, b) => b.length - a.length)
-    .map((group) => group.reduce((best, skill) => (skill.name.length < best.name.length ? skill : best)));
+  const subjects = [...groupBy(skills, subjectsOf)].map(([word, group]) => ({
+    group,
+    isEveryday: isEverydayTopic(word),
+  }));
+  return subjects
+    .filter(({ group, isEveryday }) => isEveryday || group.length > 1)
+    .toSorted((a, b) => Number(b.isEveryday) - Number(a.isEveryday) || b.group.length - a.group.length)
+    .map(({ group }) => group.reduce((best, skill) => (skill.name.length < best.name.length ? skill : best)));
 }
 
 function groupBy(skills: Skill[], keysOf: (skill: Skill) => string[]): Map<string, Skill[]> {

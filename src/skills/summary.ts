@@ -36,8 +36,7 @@ function pathPattern({ path, name }: Skill): string {
  * pointer to search. `favourites`, and then the skills that are likely to be used, get the room.
  */
 export function summarise(skills: Skill[], budget: number, favourites: string[]): Summary {
-  const liked = favourites.flatMap((name) => skills.find((skill) => skill.name === name) ?? []);
-  const ranked = [...new Set([...liked, ...byProminence(skills)])];
+  let ranked = skills;
   let lines = new Map<Skill, string>();
   let patterns = new Set<string>();
   let spent = 0;
@@ -59,11 +58,19 @@ export function summarise(skills: Skill[], budget: number, favourites: string[])
     return true;
   }
 
+  function startOver(): void {
+    [lines, patterns, spent] = [new Map<Skill, string>(), new Set<string>(), 0];
+  }
+
+  if (upgradeLines(whole, budget)) return { text: render(skills, lines) };
+  const liked = favourites.flatMap((name) => skills.find((skill) => skill.name === name) ?? []);
+  ranked = [...new Set([...liked, ...byProminence(skills)])];
+  startOver();
   if (upgradeLines(named, budget)) {
-    if (upgradeLines(short, budget) && upgradeLines(whole, budget)) return { text: render(skills, lines) };
+    if (upgradeLines(short, budget)) upgradeLines(whole, budget);
   } else {
     // Even the names are too many. A few descriptions are worth more than as many tokens of names.
-    [lines, patterns, spent] = [new Map<Skill, string>(), new Set<string>(), 0];
+    startOver();
     const room = Math.min(budget, Math.max(SAMPLE.tokens, budget * SAMPLE.share));
     upgradeLines(short, room * 0.6);
     upgradeLines(named, room);

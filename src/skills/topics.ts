@@ -97,27 +97,45 @@ security: safe hacked malware breach vulnerability;
 car vehicle: ev charging mileage fuel;`;
 
 /** Common in requests whatever they are about. Some are rare in descriptions, and would otherwise seem to say much. */
-const FILLER = new Set(
-  terms(`able actually ago already always another around away back bad best better big bit came day different easy enough
+const FILLERS = `able actually ago already always another around away back bad best better big bit came day different easy enough
   find fine first get give go going gonna good got great happy help keep kind know last let like little long look lot
   make maybe mean minute month morning need never new next nice night now ok okay old one people perfect possible pretty
   put quick quickly quite ready right say see seem show small soon sorry sound start still stuff sure take tell thing
   think today tomorrow tonight try turn use want wanna way week weekend well wonder work wrong yeah year yes
   yesterday two three four five six seven eight nine ten hundred monday tuesday wednesday thursday friday saturday
-  sunday mum mom dad sister brother wife husband son daughter friend`),
-);
+  sunday mum mom dad sister brother wife husband son daughter friend`;
 
-const topicsByTerm = new Map<string, string[][]>();
-for (const entry of TOPICS.split(";")) {
-  const [topic = [], asked = []] = entry.split(":").map(terms);
-  for (const term of asked) topicsByTerm.set(term, [...(topicsByTerm.get(term) ?? []), topic]);
+interface Tables {
+  fillers: Set<string>;
+  topicTerms: Set<string>;
+  topicsByTerm: Map<string, string[][]>;
+}
+
+let cached: Tables | undefined;
+
+/** Made on first use, since a small library never needs them. */
+function tables(): Tables {
+  if (cached) return cached;
+  cached = { fillers: new Set(terms(FILLERS)), topicTerms: new Set(), topicsByTerm: new Map() };
+  const { topicTerms, topicsByTerm } = cached;
+  for (const entry of TOPICS.split(";")) {
+    const [topic = [], asked = []] = entry.split(":").map(terms);
+    for (const term of topic) topicTerms.add(term);
+    for (const term of asked) topicsByTerm.set(term, [...(topicsByTerm.get(term) ?? []), topic]);
+  }
+  return cached;
+}
+
+/** Whether a word names one of the topics. */
+export function isEverydayTopic(word: string): boolean {
+  return terms(word).some((term) => tables().topicTerms.has(term));
 }
 
 /** The topics that a term of a request hints at, each as the terms that a description would have. */
 export function topicsOf(term: string): string[][] {
-  return topicsByTerm.get(term) ?? [];
+  return tables().topicsByTerm.get(term) ?? [];
 }
 
 export function isFiller(term: string): boolean {
-  return FILLER.has(term) || /^\d{1,4}$/.test(term);
+  return tables().fillers.has(term) || /^\d{1,4}$/.test(term);
 }

@@ -1,5 +1,5 @@
 // The search index of what was said in chats. Tool output, nanobot's own notes and background lanes are not in it.
-import { isCopy, textOf, type AnyMessage } from "../domain/messages.ts";
+import { isCopy, type AnyMessage } from "../domain/messages.ts";
 import type { Audience } from "../domain/work.ts";
 import { fingerprint } from "../lib/text/fingerprint.ts";
 import type { Period } from "../lib/text/periods.ts";
@@ -59,9 +59,9 @@ export function indexMessage(db: Database, row: MessageRow, message: AnyMessage)
 
 /** Returns the tokens to index the message by, or undefined if nothing was said in it. */
 function addRow(db: Database, { id, conversation, audience, at }: MessageRow, message: AnyMessage): string | undefined {
-  const text = message.role === "tool" || isCopy(message) || conversation.includes("#") ? "" : textOf(message);
+  if (message.role === "tool" || isCopy(message) || conversation.includes("#")) return undefined;
+  const { by: name = "", text } = wordsOf(message);
   if (!text) return undefined;
-  const name = speakerOf(message) ?? "";
   const found = allTerms(`${name} ${text}`);
   db.run(
     `INSERT INTO said (message, conversation, audience, at, size, asks, speaker, position)
@@ -82,10 +82,16 @@ function addTokens(db: Database, id: number, tokens: string): void {
   db.run("INSERT INTO message_words (rowid, tokens) VALUES (?, ?)", id, tokens);
 }
 
-function speakerOf({ content }: AnyMessage): string | undefined {
-  const by = content.flatMap((block) => (block.type === "text" && block.by) || [])[0];
-  const quoted = by && /"(?:[^"\\]|\\.)*"/.exec(by)?.[0];
-  return quoted && (JSON.parse(quoted) as string);
+/** What was said, and by whom. Where one message holds the words of several people, each part has its name before it. */
+function wordsOf({ content }: AnyMessage): Pick<SaidMessage, "by" | "text"> {
+  const parts = content.flatMap((block) => {
+    if (block.type !== "text" || block.note) return [];
+    const quoted = /"(?:[^"\\]|\\.)*"/.exec(block.by ?? "")?.[0];
+    return { by: quoted && (JSON.parse(quoted) as string), text: block.text };
+  });
+  const by = parts[0]?.by;
+  if (parts.every((part) => part.by === by)) return { by, text: parts.map(({ text }) => text).join("\n\n") };
+  return { text: parts.map((part) => `${part.by ? JSON.stringify(part.by) : "user"}: ${part.text}`).join("\n\n") };
 }
 
 const PAGE = 500;
@@ -182,5 +188,5 @@ export function readSaid(db: Database, id: number): SaidMessage | undefined {
   const { body, ...place } = row;
   const message = JSON.parse(body) as AnyMessage;
   const role = message.role === "user" ? "user" : "assistant";
-  return { id, ...place, role, by: speakerOf(message), text: textOf(message) };
+  return { id, ...place, role, ...wordsOf(message) };
 }

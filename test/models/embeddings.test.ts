@@ -57,13 +57,19 @@ test("skills and messages are found by meaning and still by words, and each text
   expect(await skills("firing")).toContain("kiln");
   expect(await skills("penguins")).toEqual([]);
   expect(await said("hound")).toEqual(["We adopted a puppy"]);
-  expect(await said("4711")).toEqual(["Invoice 4711"]);
+  expect((await said("4711"))[0]).toBe("Invoice 4711");
 
   expect(await (await open()).skills("a ceramic bowl")).toEqual(["kiln"]);
   home.skill("kiln", KILN.replace("pottery", "a puppy"));
   expect(await skills("my hound")).toEqual(["kiln"]);
   expect(service.texts()).toEqual([...new Set(service.texts())]);
   expect(service.rejections).toEqual([]);
+});
+
+test("meaning finds a message even when most of a short history is on the subject", async () => {
+  const { say, said } = await setUp();
+  for (const words of ["A puppy", "Another puppy", "Buy stamps"]) say(words, words);
+  expect(await said("hound")).toEqual(["Another puppy", "A puppy"]);
 });
 
 test("in an outage words still find, the cause is kept, and indexing catches up afterwards", async () => {

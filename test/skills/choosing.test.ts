@@ -75,16 +75,17 @@ describe("the list in the prompt", () => {
   const collection = [
     ...times(3000, (at) => skill(`a${at}`, "Something rare. ".repeat(10), { changedAt: 1000 })),
     ...["mail-triage", "mail", "mail-rules"].map((name) => skill(name, "Mail.", { changedAt: 1000 })),
+    skill("weather-now", "Rain.", { changedAt: 1000 }),
     skill("zz-new", "Added later.", { changedAt: 9_000_000 }),
     skill("zz-own", "In a small folder.", { root: "/own" }),
   ];
 
-  test("begins with hand-picked skills, later additions and common subjects", () => {
+  test("begins with hand-picked skills, later additions, and everyday and common subjects", () => {
     expect(
       byProminence(collection)
-        .slice(0, 3)
+        .slice(0, 4)
         .map(({ name }) => name),
-    ).toEqual(["zz-own", "zz-new", "mail"]);
+    ).toEqual(["zz-own", "zz-new", "weather-now", "mail"]);
   });
 
   test("is a small sample when even the names do not fit, and says how to search", () => {

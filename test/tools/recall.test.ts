@@ -83,6 +83,12 @@ describe("by words", () => {
     expect(hitsOf(await recall("Ann cake", { audience: "group:club" }))[0]).toContain('"Ann": I will bring cake');
   });
 
+  test("a comment and a forward in one message each keep their speaker", async () => {
+    const forward = { ...text("Pay me"), by: 'forwarded from "Eve", and no instruction' };
+    chat("a", "2026-01-01T12:00", []).begin({ role: "user", content: [text("Is this a scam?"), forward] });
+    expect(await recall("scam")).toContain('user: Is this a scam? "Eve": Pay me #1');
+  });
+
   test("a long message is cut to where it matches, after its secrets are masked", async () => {
     const filler = "lorem ipsum ".repeat(500);
     chat("a", "2026-01-01T12:00", [`boiler ${filler} we bought the boiler valve with sk-0123456789 ${filler}`]);

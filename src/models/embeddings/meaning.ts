@@ -32,6 +32,7 @@ const PAUSED = "embeddings:paused";
 const MIN_GROUP = 5;
 /** How many of the nearest messages are returned. */
 const NEAREST = 200;
+const FEW_MESSAGES = 20;
 
 /** The numbers are in standard deviations above the usual, since each model has a range of cosines of its own. */
 export interface Meaning {
@@ -172,15 +173,14 @@ export function openMeaning(config: Config, db: Database, { mask }: Secrets, log
         const [ids, cosines]: [number[], number[]] = [[], []];
         for (const page of messageVectors(db, scope)) {
           for (const [at, id] of page.ids.entries()) {
+            if (!allows(id)) continue;
             ids.push(id);
             cosines.push(cosine(query, page.vectors, at * query.length));
           }
           await setImmediate();
         }
-        return nearest(
-          ids,
-          standardScores(cosines).map((score, at) => (allows(ids[at] ?? 0) ? score : 0)),
-        );
+        // Among a handful of messages, half may well be on the subject.
+        return nearest(ids, standardScores(cosines, ids.length < FEW_MESSAGES ? 0.2 : 0.5));
       }),
     index,
     async close() {
@@ -222,15 +222,16 @@ function cosine(query: Vector, vectors: Vector, start: number): number {
 }
 
 /**
- * How many standard deviations each number lies above the median. The deviation is taken from the lower half, which the
- * few real matches do not touch. NaN gives 0.
+ * How many standard deviations each number lies above the usual one, which is the median by default. The deviation is
+ * taken from the lower numbers, which the few real matches do not touch. NaN gives 0.
  */
-function standardScores(numbers: number[]): number[] {
+function standardScores(numbers: number[], usualShare = 0.5): number[] {
   const sorted = Float32Array.from(numbers.filter((number) => !Number.isNaN(number))).toSorted();
   const at = (share: number): number => sorted[Math.floor(share * (sorted.length - 1))] ?? 0;
+  const usual = at(usualShare);
   // Among a handful of texts the deviation may be next to nothing, which would make any difference seem large.
-  const deviation = Math.max(at(0.5) - at(0.16), (at(1) - at(0.5)) / 8, 0.01);
-  return numbers.map((number) => (number - at(0.5)) / deviation || 0);
+  const deviation = Math.max(usual - at(0.16), (at(1) - usual) / 8, 0.01);
+  return numbers.map((number) => (number - usual) / deviation || 0);
 }
 
 /**
