@@ -11,6 +11,7 @@ import { SandboxPool } from "../sandbox/pool.ts";
 import { openShell } from "../sandbox/shell.ts";
 import { openSkillLibrary } from "../skills/library.ts";
 import { openSkillRanker } from "../skills/rank.ts";
+import type { SkillWatcher } from "../skills/watcher.ts";
 import type { Database } from "../store/database.ts";
 import { openStore } from "../store/open.ts";
 import type { ToolDefinition } from "../tools/define.ts";
@@ -33,12 +34,14 @@ import { manageNothing, type Manage } from "./operations.ts";
 import { cronTool } from "./schedule/cron-tool.ts";
 import { spawnTool } from "./schedule/spawn-tool.ts";
 
-/** What outlasts an edit of the config. A terminal whose turns run in the gateway shares the first two with it. */
+/** What outlasts an edit of the config. A terminal whose turns run in the gateway shares these with it. */
 export interface SharedParts {
   db: Database;
   servers: ServerPool;
   log: Logger;
   manage: Manage;
+  /** Only a program that runs for long has one. */
+  skillWatcher?: SkillWatcher;
 }
 
 /** An assistant that keeps this one config, for a command that is soon over. */
@@ -157,7 +160,7 @@ async function requireEnforceable({ config, shell }: Assistant): Promise<void> {
 
 function assemble(
   config: Config,
-  { db, log, servers, manage }: SharedParts,
+  { db, log, servers, manage, skillWatcher }: SharedParts,
   skillListeners: Set<SkillListener>,
   sandboxes: SandboxPool,
 ): Assistant {
@@ -172,7 +175,7 @@ function assemble(
     secrets,
     log,
     db,
-    skills: openSkillLibrary(config, secrets, db),
+    skills: openSkillLibrary(config, secrets, db, skillWatcher),
     // These two use `this`, so that they also work in a copy that has some parts replaced, as skill tests make.
     withSnapshot(work) {
       return work(this);

@@ -17,6 +17,7 @@ import { readableStack } from "../lib/stack.ts";
 import { manage } from "../manage/operations.ts";
 import type { TerminalRequest, TerminalSession, TerminalView } from "../manage/terminal/types.ts";
 import { requireAccess, resolveModel } from "../models/resolve.ts";
+import { SkillWatcher } from "../skills/watcher.ts";
 import { GATEWAY_LOCK, lock, type Release } from "../store/lock.ts";
 import { openStore } from "../store/open.ts";
 import { isStoreFault, type StoreError } from "../store/store-error.ts";
@@ -163,7 +164,7 @@ async function startBot(
   onEdit: (live: LiveAssistant) => void,
 ): Promise<Bot> {
   const db = supervise(openStore(config, { asGateway: true }), log);
-  const shared: SharedParts = { db, log, servers: new ServerPool(), manage };
+  const shared: SharedParts = { db, log, servers: new ServerPool(), manage, skillWatcher: new SkillWatcher() };
   const assistant = await openLiveAssistant(config, watch, shared);
   assistant.configListeners.add(() => onEdit(assistant));
   const gateway = startGateway(assistant, channels);
@@ -214,6 +215,7 @@ async function startBot(
       clearTimeout(deadline);
       rememberOwnerChat(assistant.config, db);
       await assistant.close();
+      shared.skillWatcher?.close();
       db.close();
     },
   };

@@ -85,6 +85,11 @@ export interface FoundSkill extends Pick<
 
 export interface Discovery {
   found: FoundSkill[];
+  /**
+   * The folders that were listed. Only a change to one of them, or to a SKILL.md, can change what is found. Undefined if
+   * the walk met a link or an error, since the cause of a change can then lie anywhere.
+   */
+  folders: string[] | undefined;
   warnings: string[];
 }
 
@@ -104,6 +109,7 @@ export function discover(root: SkillRoot, follow: FollowLink, earlier: FoundSkil
   const found: FoundSkill[] = [];
   const warnings = new Set<string>();
   const searched = new Set<string>();
+  let isPlain = true;
 
   function record(skill: FoundSkill): void {
     const before = earlier[found.length];
@@ -124,6 +130,7 @@ export function discover(root: SkillRoot, follow: FollowLink, earlier: FoundSkil
     const file = `${folder}/${fileName}`;
     const stats = lstatSync(file, { throwIfNoEntry: false });
     if (!stats) return false;
+    if (stats.isSymbolicLink()) isPlain = false;
     const real = stats.isSymbolicLink() ? follow(file) : file;
     if (real !== file && !(dirname(real) === folder ? /^[^.].*\.md$/i : /^skill\.md$/i).test(basename(real))) {
       throw new Error(`its ${fileName} is a link to a file that is no skill. Put the file itself there`);
@@ -155,6 +162,7 @@ export function discover(root: SkillRoot, follow: FollowLink, earlier: FoundSkil
   function enter(entry: Dirent, parentShown: string, parent: string, depth: number): void {
     const path = `${parent}/${entry.name}`;
     const shown = parentShown === parent ? path : `${parentShown}/${entry.name}`;
+    if (entry.isSymbolicLink()) isPlain = false;
     try {
       if (entry.isDirectory()) search(entry.name, shown, path, depth);
       else if (entry.isSymbolicLink() && statSync(path).isDirectory()) search(entry.name, shown, follow(path), depth);
@@ -165,6 +173,7 @@ export function discover(root: SkillRoot, follow: FollowLink, earlier: FoundSkil
         reject(entry.name.replace(/\.\w+$/, ""), shown, `A skill needs a folder of its own. ${fix}.`);
       }
     } catch (error) {
+      isPlain = false;
       const cause = isMissing(error) ? "it is a link to something that is not there" : describeError(error);
       reject(entry.name, shown, `Cannot be opened: ${cause}.`);
     }
@@ -178,7 +187,8 @@ export function discover(root: SkillRoot, follow: FollowLink, earlier: FoundSkil
     }
     if (!isMissing(error)) warnings.add(`Cannot search ${root.path}: ${describeError(error)}.`);
   }
-  return { found, warnings: [...warnings] };
+  const isWhole = isPlain && warnings.size === 0 && searched.has(root.path);
+  return { found, folders: isWhole ? [...searched] : undefined, warnings: [...warnings] };
 }
 
 function whyNoSkill(entries: Dirent[]): string {

@@ -11,12 +11,13 @@ import { didYouMean } from "../lib/text/suggest.ts";
 import { policyFor } from "../sandbox/policy.ts";
 import type { Database } from "../store/database.ts";
 import { moveSkillLoads } from "../store/skill-loads.ts";
-import { discover, linkFollower, skillRoots, type FoundSkill, type SkillRoot } from "./discover.ts";
+import { discover, linkFollower, skillRoots, type Discovery, type FoundSkill, type SkillRoot } from "./discover.ts";
 import { withSuspendedGrants } from "./grant-owner.ts";
 import { describeAll, type DescribedSkill } from "./manifests.ts";
 import { foldName, isNamedIn, realNames } from "./names.ts";
 import { requirementCheck } from "./requirements.ts";
 import { summarise } from "./summary.ts";
+import type { SkillWatcher } from "./watcher.ts";
 
 export { foldName };
 
@@ -36,18 +37,30 @@ interface Scan {
   warnings: string[];
 }
 
-export function openSkillLibrary(config: Config, secrets: Secrets, db: Database): SkillLibrary {
+export function openSkillLibrary(config: Config, secrets: Secrets, db: Database, watcher?: SkillWatcher): SkillLibrary {
   const scans = new Map<string, Scan>();
+  /** By root: the watcher's state just before the walk that its scan is from. */
+  const walkedIn = new Map<string, string | undefined>();
   const sets = new Map<boolean, { scanned: Scan[]; named: Scan[]; statusKey: string; set: SkillSet }>();
   const { disabledSkills } = config.agents.defaults;
   const follow = linkFollower(config, db);
 
   async function scan(root: SkillRoot): Promise<Scan> {
     const last = scans.get(root.path);
-    const { found, warnings } = discover(root, follow, last?.found);
+    const state = await watcher?.stateOf(root.path);
+    if (last?.isComplete && state !== undefined && state === walkedIn.get(root.path)) return last;
+    const discovery = discover(root, follow, last?.found);
+    watcher?.follow(root.path, discovery);
+    const current = await scanOf(root, discovery, last);
+    scans.set(root.path, current);
+    walkedIn.set(root.path, state);
+    return current;
+  }
+
+  async function scanOf(root: SkillRoot, { found, warnings }: Discovery, last: Scan | undefined): Promise<Scan> {
     if (last?.isComplete && isSame(last.found, found) && isSame(last.warnings, warnings)) return last;
     const skills = await describeAll(db, root.path, found);
-    const next = {
+    return {
       root,
       found,
       skills,
@@ -55,8 +68,6 @@ export function openSkillLibrary(config: Config, secrets: Secrets, db: Database)
       isComplete: !skills.some((skill) => skill.needsRetry),
       warnings,
     };
-    scans.set(root.path, next);
-    return next;
   }
 
   async function readSkills(audience: Audience): Promise<SkillSet> {

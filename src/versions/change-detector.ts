@@ -6,7 +6,7 @@ import { isWithin } from "../config/paths.ts";
 import type { SkillSet } from "../domain/skill.ts";
 import type { Database } from "../store/database.ts";
 import { skillStamps, type TrackedItem } from "../store/versions.ts";
-import { EDITED, snapshot, snapshotBatch, removedSkills, type Verified } from "./snapshot.ts";
+import { EDITED, snapshot, snapshotBatch, removedSkills } from "./snapshot.ts";
 import { trackedFiles, trackedSkillAt, trackedSkills, workspaceRoots } from "./tracked-items.ts";
 import { isSkillFile } from "./tree.ts";
 
@@ -25,7 +25,6 @@ export class ChangeDetector {
   readonly #config: Config;
   readonly #db: Database;
   readonly #roots: string[];
-  readonly #verified: Verified = new Map();
   readonly #sets = new WeakSet<SkillSet>();
   /** The skills that still need a snapshot, the most urgent last. Undefined until the first set has been seen. */
   #backlog: TrackedItem[] | undefined;
@@ -89,7 +88,7 @@ export class ChangeDetector {
     const items = [...this.files, ...this.#rotation];
     for (let start = 0; start < items.length; start += SWEEP_BATCH) {
       if (start > 0) await setImmediate();
-      snapshot(this.#db, items.slice(start, start + SWEEP_BATCH), EDITED, command, this.#verified);
+      snapshot(this.#db, items.slice(start, start + SWEEP_BATCH), EDITED, command);
     }
   }
 

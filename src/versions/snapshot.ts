@@ -24,7 +24,7 @@ import { changesBetween, type Change } from "./changes.ts";
 import { lacksDiskSpace, spareDiskBytes, fitToBudget } from "./disk-budget.ts";
 import { detectDataFiles, touchesInstructions, withoutData } from "./skill-data.ts";
 import { diskPathOf, trackedSkillAt, trackedSkills, workspaceRoots } from "./tracked-items.ts";
-import { capture, inspectTree, isSameTree, isUntouched, type Capture, type ChangeTimes } from "./tree.ts";
+import { capture, isSameTree, isUntouched, type Capture } from "./tree.ts";
 
 /** A version's `origin` says what made it. This one is for a change that nanobot did not see being made. */
 export const EDITED = "edited";
@@ -66,36 +66,18 @@ export function removedSkills(earlier: Iterable<string>, listed: Map<string, Tra
   return missing.filter((path) => !parents.has(path)).map(trackedSkillAt);
 }
 
-/** By path, the skills that were last seen to be the same as their latest version. */
-export type Verified = Map<string, ChangeTimes>;
-
 /**
  * Stores a new version of each item that has changed. When nothing has, nothing is written and no file is opened.
  * `command` is the text of a shell command that has just run, if any. It helps to tell data files from instructions.
- * A caller that checks the same skills again and again passes `verified`, which makes the later checks quicker.
  */
-export function snapshot(
-  db: Database,
-  items: TrackedItem[],
-  origin: string,
-  command?: string,
-  verified?: Verified,
-): void {
-  const unverified = items.filter(({ path }) => {
-    const seen = verified?.get(path);
-    return !seen || !isUntouched(path, seen);
-  });
+export function snapshot(db: Database, items: TrackedItem[], origin: string, command?: string): void {
   const stored = storedStates(
     db,
-    unverified.map(({ path }) => path),
+    items.map(({ path }) => path),
   );
-  const stale = unverified.filter((item) => {
-    const [stamp, storedSignature] = stored.get(item.path) ?? [];
-    if (stamp !== item.stamp) return true;
-    const { signature, times } = inspectTree(diskPathOf(item));
-    if (signature !== storedSignature) return true;
-    if (item.kind === "skill" && times.length > 0) verified?.set(item.path, times);
-    return false;
+  const stale = items.filter((item) => {
+    const [stamp, signature = ""] = stored.get(item.path) ?? [];
+    return stamp !== item.stamp || !isUntouched(diskPathOf(item), signature);
   });
   const queue = stale.toReversed();
   while (queue.length > 0) snapshotBatch(db, queue, origin, command);

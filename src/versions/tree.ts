@@ -3,9 +3,10 @@ import { lstatSync, readdirSync, readlinkSync, type Stats } from "node:fs";
 import { dirname, join } from "node:path";
 import { realPath } from "../config/paths.ts";
 import type { Tree, TreeEntry } from "../domain/versions.ts";
-import { describeError, errorCode, isMissing } from "../lib/errors.ts";
+import { describeError, errorCode, isMissing, mayPass } from "../lib/errors.ts";
 import { fingerprint } from "../lib/text/fingerprint.ts";
 import { formatSize } from "../lib/text/format.ts";
+import { parseIfJson } from "../lib/text/keys.ts";
 import { inspect } from "../sandbox/disk.ts";
 import { atPath, listResolved, readResolved } from "../sandbox/files.ts";
 
@@ -16,7 +17,10 @@ export interface Capture {
    * Paths such as node_modules, which tools make. They are left out of the tree, so running a script makes no version.
    */
   generated: string[];
-  /** As `signatureOf`, but empty when a file changed so recently that another write might get the same change time. */
+  /**
+   * For `isUntouched`. Empty when the tree must be read again anyway: after an error that may pass, or when a file
+   * changed so recently that another write might get the same change time.
+   */
   signature: string;
 }
 
@@ -33,16 +37,18 @@ interface Walk {
   seen: { path: string; stats: Stats }[];
   unkept: TreeEntry[];
   generated: string[];
+  /** Something could not be read, and may be readable next time. */
+  needsRetry: boolean;
 }
 
 /** Breadth first, so that a skill with too many files still has its SKILL.md and the files beside it stored. */
 function walk(root: string, list: (folder: string) => string[]): Walk {
-  const found: Walk = { seen: [], unkept: [], generated: [] };
+  const found: Walk = { seen: [], unkept: [], generated: [], needsRetry: false };
   const visit = (path: string): void => {
     try {
       found.seen.push({ path, stats: lstatSync(path ? `${root}/${path}` : root) });
     } catch (error) {
-      if (path || !isMissing(error)) found.unkept.push(unreadable(path, error));
+      if (path || !isMissing(error)) found.unkept.push(unreadable(found, path, error));
     }
   };
   visit("");
@@ -60,39 +66,37 @@ function walk(root: string, list: (folder: string) => string[]): Walk {
         else visit(inner);
       }
     } catch (error) {
-      found.unkept.push(unreadable(join(path, REST), error));
+      found.unkept.push(unreadable(found, join(path, REST), error));
     }
   }
   return found;
 }
 
-function unreadable(path: string, error: unknown): TreeEntry {
+function unreadable(found: Walk, path: string, error: unknown): TreeEntry {
+  found.needsRetry ||= mayPass(error);
   return { path, kind: "unkept", reason: `it cannot be read (${errorCode(error) ?? describeError(error)})` };
 }
 
-function sign({ seen, unkept }: Walk): string {
-  const lines = seen.map(({ path, stats }) => `${path}/${stats.ino}:${stats.size}:${stats.ctimeMs}`);
-  return fingerprint(`${lines.join("/")}/${unkept.length}`);
-}
+/** Each path in a tree, with what a write to it changes. */
+type Signature = [path: string, inode: number, size: number, ctimeMs: number][];
 
-/** Each path in a tree, with its inode and its change time. */
-export type ChangeTimes = [path: string, inode: number, ctimeMs: number][];
+function sign({ seen }: Walk): string {
+  return JSON.stringify(seen.map(({ path, stats }): Signature[number] => [path, stats.ino, stats.size, stats.ctimeMs]));
+}
 
 /** The signature changes whenever anything in the tree does. No file is opened. */
-export function inspectTree(root: string): { signature: string; times: ChangeTimes } {
-  const found = walk(root, (folder) => readdirSync(folder).toSorted());
-  return { signature: sign(found), times: found.seen.map(({ path, stats }) => [path, stats.ino, stats.ctimeMs]) };
-}
-
 export function signatureOf(root: string): string {
-  return inspectTree(root).signature;
+  return fingerprint(sign(walk(root, (folder) => readdirSync(folder).toSorted())));
 }
 
-/** Quicker than another `inspectTree`, since it lists no folder: a new entry changes its folder's time. */
-export function isUntouched(root: string, times: ChangeTimes): boolean {
-  return times.every(([path, inode, ctimeMs]) => {
+/** Whether a tree is as it was captured. No folder is listed: a new entry changes its folder's time. */
+export function isUntouched(root: string, signature: string): boolean {
+  const entries = parseIfJson(signature);
+  if (!Array.isArray(entries)) return false;
+  if (entries.length === 0) return !inspect(root);
+  return (entries as Signature).every(([path, inode, size, ctimeMs]) => {
     const stats = inspect(path ? `${root}/${path}` : root);
-    return stats?.ino === inode && stats.ctimeMs === ctimeMs;
+    return stats?.ino === inode && stats.size === size && stats.ctimeMs === ctimeMs;
   });
 }
 
@@ -132,10 +136,11 @@ export function capture(root: string): Capture {
     try {
       return read(path, stats);
     } catch (error) {
-      return unreadable(path, error);
+      return unreadable(found, path, error);
     }
   });
-  const signature = found.seen.every(({ stats }) => stats.ctimeMs < oldEnough) ? sign(found) : "";
+  const isSettled = !found.needsRetry && found.seen.every(({ stats }) => stats.ctimeMs < oldEnough);
+  const signature = isSettled ? sign(found) : "";
   return { tree: [...entries, ...found.unkept], contents, generated: found.generated, signature };
 }
 
