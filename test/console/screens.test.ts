@@ -240,7 +240,7 @@ test("a job is added, run, edited and paused", async () => {
   await page.getByRole("dialog").waitFor({ state: "detached" });
   await button("Pause").click();
   await button("Resume").waitFor();
-  await sees("Monday to Friday at 07:30");
+  await link(/^Report the waves Paused Monday to Friday at 07:30/).waitFor();
   const [job] = JSON.parse((await server.home.run(["cron", "list", "--json"])).stdout);
   expect(JSON.stringify(job)).toMatch(/Report the waves.*30 7 \* \* 1-5/);
 });

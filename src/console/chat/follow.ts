@@ -5,8 +5,9 @@ import { describeError } from "../../lib/errors.ts";
 import type { ChatItem } from "../../manage/web-chats.ts";
 import { call } from "../api.ts";
 
-/** Streamed text is drawn at most this often. */
+/** Streamed text is drawn at most this often. A long text takes longer to draw, so it waits a millisecond more for so many characters. */
 const UPDATE_MS = 40;
+const CHARS_PER_MS = 250;
 const RETRY_MS = 1000;
 
 export interface Chat extends Omit<ChatUpdate, "state"> {
@@ -73,7 +74,7 @@ export function useFollowedChat(id: string): FollowedChat {
           if (signal.aborted) return;
           hold(merge(id, held(), update));
           setProblem(undefined);
-          await pause(UPDATE_MS);
+          await pause(UPDATE_MS + (update.turn?.length ?? 0) / CHARS_PER_MS);
         } catch (error) {
           if (signal.aborted) return;
           setProblem(describeError(error));

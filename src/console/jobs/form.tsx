@@ -41,6 +41,8 @@ export function JobForm({ editing, onClose, onSaved }: JobFormProps): VNode {
   const input: Input<"jobs/plan"> = {
     ...rest,
     skill: isTask ? rest.skill : "",
+    // A name that was only the start of the text then follows the text.
+    name: rest.name === first.name ? undefined : rest.name,
     id: job?.id,
     ...(hasNewTime && timingOf(way, time)),
   };

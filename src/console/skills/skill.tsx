@@ -109,6 +109,8 @@ function About({ skill, revision, onChanged }: ViewProps): VNode {
     onChanged();
   }
   const isOff = status === "disabled";
+  const needsKey = skill.requires?.env !== undefined;
+  const keys = <Keys skill={name} revision={revision} onChanged={onChanged} />;
   const figures = {
     "Times used": compact(uses?.loads ?? 0),
     "Last used": uses ? fromNow(uses.lastUsedAt) : "never",
@@ -120,6 +122,7 @@ function About({ skill, revision, onChanged }: ViewProps): VNode {
       {description && <p class="lead">{description}</p>}
       <Failure error={checkup.error} />
       <Findings findings={checkup.data?.report.findings ?? []} />
+      {needsKey && keys}
       <Card>
         <Figures figures={figures} />
         <Facts
@@ -144,7 +147,7 @@ function About({ skill, revision, onChanged }: ViewProps): VNode {
         </div>
         <Failure error={action.error} />
       </Card>
-      {status !== "invalid" && <Keys skill={name} revision={revision} onChanged={onChanged} />}
+      {status !== "invalid" && !needsKey && keys}
       {skill.body && (
         <Card title="Instructions">
           <RichText text={skill.body} />

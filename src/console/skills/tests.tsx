@@ -70,7 +70,7 @@ export function Tests({
           <p class="muted">
             {turns === 0
               ? "This skill has no cases yet. The model can draft some from its instructions."
-              : `That is ${counted(turns, "conversation")} with ${plan.data.model}, for roughly ${formatDollars(cost)}. They run on copies, and change nothing of yours.`}
+              : `That is ${counted(turns, "conversation")} with ${plan.data.model}, for roughly ${formatDollars(cost)}. They run on copies, and change nothing of yours. Tuning costs several times as much.`}
           </p>
         )}
         <div class="row wrap">

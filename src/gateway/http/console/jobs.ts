@@ -26,11 +26,11 @@ export const JOBS = {
     return { ...shown, when: describeTiming(shown.job.timing) };
   }),
 
-  /** For a new job, or with `id` for a change. A time that is left out stays as it is. */
+  /** For a new job, or with `id` for a change. A time or a name that is left out stays as it is. */
   "jobs/plan": operation(
     {
       id: id.optional(),
-      name: z.string(),
+      name: z.string().optional(),
       kind: z.enum(["task", "reminder"]),
       message: z.string(),
       at: z.string().optional(),
