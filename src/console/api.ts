@@ -16,6 +16,8 @@ addEventListener("storage", () => loginKey.set(localStorage.getItem(STORED_KEY))
 export const isOutdated = sharedValue(false);
 let firstBuild: string | null = null;
 
+const UNREACHABLE = "The gateway cannot be reached. If it has stopped, start it with: nanobot gateway";
+
 export class ApiError extends Error {
   /** 0 when the gateway was not reached. */
   readonly status: number;
@@ -34,7 +36,7 @@ export class ApiError extends Error {
 async function request(path: string, init: RequestInit, key = loginKey.get()): Promise<Response> {
   const response = await fetch(path, { ...init, headers: { "x-nanobot-login": key ?? "" }, redirect: "error" }).catch(
     () => {
-      throw new ApiError(0, "The gateway cannot be reached. If it has stopped, start it with: nanobot gateway");
+      throw new ApiError(0, UNREACHABLE);
     },
   );
   const build = response.headers.get("x-nanobot-build");
@@ -48,7 +50,9 @@ async function request(path: string, init: RequestInit, key = loginKey.get()): P
     localStorage.removeItem(STORED_KEY);
     loginKey.set(null);
   }
-  throw new ApiError(response.status, body?.error?.message ?? `The server answered with HTTP ${response.status}.`);
+  const fromProxy =
+    response.status > 500 ? UNREACHABLE : `A proxy has refused the request, with HTTP ${response.status}.`;
+  throw new ApiError(response.status, body?.error?.message ?? fromProxy);
 }
 
 export async function call<Name extends keyof Api>(

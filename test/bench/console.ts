@@ -3,6 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Page } from "playwright-core";
 import { findChromium, openBrowser } from "../console/browser.ts";
 import { writeLongChat } from "../console/long-chat.ts";
+import { send } from "../gateway/http/server.ts";
 import { markdown, seeded, writeSkills } from "./corpus.ts";
 import { atMost, time, type Row, type Scenario } from "./measure.ts";
 import { rssOf } from "./processes.ts";
@@ -50,6 +51,8 @@ function scroll(page: Page, selector: string, direction: 1 | -1): Promise<number
 
 async function firstScreen(rig: Rig): Promise<Row[]> {
   const { gateway, link } = await start(rig);
+  const atStart = rssOf(gateway.pid);
+  await send(new URL(link).origin, "/health");
   const before = rssOf(gateway.pid);
   const { browser, page } = await openBrowser(link);
   try {
@@ -57,7 +60,7 @@ async function firstScreen(rig: Rig): Promise<Row[]> {
     const bytes = await page.evaluate<number>(
       `performance.getEntries().reduce((sum, entry) => sum + (entry.encodedBodySize ?? 0), 0)`,
     );
-    const note = `${Math.round(before)} MB before the first request`;
+    const note = `${atStart.toFixed(1)} MB at the start, ${before.toFixed(1)} MB after /health`;
     return [
       atMost("Console: the first screen, gzipped", bytes / 1000, 150, "KB"),
       { name: "Console: the gateway's RSS grows by", value: rssOf(gateway.pid) - before, unit: "MB", note },
