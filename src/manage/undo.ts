@@ -1,19 +1,29 @@
 // Undoes what nanobot has changed in skills, persona and memory: the latest change first, and then the one before.
+import { terminalOrigin } from "../assistant/access/terminal.ts";
+import { recordAttempt, sizeOf } from "../assistant/memory/due.ts";
+import { withoutTidying } from "../assistant/memory/edits.ts";
 import type { KeptChange, Store, UndoneItem } from "../assistant/operations.ts";
 import { isWithin } from "../config/paths.ts";
+import { DEFAULT_SESSION } from "../domain/work.ts";
 import { ConflictError } from "../lib/errors.ts";
+import { counted } from "../lib/text/format.ts";
+import { resolvePath } from "../sandbox/files.ts";
+import { policyFor } from "../sandbox/policy.ts";
 import type { Database } from "../store/database.ts";
 import {
   findTrackedItem,
+  latestVersion,
   skillsWithHistory,
   versionsNotFrom,
   versionsOf,
   type TrackedItem,
   type Version,
 } from "../store/versions.ts";
-import { labelOf, rollBack } from "../versions/restore.ts";
-import { BY_BOT, EDITED, restoredBy, snapshot } from "../versions/snapshot.ts";
-import { trackedFileNamed } from "../versions/tracked-items.ts";
+import { changeFile } from "../tools/write-file.ts";
+import { textOfFile } from "../versions/changes.ts";
+import { chooseVersion, labelOf, rollBack, type Rollback } from "../versions/restore.ts";
+import { BY_BOT, EDITED, restoredBy, snapshot, TIDIED } from "../versions/snapshot.ts";
+import { diskPathOf, trackedFileNamed } from "../versions/tracked-items.ts";
 import { undoInChat } from "../versions/undo-command.ts";
 import { changesOf, findAndSnapshot, maskedDiff } from "./versions.ts";
 
@@ -81,7 +91,14 @@ export async function undoItem(store: Store, name: string, version: string | und
   const isSkill = skillsWithHistory(db, config.paths.workspace).some((skill) => skill.name === name);
   const kind = !isSkill && trackedFileNamed(config, name) ? "file" : "skill";
   const item = await findAndSnapshot(store, { kind, name });
-  if (version !== undefined) return restore(store, item, version);
+  if (version !== undefined) {
+    const { number } = chooseVersion(db, item, version);
+    const [latest, ...earlier] = versionsOf(db, item.path);
+    const tidied = earlier.find((each) => each.number === number + 1 && each.origin === TIDIED);
+    return latest && tidied && sizeOf(latest) > 0
+      ? undoTidying(store, item, tidied, latest)
+      : restore(store, item, version);
+  }
   const lineage = lineageOf(db, item.path);
   const before = numberBefore(lineage);
   // The state in which an item was first seen is no change, and undoing it would remove the item.
@@ -91,13 +108,51 @@ export async function undoItem(store: Store, name: string, version: string | und
   return restore(store, item, String(before));
 }
 
-function restore(store: Store, item: TrackedItem, version: string): UndoneItem {
+/** Memory is saved all the time, so the file has often changed again by the time that its owner reads of a tidying. */
+async function undoTidying(store: Store, item: TrackedItem, tidied: Version, latest: Version): Promise<UndoneItem> {
   const { config, db } = store;
-  const { from, to, changed, warnings } = rollBack(db, item, version);
+  const before = chooseVersion(db, item, String(tidied.number - 1));
+  const policy = policyFor(config, "private");
+  const path = resolvePath(policy, diskPathOf(item), "write");
+  const work = { kind: "memory", origin: terminalOrigin(db, DEFAULT_SESSION), text: "" } as const;
+  let from = latest;
+  await changeFile(db, { policy, work }, path, {
+    newText: (now) => withoutTidying(textOfFile(db, before), textOfFile(db, tidied), now),
+    record() {},
+    around(write) {
+      snapshot(db, [item], EDITED);
+      from = latestVersion(db, item.path) ?? latest;
+      write();
+      snapshot(db, [item], "undo of a tidying");
+    },
+  });
+  const to = latestVersion(db, item.path) ?? from;
+  // Or else the same tidying would come back with the next save.
+  recordAttempt(db, to);
+  const label = `${labelOf(db, before)}, with what was saved after the tidying`;
+  return undone(store, item, { from, to, changed: to.id !== from.id, warnings: [] }, label);
+}
+
+function restore(store: Store, item: TrackedItem, version: string): UndoneItem {
+  const lineage = lineageOf(store.db, item.path);
+  const rollback = rollBack(store.db, item, version);
+  // The command in an old notice reaches back over all that came after it.
+  const takenBack = lineage.filter(({ number }) => number > rollback.to.number);
+  const later = new Set(takenBack.map(({ batch, id }) => batch ?? id)).size - 1;
+  if (rollback.changed && later > 0) {
+    const isOwnEdit = takenBack.slice(0, -1).some(({ origin }) => origin === EDITED);
+    const whose = isOwnEdit ? ", including what was edited outside nanobot" : "";
+    rollback.warnings.push(`This has also taken back ${counted(later, "later change")}${whose}.`);
+  }
+  return undone(store, item, rollback, labelOf(store.db, rollback.to));
+}
+
+function undone(store: Store, item: TrackedItem, { from, to, changed, warnings }: Rollback, label: string): UndoneItem {
+  const { config, db } = store;
   return {
     item,
     outcome: !changed ? "unchanged" : to.tree.length === 0 ? "removed" : "restored",
-    label: labelOf(db, to),
+    label,
     changes: changesOf(db, item, from, to),
     diff: maskedDiff(store, item, from, to),
     warnings,

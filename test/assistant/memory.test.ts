@@ -100,15 +100,15 @@ test("/memory tidy works on request, and a fact that is saved meanwhile stays", 
 
 test("edits reach only the facts that they name", () => {
   const fixed = "# Notes\n<!--\nA comment\n-->\n```\ncode\n```\n| a | b |\n- The password is hunter2\n";
-  const text = `${fixed}- Likes tea\n  * 喜欢喝茶\n  * 喜欢喝绿茶\n`;
+  const text = `${fixed}  - Likes tea\n  * 喜欢喝茶\n  * 喜欢喝绿茶\n`;
   expect(numberFacts(text, (line) => line.replace("hunter2", "[secret]")).lines.slice(-4)).toEqual([
     "- The password is [secret]",
-    "[1] - Likes tea",
+    "[1]   - Likes tea",
     "[2]   * 喜欢喝茶",
     "[3]   * 喜欢喝绿茶",
   ]);
   expect(tidied(text, "Here you are:\r\n```\r\n- merge [2], [3]： - 喜欢绿茶\r\n```")).toBe(
-    `${fixed}- Likes tea\n  * 喜欢绿茶\n`,
+    `${fixed}  - Likes tea\n  * 喜欢绿茶\n`,
   );
   for (const reply of [
     "NONE",
@@ -125,4 +125,44 @@ test("edits reach only the facts that they name", () => {
   // The line in whose favour another was merged away cannot be dropped as well.
   expect(tidied(text, "MERGE 2 3: 喜欢绿茶\nDROP 3")).toContain("喜欢绿茶");
   expect(() => tidied(text, "DROP 2", text.replace("  * 喜欢喝绿茶\n", ""))).toThrow("edited meanwhile");
+});
+
+test("the line that heads a list is not tidied away from its items", () => {
+  const text = "- Anna\n  - Likes tea\nAllergies of Bob:\n\n- Nuts\n- Nuts\n";
+  expect([...numberFacts(text, String).facts.values()].map((fact) => fact.text.trim())).toEqual([
+    "- Likes tea",
+    "- Nuts",
+    "- Nuts",
+  ]);
+});
+
+test("undoing a tidying later keeps what was saved and edited since, and an older version says what it takes back", async () => {
+  const { bot, model, write, read } = await world();
+  const saved = (text: string) => text.replaceAll("\n", "\r\n");
+  write(saved("# Pets\n- Has a cat\n- The cat is Tom\n\n# Food\n- Likes tea\n- Likes jam\n- Likes figs\n"));
+  model.reply("MERGE 1 2: Has a cat, Tom\nDROP 5");
+  const undo = /`(\/undo .*)`/.exec(await bot.say("/memory tidy"))![1];
+  model.reply(append("@bot/MEMORY.md", "- Likes rye"), "Noted");
+  await bot.say("I like rye");
+  write(read().replace("Tom\r\n", "Tom\r\n- Has a dog\r\n").replace("- Likes jam\r\n", ""));
+
+  expect(await bot.say(undo)).toContain("with what was saved after the tidying");
+  const expected =
+    "# Pets\n- Has a cat\n- The cat is Tom\n- Has a dog\n\n# Food\n- Likes tea\n- Likes figs\n- Likes rye\n";
+  expect(read()).toBe(saved(expected));
+  expect(await bot.say(undo)).toContain("Nothing changed");
+
+  const tidiedVersion = Number(undo.split(" ").at(-1)) + 1;
+  expect(await bot.say(`/undo MEMORY.md ${tidiedVersion}`)).toContain(
+    "also taken back 2 later changes, including what was edited outside nanobot",
+  );
+});
+
+test("a tidying cannot drop a line that the model was not shown", async () => {
+  const { bot, model, write, read } = await world();
+  const tooLong = `- ${"tea ".repeat(40_000)}\n`;
+  write(`${tooLong}- Likes tea\n- Likes tea\n`);
+  model.reply("DROP 1\nDROP 2");
+  await bot.say("/memory tidy");
+  expect(read()).toBe(`${tooLong}- Likes tea\n`);
 });

@@ -5,12 +5,12 @@ import { clip } from "../../lib/text/clip.ts";
 const MAX_LINES = 12;
 
 /** The first lines that a unified diff of one file adds or removes, as a code block. */
-export function changedLines(diff: string): string {
+export function changedLines(diff: string, most: number = MAX_LINES): string {
   const body = diff.slice(diff.indexOf("\n@@") + 1);
   const lines = body.split("\n").filter((line) => /^[+-].*\S/.test(line));
   const shown = lines
-    .slice(0, MAX_LINES)
+    .slice(0, most)
     .map((line) => `${line[0] === "+" ? "added" : "removed"}: ${clip(line.slice(1), 160)}`);
-  if (lines.length > MAX_LINES) shown.push(`and ${lines.length - MAX_LINES} more lines`);
+  if (lines.length > most) shown.push(`and ${lines.length - most} more lines`);
   return codeBlock(shown.join("\n") || clip(diff, 160));
 }

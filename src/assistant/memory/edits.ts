@@ -37,19 +37,27 @@ function keyed(text: string): Fact[] {
   });
 }
 
+/** The items under a line such as "- Anna" would pass to the line before it, if it went or moved. */
+function headsList(line: string, next = ""): boolean {
+  return (
+    BULLET.test(next) && (next.search(/\S/) > line.search(/\S/) || (!BULLET.test(line) && /[:：*]\s*$/.test(line)))
+  );
+}
+
 /** Headings, comments, code, tables and lines that hold a secret get no number, and so stay as they are. */
 export function numberFacts(text: string, mask: (text: string) => string): NumberedFile {
   const file: NumberedFile = { facts: new Map(), lines: [] };
   let [inCode, inComment] = [false, false];
-  for (const fact of keyed(text)) {
+  const lines = keyed(text).filter((line) => line.text.trim());
+  for (const [at, fact] of lines.entries()) {
     const line = fact.text;
     const isFence = /^\s*(```|~~~)/.test(line);
     const isStructure =
       inCode || inComment || isFence || line.includes("<!--") || /^(#+\s|\||[-=*_\s]*$)/.test(line.trim());
     if (isFence) inCode = !inCode;
     if (/<!--|-->/.test(line)) inComment = line.lastIndexOf("<!--") > line.lastIndexOf("-->");
-    if (isStructure || mask(line) !== line) {
-      if (line.trim()) file.lines.push(mask(line));
+    if (isStructure || headsList(line, lines[at + 1]?.text) || mask(line) !== line) {
+      file.lines.push(mask(line));
       continue;
     }
     file.facts.set(file.facts.size + 1, fact);
@@ -64,6 +72,13 @@ export function inParts(lines: string[], maxTokens: number): string[] {
     lines.filter((line) => estimateTokens(line) <= maxTokens),
     maxTokens,
   );
+}
+
+/** The file as far as a part shows it. A model must not edit a line that it has not read. */
+export function shownIn(part: string, { facts }: NumberedFile): NumberedFile {
+  const lines = part.split("\n");
+  const shown = new Set(lines);
+  return { lines, facts: new Map([...facts].filter(([number, { text }]) => shown.has(`[${number}] ${text}`))) };
 }
 
 /** The edits in a reply. One is left out if it names an unknown line, a line twice, or says more than it replaces. */
@@ -105,4 +120,31 @@ export function applyEdits(text: string, edits: Edit[], { facts }: NumberedFile)
     throw new Error("the model's edits would have removed most of what it says");
   }
   return result;
+}
+
+/** The text from `before` a tidying, with the lines that have been added and removed between `tidied` and `now`. */
+export function withoutTidying(before: string, tidied: string, now: string): string {
+  const [inTidied, inNow] = [new Set(tidied.split("\n")), new Set(now.split("\n"))];
+  const lines = keyed(before).filter(({ text }) => !inTidied.has(text) || inNow.has(text));
+  const tidiedKeys = new Set(keyed(tidied).map(({ key }) => key));
+  const addedBefore = new Map<string, string[]>();
+  const restored = new Set(lines.map(({ key }) => key));
+  // New lines go in front of the old line that follows them now, or else to the end.
+  let added: string[] = [];
+  for (const { key, text } of keyed(now).filter((line) => line.text.trim())) {
+    if (restored.has(key)) {
+      addedBefore.set(key, added);
+      added = [];
+    } else if (!tidiedKeys.has(key)) added.push(text);
+  }
+  const result: string[] = [];
+  // They stay above the blank lines that end their section.
+  const place = (texts: string[] = []): unknown =>
+    result.splice(result.findLastIndex((line) => line.trim()) + 1, 0, ...texts);
+  for (const { key, text } of lines) {
+    place(addedBefore.get(key));
+    result.push(text);
+  }
+  place(added);
+  return result.join("\n");
 }

@@ -20,7 +20,7 @@ import type { Assistant } from "../assistant.ts";
 import { changedLines } from "../changes/changed-lines.ts";
 import { backgroundModelOf } from "../turn/context.ts";
 import { recordAttempt, sizeOf, trackedMemoryFiles } from "./due.ts";
-import { applyEdits, inParts, numberFacts, parseEdits, type Edit, type NumberedFile } from "./edits.ts";
+import { applyEdits, inParts, numberFacts, parseEdits, shownIn, type Edit, type NumberedFile } from "./edits.ts";
 import instructions from "./tidy.md";
 
 /** The share of the context window that one request reads, and the most in any window. */
@@ -28,6 +28,8 @@ const PART_SHARE = 0.4;
 const MAX_PART_TOKENS = 30_000;
 /** Limits the cost for a huge file. The latest parts are tidied. */
 const MAX_PARTS = 8;
+/** Nobody has asked for these changes, so the owner is shown more of them than usual. */
+const MAX_SHOWN_LINES = 60;
 
 /** Tidies the file that is due, by its name, or on request both. Returns what to tell the owner, if anything. */
 export async function tidyMemory(
@@ -80,7 +82,7 @@ async function planTidying(
   if (file.facts.size < 2) return { item, file, edits: [] };
 
   const system = fill(instructions, { today: localTime(Date.now()).slice(0, 10) });
-  const replies: string[] = [];
+  const edits: Edit[] = [];
   for (const part of inParts(file.lines, Math.min(model.contextWindow * PART_SHARE, MAX_PART_TOKENS)).slice(
     -MAX_PARTS,
   )) {
@@ -89,10 +91,10 @@ async function planTidying(
     const lines = textOf(reply).split("\n");
     // Of a reply that was cut off, the last edit may be only half there.
     if (reply.stop === "done" || reply.stop === "cut") {
-      replies.push(...(reply.stop === "cut" ? lines.slice(0, -1) : lines));
+      edits.push(...parseEdits((reply.stop === "cut" ? lines.slice(0, -1) : lines).join("\n"), shownIn(part, file)));
     }
   }
-  return { item, file, edits: parseEdits(replies.join("\n"), file) };
+  return { item, file, edits };
 }
 
 async function applyTidying(
@@ -119,7 +121,7 @@ async function applyTidying(
       recordAttempt(db, after);
       news = [
         `I tidied ${codeSpan(item.name)}, from ${formatSize(sizeOf(before))} to ${formatSize(sizeOf(after))}:`,
-        changedLines(secrets.mask(diffTrees(db, before.tree, after.tree, item.name))),
+        changedLines(secrets.mask(diffTrees(db, before.tree, after.tree, item.name)), MAX_SHOWN_LINES),
         `Undo: ${codeSpan(undoInChat(config, db, item, before.number))}`,
       ].join("\n");
     },
