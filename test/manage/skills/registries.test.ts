@@ -226,6 +226,12 @@ test("a skill on skills.sh is found in its repository by its name, and its audit
   commit({ "skills/ts/SKILL.md": markdown("Two") });
   audits.snyk = "critical";
   expect((await update(true)).failures[0].message).toContain("a critical risk");
+  for (const spelling of ["o/r@Tide_Times", "o/r.git@tide-times", "O/R@tide-times"]) {
+    await expect(install(spelling, { force: true })).rejects.toThrow("a critical risk");
+  }
+  commit({ "skills/moon/SKILL.md": markdown("", "Moon Phases") });
+  listed.push({ source: "o/r", name: "moon-phases", audits });
+  await expect(install("o/r@moon")).rejects.toThrow("a critical risk");
   audits.snyk = "high";
   expect((await update()).failures[0].message).toContain("a high risk");
   expect(text("tide-times")).toContain("One");

@@ -33,7 +33,8 @@ export function parseClawHubName(text: string): ClawHubName | undefined {
 
 export function parseSkillsShName(text: string): SkillsShName | undefined {
   const [, origin, skill] = SKILLS_SH.exec(text.replace(/^skills[-.]?sh:/i, "")) ?? [];
-  return origin && skill ? { origin, skill } : undefined;
+  // GitHub takes `repo.git` for `repo`, but skills.sh would have no audits under that name.
+  return origin && skill ? { origin: origin.replace(/(\.git)+$/i, ""), skill } : undefined;
 }
 
 export function clawHubSource({ owner, slug, version }: ClawHubName): InstallSource {

@@ -75,7 +75,7 @@ export async function searchSkillsSh(
 export async function fetchFromSkillsSh(source: InstallSource, context: FetchContext): Promise<FetchedSource> {
   const name = parseSkillsShName(source.location);
   if (!name) throw new UsageError(`${source.location} is not a name on skills.sh.`);
-  const verdict = await auditOf(name, context);
+  let verdict = await auditOf(name.origin, [name.skill], context);
   const isRepository = name.origin.includes("/");
   const tree = isRepository ? await fetchGitHub(name.origin, undefined, context) : await siteTree(name, context);
 
@@ -85,33 +85,46 @@ export async function fetchFromSkillsSh(source: InstallSource, context: FetchCon
     offers.find((each) => slugOf(each.name) === slugOf(name.skill)) ??
     (isRepository ? undefined : offers[0]);
   if (!offer) throw new NotFoundError(`${name.origin} has no skill ${name.skill}. Search for its exact name.`);
+  // A skill is found by its folder's name or by that in its frontmatter, and its audits may stand under either.
+  const names = [name.skill, offer.name, offer.manifest.alias ?? offer.name];
+  if (new Set(names.map(slugOf)).size > 1) {
+    const underAllNames = await auditOf(name.origin, names, context);
+    if (!verdict.suspicion) verdict = underAllNames;
+  }
   const { page } = skillsShResult(context.config, name);
   return { tree, source, within: offer.folder, listing: { name: name.skill, page, ...verdict } };
 }
 
-/** Several firms rate each skill. The worst rating counts: "critical" as malware, and "high" as suspicious. */
+/**
+ * Several firms rate each skill. The worst rating counts: "critical" as malware, and "high" as suspicious. Each spelling
+ * that leads to the skill is asked for, since the registry says nothing about one that it does not list.
+ */
 async function auditOf(
-  { origin, skill }: SkillsShName,
+  origin: string,
+  names: string[],
   { config, signal }: FetchContext,
 ): Promise<Pick<Listing, "suspicion" | "audit">> {
-  const url = addressOf(config.skills.registries.skillsSh.auditBase, "/audit", {
-    source: origin,
-    skills: skill.toLowerCase(),
-  });
-  let audits;
-  try {
-    audits = readAnswer(await askRegistry(url, signal), auditAnswer);
-  } catch (error) {
-    signal.throwIfAborted();
-    return { audit: `not known, since the audits of skills.sh cannot be read: ${describeError(error)}` };
+  const slugs = new Set(names.map(slugOf));
+  const skills = [...new Set([...names.map((name) => name.toLowerCase()), ...slugs])].join();
+  const ratings: { auditor: string; risk: string }[] = [];
+  let failure = "";
+  for (const source of new Set([origin, origin.toLowerCase()])) {
+    const url = addressOf(config.skills.registries.skillsSh.auditBase, "/audit", { source, skills });
+    try {
+      for (const [name, results] of Object.entries(readAnswer(await askRegistry(url, signal), auditAnswer))) {
+        for (const [auditor, result] of Object.entries(results ?? {})) {
+          if (result && slugs.has(slugOf(name))) ratings.push({ auditor, risk: result.risk.toLowerCase() });
+        }
+      }
+    } catch (error) {
+      signal.throwIfAborted();
+      failure = `not known, since the audits of skills.sh cannot be read: ${describeError(error)}`;
+    }
   }
-  const own = Object.entries(audits).find(([key]) => slugOf(key) === slugOf(skill))?.[1] ?? {};
-  const ratings = Object.entries(own).flatMap(([auditor, result]) =>
-    result ? { auditor, risk: result.risk.toLowerCase() } : [],
-  );
-  const audit = tidy(ratings.map(({ auditor, risk }) => `${auditor}: ${risk}`).join(", ")) || "none yet";
+  const audit =
+    tidy([...new Set(ratings.map(({ auditor, risk }) => `${auditor}: ${risk}`))].join(", ")) || failure || "none yet";
   const isRated = (level: string): boolean => ratings.some(({ risk }) => risk === level);
-  if (isRated("critical")) throw new MalwareError(`skills.sh rates ${origin}/${skill} a critical risk (${audit}).`);
+  if (isRated("critical")) throw new MalwareError(`skills.sh rates ${origin}/${names[0]} a critical risk (${audit}).`);
   return { audit, suspicion: isRated("high") ? `skills.sh rates it a high risk (${audit}).` : undefined };
 }
 
