@@ -1,6 +1,7 @@
 // Has the owner's turns reviewed once they have been quiet for a while, and puts each proposal to them.
 import { setTimeout as sleep } from "node:timers/promises";
 import { ownerOrigin } from "../assistant/access/roles.ts";
+import type { LiveAssistant } from "../assistant/app.ts";
 import type { Assistant, Frontend } from "../assistant/assistant.ts";
 import type { OwnerChat } from "../assistant/operations.ts";
 import type { Origin } from "../domain/work.ts";
@@ -10,7 +11,11 @@ import { allProposals, isOwnerWaiting, lastUnreviewed, markOffered, unofferedPro
 const MAX_PAUSE_S = 60;
 
 /** Runs until `signal` aborts. The code that reviews is loaded only when there is a turn to look at. */
-export async function watchForProposals(assistant: Assistant, frontend: Frontend, signal: AbortSignal): Promise<void> {
+export async function watchForProposals(
+  assistant: LiveAssistant,
+  frontend: Frontend,
+  signal: AbortSignal,
+): Promise<void> {
   const { db, log } = assistant;
   /** The questions that are open, by proposal. */
   const offers = new Map<number, { withdraw: AbortController; ended: Promise<unknown> }>();
@@ -25,11 +30,7 @@ export async function watchForProposals(assistant: Assistant, frontend: Frontend
     const { enabled, quietS } = assistant.config.skills.proposals;
     if (!enabled) return;
     const last = lastUnreviewed(db);
-    if (last && Date.now() - last.at >= quietS * 1000 && !isOwnerWaiting(db)) {
-      const { reviewTurns } = await import("../manage/skills/proposals/review.ts");
-      const { drafts } = await assistant.withSnapshot((snapshot) => reviewTurns(snapshot, signal));
-      for (const { id, skill, state, verdict } of drafts) log.info({ id, skill, state, verdict }, "drafted a skill");
-    }
+    if (last && Date.now() - last.at >= quietS * 1000 && !isOwnerWaiting(db)) await review(assistant, signal);
     const [id] = unofferedProposals(db);
     const owner = id !== undefined && assistant.config.skills.proposals.enabled && ownerOrigin(assistant.config, db);
     if (!owner) return;
@@ -49,6 +50,27 @@ export async function watchForProposals(assistant: Assistant, frontend: Frontend
   }
   for (const { withdraw } of offers.values()) withdraw.abort();
   await Promise.all([...offers.values()].map(({ ended }) => ended));
+}
+
+/** A review takes minutes and costs money, so turning proposals off ends one that is going on. */
+async function review(assistant: LiveAssistant, signal: AbortSignal): Promise<void> {
+  const turnedOff = new AbortController();
+  function follow(): void {
+    if (!assistant.config.skills.proposals.enabled) turnedOff.abort();
+  }
+  assistant.configListeners.add(follow);
+  try {
+    const { reviewTurns } = await import("../manage/skills/proposals/review.ts");
+    const ending = AbortSignal.any([signal, turnedOff.signal]);
+    const { drafts } = await assistant.withSnapshot((snapshot) => reviewTurns(snapshot, ending));
+    for (const { id, skill, state, verdict } of drafts) {
+      assistant.log.info({ id, skill, state, verdict }, "drafted a skill");
+    }
+  } catch (error) {
+    if (!turnedOff.signal.aborted) throw error;
+  } finally {
+    assistant.configListeners.delete(follow);
+  }
 }
 
 async function offer(

@@ -32,6 +32,11 @@ function roleOf({ path, ...entry }: TreeEntry): "instructions" | "data" | "uncle
   return DOCUMENT.test(extension) && !DATA_FOLDER.test(lower) && !NOTEBOOK_NAME.test(name) ? "instructions" : "unclear";
 }
 
+/** Whether its name alone shows a file to be instructions, and neither data nor the owner's settings. */
+export function isInstructions(entry: TreeEntry): boolean {
+  return roleOf(entry) === "instructions";
+}
+
 /** `dataFiles` holds the paths that `detectDataFiles` has found for this skill. */
 export function isData(entry: TreeEntry, dataFiles: ReadonlySet<string>): boolean {
   const role = entry.kind === "folder" ? undefined : roleOf(entry);

@@ -195,8 +195,10 @@ test.skipIf(!hasSandbox)(
       tools: { exec: { enable: true }, ssrfWhitelist: ["127.0.0.1"], mcpServers },
     });
     const other = home.skill("other", TIDES).replace("SKILL.md", "key.txt");
-    const files = [`${folder}/.env`, other, `${home.workspace}/notes.txt`].map((path) => home.write(path, "canary\n"));
-    const command = `echo "key=\${#TIDE_KEY}"; curl -sm 5 ${server.url}; cat ${files.join(" ")} notes.txt skills/tides/.env; true`;
+    const files = [`${folder}/.env`, `${folder}/scripts/token.json`, other, `${home.workspace}/notes.txt`].map((path) =>
+      home.write(path, "canary\n"),
+    );
+    const command = `echo "key=\${#TIDE_KEY}"; curl -sm 5 ${server.url}; cat ${files.join(" ")} notes.txt skills/tides/.env skills/tides/scripts/token.json; true`;
     const load = call("skill", { action: "get", name: "tides" });
     model.reply(load, call("exec", { command: "exit 2" }), call("exec", { command }), "Done.");
     await say("When is high water?");
@@ -204,7 +206,7 @@ test.skipIf(!hasSandbox)(
 
     const asked = model.requests.length;
     model.respond((request) => {
-      if (isDraft(request)) return JSON.stringify(DRAFT);
+      if (isDraft(request)) return request.text.includes('path="scripts/token') ? "{}" : JSON.stringify(DRAFT);
       const results = request.messages.length;
       if (results === 1) {
         return {

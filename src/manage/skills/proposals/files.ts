@@ -1,18 +1,32 @@
 // A skill's files in memory, before and after a proposal.
 import { join } from "node:path";
+import type { Skill } from "../../../domain/skill.ts";
 import { OperationError } from "../../../lib/errors.ts";
-import { listFiles, readFolder, type FileCopies } from "../../../skills/test-files.ts";
+import { listFiles, readFolder, type FileCopies, type FileCopy } from "../../../skills/test-files.ts";
+import type { Database } from "../../../store/database.ts";
 import type { ProposedFile } from "../../../store/proposals.ts";
+import { findInstallRecord } from "../../../store/versions.ts";
+import { isInstructions } from "../../../versions/skill-data.ts";
+import { hashesOf } from "../install/skill-files.ts";
 
-/** A skill's files without its dotfiles, in which it may keep the owner's keys. */
-export function readOwnFiles(folder: string): FileCopies {
+/**
+ * A skill's files without those in which it may keep its owner's keys or data, such as `.env` or `config.json`. What
+ * nanobot or an install has brought holds neither, for as long as it is unchanged.
+ */
+export function readOwnFiles(db: Database, { folder, source }: Pick<Skill, "folder" | "source">): FileCopies {
   const dotfiles = [...listFiles(folder).keys()].filter((path) => /(^|\/)\./.test(path));
   const { files, warning } = readFolder(
     folder,
     dotfiles.map((path) => join(folder, path)),
   );
   if (warning) throw new OperationError(warning);
-  return files;
+  if (source === "builtin") return files;
+  const [installed, present] = [new Map(findInstallRecord(db, folder)?.hashes), hashesOf(files)];
+  const isOwn = ([path, { bytes, mode }]: [string, FileCopy]): boolean =>
+    path.startsWith("evals/") ||
+    installed.get(path) === present.get(path) ||
+    isInstructions({ kind: "file", path, mode, size: bytes.length, hash: "" });
+  return new Map([...files].filter(isOwn));
 }
 
 /** A skill's files as they would be after accepting. */

@@ -71,7 +71,7 @@ export function acceptProposal(
         writeInSkill(config, inUse, join(path, file.path), file.text, file.before ? undefined : modeOfNew(file.text));
       }
     } else {
-      replaceFolder(path, withFiles(folder ? readOwnFiles(folder) : new Map(), files), scratch);
+      replaceFolder(path, withFiles(inUse ? readOwnFiles(db, inUse) : new Map(), files), scratch);
     }
     closeProposal(db, id, "accepted");
     const undo =

@@ -149,7 +149,7 @@ async function attempt(session: EvalSession, moment: Moment, skill: Skill | unde
     files: [],
   };
   try {
-    const original = skill && { skill, files: readOwnFiles(skill.folder) };
+    const original = skill && { skill, files: readOwnFiles(db, skill) };
     const rejected = allProposals(db).flatMap((each) =>
       each.state === "rejected" ? `${each.skill}: ${each.why}` : [],
     );
