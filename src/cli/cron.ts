@@ -1,6 +1,11 @@
 // `nanobot cron`: list, add, remove, enable and disable. `cron run` is in cron-run.ts.
 import { InvalidArgumentError, Option, type Command } from "commander";
-import { describeScheduledJob, describeJob, describeTiming } from "../assistant/schedule/describe.ts";
+import {
+  describeScheduledJob,
+  describeJob,
+  describeJobInFull,
+  describeTiming,
+} from "../assistant/schedule/describe.ts";
 import { parseSpan } from "../assistant/schedule/parse-time.ts";
 import { channelNames } from "../channels/registry.ts";
 import type { Config } from "../config/config.ts";
@@ -72,7 +77,7 @@ export function define(command: Command): void {
       .action((idOrName: string, _options: unknown, self: Command) =>
         withStore(self, (config, db) => act(config, db, idOrName)),
       );
-  onJob("remove", "Delete a job", (_config, db, job) => print(`Removed ${describeJob(deleteJob(db, job))}`));
+  onJob("remove", "Delete a job", (_config, db, job) => print(`Removed ${describeJobInFull(deleteJob(db, job))}`));
   onJob("enable", "Resume a paused job", async (config, db, job) =>
     print(`Enabled ${describeScheduledJob(await resumeJob(config, db, job))}`),
   );

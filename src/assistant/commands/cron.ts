@@ -2,7 +2,7 @@
 import { codeBlock } from "../../lib/text/backticks.ts";
 import { nextStart, type Job } from "../../store/jobs.ts";
 import { runFromChat } from "../schedule/by-hand.ts";
-import { describeEnding, describeJob, describeTiming } from "../schedule/describe.ts";
+import { describeEnding, describeJobInFull, describeTiming } from "../schedule/describe.ts";
 import { quoted } from "../schedule/notices.ts";
 import { timeIn } from "../schedule/zone.ts";
 import { splitWord, unquoted, type CommandCall } from "./call.ts";
@@ -43,12 +43,12 @@ export async function run(call: CommandCall): Promise<string> {
       return `Resumed ${quoted(job.name)}, ${outlook(job)}.${obstacle}`;
     }
     case "remove":
-      return `Removed this job:\n${codeBlock(describeJob(deleteJob(db, wanted)))}`;
+      return `Removed this job:\n${codeBlock(describeJobInFull(deleteJob(db, wanted)))}`;
     case "run":
       return runNow(call, getJob(db, wanted));
     default: {
       const job = getJob(db, wanted);
-      return codeBlock(`${describeJob(job)}\n  Belongs to: ${job.origin.conversation}`);
+      return codeBlock(`${describeJobInFull(job)}\n  Belongs to: ${job.origin.conversation}`);
     }
   }
 }

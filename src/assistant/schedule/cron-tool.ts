@@ -7,7 +7,7 @@ import { defineTool, type ToolContext, type ToolDefinition } from "../../tools/d
 import type { Assistant } from "../assistant.ts";
 import { runFromChat } from "./by-hand.ts";
 import { checkNeedsApproval } from "./check.ts";
-import { describeEnding, describeScheduledJob, describeJob, describeMove } from "./describe.ts";
+import { describeEnding, describeScheduledJob, describeJob, describeJobInFull, describeMove } from "./describe.ts";
 import {
   mayChange,
   moveJobs,
@@ -140,7 +140,7 @@ export function cronTool(
 
   const actions: Record<CronInput["action"], Action> = {
     add,
-    list: (_input, context) => jobsOf(context).map(describeJob).join("\n") || "There are no jobs.",
+    list: (_input, context) => jobsOf(context).map(describeJobInFull).join("\n") || "There are no jobs.",
     update,
     pause: (input, context) =>
       `Paused ${describeJob(db.transaction(() => pauseByHand(db, jobToChange(input, context))))}`,

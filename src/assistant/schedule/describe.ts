@@ -49,12 +49,21 @@ function brief(text: string): string {
 }
 
 export function describeJob(job: NewJob): string {
+  return describeWith(job, brief);
+}
+
+/** With its whole message and check, for one who may rewrite them, or add the job again after its removal. */
+export function describeJobInFull(job: NewJob): string {
+  return describeWith(job, (text) => text.replaceAll("\n", "\n    "));
+}
+
+function describeWith(job: NewJob, show: (text: string) => string): string {
   const { id, name, kind, timing, zone, message, skill, check, dueAt, paused, last, retry, laterRuns = [] } = job;
   const lines = [
     `${id} ${JSON.stringify(name)}: ${kind}, ${describeTiming(timing)}`,
-    message !== name && `Message: ${brief(message)}`,
+    message !== name && `Message: ${show(message)}`,
     skill && `Skill: ${skill}`,
-    check && `Check: ${brief(check.command)}`,
+    check && `Check: ${show(check.command)}`,
     paused && `Paused: ${brief(paused)}`,
     retry && `Next attempt: ${timeIn(zone, retry.at)}`,
     dueAt !== undefined && !paused && `Next run: ${timeIn(zone, dueAt)}`,
