@@ -35,6 +35,9 @@ const SAFE_SETTINGS: Record<string, string> = {
   "transcription.language": "The language of voice notes",
 };
 
+/** Each heartbeat may ask the model, so "30", meant as minutes, would spend the day's budget. */
+const MIN_HEARTBEAT_S = 300;
+
 const KEYS = Object.keys(SAFE_SETTINGS);
 
 export function listSafeSettings(config: Config): SafeSetting[] {
@@ -57,9 +60,12 @@ export function changeSafeSetting(config: Config, typed: string, text: string | 
     config: config.text === undefined ? undefined : config.paths.config,
     workspace: config.paths.workspace,
   };
-  const { changed, remainingFaults } = changeSetting(options, key, text?.trim(), config.env, (settings) =>
-    requireUsableModel({ ...config, ...settings, providers: config.providers }, key),
-  );
+  const { changed, remainingFaults } = changeSetting(options, key, text?.trim(), config.env, (settings) => {
+    requireUsableModel({ ...config, ...settings, providers: config.providers }, key);
+    if (key === "gateway.heartbeat.intervalS" && settings.gateway.heartbeat.intervalS < MIN_HEARTBEAT_S) {
+      throw new UsageError(`${key} was not changed. It is in seconds, and must be ${MIN_HEARTBEAT_S} or more.`);
+    }
+  });
   if (remainingFaults.length > 0) {
     const warning = `It takes effect once these faults in the config are fixed: ${remainingFaults.join("; ")}`;
     return { setting: getSafeSetting(config, key), previous, changed, warnings: [warning] };
@@ -69,12 +75,14 @@ export function changeSafeSetting(config: Config, typed: string, text: string | 
 }
 
 function findSafeKey(config: Config, typed: string): string {
-  // The first match wins, so `model` is the chat's model and not that of voice notes.
-  const key = KEYS.find((each) => foldKey(`.${each}`).endsWith(foldKey(`.${typed.trim()}`)));
-  if (key) return key;
+  // Whoever types `model` or `provider` means the chat's, and not that of voice notes.
+  const wanted = typed.trim().replace(/^(model|provider)$/i, "agents.defaults.$1");
+  const matches = KEYS.filter((each) => foldKey(`.${each}`).endsWith(foldKey(`.${wanted}`)));
+  if (matches.length > 1) throw new UsageError(`${typed} may mean ${matches.join(" or ")}. Name one of them.`);
+  if (matches[0]) return matches[0];
   let other: string;
   try {
-    other = nameOf(resolveKey(typed, {}));
+    other = nameOf(resolveKey(wanted, {}));
   } catch {
     const short = KEYS.map((each) => each.split(".").at(-1) ?? each);
     throw new UsageError(

@@ -41,6 +41,9 @@ test("/config changes nothing that bears on security, and nothing that would not
     "set transcription.provider groq": "was not changed",
     "set timezone Mars/Olympus": "was not changed",
     "set maxTokens many": "is a number",
+    "set enabled false": "may mean skills.proposals.enabled or gateway.heartbeat.enabled",
+    "set provider anthropic": "For safety, agents.defaults.provider",
+    "set intervalS 30": "It is in seconds",
     "set timezone": "Give a value",
     "set timezon UTC": "Did you mean timezone?",
   };
