@@ -21,7 +21,7 @@ const COMMANDS = {
   model: { description: "Show or switch the model", for: "owner", ordered: true },
   skill: {
     description: "List, find, install or test skills",
-    slow: ["search", "install", "update", "remove", "doctor", "test"],
+    slow: ["search", "install", "update", "remove", "doctor", "test", "accept"],
   },
   compact: { description: "Summarise the conversation so far, to free the context", ordered: true, slow: true },
   memory: { description: "Show what I remember", slow: true },
@@ -58,6 +58,17 @@ export function commandNamed(word: string): CommandName | undefined {
   const name = word.toLowerCase();
   if (Object.hasOwn(ALIASES, name)) return ALIASES[name];
   return Object.hasOwn(CHAT_COMMANDS, name) ? (name as CommandName) : undefined;
+}
+
+/** Turns the shell commands that a message of ours offers into the chat commands that do the same. */
+export function withChatCommands(text: string): string {
+  return text
+    .replace(/nanobot (skills )?rollback\b/g, "/undo")
+    .replace(/nanobot secrets set (\S+ \w+)/g, "/secret $1 VALUE")
+    .replace(
+      /nanobot skills (?=(list|search|install|update|remove|enable|disable|doctor|test|history|proposals)\b)/g,
+      "/skill ",
+    );
 }
 
 /** Whether a text is a /secret command whose words may hold a key. Its other forms name only skills and variables. */

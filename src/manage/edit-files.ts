@@ -16,7 +16,7 @@ import { plainForm, savedForm } from "../lib/text/saved-form.ts";
 import { readResolved, resolvePath, writeBytes } from "../sandbox/files.ts";
 import { policyFor } from "../sandbox/policy.ts";
 import { isMisplaced } from "../skills/doctor.ts";
-import { foldName } from "../skills/library.ts";
+import { foldName } from "../skills/names.ts";
 import { listFiles } from "../skills/test-files.ts";
 import { EDITED, snapshot } from "../versions/snapshot.ts";
 import { trackedFiles, trackedSkillAt } from "../versions/tracked-items.ts";

@@ -19,8 +19,6 @@ import { requirementCheck } from "./requirements.ts";
 import { summarise } from "./summary.ts";
 import type { SkillWatcher } from "./watcher.ts";
 
-export { foldName };
-
 /** Looks at the disk and returns the skills that an audience sees now. */
 export type SkillLibrary = (audience: Audience) => Promise<SkillSet>;
 

@@ -6,7 +6,7 @@ import { MEMORY_FILES, PERSONA_FILES, workspacePath } from "../config/workspace-
 import { NotFoundError, UsageError } from "../lib/errors.ts";
 import { didYouMean } from "../lib/text/suggest.ts";
 import { skillRoots, type FoundSkill } from "../skills/discover.ts";
-import { foldName } from "../skills/library.ts";
+import { foldName } from "../skills/names.ts";
 import type { Database } from "../store/database.ts";
 import { skillsWithHistory, latestVersion, type TrackedItem } from "../store/versions.ts";
 import { isBehindLink } from "./tree.ts";

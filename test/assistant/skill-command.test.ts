@@ -3,6 +3,7 @@ import { existsSync } from "node:fs";
 import { dirname } from "node:path";
 import { expect, test } from "vitest";
 import { workFromText } from "../../src/assistant/commands/commands.ts";
+import { slowLaneOf } from "../../src/domain/chat-commands.ts";
 import type { Origin } from "../../src/domain/work.ts";
 import { closing } from "../e2e/world.ts";
 import { redirectGitHub, repository } from "../fakes/github.ts";
@@ -64,6 +65,15 @@ test("the owner finds a skill, installs it after its preview, updates it, reads 
   expect(await say("/skill history tides 2")).toContain("+Second");
   await say(undo);
   expect([has("tides"), model.requests]).toEqual([false, []]);
+});
+
+test("an action that there is not leads to the help", async () => {
+  const { say } = await ownerBot();
+  expect(await say("/skill new tides")).toContain("/skill help");
+});
+
+test("accepting, which may wait for an install, does not hold up /stop", () => {
+  expect(slowLaneOf({ name: "skill", args: "accept 1" })).toBeDefined();
 });
 
 test("options are read as a phone types them, and a wrong one is named", async () => {

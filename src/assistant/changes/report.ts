@@ -3,6 +3,7 @@ import { basename, dirname } from "node:path";
 import { PERSONA_FILES } from "../../config/workspace-files.ts";
 import { previewPrompt } from "../../context/preview.ts";
 import { isTerminal } from "../../domain/channel.ts";
+import { withChatCommands } from "../../domain/chat-commands.ts";
 import type { SkillSet } from "../../domain/skill.ts";
 import type { Tree } from "../../domain/versions.ts";
 import { codeSpan } from "../../lib/text/backticks.ts";
@@ -76,10 +77,12 @@ export function reportChanges(
   if (more > 0) lines.push(`And ${more} more skills. /undo takes back all that this turn has changed.`);
   if (lines.length > 0) context.post({ kind: "notice", text: lines.join("\n") });
 
-  return changed
+  const found = changed
     .slice(0, MAX_REPORTED)
     .flatMap(({ item, change }) => findings(assistant, item, change.last.tree, library.skills))
     .join("\n");
+  // The model passes these fixes on to the user.
+  return inTerminal ? found : withChatCommands(found);
 }
 
 function isRoutine({ kind, name }: TrackedItem, { before, last }: ItemChange): boolean {

@@ -4,11 +4,13 @@ import type { Input } from "../../domain/channel.ts";
 import {
   CHAT_COMMANDS,
   commandNamed,
+  withChatCommands,
   withoutSecret,
   type ChatCommand,
   type CommandName,
 } from "../../domain/chat-commands.ts";
 import type { Origin, Work } from "../../domain/work.ts";
+import { describeError } from "../../lib/errors.ts";
 import { closest, didYouMean } from "../../lib/text/suggest.ts";
 import { knownModel } from "../../models/limits.ts";
 import { resolveModel } from "../../models/resolve.ts";
@@ -90,10 +92,16 @@ export async function runChatCommand(
   const args = work.isWithheld ? queue.takeWithheld(entry) : work.args;
   if (args === undefined) throw new Error("I was restarted before I had saved that. Please send it again.");
   const command = CHAT_COMMANDS[name];
-  if (mayUse(command, origin)) {
-    return RUN[name]({ assistant, queue, origin, args, entry, signal, isRepeat: attempts > 0 });
+  if (!mayUse(command, origin)) {
+    throw new Error(`/${name} is for the owner${command.for === "private" ? ", in a direct chat" : ""}.`);
   }
-  throw new Error(`/${name} is for the owner${command.for === "private" ? ", in a direct chat" : ""}.`);
+  try {
+    return await RUN[name]({ assistant, queue, origin, args, entry, signal, isRepeat: attempts > 0 });
+  } catch (error) {
+    // The operations word their errors for the command line.
+    const reworded = withChatCommands(describeError(error));
+    throw reworded === describeError(error) ? error : new Error(reworded, { cause: error });
+  }
 }
 
 /**

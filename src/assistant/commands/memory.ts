@@ -5,6 +5,7 @@ import { readWorkspaceFile, type WorkspaceFile } from "../../context/workspace.t
 import { codeBlock } from "../../lib/text/backticks.ts";
 import { clip } from "../../lib/text/clip.ts";
 import { counted } from "../../lib/text/format.ts";
+import { foldAccents } from "../../lib/text/terms.ts";
 import { policyFor } from "../../sandbox/policy.ts";
 import { withoutComments } from "../schedule/heartbeat-tasks.ts";
 import { unquoted, type CommandCall } from "./call.ts";
@@ -48,10 +49,4 @@ function section(name: string, { text, warning }: WorkspaceFile, wanted: string)
   return `**${name}**\n${codeBlock(shown.join("\n"))}${rest}`;
 }
 
-/** In small letters and without accents. */
-function folded(text: string): string {
-  return text
-    .normalize("NFKD")
-    .replace(/[\u0300-\u036f]/g, "")
-    .toLowerCase();
-}
+const folded = (text: string): string => foldAccents(text).toLowerCase();

@@ -113,7 +113,8 @@ export async function run({
   if (name === "list" || (name === "search" && !isOwnChat)) return skillsReport(assistant, origin, rest);
   if (!action) {
     const list = await skillsReport(assistant, origin, args);
-    if (!isOwnChat || args) return list;
+    // Several words may be an action that there is not, such as `new tides`.
+    if (!isOwnChat || (args && !rest)) return list;
     const waiting = countOpenProposals(assistant.db) > 0 ? " A proposal is waiting for you: `/skill proposals`." : "";
     return `${list}\n\nTo find, install, diagnose or test one, see \`/skill help\`.${waiting}`;
   }

@@ -102,7 +102,7 @@ function unicodeTerms(text: string): Term[] {
 }
 
 /** Also drops the vowel marks of Hebrew and Arabic, which are usually not written, and the selectors of emoji. */
-function foldAccents(word: string): string {
+export function foldAccents(word: string): string {
   return word
     .normalize("NFKD")
     .replace(/[\u0300-\u036f]|[\u0591-\u05c7]|[\u064b-\u065f]|\u0640|\u0670|[\ufe00-\ufe0f]|\u20e3/g, "")

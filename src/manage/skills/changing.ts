@@ -1,7 +1,6 @@
 // What the operations that change the workspace's skills share: a lock, snapshots, and a check that a plan still holds.
 // The lock is not held between a plan and its apply, since the owner may take any time to answer.
-import { rmSync } from "node:fs";
-import { mkdirSync } from "node:fs";
+import { mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import type { Assistant } from "../../assistant/assistant.ts";

@@ -20,7 +20,7 @@ import {
 } from "../../skills/doctor.ts";
 import { EXAMPLES_FILE } from "../../skills/examples.ts";
 import { invocationsIn, parseSlash } from "../../skills/invocation.ts";
-import { foldName } from "../../skills/library.ts";
+import { foldName } from "../../skills/names.ts";
 import { parseSkill } from "../../skills/parse.ts";
 import { skillLine } from "../../skills/summary.ts";
 import { reportIfSlow, rankForOwner, libraryWarnings, currentSkills, type OperationOptions } from "./operation.ts";

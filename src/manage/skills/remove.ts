@@ -6,7 +6,7 @@ import type { SkillSet } from "../../domain/skill.ts";
 import { ConflictError } from "../../lib/errors.ts";
 import { inspect } from "../../sandbox/disk.ts";
 import { isMisplaced } from "../../skills/doctor.ts";
-import { foldName } from "../../skills/library.ts";
+import { foldName } from "../../skills/names.ts";
 import { trackedSkillAt } from "../../versions/tracked-items.ts";
 import { signatureOf } from "../../versions/tree.ts";
 import { rollbackCommand } from "../../versions/undo-command.ts";

@@ -3,6 +3,7 @@ import { isAbsolute } from "node:path";
 import type { Assistant } from "../../../assistant/assistant.ts";
 import type { OwnerChat } from "../../../assistant/operations.ts";
 import { isWithin } from "../../../config/paths.ts";
+import { withChatCommands } from "../../../domain/chat-commands.ts";
 import type { InstallSource } from "../../../domain/versions.ts";
 import { describeError, OperationError, UsageError } from "../../../lib/errors.ts";
 import { codeBlock, codeSpan } from "../../../lib/text/backticks.ts";
@@ -26,7 +27,7 @@ import { describeInstall, describeRemoval, describeUpdate } from "../install/wor
 import { workspaceSkillPath } from "../install/workspace.ts";
 import { setSkillsEnabled } from "../library.ts";
 import { applyRemoval, planRemoval } from "../remove.ts";
-import { inChat, withChatCommands } from "./chat.ts";
+import { inChat } from "./chat.ts";
 
 /** More previews than this are not read on a phone. */
 const MAX_PREVIEWS = 10;

@@ -2,6 +2,7 @@
 import { openAssistant, releaseAssistant } from "../../../assistant/app.ts";
 import type { Assistant } from "../../../assistant/assistant.ts";
 import type { OwnerChat } from "../../../assistant/operations.ts";
+import { withChatCommands } from "../../../domain/chat-commands.ts";
 import { describeError } from "../../../lib/errors.ts";
 
 /** Runs `use` on the chat's config and database, and rewords its errors for somebody who has no shell. */
@@ -15,14 +16,4 @@ export async function inChat(chat: OwnerChat, use: (assistant: Assistant) => Pro
   } finally {
     await releaseAssistant(assistant);
   }
-}
-
-/** Turns the shell commands that a message offers into the chat commands that do the same. */
-export function withChatCommands(text: string): string {
-  return text
-    .replaceAll("nanobot skills rollback", "/undo")
-    .replace(
-      /nanobot skills (?=(list|search|install|update|remove|enable|disable|doctor|test|history|proposals)\b)/g,
-      "/skill ",
-    );
 }

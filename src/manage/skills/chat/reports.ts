@@ -1,5 +1,6 @@
 // Searches, diagnoses and tests skills from a chat, and shows their history. Other people's text is quoted as code.
 import type { OwnerChat, SkillTestRequest } from "../../../assistant/operations.ts";
+import { withChatCommands } from "../../../domain/chat-commands.ts";
 import { describeError } from "../../../lib/errors.ts";
 import { codeBlock, codeSpan } from "../../../lib/text/backticks.ts";
 import { clip, clipMiddle, oneLine } from "../../../lib/text/clip.ts";
@@ -15,7 +16,7 @@ import { describeOnlineSkill, searchRegistries } from "../registries/search.ts";
 import { applyTests, draftCases, planTests } from "../testing/operations.ts";
 import type { SkillResult } from "../testing/test.ts";
 import { describeDifference, describeScore, describeSpend, explainFailure, passes } from "../testing/wording.ts";
-import { inChat, withChatCommands } from "./chat.ts";
+import { inChat } from "./chat.ts";
 
 const MAX_OWN_MATCHES = 5;
 const MAX_ONLINE_MATCHES = 8;

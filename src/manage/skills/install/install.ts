@@ -5,7 +5,7 @@ import { UsageError, NotFoundError, ConflictError } from "../../../lib/errors.ts
 import { someOf, counted } from "../../../lib/text/format.ts";
 import { didYouMean } from "../../../lib/text/suggest.ts";
 import { inspect } from "../../../sandbox/disk.ts";
-import { foldName } from "../../../skills/library.ts";
+import { foldName } from "../../../skills/names.ts";
 import { trackedSkillAt } from "../../../versions/tracked-items.ts";
 import { signatureOf } from "../../../versions/tree.ts";
 import { rollbackCommand, commandLine } from "../../../versions/undo-command.ts";

@@ -6,7 +6,7 @@ import { ConflictError } from "../../../lib/errors.ts";
 import { oneLine } from "../../../lib/text/clip.ts";
 import { policyFor } from "../../../sandbox/policy.ts";
 import { scriptFault, type DoctorFinding } from "../../../skills/doctor.ts";
-import { foldName } from "../../../skills/library.ts";
+import { foldName } from "../../../skills/names.ts";
 import { requirementCheck } from "../../../skills/requirements.ts";
 import { risksIn, type Risk } from "./risks.ts";
 import type { SkillFiles, OfferedSkill } from "./skill-files.ts";

@@ -1,6 +1,5 @@
 // Updates installed skills from their sources, and keeps the local changes that the new version does not touch.
-import { join } from "node:path";
-import { basename, dirname } from "node:path";
+import { basename, dirname, join } from "node:path";
 import type { Assistant } from "../../../assistant/assistant.ts";
 import type { InstallSource, InstallRecord } from "../../../domain/versions.ts";
 import { changedMeanwhile, NotFoundError, ConflictError } from "../../../lib/errors.ts";
@@ -8,7 +7,7 @@ import { oneLine } from "../../../lib/text/clip.ts";
 import { fingerprint } from "../../../lib/text/fingerprint.ts";
 import { someOf } from "../../../lib/text/format.ts";
 import { inspect, entriesOf } from "../../../sandbox/disk.ts";
-import { foldName } from "../../../skills/library.ts";
+import { foldName } from "../../../skills/names.ts";
 import type { Database } from "../../../store/database.ts";
 import { installedUnder, findInstallRecord } from "../../../store/versions.ts";
 import { trackedSkillAt } from "../../../versions/tracked-items.ts";
