@@ -61,7 +61,7 @@ export interface Frontend {
   /** Shows that work is under way, until `end`. Background work is never watched. */
   watch(entry: InboxEntry): Watcher;
   /**
-   * Asks the owner, for five minutes. With `staysOpen` nothing waits for the answer, so the question stays open for days.
+   * Asks the owner, and waits for some minutes. With `staysOpen` nothing waits for the answer, so the question stays open for days.
    * A frontend that has nobody to ask answers `absent` at once.
    */
   ask(origin: Origin, question: Question, signal: AbortSignal, options?: { staysOpen: boolean }): Promise<Answer>;

@@ -108,6 +108,8 @@ export interface ChannelLimits {
   reconnectMs: number;
   /** With `edit` or `draft`: the least time between two updates of a reply that is being streamed. */
   updateMs?: { direct: number; group: number };
+  /** How long a question waits for the owner's answer, where five minutes are too few. */
+  answerMs?: number;
   /** With `typing`: how long the sign lasts. */
   typingMs?: number;
   /** With `download`: the largest file that can be received. */

@@ -37,6 +37,7 @@ interface Asking {
   /** Sends to the chat at `address`. */
   post(reply: Reply): void;
   signal: AbortSignal;
+  waitMs?: number;
   staysOpen?: boolean;
 }
 
@@ -54,7 +55,7 @@ export function createApprovals(): Approvals {
   // Codes count up, so that a late answer does not fit a newer question. The random start does the same across restarts.
   let asked = randomInt(CODES);
   return {
-    ask: (question, { address, post, signal, staysOpen }) =>
+    ask: (question, { address, post, signal, waitMs = WAIT_MS, staysOpen }) =>
       new Promise((resolve) => {
         if (signal.aborted) return resolve("no");
         const { choices } = question;
@@ -66,7 +67,7 @@ export function createApprovals(): Approvals {
           buttons: choices.map(({ answer, label }) => ({ label, data: `${waiting.id}:${answer}` })),
         });
         const refuse = (): void => decide("no");
-        const timer = setTimeout(refuse, staysOpen ? LONG_WAIT_MS : WAIT_MS);
+        const timer = setTimeout(refuse, staysOpen ? LONG_WAIT_MS : waitMs);
         if (staysOpen) timer.unref();
         signal.addEventListener("abort", refuse);
         open.add(waiting);

@@ -87,7 +87,13 @@ export function startGateway(assistant: Assistant, channels: Channel[]): Gateway
       const { address } = origin;
       if (isTerminal(address)) return "absent";
       const post = (reply: Reply): void => queue.frontend.post(origin, reply);
-      return approvals.ask(question, { address, post, signal, ...options });
+      return approvals.ask(question, {
+        address,
+        post,
+        signal,
+        waitMs: channelAt(address)?.limits.answerMs,
+        ...options,
+      });
     },
     async download(address, attachment, signal) {
       if (address.channel === WEB_CHANNEL) return web.download(attachment);

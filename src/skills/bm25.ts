@@ -26,8 +26,8 @@ export interface WordScores {
   telling: Float64Array;
   /** The telling score of a description that has each word of the request once. */
   attainable: number;
-  /** What each keyword adds to the scores of the skills that have it. */
-  parts: { keyword: Keyword; bySkill: Map<number, number> }[];
+  /** What each keyword adds to each skill's score. */
+  parts: { keyword: Keyword; bySkill: Float64Array }[];
 }
 
 /** The example `without` is taken out of every count. */
@@ -39,9 +39,6 @@ export function scoreSkills(
 ): WordScores {
   const { db, skills, entries, byId, byName } = indexed;
   const column = (): Float64Array => new Float64Array(skills.length);
-  const add = (values: Float64Array, at: number | undefined, amount: number): void => {
-    if (at !== undefined) values[at] = (values[at] ?? 0) + amount;
-  };
   const excluded = { ids: without ? index.idsWithExample(db, without) : [], terms: without.split(" ") };
 
   const sizes: index.ByField<Float64Array> = [column(), column(), column()];
@@ -72,7 +69,7 @@ export function scoreSkills(
     for (const values of counts) values.fill(0);
     for (const [term, share] of keyword.forms) countMentions(term, share);
 
-    const bySkill = new Map<number, number>();
+    const bySkill = column();
     // A skill that has the keyword only in its body counts as a fraction of a document.
     let documentFrequency = 0;
     for (let at = 0; at < skills.length; at++) {
@@ -80,7 +77,7 @@ export function scoreSkills(
       const body = (counts[1][at] ?? 0) / (bodyLength?.[at] ?? 1);
       const examples = Math.max(0, counts[2][at] ?? 0) / (examplesLength?.[at] ?? 1);
       const frequency = head + BODY_WEIGHT * saturate(body) + EXAMPLE_WEIGHT * examples;
-      if (frequency > 0) bySkill.set(at, frequency);
+      bySkill[at] = frequency;
       documentFrequency += head + examples > 0 ? 1 : frequency;
     }
     // Among all skills a piece of a Chinese word is rare, but mostly because Chinese is. Judged so, any shared
@@ -88,15 +85,19 @@ export function scoreSkills(
     const population = keyword.kind === "piece" ? Math.sqrt(indexed.unspaced * skills.length) : skills.length;
     const weight = (keyword.weight * idf(documentFrequency, Math.max(population, documentFrequency))) / unit;
     if (keyword.kind === "word" || keyword.kind === "piece") attainable += weight * saturate(1);
-    for (const [at, frequency] of bySkill) {
-      const score = weight * saturate(frequency);
-      bySkill.set(at, score);
+    for (let at = 0; at < skills.length; at++) {
+      const score = weight * saturate(bySkill[at] ?? 0);
+      bySkill[at] = score;
       add(scores, at, score);
       if (keyword.kind !== "filler") add(telling, at, score);
     }
     return { keyword, bySkill };
   });
   return { scores, telling, attainable, parts };
+}
+
+function add(values: Float64Array, at: number | undefined, amount: number): void {
+  if (at !== undefined) values[at] = (values[at] ?? 0) + amount;
 }
 
 const idf = (having: number, all: number): number => Math.log((all + 1) / (having + 0.5));

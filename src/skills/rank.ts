@@ -135,7 +135,7 @@ function bestMatches(skills: Skill[], { words, lifts, meaning }: Evidence, optio
   return highest(scores, options.limit).flatMap((at) => {
     const skill = skills[at];
     const found = words.parts.flatMap(({ keyword: { word, kind }, bySkill }) => {
-      const score = bySkill.get(at);
+      const score = bySkill[at];
       return score ? { word, score, ...(kind === "topic" && { topic: true as const }) } : [];
     });
     const why = {

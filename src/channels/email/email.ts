@@ -19,6 +19,7 @@ const LIMITS = {
   textLength: MAX_TEXT,
   nonceMs: 0,
   reconnectMs: 60_000,
+  answerMs: 60 * 60_000,
   downloadBytes: 25 * 2 ** 20,
   // Encoded, that is the 25 MB which most providers take.
   uploadBytes: 17 * 2 ** 20,

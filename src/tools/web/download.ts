@@ -28,8 +28,8 @@ const HEADERS = {
 };
 
 export interface WebAccess {
-  /** Which addresses may be reached. Without a rule, any may: the owner typed the address. */
-  rule?: AddressRule;
+  /** Which addresses may be reached. `"any"` is only for an address that the owner typed or set. */
+  rule: AddressRule | "any";
   /** The `proxy` setting. */
   proxy?: string;
 }
@@ -39,7 +39,7 @@ export async function download(start: URL, { rule, proxy }: WebAccess, signal: A
   let url = start;
   for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
     if (!/^https?:$/.test(url.protocol)) throw new Error("only http:// and https:// addresses can be fetched");
-    const guard = rule && (await guardConnection(url, rule, proxy, signal));
+    const guard = rule === "any" ? undefined : await guardConnection(url, rule, proxy, signal);
     const response = await sendRequest(url, { headers: HEADERS, signal, proxy, ...guard }).catch((error: unknown) => {
       // Many proxies allow no tunnel to port 80, which a checked address needs.
       if (guard?.address && error instanceof ProxyError) error.message += ". Try the address with https://";

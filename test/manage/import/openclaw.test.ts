@@ -327,3 +327,15 @@ test("after the command, the bot answers its owner in its old persona, and recal
   expect(model.requests[0].system).toContain("Be dry.");
   expect(model.requests[1].lastToolResults[0].text).toMatch(/2026-03-14.*number 41/);
 });
+
+test("a Discord id that is written without quotes keeps every digit", async () => {
+  const { load, run } = moving({
+    "openclaw.json": `{ // Ann's id is 1111111111111111111
+      channels: { discord: { token: 'key 2222222222222222222 x', allowFrom: [1234567890123456789] } } }`,
+  });
+  await run();
+  expect(load().channels.discord).toMatchObject({
+    token: "key 2222222222222222222 x",
+    allowFrom: ["1234567890123456789"],
+  });
+});

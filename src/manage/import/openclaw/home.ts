@@ -121,9 +121,13 @@ export function readText(path: string): string {
   return decodeText(readResolved(realPath(path), MAX_TEXT_BYTES), "it");
 }
 
+/** A string, a comment, or a whole number that is too long for JavaScript to keep exactly, such as a Discord id. */
+const JSON5_PIECE = /"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|\/\/[^\n]*|\/\*.*?\*\/|(?<![\w.+-])(\d{16,})(?![\w.])/gs;
+
 export async function readJson5(path: string): Promise<unknown> {
   const { default: json5 } = await import("json5");
-  return json5.parse(readText(path).trim() || "{}");
+  const text = readText(path).replace(JSON5_PIECE, (piece, digits?: string) => (digits ? `"${digits}"` : piece));
+  return json5.parse(text.trim() || "{}");
 }
 
 /** Nothing is imported without the config, which says who is let in and which skills are off. */

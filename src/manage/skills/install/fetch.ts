@@ -67,7 +67,9 @@ async function readArchive(source: InstallSource, context: FetchContext): Promis
 }
 
 async function get(url: string, { signal, rule }: FetchContext): Promise<Buffer> {
-  const answer = await withDeadline(DOWNLOAD_SECONDS, signal, (limited) => download(new URL(url), { rule }, limited));
+  const answer = await withDeadline(DOWNLOAD_SECONDS, signal, (limited) =>
+    download(new URL(url), { rule: rule ?? "any" }, limited),
+  );
   requireSuccess(answer);
   return answer.bytes;
 }

@@ -38,7 +38,8 @@ export function addressOf(base: string, path: string, query: Query = {}): URL {
 
 /** Gets an address of a registry, and waits out one short rate limit. Every other status is the caller's to judge. */
 export async function askRegistry(url: URL, signal: AbortSignal, seconds: number = ANSWER_SECONDS): Promise<Download> {
-  const get = (): Promise<Download> => withDeadline(seconds, signal, (limited) => download(url, {}, limited));
+  const get = (): Promise<Download> =>
+    withDeadline(seconds, signal, (limited) => download(url, { rule: "any" }, limited));
   const waitOf = ({ retryAfter }: Download): number => Math.ceil(Number(retryAfter ?? 1));
   let answer = await get();
   if (answer.status === 429 && waitOf(answer) <= MAX_WAIT_SECONDS) {
