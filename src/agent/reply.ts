@@ -37,7 +37,7 @@ function wellFormed(value: unknown): unknown {
  * How the model families mark a call: Hermes and Qwen, SmolLM, Llama, Mistral, Claude, DeepSeek, Kimi, Gemma and gpt-oss.
  */
 const CALL_MARKUP =
-  /<(?:\w+:)?(?:tool_call|function_calls|tool_use)>\s*(?:[[{<]|\w+\s*[({<\n]|$)|<tools?>\s*\{\s*"name"|<function=\w|<invoke name=|\[TOOL_CALLS\]|<\|python_tag\|>|<[|｜]tool[_▁]call|<\|tool_call>|<\|channel\|>commentary to=/;
+  /<(?:\w+:)?(?:tool_call|function_calls|tool_use)>\s*(?:[[{<]|\w+\s*[({<\n]|$)|<tool[\w-]*>\s*\{\s*"|<function=\w|<invoke name=|\[TOOL_CALLS\]|<\|python_tag\|>|<[|｜]tool[_▁]call|<\|tool_call>|<\|channel\|>commentary to=/;
 /** Markup that is quoted as code is being talked about, not used. */
 const CODE = /```[^]*?```|`[^`\n]*`/g;
 const ONLY_A_CODE_BLOCK = /^```\w*\n([^]*)\n```$/;

@@ -42,6 +42,7 @@ test.each([
   '<tool_call>{"name": "exec", "arguments": {"command": "date"}}</tool_call>',
   "Sure.\n<tool_call>\n<function=exec>\n<parameter=command>date</parameter>",
   'It is 2°C.\n\n<tools>\n{"name": "exec", "arguments": {"command": "date"}}\n</tools>',
+  '<tool-call>\n{"name": "exec", "arguments": {"command": "date"}}\n</tool-call>\n\nThe rate is 1.46.',
   '[TOOL_CALLS]exec[ARGS]{"command": "date"}',
   '```json\n{"name": "exec", "parameters": {"command": "date"}}\n```',
 ])("a call that is written as text is no answer: %s", async (markup) => {
