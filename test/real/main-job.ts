@@ -17,6 +17,8 @@ const { values: options } = parseArgs({
     tuning: { type: "boolean" },
     /** How to ask: `agent`, `telegram`, or `outright`, which puts /exchange-rate or /weather before the question. */
     way: { type: "string", multiple: true },
+    /** Asks only the questions for this skill. */
+    skill: { type: "string" },
     /** Runs `nanobot skills test` on this skill after the questions. */
     "skills-test": { type: "string", multiple: true },
     temperature: { type: "string" },
@@ -97,12 +99,13 @@ async function ask(way: string, text: string, index: number): Promise<{ session:
 }
 
 async function askQuestions(way: string): Promise<void> {
-  const questions = options.tuning ? TUNING : HELD_OUT;
+  const questions = (options.tuning ? TUNING : HELD_OUT).filter(({ skill }) => skill === (options.skill ?? skill));
   let right = 0;
   for (const [index, { text, skill, number }] of questions.entries()) {
-    const began = performance.now();
+    const [began, lookups] = [performance.now(), services.lookups()];
     const { session, answer } = await ask(way, way === "outright" ? `/${skill} ${text}` : text, index);
-    const passed = hasNumber(answer, number);
+    // A model that makes up a whole forecast may hit the number by chance.
+    const passed = services.lookups() > lookups && hasNumber(answer, number);
     right += Number(passed);
     console.log(`${passed ? "right" : "wrong"}  ${Math.round((performance.now() - began) / 1000)} s  ${text}`);
     if (options.transcripts) console.log((await home.run(["sessions", "show", session, "--full"])).stdout);

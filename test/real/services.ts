@@ -44,13 +44,17 @@ function answer({ pathname, searchParams: query }: URL): object | undefined {
 
 /** `config` and `env` point the skills here. The server is also a proxy that refuses whatever else a model tries. */
 export async function startServices() {
+  let lookups = 0;
   const { server, url, close } = await serve(async (request, response) => {
     const found = answer(request.url);
+    if (found) lookups++;
     sendJson(response, found ? 200 : 404, found ?? {});
   });
   server.on("connect", (_request, socket) => socket.on("error", () => {}).end("HTTP/1.1 403 Forbidden\r\n\r\n"));
   return {
     close,
+    /** How many requests it has answered. */
+    lookups: () => lookups,
     config: {
       tools: { exec: { allowedEnvKeys: ["EXCHANGE_RATE_API", "WEATHER_API"] }, ssrfWhitelist: [new URL(url).hostname] },
     },
