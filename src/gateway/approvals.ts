@@ -12,10 +12,11 @@ import {
   type TypedAnswer,
 } from "../domain/question.ts";
 import type { Origin, Reply } from "../domain/work.ts";
+import { DAY_MS, MINUTE_MS } from "../lib/durations.ts";
 import { codeBlock } from "../lib/text/backticks.ts";
 
-const WAIT_MS = 5 * 60_000;
-const LONG_WAIT_MS = 7 * 24 * 60 * 60_000;
+const WAIT_MS = 5 * MINUTE_MS;
+const LONG_WAIT_MS = 7 * DAY_MS;
 
 export const OWNER_ONLY = "Only the owner can answer this.";
 

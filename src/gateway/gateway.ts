@@ -13,6 +13,7 @@ import { carriesSecret } from "../domain/chat-commands.ts";
 import type { Health } from "../domain/health.ts";
 import { MAX_WEB_FILE_BYTES, WEB_CHANNEL } from "../domain/web-chat.ts";
 import type { Reply } from "../domain/work.ts";
+import { HOUR_MS } from "../lib/durations.ts";
 import { describeError } from "../lib/errors.ts";
 import type { Logger } from "../lib/log.ts";
 import { pruneOldData } from "../manage/housekeeping.ts";
@@ -31,7 +32,7 @@ import { openWebChannel, type WebChannel } from "./web-channel.ts";
 /** Commands wake the gateway when they store something for it. This is for one that was killed before it could. */
 const SWEEP_MS = 10_000;
 const SKILLS_MS = 60_000;
-const HOUSEKEEPING_MS = 60 * 60_000;
+const HOUSEKEEPING_MS = HOUR_MS;
 /** What a stop gives running turns, and then unsent replies. The rest is for the next start. */
 export const DRAIN_MS = 3000;
 const FLUSH_MS = 2000;

@@ -9,6 +9,7 @@ import {
   type Part,
 } from "../domain/channel.ts";
 import { backoffMs } from "../lib/backoff.ts";
+import { MINUTE_MS } from "../lib/durations.ts";
 import { describeError } from "../lib/errors.ts";
 import type { Logger } from "../lib/log.ts";
 import type { Database } from "../store/database.ts";
@@ -17,7 +18,7 @@ import type { Pacer } from "./pacer.ts";
 
 const BACKOFF = { firstMs: 500, maxMs: 10_000 };
 /** On a channel without edits, each attempt that may have arrived can be one more copy, so those become rare. */
-const COPY_BACKOFF = { firstMs: 500, maxMs: 5 * 60_000 };
+const COPY_BACKOFF = { firstMs: 500, maxMs: 5 * MINUTE_MS };
 /** A platform sometimes refuses a call that it takes a moment later, so a refusal is believed the third time. */
 export const REFUSALS = 3;
 /** Text is tried for ever. A file that will not go through must not silence the chat behind it. */

@@ -8,6 +8,7 @@ import type { Assistant } from "../assistant/assistant.ts";
 import type { Config } from "../config/config.ts";
 import { ChannelError, type Address, type Channel } from "../domain/channel.ts";
 import { backoffMs } from "../lib/backoff.ts";
+import { HOUR_MS } from "../lib/durations.ts";
 import { describeError } from "../lib/errors.ts";
 import type { Logger } from "../lib/log.ts";
 import { isSnapshotDue, takeDailySnapshot } from "../manage/backup/daily.ts";
@@ -16,7 +17,6 @@ import { newNonce } from "../store/outbox.ts";
 import { isStoreFault, type StoreError } from "../store/store-error.ts";
 import { checkForDamage } from "../store/whole-file.ts";
 
-const HOUR_MS = 60 * 60_000;
 const RETRY_MS = 5000;
 /** The owner's direct chat, kept outside the database for the day on which that cannot be read. */
 const OWNER_CHAT_FILE = "owner-chat.json";

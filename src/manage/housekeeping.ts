@@ -2,6 +2,7 @@
 import { lstatSync, rmdirSync, truncateSync, unlinkSync } from "node:fs";
 import { join } from "node:path";
 import type { Config } from "../config/config.ts";
+import { DAY_MS, HOUR_MS } from "../lib/durations.ts";
 import { entriesOf, inspect } from "../sandbox/disk.ts";
 import { atPath, listResolved } from "../sandbox/files.ts";
 import { closeApiChat, idleApiChats } from "../store/api-chats.ts";
@@ -11,23 +12,21 @@ import { removeLock } from "../store/lock.ts";
 import { finishedTaskLanes, pruneCommandTimes, pruneLanes, pruneReadings, pruneReceipts } from "../store/pruning.ts";
 import { LOG_FILE } from "./service/launchd.ts";
 
-const HOUR = 60 * 60_000;
-const DAY = 24 * HOUR;
 /** A little under a day, so that a timer that fires daily always finds it due. */
-const INTERVAL = 23 * HOUR;
+const INTERVAL = 23 * HOUR_MS;
 
 /**
  * Limits for each audience's temp folder. Over `TEMP_BYTES` the oldest files are deleted first, but never one younger
  * than `IN_USE`, which a running turn may need.
  */
-const TEMP_AGE = 7 * DAY;
+const TEMP_AGE = 7 * DAY_MS;
 const TEMP_BYTES = 2 ** 29;
-const IN_USE = HOUR;
+const IN_USE = HOUR_MS;
 /** Longer than any platform goes on offering a message that it has already delivered. */
-const RECEIPT_AGE = 7 * DAY;
-const IDLE_AGE = 30 * DAY;
+const RECEIPT_AGE = 7 * DAY_MS;
+const IDLE_AGE = 30 * DAY_MS;
 /** After this, an API client's chat goes on from the history that the client sends. */
-const API_CHAT_AGE = 7 * DAY;
+const API_CHAT_AGE = 7 * DAY_MS;
 const MAX_LOG_BYTES = 50 * 2 ** 20;
 
 /**
@@ -45,14 +44,14 @@ export function pruneOldData(config: Config, db: Database): void {
   const log = join(state, LOG_FILE);
   if ((inspect(log)?.size ?? 0) > MAX_LOG_BYTES) truncateSync(log);
   const apiChats = idleApiChats(db, now - API_CHAT_AGE);
-  for (const lane of [...finishedTaskLanes(db, now - HOUR), ...apiChats]) removeLock(state, lane);
+  for (const lane of [...finishedTaskLanes(db, now - HOUR_MS), ...apiChats]) removeLock(state, lane);
 
   db.transaction(() => {
     for (const conversation of apiChats) closeApiChat(db, conversation);
     pruneReceipts(db, RECEIPT_AGE);
     pruneLanes(db, now - IDLE_AGE);
     pruneReadings(db, now - IDLE_AGE);
-    pruneCommandTimes(db, now - DAY);
+    pruneCommandTimes(db, now - DAY_MS);
     saveCursor(db, "housekeeping", "last", String(now));
   });
 }

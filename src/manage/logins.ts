@@ -1,6 +1,7 @@
 // Who may use the console. A one-time link is traded for a key, which a browser keeps until it is revoked or unused.
 import { randomBytes } from "node:crypto";
 import { hashOfKey, newKey } from "../lib/credentials.ts";
+import { DAY_MS, MINUTE_MS } from "../lib/durations.ts";
 import { ConflictError, NotFoundError } from "../lib/errors.ts";
 import type { Database } from "../store/database.ts";
 import * as stored from "../store/logins.ts";
@@ -9,9 +10,9 @@ import type { Login } from "../store/logins.ts";
 export type { Login };
 
 export const LINK_MINUTES = 10;
-const LINK_MS = LINK_MINUTES * 60_000;
+const LINK_MS = LINK_MINUTES * MINUTE_MS;
 /** A login ends when it has not been used for this long. */
-const UNUSED_MS = 30 * 24 * 60 * 60_000;
+const UNUSED_MS = 30 * DAY_MS;
 /** The time of use is written at most this often, so that reading costs no write. */
 const USE_PRECISION_MS = 60_000;
 

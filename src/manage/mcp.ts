@@ -6,6 +6,7 @@ import { commandFor, type Config } from "../config/config.ts";
 import { findMcpLogin, readMcpLogins, takesLogin } from "../config/mcp-logins.ts";
 import type { McpServerSettings } from "../config/schema.ts";
 import { findSecrets } from "../config/secrets.ts";
+import { MINUTE_MS } from "../lib/durations.ts";
 import { ConflictError, describeError, NotFoundError, OperationError, UsageError } from "../lib/errors.ts";
 import { clip, oneLine } from "../lib/text/clip.ts";
 import { didYouMean } from "../lib/text/suggest.ts";
@@ -89,7 +90,7 @@ export async function beginLogin(config: Config, name: string, signal: AbortSign
     const givenUp = new Promise<never>((_, reject) => {
       setTimeout(
         () => reject(new Error(`no answer came within ${LOGIN_MINUTES} minutes`)),
-        LOGIN_MINUTES * 60_000,
+        LOGIN_MINUTES * MINUTE_MS,
       ).unref();
       const stop = (): void => reject(new Error("it was interrupted"));
       if (signal.aborted) stop();

@@ -3,12 +3,13 @@ import type { Config } from "../config/config.ts";
 import { text } from "../domain/messages.ts";
 import { ModelError, type Model, type ModelEvent, type ModelReply, type Usage } from "../domain/model.ts";
 import { tokensIn, tokensInRequest, estimateTokens } from "../domain/tokens.ts";
+import { DAY_MS } from "../lib/durations.ts";
 import type { Database } from "../store/database.ts";
 import { recordRequest, spentToday, usedAtEstimate, type Account } from "../store/requests.ts";
 import { CAUTIOUS_PRICE, costOf, priceOf } from "./prices.ts";
 import type { ModelSpec } from "./resolve.ts";
 
-const WEEK_MS = 7 * 86_400_000;
+const WEEK_MS = 7 * DAY_MS;
 
 export function withBudget(model: Model, spec: ModelSpec, config: Config, db: Database, account: () => Account): Model {
   return {

@@ -5,6 +5,7 @@ import type { Preset } from "../config/schema.ts";
 import { ModelError, type Limits, type Model, type ModelReply, type ModelRequest } from "../domain/model.ts";
 import { tokensInRequest } from "../domain/tokens.ts";
 import { withDeadline } from "../lib/deadline.ts";
+import { DAY_MS, MINUTE_MS } from "../lib/durations.ts";
 import { fingerprint } from "../lib/text/fingerprint.ts";
 import type { Database } from "../store/database.ts";
 import { findCached, saveCached } from "../store/model-cache.ts";
@@ -14,8 +15,6 @@ import { headersFor, rootOf } from "./http.ts";
 import { resolveModel, withFacts, type ModelSpec } from "./resolve.ts";
 import type { Send } from "./send.ts";
 
-const MINUTE_MS = 60_000;
-const DAY_MS = 24 * 60 * MINUTE_MS;
 /** People restart a local server with another window, and it costs nothing to ask. */
 const LOCAL_CACHE_MS = 5 * MINUTE_MS;
 const LOOKUP_S = 10;

@@ -1,9 +1,8 @@
 // Published prices, from the genai-prices library. Its data is bundled, and nothing is fetched.
 import { calcPrice, type ModelPrice as ListedPrice } from "@pydantic/genai-prices";
+import { HOUR_MS } from "../lib/durations.ts";
 import { listedName, type ModelPrice } from "./prices.ts";
 import type { ModelSpec } from "./resolve.ts";
-
-const HOUR_MS = 60 * 60_000;
 
 /** The price at this provider, or else at the model's maker. Where it varies over the day, the highest counts. */
 export function listedPrice({ name, endpoint }: ModelSpec): ModelPrice | undefined {

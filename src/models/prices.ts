@@ -1,6 +1,7 @@
 // What a request costs. Every model has a price: the user's, a listed one, or else a cautious estimate.
 import type { Price } from "../config/schema.ts";
 import type { Usage } from "../domain/model.ts";
+import { DAY_MS } from "../lib/durations.ts";
 import type { Database } from "../store/database.ts";
 import { findCached, saveCached } from "../store/model-cache.ts";
 import type { ModelSpec } from "./resolve.ts";
@@ -35,7 +36,7 @@ export const CAUTIOUS_PRICE: ModelPrice & { audioHour: number } = {
   estimated: true,
 };
 const FREE: ModelPrice = { input: 0, output: 0, audioHour: 0 };
-const CACHE_MS = 24 * 60 * 60_000;
+const CACHE_MS = DAY_MS;
 
 export async function priceOf(db: Database, spec: ModelSpec): Promise<ModelPrice> {
   const known = spec.price ?? (spec.local ? FREE : NEWEST[listedName(spec.name)]);

@@ -1,5 +1,6 @@
 // The people who have written to the bot, their roles, and pairing codes.
 import type { Sender } from "../domain/channel.ts";
+import { HOUR_MS } from "../lib/durations.ts";
 import type { Database } from "./database.ts";
 
 export type Role = "owner" | "guest";
@@ -75,7 +76,7 @@ export function firstIdNamed(db: Database, channel: string, name: string): strin
 }
 
 /** A code that would last for longer than this was made by a clock that was ahead, and does not count. */
-const LONGEST_CODE_MS = 2 * 60 * 60_000;
+const LONGEST_CODE_MS = 2 * HOUR_MS;
 
 export function liveCodes(db: Database): PairingCode[] {
   const sql =

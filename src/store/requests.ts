@@ -1,9 +1,10 @@
 // The tokens and cost of each model request, and the totals that budgets and reports use.
 import type { Usage } from "../domain/model.ts";
+import { HOUR_MS } from "../lib/durations.ts";
 import { startOfDay } from "../lib/text/time.ts";
 import type { Database } from "./database.ts";
 
-const HALF_A_DAY_MS = 12 * 3_600_000;
+const HALF_A_DAY_MS = 12 * HOUR_MS;
 
 /** Whom a request's cost is charged to. */
 export interface Account {

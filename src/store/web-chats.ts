@@ -3,6 +3,7 @@ import { randomUUID } from "node:crypto";
 import type { Button, TextFormat } from "../domain/channel.ts";
 import { callsOf } from "../domain/messages.ts";
 import type { DiffEvent } from "../domain/tool.ts";
+import { DAY_MS } from "../lib/durations.ts";
 import { findConversation, saveConversation } from "./conversations.ts";
 import type { Database } from "./database.ts";
 import { streamMessages } from "./sessions.ts";
@@ -110,7 +111,6 @@ export function markWebChatRead(db: Database, conversation: string, item: number
   db.run("UPDATE web_chats SET read_to = max(read_to, ?) WHERE conversation = ?", item, conversation);
 }
 
-const DAY_MS = 24 * 60 * 60_000;
 /** The originals are in the workspace, so beyond this size the oldest copies go. */
 const KEPT_BYTES = 256 * 2 ** 20;
 

@@ -3,6 +3,7 @@
 import { randomInt } from "node:crypto";
 import type { Config } from "../../config/config.ts";
 import type { Address, Input, Sender } from "../../domain/channel.ts";
+import { HOUR_MS } from "../../lib/durations.ts";
 import { ConflictError, NotFoundError } from "../../lib/errors.ts";
 import { codeSpan } from "../../lib/text/backticks.ts";
 import { clip, oneLine } from "../../lib/text/clip.ts";
@@ -23,7 +24,7 @@ import {
 import { recordRevocation } from "../../store/revoked.ts";
 import { directAddress, hasOwner, ownerOrigin, roleOf } from "./roles.ts";
 
-const VALID_MS = 60 * 60_000;
+const VALID_MS = HOUR_MS;
 /** With this many requests open on a channel, further strangers get no answer. */
 const MAX_OPEN_REQUESTS = 10;
 /** Without the characters that are easily taken for one another. */

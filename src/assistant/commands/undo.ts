@@ -1,4 +1,5 @@
 // /undo: takes back the latest change to a skill, a persona file or a memory file, or restores a version of one.
+import { DAY_MS } from "../../lib/durations.ts";
 import { ConflictError } from "../../lib/errors.ts";
 import { codeSpan } from "../../lib/text/backticks.ts";
 import { clip, oneLine } from "../../lib/text/clip.ts";
@@ -6,7 +7,6 @@ import { localTime } from "../../lib/text/time.ts";
 import { BY_BOT } from "../../versions/snapshot.ts";
 import { changedLines } from "../changes/changed-lines.ts";
 import type { KeptChange, UndoneItem } from "../operations.ts";
-import { DAY } from "../schedule/zone.ts";
 import { unquoted, type CommandCall } from "./call.ts";
 
 const MAX_LISTED = 10;
@@ -35,7 +35,7 @@ async function undoLatest({ assistant }: CommandCall): Promise<UndoneItem[]> {
   if (!change) throw new Error(NOTHING);
   const offer = `To undo it all the same, send its command:\n${describeChange(change)}`;
   // Whoever sends /undo has something recent in mind, and would not expect last month's skill to go.
-  if (Date.now() - change.at > DAY) throw new Error(`My last change is more than a day old. ${offer}`);
+  if (Date.now() - change.at > DAY_MS) throw new Error(`My last change is more than a day old. ${offer}`);
   try {
     return undoChange(assistant, change);
   } catch (error) {

@@ -3,6 +3,7 @@ import { findChannel } from "../../channels/registry.ts";
 import { channelSettings } from "../../config/channels.ts";
 import { escapeId, conversationAt, type Input } from "../../domain/channel.ts";
 import { laneOf, type Origin } from "../../domain/work.ts";
+import { HOUR_MS, MINUTE_MS } from "../../lib/durations.ts";
 import { fingerprint } from "../../lib/text/fingerprint.ts";
 import { countWaiting, lastEntry, takeReceipt, takeVersionReceipt } from "../../store/inbox.ts";
 import { firstIdOf } from "../../store/moved-chats.ts";
@@ -20,8 +21,6 @@ import { continues } from "../turn/gather.ts";
  * with the platform would hold up everyone's messages behind it. An owner has no limit.
  */
 export const MAX_WAITING = 5000;
-const MINUTE_MS = 60_000;
-const HOUR_MS = 60 * MINUTE_MS;
 
 /** The owner's typed replies to questions. The gateway's `Approvals` is this. */
 export interface TypedAnswers {

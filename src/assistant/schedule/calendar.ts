@@ -1,11 +1,12 @@
 // Works out the times at which a job is due. It also translates cron expressions as people write them into the form
 // that the cron library reads, and refuses those that are likely to be misunderstood.
+import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../lib/durations.ts";
 import { describeError, UsageError } from "../../lib/errors.ts";
 import { clip } from "../../lib/text/clip.ts";
 import { indexOfName, MONTHS, WEEKDAYS } from "../../lib/text/time.ts";
 import type { Job } from "../../store/jobs.ts";
 import { plainText } from "./parse-time.ts";
-import { DAY, HOUR, instantOf, MINUTE, wallTime } from "./zone.ts";
+import { instantOf, wallTime } from "./zone.ts";
 
 export interface Calendar {
   /** The first due time after an instant, if there is one. */
@@ -55,7 +56,7 @@ async function cronCalendar(expression: string, zone: string): Promise<Calendar>
       const start = wallTime(zone, after);
       let wall = nextWall(start);
       // A job that runs in every hour follows real time, so it neither pauses nor doubles when the clocks change.
-      if (fields[2] === "*" && wall - start <= HOUR) return after + wall - start;
+      if (fields[2] === "*" && wall - start <= HOUR_MS) return after + wall - start;
       while (instantOf(zone, wall) <= after) wall = nextWall(wall);
       return instantOf(zone, wall);
     },
@@ -81,7 +82,11 @@ function countWallTimes(fields: string[], after: number, until: number): number 
 
   /** How many due times a matching day has, from its midnight up to and including `time`. */
   function dueBy(time: number): number {
-    const [hour, minute, second] = [Math.floor(time / HOUR), Math.floor(time / MINUTE) % 60, (time % MINUTE) / 1000];
+    const [hour, minute, second] = [
+      Math.floor(time / HOUR_MS),
+      Math.floor(time / MINUTE_MS) % 60,
+      (time % MINUTE_MS) / 1000,
+    ];
     const below = (values: number[], limit: number): number => values.filter((value) => value < limit).length;
     const inMinute = minutes.includes(minute) ? below(seconds, Math.floor(second) + 1) : 0;
     const inHour = hours.includes(hour) ? below(minutes, minute) * seconds.length + inMinute : 0;
@@ -89,9 +94,9 @@ function countWallTimes(fields: string[], after: number, until: number): number 
   }
 
   let count = 0;
-  const end = Math.min(until, after + MAX_DAYS_COUNTED * DAY);
-  for (let day = Math.floor(after / DAY) * DAY; day <= end; day += DAY) {
-    if (isDueOn(new Date(day))) count += dueBy(Math.min(end - day, DAY)) - (after >= day ? dueBy(after - day) : 0);
+  const end = Math.min(until, after + MAX_DAYS_COUNTED * DAY_MS);
+  for (let day = Math.floor(after / DAY_MS) * DAY_MS; day <= end; day += DAY_MS) {
+    if (isDueOn(new Date(day))) count += dueBy(Math.min(end - day, DAY_MS)) - (after >= day ? dueBy(after - day) : 0);
   }
   return Math.max(count, 0);
 }
@@ -100,7 +105,7 @@ function countWallTimes(fields: string[], after: number, until: number): number 
 export function nextTimes(calendar: Calendar, after: number, limit: number): number[] {
   const times: number[] = [];
   for (let at = calendar.next(after); at !== undefined; at = calendar.next(at)) {
-    if (times.push(at) === limit || at > after + 2 * 365 * DAY) break;
+    if (times.push(at) === limit || at > after + 2 * 365 * DAY_MS) break;
   }
   return times;
 }

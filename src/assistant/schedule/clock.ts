@@ -1,13 +1,13 @@
 // Keeps jobs right when the machine's clock jumps forward or is set back.
+import { DAY_MS } from "../../lib/durations.ts";
 import type { Job, JobRun } from "../../store/jobs.ts";
 import type { Calendar } from "./calendar.ts";
-import { DAY } from "./zone.ts";
 
 /**
  * A jump forward by more than this may be a wrong clock. A shorter one is most likely a machine that slept, and the
  * jobs that it missed should run at once.
  */
-const SUSPECT_JUMP_MS = 14 * DAY;
+const SUSPECT_JUMP_MS = 14 * DAY_MS;
 const CONFIRM_MS = 30_000;
 
 /**

@@ -1,5 +1,6 @@
 // Describes jobs in words, for the `cron` tool, /cron and the command line.
 import type { Origin } from "../../domain/work.ts";
+import { MINUTE_MS } from "../../lib/durations.ts";
 import { clip, oneLine } from "../../lib/text/clip.ts";
 import type { Database } from "../../store/database.ts";
 import { listJobs, type JobRun, type Timing, type Job } from "../../store/jobs.ts";
@@ -118,7 +119,7 @@ export function describeMove(db: Database, zone: string, moved: Job[], now: numb
     return members.length > 0 ? [[title, ...lines].join("\n")] : [];
   };
   return [
-    `Your time zone is now ${zone}, where it is ${timeIn(zone, now - (now % 60_000)).slice(0, 20)}.`,
+    `Your time zone is now ${zone}, where it is ${timeIn(zone, now - (now % MINUTE_MS)).slice(0, 20)}.`,
     ...section(
       "These jobs moved with you, and keep their time of day. They next run:",
       jobs.filter(({ id }) => ids.has(id)),

@@ -3,21 +3,21 @@
 import type { TurnFailure } from "../../agent/failure.ts";
 import type { Origin } from "../../domain/work.ts";
 import { backoffMs } from "../../lib/backoff.ts";
+import { HOUR_MS, MINUTE_MS } from "../../lib/durations.ts";
 import { overBudget } from "../../models/budget.ts";
 import { saveJob, type Job, type JobRun } from "../../store/jobs.ts";
 import type { Assistant, WorkSink } from "../assistant.ts";
 import { notify, notifyDaily, ownersChat, pauseAndNotify, quoted, notifyOverBudget, notifyPaused } from "./notices.ts";
-import { HOUR, MINUTE } from "./zone.ts";
 
 export const MAX_FAILURES = 3;
 
 /** After an outage, a run is tried again soon. */
-const OUTAGE_RETRY = { firstMs: 10_000, maxMs: HOUR };
+const OUTAGE_RETRY = { firstMs: 10_000, maxMs: HOUR_MS };
 /**
  * A job that was paused for failing is still tried, but seldom, since each failure may cost money. The longest wait is
  * under a day, so that a daily job is tried every day.
  */
-const PAUSED_RETRY = { firstMs: 15 * MINUTE, maxMs: 23 * HOUR };
+const PAUSED_RETRY = { firstMs: 15 * MINUTE_MS, maxMs: 23 * HOUR_MS };
 const RESUMES_ITSELF = "I will try it now and then, and it resumes by itself once it works.";
 
 /** Whether a job that was paused for failing should skip this due time, because its last attempt is too recent. */
@@ -66,7 +66,7 @@ export function afterFailedRun(
   const retry = once ? retryAfter(backoffMs(PAUSED_RETRY, job.failures)) : undefined;
   saveJob(db, { ...job, failures, retry, paused: pauses ? why : job.paused });
   if (pauses) notifyPaused(assistant, sink, job, why, origin, RESUMES_ITSELF);
-  else if (failures === 1 && (job.dueAt ?? 0) - run.startedAt > 6 * HOUR) {
+  else if (failures === 1 && (job.dueAt ?? 0) - run.startedAt > 6 * HOUR_MS) {
     // A job that runs seldom would take days to fail three times, so report its first failure now.
     notify(sink, origin, `The job ${quoted(job.name)} failed, and runs again at its next time. ${reason}`);
   }

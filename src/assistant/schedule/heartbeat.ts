@@ -4,6 +4,7 @@ import type { TurnOutcome } from "../../agent/loop.ts";
 import { HEARTBEAT_FILE } from "../../config/workspace-files.ts";
 import { readWorkspaceFile } from "../../context/workspace.ts";
 import { laneOf, type Origin, type Work } from "../../domain/work.ts";
+import { DAY_MS } from "../../lib/durations.ts";
 import { clip } from "../../lib/text/clip.ts";
 import { overBudget } from "../../models/budget.ts";
 import { policyFor } from "../../sandbox/policy.ts";
@@ -14,7 +15,6 @@ import type { Assistant, WorkSink } from "../assistant.ts";
 import { notifyOutage, MAX_FAILURES } from "./failures.ts";
 import { tasksIn } from "./heartbeat-tasks.ts";
 import { notify, notifyOverBudget } from "./notices.ts";
-import { DAY } from "./zone.ts";
 
 const MAX_TASKS_CHARS = 20_000;
 
@@ -46,7 +46,7 @@ export function heartbeat(assistant: Assistant, sink: WorkSink): (now: number) =
     warned = undefined;
     const work: Work = { kind: "heartbeat", origin, text };
     if (countWaiting(db, laneOf(work)) > 0) return;
-    const triedToday = tried?.text === text && Math.abs(now - tried.at) < DAY;
+    const triedToday = tried?.text === text && Math.abs(now - tried.at) < DAY_MS;
     if (triedToday && readHeartbeatState(db).failures >= MAX_FAILURES) return;
     const refusal = overBudget(config, db, false);
     if (refusal) return notifyOverBudget(assistant, sink, origin, refusal);

@@ -6,6 +6,7 @@ import { HOOK_CHANNEL, type Caller, type Hook, type Payload } from "../../domain
 import { isTerminal } from "../../domain/channel.ts";
 import { formatOf, hookLane, laneOf, type Origin, type Reply, type Work } from "../../domain/work.ts";
 import { backoffMs } from "../../lib/backoff.ts";
+import { DAY_MS, MINUTE_MS } from "../../lib/durations.ts";
 import { codeBlock } from "../../lib/text/backticks.ts";
 import { clip } from "../../lib/text/clip.ts";
 import { fingerprint } from "../../lib/text/fingerprint.ts";
@@ -27,11 +28,10 @@ import {
 import { callerOrigin, revocationReason } from "../access/roles.ts";
 import type { Assistant, WorkSink } from "../assistant.ts";
 import { notify, notifyDaily, ownersChat, quoted } from "./notices.ts";
-import { DAY, MINUTE } from "./zone.ts";
 
-const RETRY = { firstMs: 10_000, maxMs: 15 * MINUTE };
+const RETRY = { firstMs: 10_000, maxMs: 15 * MINUTE_MS };
 /** A run that has not got through by then is given up. It is longer than a spent budget lasts. */
-const KEPT_MS = 2 * DAY;
+const KEPT_MS = 2 * DAY_MS;
 /** How much of a request's body a reminder shows. */
 const MAX_SHOWN = 1500;
 

@@ -6,6 +6,7 @@ import type { Config } from "../../config/config.ts";
 import { userZone } from "../../config/timezone.ts";
 import type { SkillSet } from "../../domain/skill.ts";
 import type { Origin } from "../../domain/work.ts";
+import { DAY_MS, MINUTE_MS } from "../../lib/durations.ts";
 import { ConflictError, NotFoundError, UsageError } from "../../lib/errors.ts";
 import { clip, oneLine } from "../../lib/text/clip.ts";
 import { didYouMean } from "../../lib/text/suggest.ts";
@@ -17,7 +18,6 @@ import { isGatewayRunning } from "../../store/lock.ts";
 import { calendarOf, nextTimes, refuseMisleading } from "./calendar.ts";
 import { destinationOf, isChannelOff } from "./destination.ts";
 import { parseTiming, type When } from "./parse-time.ts";
-import { DAY } from "./zone.ts";
 
 const MAX_TEXT = 16_000;
 const MAX_JOBS = 500;
@@ -57,7 +57,7 @@ export async function planJob(config: Config, request: JobRequest, now: number):
   const calendar = await calendarOf({ timing, zone });
   if (!origin.byOwner) {
     const times = nextTimes(calendar, now, 60);
-    if (times.some((at, index) => (times[index + 1] ?? Infinity) - at < MIN_GUEST_MINUTES * 60_000)) {
+    if (times.some((at, index) => (times[index + 1] ?? Infinity) - at < MIN_GUEST_MINUTES * MINUTE_MS)) {
       throw new UsageError(`A guest's job runs at most every ${MIN_GUEST_MINUTES} minutes.`);
     }
   }
@@ -67,7 +67,7 @@ export async function planJob(config: Config, request: JobRequest, now: number):
   const plan = { timing, zone, dueAt: paused ? undefined : next, plannedAt: now };
   const followsUser = !named && origin.audience === "private";
   const job = { id, name, kind, message, skill, check, origin, paused, failures: 0, followsUser, ...plan };
-  const runsADay = kind === "task" ? 1 + calendar.count(next, next + DAY - 1) : undefined;
+  const runsADay = kind === "task" ? 1 + calendar.count(next, next + DAY_MS - 1) : undefined;
   return { ...job, runsADay, laterRuns: later };
 }
 

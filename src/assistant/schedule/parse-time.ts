@@ -1,12 +1,13 @@
 // Reads when a job should run, from times and lengths of time as people type them. A text with two possible meanings is
 // refused, never guessed.
+import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../lib/durations.ts";
 import { UsageError } from "../../lib/errors.ts";
 import { clip, oneLine } from "../../lib/text/clip.ts";
 import { indexOfName, MONTHS, WEEKDAYS } from "../../lib/text/time.ts";
 import type { Timing } from "../../store/jobs.ts";
-import { DAY, timeIn, HOUR, instantOf, MINUTE, parseOffset, wallTime } from "./zone.ts";
+import { timeIn, instantOf, parseOffset, wallTime } from "./zone.ts";
 
-const MAX_AHEAD = 100 * 365 * DAY;
+const MAX_AHEAD = 100 * 365 * DAY_MS;
 const MAX_EXPRESSION = 500;
 
 /** Exactly one of the three is given. */
@@ -51,10 +52,10 @@ function refusal(typed: string, cause: string): UsageError {
 }
 
 const UNITS: [name: RegExp, ms: number][] = [
-  [/^(w|wks?|weeks?|weekly)$/i, 7 * DAY],
-  [/^(d|days?|daily)$/i, DAY],
-  [/^(h|hrs?|hours?|hourly)$/i, HOUR],
-  [/^(m|mins?|minutes?)$/i, MINUTE],
+  [/^(w|wks?|weeks?|weekly)$/i, 7 * DAY_MS],
+  [/^(d|days?|daily)$/i, DAY_MS],
+  [/^(h|hrs?|hours?|hourly)$/i, HOUR_MS],
+  [/^(m|mins?|minutes?)$/i, MINUTE_MS],
   [/^(s|secs?|seconds?)$/i, 1000],
 ];
 /** No more than two decimals, since `1.500` is also a way to write 1500. */
@@ -108,10 +109,10 @@ export function parseMoment(typed: string, zone: string, now: number): number {
   const hours = Number(parts.hours);
   if (half ? hours < 1 || hours > 12 : hours > 23) throw refusal(typed, `is not a time. ${FORMS}`);
   const hour = half ? (hours % 12) + (half === "p" ? 12 : 0) : hours;
-  const time = hour * HOUR + Number(minutes) * MINUTE + Number(seconds ?? 0) * 1000;
+  const time = hour * HOUR_MS + Number(minutes) * MINUTE_MS + Number(seconds ?? 0) * 1000;
 
   const shift = offset === undefined ? undefined : parseOffset(offset);
-  const today = Math.floor((shift === undefined ? wallTime(zone, now) : now + shift) / DAY) * DAY;
+  const today = Math.floor((shift === undefined ? wallTime(zone, now) : now + shift) / DAY_MS) * DAY_MS;
   const instants = daysMeant(typed, day, today).map((start) =>
     shift === undefined ? instantOf(zone, start + time) : start + time - shift,
   );
@@ -131,17 +132,17 @@ export function parseMoment(typed: string, zone: string, now: number): number {
 
 /** The days that the words may stand for, earliest first, each as the wall time of its midnight. */
 function daysMeant(typed: string, words: string | undefined, today: number): number[] {
-  if (words === undefined) return [today, today + DAY];
+  if (words === undefined) return [today, today + DAY_MS];
   if (words === "today") return [today];
-  if (words === "tomorrow") return [today + DAY];
+  if (words === "tomorrow") return [today + DAY_MS];
   if (words.startsWith("next ")) throw refusal(typed, "could mean this week or the one after. Give the date.");
 
   const [first = "", ...rest] = words.replace(/^on /, "").split(/,? /);
   const weekday = indexOfName(WEEKDAYS, first);
   if (weekday === -1) return datesMeant(typed, [first, ...rest].join(" "), today);
   if (rest.length === 0) {
-    const next = today + ((weekday - new Date(today).getUTCDay() + 7) % 7) * DAY;
-    return [next, next + 7 * DAY];
+    const next = today + ((weekday - new Date(today).getUTCDay() + 7) % 7) * DAY_MS;
+    return [next, next + 7 * DAY_MS];
   }
   const dates = datesMeant(typed, rest.join(" "), today).filter((date) => new Date(date).getUTCDay() === weekday);
   if (dates.length === 0) throw refusal(typed, "names a weekday on which that date does not fall. Give only one.");

@@ -1,5 +1,6 @@
 // Starts the jobs that are due, and plans jobs again after the clock has jumped.
 import { setImmediate } from "node:timers/promises";
+import { DAY_MS } from "../../lib/durations.ts";
 import { UsageError } from "../../lib/errors.ts";
 import { overBudget } from "../../models/budget.ts";
 import {
@@ -21,7 +22,6 @@ import { destinationOf, isChannelOff } from "./destination.ts";
 import { isBackingOff } from "./failures.ts";
 import { pauseAndNotify, notifyOverBudget } from "./notices.ts";
 import { endRun, type Runner } from "./runs.ts";
-import { DAY } from "./zone.ts";
 
 /**
  * A run that starts this long after its due time is marked as late. While the gateway runs, only a sleeping machine or
@@ -29,7 +29,7 @@ import { DAY } from "./zone.ts";
  */
 const LATE_MS = 30_000;
 /** How long a one-off job that ran late is remembered, in case the clock was wrong. */
-const FINISHED_KEPT_MS = 2 * DAY;
+const FINISHED_KEPT_MS = 2 * DAY_MS;
 
 export interface Timetable {
   /**
@@ -120,7 +120,7 @@ export function openTimetable(assistant: Assistant, sink: WorkSink, runner: Runn
       const hasJumped = previous === undefined || now < previous || now - previous > LATE_MS;
       previous = now;
       if (hasJumped) reviewedAt = undefined;
-      if (reviewedAt !== undefined && now - reviewedAt < DAY) return;
+      if (reviewedAt !== undefined && now - reviewedAt < DAY_MS) return;
       const jobs = [...listJobs(db), ...finishedJobs(db)].filter((job) => needsReplanning(job, now));
       await forEachJob(jobs, (job, calendar) => saveJob(db, replanned(job, calendar, runsOf(db, job.id), now)));
       for (const job of listJobs(db).filter(isStranded)) {

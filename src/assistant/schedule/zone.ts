@@ -1,16 +1,13 @@
 // Converts between instants and wall times. A wall time is what the clocks in a zone show, as milliseconds since 1970
 // if that reading were UTC.
-
-export const MINUTE = 60_000;
-export const HOUR: number = 60 * MINUTE;
-export const DAY: number = 24 * HOUR;
+import { DAY_MS, MINUTE_MS } from "../../lib/durations.ts";
 
 const formats = new Map<string, Intl.DateTimeFormat>();
 
 /** `+01:00`, `-0330` or `+8` in milliseconds. Text with no such ending, such as `Z`, is 0. */
 export function parseOffset(text: string): number {
   const [, sign = "+", hours = 0, minutes = 0] = /([+-])(\d\d?):?(\d\d)?$/.exec(text) ?? [];
-  return (sign === "-" ? -60_000 : 60_000) * (Number(hours) * 60 + Number(minutes));
+  return (sign === "-" ? -MINUTE_MS : MINUTE_MS) * (Number(hours) * 60 + Number(minutes));
 }
 
 /** Throws for an unknown zone. */
@@ -26,7 +23,7 @@ export function wallTime(zone: string, at: number): number {
  */
 export function instantOf(zone: string, wall: number): number {
   const byOffsetAt = (at: number): number => wall - (wallTime(zone, at) - at);
-  const [before, after] = [byOffsetAt(wall - DAY), byOffsetAt(wall + DAY)];
+  const [before, after] = [byOffsetAt(wall - DAY_MS), byOffsetAt(wall + DAY_MS)];
   return wallTime(zone, before) !== wall && wallTime(zone, after) === wall ? after : before;
 }
 

@@ -1,6 +1,7 @@
 // Where files that people send are saved. They are never deleted for their age or size, so a full folder takes no more.
 import { randomUUID } from "node:crypto";
 import { join } from "node:path";
+import { DAY_MS } from "../../lib/durations.ts";
 import { fingerprint } from "../../lib/text/fingerprint.ts";
 import { formatSize } from "../../lib/text/format.ts";
 import { entriesOf, inspect } from "../../sandbox/disk.ts";
@@ -14,7 +15,6 @@ import type { Assistant } from "../assistant.ts";
 /** For each audience. Only received files count, since the owner may keep others in the same folder. */
 const MAX_BYTES = 2 ** 30;
 const RECEIVED_NAME = /^chat-[\da-f]{6}-/;
-const DAY_MS = 24 * 60 * 60_000;
 
 type Parts = Pick<Assistant, "config" | "db">;
 

@@ -1,6 +1,7 @@
 // Discord replays nothing to a new session, so what was written while the bot was away is fetched chat by chat.
 import { type APIChannel, type APIDMChannel, type APIMessage, Routes, SnowflakeUtil } from "discord.js";
 import { ChannelError, FORWARD_GAP_MS, type Input, type Listener } from "../../domain/channel.ts";
+import { DAY_MS, HOUR_MS } from "../../lib/durations.ts";
 import { ExplainedRefusal } from "../faults.ts";
 import { retryUnlessExplained } from "../retry.ts";
 import type { Call } from "./rest.ts";
@@ -11,11 +12,11 @@ const CHAT_CURSOR = "after:";
 /** An id up to which every message and edit has been dealt with, in all chats. */
 const SEEN_CURSOR = "seen";
 /** How far before a chat's cursor to look for messages that were edited while the bot was away. */
-const EDITS_MS = 60 * 60_000;
+const EDITS_MS = HOUR_MS;
 /** Live events can come a little out of order. */
 const OUT_OF_ORDER_MS = 60_000;
 /** How old a direct message may be and still get an answer at the very first start. */
-const FIRST_START_MS = 24 * 60 * 60_000;
+const FIRST_START_MS = DAY_MS;
 
 export type Message = APIMessage & { guild_id?: string };
 

@@ -15,6 +15,7 @@ import {
   type WebSocketOptions,
 } from "discord.js";
 import { ChannelError } from "../../domain/channel.ts";
+import { MINUTE_MS } from "../../lib/durations.ts";
 import { describeError } from "../../lib/errors.ts";
 import type { SocketRoute } from "../../lib/http/socket-relay.ts";
 import type { Logger } from "../../lib/log.ts";
@@ -44,7 +45,7 @@ export async function awaitLogin(call: Call, log: Logger, signal: AbortSignal): 
   const info = await call<APIGatewayBotInfo>("get", Routes.gatewayBot());
   const { remaining, reset_after: resetMs } = info.session_start_limit;
   if (remaining <= 1) {
-    const minutes = Math.ceil(resetMs / 60_000);
+    const minutes = Math.ceil(resetMs / MINUTE_MS);
     throw new ChannelError("limited", `The bot has used its Discord logins for the next ${minutes} min.`, {
       retryAfterMs: resetMs,
     });

@@ -1,5 +1,6 @@
 // The bot's mailbox as the settings describe it, and what its two servers have in common.
 import { ChannelError } from "../../domain/channel.ts";
+import { MINUTE_MS } from "../../lib/durations.ts";
 import { describeError, errorCode } from "../../lib/errors.ts";
 import { parseAddress } from "./definition.ts";
 
@@ -29,7 +30,7 @@ export interface EmailSettings {
 
 /** Providers lock an account after too many failed logins. So after a few, each further one waits this long. */
 const QUICK_LOGINS = 5;
-const LOGIN_PAUSE_MS = 5 * 60_000;
+const LOGIN_PAUSE_MS = 5 * MINUTE_MS;
 
 export const LOGIN_HINT = "Most providers want an app password here, and not the account's own";
 

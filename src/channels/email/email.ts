@@ -1,6 +1,7 @@
 // The email channel: writing mail, and the check of an account. `listen.ts` receives.
 import MailComposer from "nodemailer/lib/mail-composer";
 import type { Address, Channel, ChannelLimits, OutgoingFile, Part } from "../../domain/channel.ts";
+import { HOUR_MS } from "../../lib/durations.ts";
 import type { Logger } from "../../lib/log.ts";
 import type { BotCheck } from "../definition.ts";
 import { splitReply } from "../markdown/split.ts";
@@ -19,7 +20,7 @@ const LIMITS = {
   textLength: MAX_TEXT,
   nonceMs: 0,
   reconnectMs: 60_000,
-  answerMs: 60 * 60_000,
+  answerMs: HOUR_MS,
   downloadBytes: 25 * 2 ** 20,
   // Encoded, that is the 25 MB which most providers take.
   uploadBytes: 17 * 2 ** 20,

@@ -3,6 +3,7 @@ import { once } from "node:events";
 import type { FetchMessageObject } from "imapflow";
 import type { Channel, Input, Listener } from "../../domain/channel.ts";
 import { withDeadline } from "../../lib/deadline.ts";
+import { MINUTE_MS } from "../../lib/durations.ts";
 import { describeError } from "../../lib/errors.ts";
 import type { Logger } from "../../lib/log.ts";
 import { connectionLost } from "../faults.ts";
@@ -20,7 +21,7 @@ const MAX_POLL_SECONDS = 60;
 const MAX_FAILURES = 5;
 /** This many equal mails in a row, each within minutes of the last, come from a responder that does not say it is one. */
 const MAX_ECHOES = 5;
-const ECHO_MS = 10 * 60_000;
+const ECHO_MS = 10 * MINUTE_MS;
 
 export function createListen(settings: EmailSettings, log: Logger): Channel["listen"] {
   let failed = { uid: 0, times: 0 };

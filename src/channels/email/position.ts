@@ -1,11 +1,11 @@
 // How far the mailbox has been read. It goes by the numbers that the server gives to mails, and never by what is unread.
 import type { FetchMessageObject } from "imapflow";
 import type { Listener } from "../../domain/channel.ts";
+import { DAY_MS } from "../../lib/durations.ts";
 import { fingerprint } from "../../lib/text/fingerprint.ts";
 import type { EmailSettings } from "./account.ts";
 import type { Mailbox } from "./imap.ts";
 
-const DAY_MS = 24 * 60 * 60_000;
 const MAX_IDS = 50;
 
 /** When the latest mail arrived, by the server's clock. That counts whole seconds, so `ids` names the mails of that second. */

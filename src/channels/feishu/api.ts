@@ -1,5 +1,6 @@
 // Calls Feishu's API, and turns its failures into `ChannelError`s.
 import { ChannelError } from "../../domain/channel.ts";
+import { MINUTE_MS } from "../../lib/durations.ts";
 import { createFetch, type Fetch } from "../../lib/http/fetch.ts";
 import { clip, oneLine } from "../../lib/text/clip.ts";
 import { isRecord, parseIfJson } from "../../lib/text/keys.ts";
@@ -40,7 +41,7 @@ const DOMAINS = {
 const REQUEST_MS = 20_000;
 const UPLOAD_MS = 300_000;
 /** A token is renewed this long before it ends. */
-const RENEW_MS = 5 * 60_000;
+const RENEW_MS = 5 * MINUTE_MS;
 
 const STALE_TOKEN = [99991661, 99991663, 99991668];
 const RATE_LIMITED = [99991400, 230020];

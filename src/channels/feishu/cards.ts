@@ -1,5 +1,6 @@
 // Builds the cards in which replies are shown, streams into them, and replaces their content.
 import type { Button, Part } from "../../domain/channel.ts";
+import { HOUR_MS, MINUTE_MS } from "../../lib/durations.ts";
 import { clip, oneLine } from "../../lib/text/clip.ts";
 import { preparing, unlessRefused } from "../faults.ts";
 import type { Call } from "./api.ts";
@@ -7,7 +8,7 @@ import { withoutTags } from "./markdown.ts";
 
 const ELEMENT = "reply";
 /** Feishu closes a stream after ten minutes, and may then drop its updates without a word. */
-const STREAM_MS = 9 * 60_000;
+const STREAM_MS = 9 * MINUTE_MS;
 const SEQUENCE_START = Date.UTC(2026, 0);
 
 /** As JSON, which is how every route takes it. */
@@ -48,7 +49,7 @@ export function openCards(call: Call): Cards {
   /** Each change of a card needs a higher number than the last, also after a restart. So it follows the clock. */
   function nextSequence(card: string): number {
     const now = performance.now();
-    for (const [id, { usedAt }] of states) if (now - usedAt > 60 * 60_000) states.delete(id);
+    for (const [id, { usedAt }] of states) if (now - usedAt > HOUR_MS) states.delete(id);
     const { sequence: last = 0, streamsUntil = 0 } = states.get(card) ?? {};
     const sequence = Math.max(last + 1, Math.floor((Date.now() - SEQUENCE_START) / 500));
     states.set(card, { sequence, usedAt: now, streamsUntil });

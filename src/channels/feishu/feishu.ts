@@ -1,5 +1,6 @@
 // The Feishu channel: sending, files, and the check of an app. `listen.ts` receives.
 import type { Address, Channel, ChannelLimits, OutgoingFile, Part } from "../../domain/channel.ts";
+import { MINUTE_MS } from "../../lib/durations.ts";
 import type { Logger } from "../../lib/log.ts";
 import type { BotCheck } from "../definition.ts";
 import { downloadFile } from "../download.ts";
@@ -15,7 +16,7 @@ const LIMITS = {
   updateMs: { direct: 600, group: 600 },
   textLength: MAX_TEXT,
   // Feishu promises an hour.
-  nonceMs: 55 * 60_000,
+  nonceMs: 55 * MINUTE_MS,
   reconnectMs: 30_000,
   downloadBytes: 50 * 2 ** 20,
   uploadBytes: 30 * 2 ** 20,

@@ -1,5 +1,6 @@
 // Receives from Slack: messages, edits, the slash command and button presses, and what was missed while the bot was away.
 import type { Channel, Listener } from "../../domain/channel.ts";
+import { DAY_MS } from "../../lib/durations.ts";
 import { describeError } from "../../lib/errors.ts";
 import type { Logger } from "../../lib/log.ts";
 import { escapeMarkup } from "../../lib/text/escape.ts";
@@ -30,7 +31,7 @@ import {
 import { type Envelope, openSocket } from "./socket.ts";
 
 /** How old a direct message may be and still get an answer at the very first start. */
-const FIRST_START_MS = 24 * 60 * 60_000;
+const FIRST_START_MS = DAY_MS;
 
 interface MessageEvent extends Message {
   type: string;

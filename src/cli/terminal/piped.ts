@@ -1,11 +1,12 @@
 // Reads the text that is piped into `nanobot agent`.
 import { fstatSync } from "node:fs";
+import { MINUTE_MS } from "../../lib/durations.ts";
 import { describeError, UsageError } from "../../lib/errors.ts";
 import { decodeText } from "../../lib/text/decode.ts";
 
 const MAX_BYTES = 2 * 2 ** 20;
 /** A shell's `|` is a pipe, whose writer may be slow. A socket is what a parent program left open, often unawares. */
-const FIRST_BYTE_MS = { pipe: 5 * 60_000, socket: 1000 };
+const FIRST_BYTE_MS = { pipe: 5 * MINUTE_MS, socket: 1000 };
 const EXPLAIN_MS = 3000;
 
 /** The text on stdin. When it is `optional`, a stdin that stays silent is given up on, and `tell` says so. */

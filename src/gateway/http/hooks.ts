@@ -5,6 +5,7 @@ import { notifyDaily, ownersChat, quoted } from "../../assistant/schedule/notice
 import { callerNamed, readCallers } from "../../config/callers.ts";
 import type { Hook, Payload } from "../../domain/callers.ts";
 import { hashOfKey } from "../../lib/credentials.ts";
+import { MINUTE_MS } from "../../lib/durations.ts";
 import { clip } from "../../lib/text/clip.ts";
 import { decodeText, NotTextError } from "../../lib/text/decode.ts";
 import { bearerOf, defineRoute, HttpError, type Call, type Guard, type Route } from "./route.ts";
@@ -13,7 +14,6 @@ const MAX_BODY_BYTES = 2 ** 20;
 /** For each hook. */
 const MAX_PER_MINUTE = 60;
 const MAX_WAITING = 100;
-const MINUTE_MS = 60_000;
 
 /** The headers in which senders name a request, so that a repeat can be told from a new one. */
 const ID_HEADERS = ["idempotency-key", "x-github-delivery", "x-gitea-delivery", "webhook-id"];

@@ -1,5 +1,6 @@
 // Formats times in the user's time zone.
 // Loading the config sets the process's zone, so local time is the user's. Intl would cost 25 ms and 8 MB.
+import { MINUTE_MS } from "../durations.ts";
 
 export const MONTHS: string[] =
   "january february march april may june july august september october november december".split(" ");
@@ -12,7 +13,7 @@ export function indexOfName(names: string[], word: string): number {
 
 /** `2027-01-02 09:30` */
 export function localTime(at: number): string {
-  const shifted = new Date(at - new Date(at).getTimezoneOffset() * 60_000);
+  const shifted = new Date(at - new Date(at).getTimezoneOffset() * MINUTE_MS);
   return shifted.toISOString().slice(0, 16).replace("T", " ");
 }
 

@@ -1,6 +1,7 @@
 // The gateway's daily snapshot of the database.
 import { statfsSync } from "node:fs";
 import type { Config } from "../../config/config.ts";
+import { DAY_MS } from "../../lib/durations.ts";
 import { OperationError } from "../../lib/errors.ts";
 import { formatSize } from "../../lib/text/format.ts";
 import type { Database } from "../../store/database.ts";
@@ -14,7 +15,6 @@ import {
 } from "../../store/snapshots.ts";
 import { checkForDamage, copyTo, sizeOf } from "../../store/whole-file.ts";
 
-const DAY_MS = 24 * 60 * 60_000;
 /** A snapshot must leave this much of the disk free for the bot's own work. */
 const RESERVE_BYTES = 64 * 2 ** 20;
 

@@ -3,6 +3,7 @@ import "@abraham/reflection";
 import { randomBytes, webcrypto } from "node:crypto";
 import { isIP } from "node:net";
 import * as x509 from "@peculiar/x509";
+import { DAY_MS } from "../../lib/durations.ts";
 
 /** Both in PEM. */
 export interface KeyPair {
@@ -11,7 +12,6 @@ export interface KeyPair {
 }
 
 const ALGORITHM = { name: "ECDSA", namedCurve: "P-256", hash: "SHA-256" };
-const DAY_MS = 24 * 60 * 60_000;
 const NAME = "CN=nanobot sandbox";
 
 export async function createAuthority(): Promise<KeyPair> {

@@ -1,5 +1,6 @@
 // Scores earlier messages for a query. It is BM25, in which a message also counts as having a share of its neighbours'
 // words: an answer often has none of the words of its question.
+import { DAY_MS, HOUR_MS } from "../../lib/durations.ts";
 import type { Period } from "../../lib/text/periods.ts";
 import type { Database } from "../../store/database.ts";
 import { countSaid, messagesDuring, messagesWithTerm, withNeighbours } from "../../store/said.ts";
@@ -16,9 +17,9 @@ const SHARE_OF_QUESTION = 0.8;
 const NAMED_SPEAKER = 1.5;
 const NAMED_TIME = 2;
 /** People tell of an event in the days after it, so those days count for half as much as the named time. */
-const AFTERMATH_MS = 7 * 86_400_000;
+const AFTERMATH_MS = 7 * DAY_MS;
 /** Messages that are further apart than this are not about the same thing. */
-const PAUSE_MS = 6 * 3_600_000;
+const PAUSE_MS = 6 * HOUR_MS;
 /** Meaning counts `from` so many standard deviations on, and each further one adds this `weight` of a rare word. */
 const MEANING = { from: 1, weight: 0.2 };
 /** How many messages, the best by their own words, are scored together with their neighbours. */

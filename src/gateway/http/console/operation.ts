@@ -2,6 +2,7 @@
 // checks its input and calls manage/. The browser's code imports the operations' types, and so cannot drift from them.
 import { randomUUID } from "node:crypto";
 import * as z from "zod";
+import { MINUTE_MS } from "../../../lib/durations.ts";
 import { ConflictError } from "../../../lib/errors.ts";
 import { THIS_BUILD } from "../../../manage/control/protocol.ts";
 import type { Login } from "../../../manage/logins.ts";
@@ -54,7 +55,7 @@ export function routesOf(operations: Record<string, Operation>): Route[] {
 }
 
 const MAX_PLANS = 8;
-const PLAN_MS = 30 * 60_000;
+const PLAN_MS = 30 * MINUTE_MS;
 
 /** Holds plans while the owner decides. A plan may carry files, so the browser gets only its id and a preview. */
 export interface Plans<Plan> {

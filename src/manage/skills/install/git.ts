@@ -5,6 +5,7 @@ import { mkdtempSync } from "node:fs";
 import { join } from "node:path";
 import { buffer, text } from "node:stream/consumers";
 import type { InstallSource } from "../../../domain/versions.ts";
+import { MINUTE_MS } from "../../../lib/durations.ts";
 import { describeError, errorCode, isMissing } from "../../../lib/errors.ts";
 import { addressForCurl, describeProxy, proxyFor } from "../../../lib/http/proxy.ts";
 import { clip, oneLine } from "../../../lib/text/clip.ts";
@@ -161,7 +162,7 @@ async function withFetchLimits<T>(
   fetch: (signal: AbortSignal) => Promise<T>,
 ): Promise<T> {
   const limits = new AbortController();
-  const deadline = Date.now() + DEADLINE_MINUTES * 60_000;
+  const deadline = Date.now() + DEADLINE_MINUTES * MINUTE_MS;
   const watch = setInterval(() => {
     const packs = entriesOf(join(repository, "objects/pack"));
     const size = packs.reduce((sum, [path]) => sum + (inspect(path)?.size ?? 0), 0);

@@ -3,6 +3,7 @@ import { dirname } from "node:path";
 import { callsOf, isAnswer, textOf, type ToolCall } from "../../../domain/messages.ts";
 import type { Occasion } from "../../../domain/proposal.ts";
 import type { Skill } from "../../../domain/skill.ts";
+import { HOUR_MS } from "../../../lib/durations.ts";
 import { isRecord } from "../../../lib/text/keys.ts";
 import { terms } from "../../../lib/text/terms.ts";
 import type { Database } from "../../../store/database.ts";
@@ -16,7 +17,7 @@ const MIN_STEPS = 2;
 /** The share of their words that two turns' calls must have in common, to be the same procedure. */
 const MIN_OVERLAP = 0.5;
 /** Within one conversation, a repeat that comes sooner is the same piece of work going on. */
-const SAME_WORK_MS = 60 * 60_000;
+const SAME_WORK_MS = HOUR_MS;
 const MAX_COMPARED_CHARS = 2000;
 
 export interface Moment {

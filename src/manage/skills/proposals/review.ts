@@ -4,6 +4,7 @@ import type { Config } from "../../../config/config.ts";
 import { isWithin } from "../../../config/paths.ts";
 import type { Proposal } from "../../../domain/proposal.ts";
 import type { Skill } from "../../../domain/skill.ts";
+import { DAY_MS } from "../../../lib/durations.ts";
 import { describeError, OperationError } from "../../../lib/errors.ts";
 import { clip, oneLine } from "../../../lib/text/clip.ts";
 import { startOfDay } from "../../../lib/text/time.ts";
@@ -27,7 +28,6 @@ import { findMoments, type Moment } from "./moments.ts";
 import { getProposal } from "./proposals.ts";
 import { prove } from "./prove.ts";
 
-const DAY_MS = 86_400_000;
 /** A turn is looked at for this long, so that one which follows today's proposal can still lead to tomorrow's. */
 const FRESH_MS = 2 * DAY_MS;
 const KEPT_MS = 90 * DAY_MS;

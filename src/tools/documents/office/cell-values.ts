@@ -1,7 +1,7 @@
 // A number in a spreadsheet as its format shows it, but with dates as ISO dates and with no digit lost to rounding.
 import { format, getFormatInfo, isValidFormat, tokenize, TOKEN_DURATION } from "numfmt";
+import { DAY_MS, HOUR_MS } from "../../../lib/durations.ts";
 
-const DAY_MS = 86_400_000;
 /** Workbooks count days from 1900, or from 1904 if they come from an old Mac. This many lie between the two. */
 const DAYS_TO_1904 = 1462;
 /** The day after 9999-12-31. */
@@ -68,8 +68,8 @@ function withoutLoss(value: number, exact: string, { pattern, isScaledDown }: Nu
 /** Days as hours, minutes and seconds, with as many hours as there are. */
 function clock(days: number): string {
   const milliseconds = Math.round(Math.abs(days) * DAY_MS);
-  const hours = String(Math.floor(milliseconds / 3_600_000)).padStart(2, "0");
-  const rest = new Date(milliseconds % 3_600_000).toISOString().slice(13, -1).replace(".000", "");
+  const hours = String(Math.floor(milliseconds / HOUR_MS)).padStart(2, "0");
+  const rest = new Date(milliseconds % HOUR_MS).toISOString().slice(13, -1).replace(".000", "");
   return `${days < 0 ? "-" : ""}${hours}${rest}`;
 }
 
