@@ -87,8 +87,10 @@ async function ask(way: string, text: string, index: number): Promise<{ session:
     if (code !== 0) console.error(stderr);
     return { session, answer: stdout };
   }
-  const session = `telegram:${telegram.config.allowFrom[0]}:topic:${index + 1}`;
-  const chat = telegram.direct().topic(index + 1);
+  // Topic 1 is the chat itself.
+  const topic = index + 2;
+  const session = `telegram:${telegram.config.allowFrom[0]}:topic:${topic}`;
+  const chat = telegram.direct().topic(topic);
   const ended = new RegExp(`"conversation":"${session}","work":"message"`);
   chat.send(text);
   await gateway!.until(() => ended.test(gateway!.stderr), 3_600_000);
