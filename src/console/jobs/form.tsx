@@ -5,9 +5,9 @@ import type { Job } from "../../store/jobs.ts";
 import { call, type Input } from "../api.ts";
 import { dayAndTime } from "../format.ts";
 import { useAction, useQuery } from "../hooks.ts";
-import { Button, Failure, Form, Note, SelectField, TextField } from "../ui/basics.tsx";
+import { Form, Note, SelectField, TextField } from "../ui/basics.tsx";
 import { Code, Disclosure } from "../ui/code.tsx";
-import { confirm, Dialog } from "../ui/dialog.tsx";
+import { confirm, Dialog, FormButtons } from "../ui/dialog.tsx";
 import { readWhen, timingOf, WAYS } from "./timing.ts";
 
 const HOURLY = 24;
@@ -117,13 +117,7 @@ export function JobForm({ editing, onClose, onSaved }: JobFormProps): VNode {
             hint="A command. The job acts only when its output has changed"
           />
         </Disclosure>
-        <Failure error={saving.error} />
-        <div class="row end">
-          <Button onClick={onClose}>Cancel</Button>
-          <Button kind="primary" isBusy={saving.isBusy}>
-            {job ? "Save" : "Add the job"}
-          </Button>
-        </div>
+        <FormButtons verb={job ? "Save" : "Add the job"} action={saving} onCancel={onClose} />
       </Form>
     </Dialog>
   );

@@ -4,7 +4,7 @@ import { useState } from "preact/hooks";
 import { call, type Output } from "../api.ts";
 import { useAction, useQuery } from "../hooks.ts";
 import { Badge, Button, Card, Checkbox, Failure, Form, Loaded, Note, TextField } from "../ui/basics.tsx";
-import { confirm, Dialog, toast } from "../ui/dialog.tsx";
+import { confirm, Dialog, FormButtons, toast } from "../ui/dialog.tsx";
 
 type Saved = Output<"keys/list">["saved"][number];
 
@@ -145,13 +145,7 @@ function GiveKey({ skill, variable, suggestedHosts, onClose, onSaved }: GiveKeyP
         <Checkbox isOn={raw} onChange={setRaw}>
           Commands need the real value, as for a database password. They can then send it anywhere
         </Checkbox>
-        <Failure error={saving.error} />
-        <div class="row end">
-          <Button onClick={onClose}>Cancel</Button>
-          <Button kind="primary" isBusy={saving.isBusy}>
-            Save
-          </Button>
-        </div>
+        <FormButtons verb="Save" action={saving} onCancel={onClose} />
       </Form>
     </Dialog>
   );

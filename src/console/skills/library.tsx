@@ -9,8 +9,8 @@ import { capitalised, compact } from "../format.ts";
 import { useAction, useQuery } from "../hooks.ts";
 import { randomId } from "../random-id.ts";
 import { go, href } from "../router.ts";
-import { Button, Empty, Failure, Form, Loaded, Note, SearchBox, Select, TextField } from "../ui/basics.tsx";
-import { Dialog } from "../ui/dialog.tsx";
+import { Button, Empty, Form, Loaded, Note, SearchBox, Select, TextField } from "../ui/basics.tsx";
+import { Dialog, FormButtons } from "../ui/dialog.tsx";
 import { ListRow, Split } from "../ui/layout.tsx";
 import { LongList } from "../ui/long-list.tsx";
 import { OneSkill } from "./skill.tsx";
@@ -208,13 +208,7 @@ function NewSkill({ onClose, onCreated }: { onClose(): void; onCreated(): void }
           onChange={setDescription}
           hint="What it does, and when to use it. The model chooses a skill by this alone"
         />
-        <Failure error={creating.error} />
-        <div class="row end">
-          <Button onClick={onClose}>Cancel</Button>
-          <Button kind="primary" isBusy={creating.isBusy}>
-            Create
-          </Button>
-        </div>
+        <FormButtons verb="Create" action={creating} onCancel={onClose} />
       </Form>
     </Dialog>
   );

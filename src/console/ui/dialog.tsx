@@ -1,8 +1,9 @@
 // What is shown above a screen: dialogs, questions that wait for a yes, and short confirmations.
 import type { ComponentChildren, VNode } from "preact";
 import { useId, useLayoutEffect, useRef } from "preact/hooks";
+import type { Action } from "../hooks.ts";
 import { sharedValue } from "../shared-value.ts";
-import { Button } from "./basics.tsx";
+import { Button, Failure } from "./basics.tsx";
 
 /** The browser keeps the keyboard's focus inside it, closes it on Escape, and gives the focus back. */
 export function Dialog({
@@ -34,6 +35,21 @@ export function Dialog({
         {children}
       </div>
     </dialog>
+  );
+}
+
+/** The end of a form in a dialog. `action` is what submitting it runs. */
+export function FormButtons({ verb, action, onCancel }: { verb: string; action: Action; onCancel(): void }): VNode {
+  return (
+    <>
+      <Failure error={action.error} />
+      <div class="row end">
+        <Button onClick={onCancel}>Cancel</Button>
+        <Button kind="primary" isBusy={action.isBusy}>
+          {verb}
+        </Button>
+      </div>
+    </>
   );
 }
 
