@@ -12,9 +12,13 @@ const ABSENT = /No such file or directory|ENOENT/;
 const REACHES_OUT = /(^|[\s"'=])(~|\$HOME|\/|\.\.)/;
 const NEEDS_ROOT = /\bsudo\b|are you root|superuser|no new privileges|\/var\/lib\/(apt|dpkg)/i;
 const NO_ROUTE =
-  /Network is unreachable|ENETUNREACH|name resolution|resolve host|EAI_AGAIN|ENOTFOUND|getaddrinfo|Name or service not known|no such host|UnknownHost|connect(ion)?:? .*(EACCES|Permission denied|not permitted)|(Couldn't|Failed to) connect to|Connection refused|ECONNREFUSED|socket.*Permission denied/is;
+  /Network is unreachable|ENETUNREACH|name resolution|resolve host|EAI_AGAIN|\bENOTFOUND|getaddrinfo|Name or service not known|no such host|UnknownHost|connect(ion)?:? .*(EACCES|Permission denied|not permitted)|(Couldn't|Failed to) connect to|Connection refused|ECONNREFUSED|socket.*Permission denied/is;
 const KEY_REJECTED =
   /\b40[13]\b|unauthori[sz]ed|authenticat|invalid.{0,20}(key|token|signature)|access denied|credentials/i;
+/** The shell's exit code for a file that it may not run. */
+const CANNOT_RUN = 126;
+const LISTS_PROCESSES = /(^|[;&|(\n])\s*(ps|top|pgrep|lsof|ss|netstat)(\s|$)/;
+const OWN_PROCESSES = /nanobot-r(unner|elay)/;
 const NEEDS_TERMINAL = /not a (tty|terminal)|\/dev\/tty|EOFError|requires? (a|an interactive) (tty|terminal)/i;
 
 /** Without the colours and the carriage returns that a program prints to a terminal. */
@@ -27,7 +31,8 @@ export function hintsFor(result: CommandResult): string[] {
   const tail = output.slice(-2000);
   const hasFailed = isFailure(end);
   const hints = [
-    plan.confined && fileHint(result, tail),
+    runHint(result, tail) ?? (plan.confined && fileHint(result, tail)),
+    processHint(result),
     // The proxy's own remark is more exact.
     plan.confined && remarks.length === 0 && networkHint(result, tail, hasFailed),
     remarks.length === 0 && keyHint(result, tail, hasFailed),
@@ -36,6 +41,18 @@ export function hintsFor(result: CommandResult): string[] {
       "To answer its questions, run it with background and tty, and use process.",
   ];
   return [...remarks, ...hints.filter((hint) => typeof hint === "string")];
+}
+
+function runHint({ end }: CommandResult, tail: string): string | undefined {
+  if (end?.kind !== "exit" || end.code !== CANNOT_RUN || !/Permission denied/.test(tail)) return undefined;
+  return "That file cannot be run by its name. Put its interpreter before it, such as bash or python3.";
+}
+
+/** A list of processes or ports looks complete, though it is not. */
+function processHint({ command, output, plan }: CommandResult): string | undefined {
+  if (plan.confined?.confiner.name !== "bubblewrap" || plan.policy.audience !== "private") return undefined;
+  if (!LISTS_PROCESSES.test(command.text) && !OWN_PROCESSES.test(output)) return undefined;
+  return "The sandbox shows only its own processes and ports. For the machine's, use request_access with command.";
 }
 
 function fileHint({ command, plan: { policy, confined } }: CommandResult, tail: string): string | undefined {

@@ -3,10 +3,11 @@ import { existsSync } from "node:fs";
 import { basename } from "node:path";
 import * as z from "zod";
 import type { Config } from "../config/config.ts";
-import { expandPath, realPath } from "../config/paths.ts";
+import { expandPath, isWithin, realPath } from "../config/paths.ts";
 import type { Secrets } from "../config/secrets.ts";
 import { HOST_PATTERN_FORM, parseHostPattern } from "../lib/http/host-pattern.ts";
 import { isLoopback } from "../lib/http/proxy.ts";
+import { shellWord } from "../lib/text/shell-word.ts";
 import type { AccessRequest } from "../sandbox/access.ts";
 import { isWithinAny } from "../sandbox/disk.ts";
 import { grantsOfCommand } from "../sandbox/grants.ts";
@@ -61,10 +62,14 @@ export function requestAccessTool(config: Config, secrets: Secrets, shell: Shell
       }
       if (path) {
         const real = pathToGrant(policy, path, write);
-        if (permits(policy, real, write ? "write" : "read")) return `You may already use ${real}.`;
+        const { home } = config.paths;
+        const viaHome = isWithin(real, home)
+          ? `\nFor a script that looks for it under ~, put HOME=${shellWord(home)} before the command.`
+          : "";
+        if (permits(policy, real, write ? "write" : "read")) return `You may already use ${real}.${viaHome}`;
         await ask({ kind: "path", path: real, write });
         (write ? policy.writable : policy.readable).push(real);
-        return `Allowed. Use it by its full path: ${real}`;
+        return `Allowed. Use it by its full path: ${real}${viaHome}`;
       }
       await ask(secret ? secretRequest(config, secrets, context, secret, host) : hostRequest(config, host ?? ""));
       return "Allowed. Run the command again.";

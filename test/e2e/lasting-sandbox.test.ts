@@ -41,6 +41,17 @@ describe.skipIf(!available.bubblewrap)("in a chat", () => {
     expect([status("moon"), status("sun")]).toEqual(["invalid", "ready"]);
   });
 
+  test("the last words of a command from an earlier turn answer the input that ended it", async () => {
+    const { model, chat, gateway } = await telegramWorld();
+    await gateway();
+    model.reply(exec('read name; echo "Bye $name"', { background: true }), "Who?");
+    chat.send("Go.");
+    await chat.sees("Who?");
+    model.reply(call("process", { action: "write", text: "Anna" }), result);
+    chat.send("Anna");
+    expect((await chat.sees("It has ended")).text).toContain("Bye Anna");
+  });
+
   test("process writes to, reads and stops a command, and /stop and /new end the rest", async () => {
     const { model, chat, gateway } = await telegramWorld();
     const { command, count } = sleeper();
@@ -102,6 +113,7 @@ describe.skipIf(!available.bubblewrap)("in a chat", () => {
     await chat.sees(/May I read this\?.*Documents.*To help/s);
     chat.press("Once");
     await chat.sees(/my notes.*Read-only/s);
+    expect(model.requests.at(-1).text).toContain(`put HOME=${home.dir} before the command`);
     await expect.poll(count, PATIENTLY).toBe(0);
     model.reply(exec(`cat ${notes}`), result);
     chat.send("Again.");
