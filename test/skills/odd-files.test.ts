@@ -25,10 +25,11 @@ test.each(["\n", " \n", "#\n", "a: [\n"])("frontmatter with a megabyte of %j is 
   expect(parseSkill(text, "tide")).toMatchObject({ alias: "tide", description: "Tides" });
 });
 
-test("install and the doctor name a shell script with CRLF, and their fix works", async () => {
+test("install mends a script with a #! line, and with the doctor names a fix for any other with CRLF", async () => {
   const { home } = await terminalWorld();
   home.write("tides/SKILL.md", "---\r\ndescription: Tide times for a beach. Use when asked about tides.\r\n---\r\nGo.");
-  home.write("tides/scripts/it's.sh", "\ufeff#!/bin/sh\r\necho high\r\n", 0o755);
+  home.write("tides/scripts/it's.sh", "\ufeffecho high\r\n", 0o755);
+  home.write("tides/scripts/low", "\ufeff#!/bin/sh\r\necho low\r\n", 0o644);
   home.write("tides/scripts/plain.py", "print(1)\r\n");
   const { stdout: installed } = await home.run(["skills", "install", home.path("tides"), "--yes"]);
   expect(installed).toContain("scripts/it's.sh has Windows line ends (CRLF)");
@@ -36,7 +37,10 @@ test("install and the doctor name a shell script with CRLF, and their fix works"
   expect([doctor.code, doctor.stdout]).toEqual([1, expect.stringContaining("it's.sh has Windows line ends")]);
   expect(installed + doctor.stdout).not.toContain("plain.py has");
 
+  expect(execFileSync(`${home.workspace}/skills/tides/scripts/low`).toString()).toBe("low\n");
+  expect(home.read(`${home.workspace}/skills/tides/scripts/plain.py`)).toBe("print(1)\r\n");
+
   execFileSync("sh", ["-c", /run: (perl .*)/.exec(installed)![1]]);
-  expect(execFileSync(`${home.workspace}/skills/tides/scripts/it's.sh`).toString()).toBe("high\n");
+  expect(execFileSync("sh", [`${home.workspace}/skills/tides/scripts/it's.sh`]).toString()).toBe("high\n");
   expect((await home.run(["skills", "doctor", "tides"])).code).toBe(0);
 });

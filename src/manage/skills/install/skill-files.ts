@@ -122,8 +122,23 @@ export async function readOfferedSkill(
 
   const wanted = [...origins];
   const read = await tree.read(wanted.map(([, [origin]]) => origin));
-  wanted.forEach(([path, [, mode]], at) => contents.set(path, { mode, bytes: read[at] ?? new Uint8Array() }));
+  wanted.forEach(([path, [, mode]], at) => contents.set(path, runnable(read[at] ?? new Uint8Array(), mode)));
   return contents;
+}
+
+/**
+ * Makes a script that has a `#!` line start by its name, as its skill will call it. Many are published without the mode
+ * for that, or with the byte order mark and line ends of Windows.
+ */
+function runnable(bytes: Uint8Array, mode: number): FileOrLink {
+  const start = /^(\xef\xbb\xbf)?#! ?\/[^\r\n]*(\r\n)?/.exec(Buffer.from(bytes.subarray(0, 256)).toString("latin1"));
+  if (!start) return { mode, bytes };
+  const [, bom = "", hasCrlf] = start;
+  const script = Buffer.from(bytes.subarray(bom.length));
+  return {
+    mode: mode | ((mode & 0o444) >> 2),
+    bytes: hasCrlf ? Buffer.from(script.toString("latin1").replaceAll("\r\n", "\n"), "latin1") : script,
+  };
 }
 
 /** A hash for each path, of its content and of whether it can be run. */

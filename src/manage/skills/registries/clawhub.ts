@@ -152,13 +152,9 @@ async function filesIn(answer: Download, context: FetchContext): Promise<Pick<Fe
   return { tree: await fetchGitHub(repo, commit, context), within: innerPath(path).replace(/(^|\/)skill\.md$/i, "") };
 }
 
-/** ClawHub adds a file of its own to each ZIP, and keeps no modes, so a script is known by its `#!` line. */
+/** ClawHub adds a file of its own to each ZIP. */
 async function zipTree(bytes: Buffer): Promise<SourceTree> {
   const tree = await (await import("../install/archive.ts")).archiveTree(bytes);
   tree.entries.delete("_meta.json");
-  for (const [path, entry] of tree.entries) {
-    const [content = []] = await tree.read([path]);
-    if ("mode" in entry && String.fromCharCode(...content.slice(0, 2)) === "#!") entry.mode = 0o755;
-  }
   return tree;
 }
