@@ -135,6 +135,7 @@ await build({ ...common, entryPoints: ["src/sandbox/inside/node-preload.ts"], ou
 for (const [source, target] of [
   ["usercustomize.py", "python/usercustomize.py"],
   ...["ssh", "scp", "sftp"].map((name) => ["ssh.sh", `bin/${name}`]),
+  ...["python", "pip"].map((name) => ["unversioned.sh", `unversioned/${name}/${name}`]),
 ]) {
   cpSync(join("src/sandbox/inside", source), join(inside, target));
 }

@@ -11,6 +11,7 @@ import { systemProgram } from "./confine/system.ts";
 import { toolchainEnv } from "./confine/toolchains.ts";
 import { inspect, readSmallFile } from "./disk.ts";
 import { writeBytes } from "./files.ts";
+import { RELAY_PORT, relayAddress } from "./network/relay.ts";
 import { BUNDLE_VARIABLES, EXTRA_VARIABLES, type Trust } from "./network/trust.ts";
 import type { Policy } from "./policy.ts";
 
@@ -25,7 +26,7 @@ const ORDINARY = new RegExp(
 );
 /** Where the user gets packages from. These are passed on unless they hold a login. */
 const MIRRORS =
-  /^(npm_config_registry|PIP_((EXTRA_)?INDEX_URL|TRUSTED_HOST)|UV_((EXTRA_)?INDEX_URL|DEFAULT_INDEX)|GOPROXY|HF_ENDPOINT)$/i;
+  /^(p?npm_config_registry|YARN_NPM_REGISTRY_SERVER|PIP_((EXTRA_)?INDEX_URL|TRUSTED_HOST)|UV_((EXTRA_)?INDEX_URL|DEFAULT_INDEX)|GOPROXY|HF_ENDPOINT)$/i;
 
 /** Nothing may wait for a person at a terminal. */
 const UNATTENDED = {
@@ -40,7 +41,18 @@ const UNATTENDED = {
 };
 
 /** Where package managers put programs, within HOME. */
-const INSTALLED_PROGRAMS = [".local/bin", "go/bin", ".cargo/bin", ".bun/bin", ".deno/bin"];
+const PNPM_HOME = ".local/share/pnpm";
+const INSTALLED_PROGRAMS = [
+  ".local/bin",
+  "go/bin",
+  ".cargo/bin",
+  ".bun/bin",
+  ".deno/bin",
+  PNPM_HOME,
+  `${PNPM_HOME}/bin`,
+];
+/** Skills use these names, which Debian and macOS have only with a 3 at the end. */
+const UNVERSIONED = ["python", "pip"];
 
 /** For a command with no sandbox. Nothing that the agent has installed is on its PATH. */
 export function unconfinedEnvironment(config: Config, policy: Policy): Environment {
@@ -53,10 +65,12 @@ export function unconfinedEnvironment(config: Config, policy: Policy): Environme
 
 /** The PATH of a command in a sandbox. What the agent has installed comes before the user's own programs. */
 export function sandboxPath(config: Config, policy: Policy): string {
-  return searchPath(
+  const path = searchPath(
     config,
     INSTALLED_PROGRAMS.map((folder) => join(policy.home, folder)),
   );
+  const lacking = UNVERSIONED.filter((name) => !findProgram(name, path) && findProgram(`${name}3`, path));
+  return [path, ...lacking.map((name) => join(HELPERS, "unversioned", name))].join(delimiter);
 }
 
 /** For a command in a sandbox: installs go to its HOME, where later commands find them. */
@@ -73,6 +87,7 @@ export function sandboxEnvironment(config: Config, policy: Policy): Environment 
     HOME: policy.home,
     npm_config_prefix: join(policy.home, ".local"),
     npm_config_yes: "true",
+    PNPM_HOME: join(policy.home, PNPM_HOME),
     NODE_PATH: [...new Set([ownPackages, ...globalPackages.filter((folder) => existsSync(folder))])].join(delimiter),
     // The system's Python cannot be written here, so there is nothing to break.
     PIP_BREAK_SYSTEM_PACKAGES: "1",
@@ -97,6 +112,10 @@ export function withHelpers(env: Environment, proxyAddress: string | undefined):
     ...Object.fromEntries(Object.entries(helped).filter(([name]) => !/^no_proxy$/i.test(name))),
     ...Object.fromEntries(names.map((name) => [name, `http://${proxyAddress}`])),
     NANOBOT_PROXY: `${host}:${port}`,
+    // agent-browser starts its browser anew when the proxy changes, so it gets the address that is no one command's.
+    AGENT_BROWSER_PROXY: `http://${Number(port) === RELAY_PORT ? relayAddress(0) : proxyAddress}`,
+    // Chromium skips a proxy for localhost, and would then miss the machine's servers that the owner has listed.
+    AGENT_BROWSER_PROXY_BYPASS: "<-loopback>",
   };
 }
 
@@ -157,8 +176,11 @@ function mirrors({ paths, env }: Config): Environment {
       files.map((file) => readSmallFile(join(paths.home, file))).join("\n"),
     )?.[1];
   const pipFiles = [".config/pip/pip.conf", ".pip/pip.conf", "Library/Application Support/pip/pip.conf"];
+  const registry = env.npm_config_registry ?? env.NPM_CONFIG_REGISTRY ?? setting("registry", ".npmrc");
   const all = {
-    npm_config_registry: env.NPM_CONFIG_REGISTRY ?? setting("registry", ".npmrc"),
+    npm_config_registry: registry,
+    // pnpm reads ~/.npmrc, but not npm's variables.
+    pnpm_config_registry: registry,
     PIP_INDEX_URL: setting("index-url", ...pipFiles),
     PIP_TRUSTED_HOST: setting("trusted-host", ...pipFiles),
     ...env,

@@ -15,7 +15,7 @@ export class AccessDenied extends Error {}
 
 /** The real path behind one that the model gave, if the policy allows that access to it. */
 export function resolvePath(policy: Policy, given: string, access: Access): string {
-  let path = asCommandsSeeIt(policy, expandPath(given, policy.cwd));
+  let path = inCommandsHome(policy, given) ?? inCommandsTmp(policy, expandPath(given, policy.cwd));
   try {
     path = realPath(path);
   } catch (error) {
@@ -35,8 +35,20 @@ export function resolvePath(policy: Policy, given: string, access: Access): stri
   throw new AccessDenied(`Access denied: ${given} is outside the folders that you may ${access}. ${fix}`);
 }
 
+/**
+ * Commands have a HOME of their own, where skills keep their data. `~/…` means that one if the file, or else its
+ * folder, is there and not in the user's. Anything else is the user's, so that what they ask to have saved is not hidden.
+ */
+function inCommandsHome(policy: Policy, given: string): string | undefined {
+  if (!given.startsWith("~/") || policy.audience !== "private") return undefined;
+  const [users, theirs] = [expandPath(given), join(policy.home, given.slice(1))];
+  if (!isWithin(theirs, policy.home) || fs.existsSync(users)) return undefined;
+  const hasOnlyTheirFolder = fs.existsSync(dirname(theirs)) && !fs.existsSync(dirname(users));
+  return fs.existsSync(theirs) || hasOnlyTheirFolder ? theirs : undefined;
+}
+
 /** Commands have a private /tmp. A path under /tmp is mapped to that one, unless it exists only in the machine's. */
-function asCommandsSeeIt(policy: Policy, path: string): string {
+function inCommandsTmp(policy: Policy, path: string): string {
   const [, top, first] = path.split(sep);
   if (top !== "tmp" || !first || permits(policy, path, "read")) return path;
   const theirs = join(policy.tmp, path.slice("/tmp".length));

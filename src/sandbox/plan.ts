@@ -93,8 +93,10 @@ export function createPlanner(config: Config, secrets: Secrets): Planner {
     const base = surroundings?.env ?? unconfinedEnvironment(config, policy);
     const certificates = (confiner ?? authority) && certificateEnvironment(trust, policy, authority?.cert);
     const variables = { ...base, ...(tty && { TERM: "xterm" }), ...granted, ...certificates };
+    const confined = confiner &&
+      surroundings && { confiner, view: fileSystemViewOf(forCommands(policy, loaded), surroundings.machine) };
     // These three tie a command to its sandbox, so no grant changes them.
-    Object.assign(variables, { PATH: base.PATH, HOME: base.HOME, TMPDIR: base.TMPDIR });
+    Object.assign(variables, { PATH: base.PATH, HOME: base.HOME, TMPDIR: tempFolderName(policy, confined) });
 
     const agentFolders = agentFoldersOf(config, policy);
     const argv = [findProgram("bash", "/bin:/usr/bin") ?? "/bin/sh", "-c", text];
@@ -113,8 +115,7 @@ export function createPlanner(config: Config, secrets: Secrets): Planner {
       wrap: isDirect ? inTerminal : undefined,
       perl: isDirect ? undefined : perlCommand(agentFolders),
       takesInput: background,
-      confined: confiner &&
-        surroundings && { confiner, view: fileSystemViewOf(forCommands(policy, loaded), surroundings.machine) },
+      confined,
       rawSecrets: fingerprint(JSON.stringify(grants.filter(({ form }) => form === "raw"))),
       env(proxyAddress) {
         const usersProxy = network === "open" && !proxyAddress ? proxyEnvironment(config.env, granted) : {};
@@ -137,6 +138,15 @@ export function createPlanner(config: Config, secrets: Secrets): Planner {
 /** Where the owner's agent can write. No program is taken from there, whichever audience the command is for. */
 function agentFoldersOf(config: Config, policy: Policy): string[] {
   return (policy.audience === "private" ? policy : policyFor(config, "private")).writable;
+}
+
+/**
+ * The shortest path of the audience's temp folder. Chromium and others make sockets there, and a socket's path may have
+ * only 107 bytes. Bubblewrap mounts that folder at /tmp, unless the machine's own has been granted.
+ */
+function tempFolderName(policy: Policy, confined: CommandPlan["confined"]): string {
+  const isAtTmp = confined?.confiner.name === "bubblewrap" && !confined.view.layers.some(({ path }) => path === "/tmp");
+  return isAtTmp ? "/tmp" : policy.tmp;
 }
 
 function networkOf({ network }: Policy, confiner: Confiner | undefined): CommandPlan["network"] {

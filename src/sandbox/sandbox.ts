@@ -16,6 +16,9 @@ import { processesOfCommand } from "./processes/runner.ts";
 import { descendantsOf, ownProcesses, portsOf, type ProcessInfo } from "./processes/table.ts";
 import { Questions } from "./questions.ts";
 
+/** A browser's ports are for steering it. Whoever reached them would have its logins, so they are not passed on. */
+const BROWSER = /^(chrom(e|ium)|headless_shell|agent-browser)/;
+
 /** A server that runs in the sandbox. */
 export interface SandboxServer {
   port: number;
@@ -170,19 +173,20 @@ export class Sandbox {
   /** Finds its servers, and makes them reachable from the owner's browser. A guest's stay closed. */
   async servers(): Promise<SandboxServer[]> {
     if (!this.#isBusy || this.#isClosed || this.origin.audience !== "private") return [];
-    const forwarded = await this.#network.forward(this.#ports("own"), (port) => this.#host.isReserved(port));
-    const ports = [...forwarded, ...this.#ports("machine").map((port) => [port, port] as const)];
+    const isServer = ({ name }: ProcessInfo): boolean => !BROWSER.test(name);
+    const forwarded = await this.#network.forward(this.#ports("own", isServer), (port) => this.#host.isReserved(port));
+    const ports = [...forwarded, ...this.#ports("machine", isServer).map((port) => [port, port] as const)];
     return ports.map(([port, machinePort]) => ({ port, machinePort }));
   }
 
   /** The ports that its processes listen on, on its own loopback or on the machine's. */
-  #ports(loopback: "own" | "machine"): number[] {
+  #ports(loopback: "own" | "machine", counts: (each: ProcessInfo) => boolean = () => true): number[] {
     const all = ownProcesses();
     const processes = [
       ...this.#compartments.processes(all, loopback),
       ...(loopback === "machine" ? this.#direct(all) : []),
     ];
-    return portsOf(processes.map(({ pid }) => pid));
+    return portsOf(processes.filter(counts).map(({ pid }) => pid));
   }
 
   /** The processes of the commands that were started directly, or of one of them. */

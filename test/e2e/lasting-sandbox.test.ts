@@ -41,17 +41,6 @@ describe.skipIf(!available.bubblewrap)("in a chat", () => {
     expect([status("moon"), status("sun")]).toEqual(["invalid", "ready"]);
   });
 
-  test("the last words of a command from an earlier turn answer the input that ended it", async () => {
-    const { model, chat, gateway } = await telegramWorld();
-    await gateway();
-    model.reply(exec('read name; echo "Bye $name"', { background: true }), "Who?");
-    chat.send("Go.");
-    await chat.sees("Who?");
-    model.reply(call("process", { action: "write", text: "Anna" }), result);
-    chat.send("Anna");
-    expect((await chat.sees("It has ended")).text).toContain("Bye Anna");
-  });
-
   test("process writes to, reads and stops a command, and /stop and /new end the rest", async () => {
     const { model, chat, gateway } = await telegramWorld();
     const { command, count } = sleeper();

@@ -3,6 +3,14 @@ import os
 import site
 import sys
 
+# Python passes over this folder if it is missing at the start, so a script could not import what it has just installed.
+if site.USER_SITE and site.USER_SITE not in sys.path:
+    try:
+        os.makedirs(site.USER_SITE, exist_ok=True)
+        site.addsitedir(site.USER_SITE)
+    except OSError:
+        pass
+
 # The packages that the user has installed with `pip install --user` lie under their own home folder.
 _user_home = os.environ.get("NANOBOT_USER_HOME")
 if _user_home and site.USER_SITE:
