@@ -14,7 +14,7 @@ test("each built-in skill passes the doctor, is short, and ships model-labelled 
     tools: { exec: { pathAppend: "~/bin" } },
     skills: { entries: { github: { env: { GH_TOKEN: "a-token-for-this-test" } } } },
   });
-  home.write("bin/gh", "#!/bin/sh\n", 0o755);
+  for (const name of ["gh", "agent-browser", "chromium"]) home.write(`bin/${name}`, "#!/bin/sh\n", 0o755);
   const { all } = await assistant.skills("private");
   expect(all.map(({ name, status }) => [name, status])).toEqual(NAMES.map((name) => [name, "ready"]));
 
