@@ -1,5 +1,6 @@
 // Runs agent-browser with the user's Chromium and a profile of its own. The sandbox's variables name the proxy.
 import { spawnSync } from "node:child_process";
+import { createHash } from "node:crypto";
 import { existsSync, mkdirSync, readFileSync, readlinkSync, rmSync, writeFileSync } from "node:fs";
 import { connect } from "node:net";
 import { homedir } from "node:os";
@@ -22,7 +23,7 @@ const sockets = join(env.TMPDIR ?? "/tmp", "browser");
 /** Conversations share HOME, but each has a sandbox and a proxy of its own, and so needs its own browser. */
 function sessionName() {
   const network = platform === "linux" ? readlinkSync("/proc/self/ns/net") : "";
-  return `s${network}${env.AGENT_BROWSER_PROXY ?? ""}`.replace(/\W/g, "");
+  return createHash("sha256").update(`${network} ${env.AGENT_BROWSER_PROXY}`).digest("hex").slice(0, 8);
 }
 
 function isRunning(session) {
