@@ -49,8 +49,9 @@ describe.skipIf(!available.bubblewrap)("in a sandbox", () => {
 test("for the file tools, ~ is the commands' HOME where only that has the file or its folder", () => {
   const home = scratchHome();
   const policy = policyFor(loadConfig({}, { PATH }), "private");
-  for (const file of [".tasks/list.md", "todo.txt", "Documents/a.txt", ".bashrc"])
+  for (const file of [".tasks/list.md", "todo.txt", "Documents/a.txt", ".bashrc"]) {
     home.write(`${policy.home}/${file}`, "");
+  }
   for (const file of ["Documents/b.txt", ".bashrc"]) home.write(file, "");
   for (const file of [".tasks/list.md", ".tasks/new.md", "todo.txt", "Documents/a.txt"]) {
     expect(resolvePath(policy, `~/${file}`, "write")).toBe(`${policy.home}/${file}`);
