@@ -1,6 +1,6 @@
 // For a platform that repeats a missed event only for a while: fetches what each chat wrote while the bot was away, and
 // hands that and the chat's live messages to the listener, in order.
-import type { Input, Listener } from "../domain/channel.ts";
+import { cursorsUnder, type Input, type Listener } from "../domain/channel.ts";
 import { describeError } from "../lib/errors.ts";
 import type { Logger } from "../lib/log.ts";
 import { unlessRefused } from "./faults.ts";
@@ -55,11 +55,7 @@ export interface Feed {
 /** A failure aborts `stop`, and nothing is passed on after that. The next feed fetches it again, in its place. */
 export function openFeed(listener: Listener, source: FeedSource, stop: AbortController, log: Logger): Feed {
   const stored = listener.cursors();
-  const cursors = new Map(
-    Object.entries(stored).flatMap(([key, at]) =>
-      key.startsWith(CHAT_CURSOR) ? [[key.slice(CHAT_CURSOR.length), Number(at)]] : [],
-    ),
-  );
+  const cursors = new Map(cursorsUnder(stored, CHAT_CURSOR).map(([chat, at]) => [chat, Number(at)]));
   const isFirstStart = !stored[SEEN_CURSOR];
   let seen = Math.min(Number(stored[SEEN_CURSOR] ?? source.startedAt), Date.now());
   let newest = 0;

@@ -1,5 +1,5 @@
 // Remembers the threads in which the bot has been spoken to, for a platform whose history of a chat leaves out replies.
-import type { Listener } from "../domain/channel.ts";
+import { cursorsUnder, type Listener } from "../domain/channel.ts";
 
 const CURSOR = "thread:";
 const MAX_KEPT = 500;
@@ -24,9 +24,7 @@ export interface Threads {
 
 export function openThreads(listener: Listener): Threads {
   const known = new Map(
-    Object.entries(listener.cursors()).flatMap(([key, value]) =>
-      key.startsWith(CURSOR) && value ? [[key, JSON.parse(value) as KnownThread]] : [],
-    ),
+    cursorsUnder(listener.cursors(), CURSOR).map(([name, json]) => [CURSOR + name, JSON.parse(json) as KnownThread]),
   );
   const keyOf = (chat: string, id: string): string => `${CURSOR}${chat}:${id}`;
   const latestFirst = (): KnownThread[] => [...known.values()].toSorted((a, b) => b.at - a.at);

@@ -1,9 +1,10 @@
 // Reads the API tokens and the hooks. They lie in one private file in the state folder, which no sandbox shows. It is a
 // file and not a table because the hooks' secrets are masked before the database is open.
-import { readFileSync, statSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { API_CHANNEL, type Caller, type Hook, type Token } from "../domain/callers.ts";
 import { isMissing, mayPass, OperationError } from "../lib/errors.ts";
+import { fileStamp } from "../lib/file-stamp.ts";
 import { isRecord, parseIfJson } from "../lib/text/keys.ts";
 
 export const CALLERS_FILE = "callers.json";
@@ -57,11 +58,6 @@ export function callersStamp(state: string): () => string {
   return () => {
     if (stamp !== undefined) return stamp;
     queueMicrotask(() => (stamp = undefined));
-    try {
-      const stats = statSync(join(state, CALLERS_FILE), { throwIfNoEntry: false });
-      return (stamp = stats ? `${stats.ino}:${stats.size}:${stats.ctimeMs}` : "");
-    } catch {
-      return (stamp = "");
-    }
+    return (stamp = fileStamp(join(state, CALLERS_FILE)));
   };
 }

@@ -1,8 +1,9 @@
 // Reads the OAuth logins to MCP servers. They lie in one private file in the state folder, which no sandbox shows.
 // It is a file and not a table because secrets are masked before the database is open.
-import { readFileSync, statSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { isMissing } from "../lib/errors.ts";
+import { fileStamp } from "../lib/file-stamp.ts";
 import { isRecord, parseIfJson } from "../lib/text/keys.ts";
 import { commandFor, type Config } from "./config.ts";
 import type { McpServerSettings } from "./schema.ts";
@@ -45,8 +46,7 @@ export function readMcpLogins(state: string): Map<string, McpLogin> {
 
 /** Differs after each write, by whichever process. */
 export function mcpLoginsStamp(state: string): string {
-  const stats = statSync(mcpLoginsPath(state), { throwIfNoEntry: false });
-  return stats ? `${stats.ino}:${stats.size}:${stats.ctimeMs}` : "";
+  return fileStamp(mcpLoginsPath(state));
 }
 
 /** Whether a server is remote, and the config gives it no credential of its own. */

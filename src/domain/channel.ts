@@ -30,6 +30,11 @@ export interface Attachment {
   source: string;
 }
 
+/** A photo is an image in a format that models can read. Any other image is a file. */
+export function attachmentKindOf(mediaType: string): "photo" | "file" {
+  return /^image\/(png|jpeg|gif|webp)\b/.test(mediaType) ? "photo" : "file";
+}
+
 /** One message from a person, as plain data. */
 export interface Input {
   /** The same when the platform offers the message again, and unique within the channel. */
@@ -230,4 +235,11 @@ export const TERMINAL_CHANNEL = "cli";
 /** Whether an address is a terminal's, and not a chat on a platform. */
 export function isTerminal(address: Address): boolean {
   return address.channel === TERMINAL_CHANNEL;
+}
+
+/** The cursors whose keys begin with `prefix`, each by the rest of its key. Those that have been cleared are left out. */
+export function cursorsUnder(cursors: Record<string, string>, prefix: string): [name: string, value: string][] {
+  return Object.entries(cursors).flatMap(([key, value]) =>
+    key.startsWith(prefix) && value ? [[key.slice(prefix.length), value]] : [],
+  );
 }

@@ -8,7 +8,7 @@ import type { McpServerSettings } from "../config/schema.ts";
 import { findSecrets } from "../config/secrets.ts";
 import { MINUTE_MS } from "../lib/durations.ts";
 import { ConflictError, describeError, NotFoundError, OperationError, UsageError } from "../lib/errors.ts";
-import { clip, oneLine } from "../lib/text/clip.ts";
+import { clip, oneLine, withoutFullStop } from "../lib/text/clip.ts";
 import { didYouMean } from "../lib/text/suggest.ts";
 import { changeMcpLogin, withMcpLoginLock } from "../store/mcp-logins.ts";
 
@@ -52,7 +52,7 @@ export async function beginLogin(config: Config, name: string, signal: AbortSign
   const settings = serverNamed(config, name);
   const url = loginUrlOf(name, settings);
   const failure = (error: unknown): Error => {
-    const cause = clip(oneLine(findSecrets(config).mask(describeError(error))), 500).replace(/\.$/, "");
+    const cause = withoutFullStop(clip(oneLine(findSecrets(config).mask(describeError(error))), 500));
     return new OperationError(`No login to ${name} was made: ${cause}.`);
   };
   let answer: (parameters: URLSearchParams) => void;

@@ -2,7 +2,7 @@
 import type { IncomingHttpHeaders } from "node:http";
 import { ModelError, type Limits } from "../domain/model.ts";
 import { describeError } from "../lib/errors.ts";
-import { clip, oneLine } from "../lib/text/clip.ts";
+import { clip, oneLine, withoutFullStop } from "../lib/text/clip.ts";
 import type { ModelSpec } from "./resolve.ts";
 
 /** What a provider said when it failed. An error inside a stream has no status. */
@@ -60,7 +60,7 @@ export function toModelError(spec: RequestTarget, failure: ProviderFailure): Mod
   const { status, message, code = "", body = "" } = failure;
   const { title, key, apiBase = "" } = spec.endpoint;
   // Do not quote a proxy's HTML error page, or raw JSON, to the user.
-  const said = /^\s*[<{[]/.test(message) ? "" : clip(oneLine(message), 300).replace(/\.$/, "");
+  const said = /^\s*[<{[]/.test(message) ? "" : withoutFullStop(clip(oneLine(message), 300));
   const detail = [status, said].filter(Boolean).join(": ") || "no reason given";
   // Remove the model's name before matching, or a name such as kimi-k2-thinking would match a pattern.
   const clues = `${/\W/.test(spec.name) ? message.replaceAll(spec.name, "") : message} ${code}`;
@@ -148,7 +148,7 @@ export function brokenConnection(spec: RequestTarget, error?: unknown): ModelErr
   const { title, key } = spec.endpoint;
   const absent = /ECONNREFUSED|ENOTFOUND|EAI_AGAIN/.test(cause) && !/proxy/i.test(cause);
   const fix = absent ? ` Check that it is up and can be reached at providers.${key}.apiBase.` : "";
-  return new ModelError("transient", `The connection to ${title} failed (${cause.replace(/\.$/, "")}).${fix}`);
+  return new ModelError("transient", `The connection to ${title} failed (${withoutFullStop(cause)}).${fix}`);
 }
 
 function numberIn(text: string, patterns: RegExp[]): number | undefined {

@@ -1,9 +1,9 @@
 // Example messages that a skill is for: those that its author wrote down, and real requests that led to its use.
-import { statSync } from "node:fs";
 import { join } from "node:path";
 import type { Skill } from "../domain/skill.ts";
 import type { Audience } from "../domain/work.ts";
 import { OperationError, describeError } from "../lib/errors.ts";
+import { fileStamp } from "../lib/file-stamp.ts";
 import { parseJsonc } from "../lib/text/json.ts";
 import { terms } from "../lib/text/terms.ts";
 import type { Database } from "../store/database.ts";
@@ -46,12 +46,7 @@ export function readTriggerCases(skill: Skill): TriggerCase[] {
 
 /** Changes whenever the examples file does. Empty when there is none to read. */
 export function examplesStamp(skill: Skill): string {
-  try {
-    const stats = statSync(`${skill.folder}/${EXAMPLES_FILE}`, { throwIfNoEntry: false });
-    return stats ? `${stats.ino}:${stats.size}:${stats.mtimeMs}:${stats.ctimeMs}` : "";
-  } catch {
-    return "";
-  }
+  return fileStamp(`${skill.folder}/${EXAMPLES_FILE}`);
 }
 
 const LEARNED_LIMITS = { perSkill: 20, inAll: 1000, characters: 400 };

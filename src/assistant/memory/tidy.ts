@@ -5,8 +5,9 @@ import type { Model } from "../../domain/model.ts";
 import type { Origin } from "../../domain/work.ts";
 import { describeError } from "../../lib/errors.ts";
 import { codeSpan } from "../../lib/text/backticks.ts";
+import { withoutFullStop } from "../../lib/text/clip.ts";
 import { fill, formatSize } from "../../lib/text/format.ts";
-import { localTime } from "../../lib/text/time.ts";
+import { localDate } from "../../lib/text/time.ts";
 import { resolvePath } from "../../sandbox/files.ts";
 import { policyFor } from "../../sandbox/policy.ts";
 import { latestVersion, setOrigin, type TrackedItem } from "../../store/versions.ts";
@@ -55,7 +56,7 @@ export async function tidyMemory(
     try {
       news.push(await applyTidying(assistant, origin, plan, batch));
     } catch (error) {
-      const refusal = `I left ${codeSpan(plan.item.name)} untidied: ${describeError(error).replace(/\.$/, "")}.`;
+      const refusal = `I left ${codeSpan(plan.item.name)} untidied: ${withoutFullStop(describeError(error))}.`;
       // The owner hears of it only if they asked.
       if (name) log.warn({}, refusal);
       else news.push(refusal);
@@ -81,7 +82,7 @@ async function planTidying(
   const file = numberFacts(textOfFile(db, latestVersion(db, item.path)), secrets.mask);
   if (file.facts.size < 2) return { item, file, edits: [] };
 
-  const system = fill(instructions, { today: localTime(Date.now()).slice(0, 10) });
+  const system = fill(instructions, { today: localDate(Date.now()) });
   const edits: Edit[] = [];
   for (const part of inParts(file.lines, Math.min(model.contextWindow * PART_SHARE, MAX_PART_TOKENS)).slice(
     -MAX_PARTS,

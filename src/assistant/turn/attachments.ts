@@ -5,6 +5,7 @@ import type { Attachment } from "../../domain/channel.ts";
 import { text, type Content } from "../../domain/messages.ts";
 import type { Origin } from "../../domain/work.ts";
 import { describeError } from "../../lib/errors.ts";
+import { withoutFullStop } from "../../lib/text/clip.ts";
 import { formatSize } from "../../lib/text/format.ts";
 import type { Policy } from "../../sandbox/policy.ts";
 import { isImage, prepareImage } from "../../tools/documents/documents.ts";
@@ -56,7 +57,7 @@ export async function receiveAttachment(
   } catch (error) {
     signal.throwIfAborted();
     const what = attachment.kind === "voice" ? "use the voice note" : `get \`${name}\``;
-    const problem = `I could not ${what}: ${describeError(error).replace(/\.$/, "")}.`;
+    const problem = `I could not ${what}: ${withoutFullStop(describeError(error))}.`;
     return {
       content: [systemNote(`An attachment is missing, and the user has been told: ${problem}`)],
       problem,

@@ -1,6 +1,6 @@
 // Discord replays nothing to a new session, so what was written while the bot was away is fetched chat by chat.
 import { type APIChannel, type APIDMChannel, type APIMessage, Routes, SnowflakeUtil } from "discord.js";
-import { ChannelError, FORWARD_GAP_MS, type Input, type Listener } from "../../domain/channel.ts";
+import { ChannelError, cursorsUnder, FORWARD_GAP_MS, type Input, type Listener } from "../../domain/channel.ts";
 import { DAY_MS, HOUR_MS } from "../../lib/durations.ts";
 import { ExplainedRefusal } from "../faults.ts";
 import { retryUnlessExplained } from "../retry.ts";
@@ -55,11 +55,7 @@ const idAt = (time: number): string => String(BigInt(Math.max(0, time - Number(S
 /** Hands each chat's messages to the listener in the order in which they were written. */
 export function openFeed(listener: Listener, source: FeedSource, signal: AbortSignal): MessageFeed {
   const stored = listener.cursors();
-  const cursors = new Map(
-    Object.entries(stored).flatMap(([key, id]) =>
-      key.startsWith(CHAT_CURSOR) && id ? [[key.slice(CHAT_CURSOR.length), id]] : [],
-    ),
-  );
+  const cursors = new Map(cursorsUnder(stored, CHAT_CURSOR));
   /** The value of `SEEN_CURSOR` as it is stored, and the value that it should get next. */
   let seen = stored[SEEN_CURSOR];
   let newest = seen ?? "0";

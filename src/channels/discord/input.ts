@@ -1,6 +1,6 @@
 // Turns a Discord message into an `Input`.
 import { type APIAttachment, type APIMessage, type APIUser, MessageFlags, MessageType } from "discord.js";
-import type { Address, Attachment, Input, Sender } from "../../domain/channel.ts";
+import { attachmentKindOf, type Address, type Attachment, type Input, type Sender } from "../../domain/channel.ts";
 import { MAX_TEXT } from "./markdown.ts";
 
 /** Who the bot is where a message was written. */
@@ -67,7 +67,7 @@ function textOf({ content = "", embeds = [], sticker_items: stickers = [] }: Con
 function attachmentsOf(message: Content | null | undefined): Attachment[] {
   const kindOf = ({ content_type: type = "" }: APIAttachment): Attachment["kind"] => {
     if ((message?.flags ?? 0) & MessageFlags.IsVoiceMessage) return "voice";
-    return /^image\/(png|jpeg|gif|webp)/.test(type) ? "photo" : "file";
+    return attachmentKindOf(type);
   };
   return (message?.attachments ?? []).map((file) => ({
     kind: kindOf(file),

@@ -1,6 +1,7 @@
 // HTML in both directions: the text of a mail that has only HTML, and a reply as HTML.
 import { Parser } from "htmlparser2";
 import { escapeMarkup } from "../../lib/text/escape.ts";
+import { PLAIN_LISTS } from "../markdown/layout.ts";
 import { type Line, linkAddresses, type Markup, PLAIN, writeLines } from "../markdown/line.ts";
 import type { Dialect } from "../markdown/split.ts";
 
@@ -81,8 +82,7 @@ const withLinks = (line: Line): Line => (line.fence ? line : { ...line, spans: l
 
 export const MAIL_HTML: Dialect = {
   limit: MAX_TEXT,
-  bullet: "•",
-  indent: () => "    ",
+  ...PLAIN_LISTS,
   write: (lines) => ({ formatted: writeLines(lines.map(withLinks), HTML), plain: writeLines(lines, PLAIN) }),
   accepts: () => true,
 };

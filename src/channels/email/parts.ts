@@ -1,6 +1,6 @@
 // Fetches the text of a mail, and lists its files. A file is fetched only when its turn begins.
 import type { ImapFlow, MessageStructureObject as Part } from "imapflow";
-import { type Attachment, ChannelError } from "../../domain/channel.ts";
+import { attachmentKindOf, ChannelError, type Attachment } from "../../domain/channel.ts";
 import { readBody } from "../../lib/http/fetch.ts";
 import { textOfHtml } from "./html.ts";
 import type { Mailbox } from "./imap.ts";
@@ -47,11 +47,10 @@ export function attachmentsOf({ status }: Mailbox, uid: number, files: Part[]): 
     const { type, part = "1", encoding, size: encoded = 0 } = file;
     // Base64 takes 78 bytes for a line of 57.
     const size = encoding === "base64" ? Math.floor((encoded * 57) / 78) : encoded;
-    const isPhoto = /^image\/(png|jpeg|gif|webp)$/.test(type);
     const isLogo = type.startsWith("image/") && file.id && file.disposition !== "attachment" && size < MIN_INLINE_BYTES;
     if (isLogo || type.endsWith("-signature")) return [];
     const name = nameOf(file) ?? (type === "message/rfc822" ? "mail.eml" : type.replace("/", "."));
-    return [{ kind: isPhoto ? "photo" : "file", name, size, source: `${status.uidValidity}:${uid}:${part}` }];
+    return [{ kind: attachmentKindOf(type), name, size, source: `${status.uidValidity}:${uid}:${part}` }];
   });
 }
 

@@ -1,5 +1,5 @@
 // Receives from Feishu: messages and button presses, and what was missed while the bot was away.
-import type { Channel, Listener } from "../../domain/channel.ts";
+import { cursorsUnder, type Channel, type Listener } from "../../domain/channel.ts";
 import type { Logger } from "../../lib/log.ts";
 import { type Ask, type FeedItem, type FeedSource, openFeed } from "../feed.ts";
 import { runSession } from "../session.ts";
@@ -34,7 +34,7 @@ export function createListen(settings: FeishuSettings, api: FeishuApi, log: Logg
   async function run(listener: Listener, stop: AbortController): Promise<void> {
     const botIds = [(await api.bot()).open_id, settings.appId];
     const reading: Reading = { settings, call: api.call, botIds, names, threads: openThreads(listener) };
-    const directChats = new Set(Object.keys(listener.cursors()).flatMap((key) => key.split(DIRECT_CURSOR).slice(1)));
+    const directChats = new Set(cursorsUnder(listener.cursors(), DIRECT_CURSOR).map(([chat]) => chat));
     const feed = openFeed(listener, historySource(reading, directChats, startedAt), stop, log);
 
     async function onMessage(event: MessageEvent): Promise<void> {

@@ -1,5 +1,6 @@
 // Writes a reply in the Markdown of Feishu's cards. That is CommonMark with some tags, such as `<at>`, which pings.
 import { codeBlock, codeSpan } from "../../lib/text/backticks.ts";
+import { PLAIN_LISTS } from "../markdown/layout.ts";
 import { type Line, linkAddresses, markAround, type Markup, PLAIN, type Span, writeLines } from "../markdown/line.ts";
 import type { Dialect } from "../markdown/split.ts";
 
@@ -46,8 +47,7 @@ const MARKDOWN: Markup = {
 
 export const CARD_MARKDOWN: Dialect = {
   limit: MAX_TEXT,
-  bullet: "•",
-  indent: () => "    ",
+  ...PLAIN_LISTS,
   write: (lines) => ({ formatted: writeLines(lines.map(escapeLine), MARKDOWN), plain: writeLines(lines, PLAIN) }),
   // A card is JSON inside the request's JSON.
   accepts: (markdown) => Buffer.byteLength(JSON.stringify(JSON.stringify(markdown))) <= MAX_BYTES,

@@ -13,6 +13,9 @@ export interface ListStyle {
   indent: (marker: string) => string;
 }
 
+/** For a platform that has no markup for lists, or whose markup would renumber them. */
+export const PLAIN_LISTS: ListStyle = { bullet: "•", indent: () => "    " };
+
 export function layOut(text: string, list: ListStyle, format: TextFormat = "markdown"): Line[] {
   if (format === "plain") return plainLines(text);
   if (format === "notice") return noticeLines(text, list.bullet);

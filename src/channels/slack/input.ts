@@ -1,5 +1,5 @@
 // Turns a Slack message into an `Input`.
-import type { Address, Attachment, Input, Sender } from "../../domain/channel.ts";
+import { attachmentKindOf, type Address, type Attachment, type Input, type Sender } from "../../domain/channel.ts";
 import { startsWithCommand } from "../commands.ts";
 import type { ReadMessage } from "../feed.ts";
 import type { Threads } from "../threads.ts";
@@ -148,7 +148,7 @@ async function sharedIn(reading: Reading, { attachments = [] }: Message): Promis
 
 function attachmentsOf({ files = [] }: Message): Attachment[] {
   return files.map(({ id, name = "file", mimetype = "", subtype, size }) => ({
-    kind: subtype === "slack_audio" ? "voice" : /^image\/(png|jpeg|gif|webp)/.test(mimetype) ? "photo" : "file",
+    kind: subtype === "slack_audio" ? "voice" : attachmentKindOf(mimetype),
     name,
     size,
     source: id,

@@ -3,6 +3,7 @@ import type { Button, Part, TextFormat } from "../../domain/channel.ts";
 import { commandNamed } from "../../domain/chat-commands.ts";
 import { clip } from "../../lib/text/clip.ts";
 import { escapeMarkup } from "../../lib/text/escape.ts";
+import { PLAIN_LISTS } from "../markdown/layout.ts";
 import { type Line, linkAddresses, PLAIN, runs, type Span, textOf, writeLines } from "../markdown/line.ts";
 import type { Dialect } from "../markdown/split.ts";
 
@@ -44,8 +45,7 @@ function sectionsOf(lines: Line[]): object[] {
 /** `formatted` is one line of JSON: the elements of a rich text block. */
 const RICH_TEXT: Dialect = {
   limit: MAX_TEXT,
-  bullet: "•",
-  indent: () => "    ",
+  ...PLAIN_LISTS,
   write: (lines) => ({ formatted: JSON.stringify(sectionsOf(lines)), plain: writeLines(lines, PLAIN) }),
   accepts: (json) => json.length <= MAX_JSON,
 };

@@ -1,5 +1,6 @@
 // Writes a reply in Telegram's HTML.
 import { escapeMarkup } from "../../lib/text/escape.ts";
+import { PLAIN_LISTS } from "../markdown/layout.ts";
 import { type Line, type Markup, PLAIN, type Span, writeLines } from "../markdown/line.ts";
 import type { Dialect } from "../markdown/split.ts";
 
@@ -46,8 +47,7 @@ const HTML: Markup = {
 
 export const TELEGRAM_HTML: Dialect = {
   limit: MAX_TEXT,
-  bullet: "•",
-  indent: () => "    ",
+  ...PLAIN_LISTS,
   write: (lines) => ({
     formatted: writeLines(lines.map(prepare), HTML),
     plain: withoutMentions(writeLines(lines, PLAIN)),

@@ -16,3 +16,8 @@ export function clipMiddle(text: string, max: number, where = ""): string {
 export function oneLine(text: string): string {
   return text.replace(/\s+/g, " ").trim();
 }
+
+/** For a sentence that becomes part of a longer one. */
+export function withoutFullStop(sentence: string): string {
+  return sentence.replace(/\.$/, "");
+}

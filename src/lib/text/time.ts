@@ -17,6 +17,11 @@ export function localTime(at: number): string {
   return shifted.toISOString().slice(0, 16).replace("T", " ");
 }
 
+/** `2027-01-02` */
+export function localDate(at: number): string {
+  return localTime(at).slice(0, 10);
+}
+
 /** `Sat 2027-01-02 09:30 UTC+0100` */
 export function fullTime(at: number): string {
   const date = new Date(at);

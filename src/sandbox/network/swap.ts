@@ -3,6 +3,7 @@ import type { IncomingHttpHeaders } from "node:http";
 import { Transform } from "node:stream";
 import { visit } from "jsonc-parser";
 import { matchesHost, parseHostPattern, type HostPattern } from "../../lib/http/host-pattern.ts";
+import { parseIfJson } from "../../lib/text/keys.ts";
 import type { StandIn } from "../grants.ts";
 import { Refused } from "./destination.ts";
 import type { Egress } from "./egress.ts";
@@ -115,7 +116,7 @@ export function withKey(request: Outgoing, key: StandIn, masker: Masker): { requ
     const boundary = /form-data;.*?boundary="?([^";]+)/i.exec(type)?.[1];
     let swapped = text;
     // `curl -d` calls its JSON a form, unless it is told otherwise.
-    if (isJson(text)) {
+    if (typeof parseIfJson(text) === "object") {
       const places = keyFieldsIn(text, standIn);
       count += places.length;
       swapped = places.reduceRight(
@@ -152,14 +153,6 @@ function keyFieldsIn(json: string, standIn: string): number[] {
     },
   });
   return places;
-}
-
-function isJson(text: string): boolean {
-  try {
-    return typeof JSON.parse(text) === "object";
-  } catch {
-    return false;
-  }
 }
 
 const bytesOf = (text: string): string => Buffer.from(text).toString("latin1");

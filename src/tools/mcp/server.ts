@@ -18,7 +18,7 @@ import { findSecrets } from "../../config/secrets.ts";
 import { matches, toolName } from "../../domain/mcp-names.ts";
 import { describeError } from "../../lib/errors.ts";
 import type { Logger } from "../../lib/log.ts";
-import { clip } from "../../lib/text/clip.ts";
+import { clip, withoutFullStop } from "../../lib/text/clip.ts";
 import { launchOf } from "./launch.ts";
 import { fetchWithLogin } from "./oauth.ts";
 import { TolerantClient } from "./repair.ts";
@@ -100,7 +100,7 @@ export function openServer(name: string, settings: McpServerSettings, config: Co
       // A server that has forgotten our session did not run the request, so it is safe to send it again.
       const forgotten = started && error instanceof SdkHttpError && [400, 404].includes(error.status);
       if (forgotten && mayRetry) return use(signal, request, false);
-      const cause = clip(secrets.mask(causeOf(error, connection)), 2000).replace(/\.$/, "");
+      const cause = withoutFullStop(clip(secrets.mask(causeOf(error, connection)), 2000));
       log.warn({ server: name, cause }, "MCP server failed");
       throw new Error(`The MCP server ${name} ${started ? "failed" : "could not be started or reached"}: ${cause}.`);
     }

@@ -3,7 +3,7 @@ import * as z from "zod";
 import type { Secrets } from "../../config/secrets.ts";
 import { laneOf } from "../../domain/work.ts";
 import { oneLine } from "../../lib/text/clip.ts";
-import { localTime } from "../../lib/text/time.ts";
+import { localDate, localTime } from "../../lib/text/time.ts";
 import type { Meaning } from "../../models/embeddings/meaning.ts";
 import type { Database } from "../../store/database.ts";
 import { saidInLatestTurn, type SaidMessage } from "../../store/said.ts";
@@ -65,7 +65,7 @@ function linesOf({ message, context }: Hit): string {
 /** The conversation as it went. A line has its time where it opens the text, is the one asked for, or begins a new day. */
 function inOrder({ message, context }: Hit): string {
   const all = [message, ...context].toSorted((a, b) => a.id - b.id);
-  const dayOf = (each: SaidMessage | undefined): string | undefined => each && localTime(each.at).slice(0, 10);
+  const dayOf = (each: SaidMessage | undefined): string | undefined => each && localDate(each.at);
   return all.map((each, at) => lineOf(each, each === message || dayOf(each) !== dayOf(all[at - 1]))).join("\n");
 }
 

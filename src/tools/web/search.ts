@@ -3,7 +3,7 @@ import type { IncomingMessage } from "node:http";
 import * as z from "zod";
 import { readBody } from "../../lib/http/fetch.ts";
 import { sendRequest } from "../../lib/http/request.ts";
-import { clip, oneLine } from "../../lib/text/clip.ts";
+import { clip, oneLine, withoutFullStop } from "../../lib/text/clip.ts";
 import { parseIfJson } from "../../lib/text/keys.ts";
 import type { Engine } from "./engines.ts";
 import { request, untrusted } from "./request.ts";
@@ -105,7 +105,7 @@ function describeAnswer(answer: Answer, count: number): string {
 }
 
 function explainRefusal({ name }: Engine, status: number, said: unknown): string {
-  const reason = clip(oneLine(refusalSchema.safeParse(said).data ?? ""), 300).replace(/\.$/, "");
+  const reason = withoutFullStop(clip(oneLine(refusalSchema.safeParse(said).data ?? ""), 300));
   return [`it answered ${status}${reason && ` (${reason})`}`, advice(name, status, reason)].filter(Boolean).join(". ");
 }
 

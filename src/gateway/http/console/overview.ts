@@ -1,7 +1,7 @@
 // The Overview screen: status, people, spend, settings and logins.
 import * as z from "zod";
 import { formatCost } from "../../../assistant/commands/reports.ts";
-import { localTime } from "../../../lib/text/time.ts";
+import { localDate } from "../../../lib/text/time.ts";
 import { listLogins, revokeLogin } from "../../../manage/logins.ts";
 import { approve, deny, listPairings, revoke } from "../../../manage/pairing.ts";
 import { changeSafeSetting, listSafeSettings } from "../../../manage/safe-settings.ts";
@@ -25,7 +25,7 @@ export const OVERVIEW = {
     return {
       days,
       dailyBudgetUsd,
-      today: { date: localTime(Date.now()).slice(0, 10), dollars: today.dollars, cost: formatCost(today) },
+      today: { date: localDate(Date.now()), dollars: today.dollars, cost: formatCost(today) },
       cost: formatCost(total),
       byDay: by.day.map(spent),
       byModel: by.model.map(spent),

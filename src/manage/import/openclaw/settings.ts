@@ -32,10 +32,9 @@ export function keyPart(name: string): string {
  * one otherwise. An undefined value means that the key must not be set.
  */
 export function importSettings(context: OpenClawContext, values: Fields): void {
-  const { config, report } = context;
-  const file = parseConfigJson(readConfigText(config.paths.config) ?? "", config.paths.config);
+  const { report } = context;
   const keys = Object.entries(values).map(([key, value]) => {
-    const present = JSON.stringify(valueAt(file, resolveKey(key, file).pathInFile));
+    const present = JSON.stringify(valueInFile(context, key));
     // Other programs write every key, with an empty value.
     const ours = /^(null|""|\[\]|\{\}|"auto")$/.test(present ?? "null") ? undefined : present;
     return { key, value, item: `setting:${key}`, theirs: JSON.stringify(value) as string | undefined, ours };
@@ -59,11 +58,15 @@ export function importSettings(context: OpenClawContext, values: Fields): void {
   for (const { item, value } of written) recordWritten(context, item, JSON.stringify(value));
 }
 
+/** What the config file itself says, without defaults. */
+function valueInFile({ config: { paths } }: OpenClawContext, key: string): unknown {
+  const file = parseConfigJson(readConfigText(paths.config) ?? "", paths.config);
+  return valueAt(file, resolveKey(key, file).pathInFile);
+}
+
 /** Adds to a list in the config. An entry that the user has taken out again stays out. */
 export function importListEntries(context: OpenClawContext, key: string, entries: string[]): void {
-  const { config } = context;
-  const file = parseConfigJson(readConfigText(config.paths.config) ?? "", config.paths.config);
-  const present = stringsOf(valueAt(file, resolveKey(key, file).pathInFile));
+  const present = stringsOf(valueInFile(context, key));
   const fresh = [...new Set(entries)].filter(
     (entry) => !present.includes(entry) && !wasImported(context, `${key}:${entry}`),
   );

@@ -4,6 +4,7 @@ import type { InstallSource } from "../../../domain/versions.ts";
 import { withDeadline } from "../../../lib/deadline.ts";
 import { NotFoundError, OperationError, UsageError, describeError } from "../../../lib/errors.ts";
 import { ProxyError } from "../../../lib/http/proxy.ts";
+import { withoutFullStop } from "../../../lib/text/clip.ts";
 import { readResolved } from "../../../sandbox/files.ts";
 import { download } from "../../../tools/web/download.ts";
 import { fetchFromClawHub } from "../registries/clawhub.ts";
@@ -49,7 +50,7 @@ export async function fetchSource(source: InstallSource, context: FetchContext):
     context.signal.throwIfAborted();
     if ([MalwareError, NotFoundError, UsageError].some((type) => error instanceof type)) throw error;
     const fix = error instanceof ProxyError ? "Check the proxy variables." : kind.fix;
-    const cause = describeError(error).replace(/\.$/, "");
+    const cause = withoutFullStop(describeError(error));
     throw new OperationError(`Cannot read ${describeSource(source)}: ${cause}. ${fix}`, { cause: error });
   }
 }

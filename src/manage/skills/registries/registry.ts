@@ -4,6 +4,7 @@ import type * as z from "zod";
 import { withDeadline } from "../../../lib/deadline.ts";
 import { OperationError } from "../../../lib/errors.ts";
 import { clip, oneLine } from "../../../lib/text/clip.ts";
+import { parseIfJson } from "../../../lib/text/keys.ts";
 import { printable } from "../../../lib/text/printable.ts";
 import { download, type Download } from "../../../tools/web/download.ts";
 
@@ -60,11 +61,7 @@ export function requireSuccess({ status, contentType, bytes }: Download): void {
 
 /** Undefined when the body is not JSON of that shape. */
 export function jsonIn<T>({ bytes }: Download, schema: z.ZodType<T>): T | undefined {
-  try {
-    return schema.parse(JSON.parse(String(bytes)));
-  } catch {
-    return undefined;
-  }
+  return schema.safeParse(parseIfJson(String(bytes))).data;
 }
 
 export function readAnswer<T>(answer: Download, schema: z.ZodType<T>): T {

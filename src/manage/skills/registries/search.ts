@@ -1,7 +1,7 @@
 // Searches every registry that is turned on, side by side.
 import type { Config } from "../../../config/config.ts";
 import { describeError, OperationError, UsageError } from "../../../lib/errors.ts";
-import { oneLine } from "../../../lib/text/clip.ts";
+import { oneLine, withoutFullStop } from "../../../lib/text/clip.ts";
 import { counted } from "../../../lib/text/format.ts";
 import { searchClawHub } from "./clawhub.ts";
 import type { OnlineSkill } from "./registry.ts";
@@ -44,7 +44,7 @@ export async function searchRegistries(
     registries.map(({ title, search }) =>
       search(config, query, limit, signal).catch((error: unknown) => {
         signal.throwIfAborted();
-        warnings.push(`Cannot search ${title}: ${describeError(error).replace(/\.$/, "")}.`);
+        warnings.push(`Cannot search ${title}: ${withoutFullStop(describeError(error))}.`);
         return [];
       }),
     ),
