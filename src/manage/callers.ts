@@ -8,7 +8,7 @@ import { commandFor, type Config } from "../config/config.ts";
 import { API_CHANNEL, HOOK_CHANNEL, type Caller, type Hook, type Token } from "../domain/callers.ts";
 import { hashOfKey, newKey } from "../lib/credentials.ts";
 import { ConflictError, NotFoundError, UsageError } from "../lib/errors.ts";
-import { httpOrigin } from "../lib/http/origin.ts";
+import { httpOrigin } from "../lib/http/hosts.ts";
 import { clip } from "../lib/text/clip.ts";
 import { didYouMean } from "../lib/text/suggest.ts";
 import { changeCallers, lastUseOf, saveLastUse } from "../store/callers.ts";

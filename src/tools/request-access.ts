@@ -6,7 +6,7 @@ import type { Config } from "../config/config.ts";
 import { expandPath, isWithin, realPath } from "../config/paths.ts";
 import type { Secrets } from "../config/secrets.ts";
 import { HOST_PATTERN_FORM, parseHostPattern } from "../lib/http/host-pattern.ts";
-import { isLoopback } from "../lib/http/proxy.ts";
+import { isLoopback } from "../lib/http/hosts.ts";
 import { shellWord } from "../lib/text/shell-word.ts";
 import type { AccessRequest } from "../sandbox/access.ts";
 import { isWithinAny } from "../sandbox/disk.ts";

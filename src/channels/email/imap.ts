@@ -5,7 +5,7 @@ import { ChannelError } from "../../domain/channel.ts";
 import { withDeadline } from "../../lib/deadline.ts";
 import { describeError } from "../../lib/errors.ts";
 import { connectTo } from "../../lib/http/connect.ts";
-import { isLoopback } from "../../lib/http/proxy.ts";
+import { isLoopback } from "../../lib/http/hosts.ts";
 import { startTls } from "../../lib/http/tunnel.ts";
 import { clip, oneLine } from "../../lib/text/clip.ts";
 import { cannotReach, type EmailSettings, LOGIN_HINT, requireConsent } from "./account.ts";

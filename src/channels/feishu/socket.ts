@@ -4,7 +4,7 @@ import https from "node:https";
 import type { Socket } from "node:net";
 import { EventDispatcher, WSClient } from "@larksuiteoapi/node-sdk/lib/index.js";
 import { connectTo } from "../../lib/http/connect.ts";
-import { hostOf, portOf } from "../../lib/http/proxy.ts";
+import { hostOf, portOf } from "../../lib/http/hosts.ts";
 import { connectionLost } from "../faults.ts";
 import type { FeishuApi, FeishuSettings } from "./api.ts";
 

@@ -6,7 +6,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Config } from "../../config/config.ts";
 import type { Health } from "../../domain/health.ts";
 import { describeError } from "../../lib/errors.ts";
-import { httpOrigin } from "../../lib/http/origin.ts";
+import { httpOrigin } from "../../lib/http/hosts.ts";
 import type { Logger } from "../../lib/log.ts";
 import { claimPort } from "../../sandbox/network/own-ports.ts";
 import type { App } from "./app.ts";

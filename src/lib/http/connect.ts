@@ -3,6 +3,7 @@ import { once } from "node:events";
 import net from "node:net";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { withDeadline } from "../deadline.ts";
+import { hostInUrl } from "./hosts.ts";
 import { proxyFor } from "./proxy.ts";
 import { type Destination, openTunnel, startTls } from "./tunnel.ts";
 
@@ -28,7 +29,7 @@ export function connectTo(
   }
 
   return withDeadline(CONNECT_SECONDS, signal, async (limited) => {
-    const proxy = proxyFor(new URL(`https://${net.isIPv6(host) ? `[${host}]` : host}:${port}`), setting);
+    const proxy = proxyFor(new URL(`https://${hostInUrl(host)}:${port}`), setting);
     let socket = owned(
       proxy ? await openTunnel(proxy, { host, port }, limited) : net.connect({ host, port, noDelay: true }),
     );

@@ -1,7 +1,7 @@
 // Hosts as people write them in a list: `api.example.com`, `*.example.com`, or either with a port or a scheme.
 import { isIP } from "node:net";
 import { domainToASCII } from "node:url";
-import { hostOf, portOf, splitPort } from "./proxy.ts";
+import { hostOf, portOf, splitPort } from "./hosts.ts";
 
 export const HOST_PATTERN_FORM = "must be a host such as api.example.com, *.example.com or nas.local:8123";
 

@@ -1,6 +1,7 @@
 // Decides which proxy, if any, a connection goes through. tunnel.ts makes the connection.
-import { BlockList, isIP } from "node:net";
+import { isIP } from "node:net";
 import { domainToASCII } from "node:url";
+import { hostOf, isInRange, isLoopback, portOf, splitPort } from "./hosts.ts";
 
 /** A proxy is wrongly set, cannot be reached, or refuses. The message names it, without its password. */
 export class ProxyError extends Error {}
@@ -86,34 +87,6 @@ function exempts(entry: string, url: URL): boolean {
   return domain !== "" && (host === domain || host.endsWith(`.${domain}`));
 }
 
-/** Parts `host:8080` or `[::1]:8080`. An IPv6 address without brackets has no port. */
-export function splitPort(text: string): [host: string, port: number | undefined] {
-  const [, host = text, port] = /^(\[.*\](?:\/\d+)?|[^:]*):(\d+)$/.exec(text) ?? [];
-  return [host, port === undefined ? undefined : Number(port)];
-}
-
-function isInRange(host: string, address: string, prefix?: string): boolean {
-  const bits = isIP(address) === 4 ? 32 : 128;
-  if (!isIP(host) || !/^\d+$/.test(prefix ?? "0") || Number(prefix) > bits) return false;
-  const range = new BlockList();
-  range.addSubnet(address, Number(prefix ?? bits), familyOf(address));
-  return range.check(host, familyOf(host));
-}
-
-/** 0.0.0.0 and :: count too: servers print them as their address, and connecting to them reaches this machine. */
-export function isLoopback(host: string): boolean {
-  return /(^|\.)localhost\.?$|^(0\.0\.0\.0|::1?)$/.test(host) || isInRange(host, "127.0.0.0", "8");
-}
-
-/** A URL's host name or address, without the brackets of IPv6. */
-export function hostOf(url: URL): string {
-  return url.hostname.replace(/^\[|\]$/g, "");
-}
-
-export function portOf({ port, protocol }: URL): number {
-  return Number(port || (protocol.startsWith("socks") ? 1080 : /^(https|wss):$/.test(protocol) ? 443 : 80));
-}
-
 /**
  * The proxy variables for a program that nanobot starts, so that it connects as nanobot would. Programs differ in
  * which letter case they read, many ignore ALL_PROXY, and few spare loopback unless they are told to.
@@ -135,8 +108,4 @@ export function proxyEnvironment(inherited: NodeJS.ProcessEnv, own: NodeJS.Proce
   const exempt = exemptions(env);
   proxies.push(["no_proxy", exempt.includes("*") ? "*" : [...new Set([...exempt, ...LOOPBACK_NAMES])].join(",")]);
   return Object.fromEntries(proxies.flatMap(([name, value]) => [[name, value] as const, [name.toUpperCase(), value]]));
-}
-
-export function familyOf(address: string): "ipv4" | "ipv6" {
-  return isIP(address) === 4 ? "ipv4" : "ipv6";
 }

@@ -5,7 +5,8 @@ import { once } from "node:events";
 import { createServer, type IncomingMessage } from "node:http";
 import type { AddressInfo } from "node:net";
 import { type Duplex, pipeline } from "node:stream";
-import { hostOf, portOf, proxyFor } from "./proxy.ts";
+import { hostOf, portOf } from "./hosts.ts";
+import { proxyFor } from "./proxy.ts";
 
 /** Turns a ws:// or wss:// URL with no query into the URL to dial. A URL that it gave comes back unchanged. */
 export type SocketRoute = (url: string) => string;

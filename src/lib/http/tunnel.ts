@@ -7,7 +7,8 @@ import { unescape } from "node:querystring";
 import tls from "node:tls";
 import { withDeadline } from "../deadline.ts";
 import { describeError, errorCode } from "../errors.ts";
-import { describeProxy, hostOf, portOf, ProxyError } from "./proxy.ts";
+import { hostInUrl, hostOf, portOf } from "./hosts.ts";
+import { describeProxy, ProxyError } from "./proxy.ts";
 
 /** Shorter than the callers' own deadlines, so that a silent proxy is named as the cause. */
 const CONNECT_SECONDS = 15;
@@ -51,7 +52,7 @@ export function refusalIn(response: http.IncomingMessage, proxy: URL, url: URL):
 
 /** A connection to the destination, whose name the proxy looks up: this machine may be unable to. */
 export function openTunnel(proxy: URL, { host, port }: Destination, signal: AbortSignal): Promise<net.Socket> {
-  const authority = `${net.isIPv6(host) ? `[${host}]` : host}:${port}`;
+  const authority = `${hostInUrl(host)}:${port}`;
   return withProxy(proxy, authority, signal, (socket) =>
     isSocks(proxy) ? askSocksProxy(proxy, socket, { host, port }) : askHttpProxy(proxy, socket, authority),
   );

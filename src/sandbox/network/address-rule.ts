@@ -38,6 +38,32 @@ export function judge(rule: AddressRule, host: string, port: number, address: st
   return !isLocal || rule.whitelist(host, port, address) ? "allowed" : "private";
 }
 
+export interface HostVerdict {
+  isAllowed: boolean;
+  /** Those of its addresses that may be used. */
+  allowed: LookupAddress[];
+  /** One of its addresses is nanobot itself. */
+  isOwn: boolean;
+}
+
+/**
+ * Judges a host by the addresses that were `found` for it. On a network that leaves lookups to the user's proxy there
+ * are none, and then only the name counts.
+ */
+export function judgeHost(rule: AddressRule, host: string, port: number, found: LookupAddress[]): HostVerdict {
+  if (found.length === 0) {
+    return { isAllowed: !LOCAL_NAME.test(host) || isListedName(rule, host, port), allowed: [], isOwn: false };
+  }
+  const verdicts = found.map(({ address }) => judge(rule, host, port, address));
+  const allowed = found.filter((_, index) => verdicts[index] === "allowed");
+  return { isAllowed: allowed.length > 0, allowed, isOwn: verdicts.includes("own") };
+}
+
+/** Whether the user's proxy may be given this name unchecked. On nanobot's own port, the name could lead back here. */
+export function isListedName(rule: AddressRule, host: string, port: number): boolean {
+  return rule.whitelist(host, port) && !rule.isOwnPort(port);
+}
+
 /** None, if the lookup fails or is slow. */
 export function addressesOf(host: string, signal: AbortSignal): Promise<LookupAddress[]> {
   return withDeadline(LOOKUP_SECONDS, signal, (limited) => {

@@ -2,10 +2,11 @@
 import type { LookupAddress } from "node:dns";
 import { once } from "node:events";
 import { connect, isIP, type LookupFunction, type Socket } from "node:net";
-import { hostOf, isLoopback, portOf, proxyFor } from "../../lib/http/proxy.ts";
+import { hostOf, isLoopback, portOf } from "../../lib/http/hosts.ts";
+import { proxyFor } from "../../lib/http/proxy.ts";
 import { openTunnel } from "../../lib/http/tunnel.ts";
 import { isListening } from "../processes/table.ts";
-import { addressesOf, isPublic, judge, LOCAL_NAME } from "./address-rule.ts";
+import { addressesOf, isPublic, judgeHost, LOCAL_NAME } from "./address-rule.ts";
 import type { Egress } from "./egress.ts";
 
 /** The rule or the owner has said no. The message tells the model what it can do next. */
@@ -42,24 +43,21 @@ export async function findDestination(
   const upstream = proxyFor(url, undefined, egress.env);
   const found = await resolve(host, signal);
   if (found.length === 0 && !upstream) throw new Error("there is no host of that name");
-  const verdicts = found.map(({ address }) => judge(egress.rule, host, port, address));
-  if (verdicts.includes("own")) throw new Refused(`${authority} is nanobot's own port, which commands never reach.`);
-
-  let allowed = found.filter((_, index) => verdicts[index] === "allowed");
-  // On a network that leaves lookups to its proxy, the name is all that there is to go by.
-  const isAllowed = found.length > 0 ? allowed.length > 0 : !LOCAL_NAME.test(host) || egress.rule.whitelist(host, port);
+  const { isAllowed, allowed: allowedByRule, isOwn } = judgeHost(egress.rule, host, port, found);
+  if (isOwn) throw new Refused(`${authority} is nanobot's own port, which commands never reach.`);
   if (!isAllowed) {
-    // A command that waits for its own server to start must not make the owner a question.
+    // A command that waits for its own server to start must not cause a question to the owner.
     if (isLoopback(host) && !isListening(port)) throw new Error("nothing listens there");
     const refusal = egress.isOpen ? undefined : (await egress.ask({ kind: "host", host: authority })).refusal;
     if (refusal) throw new Refused(`${authority} is not a public address. ${refusal}`);
-    allowed = found;
   }
+  const allowed = isAllowed ? allowedByRule : found;
   const isPrivate = found.length > 0 ? !allowed.some(({ address }) => isPublic(address)) : LOCAL_NAME.test(host);
   return {
     place: isPrivate ? "private" : "public",
     upstream,
-    connect: () => (upstream ? openTunnel(upstream, { host, port }, signal) : connectTo(allowed, host, port, signal)),
+    connect: () =>
+      upstream ? openTunnel(upstream, { host, port }, signal) : connectDirectly(allowed, host, port, signal),
   };
 }
 
@@ -69,7 +67,12 @@ async function resolve(host: string, signal: AbortSignal): Promise<LookupAddress
 }
 
 /** The socket gets the very addresses that were judged, so a name cannot change its answer in between. */
-async function connectTo(addresses: LookupAddress[], host: string, port: number, signal: AbortSignal): Promise<Socket> {
+async function connectDirectly(
+  addresses: LookupAddress[],
+  host: string,
+  port: number,
+  signal: AbortSignal,
+): Promise<Socket> {
   const lookup: LookupFunction = (_host, _options, done) => setImmediate(done, null, addresses);
   const socket = connect({ host, port, lookup, autoSelectFamily: true, allowHalfOpen: true, noDelay: true });
   const timer = setTimeout(() => socket.destroy(new Error("it did not answer")), CONNECT_TIMEOUT_MS);

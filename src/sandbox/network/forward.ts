@@ -5,7 +5,7 @@ import type { Socket } from "node:net";
 import { Transform, type Duplex } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { DECOMPRESSORS } from "../../lib/http/decompress.ts";
-import { hostOf } from "../../lib/http/proxy.ts";
+import { hostOf } from "../../lib/http/hosts.ts";
 import { splice } from "../../lib/http/splice.ts";
 import { routeThrough, startTls } from "../../lib/http/tunnel.ts";
 import { Refused, type Destination } from "./destination.ts";

@@ -6,7 +6,7 @@ import type { Socket } from "node:net";
 import type { Duplex } from "node:stream";
 import { TLSSocket } from "node:tls";
 import { describeError } from "../../lib/errors.ts";
-import { hostOf, portOf } from "../../lib/http/proxy.ts";
+import { hostOf, portOf } from "../../lib/http/hosts.ts";
 import { splice } from "../../lib/http/splice.ts";
 import { findDestination, Refused, type ConnectToOwn, type Destination } from "./destination.ts";
 import type { Egress } from "./egress.ts";

@@ -2,7 +2,7 @@
 import { BlockList, isIP } from "node:net";
 import { domainToASCII } from "node:url";
 import { UsageError } from "../../lib/errors.ts";
-import { familyOf, splitPort } from "../../lib/http/proxy.ts";
+import { familyOf, splitPort } from "../../lib/http/hosts.ts";
 
 /** Whether the owner allows a port of a host, by the host's name or at this address, although it is not public. */
 export type Whitelist = (host: string, port: number, address?: string) => boolean;

@@ -1,9 +1,10 @@
 // Keeps a URL that the model chose from leading to this machine or to a private network.
 import { lookup } from "node:dns";
 import { isIP, type LookupFunction } from "node:net";
-import { hostOf, portOf, proxyFor } from "../../lib/http/proxy.ts";
+import { hostOf, portOf } from "../../lib/http/hosts.ts";
+import { proxyFor } from "../../lib/http/proxy.ts";
 import type { HttpRequest } from "../../lib/http/request.ts";
-import { addressesOf, judge, LOCAL_NAME, type AddressRule } from "../../sandbox/network/address-rule.ts";
+import { addressesOf, isListedName, judge, judgeHost, type AddressRule } from "../../sandbox/network/address-rule.ts";
 
 /** Throws if the URL's host is not allowed. Otherwise returns the request options that keep it so while connecting. */
 export async function guardConnection(
@@ -13,18 +14,18 @@ export async function guardConnection(
   signal: AbortSignal,
 ): Promise<Pick<HttpRequest, "lookup" | "address">> {
   const host = hostOf(url);
-  const allows = (address: string): boolean => judge(rule, host, portOf(url), address) === "allowed";
+  const port = portOf(url);
+  const allows = (address: string): boolean => judge(rule, host, port, address) === "allowed";
   if (isIP(host)) {
     if (!allows(host)) throw refusal(host);
     return {};
   }
   if (!proxyFor(url, proxySetting)) return { lookup: lookupOnly(allows) };
-  if (rule.whitelist(host, portOf(url)) && !rule.isOwnPort(portOf(url))) return {};
+  if (isListedName(rule, host, port)) return {};
 
   const found = await addressesOf(host, signal);
-  const allowed = found.filter(({ address }) => allows(address));
-  if (found[0] && allowed.length === 0) throw refusal(`${host} (${found[0].address})`);
-  if (found.length === 0 && LOCAL_NAME.test(host)) throw refusal(host);
+  const { isAllowed, allowed } = judgeHost(rule, host, port, found);
+  if (!isAllowed) throw refusal(found[0] ? `${host} (${found[0].address})` : host);
   // The proxy's own lookup may give another address. With TLS that is harmless: a private server has no certificate
   // for an outsider's name, so nothing is sent to it. Without TLS, the proxy must be given the address that was checked.
   if (url.protocol === "https:") return {};
