@@ -6,7 +6,8 @@ import type { Assistant, Frontend } from "../assistant/assistant.ts";
 import type { OwnerChat } from "../assistant/operations.ts";
 import type { Origin } from "../domain/work.ts";
 import { describeError } from "../lib/errors.ts";
-import { allProposals, isOwnerWaiting, lastUnreviewed, markOffered, unofferedProposals } from "../store/proposals.ts";
+import { isOwnerWaiting, lastUnreviewed } from "../store/owner-turns.ts";
+import { allProposals, markOffered, unofferedProposals } from "../store/proposals.ts";
 
 const MAX_PAUSE_S = 60;
 

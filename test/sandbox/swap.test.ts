@@ -2,7 +2,8 @@
 import { Readable } from "node:stream";
 import { text } from "node:stream/consumers";
 import { expect, test } from "vitest";
-import { Masker, withKey } from "../../src/sandbox/network/swap.ts";
+import { Masker } from "../../src/sandbox/network/masker.ts";
+import { withKey } from "../../src/sandbox/network/swap.ts";
 
 const key = { name: "KEY", value: 'real "k$&y"', form: "standIn", hosts: [], standIn: "standin0123" };
 const swap = (request: object) => withKey({ path: "/", headers: [], ...request }, key, new Masker());

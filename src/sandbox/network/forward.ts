@@ -10,7 +10,8 @@ import { splice } from "../../lib/http/splice.ts";
 import { routeThrough, startTls } from "../../lib/http/tunnel.ts";
 import { Refused, type Destination } from "./destination.ts";
 import type { Egress } from "./egress.ts";
-import { Masker, mayGetKey, mayHoldFields, swapKeys, type Outgoing } from "./swap.ts";
+import { Masker } from "./masker.ts";
+import { mayGetKey, mayHoldFields, swapKeys, type Outgoing } from "./swap.ts";
 
 /** Where a request goes. */
 export interface Target {

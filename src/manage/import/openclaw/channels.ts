@@ -7,9 +7,10 @@ import { expandPath, realPath } from "../../../config/paths.ts";
 import { UsageError } from "../../../lib/errors.ts";
 import { fieldsOf, readJson, stringOf, type Fields } from "../files.ts";
 import { importPerson } from "../people.ts";
-import { orLeave, resolveValue, type OpenClawContext } from "./context.ts";
+import { orLeave, type OpenClawContext } from "./context.ts";
 import { fieldsAt, readText, stringsOf, type OpenClawHome } from "./home.ts";
 import { importSettings } from "./settings.ts";
+import { resolveValue } from "./values.ts";
 
 /** By channel and by our key: OpenClaw's key, and the variable that it falls back on. */
 const CREDENTIALS: Record<string, Record<string, [key: string, variable: string]>> = {

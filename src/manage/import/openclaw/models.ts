@@ -3,9 +3,10 @@ import { PROVIDERS } from "../../../config/providers.ts";
 import { UsageError } from "../../../lib/errors.ts";
 import { foldKey } from "../../../lib/text/keys.ts";
 import { fieldsOf, stringOf, type Fields } from "../files.ts";
-import { orLeave, resolveTable, resolveValue, type OpenClawContext } from "./context.ts";
+import { orLeave, type OpenClawContext } from "./context.ts";
 import { fieldsAt, stringsOf, type OpenClawHome } from "./home.ts";
 import { importSettings, keyPart } from "./settings.ts";
+import { resolveTable, resolveValue } from "./values.ts";
 
 /** Providers that OpenClaw has built in, and that we know by another name or reach by their address. */
 const BUILT_IN: Record<string, { key: string; apiBase?: string; variable: string }> = {

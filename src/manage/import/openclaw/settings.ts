@@ -5,16 +5,9 @@ import { UsageError } from "../../../lib/errors.ts";
 import { oneLine } from "../../../lib/text/clip.ts";
 import { editConfig } from "../../../store/config-file.ts";
 import { fieldsOf, stringOf, type Fields } from "../files.ts";
-import {
-  decide,
-  orLeave,
-  recordWritten,
-  resolveTable,
-  resolveValue,
-  wasImported,
-  type OpenClawContext,
-} from "./context.ts";
+import { decide, orLeave, recordWritten, wasImported, type OpenClawContext } from "./context.ts";
 import { fieldsAt, stringsOf } from "./home.ts";
+import { resolveTable, resolveValue } from "./values.ts";
 
 /** The sections of OpenClaw's config that the import reads, or that say nothing that a user would miss. */
 const COVERED = new Set(

@@ -14,9 +14,10 @@ import { readSkillText, splitSkill } from "../../../skills/read.ts";
 import { hashesOf, type SkillFiles } from "../../skills/install/skill-files.ts";
 import { readInstalledSkill, replaceFolder, workspaceSkillPath } from "../../skills/install/workspace.ts";
 import { fieldsOf, type Fields } from "../files.ts";
-import { decide, orLeave, recordWritten, resolveValue, wasImported, type OpenClawContext } from "./context.ts";
+import { decide, orLeave, recordWritten, wasImported, type OpenClawContext } from "./context.ts";
 import { fieldsAt, stringsOf } from "./home.ts";
 import { importListEntries, importSettings, keyPart } from "./settings.ts";
+import { resolveValue } from "./values.ts";
 
 /** Installed packages belong to the Python or the Node that installed them. */
 const PACKAGES = ["node_modules", ".venv", "venv"];

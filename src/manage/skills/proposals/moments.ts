@@ -8,7 +8,7 @@ import { isRecord } from "../../../lib/text/keys.ts";
 import { terms } from "../../../lib/text/terms.ts";
 import type { Database } from "../../../store/database.ts";
 import { messagesFrom } from "../../../store/messages.ts";
-import { loadsUpTo, ownerTurnsAfter, turnBefore, type OwnerTurn } from "../../../store/proposals.ts";
+import { loadsUpTo, ownerTurnsAfter, turnBefore, type OwnerTurn } from "../../../store/owner-turns.ts";
 
 /** The tools with which a job is done, as against those that only look at files or at the assistant's own state. */
 const WORKING_TOOLS = new Set(["exec", "web_fetch", "mcp"]);

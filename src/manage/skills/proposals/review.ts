@@ -10,16 +10,8 @@ import { clip, oneLine } from "../../../lib/text/clip.ts";
 import { startOfDay } from "../../../lib/text/time.ts";
 import { isUsable } from "../../../skills/library.ts";
 import { tryLock } from "../../../store/lock.ts";
-import {
-  addProposal,
-  allProposals,
-  lastUnreviewed,
-  ownerTurnsAfter,
-  pruneProposals,
-  reviewedUpTo,
-  setReviewedUpTo,
-  type NewProposal,
-} from "../../../store/proposals.ts";
+import { lastUnreviewed, ownerTurnsAfter, reviewedUpTo, setReviewedUpTo } from "../../../store/owner-turns.ts";
+import { addProposal, allProposals, pruneProposals, type NewProposal } from "../../../store/proposals.ts";
 import { spentToday, totalsBy } from "../../../store/requests.ts";
 import { openEvalSession, type EvalSession } from "../testing/session.ts";
 import { confirmCorrections, draftChange } from "./draft.ts";
