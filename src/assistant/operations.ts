@@ -56,20 +56,20 @@ export interface UndoneItem {
   redo: string;
 }
 
-/** An `Assistant` will do. Operations on versions need no more of it, and do not set up a workspace. */
-export interface Store {
+/** The two parts of an `Assistant` that operations on versions need. With only these, no workspace is set up. */
+export interface ConfigAndDatabase {
   config: Config;
   db: Database;
 }
 
 export interface UndoOperations {
-  listChanges: (store: Store, limit: number) => KeptChange[];
-  undoChange: (store: Store, change: KeptChange) => UndoneItem[];
-  undoItem: (store: Store, name: string, version: string | undefined) => Promise<UndoneItem>;
+  listChanges: (store: ConfigAndDatabase, limit: number) => KeptChange[];
+  undoChange: (store: ConfigAndDatabase, change: KeptChange) => UndoneItem[];
+  undoItem: (store: ConfigAndDatabase, name: string, version: string | undefined) => Promise<UndoneItem>;
 }
 
 /** The owner's direct chat or terminal, for an operation that speaks or asks while it works. */
-export interface OwnerChat extends Store {
+export interface OwnerChat extends ConfigAndDatabase {
   signal: AbortSignal;
   ask: (question: Question) => Promise<Answer>;
   say: (notice: string) => void;
@@ -179,7 +179,7 @@ export interface SavedSecret extends ListedSecret {
   suggestedHosts: string[];
 }
 
-/** The parts of the assistant that keeping secrets takes. */
+/** The parts of an `Assistant` that operations on secrets need. */
 export interface SecretParts {
   config: Config;
   secrets: Secrets;

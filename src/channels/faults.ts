@@ -2,7 +2,10 @@
 import { ChannelError, failedToConnect } from "../domain/channel.ts";
 import { describeError } from "../lib/errors.ts";
 
-/** A refusal with one of the platform's own error codes, such as for an unknown chat. Any other may be a proxy's, and temporary. */
+/**
+ * A refusal with one of the platform's own error codes, such as for an unknown chat. A refusal without such a code may
+ * come from a proxy, and may be temporary.
+ */
 export class ExplainedRefusal extends ChannelError {
   readonly code: string | number;
 
@@ -13,7 +16,7 @@ export class ExplainedRefusal extends ChannelError {
 }
 
 /** For a `catch`: gives undefined for an `ExplainedRefusal`, and throws any other error. */
-export function unlessRefused(error: unknown): undefined {
+export function ignoreRefusal(error: unknown): undefined {
   if (!(error instanceof ExplainedRefusal)) throw error;
 }
 
@@ -46,7 +49,7 @@ export function connectionLost(platform: string, cause?: unknown): ChannelError 
 }
 
 /** For a step before the one that posts a message: if it fails, it is certain that nothing was posted. */
-export function preparing<T>(step: Promise<T>): Promise<T> {
+export function beforePosting<T>(step: Promise<T>): Promise<T> {
   return step.catch((error: unknown) => {
     throw error instanceof ChannelError && error.mayHaveArrived ? new ChannelError(error.fault, error.message) : error;
   });

@@ -3,7 +3,7 @@
 import { cursorsUnder, type Input, type Listener } from "../domain/channel.ts";
 import { describeError } from "../lib/errors.ts";
 import type { Logger } from "../lib/log.ts";
-import { unlessRefused } from "./faults.ts";
+import { ignoreRefusal } from "./faults.ts";
 import { retryUnlessExplained } from "./retry.ts";
 import type { KnownThread, Threads } from "./threads.ts";
 
@@ -33,16 +33,16 @@ export interface FeedItem {
 }
 
 /** Makes a request for the catch-up, with a few attempts. It gives undefined if the platform does not allow it. */
-export type Ask = <T>(request: () => Promise<T>) => Promise<T | undefined>;
+export type TryRequest = <T>(request: () => Promise<T>) => Promise<T | undefined>;
 
 export interface FeedSource {
   /** When the channel was opened. At the very first start, this is how far back chats are read. */
   startedAt: number;
   threads: Threads;
   /** The chats that the bot is in, as far as the platform tells. */
-  chats(ask: Ask): Promise<string[]>;
+  chats(tryRequest: TryRequest): Promise<string[]>;
   /** What a chat has had after `since`, in any order. */
-  missed(chat: string, since: number, ask: Ask, isFirstStart: boolean): Promise<FeedItem[]>;
+  missed(chat: string, since: number, tryRequest: TryRequest, isFirstStart: boolean): Promise<FeedItem[]>;
 }
 
 export interface Feed {
@@ -65,9 +65,9 @@ export function openFeed(listener: Listener, source: FeedSource, stop: AbortCont
   /** By chat, the end of the work that is under way there. */
   const lanes = new Map<string, Promise<void>>();
 
-  const ask: Ask = (request) => {
+  const tryRequest: TryRequest = (request) => {
     stop.signal.throwIfAborted();
-    return retryUnlessExplained(request, stop.signal).catch(unlessRefused);
+    return retryUnlessExplained(request, stop.signal).catch(ignoreRefusal);
   };
 
   async function deliver(chat: string, { key, at, read }: FeedItem): Promise<void> {
@@ -91,7 +91,7 @@ export function openFeed(listener: Listener, source: FeedSource, stop: AbortCont
     if (isCaughtUp || fetched.has(chat)) return;
     fetched.add(chat);
     const since = Math.max(cursors.get(chat) ?? 0, seen);
-    const items = await source.missed(chat, since, ask, isFirstStart && !cursors.has(chat));
+    const items = await source.missed(chat, since, tryRequest, isFirstStart && !cursors.has(chat));
     for (const item of items.toSorted((a, b) => a.at - b.at)) await deliver(chat, item);
   }
 
@@ -125,7 +125,7 @@ export function openFeed(listener: Listener, source: FeedSource, stop: AbortCont
       const lastUsedFirst = [...cursors].toSorted(([, a], [, b]) => b - a).map(([chat]) => chat);
       const direct = listener.people().flatMap(({ chat }) => chat ?? []);
       for (const chat of [...lastUsedFirst, ...direct]) await inOrder(chat);
-      for (const chat of await source.chats(ask)) await inOrder(chat);
+      for (const chat of await source.chats(tryRequest)) await inOrder(chat);
       isCaughtUp = true;
       if (isFirstStart) listener.saveCursor(SEEN_CURSOR, String(seen));
       saveProgress();

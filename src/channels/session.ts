@@ -1,4 +1,4 @@
-// The frame of a `listen` whose work is done by the event handlers of a library.
+// Runs a channel's `listen` for as long as its connection lasts, when a library's event handlers do the work.
 import { once } from "node:events";
 
 /**

@@ -4,7 +4,7 @@ import { commandFor, type Config } from "../config/config.ts";
 import { findSecrets, maskedCopy } from "../config/secrets.ts";
 import { clip } from "../lib/text/clip.ts";
 import { localTime } from "../lib/text/time.ts";
-import { addHook, endCaller, listHooks, type HookInput, type ListedHook } from "../manage/callers.ts";
+import { addHook, revokeCaller, listHooks, type HookInput, type ListedHook } from "../manage/callers.ts";
 import type { Database } from "../store/database.ts";
 import { configOf, defaultCommand, print, printJson, warn } from "./io.ts";
 import { columns, withStore } from "./listing.ts";
@@ -41,7 +41,7 @@ export function define(command: Command): void {
     .command("remove <name>")
     .description("Remove a hook, and stop its runs")
     .action((name: string, _options: unknown, self: Command) =>
-      print(`Removed the hook ${endCaller(configOf(self), "hooks", name)}.`),
+      print(`Removed the hook ${revokeCaller(configOf(self), "hooks", name)}.`),
     );
 }
 

@@ -4,7 +4,7 @@ import type { Command } from "commander";
 import type { Assistant, Frontend } from "../assistant/assistant.ts";
 import { listenForStop } from "../lib/signals.ts";
 import { startShell } from "../manage/shell.ts";
-import { describeEnd, type End } from "../sandbox/processes/command.ts";
+import { describeEnd, type CommandEnd } from "../sandbox/processes/command.ts";
 import { warn } from "./io.ts";
 import { withAssistant } from "./skills/shared.ts";
 import { askOwner, readOnStderr } from "./terminal/approval.ts";
@@ -19,7 +19,7 @@ export function define(command: Command): void {
     );
 }
 
-async function attach(assistant: Assistant, words: string[]): Promise<End> {
+async function attach(assistant: Assistant, words: string[]): Promise<CommandEnd> {
   const { stdin, stdout } = process;
   const size = { rows: stdout.rows || 24, columns: stdout.columns || 80 };
   const terminal = stdin.isTTY && stdout.isTTY ? { ...size, type: process.env.TERM ?? "xterm" } : undefined;
@@ -71,7 +71,7 @@ async function attach(assistant: Assistant, words: string[]): Promise<End> {
   }
 }
 
-function exitCodeOf(end: End): number {
+function exitCodeOf(end: CommandEnd): number {
   if (end.kind === "exit") return end.code;
   if (end.kind !== "signal") warn(describeEnd(end));
   const signals: Record<string, number> = { ...constants.signals };

@@ -2,7 +2,7 @@
 import type { Command } from "commander";
 import { commandFor } from "../config/config.ts";
 import { localTime } from "../lib/text/time.ts";
-import { createToken, endCaller, listTokens, servedAt } from "../manage/callers.ts";
+import { createToken, revokeCaller, listTokens, servedAt } from "../manage/callers.ts";
 import { configOf, defaultCommand, print, printJson, warn } from "./io.ts";
 import { columns, withStore } from "./listing.ts";
 
@@ -39,6 +39,6 @@ export function define(command: Command): void {
     .command("revoke <name>")
     .description("End a token, and stop its requests")
     .action((name: string, _options: unknown, self: Command) =>
-      print(`Revoked the token ${endCaller(configOf(self), "tokens", name)}.`),
+      print(`Revoked the token ${revokeCaller(configOf(self), "tokens", name)}.`),
     );
 }

@@ -52,7 +52,7 @@ export function readNamedConfig(options: ConfigOptions): { file: string; text: s
 }
 
 /** The workspace that the settings of this config file name, if they name one. */
-export function workspaceIn({ agents }: Settings, file: string): string | undefined {
+function workspaceIn({ agents }: Settings, file: string): string | undefined {
   return agents.defaults.workspace && expandPath(agents.defaults.workspace, dirname(file));
 }
 

@@ -4,7 +4,10 @@ import { PROVIDERS } from "./providers.ts";
 
 const LOCAL_ADDRESS = /(?:localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1\]):(\d+)/g;
 
-/** Those in any address of the config or of a variable, and the usual one of each local provider that it names. */
+/**
+ * The ports of all loopback addresses in the config and the environment, and the default port of each local provider in
+ * use.
+ */
 export function localServicePorts({
   agents,
   modelPresets,

@@ -44,7 +44,7 @@ export function readMcpLogins(state: string): Map<string, McpLogin> {
   }
 }
 
-/** Differs after each write, by whichever process. */
+/** Changes whenever a login does. */
 export function mcpLoginsStamp(state: string): string {
   return fileStamp(mcpLoginsPath(state));
 }

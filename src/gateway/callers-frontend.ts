@@ -35,7 +35,7 @@ export function withCallers(
       if (isHook(origin.address)) return assistant.db.eventually(() => relayToOwner(assistant, queue(), origin, reply));
       const request = requestAt(origin.address);
       if (request && (closes === undefined || closes === request.entry)) return request.post(reply);
-      // Such as that memory was tidied, which happens after the answer.
+      // A notice that comes after the answer, such as that memory was tidied, goes to the owner's chat.
       if (reply.kind === "notice" && origin.byOwner) {
         assistant.db.eventually(() => notify(queue(), ownersChat(assistant), reply.text));
       }
@@ -45,7 +45,8 @@ export function withCallers(
       if (!isCaller(origin.address)) return chats.watch(entry);
       const request = kind === "message" ? requestAt(origin.address) : undefined;
       if (request) request.entry = entry.id;
-      // Nobody would get its answer: its client hung up, or was cut off by a restart. The queue lists it as running first.
+      // Nobody would get its answer: its client hung up, or was cut off by a restart.
+      // The stop is deferred, because the queue must first list the turn as running.
       else queueMicrotask(() => queue().stop(origin, entry.id + 1));
       return { show: (event) => request?.show(event), end() {} };
     },

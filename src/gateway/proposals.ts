@@ -1,4 +1,4 @@
-// Has the owner's turns reviewed once they have been quiet for a while, and puts each proposal to them.
+// Starts a review of the owner's turns once the owner has been quiet for a while, and asks them about each proposal.
 import { setTimeout as sleep } from "node:timers/promises";
 import { ownerOrigin } from "../assistant/access/roles.ts";
 import type { LiveAssistant } from "../assistant/app.ts";

@@ -1,7 +1,7 @@
 // What an owner does with API tokens and hooks: make, list and end them. Also the check of a token that is offered.
 import { randomBytes } from "node:crypto";
 import { ownerOrigin } from "../assistant/access/roles.ts";
-import { hookOrigin, waitingRuns } from "../assistant/schedule/hooks.ts";
+import { hookOrigin, waitingHookRuns } from "../assistant/schedule/hooks.ts";
 import { checkedMessage } from "../assistant/schedule/jobs.ts";
 import { callerNamed, readCallers } from "../config/callers.ts";
 import { commandFor, type Config } from "../config/config.ts";
@@ -105,12 +105,12 @@ export async function listHooks(config: Config, db: Database): Promise<ListedHoo
     const { id, secret: _secret, ...shown } = hook;
     const last = lastUseOf(db, id);
     const lastRun = last && { at: last.at, failure: last.failure };
-    return { ...shown, url: urlOf(origin, hook), waiting: waitingRuns(db, hook), lastRun };
+    return { ...shown, url: urlOf(origin, hook), waiting: waitingHookRuns(db, hook), lastRun };
   });
 }
 
 /** Revokes a token or removes a hook, for good: no restore brings it back. Returns its name. */
-export function endCaller(config: Config, kind: Kind, name: string): string {
+export function revokeCaller(config: Config, kind: Kind, name: string): string {
   const { state } = config.paths;
   return changeCallers(state, (callers) => {
     const list: Caller[] = callers[kind];

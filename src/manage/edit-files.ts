@@ -39,7 +39,7 @@ export interface EditableFile {
 }
 
 /** The workspace's own skill is meant even when it is broken, and its name leads to a working one elsewhere. */
-export async function skillToEdit({ skills }: Assistant, name: string): Promise<Skill> {
+async function skillToEdit({ skills }: Assistant, name: string): Promise<Skill> {
   const library = await skills("private");
   const own = library.all.find((skill) => skill.source === "workspace" && foldName(skill.name) === foldName(name));
   const skill = own ?? skillNamed(library, name);

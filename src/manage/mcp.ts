@@ -12,7 +12,7 @@ import { clip, oneLine, withoutFullStop } from "../lib/text/clip.ts";
 import { didYouMean } from "../lib/text/suggest.ts";
 import { changeMcpLogin, withMcpLoginLock } from "../store/mcp-logins.ts";
 
-export const LOGIN_MINUTES = 10;
+const LOGIN_MINUTES = 10;
 const CALLBACK_PATH = "/callback";
 
 export interface ListedServer {

@@ -1,8 +1,8 @@
 // Undoes what nanobot has changed in skills, persona and memory: the latest change first, and then the one before.
 import { terminalOrigin } from "../assistant/access/terminal.ts";
-import { recordAttempt, sizeOf } from "../assistant/memory/due.ts";
+import { recordAttempt, fileSizeOf } from "../assistant/memory/due.ts";
 import { withoutTidying } from "../assistant/memory/edits.ts";
-import type { KeptChange, Store, UndoneItem } from "../assistant/operations.ts";
+import type { KeptChange, ConfigAndDatabase, UndoneItem } from "../assistant/operations.ts";
 import { isWithin } from "../config/paths.ts";
 import { DEFAULT_SESSION } from "../domain/work.ts";
 import { ConflictError } from "../lib/errors.ts";
@@ -31,7 +31,7 @@ import { changesOf, findAndSnapshot, maskedDiff } from "./versions.ts";
 const MAX_SEARCHED = 500;
 
 /** The changes that are still in effect, the latest first. Edits made outside nanobot are not among them. */
-export function listChanges({ config, db }: Store, limit: number): KeptChange[] {
+export function listChanges({ config, db }: ConfigAndDatabase, limit: number): KeptChange[] {
   const lineages = new Map<string, Version[]>();
   const changes = new Map<string, KeptChange>();
   for (const { id, path, batch, at, origin } of versionsNotFrom(db, EDITED, MAX_SEARCHED)) {
@@ -46,7 +46,7 @@ export function listChanges({ config, db }: Store, limit: number): KeptChange[] 
     const index = lineage.findIndex((version) => version.id === id);
     const change = changes.get(key) ?? { at, origin, items: [] };
     if (index === -1 || restoredBy({ origin }) === 0 || change.items.some((each) => each.item.path === path)) continue;
-    const before = numberBefore(lineage.slice(index));
+    const before = versionBeforeBatch(lineage.slice(index));
     if (before === undefined) continue;
     change.items.push({ item, before, isLatest: index === 0, command: undoInChat(config, db, item, before) });
     changes.set(key, change);
@@ -67,7 +67,7 @@ function lineageOf(db: Database, path: string): Version[] {
 }
 
 /** The version from before the batch that a lineage begins with. 0 if the batch created the item, undefined if unknown. */
-function numberBefore(lineage: Version[]): number | undefined {
+function versionBeforeBatch(lineage: Version[]): number | undefined {
   const [latest] = lineage;
   const earlier = lineage.find((version) => version !== latest && (!version.batch || version.batch !== latest?.batch));
   if (earlier) return earlier.number;
@@ -77,7 +77,7 @@ function numberBefore(lineage: Version[]): number | undefined {
 }
 
 /** Throws, and changes nothing, if that would also take back a later edit. */
-export function undoChange(store: Store, { items }: KeptChange): UndoneItem[] {
+export function undoChange(store: ConfigAndDatabase, { items }: KeptChange): UndoneItem[] {
   const edited = items.filter(({ isLatest }) => !isLatest).map(({ item }) => item.name);
   if (edited.length > 0) {
     throw new ConflictError(`Nothing was undone, because ${edited.join(" and ")} has been changed again since.`);
@@ -86,7 +86,11 @@ export function undoChange(store: Store, { items }: KeptChange): UndoneItem[] {
 }
 
 /** Restores a version of a skill or file. By default it is the one from before the latest change, whoever made that. */
-export async function undoItem(store: Store, name: string, version: string | undefined): Promise<UndoneItem> {
+export async function undoItem(
+  store: ConfigAndDatabase,
+  name: string,
+  version: string | undefined,
+): Promise<UndoneItem> {
   const { config, db } = store;
   const isSkill = skillsWithHistory(db, config.paths.workspace).some((skill) => skill.name === name);
   const kind = !isSkill && trackedFileNamed(config, name) ? "file" : "skill";
@@ -95,12 +99,12 @@ export async function undoItem(store: Store, name: string, version: string | und
     const { number } = chooseVersion(db, item, version);
     const [latest, ...earlier] = versionsOf(db, item.path);
     const tidied = earlier.find((each) => each.number === number + 1 && each.origin === TIDIED);
-    return latest && tidied && sizeOf(latest) > 0
+    return latest && tidied && fileSizeOf(latest) > 0
       ? undoTidying(store, item, tidied, latest)
       : restore(store, item, version);
   }
   const lineage = lineageOf(db, item.path);
-  const before = numberBefore(lineage);
+  const before = versionBeforeBatch(lineage);
   // The state in which an item was first seen is no change, and undoing it would remove the item.
   if (before === undefined || (before === 0 && lineage.at(-1)?.origin === EDITED)) {
     throw new ConflictError(`${item.name} has no earlier change to undo.`);
@@ -109,7 +113,12 @@ export async function undoItem(store: Store, name: string, version: string | und
 }
 
 /** Memory is saved all the time, so the file has often changed again by the time that its owner reads of a tidying. */
-async function undoTidying(store: Store, item: TrackedItem, tidied: Version, latest: Version): Promise<UndoneItem> {
+async function undoTidying(
+  store: ConfigAndDatabase,
+  item: TrackedItem,
+  tidied: Version,
+  latest: Version,
+): Promise<UndoneItem> {
   const { config, db } = store;
   const before = chooseVersion(db, item, String(tidied.number - 1));
   const policy = policyFor(config, "private");
@@ -127,13 +136,13 @@ async function undoTidying(store: Store, item: TrackedItem, tidied: Version, lat
     },
   });
   const to = latestVersion(db, item.path) ?? from;
-  // Or else the same tidying would come back with the next save.
+  // Without this, the undone tidying would be repeated after the next save.
   recordAttempt(db, to);
   const label = `${labelOf(db, before)}, with what was saved after the tidying`;
-  return undone(store, item, { from, to, changed: to.id !== from.id, warnings: [] }, label);
+  return toUndoneItem(store, item, { from, to, changed: to.id !== from.id, warnings: [] }, label);
 }
 
-function restore(store: Store, item: TrackedItem, version: string): UndoneItem {
+function restore(store: ConfigAndDatabase, item: TrackedItem, version: string): UndoneItem {
   const lineage = lineageOf(store.db, item.path);
   const rollback = rollBack(store.db, item, version);
   // The command in an old notice reaches back over all that came after it.
@@ -144,10 +153,15 @@ function restore(store: Store, item: TrackedItem, version: string): UndoneItem {
     const whose = isOwnEdit ? ", including what was edited outside nanobot" : "";
     rollback.warnings.push(`This has also taken back ${counted(later, "later change")}${whose}.`);
   }
-  return undone(store, item, rollback, labelOf(store.db, rollback.to));
+  return toUndoneItem(store, item, rollback, labelOf(store.db, rollback.to));
 }
 
-function undone(store: Store, item: TrackedItem, { from, to, changed, warnings }: Rollback, label: string): UndoneItem {
+function toUndoneItem(
+  store: ConfigAndDatabase,
+  item: TrackedItem,
+  { from, to, changed, warnings }: Rollback,
+  label: string,
+): UndoneItem {
   const { config, db } = store;
   return {
     item,

@@ -1,5 +1,5 @@
 // The history of a workspace skill, a persona file or a memory file: its versions, their diffs, and rollback.
-import type { Store } from "../assistant/operations.ts";
+import type { ConfigAndDatabase } from "../assistant/operations.ts";
 import { findSecrets } from "../config/secrets.ts";
 import type { Tree } from "../domain/versions.ts";
 import { changedMeanwhile } from "../lib/errors.ts";
@@ -38,7 +38,7 @@ export interface VersionSummary {
 
 /** The newest first. */
 export async function listVersions(
-  store: Store,
+  store: ConfigAndDatabase,
   target: VersionTarget,
   { withDiffs = false }: { withDiffs?: boolean } = {},
 ): Promise<{ name: string; versions: VersionSummary[] }> {
@@ -53,7 +53,7 @@ export async function listVersions(
 
 /** Each version is given by its number or its frontmatter version. `from` defaults to the one before `to`. */
 export async function diffVersions(
-  store: Store,
+  store: ConfigAndDatabase,
   target: VersionTarget,
   wanted: { from?: string; to: string },
 ): Promise<{ from: number; to: number; diff: string }> {
@@ -88,7 +88,11 @@ export interface RollbackResult {
 }
 
 /** `version` is a number or a frontmatter version, and defaults to the previous one. */
-export async function planRollback(store: Store, target: VersionTarget, version?: string): Promise<RollbackPlan> {
+export async function planRollback(
+  store: ConfigAndDatabase,
+  target: VersionTarget,
+  version?: string,
+): Promise<RollbackPlan> {
   const { db } = store;
   const item = await findAndSnapshot(store, target);
   const [from, to] = [latestVersion(db, item.path), chooseVersion(db, item, version)];
@@ -104,7 +108,7 @@ export async function planRollback(store: Store, target: VersionTarget, version?
 }
 
 /** Throws a `ConflictError` when there has been a new version since the plan. A change to a skill's data is none. */
-export function applyRollback({ config, db }: Store, { item, from, to }: RollbackPlan): RollbackResult {
+export function applyRollback({ config, db }: ConfigAndDatabase, { item, from, to }: RollbackPlan): RollbackResult {
   snapshot(db, [item], EDITED);
   if ((latestVersion(db, item.path)?.number ?? 0) !== from) throw changedMeanwhile(item.name);
   const done = rollBack(db, item, String(to));
@@ -112,13 +116,16 @@ export function applyRollback({ config, db }: Store, { item, from, to }: Rollbac
 }
 
 /** The snapshot comes first, so that the latest version is what the disk holds now. */
-export async function findAndSnapshot({ config, db }: Store, { kind, name }: VersionTarget): Promise<TrackedItem> {
+export async function findAndSnapshot(
+  { config, db }: ConfigAndDatabase,
+  { kind, name }: VersionTarget,
+): Promise<TrackedItem> {
   const item = kind === "file" ? findTrackedFile(config, name) : await findSkill({ config, db }, name);
   snapshot(db, [item], EDITED);
   return item;
 }
 
-async function findSkill({ config, db }: Store, name: string): Promise<TrackedItem> {
+async function findSkill({ config, db }: ConfigAndDatabase, name: string): Promise<TrackedItem> {
   snapshotSkills(config, db, EDITED);
   const skills = await openSkillLibrary(config, findSecrets(config), db)("private");
   return findTrackedSkill(db, name, config, versionedName(config.paths.workspace, skills.find(name)));
@@ -134,7 +141,12 @@ export function changesOf(db: Database, item: TrackedItem, from: Version | undef
   return describeChanges(changesBetween(...treesWithoutData(db, item, from, to)), item.name);
 }
 
-export function maskedDiff({ config, db }: Store, item: TrackedItem, from: Version | undefined, to: Version): string {
+export function maskedDiff(
+  { config, db }: ConfigAndDatabase,
+  item: TrackedItem,
+  from: Version | undefined,
+  to: Version,
+): string {
   return findSecrets(config).mask(diffTrees(db, ...treesWithoutData(db, item, from, to), item.name));
 }
 

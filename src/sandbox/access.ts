@@ -22,6 +22,6 @@ export interface Decision {
 }
 
 /** The same for two requests that ask for the same thing. */
-export function keyOf(request: AccessRequest): string {
+export function requestKey(request: AccessRequest): string {
   return JSON.stringify(request, Object.keys(request).toSorted());
 }

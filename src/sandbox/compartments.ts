@@ -1,9 +1,9 @@
-// The running bubblewraps, or their like, that one sandbox is made of.
+// A sandbox is made of compartments. Each is one runner, started under bubblewrap or another confiner.
 //
 // What a running process can see cannot be changed. So each compartment has one view of the files. Usually there is one.
 // Another is added when the view changes while something still runs, and for commands that hold a raw secret, whose
 // processes the others must not see. All of them share one loopback.
-import type { Route } from "./confine/confiner.ts";
+import type { NetworkRoute } from "./confine/confiner.ts";
 import { CALL_NUMBERS } from "./confine/system-calls.ts";
 import { inspect } from "./disk.ts";
 import runnerScript from "./inside/runner.pl";
@@ -16,7 +16,7 @@ interface Compartment {
   /** The same for all commands that may share it. */
   key: string;
   runner: Runner;
-  route: Route["kind"];
+  route: NetworkRoute["kind"];
   /** It has a right that lasts only for the turn. */
   isTemporary: boolean;
 }
@@ -40,7 +40,7 @@ export class Compartments {
   }
 
   /** Starts one if none fits. `route` is the one that the command has unless it gets a loopback of its own. */
-  async runnerFor(plan: CommandPlan, perl: string[], route: Route): Promise<Runner> {
+  async runnerFor(plan: CommandPlan, perl: string[], route: NetworkRoute): Promise<Runner> {
     const { confined, policy, network } = plan;
     // A folder that has been replaced since it was mounted is another folder.
     const inodes = confined?.view.layers.map(({ path }) => inspect(path)?.ino);
@@ -70,7 +70,7 @@ export class Compartments {
   }
 
   /** The loopback of the compartment that has one already, or else a new one. */
-  async #ownLoopback(network: "proxy" | "none"): Promise<{ route: Route; relay?: Relay }> {
+  async #ownLoopback(network: "proxy" | "none"): Promise<{ route: NetworkRoute; relay?: Relay }> {
     const holder = [...this.#all].find(({ route }) => route === (network === "proxy" ? "relay" : "none"));
     const [member] = holder ? descendantsOf(holder.runner.pid, ownProcesses()) : [];
     if (member) return { route: { kind: "shared", withProcess: member.pid } };

@@ -4,7 +4,7 @@ import type { Config } from "../config/config.ts";
 import { isSecretName } from "../config/secret-values.ts";
 import { holdsSecret, type Secrets } from "../config/secrets.ts";
 import type { Skill } from "../domain/skill.ts";
-import { keyOf, type AccessRequest } from "./access.ts";
+import { requestKey, type AccessRequest } from "./access.ts";
 import type { Policy } from "./policy.ts";
 
 export interface Grant {
@@ -82,7 +82,7 @@ export function needsStandIn(name: string, value: string): boolean {
 }
 
 export function isGranted({ granted }: Policy, request: AccessRequest): boolean {
-  return granted.some((each) => keyOf(each) === keyOf(request));
+  return granted.some((each) => requestKey(each) === requestKey(request));
 }
 
 /** How the keys of well-known services begin. Their libraries often refuse a key that begins otherwise. */

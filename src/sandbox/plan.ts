@@ -22,8 +22,8 @@ import type { Egress } from "./network/egress.ts";
 import { addressRuleFor } from "./network/own-ports.ts";
 import { openTrust } from "./network/trust.ts";
 import { policyFor, type Policy } from "./policy.ts";
-import type { Launch } from "./processes/command.ts";
-import type { Ask } from "./questions.ts";
+import type { CommandLaunch } from "./processes/command.ts";
+import type { AskOwner } from "./questions.ts";
 import type { ShellCommand } from "./shell.ts";
 
 /** Each folder that a command may read costs it a mount. */
@@ -31,7 +31,7 @@ const MAX_SKILL_FOLDERS = 64;
 const USUAL_TERMINAL = { rows: 40, columns: 120 };
 
 /** All that it takes to start one command. */
-export interface CommandPlan extends Omit<Launch, "env"> {
+export interface CommandPlan extends Omit<CommandLaunch, "env"> {
   text: string;
   policy: Policy;
   /** Absent for a command that runs unconfined. */
@@ -46,7 +46,7 @@ export interface CommandPlan extends Omit<Launch, "env"> {
   /** Wraps the whole command line of a command that is started directly. */
   wrap?: (argv: string[]) => string[];
   egress: Omit<Egress, "remark" | "ask">;
-  ask: Ask;
+  ask: AskOwner;
   hasTerminal: boolean;
   /** The names under `skills.entries` whose variables it gets. */
   grantees: string[];

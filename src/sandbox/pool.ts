@@ -9,11 +9,11 @@ import type { Command } from "./processes/command.ts";
 import { ownProcesses } from "./processes/table.ts";
 import { Sandbox } from "./sandbox.ts";
 
-/** Beside those that a tool call is waiting for at the moment. */
+/** The most sandboxes that are kept, not counting those that a tool call is waiting for. */
 export const MAX_SANDBOXES = 16;
 /** On macOS, each look at the processes starts `ps`. */
 const WATCH_MS = process.platform === "linux" ? 250 : 2000;
-const LOOKS_PER_SERVER_SEARCH = 4;
+const CHECKS_PER_SERVER_SEARCH = 4;
 const RESTARTED = "nanobot was stopped or restarted";
 
 /** Each right as a text that changes when the right does, with the skill that it is given to, if any. */
@@ -36,7 +36,7 @@ export class SandboxPool {
   #reservedPorts: () => number[] = () => [];
   #watch: NodeJS.Timeout | undefined;
   #idleCheck: NodeJS.Timeout | undefined;
-  #looks = 0;
+  #checks = 0;
 
   constructor(db: Database, config: Config) {
     this.#db = db;
@@ -73,14 +73,14 @@ export class SandboxPool {
       onBusy: (isBusy) => {
         endActivity?.();
         endActivity = isBusy && origin.audience === "private" ? recordActivity(this.#db) : undefined;
-        if (isBusy) this.#watch ??= setInterval(() => this.#look(), WATCH_MS).unref();
+        if (isBusy) this.#watch ??= setInterval(() => this.#checkProcesses(), WATCH_MS).unref();
       },
     });
     this.#entries.set(lane, { sandbox, stored: new Map() });
     return sandbox;
   }
 
-  #look(): void {
+  #checkProcesses(): void {
     const busy = [...this.#entries.values()].map(({ sandbox }) => sandbox).filter(({ isBusy }) => isBusy);
     if (busy.length === 0) {
       clearInterval(this.#watch);
@@ -88,7 +88,7 @@ export class SandboxPool {
       return;
     }
     const processes = ownProcesses();
-    const seeksServers = ++this.#looks % LOOKS_PER_SERVER_SEARCH === 0;
+    const seeksServers = ++this.#checks % CHECKS_PER_SERVER_SEARCH === 0;
     for (const sandbox of busy) {
       sandbox.enforceLimits(processes);
       if (seeksServers) void sandbox.servers();
@@ -100,11 +100,12 @@ export class SandboxPool {
     const idleMs = this.#config.tools.exec.idleTimeoutS * 1000;
     const timeLeft = ({ usedAt }: Sandbox): number => usedAt + idleMs - performance.now();
     // Those with nothing running go first, and then guests' before the owner's.
-    const worth = ({ isBusy, origin }: Sandbox): number => (isBusy ? (origin.audience === "private" ? 2 : 1) : 0);
+    const keepPriority = ({ isBusy, origin }: Sandbox): number =>
+      isBusy ? (origin.audience === "private" ? 2 : 1) : 0;
     const unused = [...this.#entries]
       .map(([lane, { sandbox }]) => ({ lane, sandbox }))
       .filter(({ sandbox }) => sandbox.waiting === 0)
-      .toSorted((a, b) => worth(b.sandbox) - worth(a.sandbox) || b.sandbox.usedAt - a.sandbox.usedAt);
+      .toSorted((a, b) => keepPriority(b.sandbox) - keepPriority(a.sandbox) || b.sandbox.usedAt - a.sandbox.usedAt);
     let nextMs = idleMs;
     for (const [index, { lane, sandbox }] of unused.entries()) {
       if (index >= MAX_SANDBOXES) {

@@ -1,9 +1,9 @@
 // The questions that the proxy puts to the owner for one sandbox's commands. A command may make a hundred connections
 // at once, or try a whole range of addresses, and the owner is to get one question at a time and none after a no.
-import { keyOf, type AccessRequest, type Decision } from "./access.ts";
+import { requestKey, type AccessRequest, type Decision } from "./access.ts";
 import type { Command } from "./processes/command.ts";
 
-export type Ask = (request: AccessRequest, signal: AbortSignal) => Promise<Decision>;
+export type AskOwner = (request: AccessRequest, signal: AbortSignal) => Promise<Decision>;
 
 const NOT_ASKED: Decision = { refusal: "The owner was not asked, since this command has been refused before." };
 
@@ -13,8 +13,8 @@ export class Questions {
   #open = 0;
   #last: Promise<unknown> = Promise.resolve();
   readonly #lastOf = new WeakMap<Command, Promise<unknown>>();
-  /** What was allowed for a command that had given up waiting by then. The next command has it. */
-  #owed = new Map<string, Promise<Decision>>();
+  /** What was allowed for a command that had given up waiting by then. It is allowed for the next command instead. */
+  #allowedTooLate = new Map<string, Promise<Decision>>();
 
   constructor(remark: (text: string) => void) {
     this.#remark = remark;
@@ -31,9 +31,9 @@ export class Questions {
   }
 
   /** An answer holds for all of that command's connections. */
-  askerFor(command: Command, ask: Ask): (request: AccessRequest) => Promise<Decision> {
-    const decisions = this.#owed;
-    this.#owed = new Map();
+  askerFor(command: Command, ask: AskOwner): (request: AccessRequest) => Promise<Decision> {
+    const decisions = this.#allowedTooLate;
+    this.#allowedTooLate = new Map();
     let wasRefused = false;
 
     const decide = async (request: AccessRequest): Promise<Decision> => {
@@ -41,19 +41,19 @@ export class Questions {
       const decision = await ask(request, this.#withdrawn.signal);
       wasRefused = decision.refusal !== undefined;
       if (!wasRefused && command.isGone) {
-        this.#owed.set(keyOf(request), Promise.resolve(decision));
+        this.#allowedTooLate.set(requestKey(request), Promise.resolve(decision));
         this.#remark("The owner has allowed it now, but the command had given up waiting. Run it again.");
       }
       return decision;
     };
     return (request) => {
-      const known = decisions.get(keyOf(request));
+      const known = decisions.get(requestKey(request));
       if (known) return known;
       this.#open++;
       const decision = this.#last.then(() => decide(request)).finally(() => this.#open--);
       this.#last = decision.catch(() => {});
       this.#lastOf.set(command, this.#last);
-      decisions.set(keyOf(request), decision);
+      decisions.set(requestKey(request), decision);
       return decision;
     };
   }

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import type { Config } from "../config/config.ts";
 import type { Origin } from "../domain/work.ts";
 import { Compartments } from "./compartments.ts";
-import type { Route } from "./confine/confiner.ts";
+import type { NetworkRoute } from "./confine/confiner.ts";
 import type { Egress } from "./network/egress.ts";
 import { relayAddress } from "./network/relay.ts";
 import { SandboxNetwork } from "./network/sandbox-network.ts";
@@ -134,7 +134,7 @@ export class Sandbox {
   }
 
   /** Under bubblewrap the proxy is reached through a relay, which comes with the compartment. Elsewhere it has a port. */
-  async #wayOut(id: number, plan: CommandPlan): Promise<{ route: Route; proxyAddress?: string }> {
+  async #wayOut(id: number, plan: CommandPlan): Promise<{ route: NetworkRoute; proxyAddress?: string }> {
     const { network, confined, policy, egress } = plan;
     if (network === "none") return { route: { kind: "none" } };
     if (network === "open" && egress.standIns.length === 0) return { route: { kind: "open" } };

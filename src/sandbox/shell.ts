@@ -15,14 +15,14 @@ import type { Contact } from "./network/egress.ts";
 import { createPlanner, type CommandPlan } from "./plan.ts";
 import type { Policy } from "./policy.ts";
 import { SandboxPool } from "./pool.ts";
-import { isFailure, type Command, type End } from "./processes/command.ts";
+import { isFailure, type Command, type CommandEnd } from "./processes/command.ts";
 import { DidNotStart } from "./processes/runner.ts";
-import type { Ask } from "./questions.ts";
+import type { AskOwner } from "./questions.ts";
 import type { Sandbox } from "./sandbox.ts";
 
 /** Linux takes no argument longer than 128 KB. */
 const MAX_COMMAND_BYTES = 100_000;
-export const MAX_LASTING_COMMANDS = 32;
+const MAX_LASTING_COMMANDS = 32;
 /** A command that is sent to the background and fails at once is reported like any other. */
 const FIRST_MOMENT_MS = 300;
 /** After a command has ended, how long its other processes get to end too, before they count as left running. */
@@ -46,7 +46,7 @@ export interface ShellCommand {
   outside?: boolean;
   /** Asks whether it may run, where commands have no sandbox. */
   approve(): Promise<boolean>;
-  ask: Ask;
+  ask: AskOwner;
   signal: AbortSignal;
   /** Gets the output piece by piece, as it is printed. */
   onOutput?: (chunk: string) => void;
@@ -57,7 +57,7 @@ export interface CommandResult {
   command: Command;
   output: string;
   /** Absent while it goes on in the background. */
-  end?: End;
+  end?: CommandEnd;
   /** What the proxy and the sandbox have to tell the model. */
   remarks: string[];
   plan: CommandPlan;

@@ -4,7 +4,7 @@ import { isEverydayTopic } from "./topics.ts";
 
 /** A folder with no more skills than this was put together by hand. A larger one is a collection, mostly unused. */
 const SMALL_ROOT = 30;
-/** A skill that changed this long after most of its collection was added or edited by itself. */
+/** A skill that changed this much later than most of its collection must have been added or edited on its own. */
 const LATER_MS = 60_000;
 /** Words in names that say what kind of thing a skill is, and not what it is for. */
 const GENERIC = new Set(

@@ -28,7 +28,7 @@ export interface LastUse {
   retry?: { at: number; attempts: number };
 }
 
-/** The name under which the `cursors` table holds them. */
+/** The name under which the `cursors` table holds each caller's `LastUse`. */
 const LAST_USE = "callers";
 
 export function lastUseOf(db: Database, caller: string): LastUse | undefined {

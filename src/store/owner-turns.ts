@@ -18,7 +18,7 @@ const IN_OWN_CHAT = `audience = 'private' AND instr(conversation, '#') = 0
   AND id > max(?, (SELECT max(id) FROM messages) - ${RECENT_MESSAGES})`;
 
 export interface OwnerTurn {
-  /** That of its first message. */
+  /** The id of its first message. */
   id: number;
   conversation: string;
   at: number;

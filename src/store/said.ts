@@ -7,7 +7,7 @@ import { allTerms, terms } from "../lib/text/terms.ts";
 import type { Database } from "./database.ts";
 
 /** Whose conversations are searched. Only the owner's own tools, never a turn, search those of "everyone". */
-export type Scope = Audience | "everyone";
+export type SearchScope = Audience | "everyone";
 
 /** A message as people read it. */
 export interface SaidMessage {
@@ -120,42 +120,42 @@ export function removeFromIndex(db: Database, ids: number[]): void {
   db.run("DELETE FROM said WHERE message IN (SELECT value FROM json_each(?))", JSON.stringify(ids));
 }
 
-/** One JSON text crosses from the driver several times faster than rows do. */
-function list<T>(db: Database, sql: string, ...values: (string | number)[]): T[] {
-  return JSON.parse(db.get<{ list: string }>(sql, ...values)?.list ?? "[]") as T[];
+/** For a query that returns one JSON array, as `list`. The driver hands that over several times faster than rows. */
+function queryList<T>(db: Database, sql: string, ...values: (string | number)[]): T[] {
+  return JSON.parse(db.get<{ queryList: string }>(sql, ...values)?.queryList ?? "[]") as T[];
 }
 
 /** The ids of the messages that hold a term, in rising order. */
-export function messagesWithTerm(db: Database, scope: Scope, term: string): number[] {
+export function messagesWithTerm(db: Database, scope: SearchScope, term: string): number[] {
   // A term has only letters and digits, and in quotes it is never an operator.
   const query = scope === "everyone" ? `"${term}_"*` : `"${term}${suffixOf(scope)}"`;
-  return list(db, "SELECT json_group_array(rowid) AS list FROM message_words WHERE message_words MATCH ?", query);
+  return queryList(db, "SELECT json_group_array(rowid) AS list FROM message_words WHERE message_words MATCH ?", query);
 }
 
 /** A condition on the table `said`, in which ?1 is the scope. */
-export function inScope(scope: Scope): string {
+export function inScope(scope: SearchScope): string {
   return scope === "everyone" ? "?1 NOT NULL" : "said.audience = ?1";
 }
 
 /** About how many messages there are. Adding up the conversations' lengths is much faster than counting. */
-export function countSaid(db: Database, scope: Scope): number {
+export function countSaid(db: Database, scope: SearchScope): number {
   const sql = `SELECT total((SELECT max(position) + 1 FROM said WHERE conversation = c.id)) AS count
                FROM conversations c WHERE ?1 IN ('everyone', c.audience)`;
   return db.get<{ count: number }>(sql, scope)?.count ?? 0;
 }
 
 /** The ids of a period's messages, the oldest first. */
-export function messagesDuring(db: Database, scope: Scope, { from, to }: Period): number[] {
+export function messagesDuring(db: Database, scope: SearchScope, { from, to }: Period): number[] {
   const sql = `SELECT message FROM said WHERE ${inScope(scope)} AND at >= ?2 AND at < ?3 ORDER BY at, message`;
-  return list(db, `SELECT json_group_array(message) AS list FROM (${sql})`, scope, from, to);
+  return queryList(db, `SELECT json_group_array(message) AS list FROM (${sql})`, scope, from, to);
 }
 
 /**
  * These messages, and those up to `reach` places before and after each, in the order of their conversations. A chat's
  * messages from a time when its person had another role are left out.
  */
-export function withNeighbours(db: Database, scope: Scope, ids: number[], reach: number): IndexedMessage[] {
-  return list(
+export function withNeighbours(db: Database, scope: SearchScope, ids: number[], reach: number): IndexedMessage[] {
+  return queryList(
     db,
     `SELECT json_group_array(json_object('id', message, 'conversation', conversation, 'position', position, 'at', at,
        'size', size, 'asks', asks, 'speaker', speaker) ORDER BY conversation, position) AS list
@@ -172,7 +172,7 @@ export function withNeighbours(db: Database, scope: Scope, ids: number[], reach:
 
 /** The ids of what has been said in a conversation's latest turn. */
 export function saidInLatestTurn(db: Database, conversation: string): number[] {
-  return list(
+  return queryList(
     db,
     `SELECT json_group_array(id) AS list FROM messages WHERE conversation = ?1
        AND id >= (SELECT coalesce(turn, id) FROM messages WHERE conversation = ?1 ORDER BY id DESC LIMIT 1)`,

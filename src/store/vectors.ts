@@ -1,7 +1,7 @@
 // The embeddings of messages and skills. Each is stored with one byte for a dimension.
 import { cursorsOf, findCursor, saveCursor } from "./cursors.ts";
 import type { Database } from "./database.ts";
-import { inScope, type Scope } from "./said.ts";
+import { inScope, type SearchScope } from "./said.ts";
 
 export type Vector = Int8Array;
 
@@ -57,8 +57,8 @@ export function saveMessageVectors(db: Database, message: number, vectors: Vecto
 const PAGE = 2000;
 
 /** A page at a time. The vectors of a page lie one after another in `vectors`, in the order of `ids`. */
-export function* messageVectors(db: Database, scope: Scope): Generator<{ ids: number[]; vectors: Vector }> {
-  // One value crosses from the driver several times faster than rows do.
+export function* messageVectors(db: Database, scope: SearchScope): Generator<{ ids: number[]; vectors: Vector }> {
+  // The driver hands over one large value several times faster than many rows.
   const sql = `SELECT max(place) AS last, json_group_array(message) AS ids, CAST(group_concat(vector, '') AS BLOB) AS vectors
     FROM (SELECT v.rowid AS place, message, vector FROM message_vectors v CROSS JOIN said USING (message)
           WHERE ${inScope(scope)} AND v.rowid > ?2 ORDER BY v.rowid LIMIT ${PAGE})`;

@@ -54,7 +54,7 @@ export function capped(output: string, { maxChars, policy }: Pick<ToolContext, "
 const SAVED_PATH = /read_file pages through all of it in (\/[^\n]*?\/tmp\/output\/[\da-f]{8}\.txt)/g;
 
 /** Saves the output in the audience's temp folder, and returns the phrase that tells the model where it is. */
-export function saveOutput(policy: Policy, output: string): string {
+function saveOutput(policy: Policy, output: string): string {
   const path = writeBytes(policy, join(policy.tmp, "output", `${randomUUID().slice(0, 8)}.txt`), output);
   return `read_file pages through all of it in ${path}`;
 }

@@ -22,7 +22,7 @@ const OWN_PROCESSES = /nanobot-r(unner|elay)/;
 const NEEDS_TERMINAL = /not a (tty|terminal)|\/dev\/tty|EOFError|requires? (a|an interactive) (tty|terminal)/i;
 
 /** Without the colours and the carriage returns that a program prints to a terminal. */
-export function asText(output: string): string {
+export function withoutTerminalCodes(output: string): string {
   return stripVTControlCharacters(output).replaceAll("\r\n", "\n").trimEnd();
 }
 

@@ -7,7 +7,7 @@ import { codeSpan } from "../lib/text/backticks.ts";
 import { clip, clipMiddle, oneLine } from "../lib/text/clip.ts";
 import { describeEnd, isFailure } from "../sandbox/processes/command.ts";
 import type { CommandResult, Shell, ShellCommand } from "../sandbox/shell.ts";
-import { asText, describeServers, hintsFor } from "./command-result.ts";
+import { withoutTerminalCodes, describeServers, hintsFor } from "./command-result.ts";
 import { defineTool, type ToolContext, type ToolDefinition } from "./define.ts";
 import { resolveToolPath } from "./paths.ts";
 
@@ -60,7 +60,7 @@ export async function runForModel(shell: Shell, context: ToolContext, call: Call
     onContact: context.contactRecorder(call.text),
   });
   const { command, end } = result;
-  const output = asText(result.output);
+  const output = withoutTerminalCodes(result.output);
   // Return this instead of throwing it: the loop discards the error of a stopped tool, and the output would be lost.
   if (call.signal.aborted && end?.kind === "stopped") return `${output}\n${INTERRUPTED}`.trimStart();
   if (!end) void reportEnd(result, shell, context);
@@ -98,7 +98,7 @@ async function reportEnd({ command, plan }: CommandResult, shell: Shell, context
   }
   const sandbox = shell.sandboxes.find(laneOf(work));
   void command.gone.then(() => sandbox?.commands.delete(command.id));
-  const output = shell.mask(asText(command.read()));
+  const output = shell.mask(withoutTerminalCodes(command.read()));
   const remarks = sandbox?.takeRemarks({ hasFailed: isFailure(end) }) ?? [];
   const lines = [
     `Command ${command.id}, ${JSON.stringify(name)}, has ended. ${describeEnd(end)}`,

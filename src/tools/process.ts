@@ -6,13 +6,13 @@ import { clip, oneLine } from "../lib/text/clip.ts";
 import { describeEnd, type Command } from "../sandbox/processes/command.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import type { Shell } from "../sandbox/shell.ts";
-import { asText, describeServers } from "./command-result.ts";
+import { withoutTerminalCodes, describeServers } from "./command-result.ts";
 import { defineTool, type ToolDefinition } from "./define.ts";
 
 /** How long to wait for output, so that a model which polls does not use up its steps in a second. */
 const WAIT_MS = 5000;
 /** How long to wait for the rest once some has come. */
-const SETTLE_MS = 200;
+const REST_OF_OUTPUT_MS = 200;
 const END_OF_INPUT = "\u0004";
 
 export function processTool(shell: Shell): ToolDefinition {
@@ -45,7 +45,7 @@ export function processTool(shell: Shell): ToolDefinition {
           }
           const approve = (): Promise<boolean> => context.approve(`# As input to ${nameOf(command)}:\n${text}`, signal);
           await shell.permitInput(text, { policy, origin: work.origin, approve });
-          type(command, text);
+          typeInto(command, text);
         }
         await nextOutput(command, { countsUnread: action === "output" }, signal);
       }
@@ -78,7 +78,7 @@ function stateOf({ end, isGone, startedAt }: Command): string {
 }
 
 /** Enter is pressed after the text, unless it ends in a key such as Ctrl-C. A terminal's Enter is a carriage return. */
-function type({ child, hasTerminal }: Command, text: string): void {
+function typeInto({ child, hasTerminal }: Command, text: string): void {
   if (!hasTerminal && text.endsWith(END_OF_INPUT)) {
     child.write(text.slice(0, -1));
     return child.endInput();
@@ -101,7 +101,7 @@ async function nextOutput(
   command.isAwaited = true;
   signal.addEventListener("abort", stop, { signal: over.signal });
   if (!(countsUnread && command.hasUnread)) await Promise.race([printed, command.gone, pause(WAIT_MS)]);
-  await Promise.race([command.gone, pause(SETTLE_MS)]);
+  await Promise.race([command.gone, pause(REST_OF_OUTPUT_MS)]);
   command.outputListeners.delete(onOutput);
   command.isAwaited = false;
   command.isEndSeen ||= command.end !== undefined;
@@ -109,7 +109,7 @@ async function nextOutput(
 }
 
 async function report(sandbox: Sandbox, command: Command): Promise<string> {
-  const [output, state] = [asText(command.read()) || "(no new output)", stateOf(command)];
+  const [output, state] = [withoutTerminalCodes(command.read()) || "(no new output)", stateOf(command)];
   if (command.isGone) sandbox.commands.delete(command.id);
   const remarks = [...sandbox.takeRemarks({ hasFailed: true }), ...(await describeServers(sandbox))];
   return [output, state, ...remarks.map((remark) => `[${remark}]`)].join("\n");

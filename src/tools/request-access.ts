@@ -6,7 +6,7 @@ import type { Config } from "../config/config.ts";
 import { expandPath, isWithin, realPath } from "../config/paths.ts";
 import type { Secrets } from "../config/secrets.ts";
 import { HOST_PATTERN_FORM, parseHostPattern } from "../lib/http/host-pattern.ts";
-import { isLoopback } from "../lib/http/hosts.ts";
+import { hostInUrl, isLoopback } from "../lib/http/hosts.ts";
 import { shellWord } from "../lib/text/shell-word.ts";
 import type { AccessRequest } from "../sandbox/access.ts";
 import { isWithinAny } from "../sandbox/disk.ts";
@@ -107,7 +107,7 @@ function authorityOf(given: string): { authority: string; host: string; port?: n
     throw new Error(`host ${HOST_PATTERN_FORM.replace(", *.example.com", "")}, or "*".`);
   }
   const { host, port } = pattern;
-  return { authority: (host.includes(":") ? `[${host}]` : host) + (port ? `:${port}` : ""), host, port };
+  return { authority: hostInUrl(host) + (port ? `:${port}` : ""), host, port };
 }
 
 function secretRequest(

@@ -3,7 +3,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { Conversation } from "../../src/assistant/history/conversation.ts";
 import { loadConfig } from "../../src/config/config.ts";
 import { text, textOf } from "../../src/domain/messages.ts";
-import { addHook, createToken, endCaller, listHooks, useToken } from "../../src/manage/callers.ts";
+import { addHook, createToken, revokeCaller, listHooks, useToken } from "../../src/manage/callers.ts";
 import { pruneOldData } from "../../src/manage/housekeeping.ts";
 import { getStatus } from "../../src/manage/status/status.ts";
 import { saveApiChat, takeApiChat } from "../../src/store/api-chats.ts";
@@ -37,7 +37,7 @@ test.each([
 test("a token that takes a revoked one's name is somebody else", () => {
   const { config, db } = setUp();
   const first = useToken(config, db, createToken(config, "app", false));
-  endCaller(config, "tokens", "app");
+  revokeCaller(config, "tokens", "app");
   expect(useToken(config, db, createToken(config, "app", false))?.id).not.toBe(first?.id);
 });
 
@@ -57,7 +57,7 @@ test("a restore brings back what was lost, keeps what was made since, and revive
   const [lost, revoked] = ["lost", "revoked"].map((name) => createToken(config, name, false));
   await addHook(config, db, HOOK);
   await home.run(["backup", "saved.tgz"]);
-  endCaller(config, "tokens", "revoked");
+  revokeCaller(config, "tokens", "revoked");
   home.write(FILE, '{"tokens": [], "hooks": []}');
   const later = createToken(config, "later", false);
 

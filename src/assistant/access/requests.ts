@@ -5,7 +5,7 @@ import type { Origin } from "../../domain/work.ts";
 import { describeError } from "../../lib/errors.ts";
 import { clip, oneLine } from "../../lib/text/clip.ts";
 import { fingerprint } from "../../lib/text/fingerprint.ts";
-import { keyOf, type AccessRequest, type Decision } from "../../sandbox/access.ts";
+import { requestKey, type AccessRequest, type Decision } from "../../sandbox/access.ts";
 import { isGranted, needsStandIn } from "../../sandbox/grants.ts";
 import type { Policy } from "../../sandbox/policy.ts";
 import { hasReceipt, takeReceipt } from "../../store/inbox.ts";
@@ -14,11 +14,11 @@ import type { Assistant, Frontend } from "../assistant.ts";
 
 const MAX_REASON = 300;
 
-export interface Asking {
+export interface AccessContext {
   assistant: Assistant;
   frontend: Pick<Frontend, "ask" | "post">;
   origin: Origin;
-  /** What is allowed is added to its `granted`: always, or with `forTurn` also when it is allowed once. */
+  /** A request is added to its `granted` after the answer "always", and with `forTurn` also after "once". */
   policy: Policy;
   /** The name of the job that needs it. A job waits for nobody, so its question stays open in the chat instead. */
   job?: string;
@@ -45,8 +45,8 @@ interface Wording {
   command?: string[];
 }
 
-export async function requestAccess(request: AccessRequest, asking: Asking): Promise<Decision> {
-  const { assistant, frontend, origin, policy, job, why, forTurn, signal } = asking;
+export async function requestAccess(request: AccessRequest, context: AccessContext): Promise<Decision> {
+  const { assistant, frontend, origin, policy, job, why, forTurn, signal } = context;
   if (origin.audience !== "private") return { refusal: "Only the owner can allow that, and not from this chat." };
   if (isGranted(policy, request)) return {};
   const wording = wordingOf(request, assistant.config);
@@ -57,17 +57,17 @@ export async function requestAccess(request: AccessRequest, asking: Asking): Pro
     reason: why && clip(oneLine(why), MAX_REASON),
     choices: [{ answer: "once", label: once, confirmation: "Allowed." }, ...(always ? [ALWAYS] : []), REFUSE],
   };
-  if (job !== undefined && always) askForLater(request, wording, question, asking);
+  if (job !== undefined && always) askForLater(request, wording, question, context);
 
   const answer = job === undefined ? await frontend.ask(origin, question, signal) : "absent";
   if (answer === "absent") {
-    const refusal = `Nobody is here to allow it. ${howToAllow(wording, asking)}`;
+    const refusal = `Nobody is here to allow it. ${howToAllow(wording, context)}`;
     // The model may keep this to itself, and the person who reads a script's output has to see it.
     if (job === undefined) frontend.post(origin, { kind: "notice", text: `${describeRequest(wording)}\n${refusal}` });
     return { refusal };
   }
   if (!isYes(answer)) return { refusal: "The owner did not allow it. Do without it, or tell them what is missing." };
-  if (answer === "always") await keep(wording, asking);
+  if (answer === "always") await saveInConfig(wording, context);
   if (request.kind === "command" || !(answer === "always" || forTurn)) return {};
   policy.granted.push(request);
   policy.isTemporary ||= answer === "once" && request.kind !== "network" && request.kind !== "skill";
@@ -157,14 +157,17 @@ function describeRequest({ text, detail }: Wording): string {
   return `Not asked: ${text}${detail ? ` ${clip(oneLine(detail), 200)}` : ""}`;
 }
 
-function howToAllow({ always, command }: Wording, { assistant: { config } }: Asking): string {
+function howToAllow({ always, command }: Wording, { assistant: { config } }: AccessContext): string {
   const words = always
     ? ["config", "set", always.key, JSON.stringify([...always.list(config), always.entry])]
     : command;
   return words ? `The owner can allow it with: ${commandLine(config, words)}` : "The owner can run it themselves.";
 }
 
-async function keep({ always }: Wording, { assistant: { config }, frontend, origin }: Asking): Promise<void> {
+async function saveInConfig(
+  { always }: Wording,
+  { assistant: { config }, frontend, origin }: AccessContext,
+): Promise<void> {
   if (!always) return;
   const { editConfig } = await import("../../store/config-file.ts");
   try {
@@ -178,17 +181,17 @@ async function keep({ always }: Wording, { assistant: { config }, frontend, orig
  * The owner is asked once, however often the job runs meanwhile, and a yes counts from its next run. A restart closes the
  * question, so the next process asks again unless it has been answered.
  */
-function askForLater(request: AccessRequest, wording: Wording, question: Question, asking: Asking): void {
-  const { assistant, frontend, origin, job } = asking;
+function askForLater(request: AccessRequest, wording: Wording, question: Question, context: AccessContext): void {
+  const { assistant, frontend, origin, job } = context;
   const { db } = assistant;
-  const refused = `access:${fingerprint(keyOf(request))}`;
+  const refused = `access:${fingerprint(requestKey(request))}`;
   db.eventually(() => {
     if (hasReceipt(db, refused) || !takeReceipt(db, `${refused}:${performance.timeOrigin}`)) return;
     const text = `The job ${JSON.stringify(job)} was refused something that it needs. ${question.text}`;
     frontend
       .ask(origin, { ...question, text, choices: [ALWAYS, REFUSE] }, new AbortController().signal, { staysOpen: true })
       .then(async (answer) => {
-        if (answer === "always") await keep(wording, asking);
+        if (answer === "always") await saveInConfig(wording, context);
         if (answer === "no") db.eventually(() => takeReceipt(db, refused));
       })
       .catch((error: unknown) => assistant.log.error({ job }, describeError(error)));

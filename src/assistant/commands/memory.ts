@@ -10,7 +10,7 @@ import { policyFor } from "../../sandbox/policy.ts";
 import { withoutComments } from "../schedule/heartbeat-tasks.ts";
 import { unquoted, type CommandCall } from "./call.ts";
 
-/** Of each file. That is three messages in most chat apps. */
+/** How much of each file is shown. That is three messages in most chat apps. */
 const MAX_CHARS = 12_000;
 
 export async function run({ assistant, origin, args, signal }: CommandCall): Promise<string> {

@@ -23,7 +23,7 @@ export async function run(call: CommandCall): Promise<string> {
   const undone = args ? [await undoItem(assistant, unquoted(name), version)] : await undoLatest(call);
   const names = undone.filter(({ outcome }) => outcome !== "unchanged").map(({ item }) => item.name);
   if (names.length > 0) {
-    // Or else the model would go on believing in its change.
+    // Without this note, the model would believe that its change is still there.
     queue.submit({ kind: "note", origin, text: `The user has undone changes to: ${names.join(", ")}.` });
   }
   return undone.map(describeUndone).join("\n\n");

@@ -24,15 +24,15 @@ const MAX_REMOVED_LINE = 200;
 const REMOVED =
   "Since this conversation began, these lines were removed from your memory as wrong, outdated or unwanted. Do not bring them back:";
 
-export interface Leaving {
+export interface LeavingMessages {
   messages: StoredMessage[];
   /** The conversation's state from before they left. */
   state: ConversationState;
-  /** That of the model which will read them. */
+  /** The context window of the model that will read them. */
   contextWindow: number;
 }
 
-export function saveToMemory(assistant: Assistant, sink: WorkSink, origin: Origin, leaving: Leaving): void {
+export function saveToMemory(assistant: Assistant, sink: WorkSink, origin: Origin, leaving: LeavingMessages): void {
   const { messages, contextWindow } = leaving;
   const said = messages
     .map(({ message }) => message)
@@ -47,12 +47,12 @@ export function saveToMemory(assistant: Assistant, sink: WorkSink, origin: Origi
 }
 
 /** The lines that the memory files have held since the first of the messages, and no longer do. The latest first. */
-function removedLines({ config, db }: Assistant, { audience }: Origin, { messages, state }: Leaving): string[] {
+function removedLines({ config, db }: Assistant, { audience }: Origin, { messages, state }: LeavingMessages): string[] {
   const policy = policyFor(config, audience);
   if (audience === "private") snapshot(db, trackedFiles(config), EDITED);
   const files = MEMORY_FILES.map((name) => ({ name, ...readWorkspaceFile(policy, name) }));
   const present = new Set(files.flatMap(({ text }) => linesOf(text)));
-  // The files of guests and groups have no versions. What the conversation was shown of them has to do.
+  // The files of guests and groups have no versions. The copies that this conversation was shown are used instead.
   const earlier =
     audience === "private"
       ? files.flatMap(({ name }) => linesReplacedSince(db, join(policy.folder, name), messages[0]?.at ?? 0))

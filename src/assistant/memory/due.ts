@@ -20,7 +20,7 @@ const GROWTH = 1.25;
 /** The name under which the `cursors` table holds each file's last attempt. */
 const ATTEMPTS = "memory-tidying";
 
-/** The version that an attempt has left. */
+/** The version of the file after the last attempt to tidy it. */
 interface Attempt {
   number: number;
   size: number;
@@ -31,7 +31,7 @@ export function trackedMemoryFiles(config: Config): TrackedItem[] {
 }
 
 /** 0 if the version does not hold the file, as for a link. Such a file is never tidied, since that could not be undone. */
-export function sizeOf(version: Version | undefined): number {
+export function fileSizeOf(version: Version | undefined): number {
   return version?.tree[0]?.kind === "file" ? version.tree[0].size : 0;
 }
 
@@ -46,8 +46,8 @@ export function tidyIfDue({ config, db }: Assistant, sink: WorkSink, { kind, ori
     const latest = latestVersion(db, path);
     if (!latest || (kind !== "memory" && latest.origin !== BY_BOT)) continue;
     const { contextWindow } = knownModel(config, db, presetOf(config, db, origin.conversation));
-    if (sizeOf(latest) < Math.min(LARGE_BYTES, contextWindow * LARGE_BYTES_PER_WINDOW_TOKEN)) continue;
-    if (sizeOf(latest) < GROWTH * sizeAtLastAttempt(db, latest)) continue;
+    if (fileSizeOf(latest) < Math.min(LARGE_BYTES, contextWindow * LARGE_BYTES_PER_WINDOW_TOKEN)) continue;
+    if (fileSizeOf(latest) < GROWTH * sizeAtLastAttempt(db, latest)) continue;
     db.eventually(() => {
       recordAttempt(db, latest);
       sink.submit({ kind: "memory", origin, text: "", tidies: name });
@@ -55,7 +55,7 @@ export function tidyIfDue({ config, db }: Assistant, sink: WorkSink, { kind, ori
   }
 }
 
-/** After an undo it is the restored size, or else the same tidying would come back at once. */
+/** After an undo, this is the size of the restored file. Otherwise the undone tidying would be repeated at once. */
 function sizeAtLastAttempt(db: Database, { path }: Version): number {
   const stored = findCursor(db, ATTEMPTS, basename(path));
   if (!stored) return 0;
@@ -64,10 +64,10 @@ function sizeAtLastAttempt(db: Database, { path }: Version): number {
   const undo = since.find((version) => restoredBy(version) !== undefined);
   // If the owner has shortened the file, it counts from there.
   const later = since.filter(({ number }) => number > (undo?.number ?? 0));
-  return Math.min(undo ? sizeOf(undo) : attempt.size, ...later.map(sizeOf));
+  return Math.min(undo ? fileSizeOf(undo) : attempt.size, ...later.map(fileSizeOf));
 }
 
 export function recordAttempt(db: Database, version: Version): void {
-  const attempt: Attempt = { number: version.number, size: sizeOf(version) };
+  const attempt: Attempt = { number: version.number, size: fileSizeOf(version) };
   saveCursor(db, ATTEMPTS, basename(version.path), JSON.stringify(attempt));
 }

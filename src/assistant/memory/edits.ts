@@ -18,7 +18,7 @@ export interface NumberedFile {
 }
 
 /** The lines that go, by their keys, and the line that takes the place of the last one. */
-export interface Edit {
+export interface LineEdit {
   keys: string[];
   merged?: string;
 }
@@ -28,7 +28,7 @@ const MAX_LOST_WORDS = 0.5;
 const BULLET = /^\s*([-*+•]|\d+[.)])\s+/;
 
 /** Each line with its key: its text, and how many lines before it are the same. */
-function keyed(text: string): Fact[] {
+function withKeys(text: string): Fact[] {
   const counts = new Map<string, number>();
   return text.split("\n").map((line) => {
     const count = counts.get(line) ?? 0;
@@ -48,7 +48,7 @@ function headsList(line: string, next = ""): boolean {
 export function numberFacts(text: string, mask: (text: string) => string): NumberedFile {
   const file: NumberedFile = { facts: new Map(), lines: [] };
   let [inCode, inComment] = [false, false];
-  const lines = keyed(text).filter((line) => line.text.trim());
+  const lines = withKeys(text).filter((line) => line.text.trim());
   for (const [at, fact] of lines.entries()) {
     const line = fact.text;
     const isFence = /^\s*(```|~~~)/.test(line);
@@ -82,9 +82,9 @@ export function shownIn(part: string, { facts }: NumberedFile): NumberedFile {
 }
 
 /** The edits in a reply. One is left out if it names an unknown line, a line twice, or says more than it replaces. */
-export function parseEdits(reply: string, { facts }: NumberedFile): Edit[] {
+export function parseEdits(reply: string, { facts }: NumberedFile): LineEdit[] {
   const named = new Set<number>();
-  return reply.split(/\r?\n/).flatMap((line): Edit[] => {
+  return reply.split(/\r?\n/).flatMap((line): LineEdit[] => {
     const [, verb, list = "", words = ""] = /^[-*\s`]*(DROP|MERGE) ([\d\s,[\]]+)(?:[:：](.*))?$/i.exec(line) ?? [];
     const numbers = [...new Set(list.match(/\d+/g)?.map(Number))].toSorted((a, b) => a - b);
     const sources = numbers.flatMap((number) => (named.has(number) ? [] : (facts.get(number) ?? [])));
@@ -104,8 +104,8 @@ export function parseEdits(reply: string, { facts }: NumberedFile): Edit[] {
  * Applies the edits to the file as it is now. Lines that were added meanwhile stay. Throws if a fact has changed meanwhile,
  * since another may have been dropped in its favour, and if the result has lost too much.
  */
-export function applyEdits(text: string, edits: Edit[], { facts }: NumberedFile): string {
-  const lines = keyed(text);
+export function applyEdits(text: string, edits: LineEdit[], { facts }: NumberedFile): string {
+  const lines = withKeys(text);
   const present = new Set(lines.map(({ key }) => key));
   if ([...facts.values()].some(({ key }) => !present.has(key))) throw new Error("it was edited meanwhile");
   const replacements = new Map(
@@ -125,13 +125,13 @@ export function applyEdits(text: string, edits: Edit[], { facts }: NumberedFile)
 /** The text from `before` a tidying, with the lines that have been added and removed between `tidied` and `now`. */
 export function withoutTidying(before: string, tidied: string, now: string): string {
   const [inTidied, inNow] = [new Set(tidied.split("\n")), new Set(now.split("\n"))];
-  const lines = keyed(before).filter(({ text }) => !inTidied.has(text) || inNow.has(text));
-  const tidiedKeys = new Set(keyed(tidied).map(({ key }) => key));
+  const lines = withKeys(before).filter(({ text }) => !inTidied.has(text) || inNow.has(text));
+  const tidiedKeys = new Set(withKeys(tidied).map(({ key }) => key));
   const addedBefore = new Map<string, string[]>();
   const restored = new Set(lines.map(({ key }) => key));
   // New lines go in front of the old line that follows them now, or else to the end.
   let added: string[] = [];
-  for (const { key, text } of keyed(now).filter((line) => line.text.trim())) {
+  for (const { key, text } of withKeys(now).filter((line) => line.text.trim())) {
     if (restored.has(key)) {
       addedBefore.set(key, added);
       added = [];

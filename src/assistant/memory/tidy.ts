@@ -20,8 +20,8 @@ import { undoInChat } from "../../versions/undo-command.ts";
 import type { Assistant } from "../assistant.ts";
 import { changedLines } from "../changes/changed-lines.ts";
 import { backgroundModelOf } from "../turn/context.ts";
-import { recordAttempt, sizeOf, trackedMemoryFiles } from "./due.ts";
-import { applyEdits, inParts, numberFacts, parseEdits, shownIn, type Edit, type NumberedFile } from "./edits.ts";
+import { recordAttempt, fileSizeOf, trackedMemoryFiles } from "./due.ts";
+import { applyEdits, inParts, numberFacts, parseEdits, shownIn, type LineEdit, type NumberedFile } from "./edits.ts";
 import instructions from "./tidy.md";
 
 /** The share of the context window that one request reads, and the most in any window. */
@@ -68,7 +68,7 @@ export async function tidyMemory(
 interface TidyPlan {
   item: TrackedItem;
   file: NumberedFile;
-  edits: Edit[];
+  edits: LineEdit[];
 }
 
 /** It reads the file from its latest version, so only what can be restored is ever tidied. */
@@ -83,7 +83,7 @@ async function planTidying(
   if (file.facts.size < 2) return { item, file, edits: [] };
 
   const system = fill(instructions, { today: localDate(Date.now()) });
-  const edits: Edit[] = [];
+  const edits: LineEdit[] = [];
   for (const part of inParts(file.lines, Math.min(model.contextWindow * PART_SHARE, MAX_PART_TOKENS)).slice(
     -MAX_PARTS,
   )) {
@@ -113,7 +113,7 @@ async function applyTidying(
     around(write) {
       snapshot(db, [item], EDITED);
       const before = latestVersion(db, item.path);
-      if (!before || sizeOf(before) === 0) throw new Error("no version of it could be kept");
+      if (!before || fileSizeOf(before) === 0) throw new Error("no version of it could be kept");
       write();
       snapshot(db, [item], TIDIED);
       const after = latestVersion(db, item.path);
@@ -121,7 +121,7 @@ async function applyTidying(
       setOrigin(db, after.id, TIDIED, batch);
       recordAttempt(db, after);
       news = [
-        `I tidied ${codeSpan(item.name)}, from ${formatSize(sizeOf(before))} to ${formatSize(sizeOf(after))}:`,
+        `I tidied ${codeSpan(item.name)}, from ${formatSize(fileSizeOf(before))} to ${formatSize(fileSizeOf(after))}:`,
         changedLines(secrets.mask(diffTrees(db, before.tree, after.tree, item.name)), MAX_SHOWN_LINES),
         `Undo: ${codeSpan(undoInChat(config, db, item, before.number))}`,
       ].join("\n");

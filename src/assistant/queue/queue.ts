@@ -22,7 +22,7 @@ import { lock, tryLock, type Release } from "../../store/lock.ts";
 import { StoreError } from "../../store/store-error.ts";
 import { revocationReason } from "../access/roles.ts";
 import type { Assistant, Frontend, Queue, Watcher } from "../assistant.ts";
-import { postponeRun } from "../schedule/hooks.ts";
+import { postponeHookRun } from "../schedule/hooks.ts";
 import { gather, isAwaitedForward } from "../turn/gather.ts";
 import { dispatchWork, finishWork } from "./dispatch.ts";
 import { takeOverNotes } from "./owners.ts";
@@ -182,7 +182,7 @@ export function openQueue(assistant: Assistant, unmasked: Frontend, owner: Owner
 
   function finish(entry: InboxEntry, outcome: TurnOutcome): void {
     db.transaction(() => {
-      if (postponeRun(assistant, queue, entry, outcome)) return void setAttempts(db, entry.id, 0);
+      if (postponeHookRun(assistant, queue, entry, outcome)) return void setAttempts(db, entry.id, 0);
       if (removeEntry(db, entry.id) || outcome.kind !== "stopped") finishWork(assistant, queue, entry, outcome);
     });
   }

@@ -140,7 +140,7 @@ function fieldsOf(expression: string): [CronField, string][] {
 }
 
 /** The same schedule as the library reads it: names as numbers, `?` as `*`, and ranges such as `SAT-SUN` as lists. */
-export function standardExpression(expression: string): string {
+function standardExpression(expression: string): string {
   const fields = fieldsOf(expression);
   if (fields.length === 0) return SYNONYMS[expression.toLowerCase()] ?? expression;
   return fields.map(([field, text]) => standardField(field, text)).join(" ");

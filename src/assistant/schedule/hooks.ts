@@ -30,7 +30,7 @@ import type { Assistant, WorkSink } from "../assistant.ts";
 import { notify, notifyDaily, ownersChat, quoted } from "./notices.ts";
 
 const RETRY = { firstMs: 10_000, maxMs: 15 * MINUTE_MS };
-/** A run that has not got through by then is given up. It is longer than a spent budget lasts. */
+/** A run is given up after this long. That is more than a day, so a run outlasts a day's spent budget. */
 const KEPT_MS = 2 * DAY_MS;
 /** How much of a request's body a reminder shows. */
 const MAX_SHOWN = 1500;
@@ -39,12 +39,12 @@ export function hookOrigin(hook: Caller): Origin {
   return callerOrigin(hook, HOOK_CHANNEL, hook.id);
 }
 
-export function waitingRuns(db: Database, hook: Hook): number {
+export function waitingHookRuns(db: Database, hook: Hook): number {
   return countWaiting(db, hookLane(hookOrigin(hook)));
 }
 
 /** `ids` are what the sender calls the request. It repeats them when it sends the request again. */
-export function isRepeat(db: Database, hook: Hook, ids: string[]): boolean {
+export function isRepeatedRequest(db: Database, hook: Hook, ids: string[]): boolean {
   return ids.some((id) => hasReceipt(db, receiptFor(hook, id)));
 }
 
@@ -53,7 +53,7 @@ function receiptFor(hook: Hook, id: string): string {
 }
 
 /** When this returns, the run is on the disk, and the sender may be told. A reminder is in the outbox by then. */
-export function startRun(assistant: Assistant, sink: WorkSink, hook: Hook, payload: Payload, ids: string[]): void {
+export function startHookRun(assistant: Assistant, sink: WorkSink, hook: Hook, payload: Payload, ids: string[]): void {
   const { db, secrets } = assistant;
   const origin = hookOrigin(hook);
   const body = secrets.mask(payload.body);
@@ -76,7 +76,12 @@ export function startRun(assistant: Assistant, sink: WorkSink, hook: Hook, paylo
  * Keeps a run that has failed for a cause outside itself, since its sender has been told that it arrived. It stays in the
  * inbox with no owner, as do those behind it, and later goes on from its last stored step. Returns whether it is kept.
  */
-export function postponeRun(assistant: Assistant, sink: WorkSink, entry: InboxEntry, outcome: TurnOutcome): boolean {
+export function postponeHookRun(
+  assistant: Assistant,
+  sink: WorkSink,
+  entry: InboxEntry,
+  outcome: TurnOutcome,
+): boolean {
   const { config, db, secrets } = assistant;
   const { work } = entry;
   const { origin } = work;

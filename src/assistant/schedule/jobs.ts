@@ -195,7 +195,7 @@ export function pausedJob(job: Job, reason: string): Job {
 }
 
 /** The job, enabled and with its next run worked out again. A one-off job whose time has passed is due at once. */
-export async function resumedJob(job: Job, now: number): Promise<Job> {
+async function resumedJob(job: Job, now: number): Promise<Job> {
   const dueAt = job.timing.kind === "at" ? job.timing.at : (await calendarOf(job)).next(now);
   return { ...job, paused: undefined, failures: 0, retry: undefined, dueAt, plannedAt: now };
 }

@@ -98,7 +98,7 @@ const MOMENT = new RegExp(
 );
 
 /** The instant of a day and a time in a zone. With no day, or with a weekday, it is the next such time after `now`. */
-export function parseMoment(typed: string, zone: string, now: number): number {
+function parseMoment(typed: string, zone: string, now: number): number {
   const text = plainText(typed)
     .toLowerCase()
     .replace(/(12 )?\bnoon\b/, "12:00")

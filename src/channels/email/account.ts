@@ -62,8 +62,8 @@ export function cannotReach(server: string, error: unknown, noTls: string): Chan
   return new ChannelError("transient", `${server} could not be reached (${describeError(error)}).`);
 }
 
-/** Returns a function to pass each attempt on one server through. It adds a long pause once the setup is refused again and again. */
-export function sparingLogins(): (attempt: Promise<void>) => Promise<void> {
+/** Wrap each attempt on one server in the returned function. After several refused logins, it asks for a long pause. */
+export function createLoginThrottle(): (attempt: Promise<void>) => Promise<void> {
   let refusals = 0;
   return async (attempt) => {
     try {

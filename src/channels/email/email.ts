@@ -5,10 +5,10 @@ import { HOUR_MS } from "../../lib/durations.ts";
 import type { Logger } from "../../lib/log.ts";
 import type { BotCheck } from "../definition.ts";
 import { splitReply } from "../markdown/split.ts";
-import { type EmailSettings, ownAddresses, sparingLogins } from "./account.ts";
+import { type EmailSettings, ownAddresses, createLoginThrottle } from "./account.ts";
 import { parseHeaders } from "./headers.ts";
 import { htmlBody, MAIL_HTML, MAX_TEXT } from "./html.ts";
-import { type Mailbox, visitMailbox } from "./imap.ts";
+import { type Mailbox, withMailbox } from "./imap.ts";
 import { createListen } from "./listen.ts";
 import { fetchAttachment } from "./parts.ts";
 import { submit } from "./smtp.ts";
@@ -30,13 +30,13 @@ const LIMITS = {
 const SAMPLE = 10;
 
 /** They ask other programs not to answer, so that two of them never write to each other for ever. */
-const automatic = ({ replyTo }: Address): Record<string, string> => ({
+const autoReplyHeaders = ({ replyTo }: Address): Record<string, string> => ({
   "Auto-Submitted": replyTo ? "auto-replied" : "auto-generated",
   "X-Auto-Response-Suppress": "All",
 });
 
 export function openEmail(settings: EmailSettings, log: Logger): Channel {
-  const [sending, listening] = [sparingLogins(), sparingLogins()];
+  const [throttleSmtp, throttleImap] = [createLoginThrottle(), createLoginThrottle()];
   const listen = createListen(settings, log);
 
   async function write(
@@ -58,7 +58,7 @@ export function openEmail(settings: EmailSettings, log: Logger): Channel {
       // Always the proven sender. A `Reply-To` could lead the answer to anyone.
       to: address.chat,
       ...threadHeaders(address, nonce, own, plain),
-      headers: automatic(address),
+      headers: autoReplyHeaders(address),
       text: plain,
       html: formatted && htmlBody(formatted),
       // In any other encoding, a text file's line ends would be changed.
@@ -66,25 +66,25 @@ export function openEmail(settings: EmailSettings, log: Logger): Channel {
         { filename: file.name, content: Buffer.from(file.bytes), contentTransferEncoding: "base64" },
       ],
     });
-    await sending(submit(settings, { to: address.chat, source: await mail.compile().build() }));
+    await throttleSmtp(submit(settings, { to: address.chat, source: await mail.compile().build() }));
     return nonce;
   }
 
   return {
     name: "email",
     limits: LIMITS,
-    listen: (listener, signal) => listening(listen(listener, signal)),
+    listen: (listener, signal) => throttleImap(listen(listener, signal)),
     render: (text, format) => splitReply(text, MAIL_HTML, format),
     send: (address, part, { nonce }) => write(address, nonce, part),
     async sendFile(address, file, nonce, caption) {
       await write(address, nonce, { plain: [caption ?? [], file.name].flat().join("\n") }, file);
     },
     async deleteInput({ address }) {
-      await visitMailbox(settings, new AbortController().signal, (mailbox) => deleteMail(mailbox, address));
+      await withMailbox(settings, new AbortController().signal, (mailbox) => deleteMail(mailbox, address));
       return "I have deleted your mail from my mailbox, since it holds a key. Please delete your own copy too.";
     },
     download: (attachment, signal) =>
-      visitMailbox(settings, signal, (mailbox) => fetchAttachment(mailbox, attachment, LIMITS.downloadBytes)),
+      withMailbox(settings, signal, (mailbox) => fetchAttachment(mailbox, attachment, LIMITS.downloadBytes)),
   };
 }
 
@@ -111,7 +111,7 @@ async function deleteMail({ client }: Mailbox, address: Address): Promise<void> 
 
 /** It logs in to both servers, and changes and sends nothing. */
 export async function checkEmail(settings: EmailSettings): Promise<BotCheck> {
-  const advice = await visitMailbox(settings, new AbortController().signal, (mailbox) =>
+  const advice = await withMailbox(settings, new AbortController().signal, (mailbox) =>
     adviceOnVerdicts(mailbox, settings),
   );
   await submit(settings);

@@ -10,7 +10,7 @@ export const MAX_TEXT = 500_000;
 
 /** Each tag costs the parser time for all the tags that are open around it. */
 const MAX_DEPTH = 1000;
-const UNSEEN = /^(head|style|script|title|template)$/;
+const INVISIBLE_TAG = /^(head|style|script|title|template)$/;
 const BLOCK = /^(div|p|li|tr|h[1-6]|pre|blockquote|table|ul|ol|hr|section)$/;
 
 /** A quote's lines start with `> `, as they do in a plain mail. */
@@ -31,7 +31,7 @@ export function textOfHtml(html: string): string {
       line += "[The rest of the mail could not be read.]";
       parser.pause();
     }
-    if (UNSEEN.test(name)) depth.unseen += step;
+    if (INVISIBLE_TAG.test(name)) depth.unseen += step;
     if (name === "blockquote" || name === "pre") depth[name] += step;
   }
 

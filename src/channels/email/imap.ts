@@ -12,7 +12,7 @@ import { cannotReach, type EmailSettings, LOGIN_HINT, requireConsent } from "./a
 
 /** Longer than the longest pause between two polls. */
 const SILENCE_MS = 90_000;
-const VISIT_SECONDS = 180;
+const DEADLINE_SECONDS = 180;
 const STARTTLS_PORT = 143;
 
 export interface Mailbox {
@@ -69,12 +69,12 @@ export async function openMailbox(settings: EmailSettings, signal: AbortSignal):
 }
 
 /** Opens the mailbox for one piece of work. */
-export function visitMailbox<T>(
+export function withMailbox<T>(
   settings: EmailSettings,
   signal: AbortSignal,
   work: (mailbox: Mailbox) => Promise<T>,
 ): Promise<T> {
-  return withDeadline(VISIT_SECONDS, signal, async (limited) => work(await openMailbox(settings, limited))).catch(
+  return withDeadline(DEADLINE_SECONDS, signal, async (limited) => work(await openMailbox(settings, limited))).catch(
     (error: unknown) => {
       throw explainImap(settings, error);
     },

@@ -17,7 +17,7 @@ const FORWARD_SUBJECT = /^(fwd?|wg|tr|rv|转发|轉寄)\s?[:：]/i;
 const REPLY_SUBJECT = /^(re|aw|sv|回复|答复|回覆)\s?[:：]/i;
 
 /** A mail as an input with no content yet. That is all that is passed on of a stranger's. */
-export function outlineOf({ status }: Mailbox, mail: FetchMessageObject, headers: Header[], sender: Sender): Input {
+export function emptyInputOf({ status }: Mailbox, mail: FetchMessageObject, headers: Header[], sender: Sender): Input {
   const { envelope = {}, uid } = mail;
   // A mail keeps its own id when it is delivered twice, or when the server numbers its mails anew.
   const id = fingerprint(`${sender.id} ${envelope.messageId || `${status.uidValidity}:${uid}`}`);
@@ -40,8 +40,8 @@ export async function toInputs(
   maxChars: number,
 ): Promise<Input[]> {
   const { envelope = {}, uid, bodyStructure = { type: "text/plain" } } = mail;
-  const outline = outlineOf(mailbox, mail, headers, sender);
-  const { earlier, isAnswered } = threadOf(headers, envelope, sender.id, outline.id);
+  const input = emptyInputOf(mailbox, mail, headers, sender);
+  const { earlier, isAnswered } = threadOf(headers, envelope, sender.id, input.id);
   const subject = oneLine(envelope.subject ?? "");
   const kind = FORWARD_SUBJECT.test(subject)
     ? "forward"
@@ -52,12 +52,12 @@ export async function toInputs(
   const body = await fetchText(mailbox.client, uid, texts);
   const { own, rest, isForward } = splitBody(body, kind);
   // Files are fetched later, so a mail that has some must stay.
-  outline.quotesSecret = files.length === 0 && [subject, body].some((text) => withoutSecret(text) !== text);
+  input.quotesSecret = files.length === 0 && [subject, body].some((text) => withoutSecret(text) !== text);
 
   const ownSubject = kind === "new" ? subject : "";
   const command = isForward ? undefined : commandIn(ownSubject, own);
   // Its files can only be a signature's pictures.
-  if (command) return [{ ...outline, text: clipMiddle(command, maxChars) }];
+  if (command) return [{ ...input, text: clipMiddle(command, maxChars) }];
 
   const attachments = attachmentsOf(mailbox, uid, files);
   const dropped = attachments.splice(MAX_FILES).length;
@@ -67,18 +67,18 @@ export async function toInputs(
   const text = [clipMiddle(words, maxChars), note].filter(Boolean).join("\n\n");
 
   if (isForward && rest) {
-    const forward = { ...outline, text: clipMiddle(rest, maxChars), forwardedFrom: "another mail", attachments };
+    const forward = { ...input, text: clipMiddle(rest, maxChars), forwardedFrom: "another mail", attachments };
     return text
       ? [
-          { ...outline, text, partial: true },
-          { ...forward, id: `${outline.id}:forward`, quotesSecret: false },
+          { ...input, text, partial: true },
+          { ...forward, id: `${input.id}:forward`, quotesSecret: false },
         ]
       : [forward];
   }
   // When the bot is brought into a thread that others began, the history is new to it.
   const isNewHistory = rest !== "" && !isAnswered && !(await hasMail(mailbox, earlier[0]));
   const quoted = isNewHistory ? { from: "the people in this thread", text: clipMiddle(rest, maxChars) } : undefined;
-  return text || quoted || attachments.length > 0 ? [{ ...outline, text, quoted, attachments }] : [];
+  return text || quoted || attachments.length > 0 ? [{ ...input, text, quoted, attachments }] : [];
 }
 
 /** A command, or the answer to a question, without the name that follows it. Undefined if the mail is neither. */

@@ -11,7 +11,7 @@ import { runSession } from "../session.ts";
 import { type EmailSettings, ownAddresses } from "./account.ts";
 import { parseHeaders, reasonToIgnore, senderOf } from "./headers.ts";
 import { explainImap, type Mailbox, openMailbox } from "./imap.ts";
-import { outlineOf, toInputs } from "./input.ts";
+import { emptyInputOf, toInputs } from "./input.ts";
 import { openPosition, POSITION_FIELDS } from "./position.ts";
 import { reasonToDoubt } from "./verdict.ts";
 
@@ -50,7 +50,7 @@ export function createListen(settings: EmailSettings, log: Logger): Channel["lis
     if (id === undefined) return ignore(id, "it does not have exactly one sender", "info");
     const sender = { id, name: envelope.from?.[0]?.name || id };
     // The gateway logs how to let them in, and answers nothing.
-    if (!listener.admits(sender)) return [outlineOf(mailbox, mail, headers, sender)];
+    if (!listener.admits(sender)) return [emptyInputOf(mailbox, mail, headers, sender)];
     const reason =
       reasonToIgnore(headers, envelope, id, ownAddresses(settings)) ?? reasonToDoubt(headers, id, settings);
     if (reason) return ignore(id, reason, "warn");

@@ -14,7 +14,7 @@ const FORWARD =
   /^(> )?(-{2,} ?(Forwarded message|Weitergeleitete Nachricht|Message transféré|转发的?邮件(信息)?) ?-{2,}|Begin forwarded message:)$/i;
 const SIGNATURE =
   /^(-- |Sent from my \w+( \w+)?\.?|Get Outlook for \w+.*|Sent (with|from) Proton Mail.*|Von meinem \w+ gesendet|发自我的\s?\S+)$/;
-/** None of those lines is longer. */
+/** A longer line is not tested against the patterns above. */
 const MAX_MARKER = 400;
 
 export interface SplitBody {

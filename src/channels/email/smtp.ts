@@ -31,7 +31,7 @@ export async function submit(settings: EmailSettings, mail?: { to: string; sourc
   };
   let isSending = false;
 
-  async function converse(signal: AbortSignal): Promise<void> {
+  async function runSmtpSession(signal: AbortSignal): Promise<void> {
     const socket = await connectTo({ host, port, isSecure, proxy }, signal).catch((error: unknown) => {
       throw cannotReach(`The SMTP server ${host}`, error, "channels.email.smtpUseSsl to false");
     });
@@ -68,7 +68,7 @@ export async function submit(settings: EmailSettings, mail?: { to: string; sourc
     }
   }
 
-  await withDeadline(SEND_SECONDS, new AbortController().signal, converse).catch((error: unknown) => {
+  await withDeadline(SEND_SECONDS, new AbortController().signal, runSmtpSession).catch((error: unknown) => {
     throw error instanceof ChannelError ? error : explain(settings, error, isSending);
   });
 }

@@ -11,7 +11,7 @@ import { type Header, valuesOf } from "./headers.ts";
 const UNTHREADED = "direct";
 /** The ids of the bot's mails name their conversation, because some programs send back only the last id of a thread. */
 const OWN_ID = /^<nanobot\.(\w{1,24})\./;
-/** Besides the first. */
+/** How many earlier mails a reply's References header names, besides the thread's first mail. */
 const MAX_REFERENCES = 10;
 
 /** What an address's `replyTo` holds, as JSON. */

@@ -23,7 +23,7 @@ const PROVIDERS: Record<string, Provider> = {
   "imap.fastmail.com": { name: "messagingengine.com", writesSeveral: true },
 };
 
-type Trust = Pick<EmailSettings, "imapHost" | "authservId">;
+type VerdictSettings = Pick<EmailSettings, "imapHost" | "authservId">;
 
 interface Verdict {
   /** The name that the checking server gives itself. */
@@ -70,7 +70,7 @@ function parseVerdict(value: string): Verdict {
  * Whether this may be the header with which the provider took the mail from its sender, who may be another customer
  * and have no public address. Only a delivery to the mailbox, by LMTP within the provider's network, is known not to be.
  */
-function isEntry([name, value]: Header): boolean {
+function isHandoverFromSender([name, value]: Header): boolean {
   if (name !== "received") return false;
   if (!/\bwith LMTP/i.test(value) || /\bwith \w*SMTP/i.test(value)) return true;
   const addresses = value
@@ -80,14 +80,14 @@ function isEntry([name, value]: Header): boolean {
   return addresses.some((address) => !INTERNAL.includes(ipaddr.process(address).range()));
 }
 
-const isWithin = (name: string, domain: string): boolean => name === domain || name.endsWith(`.${domain}`);
+const isInDomain = (name: string, domain: string): boolean => name === domain || name.endsWith(`.${domain}`);
 
 /**
  * Our provider's verdicts, or why there are none. They are the topmost ones. Whatever stands above the provider's
- * entry cannot be the sender's. Below it, a verdict counts only if the provider is known to add one to every mail:
+ * handover cannot be the sender's. Below it, a verdict counts only if the provider is known to add one to every mail:
  * otherwise the topmost may be the sender's own.
  */
-export function ownVerdicts(headers: Header[], { imapHost, authservId }: Trust): Verdict[] | string {
+export function ownVerdicts(headers: Header[], { imapHost, authservId }: VerdictSettings): Verdict[] | string {
   const top = headers.findIndex(([name]) => name === VERDICT);
   if (top < 0) return "the mail provider added no Authentication-Results header to it";
   const next = headers.findIndex(([name], index) => index > top && name === "received");
@@ -101,11 +101,11 @@ export function ownVerdicts(headers: Header[], { imapHost, authservId }: Trust):
 
   const known = PROVIDERS[imapHost.toLowerCase()];
   const expected = authservId || known?.name;
-  if (expected && !isWithin(server, expected)) {
+  if (expected && !isInDomain(server, expected)) {
     return `its verdict is by ${JSON.stringify(server)}, and not by ${expected}`;
   }
-  const isAboveEntry = next >= 0 && !headers.slice(0, top).some(isEntry);
-  if (isAboveEntry || known?.writesSeveral) return verdicts;
+  const isAboveHandover = next >= 0 && !headers.slice(0, top).some(isHandoverFromSender);
+  if (isAboveHandover || known?.writesSeveral) return verdicts;
   if (expected) return verdicts.slice(0, 1);
   return (
     `its verdict by ${JSON.stringify(server)} stands where a sender could have put it. If that is your provider, ` +
@@ -114,8 +114,8 @@ export function ownVerdicts(headers: Header[], { imapHost, authservId }: Trust):
 }
 
 /** Why the mail is not proven to be from `sender`. Undefined if it is. */
-export function reasonToDoubt(headers: Header[], sender: string, trust: Trust): string | undefined {
-  const verdicts = ownVerdicts(headers, trust);
+export function reasonToDoubt(headers: Header[], sender: string, settings: VerdictSettings): string | undefined {
+  const verdicts = ownVerdicts(headers, settings);
   if (typeof verdicts === "string") return verdicts;
   const domain = sender.slice(sender.lastIndexOf("@") + 1);
   // Some providers write a header for each method. The first that names a method decides it.
@@ -130,7 +130,7 @@ export function reasonToDoubt(headers: Header[], sender: string, trust: Trust): 
     );
   const passesDkim = resultsOf("dkim").some(({ result, properties }) => {
     const signer = properties.get("header.d") ?? properties.get("header.i")?.split("@").at(-1) ?? "";
-    return result === "pass" && signer.includes(".") && isWithin(domain, signer);
+    return result === "pass" && signer.includes(".") && isInDomain(domain, signer);
   });
   const isProven = (passesDmarc || passesDkim) && !dmarc.some(({ result }) => result === "fail");
   return isProven ? undefined : `the mail provider found no DKIM signature or DMARC pass of ${domain} on it`;

@@ -4,7 +4,7 @@ import { MINUTE_MS } from "../../lib/durations.ts";
 import { createFetch, type Fetch } from "../../lib/http/fetch.ts";
 import { clip, oneLine } from "../../lib/text/clip.ts";
 import { isRecord, parseIfJson } from "../../lib/text/keys.ts";
-import { askedToPause, ExplainedRefusal, httpFailure, preparing, serverFault, unreachable } from "../faults.ts";
+import { askedToPause, ExplainedRefusal, httpFailure, beforePosting, serverFault, unreachable } from "../faults.ts";
 
 export interface FeishuSettings {
   appId: string;
@@ -20,7 +20,7 @@ export interface FeishuSettings {
 export type Call = <T>(method: "GET" | "POST" | "PUT" | "PATCH" | "DELETE", route: string, body?: object) => Promise<T>;
 
 /** The answer that tells the SDK where to open its socket. */
-export interface Endpoint {
+export interface SocketEndpoint {
   data: { URL: string };
 }
 
@@ -30,7 +30,7 @@ export interface FeishuApi {
   call: Call;
   /** Fetches a route under `/open-apis/` as the bot, for a file. */
   fetchFile: Fetch;
-  endpoint(): Promise<Endpoint>;
+  endpoint(): Promise<SocketEndpoint>;
   bot(): Promise<{ open_id: string; app_name: string; activate_status?: number }>;
 }
 
@@ -46,7 +46,7 @@ const RENEW_MS = 5 * MINUTE_MS;
 const STALE_TOKEN = [99991661, 99991663, 99991668];
 const RATE_LIMITED = [99991400, 230020];
 /** "System busy", internal errors, and a message that is still being sent. */
-const PASSING = [1, 1500, 2200, 55001, 230049, 1000040343];
+const TRANSIENT_CODES = [1, 1500, 2200, 55001, 230049, 1000040343];
 const TOO_MANY_CONNECTIONS = 1000040350;
 
 export function connect({ appId, appSecret, domain, proxy, apiRoot }: FeishuSettings): FeishuApi {
@@ -81,7 +81,7 @@ export function connect({ appId, appSecret, domain, proxy, apiRoot }: FeishuSett
     if (!/^cli_[\da-f]{16}$/i.test(appId)) {
       throw new ChannelError("setup", `An app id is cli_ and 16 hexadecimal digits: ${where}.`);
     }
-    return preparing(request<T>("POST", path, body)).catch((error: unknown) => {
+    return beforePosting(request<T>("POST", path, body)).catch((error: unknown) => {
       if (!(error instanceof ExplainedRefusal)) throw error;
       if (error.code === TOO_MANY_CONNECTIONS) {
         throw new ChannelError(
@@ -90,8 +90,11 @@ export function connect({ appId, appSecret, domain, proxy, apiRoot }: FeishuSett
         );
       }
       const other = domain === "lark" ? "feishu" : "lark";
-      const twin = `If the app is at ${DOMAINS[other].root}, put "${other}" in channels.feishu.domain`;
-      throw new ChannelError("setup", `${name} does not accept the app (code ${error.code}): ${where}. ${twin}.`);
+      const otherDomainHint = `If the app is at ${DOMAINS[other].root}, put "${other}" in channels.feishu.domain`;
+      throw new ChannelError(
+        "setup",
+        `${name} does not accept the app (code ${error.code}): ${where}. ${otherDomainHint}.`,
+      );
     });
   }
 
@@ -141,7 +144,7 @@ function explain(name: string, { status, headers }: Response, code: number | und
   if (code === undefined) {
     return status >= 400 ? httpFailure(name, status) : unreachable(name, "something else answered in its place");
   }
-  if (status >= 500 || PASSING.includes(code)) return serverFault(name, `code ${code}`);
+  if (status >= 500 || TRANSIENT_CODES.includes(code)) return serverFault(name, `code ${code}`);
   return new ExplainedRefusal(code, `${name} refused the request (code ${code}: ${msg}).`);
 }
 

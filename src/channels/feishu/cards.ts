@@ -2,7 +2,7 @@
 import type { Button, Part } from "../../domain/channel.ts";
 import { HOUR_MS, MINUTE_MS } from "../../lib/durations.ts";
 import { clip, oneLine } from "../../lib/text/clip.ts";
-import { preparing, unlessRefused } from "../faults.ts";
+import { beforePosting, ignoreRefusal } from "../faults.ts";
 import type { Call } from "./api.ts";
 import { withoutTags } from "./markdown.ts";
 
@@ -62,7 +62,7 @@ export function openCards(call: Call): Cards {
   /** A kill can lose the id of the card that a message shows. */
   async function cardIn(message: string): Promise<string | undefined> {
     const found = call<{ card_id: string }>("POST", "cardkit/v1/cards/id_convert", { message_id: message });
-    return (await found.catch(unlessRefused))?.card_id;
+    return (await found.catch(ignoreRefusal))?.card_id;
   }
 
   async function replace(target: CardMessage, part: Part, buttons?: Button[]): Promise<void> {
@@ -71,7 +71,7 @@ export function openCards(call: Call): Cards {
     if (!card) return call("PATCH", `im/v1/messages/${target.message}`, { content: data });
     if (states.get(card)?.streamsUntil !== -Infinity) {
       const settings = JSON.stringify({ config: { streaming_mode: false } });
-      await change("PATCH", card, "/settings", { settings }).catch(unlessRefused);
+      await change("PATCH", card, "/settings", { settings }).catch(ignoreRefusal);
       Object.assign(states.get(card) ?? {}, { streamsUntil: -Infinity });
     }
     await change("PUT", card, "", { card: { type: "card_json", data } });
@@ -80,7 +80,9 @@ export function openCards(call: Call): Cards {
   return {
     async create(part) {
       const body = { type: "card_json", data: cardOf(part, [], true) };
-      const made = await preparing(call<{ card_id: string }>("POST", "cardkit/v1/cards", body)).catch(unlessRefused);
+      const made = await beforePosting(call<{ card_id: string }>("POST", "cardkit/v1/cards", body)).catch(
+        ignoreRefusal,
+      );
       const now = performance.now();
       if (made) states.set(made.card_id, { sequence: 0, usedAt: now, streamsUntil: now + STREAM_MS });
       return made?.card_id;
@@ -91,7 +93,7 @@ export function openCards(call: Call): Cards {
       if (performance.now() < (states.get(card)?.streamsUntil ?? 0)) {
         const update = change("PUT", card, `/elements/${ELEMENT}/content`, { content: part.formatted });
         // A stream is also closed when it has been idle for a while.
-        if (await update.then(() => true, unlessRefused)) return;
+        if (await update.then(() => true, ignoreRefusal)) return;
       }
       await replace(target, part);
     },

@@ -40,13 +40,13 @@ interface Fields {
   summary?: unknown;
 }
 
-export interface Content {
+export interface MessageContent {
   text: string;
   attachments: Attachment[];
 }
 
 /** `botIds` are the ids under which the bot is mentioned. Such a mention is left out. */
-export function contentOf(message: Message, botIds: string[]): Content {
+export function contentOf(message: Message, botIds: string[]): MessageContent {
   const { message_id: id, msg_type: type, mentions = [] } = message;
   const parsed = parseIfJson(message.body?.content ?? "");
   const fields: Fields = isRecord(parsed) ? parsed : {};

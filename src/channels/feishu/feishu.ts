@@ -4,7 +4,7 @@ import { MINUTE_MS } from "../../lib/durations.ts";
 import type { Logger } from "../../lib/log.ts";
 import type { BotCheck } from "../definition.ts";
 import { downloadFile } from "../download.ts";
-import { preparing, unlessRefused } from "../faults.ts";
+import { beforePosting, ignoreRefusal } from "../faults.ts";
 import { splitReply } from "../markdown/split.ts";
 import { connect, type FeishuSettings } from "./api.ts";
 import { type CardMessage, cardOf, openCards } from "./cards.ts";
@@ -15,13 +15,14 @@ const LIMITS = {
   perSecond: 15,
   updateMs: { direct: 600, group: 600 },
   textLength: MAX_TEXT,
-  // Feishu promises an hour.
+  // Feishu drops a repeated send for an hour.
   nonceMs: 55 * MINUTE_MS,
   reconnectMs: 30_000,
   downloadBytes: 50 * 2 ** 20,
   uploadBytes: 30 * 2 ** 20,
 } satisfies ChannelLimits;
 const MAX_IMAGE_BYTES = 10 * 2 ** 20;
+/** The `activate_status` of an app that has been published and approved. */
 const ACTIVE = 2;
 
 /** Each type of message is edited in its own way, so the id that the gateway keeps is `type:message:card`. */
@@ -59,7 +60,7 @@ export async function openFeishu(settings: FeishuSettings, log: Logger): Promise
       return [type, JSON.stringify(await call("POST", `im/v1/${type}s`, form))];
     }
     const isImage = /\.(png|jpe?g|gif|webp)$/i.test(name) && bytes.length <= MAX_IMAGE_BYTES;
-    const image = isImage ? await put("image", { image_type: "message" }).catch(unlessRefused) : undefined;
+    const image = isImage ? await put("image", { image_type: "message" }).catch(ignoreRefusal) : undefined;
     return image ?? put("file", { file_type: "stream", file_name: name });
   }
 
@@ -100,9 +101,9 @@ export async function openFeishu(settings: FeishuSettings, log: Logger): Promise
     },
 
     async sendFile(address, file, nonce, caption) {
-      const [type, content] = await preparing(upload(file));
+      const [type, content] = await beforePosting(upload(file));
       // A file's message has no place for words.
-      if (caption) await preparing(post(address, "text", textOf({ plain: caption }), `${nonce}c`));
+      if (caption) await beforePosting(post(address, "text", textOf({ plain: caption }), `${nonce}c`));
       await post(address, type, content, nonce);
     },
 

@@ -8,7 +8,7 @@ import { contentOf, type Message } from "./content.ts";
 /** Without these, a card comes back as a notice to update the app, and a sender has no name. */
 export const IN_FULL = { card_msg_content_type: "user_card_content", with_sender_name: "true" };
 
-export interface Reading {
+export interface ReadContext {
   settings: FeishuSettings;
   call: Call;
   /** The bot's open id and its app's id. Each stands for it in some places. */
@@ -23,16 +23,16 @@ export function isFromPerson({ sender, deleted, msg_type: type }: Message): bool
 }
 
 /** A message, followed by those that it forwards. Empty if it cannot be fetched. */
-async function fetchMessage({ call }: Reading, id: string): Promise<Message[]> {
+async function fetchMessage({ call }: ReadContext, id: string): Promise<Message[]> {
   const route = `im/v1/messages/${id}?${new URLSearchParams(IN_FULL).toString()}`;
   const found = await call<{ items?: Message[] }>("GET", route).catch(() => undefined);
   return found?.items?.filter(({ deleted }) => !deleted) ?? [];
 }
 
-async function nameOfSender(reading: Reading, { sender, message_id: id }: Message): Promise<string> {
+async function nameOfSender(context: ReadContext, { sender, message_id: id }: Message): Promise<string> {
   const name =
-    sender.sender_name ?? reading.names.get(sender.id) ?? (await fetchMessage(reading, id))[0]?.sender.sender_name;
-  if (name) reading.names.set(sender.id, name);
+    sender.sender_name ?? context.names.get(sender.id) ?? (await fetchMessage(context, id))[0]?.sender.sender_name;
+  if (name) context.names.set(sender.id, name);
   return name ?? sender.id;
 }
 
@@ -46,11 +46,11 @@ function transcriptOf(messages: Message[]): string {
 
 /** For a message that `isFromPerson`. Nothing if it has neither words nor files. */
 export async function readMessage(
-  reading: Reading,
+  context: ReadContext,
   message: Message,
   group: boolean,
 ): Promise<ReadMessage | undefined> {
-  const { botIds, threads, settings } = reading;
+  const { botIds, threads, settings } = context;
   const { message_id: id, chat_id: chat, thread_id: topic, parent_id: parentId, mentions = [] } = message;
   const isForward = message.msg_type === "merge_forward";
   const { text, attachments } = contentOf(message, botIds);
@@ -60,7 +60,7 @@ export async function readMessage(
   // Every message of a topic names the first as its parent, which is quoted only once.
   const at = Number(message.create_time);
   const known = topic ? threads.find(chat, topic) : undefined;
-  const replied = parentId && !known ? await fetchMessage(reading, parentId) : [];
+  const replied = parentId && !known ? await fetchMessage(context, parentId) : [];
   const [parent] = replied;
   const isToBot = parent !== undefined && botIds.includes(parent.sender.id);
   const quote = parent && contentOf(parent, botIds);
@@ -84,8 +84,8 @@ export async function readMessage(
       thread: topic && (message.root_id || id),
       group,
     },
-    sender: { id: message.sender.id, name: await nameOfSender(reading, message) },
-    text: isForward ? transcriptOf(await fetchMessage(reading, id)) : text,
+    sender: { id: message.sender.id, name: await nameOfSender(context, message) },
+    text: isForward ? transcriptOf(await fetchMessage(context, id)) : text,
     addressed,
     quoted:
       parent && quotedText
@@ -96,6 +96,9 @@ export async function readMessage(
     // Several pictures arrive as a message each.
     partial: message.msg_type === "image",
   };
-  const isNews = topic && (addressed || settings.groupPolicy === "open") && at > (known?.at ?? 0);
-  return { input, thread: isNews ? { chat, id: topic, at, isOwn: known?.isOwn ?? (!parentId || isToBot) } : undefined };
+  const updatesThread = topic && (addressed || settings.groupPolicy === "open") && at > (known?.at ?? 0);
+  return {
+    input,
+    thread: updatesThread ? { chat, id: topic, at, isOwn: known?.isOwn ?? (!parentId || isToBot) } : undefined,
+  };
 }

@@ -1,12 +1,12 @@
 // Receives from Feishu: messages and button presses, and what was missed while the bot was away.
 import { cursorsUnder, type Channel, type Listener } from "../../domain/channel.ts";
 import type { Logger } from "../../lib/log.ts";
-import { type Ask, type FeedItem, type FeedSource, openFeed } from "../feed.ts";
+import { type TryRequest, type FeedItem, type FeedSource, openFeed } from "../feed.ts";
 import { runSession } from "../session.ts";
 import { openThreads } from "../threads.ts";
 import { type FeishuApi, type FeishuSettings, listAll } from "./api.ts";
 import type { Message } from "./content.ts";
-import { IN_FULL, isFromPerson, type Reading, readMessage } from "./input.ts";
+import { IN_FULL, isFromPerson, type ReadContext, readMessage } from "./input.ts";
 import { openSocket } from "./socket.ts";
 
 /** Says that a chat is a direct one, which its id and its messages in a listing do not. */
@@ -33,9 +33,9 @@ export function createListen(settings: FeishuSettings, api: FeishuApi, log: Logg
 
   async function run(listener: Listener, stop: AbortController): Promise<void> {
     const botIds = [(await api.bot()).open_id, settings.appId];
-    const reading: Reading = { settings, call: api.call, botIds, names, threads: openThreads(listener) };
+    const context: ReadContext = { settings, call: api.call, botIds, names, threads: openThreads(listener) };
     const directChats = new Set(cursorsUnder(listener.cursors(), DIRECT_CURSOR).map(([chat]) => chat));
-    const feed = openFeed(listener, historySource(reading, directChats, startedAt), stop, log);
+    const feed = openFeed(listener, historySource(context, directChats, startedAt), stop, log);
 
     async function onMessage(event: MessageEvent): Promise<void> {
       const message = asListed(event);
@@ -45,7 +45,7 @@ export function createListen(settings: FeishuSettings, api: FeishuApi, log: Logg
         directChats.add(chat);
         listener.saveCursor(DIRECT_CURSOR + chat, "yes");
       }
-      if (isFromPerson(message)) await feed.live(chat, itemOf(reading, message, group));
+      if (isFromPerson(message)) await feed.live(chat, itemOf(context, message, group));
     }
 
     async function onPress({ operator: { open_id: id }, action }: CardAction): Promise<object> {
@@ -71,38 +71,38 @@ function asListed({ sender, message }: MessageEvent): Message {
   };
 }
 
-function itemOf(reading: Reading, message: Message, group: boolean): FeedItem {
-  return { key: message.message_id, at: Number(message.create_time), read: () => readMessage(reading, message, group) };
+function itemOf(context: ReadContext, message: Message, group: boolean): FeedItem {
+  return { key: message.message_id, at: Number(message.create_time), read: () => readMessage(context, message, group) };
 }
 
-function historySource(reading: Reading, directChats: Set<string>, startedAt: number): FeedSource {
-  const through =
-    (ask: Ask) =>
+function historySource(context: ReadContext, directChats: Set<string>, startedAt: number): FeedSource {
+  const callerFor =
+    (tryRequest: TryRequest) =>
     <T>(route: string): Promise<T | undefined> =>
-      ask(() => reading.call<T>("GET", route));
+      tryRequest(() => context.call<T>("GET", route));
 
   return {
     startedAt,
-    threads: reading.threads,
-    async chats(ask) {
-      const groups = await listAll<{ chat_id: string }>(through(ask), "im/v1/chats", {});
+    threads: context.threads,
+    async chats(tryRequest) {
+      const groups = await listAll<{ chat_id: string }>(callerFor(tryRequest), "im/v1/chats", {});
       return [...directChats, ...groups.map(({ chat_id: chat }) => chat)];
     },
 
-    async missed(chat, since, ask) {
+    async missed(chat, since, tryRequest) {
       // A person's id is an address to send to, and has no listing.
       if (chat.startsWith("ou_")) return [];
       const isNew = (message?: Message): boolean => Number(message?.create_time) > since;
       const latestIn = (type: "chat" | "thread", id: string): Promise<Message[]> => {
         const query = { container_id_type: type, container_id: id, sort_type: "ByCreateTimeDesc", ...IN_FULL };
-        return listAll(through(ask), "im/v1/messages", query, (page) => !isNew(page.at(-1)));
+        return listAll(callerFor(tryRequest), "im/v1/messages", query, (page) => !isNew(page.at(-1)));
       };
       const messages = (await latestIn("chat", chat)).filter(isNew);
       // A chat's listing may leave out the replies in its topics.
-      const topics = new Set([...messages.flatMap(({ thread_id: id }) => id || []), ...reading.threads.latestIn(chat)]);
+      const topics = new Set([...messages.flatMap(({ thread_id: id }) => id || []), ...context.threads.latestIn(chat)]);
       for (const topic of topics) messages.push(...(await latestIn("thread", topic)).filter(isNew));
       const oldestFirst = messages.filter(isFromPerson).toReversed();
-      return oldestFirst.map((message) => itemOf(reading, message, !directChats.has(chat)));
+      return oldestFirst.map((message) => itemOf(context, message, !directChats.has(chat)));
     },
   };
 }

@@ -15,7 +15,7 @@ const HANDSHAKE_MS = 30_000;
 const ALIVE_MS = 30_000;
 
 /** The SDK would print to the console what is reported through errors anyway. */
-const QUIET = { error() {}, warn() {}, info() {}, debug() {}, trace() {} };
+const SILENT_LOGGER = { error() {}, warn() {}, info() {}, debug() {}, trace() {} };
 
 export interface SocketHandlers {
   alive(): void;
@@ -49,7 +49,7 @@ export async function openSocket(
     const client = new WSClient({
       appId,
       appSecret,
-      logger: QUIET,
+      logger: SILENT_LOGGER,
       httpInstance: { request: async () => endpoint },
       agent,
       autoReconnect: false,
@@ -65,7 +65,9 @@ export async function openSocket(
       socket.destroy();
       reject(stop.signal.reason);
     });
-    client.start({ eventDispatcher: new EventDispatcher({ logger: QUIET }).register(handlers.events) }).catch(reject);
+    client
+      .start({ eventDispatcher: new EventDispatcher({ logger: SILENT_LOGGER }).register(handlers.events) })
+      .catch(reject);
   });
   handlers.alive();
 }

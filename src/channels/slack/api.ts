@@ -76,7 +76,7 @@ const FIXES: Record<string, string> = {
 };
 
 /** The libraries would print to the console what is reported through errors anyway. */
-export const QUIET: SlackLogger = {
+export const SILENT_LOGGER: SlackLogger = {
   debug() {},
   info() {},
   warn() {},
@@ -92,7 +92,13 @@ export const ONE_ATTEMPT = { retryConfig: { retries: 0 }, rejectRateLimitedCalls
 export function connect(settings: SlackSettings): SlackApi {
   const fetch = createFetch({ proxy: settings.proxy });
   function callWith(key: keyof typeof TOKEN_FIXES): Call {
-    const options = { ...ONE_ATTEMPT, slackApiUrl: settings.apiRoot, timeout: REQUEST_MS, logger: QUIET, fetch };
+    const options = {
+      ...ONE_ATTEMPT,
+      slackApiUrl: settings.apiRoot,
+      timeout: REQUEST_MS,
+      logger: SILENT_LOGGER,
+      fetch,
+    };
     const client = new WebClient(settings[key], options);
     return async <T>(method: string, params = {}) => {
       try {
@@ -155,16 +161,16 @@ export async function listAll<Item>(
   }
 }
 
-type Caller = Parameters<typeof listAll>[0];
+type PageCall = Parameters<typeof listAll>[0];
 
 /** A chat's latest page of messages, and as many more as reach back to `since`. Newest first, and without replies. */
-export function historyOf(call: Caller, channel: string, since: number): Promise<Message[]> {
+export function fetchHistory(call: PageCall, channel: string, since: number): Promise<Message[]> {
   const reachesBack = (page: Message[]): boolean => timeOf(page.at(-1)?.ts) <= since;
   return listAll(call, ["conversations.history", "messages"], { channel }, reachesBack);
 }
 
 /** A thread's first message, and its replies after `since`. Oldest first. */
-export function threadOf(call: Caller, channel: string, ts: string, since = 0): Promise<Message[]> {
+export function fetchThread(call: PageCall, channel: string, ts: string, since = 0): Promise<Message[]> {
   const oldest = since > 0 ? (since / 1000).toFixed(6) : undefined;
   return listAll(call, ["conversations.replies", "messages"], { channel, ts, oldest });
 }

@@ -3,7 +3,7 @@ import { attachmentKindOf, type Address, type Attachment, type Input, type Sende
 import { startsWithCommand } from "../commands.ts";
 import type { ReadMessage } from "../feed.ts";
 import type { Threads } from "../threads.ts";
-import { type Call, type Message, type SlackSettings, threadOf, timeOf } from "./api.ts";
+import { type Call, type Message, type SlackSettings, fetchThread, timeOf } from "./api.ts";
 
 /** Slack's apps split a longer paste into several messages. */
 const MAX_TYPED = 4000;
@@ -12,7 +12,7 @@ const THREAD_CONTEXT = 20;
 /** Each name that is not known yet costs a request. */
 const MAX_NAMES = 20;
 /** The other subtypes are notices, such as that someone joined. */
-const SPOKEN = [undefined, "file_share", "thread_broadcast", "me_message"];
+const SUBTYPES_BY_PEOPLE = [undefined, "file_share", "thread_broadcast", "me_message"];
 
 export const isDirect = (chat: string): boolean => chat.startsWith("D");
 
@@ -26,7 +26,7 @@ export function isAllowedChat({ dm, groupPolicy, groupAllowFrom }: SlackSettings
 }
 
 export function isFromPerson({ subtype, user, bot_id: bot }: Message): boolean {
-  return SPOKEN.includes(subtype) && Boolean(user) && user !== "USLACKBOT" && !bot;
+  return SUBTYPES_BY_PEOPLE.includes(subtype) && Boolean(user) && user !== "USLACKBOT" && !bot;
 }
 
 export type SenderOf = (id: string) => Promise<Sender>;
@@ -43,7 +43,7 @@ export function lookUpSenders(call: Call): SenderOf {
   };
 }
 
-export interface Reading {
+export interface ReadContext {
   settings: SlackSettings;
   call: Call;
   /** The bot's user id. */
@@ -53,7 +53,7 @@ export interface Reading {
 }
 
 /** Slack's markup for mentions and links, as plain text. A mention of the bot is left out. */
-export async function plainText({ me, senderOf }: Reading, markup = ""): Promise<string> {
+export async function plainText({ me, senderOf }: ReadContext, markup = ""): Promise<string> {
   const mentioned = new Set(Array.from(markup.matchAll(/<@(\w+)/g), ([, id = ""]) => id));
   mentioned.delete(me);
   const people = await Promise.all([...mentioned].slice(0, MAX_NAMES).map(senderOf));
@@ -70,14 +70,18 @@ export async function plainText({ me, senderOf }: Reading, markup = ""): Promise
 }
 
 /** For a message that `isFromPerson`. Nothing if it has neither words nor files. */
-export async function readMessage(reading: Reading, chat: string, message: Message): Promise<ReadMessage | undefined> {
-  const { settings, me, threads } = reading;
+export async function readMessage(
+  context: ReadContext,
+  chat: string,
+  message: Message,
+): Promise<ReadMessage | undefined> {
+  const { settings, me, threads } = context;
   const { ts, text: written = "", user = "" } = message;
   const isReply = message.thread_ts !== undefined && message.thread_ts !== ts;
   const thread = isReply ? message.thread_ts : !isDirect(chat) && settings.replyInThread ? ts : undefined;
   const known = threads.find(chat, message.thread_ts ?? ts);
 
-  const typed = await plainText(reading, written);
+  const typed = await plainText(context, written);
   const isCommand = startsWithCommand(typed, "!");
   const isMentioned = written.includes(`<@${me}`);
   const isOwnThread = isReply && (known?.isOwn || message.parent_user_id === me);
@@ -89,21 +93,21 @@ export async function readMessage(reading: Reading, chat: string, message: Messa
     (isOwnThread && !written.startsWith("<@")) ||
     (settings.groupPolicy === "allowlist" && !settings.groupRequireMention);
 
-  let quoted = await sharedIn(reading, message);
+  let quoted = await sharedIn(context, message);
   const attachments = attachmentsOf(message);
   if (!typed && !quoted && attachments.length === 0 && !isMentioned) return undefined;
 
   const at = timeOf(ts);
-  const isNews = thread !== undefined && (addressed || settings.groupPolicy === "open") && at > (known?.at ?? 0);
-  if (isNews && isReply && !known?.isOwn) {
-    const earlier = await unseenBefore(reading, chat, thread, at, known?.at);
-    quoted ??= await quoteOf(reading, earlier);
+  const updatesThread = thread !== undefined && (addressed || settings.groupPolicy === "open") && at > (known?.at ?? 0);
+  if (updatesThread && isReply && !known?.isOwn) {
+    const earlier = await unseenBefore(context, chat, thread, at, known?.at);
+    quoted ??= await quoteOf(context, earlier);
     attachments.push(...earlier.filter(isFromPerson).slice(-1).flatMap(attachmentsOf));
   }
   const input = {
     id: `${chat}:${ts}`,
     address: addressOf(chat, thread),
-    sender: await reading.senderOf(user),
+    sender: await context.senderOf(user),
     text: isCommand ? `/${typed.slice(1)}` : typed,
     addressed,
     quoted,
@@ -111,38 +115,38 @@ export async function readMessage(reading: Reading, chat: string, message: Messa
     partial: written.length >= MAX_TYPED * 0.95,
   };
   const isOwn = !isReply || isOwnThread || isDirect(chat);
-  return { input, thread: isNews ? { chat, id: thread, at, isOwn } : undefined };
+  return { input, thread: updatesThread ? { chat, id: thread, at, isOwn } : undefined };
 }
 
 /** What a thread holds that its conversation has not had: all that came before, or what others wrote since `since`. */
 async function unseenBefore(
-  { call, me }: Reading,
+  { call, me }: ReadContext,
   chat: string,
   thread: string,
   at: number,
   since = 0,
 ): Promise<Message[]> {
-  const messages = await threadOf(call, chat, thread, since).catch(() => []);
+  const messages = await fetchThread(call, chat, thread, since).catch(() => []);
   const unseen = messages.filter(({ ts, user }) => timeOf(ts) > since && timeOf(ts) < at && !(since && user === me));
   return [...unseen.slice(0, 1), ...unseen.slice(1).slice(-THREAD_CONTEXT)];
 }
 
-async function quoteOf(reading: Reading, messages: Message[]): Promise<Input["quoted"]> {
+async function quoteOf(context: ReadContext, messages: Message[]): Promise<Input["quoted"]> {
   const quotes: { from: string; text: string }[] = [];
   for (const { user, text: written, attachments = [] } of messages) {
     // Other apps often say everything in attachments.
-    const text = await plainText(reading, written || attachments.map((each) => each.text ?? each.fallback).join("\n"));
-    if (text) quotes.push({ from: user ? (await reading.senderOf(user)).name : "an app", text });
+    const text = await plainText(context, written || attachments.map((each) => each.text ?? each.fallback).join("\n"));
+    if (text) quotes.push({ from: user ? (await context.senderOf(user)).name : "an app", text });
   }
   if (quotes.length <= 1) return quotes[0];
   return { from: "the people in this thread", text: quotes.map(({ from, text }) => `${from}: ${text}`).join("\n") };
 }
 
 /** A message that was forwarded with this one, or that it links to. */
-async function sharedIn(reading: Reading, { attachments = [] }: Message): Promise<Input["quoted"]> {
+async function sharedIn(context: ReadContext, { attachments = [] }: Message): Promise<Input["quoted"]> {
   const shared = attachments.find((each) => each.is_share ?? each.is_msg_unfurl);
   return shared?.text
-    ? { from: shared.author_name ?? "someone", text: await plainText(reading, shared.text) }
+    ? { from: shared.author_name ?? "someone", text: await plainText(context, shared.text) }
     : undefined;
 }
 

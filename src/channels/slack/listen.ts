@@ -4,18 +4,18 @@ import { DAY_MS } from "../../lib/durations.ts";
 import { describeError } from "../../lib/errors.ts";
 import type { Logger } from "../../lib/log.ts";
 import { escapeMarkup } from "../../lib/text/escape.ts";
-import { unlessRefused } from "../faults.ts";
-import { type Ask, type Feed, type FeedItem, type FeedSource, openFeed } from "../feed.ts";
+import { ignoreRefusal } from "../faults.ts";
+import { type TryRequest, type Feed, type FeedItem, type FeedSource, openFeed } from "../feed.ts";
 import { runSession } from "../session.ts";
 import { openThreads } from "../threads.ts";
 import {
   type Call,
-  historyOf,
+  fetchHistory,
   listAll,
   type Message,
   type SlackApi,
   type SlackSettings,
-  threadOf,
+  fetchThread,
   timeOf,
 } from "./api.ts";
 import {
@@ -25,7 +25,7 @@ import {
   isFromPerson,
   lookUpSenders,
   plainText,
-  type Reading,
+  type ReadContext,
   readMessage,
 } from "./input.ts";
 import { type Envelope, openSocket } from "./socket.ts";
@@ -62,12 +62,12 @@ export function createListen(settings: SlackSettings, api: SlackApi, log: Logger
 
   async function run(listener: Listener, stop: AbortController): Promise<void> {
     const { user_id: me } = await call<{ user_id: string }>("auth.test");
-    const reading: Reading = { settings, call, me, senderOf, threads: openThreads(listener) };
-    const feed = openFeed(listener, historySource(reading, startedAt), stop, log);
+    const context: ReadContext = { settings, call, me, senderOf, threads: openThreads(listener) };
+    const feed = openFeed(listener, historySource(context, startedAt), stop, log);
 
     async function envelope({ type, body, ack }: Envelope): Promise<void> {
-      if (type === "slash_commands") return ack({ text: await passOnCommand(body as SlashCommand, listener, reading) });
-      if (type === "events_api") await passOnEvent((body as { event?: MessageEvent }).event, feed, reading);
+      if (type === "slash_commands") return ack({ text: await passOnCommand(body as SlashCommand, listener, context) });
+      if (type === "events_api") await passOnEvent((body as { event?: MessageEvent }).event, feed, context);
       await ack();
       if (type === "interactive") await passOnPress(body as Interaction, listener);
     }
@@ -81,17 +81,17 @@ export function createListen(settings: SlackSettings, api: SlackApi, log: Logger
     type Info = { channel: { is_member?: boolean } };
     const info = isDirect(channel)
       ? undefined
-      : await call<Info>("conversations.info", { channel }).catch(unlessRefused);
+      : await call<Info>("conversations.info", { channel }).catch(ignoreRefusal);
     return info?.channel.is_member ? channel : api.directChat(user);
   }
 
   /** `/nanobot new` is `/new`. Returns the words that acknowledge it, which only its sender sees. */
-  async function passOnCommand(command: SlashCommand, listener: Listener, reading: Reading): Promise<string> {
+  async function passOnCommand(command: SlashCommand, listener: Listener, context: ReadContext): Promise<string> {
     const { channel_id: typedIn, user_id: user } = command;
     const chat = await chatToAnswerIn(command).catch((error: unknown) => ({ problem: describeError(error) }));
     if (typeof chat !== "string") return escapeMarkup(`I could not take that command. ${chat.problem}`);
     if (!isAllowedChat(settings, chat)) return "I don't answer here.";
-    const text = `/${(await plainText(reading, command.text)).replace(/^[/!]/, "") || "help"}`;
+    const text = `/${(await plainText(context, command.text)).replace(/^[/!]/, "") || "help"}`;
     const sender = await senderOf(user);
     listener.receive({
       id: command.trigger_id,
@@ -119,47 +119,47 @@ export function createListen(settings: SlackSettings, api: SlackApi, log: Logger
 }
 
 /** A mention arrives both as `message` and as `app_mention`, and the feed passes on the first of them. */
-async function passOnEvent(event: MessageEvent | undefined, feed: Feed, reading: Reading): Promise<void> {
+async function passOnEvent(event: MessageEvent | undefined, feed: Feed, context: ReadContext): Promise<void> {
   if (!event || !["message", "app_mention"].includes(event.type)) return;
   const { channel: chat, message = event, previous_message: previous } = event;
-  if (!isFromPerson(message) || !isAllowedChat(reading.settings, chat)) return;
-  if (event.subtype !== "message_changed") return feed.live(chat, itemOf(reading, chat, message));
+  if (!isFromPerson(message) || !isAllowedChat(context.settings, chat)) return;
+  if (event.subtype !== "message_changed") return feed.live(chat, itemOf(context, chat, message));
   // A link's preview, or a reply in its thread, also changes a message.
-  if (message.edited && message.text !== previous?.text) await feed.live(chat, editOf(reading, chat, message));
+  if (message.edited && message.text !== previous?.text) await feed.live(chat, editOf(context, chat, message));
 }
 
-function itemOf(reading: Reading, chat: string, message: Message): FeedItem {
-  return { key: `${chat}:${message.ts}`, at: timeOf(message.ts), read: () => readMessage(reading, chat, message) };
+function itemOf(context: ReadContext, chat: string, message: Message): FeedItem {
+  return { key: `${chat}:${message.ts}`, at: timeOf(message.ts), read: () => readMessage(context, chat, message) };
 }
 
-function editOf(reading: Reading, chat: string, message: Message): FeedItem {
+function editOf(context: ReadContext, chat: string, message: Message): FeedItem {
   const key = `${chat}:${message.ts}:${message.edited?.ts}`;
   async function read(): ReturnType<FeedItem["read"]> {
-    const { input, thread } = (await readMessage(reading, chat, message)) ?? {};
+    const { input, thread } = (await readMessage(context, chat, message)) ?? {};
     return input && { input: { ...input, id: key, edits: input.id, partial: false }, thread };
   }
   return { key, at: timeOf(message.edited?.ts), read };
 }
 
-function historySource(reading: Reading, startedAt: number): FeedSource {
-  const { call, me, settings, threads } = reading;
-  const through =
-    (ask: Ask) =>
+function historySource(context: ReadContext, startedAt: number): FeedSource {
+  const { call, me, settings, threads } = context;
+  const callerFor =
+    (tryRequest: TryRequest) =>
     <T>(...request: Parameters<Call>): Promise<T | undefined> =>
-      ask(() => call<T>(...request));
+      tryRequest(() => call<T>(...request));
 
   return {
     startedAt,
     threads,
-    async chats(ask) {
+    async chats(tryRequest) {
       const params = { types: "im,mpim,private_channel,public_channel", exclude_archived: true };
-      const chats = await listAll<{ id: string }>(through(ask), ["users.conversations", "channels"], params);
+      const chats = await listAll<{ id: string }>(callerFor(tryRequest), ["users.conversations", "channels"], params);
       return chats.map(({ id }) => id).toSorted((a, b) => Number(isDirect(b)) - Number(isDirect(a)));
     },
 
-    async missed(chat, seen, ask, isFirstStart) {
+    async missed(chat, seen, tryRequest, isFirstStart) {
       if (!isAllowedChat(settings, chat)) return [];
-      const messages = await historyOf(through(ask), chat, seen);
+      const messages = await fetchHistory(callerFor(tryRequest), chat, seen);
       let since = seen;
       if (isFirstStart && isDirect(chat)) {
         // Another program may have run this bot before, and what it answered is not answered again.
@@ -170,11 +170,13 @@ function historySource(reading: Reading, startedAt: number): FeedSource {
       // A history has no replies, but says which of its messages have new ones. Older threads are asked for one by one.
       const grown = messages.filter(({ latest_reply: latest }) => timeOf(latest) > seen).map(({ ts }) => ts);
       const older = threads.latestIn(chat).filter((thread) => timeOf(thread) < timeOf(messages.at(-1)?.ts));
-      for (const thread of [...grown, ...older]) messages.push(...(await threadOf(through(ask), chat, thread, seen)));
+      for (const thread of [...grown, ...older]) {
+        messages.push(...(await fetchThread(callerFor(tryRequest), chat, thread, seen)));
+      }
 
       return messages.filter(isFromPerson).flatMap((message) => {
-        if (timeOf(message.ts) > since) return itemOf(reading, chat, message);
-        return timeOf(message.edited?.ts) > seen ? editOf(reading, chat, message) : [];
+        if (timeOf(message.ts) > since) return itemOf(context, chat, message);
+        return timeOf(message.edited?.ts) > seen ? editOf(context, chat, message) : [];
       });
     },
   };

@@ -4,9 +4,9 @@ import type { Fetch } from "../../lib/http/fetch.ts";
 import type { Logger } from "../../lib/log.ts";
 import type { BotCheck } from "../definition.ts";
 import { downloadFile } from "../download.ts";
-import { ExplainedRefusal, httpFailure, preparing, unreachable } from "../faults.ts";
+import { ExplainedRefusal, httpFailure, beforePosting, unreachable } from "../faults.ts";
 import { splitReply } from "../markdown/split.ts";
-import { connect, historyOf, type SlackSettings, threadOf } from "./api.ts";
+import { connect, fetchHistory, type SlackSettings, fetchThread } from "./api.ts";
 import { SCOPES } from "./definition.ts";
 import { createListen } from "./listen.ts";
 import { contentOf, DIALECTS, MAX_TEXT } from "./rich-text.ts";
@@ -37,7 +37,7 @@ export function openSlack(settings: SlackSettings, log: Logger): Channel {
   const api = connect(settings);
   const { call, fetch } = api;
   const chatOf = async ({ chat }: Address): Promise<string> =>
-    chat.startsWith("@") ? preparing(api.directChat(chat.slice(1))) : chat;
+    chat.startsWith("@") ? beforePosting(api.directChat(chat.slice(1))) : chat;
 
   /** Returns the file's id. Nobody sees it until it is shared. */
   async function upload(filename: string, bytes: Uint8Array): Promise<string> {
@@ -65,7 +65,9 @@ export function openSlack(settings: SlackSettings, log: Logger): Channel {
 
     async findSent(address, nonce, since = Infinity) {
       const chat = await chatOf(address);
-      const messages = await (address.thread ? threadOf(call, chat, address.thread) : historyOf(call, chat, since));
+      const messages = await (address.thread
+        ? fetchThread(call, chat, address.thread)
+        : fetchHistory(call, chat, since));
       return messages.find(({ blocks }) => blocks?.[0]?.block_id === nonce)?.ts;
     },
 
@@ -92,7 +94,7 @@ export function openSlack(settings: SlackSettings, log: Logger): Channel {
 
     async sendFile(address, { name, bytes }, _nonce, caption) {
       const place = { channel_id: await chatOf(address), thread_ts: address.thread };
-      const files = [{ id: await preparing(upload(name, bytes)), title: name }];
+      const files = [{ id: await beforePosting(upload(name, bytes)), title: name }];
       await call("files.completeUploadExternal", { ...place, files, initial_comment: caption });
     },
 
@@ -100,7 +102,7 @@ export function openSlack(settings: SlackSettings, log: Logger): Channel {
       type Info = { file: { url_private_download?: string } };
       const url = (await call<Info>("files.info", { file: source })).file.url_private_download;
       // The request carries the token, and a file from another service may name any address.
-      if (!url || !isSlacks(new URL(url), settings)) {
+      if (!url || !isSlackOrigin(new URL(url), settings)) {
         throw new ChannelError("rejected", "It is kept by another service, and not by Slack.");
       }
       const headers = { authorization: `Bearer ${settings.botToken}` };
@@ -110,7 +112,7 @@ export function openSlack(settings: SlackSettings, log: Logger): Channel {
   };
 }
 
-function isSlacks({ origin }: URL, { apiRoot }: SlackSettings): boolean {
+function isSlackOrigin({ origin }: URL, { apiRoot }: SlackSettings): boolean {
   return /^https:\/\/[\w.-]+\.slack(-gov)?\.com$/.test(origin) || origin === (apiRoot && new URL(apiRoot).origin);
 }
 

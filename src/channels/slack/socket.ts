@@ -6,7 +6,7 @@ import { routeSockets, type SocketRoute } from "../../lib/http/socket-relay.ts";
 import type { Logger } from "../../lib/log.ts";
 import { parseIfJson } from "../../lib/text/keys.ts";
 import { connectionLost } from "../faults.ts";
-import { ONE_ATTEMPT, QUIET, type SlackApi } from "./api.ts";
+import { ONE_ATTEMPT, SILENT_LOGGER, type SlackApi } from "./api.ts";
 
 /** The library pings three times in this time, and ends a connection that has answered none. */
 const SILENCE_MS = 45_000;
@@ -51,7 +51,7 @@ export async function openSocket(
 
   const client = new SocketModeClient({
     appToken: "unused",
-    logger: QUIET,
+    logger: SILENT_LOGGER,
     clientPingTimeout: SILENCE_MS,
     serverPingTimeout: SILENCE_MS,
     clientOptions: { ...ONE_ATTEMPT, fetch: answerWithUrl },

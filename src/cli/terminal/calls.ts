@@ -28,7 +28,7 @@ export function outputRows(output: string, width: number): Row[] {
     .map((line) => clipped(INDENT + line, width));
 }
 
-/** What a call leaves behind. A failed command's `reason` already ends with its output. */
+/** The rows that stay on the screen after a call has ended. A failed command's `reason` already ends with its output. */
 export function finishedRows({ line, output, diffs }: ShownCall, reason: string | undefined, width: number): Row[] {
   return [
     clipped(`${reason === undefined ? "·" : "✗"} ${line}`, width),

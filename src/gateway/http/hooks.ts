@@ -1,6 +1,6 @@
 // `POST /hooks/NAME`: checks the hook's secret, drops repeats, keeps to the limits, and stores the run.
 import { createHmac } from "node:crypto";
-import { hookOrigin, isRepeat, startRun, waitingRuns } from "../../assistant/schedule/hooks.ts";
+import { hookOrigin, isRepeatedRequest, startHookRun, waitingHookRuns } from "../../assistant/schedule/hooks.ts";
 import { notifyDaily, ownersChat, quoted } from "../../assistant/schedule/notices.ts";
 import { callerNamed, readCallers } from "../../config/callers.ts";
 import type { Hook, Payload } from "../../domain/callers.ts";
@@ -54,11 +54,11 @@ export const HOOK_ROUTES: Route[] = [
       const { assistant, gateway } = call.services();
       assistant.reload();
       const ids = ID_HEADERS.flatMap((name) => context.req.header(name) || []);
-      if (isRepeat(assistant.db, hook, ids)) return context.json({ status: "duplicate" }, 200);
+      if (isRepeatedRequest(assistant.db, hook, ids)) return context.json({ status: "duplicate" }, 200);
       const recent = requireRoom(call, hook);
       if (context.req.header("x-github-event") === "ping") {
         gateway.queue.frontend.post(hookOrigin(hook), { kind: "notice", text: "GitHub can reach this hook." });
-      } else startRun(assistant, gateway.queue, hook, payloadOf(call, bytes), ids);
+      } else startHookRun(assistant, gateway.queue, hook, payloadOf(call, bytes), ids);
       recent.push(performance.now());
       return context.json({ status: "accepted" }, 202);
     },
@@ -77,7 +77,7 @@ function requireRoom({ context, kept, services }: Call, hook: Hook): number[] {
   arrivals.set(hook.id, recent);
 
   const isTooFast = recent.length >= MAX_PER_MINUTE;
-  if (!isTooFast && waitingRuns(assistant.db, hook) < MAX_WAITING) return recent;
+  if (!isTooFast && waitingHookRuns(assistant.db, hook) < MAX_WAITING) return recent;
   const limit = isTooFast ? `${MAX_PER_MINUTE} requests a minute` : `${MAX_WAITING} waiting runs`;
   const waitMs = MINUTE_MS - (isTooFast ? now - (recent[0] ?? now) : 0);
   // Not every sender tries again, so the owner has to know.

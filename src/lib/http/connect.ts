@@ -5,11 +5,11 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import { withDeadline } from "../deadline.ts";
 import { hostInUrl } from "./hosts.ts";
 import { proxyFor } from "./proxy.ts";
-import { type Destination, openTunnel, startTls } from "./tunnel.ts";
+import { type HostAndPort, openTunnel, startTls } from "./tunnel.ts";
 
 const CONNECT_SECONDS = 30;
 
-export interface Connection extends Destination {
+export interface Connection extends HostAndPort {
   /** Whether TLS starts at once. */
   isSecure: boolean;
   /** The `proxy` setting of whatever connects. Without one, the variables apply as for HTTPS. */

@@ -15,7 +15,7 @@ const CONNECT_SECONDS = 15;
 /** How long an unused tunnel is kept for the next request. Node keeps a direct connection as long. */
 const IDLE_MS = 5000;
 
-export interface Destination {
+export interface HostAndPort {
   host: string;
   port: number;
 }
@@ -51,7 +51,7 @@ export function refusalIn(response: http.IncomingMessage, proxy: URL, url: URL):
 }
 
 /** A connection to the destination, whose name the proxy looks up: this machine may be unable to. */
-export function openTunnel(proxy: URL, { host, port }: Destination, signal: AbortSignal): Promise<net.Socket> {
+export function openTunnel(proxy: URL, { host, port }: HostAndPort, signal: AbortSignal): Promise<net.Socket> {
   const authority = `${hostInUrl(host)}:${port}`;
   return withProxy(proxy, authority, signal, (socket) =>
     isSocks(proxy) ? askSocksProxy(proxy, socket, { host, port }) : askHttpProxy(proxy, socket, authority),
@@ -107,7 +107,7 @@ async function askHttpProxy(proxy: URL, socket: net.Socket, authority: string): 
   if (head.length > 0) socket.unshift(head);
 }
 
-async function askSocksProxy(proxy: URL, socket: net.Socket, destination: Destination): Promise<void> {
+async function askSocksProxy(proxy: URL, socket: net.Socket, destination: HostAndPort): Promise<void> {
   const { SocksClient } = await import("socks");
   const type = proxy.protocol.startsWith("socks4") ? 4 : 5;
   const login = { userId: unescape(proxy.username), password: unescape(proxy.password) };

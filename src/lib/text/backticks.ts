@@ -1,7 +1,7 @@
 // Quotes text as Markdown code, whatever backticks it holds.
 
 /** A Markdown fence that the text cannot close. */
-export function fenceFor(text: string, least: number): string {
+function fenceFor(text: string, least: number): string {
   const runs: string[] = text.match(/`+/g) ?? [];
   return "`".repeat(runs.reduce((longest, run) => Math.max(longest, run.length + 1), least));
 }

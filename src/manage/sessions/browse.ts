@@ -46,7 +46,7 @@ export interface TurnPage {
   background: string[];
 }
 
-/** Each place is a turn's id. With none, the latest turns. */
+/** `before`, `after` and `around` are ids of turns. With none of them, it returns the latest turns. */
 export function pageOfTurns(
   config: Config,
   db: Database,

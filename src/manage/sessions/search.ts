@@ -3,7 +3,7 @@ import type { Assistant } from "../../assistant/assistant.ts";
 import { UsageError } from "../../lib/errors.ts";
 import { searchSaid, type SearchRequest, type SearchResult } from "../../tools/recall/search.ts";
 
-export type { Hit as ConversationHit, SearchResult as ConversationSearch } from "../../tools/recall/search.ts";
+export type { Hit as ConversationHit } from "../../tools/recall/search.ts";
 
 /**
  * As the `recall` tool searches, but also in the conversations of guests and groups, which the owner may read. Secrets

@@ -11,7 +11,7 @@ import type { Logger } from "../../lib/log.ts";
 import { hasUnspacedScript } from "../../lib/text/terms.ts";
 import type { Database } from "../../store/database.ts";
 import { findCached, saveCached } from "../../store/model-cache.ts";
-import type { Scope } from "../../store/said.ts";
+import type { SearchScope } from "../../store/said.ts";
 import {
   embeddingsProblem,
   keepOnlyVectorsOf,
@@ -29,6 +29,7 @@ const INDEX_WAIT_MS = 1000;
 /** After a query that got no answer in time, searches do not ask for this long. Failed indexing is tried again then. */
 const PAUSE_MS = 60_000;
 const PAUSED = "embeddings:paused";
+/** With fewer messages than this, the median is no measure of an unrelated one. */
 const FEW_MESSAGES = 20;
 
 /** The numbers are in standard deviations above the usual, since each model has a range of cosines of its own. */
@@ -37,7 +38,7 @@ export interface Meaning {
   compareSkills(skills: Skill[], phrasings: string[], asker: Asker): Promise<number[][] | undefined>;
   /** How near the nearest messages are, by their ids. */
   nearestMessages(
-    scope: Scope,
+    scope: SearchScope,
     query: string,
     asker: Asker,
     allows: (id: number) => boolean,
@@ -108,22 +109,22 @@ export function openMeaning(config: Config, db: Database, { mask }: Secrets, log
     };
   }
 
-  const wantedSkills = new Set<Skill[]>();
+  const queuedSkills = new Set<Skill[]>();
   const indexMessages = inBackground(() => indexer.embedMessages());
   const indexSkills = inBackground(async () => {
-    for (const skills of wantedSkills) {
+    for (const skills of queuedSkills) {
       await indexer.embedSkills(skills);
-      wantedSkills.delete(skills);
+      queuedSkills.delete(skills);
     }
   });
 
-  function want(skills: Skill[]): void {
+  function queueSkills(skills: Skill[]): void {
     // During an outage, each edit of a skill would add a list. The owner's and the guests' latest are enough.
-    if (wantedSkills.add(skills).size > 2) wantedSkills.delete([...wantedSkills][0] ?? skills);
+    if (queuedSkills.add(skills).size > 2) queuedSkills.delete([...queuedSkills][0] ?? skills);
   }
 
   async function index(skills?: Skill[]): Promise<void> {
-    if (skills) want(skills);
+    if (skills) queueSkills(skills);
     await Promise.all([indexSkills(), indexMessages()]);
   }
 
@@ -140,7 +141,7 @@ export function openMeaning(config: Config, db: Database, { mask }: Secrets, log
       const texts = queries.map((query) => bothEnds(mask(query)));
       const [vectors] = await Promise.all([
         withDeadline(QUERY_DEADLINE_S, signal, (limited) => embedAsStored(texts, byGuest, limited)),
-        atMost(INDEX_WAIT_MS, indexing),
+        waitAtMost(INDEX_WAIT_MS, indexing),
       ]);
       return await compare(vectors);
     } catch (error) {
@@ -153,7 +154,7 @@ export function openMeaning(config: Config, db: Database, { mask }: Secrets, log
 
   return {
     compareSkills(skills, phrasings, asker) {
-      want(skills);
+      queueSkills(skills);
       return search(phrasings, asker, indexSkills(), (queries) => {
         const vectors = skills.map((skill) => indexer.vectorOf(skill));
         const isUnspaced = skills.map(({ description }) => hasUnspacedScript(description));
@@ -183,7 +184,7 @@ export function openMeaning(config: Config, db: Database, { mask }: Secrets, log
     async close() {
       isStopping = true;
       const running = index();
-      await atMost(INDEX_WAIT_MS, running);
+      await waitAtMost(INDEX_WAIT_MS, running);
       closed.abort();
       await running;
       clearTimeout(retry);
@@ -192,7 +193,7 @@ export function openMeaning(config: Config, db: Database, { mask }: Secrets, log
 }
 
 /** Waits for `work`, but no longer than this. */
-function atMost(ms: number, work: Promise<void>): Promise<void> {
+function waitAtMost(ms: number, work: Promise<void>): Promise<void> {
   return new Promise((resolve) => {
     const timer = setTimeout(resolve, ms);
     void work.finally(() => resolve(clearTimeout(timer)));

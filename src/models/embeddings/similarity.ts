@@ -1,7 +1,7 @@
 // The arithmetic of comparing embeddings: cosines, and how far one stands out from the others.
 import type { Vector } from "../../store/vectors.ts";
 
-/** The fewest skills that give a usual nearness of their own. */
+/** A script's skills are compared among themselves only if there are at least this many. */
 const MIN_GROUP = 5;
 /** How many of the nearest messages are returned. */
 const NEAREST = 200;

@@ -7,7 +7,7 @@ import joinNetwork from "../inside/join-network.pl";
 import relay from "../inside/relay.pl";
 import { RELAY_PORT } from "../network/relay.ts";
 import { permits, type Policy } from "../policy.ts";
-import type { Launcher, Route } from "./confiner.ts";
+import type { Launcher, NetworkRoute } from "./confiner.ts";
 import { findSupervisor } from "./supervisor.ts";
 import { CALL_NUMBERS } from "./system-calls.ts";
 import { perlCommand, systemProgram } from "./system.ts";
@@ -50,7 +50,7 @@ export function plainBubblewrap(agentFolders: string[]): Launcher | undefined {
 }
 
 /** Puts bubblewrap's command line together, with what the route needs before it, in it and after it. */
-function withRoute(program: string, mounts: string[], route: Route, agentFolders: string[]): string[] {
+function withRoute(program: string, mounts: string[], route: NetworkRoute, agentFolders: string[]): string[] {
   const perl = perlCommand(agentFolders);
   const call = (name: string): string => String(CALL_NUMBERS.get(name) ?? 0);
   // Our Perl programs collect orphans, and hide their arguments from `ps`, which bubblewrap's own first process does not.

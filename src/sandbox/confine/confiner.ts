@@ -24,7 +24,7 @@ export interface Confiner {
 }
 
 /** How the processes of a sandbox reach the network. `lasts` says that the program to be run is the runner. */
-export type Route = { lasts?: boolean } & (
+export type NetworkRoute = { lasts?: boolean } & (
   | { kind: "none" }
   /** The machine's own network. */
   | { kind: "open" }
@@ -37,7 +37,7 @@ export type Route = { lasts?: boolean } & (
 );
 
 /** Returns the program and arguments to put before a command, so that it sees no more than the view. */
-export type Launcher = (view: FileSystemView, policy: Policy, route: Route) => string[];
+export type Launcher = (view: FileSystemView, policy: Policy, route: NetworkRoute) => string[];
 
 interface Candidate extends Omit<Confiner, "launcher"> {
   platform: NodeJS.Platform;
@@ -94,7 +94,7 @@ export async function findConfiner(config: Config): Promise<Confiner | undefined
   for (const { platform, find, ...confiner } of CANDIDATES) {
     if (platform !== process.platform || (wanted && !wanted.includes(confiner.name.toLowerCase()))) continue;
     const launcher = await find(agentFolders);
-    const route: Route = confiner.forcesProxy ? { kind: "port", port: 1 } : { kind: "none" };
+    const route: NetworkRoute = confiner.forcesProxy ? { kind: "port", port: 1 } : { kind: "none" };
     if (launcher && (await confines(launcher, route))) return { ...confiner, launcher };
   }
   return undefined;
@@ -109,7 +109,7 @@ function wantedNames(list: string | undefined): string[] | undefined {
 }
 
 /** Whether a command can write in its own folder, yet cannot read a file that lies beside it. */
-async function confines(launcher: Launcher, route: Route): Promise<boolean> {
+async function confines(launcher: Launcher, route: NetworkRoute): Promise<boolean> {
   const scratch = realPath(mkdtempSync(join(existsSync(tmpdir()) ? tmpdir() : "/tmp", "nanobot-probe-")));
   try {
     const [own, canary] = [join(scratch, "own"), join(scratch, "canary")];

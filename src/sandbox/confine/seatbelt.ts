@@ -1,6 +1,6 @@
 // The sandbox of macOS. In its profile, the last rule that matches decides.
 import { ancestors } from "../disk.ts";
-import type { Launcher, Route } from "./confiner.ts";
+import type { Launcher, NetworkRoute } from "./confiner.ts";
 import { systemProgram } from "./system.ts";
 import type { Layer, FileSystemView } from "./view.ts";
 
@@ -43,7 +43,7 @@ export function seatbelt(agentFolders: string[]): Launcher | undefined {
   return program === undefined ? undefined : (view, _policy, route) => [program, "-p", profile(view, route), "--"];
 }
 
-export function profile({ layers, pinned, readOnly }: FileSystemView, route: Route): string {
+export function profile({ layers, pinned, readOnly }: FileSystemView, route: NetworkRoute): string {
   return [
     BASE,
     ...(route.kind === "open" ? [NETWORK, CERTIFICATES] : []),

@@ -23,7 +23,7 @@ export interface AddressRule {
 export type Verdict = "allowed" | "private" | "own";
 
 /** Judges a connection to `host`, which has been found to be at `address`. */
-export function judge(rule: AddressRule, host: string, port: number, address: string): Verdict {
+export function judgeAddress(rule: AddressRule, host: string, port: number, address: string): Verdict {
   if (!ipaddr.isValid(address)) return "private";
   const ip = ipaddr.process(address.replace(/%.*/, ""));
   const interfaces = rule.interfaces().map((cidr) => ipaddr.parseCIDR(cidr));
@@ -54,7 +54,7 @@ export function judgeHost(rule: AddressRule, host: string, port: number, found: 
   if (found.length === 0) {
     return { isAllowed: !LOCAL_NAME.test(host) || isListedName(rule, host, port), allowed: [], isOwn: false };
   }
-  const verdicts = found.map(({ address }) => judge(rule, host, port, address));
+  const verdicts = found.map(({ address }) => judgeAddress(rule, host, port, address));
   const allowed = found.filter((_, index) => verdicts[index] === "allowed");
   return { isAllowed: allowed.length > 0, allowed, isOwn: verdicts.includes("own") };
 }

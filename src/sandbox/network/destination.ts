@@ -10,7 +10,7 @@ import { addressesOf, isPublic, judgeHost, LOCAL_NAME } from "./address-rule.ts"
 import type { Egress } from "./egress.ts";
 
 /** The rule or the owner has said no. The message tells the model what it can do next. */
-export class Refused extends Error {}
+export class AccessRefused extends Error {}
 
 export type ConnectToOwn = (port: number) => Promise<Socket | undefined>;
 
@@ -28,7 +28,7 @@ const LOOPBACK: LookupAddress[] = [
   { address: "::1", family: 6 },
 ];
 
-/** Throws `Refused`, or another error if there is no such host. */
+/** Throws `AccessRefused`, or another error if there is no such host. */
 export async function findDestination(
   url: URL,
   egress: Egress,
@@ -44,12 +44,12 @@ export async function findDestination(
   const found = await resolve(host, signal);
   if (found.length === 0 && !upstream) throw new Error("there is no host of that name");
   const { isAllowed, allowed: allowedByRule, isOwn } = judgeHost(egress.rule, host, port, found);
-  if (isOwn) throw new Refused(`${authority} is nanobot's own port, which commands never reach.`);
+  if (isOwn) throw new AccessRefused(`${authority} is nanobot's own port, which commands never reach.`);
   if (!isAllowed) {
     // A command that waits for its own server to start must not cause a question to the owner.
     if (isLoopback(host) && !isListening(port)) throw new Error("nothing listens there");
     const refusal = egress.isOpen ? undefined : (await egress.ask({ kind: "host", host: authority })).refusal;
-    if (refusal) throw new Refused(`${authority} is not a public address. ${refusal}`);
+    if (refusal) throw new AccessRefused(`${authority} is not a public address. ${refusal}`);
   }
   const allowed = isAllowed ? allowedByRule : found;
   const isPrivate = found.length > 0 ? !allowed.some(({ address }) => isPublic(address)) : LOCAL_NAME.test(host);

@@ -14,7 +14,7 @@ export interface Contact {
 
 export interface Egress {
   rule: AddressRule;
-  /** With the open network, private addresses need no approval. */
+  /** Whether the command has the open network. Private addresses then need no approval. */
   isOpen: boolean;
   /** nanobot's own environment, which may name a further proxy. */
   env: NodeJS.ProcessEnv;

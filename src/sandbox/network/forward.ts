@@ -8,7 +8,7 @@ import { DECOMPRESSORS } from "../../lib/http/decompress.ts";
 import { hostOf } from "../../lib/http/hosts.ts";
 import { splice } from "../../lib/http/splice.ts";
 import { routeThrough, startTls } from "../../lib/http/tunnel.ts";
-import { Refused, type Destination } from "./destination.ts";
+import { AccessRefused, type Destination } from "./destination.ts";
 import type { Egress } from "./egress.ts";
 import { Masker } from "./masker.ts";
 import { mayGetKey, mayHoldFields, swapKeys, type Outgoing } from "./swap.ts";
@@ -192,7 +192,7 @@ function decodersFor({ headers }: http.IncomingMessage, url: URL): Transform[] {
     .map((name) => {
       const decompressor = DECOMPRESSORS.get(name);
       if (!decompressor) {
-        throw new Refused(`${url.host} answered in the encoding ${name}, in which no key can be masked.`);
+        throw new AccessRefused(`${url.host} answered in the encoding ${name}, in which no key can be masked.`);
       }
       return decompressor();
     });

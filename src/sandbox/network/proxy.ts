@@ -8,7 +8,7 @@ import { TLSSocket } from "node:tls";
 import { describeError } from "../../lib/errors.ts";
 import { hostOf, portOf } from "../../lib/http/hosts.ts";
 import { splice } from "../../lib/http/splice.ts";
-import { findDestination, Refused, type ConnectToOwn, type Destination } from "./destination.ts";
+import { findDestination, AccessRefused, type ConnectToOwn, type Destination } from "./destination.ts";
 import type { Egress } from "./egress.ts";
 import { forwardRequest, forwardUpgrade, type Target } from "./forward.ts";
 import { mayGetKey } from "./swap.ts";
@@ -71,7 +71,7 @@ export function createProxy(connectToOwn: ConnectToOwn): Proxy {
       if (destination.place !== "sandbox") egress.record({ host: url.host });
       return destination;
     } catch (error) {
-      if (error instanceof Refused) egress.record({ host: url.host, refused: true });
+      if (error instanceof AccessRefused) egress.record({ host: url.host, refused: true });
       throw error;
     }
   }
@@ -86,7 +86,7 @@ export function createProxy(connectToOwn: ConnectToOwn): Proxy {
     const url = client && urlOf(request, client.target);
     if (!url) return refuse("This is the proxy of nanobot's sandbox. It takes requests for http:// and https:// URLs.");
     handle(url, client).catch((error: unknown) => {
-      if (error instanceof Refused) {
+      if (error instanceof AccessRefused) {
         client.egress.remark(error.message);
         return refuse(error.message);
       }

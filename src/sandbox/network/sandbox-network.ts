@@ -13,7 +13,7 @@ const MAX_CONNECTIONS = 400;
 const MAX_FORWARDED_PORTS = 20;
 
 /** What is known of where a connection to the proxy comes from. */
-interface Caller {
+interface ConnectionSource {
   command?: number;
   /** Whether it has the open network. Such commands have a port of their own, which the others cannot reach. */
   isOpen: boolean;
@@ -21,7 +21,7 @@ interface Caller {
 
 export interface NetworkHost {
   /** The rights of that command. If it is unknown or gone, of the latest one that has the same kind of network. */
-  egressOf(caller: Caller): Egress | undefined;
+  egressOf(source: ConnectionSource): Egress | undefined;
   /** The ports on which the sandbox's processes listen on the machine's own loopback. */
   portsOnMachine(): number[];
   /** The owner has connected to one of the sandbox's servers. */
@@ -50,7 +50,7 @@ export class SandboxNetwork {
   }
 
   /** The proxy's port on the machine's loopback, for commands that share that. */
-  async proxyPort({ isOpen }: Caller): Promise<number> {
+  async proxyPort({ isOpen }: ConnectionSource): Promise<number> {
     const listener = this.#listeners.get(isOpen) ?? listen(0, (socket) => this.#serve(socket, { isOpen }));
     this.#listeners.set(isOpen, listener);
     return (await listener).port;
@@ -68,8 +68,8 @@ export class SandboxNetwork {
   }
 
   /** The proxy's code is loaded at the first connection, since most commands make none. */
-  #serve(socket: Socket, caller: Caller): void {
-    const egress = this.#host.egressOf(caller);
+  #serve(socket: Socket, source: ConnectionSource): void {
+    const egress = this.#host.egressOf(source);
     if (!this.#admit(socket) || !egress) {
       egress?.remark(`A connection was refused, because ${MAX_CONNECTIONS} are open already.`);
       return void socket.destroy();

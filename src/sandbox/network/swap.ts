@@ -4,7 +4,7 @@ import { visit } from "jsonc-parser";
 import { matchesHost, parseHostPattern, type HostPattern } from "../../lib/http/host-pattern.ts";
 import { parseIfJson } from "../../lib/text/keys.ts";
 import type { StandIn } from "../grants.ts";
-import { Refused } from "./destination.ts";
+import { AccessRefused } from "./destination.ts";
 import type { Egress } from "./egress.ts";
 import { bytesOf, jsonText, Masker } from "./masker.ts";
 
@@ -38,7 +38,7 @@ export function mayHoldFields(headers: IncomingHttpHeaders): boolean {
   return hasBody && !headers["content-encoding"] && /json|urlencoded|form-data/i.test(headers["content-type"] ?? "");
 }
 
-/** Throws `Refused` if a key would need the owner's approval, and does not get it. */
+/** Throws `AccessRefused` if a key would need the owner's approval, and does not get it. */
 export async function swapKeys(
   request: Outgoing,
   url: URL,
@@ -71,10 +71,12 @@ export async function swapKeys(
 async function requireApproval(key: StandIn, url: URL, place: "private" | "public", egress: Egress): Promise<void> {
   const isExposed = url.protocol === "http:" && place === "public";
   if (patternsFor(key, url).some(({ isPlainHttp, port }) => !isExposed || isPlainHttp || port === 80)) return;
-  if (key.hosts.length > 0) throw new Refused(`${key.name} is not sent to ${url.host} without TLS. Use https://.`);
+  if (key.hosts.length > 0) {
+    throw new AccessRefused(`${key.name} is not sent to ${url.host} without TLS. Use https://.`);
+  }
   const { name, skill } = key;
   const { refusal } = await egress.ask({ kind: "key", name, skill, host: isExposed ? url.origin : url.host });
-  if (refusal) throw new Refused(`${name} was not sent to ${url.host}. ${refusal}`);
+  if (refusal) throw new AccessRefused(`${name} was not sent to ${url.host}. ${refusal}`);
 }
 
 function holdsStandIn({ path, headers, body }: Outgoing, { standIn }: StandIn): boolean {

@@ -55,7 +55,7 @@ export function openTrust({ env, paths }: Config): Trust {
   }
 
   const trust: Trust = {
-    authority: async () => (authority ??= await keptAuthority(paths.state)),
+    authority: async () => (authority ??= await loadOrCreateAuthority(paths.state)),
     usersCertificates: () => (users ??= [...new Set([...new Set(named())].flatMap(certificatesIn))]),
     systemCertificates() {
       const bundle = SYSTEM_BUNDLES.find((file) => existsSync(file));
@@ -80,7 +80,7 @@ function loadTls(): typeof import("node:tls") {
 }
 
 /** Another process may be making one at the same moment. The first to be saved is the one that both use. */
-async function keptAuthority(state: string): Promise<KeyPair> {
+async function loadOrCreateAuthority(state: string): Promise<KeyPair> {
   const file = join(state, SANDBOX_FOLDER, "authority.json");
   if (!existsSync(file)) {
     const made = await (await import("./certificates.ts")).createAuthority();

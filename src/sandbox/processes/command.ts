@@ -2,13 +2,13 @@
 import { OutputBuffer } from "./output-buffer.ts";
 
 /** How a command's own process ended. `stopped` means that nanobot ended it, and its `reason` follows "because". */
-export type End =
+export type CommandEnd =
   | { kind: "exit"; code: number }
   | { kind: "signal"; signal: string }
   | { kind: "timeout" }
   | { kind: "stopped"; reason: string; withSandbox?: true };
 
-export interface Launch {
+export interface CommandLaunch {
   argv: string[];
   cwd: string;
   env: Record<string, string>;
@@ -36,19 +36,19 @@ export class Command {
   readonly hasTerminal: boolean;
   readonly startedAt: number = Date.now();
   readonly child: Child;
-  end: End | undefined;
+  end: CommandEnd | undefined;
   /** Whether every process that it started has ended. */
   isGone = false;
   /** Whether the model has been told of its `end`. */
   isEndSeen = false;
   /** Whether a tool call is waiting for its output, and so will tell of its end if that comes meanwhile. */
   isAwaited = false;
-  readonly exited: Promise<End>;
+  readonly exited: Promise<CommandEnd>;
   readonly gone: Promise<void>;
   readonly outputListeners: Set<(chunk: Buffer) => void> = new Set();
   #unread = new OutputBuffer();
-  #cause: End | undefined;
-  #resolveExit!: (end: End) => void;
+  #cause: CommandEnd | undefined;
+  #resolveExit!: (end: CommandEnd) => void;
   #resolveGone!: () => void;
 
   constructor(id: number, kind: Pick<Command, "text" | "takesInput" | "hasTerminal">, start: Starter) {
@@ -66,7 +66,7 @@ export class Command {
     for (const listener of this.outputListeners) listener(chunk);
   }
 
-  exit(end: End): void {
+  exit(end: CommandEnd): void {
     this.end ??= this.#cause ?? end;
     this.#resolveExit(this.end);
   }
@@ -78,7 +78,7 @@ export class Command {
   }
 
   /** Ends all of its processes. `gently` gives them a moment to clean up. */
-  stop(cause: End, { gently = false } = {}): Promise<void> {
+  stop(cause: CommandEnd, { gently = false } = {}): Promise<void> {
     this.#cause ??= cause;
     if (this.isGone) return this.gone;
     this.child.kill(gently ? "SIGTERM" : "SIGKILL");
@@ -97,11 +97,11 @@ export class Command {
   }
 }
 
-export function isFailure(end: End | undefined): boolean {
+export function isFailure(end: CommandEnd | undefined): boolean {
   return end !== undefined && (end.kind !== "exit" || end.code !== 0);
 }
 
-export function describeEnd(end: End): string {
+export function describeEnd(end: CommandEnd): string {
   switch (end.kind) {
     case "exit":
       return `Exit code ${end.code}`;

@@ -2,7 +2,7 @@
 // Whatever such a command starts ends with it.
 import { spawn } from "node:child_process";
 import type { Duplex } from "node:stream";
-import type { End, Launch, Starter } from "./command.ts";
+import type { CommandEnd, CommandLaunch, Starter } from "./command.ts";
 import { signalNamed } from "./runner.ts";
 import { descendantsOf, ownProcesses, signalAll } from "./table.ts";
 import { commandScript } from "./watchdog.ts";
@@ -13,7 +13,7 @@ const DRAIN_MS = 1000;
 const LAUNCHER_NOTICE = /^landlock-run: partial enforcement.*\n/;
 
 /** `onSpawn` is told the id of the outermost process. */
-export function directStarter({ argv, cwd, env, takesInput }: Launch, onSpawn?: (pid: number) => void): Starter {
+export function directStarter({ argv, cwd, env, takesInput }: CommandLaunch, onSpawn?: (pid: number) => void): Starter {
   return (command) => {
     const child = spawn("/bin/sh", ["-c", commandScript(takesInput), "sh", ...argv], {
       cwd,
@@ -33,7 +33,7 @@ export function directStarter({ argv, cwd, env, takesInput }: Launch, onSpawn?: 
     const drained = new Promise((resolve) => stdout.once("close", resolve));
 
     let isEnding = false;
-    function end(how: End): void {
+    function end(how: CommandEnd): void {
       if (isEnding) return;
       isEnding = true;
       lifeline.destroy();
@@ -75,7 +75,7 @@ export function directStarter({ argv, cwd, env, takesInput }: Launch, onSpawn?: 
  * Reads the shell's report. Status 128 + n can mean `exit` or signal n. For a signal, a line such as "Killed" comes
  * first.
  */
-function parseReport(report: string): End | undefined {
+function parseReport(report: string): CommandEnd | undefined {
   const match = /status (\d+)\n$/.exec(report);
   if (!match) return undefined;
   const code = Number(match[1]);

@@ -2,12 +2,12 @@
 import { spawn } from "node:child_process";
 import { constants } from "node:os";
 import type { Duplex } from "node:stream";
-import type { Command, End, Launch, Starter } from "./command.ts";
+import type { Command, CommandEnd, CommandLaunch, Starter } from "./command.ts";
 import { descendantsOf, ownProcesses, signalAll, type ProcessInfo } from "./table.ts";
 import { sandboxScript } from "./watchdog.ts";
 
 const HEADER_BYTES = 9;
-const MAX_COMPLAINT = 2000;
+const MAX_ERROR_OUTPUT = 2000;
 
 export class DidNotStart extends Error {}
 
@@ -20,7 +20,7 @@ export interface Runner {
   isQuiet(): boolean;
   /** Of `all`, those that its commands have started, with their keepers. */
   processes(all: ProcessInfo[]): ProcessInfo[];
-  starter(launch: Launch): Starter;
+  starter(launch: CommandLaunch): Starter;
   /** Ends every process in it at once. */
   close(): void;
   closed: Promise<void>;
@@ -42,13 +42,13 @@ export async function startRunner({ argv, cleansUp, onQuiet }: RunnerOptions): P
   const pipes = child.stdio as unknown as [Duplex, Duplex, Duplex, Duplex];
   const [stdin, stdout, stderr, side] = pipes;
   const commands = new Map<number, Command>();
-  let [isQuiet, complaint] = [true, ""];
+  let [isQuiet, errorOutput] = [true, ""];
   for (const pipe of pipes) pipe.on("error", () => {});
-  stderr.on("data", (text: Buffer) => (complaint = (complaint + text.toString()).slice(-MAX_COMPLAINT)));
+  stderr.on("data", (text: Buffer) => (errorOutput = (errorOutput + text.toString()).slice(-MAX_ERROR_OUTPUT)));
 
   const closed = new Promise<void>((resolve) => {
     child.once("exit", () => setImmediate(resolve));
-    child.once("error", (error) => resolve(void (complaint = error.message)));
+    child.once("error", (error) => resolve(void (errorOutput = error.message)));
   }).then(() => {
     for (const pipe of pipes) pipe.destroy();
     for (const command of commands.values()) command.finish();
@@ -69,7 +69,7 @@ export async function startRunner({ argv, cleansUp, onQuiet }: RunnerOptions): P
   }
 
   await new Promise<void>((ready, failed) => {
-    void closed.then(() => failed(new DidNotStart(`The sandbox did not start. ${complaint.trim()}`)));
+    void closed.then(() => failed(new DidNotStart(`The sandbox did not start. ${errorOutput.trim()}`)));
     readFrames(stdout, (kind, id, body) => {
       const command = commands.get(id);
       if (kind === "R") ready();
@@ -137,7 +137,7 @@ function readFrames(stream: Duplex, onFrame: (kind: string, id: number, body: Bu
 }
 
 /** Reads a status as the system's `wait` gives it. */
-function endOf(status: number): End {
+function endOf(status: number): CommandEnd {
   const signal = signalNamed(status & 127);
   return signal ? { kind: "signal", signal } : { kind: "exit", code: status >> 8 };
 }

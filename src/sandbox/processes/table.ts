@@ -13,23 +13,23 @@ export interface ProcessInfo {
 const IS_LINUX = process.platform === "linux";
 
 /** Processes that are known not to descend from this one, and so need not be read again. */
-let strangers = new Set<number>();
+let unrelated = new Set<number>();
 let lookedAt = 0;
-/** After this long, a stranger's id may have gone to a process of ours. */
-const STRANGERS_MS = 2000;
+/** After this long, the id of an unrelated process may have been reused for one of ours. */
+const UNRELATED_MS = 2000;
 
 /** Every process that descends from this one, parents before their children. */
 export function ownProcesses(): ProcessInfo[] {
   if (!IS_LINUX) return descendantsOf(process.pid, listedByPs());
-  if (performance.now() - lookedAt > STRANGERS_MS) strangers.clear();
+  if (performance.now() - lookedAt > UNRELATED_MS) unrelated.clear();
   lookedAt = performance.now();
   const pids = readdirSync("/proc").map(Number).filter(Boolean);
-  const read = pids.flatMap((pid) => (strangers.has(pid) ? [] : (statusOf(pid) ?? [])));
-  const isStranger = ({ pid, parent }: ProcessInfo): boolean =>
-    pid !== process.pid && (parent === 0 || strangers.has(parent));
+  const read = pids.flatMap((pid) => (unrelated.has(pid) ? [] : (statusOf(pid) ?? [])));
+  const isUnrelated = ({ pid, parent }: ProcessInfo): boolean =>
+    pid !== process.pid && (parent === 0 || unrelated.has(parent));
   // One whose parent ended during this look cannot be placed, and is read again the next time.
-  for (const each of read) if (isStranger(each)) strangers.add(each.pid);
-  strangers = new Set(pids.filter((pid) => strangers.has(pid)));
+  for (const each of read) if (isUnrelated(each)) unrelated.add(each.pid);
+  unrelated = new Set(pids.filter((pid) => unrelated.has(pid)));
   return descendantsOf(process.pid, read);
 }
 

@@ -166,7 +166,7 @@ interface Named {
 }
 
 /** The tools that share words with a query, best first. A rare word counts for more, as does one in the name. */
-export function rank<T extends Named>(entries: T[], query: string): T[] {
+function rank<T extends Named>(entries: T[], query: string): T[] {
   const indexed = entries.map((entry) => {
     const { title = "", description = "", inputSchema } = entry.tool;
     const name = new Set(terms(`${entry.name.replace(/^mcp_/, "")} ${title}`));

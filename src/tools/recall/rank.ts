@@ -4,7 +4,7 @@ import { DAY_MS, HOUR_MS } from "../../lib/durations.ts";
 import type { Period } from "../../lib/text/periods.ts";
 import type { Database } from "../../store/database.ts";
 import { countSaid, messagesDuring, messagesWithTerm, withNeighbours } from "../../store/said.ts";
-import type { IndexedMessage, Scope } from "../../store/said.ts";
+import type { IndexedMessage, SearchScope } from "../../store/said.ts";
 
 /** BM25's k1 and b. A term counts once in a message, however often it is there. */
 const K1 = 0.6;
@@ -17,16 +17,19 @@ const SHARE_OF_QUESTION = 0.8;
 const NAMED_SPEAKER = 1.5;
 const NAMED_TIME = 2;
 /** People tell of an event in the days after it, so those days count for half as much as the named time. */
-const AFTERMATH_MS = 7 * DAY_MS;
+const TOLD_WITHIN_MS = 7 * DAY_MS;
 /** Messages that are further apart than this are not about the same thing. */
-const PAUSE_MS = 6 * HOUR_MS;
-/** Meaning counts `from` so many standard deviations on, and each further one adds this `weight` of a rare word. */
+const TOPIC_GAP_MS = 6 * HOUR_MS;
+/**
+ * Nearness in meaning counts above `from` standard deviations. Each further one adds `weight` times a rare word's
+ * score.
+ */
 const MEANING = { from: 1, weight: 0.2 };
 /** How many messages, the best by their own words, are scored together with their neighbours. */
 const CANDIDATES = 100;
 
 export interface MessageQuery {
-  scope: Scope;
+  scope: SearchScope;
   /** Each term with its weight. */
   terms: Map<string, number>;
   /** Messages of these periods are preferred. */
@@ -67,20 +70,20 @@ export function rankMessages(db: Database, query: MessageQuery): ScoredMessage[]
   const near = [...query.nearest].filter(([, nearness]) => nearness > MEANING.from);
   const candidates = [...bestByOwnWords(clues, during, query), ...near.map(([id]) => id)];
   // One more than the shares reach, so that each message that gets a share has both of its neighbours.
-  const messages = linked(withNeighbours(db, scope, candidates, SHARE_BY_DISTANCE.length), query);
+  const messages = linkNeighbours(withNeighbours(db, scope, candidates, SHARE_BY_DISTANCE.length), query);
   addScores(messages, clues);
   // Meaning is weighed against a rare word, whose score grows with the number of messages.
   addMeaning(messages, new Map(near), idf(1));
 
-  const isNamedTime = (at: number, aftermath = 0): boolean =>
-    periods.some(({ from, to }) => at >= from && at < to + aftermath);
+  const isNamedTime = (at: number, laterMs = 0): boolean =>
+    periods.some(({ from, to }) => at >= from && at < to + laterMs);
   // With no match at the named time, its messages are the best guess: "what did we decide yesterday?"
   const guessesByTime = !messages.some(({ at, matches }) => matches && isNamedTime(at));
   for (const message of messages) {
     if (isNamedTime(message.at)) {
       if (guessesByTime) Object.assign(message, { matches: true, score: message.score + idf(during.length) / 2 });
       message.score *= NAMED_TIME;
-    } else if (isNamedTime(message.at, AFTERMATH_MS)) {
+    } else if (isNamedTime(message.at, TOLD_WITHIN_MS)) {
       message.score *= (1 + NAMED_TIME) / 2;
     }
     if (message.speaker.split(" ").some((term) => query.terms.has(term))) message.score *= NAMED_SPEAKER;
@@ -111,7 +114,7 @@ function bestByOwnWords(clues: Clue[], during: number[], { allows }: MessageQuer
 }
 
 /** Joins each message to its neighbours. They come in the order of their conversations. */
-export function linked(rows: IndexedMessage[], { allows }: Pick<MessageQuery, "allows">): ScoredMessage[] {
+export function linkNeighbours(rows: IndexedMessage[], { allows }: Pick<MessageQuery, "allows">): ScoredMessage[] {
   const messages = rows
     .filter(({ id }) => allows(id))
     .map((row): ScoredMessage =>
@@ -120,7 +123,7 @@ export function linked(rows: IndexedMessage[], { allows }: Pick<MessageQuery, "a
   for (const [at, message] of messages.entries()) {
     const next = messages[at + 1];
     const follows = next?.conversation === message.conversation && next.position === message.position + 1;
-    if (follows && next.at - message.at < PAUSE_MS) [message.next, next.previous] = [next, message];
+    if (follows && next.at - message.at < TOPIC_GAP_MS) [message.next, next.previous] = [next, message];
   }
   return messages;
 }

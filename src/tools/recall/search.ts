@@ -13,9 +13,9 @@ import {
   readSaid,
   withNeighbours,
   type SaidMessage,
-  type Scope,
+  type SearchScope,
 } from "../../store/said.ts";
-import { linked, rankMessages, type ScoredMessage } from "./rank.ts";
+import { linkNeighbours, rankMessages, type ScoredMessage } from "./rank.ts";
 
 const MAX_QUERY = { characters: 1000, terms: 32 };
 /** The most characters that are shown of a message: of a hit and its context, and in the overview of a period. */
@@ -38,7 +38,7 @@ const TALK =
 
 export interface Searcher {
   db: Database;
-  scope: Scope;
+  scope: SearchScope;
   /** Applied before a text is cut, since half a secret would not be recognised. */
   mask(text: string): string;
   /** The ids of messages to leave out. */
@@ -57,7 +57,7 @@ export interface SearchRequest {
 }
 
 /** How much to return. Messages are added, the best first, until both are reached. */
-export interface Room {
+export interface ResultSize {
   characters: number;
   hits: number;
   /** The characters that a message takes when it is shown. */
@@ -79,7 +79,7 @@ export interface SearchResult {
   sampledFrom?: number;
 }
 
-export async function searchSaid(searcher: Searcher, request: SearchRequest, room: Room): Promise<SearchResult> {
+export async function searchSaid(searcher: Searcher, request: SearchRequest, size: ResultSize): Promise<SearchResult> {
   const { db, scope, meaning, asker } = searcher;
   const { query = "" } = request;
   const { time, subject } = readQuery(query);
@@ -92,7 +92,7 @@ export async function searchSaid(searcher: Searcher, request: SearchRequest, roo
     const weighted = [...new Set(found)].map((term): [string, number] => [term, weightOf(term)]);
     const wanted = new Map(weighted.toSorted((a, b) => b[1] - a[1]).slice(0, MAX_QUERY.terms));
     const ranked = rankMessages(db, { scope, terms: wanted, periods, nearest, allows });
-    return chooseHits(ranked, (id) => excerptOf(searcher, id, EXCERPT, wanted), room);
+    return chooseHits(ranked, (id) => excerptOf(searcher, id, EXCERPT, wanted), size);
   }
 
   // "The trip in March" may have been planned in January, and April may be a person, so such a name is a word too.
@@ -151,15 +151,15 @@ function periodOf(name: string, typed: string | undefined): Period | undefined {
 }
 
 /** Takes messages by their score. One that lies next to a message already taken joins its hit, and others start a hit. */
-function chooseHits(ranked: ScoredMessage[], read: (id: number) => SaidMessage | undefined, room: Room): Hit[] {
+function chooseHits(ranked: ScoredMessage[], read: (id: number) => SaidMessage | undefined, size: ResultSize): Hit[] {
   const hits = new Map<ScoredMessage, Hit>();
   const hitOf = new Map<ScoredMessage | undefined, Hit>();
-  let left = room.characters;
+  let left = size.characters;
 
   function addContext(hit: Hit, scored: ScoredMessage | undefined, isNeeded = false): void {
     const message = scored && !hitOf.has(scored) && (isNeeded || left > 0) ? read(scored.id) : undefined;
-    if (!message || (!isNeeded && room.sizeOf(message, false) > left)) return;
-    left -= room.sizeOf(message, false);
+    if (!message || (!isNeeded && size.sizeOf(message, false) > left)) return;
+    left -= size.sizeOf(message, false);
     hit.context.push(message);
     hitOf.set(scored, hit);
   }
@@ -168,7 +168,7 @@ function chooseHits(ranked: ScoredMessage[], read: (id: number) => SaidMessage |
     const message = read(scored.id);
     if (!message) return;
     const hit: Hit = { message, context: [], score: scored.score };
-    left -= room.sizeOf(message, true);
+    left -= size.sizeOf(message, true);
     hits.set(scored, hit);
     hitOf.set(scored, hit);
     // A question needs its reply, and a reply its question.
@@ -180,7 +180,7 @@ function chooseHits(ranked: ScoredMessage[], read: (id: number) => SaidMessage |
 
   const lowest = (ranked[0]?.score ?? 0) * NOISE;
   for (const scored of ranked) {
-    if (scored.score < lowest || (left <= 0 && hits.size >= room.hits)) break;
+    if (scored.score < lowest || (left <= 0 && hits.size >= size.hits)) break;
     if (hitOf.has(scored)) continue;
     const beside = hitOf.get(scored.previous) ?? hitOf.get(scored.next);
     if (beside) addContext(beside, scored);
@@ -202,7 +202,7 @@ function overview(searcher: Searcher, periods: Period[], allows: (id: number) =>
   const step = ids.length / OVERVIEW_HITS;
   const chosen = isSample ? Array.from({ length: OVERVIEW_HITS }, (_, at) => ids[Math.floor(at * step)] ?? 0) : ids;
   const inPeriod = new Set(ids);
-  const near = linked(withNeighbours(db, scope, chosen, 1), { allows: (id) => inPeriod.has(id) });
+  const near = linkNeighbours(withNeighbours(db, scope, chosen, 1), { allows: (id) => inPeriod.has(id) });
 
   const unshown = new Set(near.map(({ id }) => id));
   const take = (id = 0): SaidMessage[] => {

@@ -8,10 +8,14 @@ import type { Meaning } from "../../models/embeddings/meaning.ts";
 import type { Database } from "../../store/database.ts";
 import { saidInLatestTurn, type SaidMessage } from "../../store/said.ts";
 import { defineTool, type ToolDefinition } from "../define.ts";
-import type { Hit, Room, Searcher } from "./search.ts";
+import type { Hit, ResultSize, Searcher } from "./search.ts";
 
 /** A result has about 4,000 characters, or more where the messages are so long that these would hold only a few hits. */
-const ROOM: Room = { characters: 4000, hits: 8, sizeOf: (message, isHit) => lineOf(message, isHit).length + 1 };
+const RESULT_SIZE: ResultSize = {
+  characters: 4000,
+  hits: 8,
+  sizeOf: (message, isHit) => lineOf(message, isHit).length + 1,
+};
 const AROUND_CHARACTERS = 12_000;
 
 export function recallTool(db: Database, { mask }: Secrets, meaning?: Promise<Meaning>): ToolDefinition {
@@ -41,9 +45,9 @@ export function recallTool(db: Database, { mask }: Secrets, meaning?: Promise<Me
         return inOrder(hit);
       }
       if (Object.keys(request).length === 0) throw new Error("Give a query, a date as after or before, or around.");
-      const { hits, sampledFrom } = await searchSaid(searcher, request, ROOM);
+      const { hits, sampledFrom } = await searchSaid(searcher, request, RESULT_SIZE);
       const more = sampledFrom ? `\nThis is a sample of ${sampledFrom} messages. Add keywords, or use around.` : "";
-      return (fitting(hits.map(linesOf), maxChars - more.length) || "Nothing was found.") + more;
+      return (hitsThatFit(hits.map(linesOf), maxChars - more.length) || "Nothing was found.") + more;
     },
   });
 }
@@ -70,7 +74,7 @@ function inOrder({ message, context }: Hit): string {
 }
 
 /** The first of the hits that fit, so that a small context window loses the worst ones and not the middle. */
-function fitting(hits: string[], maxChars: number): string {
+function hitsThatFit(hits: string[], maxChars: number): string {
   let left = maxChars;
   return hits.filter((hit, at) => (left -= hit.length + 1) >= 0 || at === 0).join("\n");
 }

@@ -4,7 +4,13 @@ import { isIP, type LookupFunction } from "node:net";
 import { hostOf, portOf } from "../../lib/http/hosts.ts";
 import { proxyFor } from "../../lib/http/proxy.ts";
 import type { HttpRequest } from "../../lib/http/request.ts";
-import { addressesOf, isListedName, judge, judgeHost, type AddressRule } from "../../sandbox/network/address-rule.ts";
+import {
+  addressesOf,
+  isListedName,
+  judgeAddress,
+  judgeHost,
+  type AddressRule,
+} from "../../sandbox/network/address-rule.ts";
 
 /** Throws if the URL's host is not allowed. Otherwise returns the request options that keep it so while connecting. */
 export async function guardConnection(
@@ -15,7 +21,7 @@ export async function guardConnection(
 ): Promise<Pick<HttpRequest, "lookup" | "address">> {
   const host = hostOf(url);
   const port = portOf(url);
-  const allows = (address: string): boolean => judge(rule, host, port, address) === "allowed";
+  const allows = (address: string): boolean => judgeAddress(rule, host, port, address) === "allowed";
   if (isIP(host)) {
     if (!allows(host)) throw refusal(host);
     return {};

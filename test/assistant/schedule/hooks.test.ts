@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test, vi } from "vitest";
-import { releasePostponedRuns, startRun, waitingRuns } from "../../../src/assistant/schedule/hooks.ts";
+import { releasePostponedRuns, startHookRun, waitingHookRuns } from "../../../src/assistant/schedule/hooks.ts";
 import { readCallers } from "../../../src/config/callers.ts";
 import { addHook } from "../../../src/manage/callers.ts";
 import { call, fail } from "../../fakes/script.ts";
@@ -16,8 +16,8 @@ async function setUp() {
   return {
     model,
     results: () => bot.posts.filter(({ kind }) => kind === "message").map(({ text }) => text),
-    waiting: () => waitingRuns(assistant.db, hook),
-    post: (body: string) => (startRun(assistant, queue, hook, { body }, []), queue.idle()),
+    waiting: () => waitingHookRuns(assistant.db, hook),
+    post: (body: string) => (startHookRun(assistant, queue, hook, { body }, []), queue.idle()),
     sweepIn: (ms: number) => (releasePostponedRuns(assistant, Date.now() + ms), queue.resume(), queue.idle()),
   };
 }

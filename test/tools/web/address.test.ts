@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { UsageError } from "../../../src/lib/errors.ts";
-import { isPublic, judge } from "../../../src/sandbox/network/address-rule.ts";
+import { isPublic, judgeAddress } from "../../../src/sandbox/network/address-rule.ts";
 import { parseWhitelist } from "../../../src/sandbox/network/whitelist.ts";
 
 test.each(
@@ -74,19 +74,19 @@ test("nanobot's own port is refused on this machine, however that is written, an
     interfaces: () => [],
   };
   for (const address of ["127.0.0.1", "127.9.9.9", "0.0.0.0", "::", "::1", "::ffff:127.0.0.1"]) {
-    expect([judge(rule, "a.example", 18_790, address), judge(rule, "a.example", 80, address)]).toEqual([
+    expect([judgeAddress(rule, "a.example", 18_790, address), judgeAddress(rule, "a.example", 80, address)]).toEqual([
       "own",
       "allowed",
     ]);
   }
-  expect(judge(rule, "a.example", 18_790, "93.184.216.34")).toBe("allowed");
-  expect(judge({ ...rule, whitelist: () => false }, "any", 80, "192.168.1.1")).toBe("private");
+  expect(judgeAddress(rule, "a.example", 18_790, "93.184.216.34")).toBe("allowed");
+  expect(judgeAddress({ ...rule, whitelist: () => false }, "any", 80, "192.168.1.1")).toBe("private");
 });
 
 test("the home network is private under its public IPv6 addresses too, and so is this machine", () => {
   const interfaces = () => ["2a02:8070:1:2::10/128", "93.184.216.34/24", "fe80::1/64"];
   const rule = { whitelist: () => false, isOwnPort: () => false, interfaces };
-  const verdict = (address: string, host = "a.example") => judge(rule, host, 80, address);
+  const verdict = (address: string, host = "a.example") => judgeAddress(rule, host, 80, address);
   expect([verdict("2a02:8070:1:2::5"), verdict("93.184.216.34"), verdict("2a02:9::1", "hub.local")]).toEqual(
     Array(3).fill("private"),
   );

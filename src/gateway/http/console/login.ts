@@ -3,7 +3,7 @@
 import { isLoginLink, logIn, revokeLogin, useLogin, type Login } from "../../../manage/logins.ts";
 import { defineRoute, type Call, type Guard, type Route } from "../route.ts";
 
-export function offeredKey({ context }: Call): string {
+function offeredKey({ context }: Call): string {
   return context.req.header("x-nanobot-login") ?? "";
 }
 

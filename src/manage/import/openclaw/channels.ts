@@ -7,8 +7,8 @@ import { expandPath, realPath } from "../../../config/paths.ts";
 import { UsageError } from "../../../lib/errors.ts";
 import { fieldsOf, readJson, stringOf, type Fields } from "../files.ts";
 import { importPerson } from "../people.ts";
-import { orLeave, type OpenClawContext } from "./context.ts";
-import { fieldsAt, readText, stringsOf, type OpenClawHome } from "./home.ts";
+import { importOrLeaveOut, type OpenClawContext } from "./context.ts";
+import { fieldsAt, readOpenClawText, stringsOf, type OpenClawHome } from "./home.ts";
 import { importSettings } from "./settings.ts";
 import { resolveValue } from "./values.ts";
 
@@ -26,12 +26,14 @@ const GROUP_RULES = ["groups", "guilds", "channels", "groupAllowFrom"];
 export async function importChannels(context: OpenClawContext, allOwners: boolean): Promise<void> {
   for (const [name, section] of Object.entries(fieldsOf(context.home.settings.channels))) {
     if (NOT_CHANNELS.has(name)) continue;
-    await orLeave(context, `The channel ${name}`, () => importChannel(context, name, fieldsOf(section), allOwners));
+    await importOrLeaveOut(context, `The channel ${name}`, () =>
+      importChannel(context, name, fieldsOf(section), allOwners),
+    );
   }
 }
 
 function importChannel(context: OpenClawContext, name: string, section: Fields, allOwners: boolean): void {
-  const { home, leave } = context;
+  const { home, leaveOut } = context;
   const [ids, credentials] = [findChannel(name)?.ids, CREDENTIALS[name]];
   if (!ids || !credentials) throw new UsageError("there is no such channel here");
   const accounts = fieldsOf(section.accounts);
@@ -41,7 +43,7 @@ function importChannel(context: OpenClawContext, name: string, section: Fields, 
     (hasOwn || accounts.default ? "default" : (Object.keys(accounts)[0] ?? "default"));
   const theirs = { ...section, ...fieldsOf(accounts[account]) };
   for (const other of Object.keys(accounts).filter((id) => id !== account)) {
-    leave(`The ${name} account ${other}`, "a config has one bot on each channel. Give it a config of its own");
+    leaveOut(`The ${name} account ${other}`, "a config has one bot on each channel. Give it a config of its own");
   }
 
   const policy = theirs.dmPolicy ?? fieldsOf(theirs.dm).policy ?? "pairing";
@@ -50,7 +52,7 @@ function importChannel(context: OpenClawContext, name: string, section: Fields, 
   const admitted = [...new Set([...listed, ...paired])].filter((entry) => entry !== "*");
   const owners = ownersOn(home, name, admitted) ?? listed.filter((entry) => entry !== "*");
   const unreadable = owners.filter((entry) => !parseAllowEntry(ids, entry));
-  for (const entry of unreadable) leave(`${entry} in ${name}'s allowFrom`, "it is not one person's id");
+  for (const entry of unreadable) leaveOut(`${entry} in ${name}'s allowFrom`, "it is not one person's id");
   const allowFrom = [
     ...owners.filter((entry) => !unreadable.includes(entry)),
     ...(policy === "open" && listed.includes("*") ? ["*"] : []),
@@ -58,7 +60,7 @@ function importChannel(context: OpenClawContext, name: string, section: Fields, 
 
   const isOn = section.enabled !== false && theirs.enabled !== false;
   if (isOn && policy === "disabled") {
-    leave(`The channel ${name}`, "it stays off, because here it would answer direct messages");
+    leaveOut(`The channel ${name}`, "it stays off, because here it would answer direct messages");
   }
   const optional = { ...optionsOf(home, name, theirs), allowFrom: allowFrom.length > 0 ? allowFrom : undefined };
   const values: Fields = {
@@ -80,13 +82,13 @@ function importChannel(context: OpenClawContext, name: string, section: Fields, 
     theirs.groupPolicy === "disabled" ||
     GROUP_RULES.some((key) => Object.keys(theirs[key] ?? {}).some((id) => id !== "*"))
   ) {
-    leave(
+    leaveOut(
       `The rules for groups on ${name}`,
       "here the bot answers the people who are let in, in any group that it is in",
     );
   }
   if (theirs.connectionMode === "webhook" || theirs.mode === "http") {
-    leave(
+    leaveOut(
       `The webhook of ${name}`,
       "here the bot connects by itself. Switch the app to Socket Mode or the long connection",
     );
@@ -97,7 +99,7 @@ function credentialOf({ home, config }: OpenClawContext, theirs: Fields, [key, v
   const value =
     resolveValue(home, theirs[key]) ??
     (theirs.tokenFile
-      ? readText(expandPath(stringOf(theirs.tokenFile), home.folder)).trim()
+      ? readOpenClawText(expandPath(stringOf(theirs.tokenFile), home.folder)).trim()
       : home.variables[variable]) ??
     (config.env[variable] && `\${${variable}}`);
   if (!value) throw new UsageError(`its ${key} was not found. Set the channel up with nanobot onboard`);

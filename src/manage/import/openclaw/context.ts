@@ -4,7 +4,7 @@ import { fingerprint } from "../../../lib/text/fingerprint.ts";
 import { findImported, markImported } from "../../../store/imports.ts";
 import { StoreError } from "../../../store/store-error.ts";
 import type { ImportContext, ImportReport } from "../context.ts";
-import type { Leave, OpenClawHome } from "./home.ts";
+import type { LeaveOut, OpenClawHome } from "./home.ts";
 
 export interface OpenClawReport extends ImportReport {
   /** Relative to the workspace. */
@@ -19,20 +19,20 @@ export interface OpenClawReport extends ImportReport {
 export interface OpenClawContext extends ImportContext {
   home: OpenClawHome;
   report: OpenClawReport;
-  leave: Leave;
+  leaveOut: LeaveOut;
   /** The workspace is not written to. The config and the database are then copies. */
   dryRun: boolean;
 }
 
 /** Imports one thing. If that fails, it is reported and the import goes on, unless the fault is the database's. */
-export async function orLeave(context: OpenClawContext, what: string, take: () => unknown): Promise<void> {
+export async function importOrLeaveOut(context: OpenClawContext, what: string, take: () => unknown): Promise<void> {
   context.signal.throwIfAborted();
   try {
     await take();
   } catch (error) {
     context.signal.throwIfAborted();
     if (error instanceof StoreError) throw error;
-    context.leave(what, describeError(error));
+    context.leaveOut(what, describeError(error));
   }
 }
 
@@ -40,7 +40,7 @@ export async function orLeave(context: OpenClawContext, what: string, take: () =
  * What to do with a file, skill or setting. `theirs` is OpenClaw's content, and `ours` is what is here, if anything.
  * Something is replaced only while it is exactly as an earlier import wrote it, and what was removed stays removed.
  */
-export function decide(
+export function decideImport(
   { db }: ImportContext,
   item: string,
   theirs: string,
@@ -51,7 +51,7 @@ export function decide(
   return (ours === undefined ? !wasWritten() : wasWritten(ours)) ? "write" : "edited";
 }
 
-export function recordWritten({ db }: ImportContext, item: string, content: string): void {
+export function recordImported({ db }: ImportContext, item: string, content: string): void {
   db.transaction(() => [keyOf(item), keyOf(item, content)].forEach((key) => markImported(db, key)));
 }
 

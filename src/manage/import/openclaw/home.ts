@@ -34,7 +34,7 @@ export interface OpenClawHome {
   authProfiles: Record<string, Fields>;
 }
 
-export type Leave = (what: string, why: string) => void;
+export type LeaveOut = (what: string, why: string) => void;
 
 /** The folder that `--from` means, if it is OpenClaw's: the word `openclaw`, or a folder with its config. */
 export function findOpenClaw(from: string | undefined, env: NodeJS.ProcessEnv): string | undefined {
@@ -51,7 +51,7 @@ export function findOpenClaw(from: string | undefined, env: NodeJS.ProcessEnv): 
   throw new UsageError(`There is no ${places[0]}. If OpenClaw's folder is elsewhere, name it with --from.`);
 }
 
-export async function openHome(config: Config, given: string, leave: Leave): Promise<OpenClawHome> {
+export async function openHome(config: Config, given: string, leaveOut: LeaveOut): Promise<OpenClawHome> {
   const folder = realPath(given);
   const file = CONFIG_FILES.map((name) => join(folder, name)).find((path) => existsSync(path));
   const settings = file ? await readSettings(file) : {};
@@ -78,7 +78,7 @@ export async function openHome(config: Config, given: string, leave: Leave): Pro
     try {
       return existsSync(path) ? read(path) : undefined;
     } catch (error) {
-      leave(path, describeError(error) + advice);
+      leaveOut(path, describeError(error) + advice);
       return undefined;
     }
   }
@@ -94,7 +94,7 @@ export async function openHome(config: Config, given: string, leave: Leave): Pro
   const variables = {
     ...fieldsOf(settings.env),
     ...fieldsOf(fieldsOf(settings.env).vars),
-    ...attempt(join(folder, ".env"), (path) => parseEnv(readText(path))),
+    ...attempt(join(folder, ".env"), (path) => parseEnv(readOpenClawText(path))),
   };
 
   const ours = config.paths.workspace;
@@ -117,7 +117,7 @@ export async function openHome(config: Config, given: string, leave: Leave): Pro
   };
 }
 
-export function readText(path: string): string {
+export function readOpenClawText(path: string): string {
   return decodeText(readResolved(realPath(path), MAX_TEXT_BYTES), "it");
 }
 
@@ -126,7 +126,9 @@ const JSON5_PIECE = /"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|\/\/[^\n]*|\/\*.*?\*\/|
 
 export async function readJson5(path: string): Promise<unknown> {
   const { default: json5 } = await import("json5");
-  const text = readText(path).replace(JSON5_PIECE, (piece, digits?: string) => (digits ? `"${digits}"` : piece));
+  const text = readOpenClawText(path).replace(JSON5_PIECE, (piece, digits?: string) =>
+    digits ? `"${digits}"` : piece,
+  );
   return json5.parse(text.trim() || "{}");
 }
 

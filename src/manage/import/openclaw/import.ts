@@ -30,13 +30,22 @@ export async function importFromOpenClaw(
     settings: [],
     keysWithoutHosts: [],
   };
-  const leave = (what: string, why: string): void => void report.left.push({ what, why });
-  const home = await openHome(config, options.from, leave);
+  const leaveOut = (what: string, why: string): void => void report.left.push({ what, why });
+  const home = await openHome(config, options.from, leaveOut);
   const theirs = maskFor(home);
 
   if (!options.dryRun) prepareWorkspace(config);
   const db = openStore(config);
-  const context: OpenClawContext = { ...options, config, db, home, report, leave, usernames: new Map(), mask: theirs };
+  const context: OpenClawContext = {
+    ...options,
+    config,
+    db,
+    home,
+    report,
+    leaveOut,
+    usernames: new Map(),
+    mask: theirs,
+  };
   try {
     // The order matters. A skill must not get a model's or a channel's key, and a job needs the people of its channel.
     await importModels(context);
@@ -50,9 +59,11 @@ export async function importFromOpenClaw(
   } finally {
     db.close();
   }
-  for (const id of home.otherAgents) leave(`The agent ${id}`, `a config has one agent, and ${home.agent.id} was taken`);
+  for (const id of home.otherAgents) {
+    leaveOut(`The agent ${id}`, `a config has one agent, and ${home.agent.id} was taken`);
+  }
   if (["sessions", "agent/openclaw-agent.sqlite"].some((name) => existsSync(join(dirname(home.agent.folder), name)))) {
-    leave("Conversations", "chats start afresh here, with the memory and the notes");
+    leaveOut("Conversations", "chats start afresh here, with the memory and the notes");
   }
   return {
     ...report,

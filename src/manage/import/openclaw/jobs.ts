@@ -17,7 +17,7 @@ import { findImported } from "../../../store/imports.ts";
 import { fieldsOf, stringOf, type Fields } from "../files.ts";
 import { storeImportedJob } from "../jobs.ts";
 import { bareId } from "./channels.ts";
-import { orLeave, type OpenClawContext } from "./context.ts";
+import { importOrLeaveOut, type OpenClawContext } from "./context.ts";
 import { fieldsAt, readJson5, stringsOf, type OpenClawHome } from "./home.ts";
 
 /** Such as `agent:main:telegram:direct:123`. An account's name may follow the channel's. */
@@ -41,7 +41,7 @@ export async function importJobs(context: OpenClawContext): Promise<void> {
   const { home } = context;
   const jobs = storedJobs(home);
   const file = expandPath(stringOf(fieldsAt(home.settings, "cron").store) || join("cron", "jobs.json"), home.folder);
-  await orLeave(context, file, async () => {
+  await importOrLeaveOut(context, file, async () => {
     if (!existsSync(file)) return;
     const stateFile = file.replace(/(\.json)?$/, "-state.json");
     const states = existsSync(stateFile) ? fieldsAt(await readJson5(stateFile), "jobs") : {};
@@ -54,7 +54,7 @@ export async function importJobs(context: OpenClawContext): Promise<void> {
     }
   });
   for (const job of jobs.filter(({ payload }) => fieldsOf(payload).kind !== "heartbeat")) {
-    await orLeave(context, `The job ${stringOf(job.name) || stringOf(job.id)}`, () => importJob(context, job));
+    await importOrLeaveOut(context, `The job ${stringOf(job.name) || stringOf(job.id)}`, () => importJob(context, job));
   }
 }
 

@@ -3,7 +3,7 @@ import { PROVIDERS } from "../../../config/providers.ts";
 import { UsageError } from "../../../lib/errors.ts";
 import { foldKey } from "../../../lib/text/keys.ts";
 import { fieldsOf, stringOf, type Fields } from "../files.ts";
-import { orLeave, type OpenClawContext } from "./context.ts";
+import { importOrLeaveOut, type OpenClawContext } from "./context.ts";
 import { fieldsAt, stringsOf, type OpenClawHome } from "./home.ts";
 import { importSettings, keyPart } from "./settings.ts";
 import { resolveTable, resolveValue } from "./values.ts";
@@ -40,11 +40,11 @@ export async function importModels(context: OpenClawContext): Promise<void> {
     ? []
     : ["anthropic", "openai"].filter((name) => home.variables[PROVIDERS[name]?.keyVariable ?? ""]);
   for (const name of new Set([...inUse, ...named, ...guessed].filter(Boolean))) {
-    await orLeave(context, `The provider ${name}`, () => importProvider(context, name));
+    await importOrLeaveOut(context, `The provider ${name}`, () => importProvider(context, name));
   }
 
   if (primary) {
-    await orLeave(context, `The model ${primary}`, () =>
+    await importOrLeaveOut(context, `The model ${primary}`, () =>
       importSettings(context, {
         "agents.defaults.model": ourModel(context, primary),
         "agents.defaults.provider": undefined,
@@ -54,19 +54,21 @@ export async function importModels(context: OpenClawContext): Promise<void> {
     );
   }
   const usable: string[] = [];
-  for (const id of fallbacks) await orLeave(context, `The fallback ${id}`, () => usable.push(ourModel(context, id)));
+  for (const id of fallbacks) {
+    await importOrLeaveOut(context, `The fallback ${id}`, () => usable.push(ourModel(context, id)));
+  }
   if (usable.length > 0) {
-    await orLeave(context, "The fallback models", () =>
+    await importOrLeaveOut(context, "The fallback models", () =>
       importSettings(context, { "agents.defaults.fallbackModels": usable }),
     );
   }
   for (const [alias, id] of aliases) {
-    await orLeave(context, `The alias ${alias}`, () =>
+    await importOrLeaveOut(context, `The alias ${alias}`, () =>
       importSettings(context, { [`modelPresets.${keyPart(alias)}`]: { model: ourModel(context, id) } }),
     );
   }
   if (EFFORTS.has(stringOf(thinkingDefault))) {
-    await orLeave(context, "The thinking level", () =>
+    await importOrLeaveOut(context, "The thinking level", () =>
       importSettings(context, { "agents.defaults.reasoningEffort": thinkingDefault }),
     );
   }

@@ -5,7 +5,7 @@ import { UsageError } from "../../../lib/errors.ts";
 import { oneLine } from "../../../lib/text/clip.ts";
 import { editConfig } from "../../../store/config-file.ts";
 import { fieldsOf, stringOf, type Fields } from "../files.ts";
-import { decide, orLeave, recordWritten, wasImported, type OpenClawContext } from "./context.ts";
+import { decideImport, importOrLeaveOut, recordImported, wasImported, type OpenClawContext } from "./context.ts";
 import { fieldsAt, stringsOf } from "./home.ts";
 import { resolveTable, resolveValue } from "./values.ts";
 
@@ -37,7 +37,7 @@ export function importSettings(context: OpenClawContext, values: Fields): void {
   );
   const steps = keys.map((each) => {
     const { item, theirs, ours } = each;
-    const step = theirs === undefined ? "have" : decide(context, item, theirs, isOnlyOff ? undefined : ours);
+    const step = theirs === undefined ? "have" : decideImport(context, item, theirs, isOnlyOff ? undefined : ours);
     return Object.assign(each, { step });
   });
   if (steps.every(({ step }) => step === "have")) {
@@ -48,7 +48,7 @@ export function importSettings(context: OpenClawContext, values: Fields): void {
   const edited = steps.filter(({ step, theirs, ours }) => step !== "write" && theirs !== ours).map(({ key }) => key);
   if (edited.length > 0) throw new UsageError(`you have your own ${edited.join(" and ")} here`);
   saveSettings(context, Object.fromEntries(written.map(({ key, value }) => [key, value])));
-  for (const { item, value } of written) recordWritten(context, item, JSON.stringify(value));
+  for (const { item, value } of written) recordImported(context, item, JSON.stringify(value));
 }
 
 /** What the config file itself says, without defaults. */
@@ -64,7 +64,7 @@ export function importListEntries(context: OpenClawContext, key: string, entries
     (entry) => !present.includes(entry) && !wasImported(context, `${key}:${entry}`),
   );
   if (fresh.length > 0) saveSettings(context, { [key]: [...present, ...fresh] });
-  for (const entry of fresh) recordWritten(context, `${key}:${entry}`, "");
+  for (const entry of fresh) recordImported(context, `${key}:${entry}`, "");
 }
 
 /** The later parts of the import see the new settings: a job needs its channel's owner. */
@@ -87,7 +87,7 @@ function saveSettings(context: OpenClawContext, changes: Fields): void {
 export async function importOtherSettings(context: OpenClawContext): Promise<void> {
   const { settings, agent } = context.home;
   const single = (what: string, key: string, value: unknown): Promise<void> =>
-    orLeave(context, what, () => value !== undefined && importSettings(context, { [key]: value }));
+    importOrLeaveOut(context, what, () => value !== undefined && importSettings(context, { [key]: value }));
 
   await single("The time zone", "agents.defaults.timezone", stringOf(agent.settings.userTimezone) || undefined);
   const interval = secondsIn(stringOf(fieldsOf(agent.settings.heartbeat).every));
@@ -99,10 +99,10 @@ export async function importOtherSettings(context: OpenClawContext): Promise<voi
   }
 
   for (const [name, server] of Object.entries(fieldsAt(settings, "mcp.servers"))) {
-    await orLeave(context, `The MCP server ${name}`, () => importMcpServer(context, name, fieldsOf(server)));
+    await importOrLeaveOut(context, `The MCP server ${name}`, () => importMcpServer(context, name, fieldsOf(server)));
   }
   const others = Object.keys(settings).filter((key) => !COVERED.has(key));
-  if (others.length > 0) context.leave(`The config's ${others.join(", ")}`, "these sections work otherwise here");
+  if (others.length > 0) context.leaveOut(`The config's ${others.join(", ")}`, "these sections work otherwise here");
 }
 
 /** Whether a policy for tools leaves out `exec`. What OpenClaw's bot could not do, ours should not begin to do. */
@@ -139,5 +139,5 @@ function importMcpServer(context: OpenClawContext, name: string, server: Fields)
   };
   const given = Object.entries(settings).filter(([, value]) => value !== undefined);
   importSettings(context, { [`tools.mcpServers.${keyPart(name)}`]: Object.fromEntries(given) });
-  if (server.auth === "oauth") context.leave(`The login to ${name}`, `run nanobot mcp login ${name}`);
+  if (server.auth === "oauth") context.leaveOut(`The login to ${name}`, `run nanobot mcp login ${name}`);
 }

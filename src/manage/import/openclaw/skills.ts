@@ -14,7 +14,7 @@ import { readSkillText, splitSkill } from "../../../skills/read.ts";
 import { hashesOf, type SkillFiles } from "../../skills/install/skill-files.ts";
 import { readInstalledSkill, replaceFolder, workspaceSkillPath } from "../../skills/install/workspace.ts";
 import { fieldsOf, type Fields } from "../files.ts";
-import { decide, orLeave, recordWritten, wasImported, type OpenClawContext } from "./context.ts";
+import { decideImport, importOrLeaveOut, recordImported, wasImported, type OpenClawContext } from "./context.ts";
 import { fieldsAt, stringsOf } from "./home.ts";
 import { importListEntries, importSettings, keyPart } from "./settings.ts";
 import { resolveValue } from "./values.ts";
@@ -39,7 +39,7 @@ export async function importSkills(context: OpenClawContext): Promise<void> {
   const extraDirs = stringsOf(fieldsAt(home.settings, "skills.load").extraDirs).map((path) =>
     expandPath(path, home.folder),
   );
-  await orLeave(context, "The extra folders of skills", () =>
+  await importOrLeaveOut(context, "The extra folders of skills", () =>
     importListEntries(
       context,
       "skills.extraDirs",
@@ -57,7 +57,7 @@ export async function importSkills(context: OpenClawContext): Promise<void> {
     const entry = entries.get(key) ?? {};
     unused.delete(key);
     const isOff = entry.enabled === false || (!skill.isShared && allowed?.every((name) => !skill.keys.includes(name)));
-    await orLeave(context, `The skill ${skill.name}`, async () => {
+    await importOrLeaveOut(context, `The skill ${skill.name}`, async () => {
       // It is turned off before it arrives, and gets its keys only once it is sure to be the skill that they are for.
       const turnOff = (): void =>
         importListEntries(context, "agents.defaults.disabledSkills", isOff ? [skill.name] : []);
@@ -69,7 +69,7 @@ export async function importSkills(context: OpenClawContext): Promise<void> {
   for (const key of unused) {
     const entry = entries.get(key) ?? {};
     if (entry.enabled === false) continue;
-    context.leave(
+    context.leaveOut(
       `The skill ${key}`,
       "it comes with OpenClaw or a plugin. Install it with nanobot skills install, and import again",
     );
@@ -95,7 +95,7 @@ async function findSkills(context: OpenClawContext): Promise<TheirSkill[]> {
 
   const skills = new Map<string, TheirSkill>();
   for (const skill of [...found(theirs), ...shared]) {
-    await orLeave(context, skill.path, () => {
+    await importOrLeaveOut(context, skill.path, () => {
       if (skill.fault) throw new UsageError(skill.fault);
       const isShared = shared.some((other) => other.folder === skill.folder);
       if (!isShared && ![folder, workspace].some((place) => isWithin(skill.folder, place))) {
@@ -114,30 +114,30 @@ async function findSkills(context: OpenClawContext): Promise<TheirSkill[]> {
   return [...skills.values()];
 }
 
-/** Throws if another skill has its name here. `beforeItArrives` is called unless so. */
+/** Throws if another skill has its name here. Otherwise it calls `beforeItArrives`, and then copies the files. */
 async function copySkill(
   context: OpenClawContext,
   { name, folder }: TheirSkill,
   beforeItArrives: () => void,
 ): Promise<void> {
-  const { config, report, leave } = context;
+  const { config, report, leaveOut } = context;
   const files = await readInstalledSkill(folder, NOT_COPIED);
   for (const [path, item] of files) {
     const staysInside =
       !("link" in item) || (!item.link.startsWith("/") && isWithin(resolve(folder, dirname(path), item.link), folder));
     if (staysInside) continue;
     files.delete(path);
-    leave(`${path} in the skill ${name}`, "it is a link out of the skill");
+    leaveOut(`${path} in the skill ${name}`, "it is a link out of the skill");
   }
   const [item, target] = [`skill:${name}`, workspaceSkillPath(config, name)];
   const summary = (contents: SkillFiles): string => JSON.stringify([...hashesOf(contents)].map(String).toSorted());
   const present = inspect(target);
   const ours = present?.isDirectory() ? summary(await readInstalledSkill(target, NOT_COPIED)) : present && "a link";
-  const step = decide(context, item, summary(files), ours);
+  const step = decideImport(context, item, summary(files), ours);
   if (step === "edited" && !wasImported(context, item)) {
     throw new UsageError("you have another skill of that name here");
   }
-  if (step === "edited") leave(`The newer files of the skill ${name}`, "you have changed or removed it here");
+  if (step === "edited") leaveOut(`The newer files of the skill ${name}`, "you have changed or removed it here");
   if (step === "have") report.alreadyHere++;
   beforeItArrives();
   if (step !== "write") return;
@@ -151,10 +151,10 @@ async function copySkill(
       NOT_COPIED.filter((inner) => inspect(join(target, inner))),
     );
   }
-  recordWritten(context, item, summary(files));
+  recordImported(context, item, summary(files));
   report.skills.push(name);
   const packages = PACKAGES.find((inner) => existsSync(join(folder, inner)));
-  if (packages) leave(`${packages} in the skill ${name}`, "ask the bot to install the skill's packages again");
+  if (packages) leaveOut(`${packages} in the skill ${name}`, "ask the bot to install the skill's packages again");
 }
 
 /** In OpenClaw every skill had every variable of its `.env`. Here a skill gets those that it says it needs. */
@@ -164,7 +164,7 @@ async function importKeys(context: OpenClawContext, name: string, entry: Fields,
   const needed = [...(primaryEnv ? [primaryEnv] : []), ...(requires?.env ?? [])];
   const main = primaryEnv ?? (needed.length === 1 ? needed[0] : undefined);
   if (entry.apiKey && !main) {
-    context.leave(
+    context.leaveOut(
       `The key of the skill ${name}`,
       `no skill here names its variable. Set it in skills.entries.${name}.env`,
     );
@@ -176,7 +176,7 @@ async function importKeys(context: OpenClawContext, name: string, entry: Fields,
     ...fieldsOf(entry.env),
   };
   for (const [variable, written] of Object.entries(variables)) {
-    await orLeave(context, `${variable} for the skill ${name}`, () => {
+    await importOrLeaveOut(context, `${variable} for the skill ${name}`, () => {
       const value = resolveValue(home, written);
       if (!value) return;
       if (findSecrets(context.config).isOwn(value)) {

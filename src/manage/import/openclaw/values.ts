@@ -3,7 +3,7 @@ import { expandPath } from "../../../config/paths.ts";
 import { UsageError } from "../../../lib/errors.ts";
 import { isRecord, parseIfJson } from "../../../lib/text/keys.ts";
 import { fieldsOf, stringOf } from "../files.ts";
-import { fieldsAt, readText, type OpenClawHome } from "./home.ts";
+import { fieldsAt, readOpenClawText, type OpenClawHome } from "./home.ts";
 
 /**
  * A setting's text, from wherever OpenClaw would get it. A variable that none of OpenClaw's files sets stays as
@@ -31,7 +31,7 @@ export function resolveValue(home: OpenClawHome, value: unknown): string | undef
 /** `id` is a JSON pointer. */
 function inSecretsFile({ settings, folder }: OpenClawHome, provider: string, id: string): string {
   const { path, mode } = fieldsOf(fieldsAt(settings, "secrets.providers")[provider]);
-  const text = readText(expandPath(stringOf(path), folder));
+  const text = readOpenClawText(expandPath(stringOf(path), folder));
   if (mode === "singleValue") return text.trim();
   const keys = id
     .split("/")

@@ -11,8 +11,8 @@ import { readText as readOurs, walkResolved, writeBytes } from "../../../sandbox
 import { policyFor } from "../../../sandbox/policy.ts";
 import { storeNotes } from "../conversations.ts";
 import { fieldsOf, stringOf } from "../files.ts";
-import { decide, orLeave, recordWritten, type OpenClawContext } from "./context.ts";
-import { readText } from "./home.ts";
+import { decideImport, importOrLeaveOut, recordImported, type OpenClawContext } from "./context.ts";
+import { readOpenClawText } from "./home.ts";
 
 /** By our file, those of OpenClaw's that it is made of. */
 const SOURCES: Record<string, string[]> = {
@@ -40,14 +40,14 @@ export async function importWorkspace(context: OpenClawContext, heartbeatTasks: 
   for (const [name, sources] of Object.entries(SOURCES)) {
     const parts: string[] = [];
     for (const source of sources) {
-      await orLeave(context, source, () => {
+      await importOrLeaveOut(context, source, () => {
         const text = readTheirs(context, workspacePath(workspace, source));
         parts.push(text.trim() && !UNFILLED.test(text) ? text : (elsewhere[source] ?? ""));
       });
     }
     const text = parts.filter(Boolean).reduce((whole, part) => (whole ? `${whole.trimEnd()}\n\n${part}` : part), "");
     if (!text || (name === HEARTBEAT_FILE && !tasksIn(text))) continue;
-    await orLeave(context, sources.join(" and "), () => {
+    await importOrLeaveOut(context, sources.join(" and "), () => {
       if (importFile(context, name, text, templateOf(name))) return;
       const aside = join(SET_ASIDE, basename(name));
       importFile(context, aside, text);
@@ -63,7 +63,7 @@ export async function importWorkspace(context: OpenClawContext, heartbeatTasks: 
     .map(([, { name }]) => name)
     .filter((name) => !taken.has(name.toLowerCase()) && !name.startsWith("."));
   if (others.length > 0) {
-    context.leave(`The rest of ${workspace}`, `copy what you need of ${others.toSorted().join(", ")}`);
+    context.leaveOut(`The rest of ${workspace}`, `copy what you need of ${others.toSorted().join(", ")}`);
   }
 }
 
@@ -79,20 +79,20 @@ function describeIdentity(identity: unknown): string {
 function readTheirs({ home }: OpenClawContext, path: string): string {
   if (!existsSync(path)) return "";
   if (!isWithin(realPath(path), home.workspace)) throw new UsageError("it is a link out of the workspace");
-  return readText(path);
+  return readOpenClawText(path);
 }
 
-/** Returns false if the user's own file is in the way. A file that still is its `template` is not. */
+/** Returns false if the user's own file is in the way. A file that still equals its `template` may be replaced. */
 function importFile(context: OpenClawContext, name: string, source: string, template?: string): boolean {
   const { config, report } = context;
   const policy = policyFor(config, "private");
   const [path, text] = [workspacePath(policy.folder, name), context.mask(source)];
   const ours = readOurs(policy, path, MAX_FILE_BYTES);
-  const step = decide(context, `file:${name}`, text, ours === template || !ours?.trim() ? undefined : ours);
+  const step = decideImport(context, `file:${name}`, text, ours === template || !ours?.trim() ? undefined : ours);
   if (step === "have") report.alreadyHere++;
   if (step !== "write") return step === "have";
   if (!context.dryRun) writeBytes(policy, path, text);
-  recordWritten(context, `file:${name}`, text);
+  recordImported(context, `file:${name}`, text);
   report.files.push(name);
   return true;
 }
@@ -103,12 +103,12 @@ async function importNotes(context: OpenClawContext): Promise<void> {
   const folder = realPath(join(workspace, "memory"));
   if (!existsSync(folder)) return;
   if (!isWithin(folder, workspace)) {
-    return context.leave(join(workspace, "memory"), "it is a link out of the workspace");
+    return context.leaveOut(join(workspace, "memory"), "it is a link out of the workspace");
   }
   for (const [inner, stats] of walkResolved(folder, (path) => basename(path).startsWith("."), "skip")) {
     if (stats.isDirectory()) continue;
     const path = join(folder, inner);
-    await orLeave(context, relative(workspace, path), () => {
+    await importOrLeaveOut(context, relative(workspace, path), () => {
       if (!/\.(md|txt)$/i.test(inner)) throw new UsageError("it is not a note");
       const text = readTheirs(context, path);
       if (!text.trim()) return;

@@ -9,7 +9,7 @@ import { proposedChange, reasonsFor, summariseProposal } from "../proposals/word
 import { howToUndo } from "./changes.ts";
 import { inChat } from "./chat.ts";
 
-/** More than this are only summed up. */
+/** So many proposals are shown in full. Of any others, only a summary is shown. */
 const MAX_IN_FULL = 3;
 
 const commandsFor = ({ id }: Proposal): string => `\`/skill accept ${id}\` or \`/skill reject ${id}\``;

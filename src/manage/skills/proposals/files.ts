@@ -10,8 +10,8 @@ import { isInstructions } from "../../../versions/skill-data.ts";
 import { hashesOf } from "../install/skill-files.ts";
 
 /**
- * A skill's files without those in which it may keep its owner's keys or data, such as `.env` or `config.json`. What
- * nanobot or an install has brought holds neither, for as long as it is unchanged.
+ * A skill's files without those in which it may keep its owner's keys or data, such as `.env` or `config.json`. A file
+ * that came with nanobot or with an install, and has not changed since, cannot hold either, so it is included.
  */
 export function readOwnFiles(db: Database, { folder, source }: Pick<Skill, "folder" | "source">): FileCopies {
   const dotfiles = [...listFiles(folder).keys()].filter((path) => /(^|\/)\./.test(path));

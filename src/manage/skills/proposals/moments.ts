@@ -12,7 +12,7 @@ import { loadsUpTo, ownerTurnsAfter, turnBefore, type OwnerTurn } from "../../..
 
 /** The tools with which a job is done, as against those that only look at files or at the assistant's own state. */
 const WORKING_TOOLS = new Set(["exec", "web_fetch", "mcp"]);
-/** One call is no procedure. */
+/** The fewest tool calls that count as a procedure. */
 const MIN_STEPS = 2;
 /** The share of their words that two turns' calls must have in common, to be the same procedure. */
 const MIN_OVERLAP = 0.5;
@@ -90,7 +90,7 @@ function workaroundIn(turn: OwnerTurn, skillIn: SkillIn): Moment | undefined {
   const steps = stepsOf(turn);
   const failedAt = steps.findIndex(({ failed }) => failed);
   const failure = steps[failedAt];
-  // The same call, tried again with success, met a passing fault and not one of the skill's.
+  // If the very same call succeeded later, the failure was temporary, and the skill is not at fault.
   const isWorkedRound =
     failure && steps.slice(failedAt + 1).some(({ failed, input }) => !failed && input !== failure.input);
   const path = isWorkedRound ? skillIn(turn) : undefined;

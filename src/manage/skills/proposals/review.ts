@@ -72,7 +72,7 @@ async function review(assistant: Assistant, signal: AbortSignal): Promise<Propos
   const last = lastUnreviewed(db);
   if (!last) return [];
   const turns = ownerTurnsAfter(db, reviewedUpTo(db)).filter(({ at }) => at > Date.now() - FRESH_MS);
-  // The mark moves first, so that a turn whose review fails or crashes is not paid for again and again.
+  // The turns are marked as reviewed first, so that a turn whose review fails or crashes is not paid for again and again.
   await db.whenWritable(() => {
     setReviewedUpTo(db, last.id);
     pruneProposals(db, Date.now() - KEPT_MS);

@@ -3,6 +3,7 @@ import * as z from "zod";
 import type { Config } from "../../../config/config.ts";
 import type { InstallSource } from "../../../domain/versions.ts";
 import { NotFoundError, UsageError } from "../../../lib/errors.ts";
+import { withoutFullStop } from "../../../lib/text/clip.ts";
 import { someOf } from "../../../lib/text/format.ts";
 import type { Download } from "../../../tools/web/download.ts";
 import { fetchGitHub } from "../install/git.ts";
@@ -15,13 +16,13 @@ import {
 } from "../install/source-tree.ts";
 import { clawHubSource, parseClawHubName, parseSkillsShName, type ClawHubName } from "./names.ts";
 import {
-  addressOf,
+  registryUrl,
   askRegistry,
-  jsonIn,
+  parseAnswer,
   MalwareError,
   readAnswer,
   requireSuccess,
-  tidy,
+  cleanText,
   type OnlineSkill,
 } from "./registry.ts";
 import { skillsShResult } from "./skills-sh.ts";
@@ -59,7 +60,7 @@ const gitHubHandoff = z.object({
 });
 
 function pageOf({ skills }: Config, { owner, slug }: ClawHubName): string {
-  return addressOf(skills.registries.clawhub.apiBase, `${owner ? `/${owner}` : ""}/skills/${slug}`).href;
+  return registryUrl(skills.registries.clawhub.apiBase, `${owner ? `/${owner}` : ""}/skills/${slug}`).href;
 }
 
 /** Flagged skills are left out. ClawHub also lists skills of skills.sh, which are returned as such. */
@@ -70,7 +71,7 @@ export async function searchClawHub(
   signal: AbortSignal,
 ): Promise<OnlineSkill[]> {
   const { clawhub, skillsSh } = config.skills.registries;
-  const url = addressOf(clawhub.apiBase, "/api/v1/search", {
+  const url = registryUrl(clawhub.apiBase, "/api/v1/search", {
     q: query,
     limit: String(limit),
     nonSuspiciousOnly: "true",
@@ -78,14 +79,14 @@ export async function searchClawHub(
   const { results } = readAnswer(await askRegistry(url, signal), searchAnswer);
   return results.flatMap((row): OnlineSkill | [] => {
     if (!row) return [];
-    const about = { description: tidy(row.summary), downloads: row.downloads ?? undefined };
+    const about = { description: cleanText(row.summary), downloads: row.downloads ?? undefined };
     if (row.source === "skills-sh") {
       const mirrored = skillsSh.enabled && parseSkillsShName(row.id ?? "");
       return mirrored ? { ...skillsShResult(config, mirrored), ...about } : [];
     }
     const name = parseClawHubName(row.ownerHandle ? `${row.ownerHandle}/${row.slug}` : row.slug);
     if (!name) return [];
-    const [source, version] = [clawHubSource(name).location, tidy(row.version) || undefined];
+    const [source, version] = [clawHubSource(name).location, cleanText(row.version) || undefined];
     return { registry: "ClawHub", name: name.slug, source, version, page: pageOf(config, name), ...about };
   });
 }
@@ -96,7 +97,7 @@ export async function fetchFromClawHub(source: InstallSource, context: FetchCont
   const typed = parseClawHubName(source.location);
   if (!typed) throw new UsageError(`${source.location} is not a name on ClawHub.`);
   const ask = (path: string, ownerHandle?: string): Promise<Download> =>
-    askRegistry(addressOf(apiBase, `/api/v1/skills/${path}`, { ownerHandle }), signal);
+    askRegistry(registryUrl(apiBase, `/api/v1/skills/${path}`, { ownerHandle }), signal);
 
   const found = await ask(typed.slug, typed.owner);
   if (found.status === 404) {
@@ -121,16 +122,16 @@ export async function fetchFromClawHub(source: InstallSource, context: FetchCont
     requireNoMalware();
   }
   const isSuspicious = moderation?.isSuspicious || verdicts.includes("suspicious");
-  const summary = tidy(moderation?.summary).replace(/\.$/, "");
+  const summary = withoutFullStop(cleanText(moderation?.summary));
 
-  const url = addressOf(apiBase, "/api/v1/download", { slug: name.slug, ownerHandle: name.owner, version });
+  const url = registryUrl(apiBase, "/api/v1/download", { slug: name.slug, ownerHandle: name.owner, version });
   return {
     ...(await filesIn(await askRegistry(url, signal, DOWNLOAD_SECONDS), context)),
     source: clawHubSource({ ...name, version: source.ref }),
     listing: {
       name: name.slug,
       publisher: name.owner,
-      version: tidy(version) || undefined,
+      version: cleanText(version) || undefined,
       page: pageOf(config, name),
       suspicion: isSuspicious ? `ClawHub has flagged it as suspicious${summary && ` (${summary})`}.` : undefined,
     },
@@ -138,7 +139,9 @@ export async function fetchFromClawHub(source: InstallSource, context: FetchCont
 }
 
 function ambiguous(slug: string, answer: Download): UsageError {
-  const names = jsonIn(answer, ambiguity)?.matches.map((match) => tidy(`clawhub:${match.ownerHandle}/${match.slug}`));
+  const names = parseAnswer(answer, ambiguity)?.matches.map((match) =>
+    cleanText(`clawhub:${match.ownerHandle}/${match.slug}`),
+  );
   return new UsageError(
     `Several publishers have a skill ${slug}. Name one: ${someOf(names ?? [`clawhub:OWNER/${slug}`])}.`,
   );

@@ -25,13 +25,13 @@ export interface OnlineSkill {
 /** The registry says that the skill is malware. No option installs it. */
 export class MalwareError extends OperationError {}
 
-export const ANSWER_SECONDS = 20;
+const ANSWER_SECONDS = 20;
 /** A rate limit that asks for a longer wait is reported instead. */
 const MAX_WAIT_SECONDS = 10;
 
 type Query = Record<string, string | undefined>;
 
-export function addressOf(base: string, path: string, query: Query = {}): URL {
+export function registryUrl(base: string, path: string, query: Query = {}): URL {
   const url = new URL(base.replace(/\/+$/, "") + path);
   for (const [key, value] of Object.entries(query)) if (value !== undefined) url.searchParams.set(key, value);
   return url;
@@ -55,23 +55,23 @@ export async function askRegistry(url: URL, signal: AbortSignal, seconds: number
 /** Throws unless the request succeeded. A registry gives its reasons as plain text. */
 export function requireSuccess({ status, contentType, bytes }: Download): void {
   if (status === 200) return;
-  const reason = contentType.startsWith("text/plain") ? tidy(String(bytes)) : "";
+  const reason = contentType.startsWith("text/plain") ? cleanText(String(bytes)) : "";
   throw new OperationError(`the server answered ${status}${reason && `: ${reason}`}`);
 }
 
 /** Undefined when the body is not JSON of that shape. */
-export function jsonIn<T>({ bytes }: Download, schema: z.ZodType<T>): T | undefined {
+export function parseAnswer<T>({ bytes }: Download, schema: z.ZodType<T>): T | undefined {
   return schema.safeParse(parseIfJson(String(bytes))).data;
 }
 
 export function readAnswer<T>(answer: Download, schema: z.ZodType<T>): T {
   requireSuccess(answer);
-  const value = jsonIn(answer, schema);
+  const value = parseAnswer(answer, schema);
   if (value === undefined) throw new OperationError("the server's answer is not in the expected form");
   return value;
 }
 
 /** A stranger's text as one short line, without control characters. */
-export function tidy(text: string | null | undefined): string {
+export function cleanText(text: string | null | undefined): string {
   return clip(printable(oneLine(text ?? "")), 300);
 }

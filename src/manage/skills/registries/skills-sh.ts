@@ -19,12 +19,12 @@ import {
 } from "../install/source-tree.ts";
 import { parseSkillsShName, skillsShSource, type SkillsShName } from "./names.ts";
 import {
-  addressOf,
+  registryUrl,
   askRegistry,
   MalwareError,
   readAnswer,
   requireSuccess,
-  tidy,
+  cleanText,
   type OnlineSkill,
 } from "./registry.ts";
 
@@ -52,7 +52,7 @@ const siteIndex = z.object({ skills: z.array(siteEntry.nullable().catch(null)) }
 const slugOf = (name = ""): string => (name.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? []).join("-");
 
 export function skillsShResult({ skills }: Config, name: SkillsShName): OnlineSkill {
-  const page = addressOf(skills.registries.skillsSh.apiBase, `/${name.origin}/${name.skill}`).href;
+  const page = registryUrl(skills.registries.skillsSh.apiBase, `/${name.origin}/${name.skill}`).href;
   return { registry: "skills.sh", name: name.skill, source: skillsShSource(name).location, description: "", page };
 }
 
@@ -62,7 +62,7 @@ export async function searchSkillsSh(
   limit: number,
   signal: AbortSignal,
 ): Promise<OnlineSkill[]> {
-  const url = addressOf(config.skills.registries.skillsSh.apiBase, "/api/search", { q: query, limit: String(limit) });
+  const url = registryUrl(config.skills.registries.skillsSh.apiBase, "/api/search", { q: query, limit: String(limit) });
   const { skills } = readAnswer(await askRegistry(url, signal), searchAnswer);
   return skills.flatMap((row) => {
     if (!row) return [];
@@ -109,7 +109,7 @@ async function auditOf(
   const ratings: { auditor: string; risk: string }[] = [];
   let failure = "";
   for (const source of new Set([origin, origin.toLowerCase()])) {
-    const url = addressOf(config.skills.registries.skillsSh.auditBase, "/audit", { source, skills });
+    const url = registryUrl(config.skills.registries.skillsSh.auditBase, "/audit", { source, skills });
     try {
       for (const [name, results] of Object.entries(readAnswer(await askRegistry(url, signal), auditAnswer))) {
         for (const [auditor, result] of Object.entries(results ?? {})) {
@@ -122,7 +122,9 @@ async function auditOf(
     }
   }
   const audit =
-    tidy([...new Set(ratings.map(({ auditor, risk }) => `${auditor}: ${risk}`))].join(", ")) || failure || "none yet";
+    cleanText([...new Set(ratings.map(({ auditor, risk }) => `${auditor}: ${risk}`))].join(", ")) ||
+    failure ||
+    "none yet";
   const isRated = (level: string): boolean => ratings.some(({ risk }) => risk === level);
   if (isRated("critical")) throw new MalwareError(`skills.sh rates ${origin}/${names[0]} a critical risk (${audit}).`);
   return { audit, suspicion: isRated("high") ? `skills.sh rates it a high risk (${audit}).` : undefined };

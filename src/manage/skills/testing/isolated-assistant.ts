@@ -139,7 +139,7 @@ export interface ApprovalGate {
 const REFUSAL = "Not run: the owner did not approve this.";
 
 /** Runs commands with the owner's real settings, in the trial's own `sandboxes`. */
-export function gatedShell({ config, secrets, db }: Assistant, sandboxes: SandboxPool, gate: ApprovalGate): Shell {
+function gatedShell({ config, secrets, db }: Assistant, sandboxes: SandboxPool, gate: ApprovalGate): Shell {
   const shell = openShell(config, secrets, db, sandboxes);
   const getsSecret = ({ policy, loaded }: ShellCommand): boolean =>
     grantsOfCommand(config, secrets, policy, loaded).some(({ form }) => form !== "plain");
@@ -163,7 +163,7 @@ function recordedShell(shell: Shell, gate: ApprovalGate): Shell {
   };
 }
 
-export function gatedMcp(mcp: Mcp, gate: ApprovalGate): Mcp {
+function gatedMcp(mcp: Mcp, gate: ApprovalGate): Mcp {
   return {
     ...mcp,
     call: (tool, ...rest) =>

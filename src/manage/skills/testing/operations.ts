@@ -30,7 +30,7 @@ import { withDescription, tuneSkill, type Tuning } from "./tune.ts";
 import { variantWithoutSkill, earlierVariant, type Variant } from "./variants.ts";
 
 export const MAX_RUNS = 100;
-export const MAX_CONCURRENCY = 32;
+const MAX_CONCURRENCY = 32;
 
 export interface TestOptions {
   /** How many runs go on at a time, up to `MAX_CONCURRENCY`. */
