@@ -122,7 +122,7 @@ export function removeFromIndex(db: Database, ids: number[]): void {
 
 /** For a query that returns one JSON array, as `list`. The driver hands that over several times faster than rows. */
 function queryList<T>(db: Database, sql: string, ...values: (string | number)[]): T[] {
-  return JSON.parse(db.get<{ queryList: string }>(sql, ...values)?.queryList ?? "[]") as T[];
+  return JSON.parse(db.get<{ list: string }>(sql, ...values)?.list ?? "[]") as T[];
 }
 
 /** The ids of the messages that hold a term, in rising order. */
