@@ -48,6 +48,8 @@ async function start(path: string, readyPath: string, launch: (host: string) => 
   return {
     url,
     env,
+    /** The end of what the server has logged. */
+    log: () => log,
     async close() {
       child.kill();
       await exited;
@@ -62,7 +64,7 @@ async function startEmptyOllama() {
   const ollama = program("ollama");
   const server = await start(ollama, "/api/version", (host) => ({
     args: ["serve"],
-    env: { OLLAMA_HOST: host, OLLAMA_NO_CLOUD: "1" },
+    env: { OLLAMA_HOST: host, OLLAMA_NO_CLOUD: "1", OLLAMA_DEBUG: "1" },
   }));
   function create(name: string, source: string, templateFile: string, args: string[] = []): void {
     const modelfile = join(CACHE, "Modelfile");
