@@ -123,9 +123,10 @@ export function composeSystem(sources: PromptSources, snapshot: PromptSnapshot):
         name: `project ${basename(path)}`,
         text: `The project's instructions, to follow when you work in it:\n<file path="${path}">\n${text}\n</file>`,
       })),
-    ...[...sources.always].map(([{ name, folder }, body]) => ({
+    ...[...sources.always].map(([{ name, folder, source }, body]) => ({
       name: `skill ${name}`,
-      text: `<skill name="${name}" folder="${folder}">\n${body}\n</skill>`,
+      // The built-in one has no other files, so it needs no folder.
+      text: `<skill name="${name}"${source === "builtin" ? "" : ` folder="${folder}"`}>\n${body}\n</skill>`,
     })),
     { name: "skills summary", text: summary && fill(skillsSection, { summary }) },
     { name: "MCP servers", text: sources.servers },

@@ -6,11 +6,11 @@ import { ALL_TOOLS, firstRequest } from "../bench/one-shot.ts";
 import { withRig } from "../bench/rig.ts";
 import { soak, trend } from "../bench/soak.ts";
 
-test('"hi" costs one request of at most 12 KB with every tool on, and at most 20 KB with a large library', () =>
+test('"hi" costs one request of at most 10 KB with every tool on, and at most 20 KB with a large library', () =>
   withRig({ tools: ALL_TOOLS }, async (rig) => {
     const plain = await firstRequest(rig, "hi");
     expect(plain.request.tools).toEqual(expect.arrayContaining(["exec", "cron", "spawn", "web_search", "mcp"]));
-    expect(plain.request.bytes).toBeLessThanOrEqual(12_000);
+    expect(plain.request.bytes).toBeLessThanOrEqual(10_000);
     expect(plain.calls).toBe(1);
 
     // With this many, even the names alone are more than the summary has room for.
