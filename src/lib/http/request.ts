@@ -1,6 +1,6 @@
 // Sends an HTTP request, directly or through a proxy.
 import http from "node:http";
-import { setDefaultAutoSelectFamilyAttemptTimeout } from "node:net";
+import { setDefaultAutoSelectFamilyAttemptTimeout, type Socket } from "node:net";
 import { errorCode } from "../errors.ts";
 import { describeProxy, ProxyError, proxyFor } from "./proxy.ts";
 
@@ -35,7 +35,7 @@ export async function sendRequest(target: string | URL, details: HttpRequest = {
   const send = (route: http.RequestOptions): Promise<http.IncomingMessage> =>
     new Promise((resolve, reject) => {
       const options = { ...route, method, signal, headers: { ...headers, ...(route.headers as object) } };
-      request(url, options, resolve).on("error", reject).end(body);
+      request(url, options, resolve).on("socket", keepErrorListener).on("error", reject).end(body);
     });
 
   const proxy = proxyFor(url, details.proxy);
@@ -57,6 +57,16 @@ export async function sendRequest(target: string | URL, details: HttpRequest = {
   if (!refusal) return response;
   response.destroy();
   throw refusal;
+}
+
+const ignore = (): void => {};
+
+/**
+ * An abort destroys the socket with an error. If the response has just ended, Node takes its own listener off the socket
+ * before that error is emitted, and the process would crash.
+ */
+function keepErrorListener(socket: Socket): void {
+  socket.off("error", ignore).on("error", ignore);
 }
 
 /** Whether no address of the host connected, and Node cut an attempt short. Nothing has been sent by then. */
