@@ -54,6 +54,13 @@ export interface ClientMessage {
   attachments: Attachment[];
 }
 
+/** Where a client wants the text of each of the model's replies to end. */
+export interface TextLimits {
+  maxTokens?: number;
+  /** The text ends before the first of these. */
+  stop: string[];
+}
+
 /** What an API request brings beside its last message. */
 export interface ClientContext {
   /** The client's system messages. */
@@ -62,4 +69,5 @@ export interface ClientContext {
   earlier: ClientMessage[];
   /** It is a chore of the client's, such as naming a chat, which the model does with no tools, memory or record. */
   plain?: true;
+  limits?: TextLimits;
 }

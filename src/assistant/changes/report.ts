@@ -2,6 +2,7 @@
 import { basename, dirname } from "node:path";
 import { PERSONA_FILES } from "../../config/workspace-files.ts";
 import { previewPrompt } from "../../context/preview.ts";
+import { isApi } from "../../domain/callers.ts";
 import { isTerminal } from "../../domain/channel.ts";
 import { withChatCommands } from "../../domain/chat-commands.ts";
 import type { SkillSet } from "../../domain/skill.ts";
@@ -69,12 +70,15 @@ export function reportChanges(
   });
   const news = changed.filter(({ item, change }) => !change.told && !isRoutine(item, change));
   for (const { change } of news) change.told = true;
-  const inTerminal = isTerminal(context.work.origin.address);
+  const { address } = context.work.origin;
+  // The API has no chat commands.
+  const offersShellCommands = isTerminal(address) || isApi(address);
   const lines = news
     .slice(0, MAX_REPORTED)
-    .map(({ item, change }) => notice(assistant, item, change, library, inTerminal));
+    .map(({ item, change }) => notice(assistant, item, change, library, offersShellCommands));
   const more = news.length - MAX_REPORTED;
-  if (more > 0) lines.push(`And ${more} more skills. /undo takes back all that this turn has changed.`);
+  const undoAll = isApi(address) ? "" : " /undo takes back all that this turn has changed.";
+  if (more > 0) lines.push(`And ${more} more skills.${undoAll}`);
   if (lines.length > 0) context.post({ kind: "notice", text: lines.join("\n") });
 
   const found = changed
@@ -82,7 +86,7 @@ export function reportChanges(
     .flatMap(({ item, change }) => findings(assistant, item, change.last.tree, library.skills))
     .join("\n");
   // The model passes these fixes on to the user.
-  return inTerminal ? found : withChatCommands(found);
+  return offersShellCommands ? found : withChatCommands(found);
 }
 
 function isRoutine({ kind, name }: TrackedItem, { before, last }: ItemChange): boolean {
@@ -97,12 +101,12 @@ function notice(
   item: TrackedItem,
   { before, last }: ItemChange,
   library: SkillsAfterCall,
-  inTerminal: boolean,
+  offersShellCommands: boolean,
 ): string {
   const { kind, name, path } = item;
   const what = kind === "skill" ? `the skill ${codeSpan(name)}` : codeSpan(name);
   if (!before && library.existed(path)) return `Changed ${what}. Its earlier state had not yet been kept.`;
-  const undo = `Undo: ${codeSpan((inTerminal ? rollbackCommand : undoInChat)(config, db, item, before?.number ?? 0))}`;
+  const undo = `Undo: ${codeSpan((offersShellCommands ? rollbackCommand : undoInChat)(config, db, item, before?.number ?? 0))}`;
   if (last.tree.length === 0) return `Removed ${what}. ${undo}`;
   if (!before?.tree.length) return `Created ${what}. ${undo}`;
   const dataFiles = learnedDataFiles(db, path);

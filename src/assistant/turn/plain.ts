@@ -7,6 +7,7 @@ import type { Prompt } from "../../domain/model.ts";
 import type { Work } from "../../domain/work.ts";
 import type { Assistant } from "../assistant.ts";
 import { toMessages } from "./client-history.ts";
+import { withClientLimits } from "./client-limits.ts";
 import { maskedEvents } from "./progress.ts";
 import type { TurnRequest } from "./turn.ts";
 
@@ -16,7 +17,7 @@ const MAX_STEPS = 3;
 export async function answerPlainly(
   { config, models, secrets }: Assistant,
   { origin, input }: Work & { kind: "message" },
-  { instructions, earlier }: ClientContext,
+  { instructions, earlier, limits }: ClientContext,
   request: TurnRequest,
 ): Promise<TurnOutcome> {
   const { signal } = request;
@@ -31,8 +32,11 @@ export async function answerPlainly(
   );
   const show = maskedEvents(secrets, request.show);
   const prompt = async (): Promise<Prompt> => ({ system, messages });
-  return runTurn({ model, tools: [], prompt, maxSteps: MAX_STEPS, signal }, (event) => {
-    if (event.type === "message") messages.push(event.message);
-    show(event);
-  });
+  return runTurn(
+    { model: withClientLimits(model, limits), tools: [], prompt, maxSteps: MAX_STEPS, signal },
+    (event) => {
+      if (event.type === "message") messages.push(event.message);
+      show(event);
+    },
+  );
 }

@@ -54,7 +54,7 @@ const SILENCE_MS = 60_000;
 const TROUBLE_MS = 15_000;
 
 /** Tells the user, once a turn, why they are still waiting: the model has not begun, or keeps failing. */
-export function withSlowNotice(model: Model, notify: (text: string) => void): Model {
+export function withSlowNotice(model: Model, notify: (text: string) => void, { offersStop = true } = {}): Model {
   let told = false;
   const tell = (text: string): void => {
     if (!told) notify(text);
@@ -65,7 +65,7 @@ export function withSlowNotice(model: Model, notify: (text: string) => void): Mo
     async complete(request, emit) {
       const started = Date.now();
       const silence = setTimeout(
-        () => tell("The model is slow to answer. I am still waiting; /stop gives up."),
+        () => tell(`The model is slow to answer. I am still waiting${offersStop ? "; /stop gives up" : ""}.`),
         SILENCE_MS,
       );
       try {

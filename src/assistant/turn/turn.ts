@@ -6,7 +6,7 @@ import { distinctiveSecrets } from "../../config/secrets.ts";
 import { systemNote, textOfWork, turnHeader } from "../../context/user-turn.ts";
 import { isTerminal } from "../../domain/channel.ts";
 import { callsOf, isAnswer, textOf, type AnyMessage } from "../../domain/messages.ts";
-import { ModelError, type Prompt } from "../../domain/model.ts";
+import { ModelError, type Model, type Prompt } from "../../domain/model.ts";
 import { estimateTokens } from "../../domain/tokens.ts";
 import { endsItsSandbox, isBackground, laneOf, type Work } from "../../domain/work.ts";
 import { fingerprint } from "../../lib/text/fingerprint.ts";
@@ -134,10 +134,12 @@ export async function takeTurn(assistant: Assistant, sink: WorkSink, request: Tu
   const toolContext = toolContextFor(assistant, context, work, sink, signal, turnEnded);
   // Nobody watches background work.
   if (!isBackground(work)) Object.assign(toolContext, calls.forTools);
-  const asked = isBackground(work) ? withQuietReplies(context.model) : withSlowNotice(context.model, notify);
   const outcome = await runTurn(
     {
-      model: withHistoryRepair(asked, conversation, { shrink: (window) => shrinkPrompt(turn, window), notify }),
+      model: withHistoryRepair(await modelFor(turn), conversation, {
+        shrink: (window) => shrinkPrompt(turn, window),
+        notify,
+      }),
       tools: context.tools.map((tool) => bindTool(tool, toolContext, secrets)),
       prompt: () => nextPrompt(turn),
       maxSteps: work.kind === "memory" ? MEMORY_STEPS : config.agents.defaults.maxToolIterations,
@@ -158,6 +160,14 @@ export async function takeTurn(assistant: Assistant, sink: WorkSink, request: Tu
     await db.whenWritable(() => sink.frontend.post(work.origin, { kind: "message", text: said.join("\n\n") }));
   }
   return outcome;
+}
+
+/** The turn's model, fitted to whoever waits for the answer. */
+async function modelFor({ work, context: { model }, notify }: ActiveTurn): Promise<Model> {
+  if (isBackground(work)) return withQuietReplies(model);
+  const client = work.kind === "message" ? work.client : undefined;
+  const watched = withSlowNotice(model, notify, { offersStop: !client });
+  return client?.limits ? (await import("./client-limits.ts")).withClientLimits(watched, client.limits) : watched;
 }
 
 /** Background work has no history. But a job's retry sees the steps of the failed attempt, so as not to repeat them. */

@@ -64,7 +64,11 @@ export function createApp(options: HttpOptions): App {
   const app = new Hono<{ Bindings: HttpBindings }>();
   app.use(HEADERS);
   for (const route of ROUTES) app.on(route.method, route.path, (context) => pass(route, context, options, shared));
-  app.notFound((context) => context.json({ error: { message: "There is nothing at this address." } }, 404));
+  app.notFound((context) => {
+    const lacksPrefix = ROUTES.some(({ path }) => path === `/v1${context.req.path}`);
+    const hint = lacksPrefix ? " The API's base URL ends in /v1." : "";
+    return context.json({ error: { message: `There is nothing at this address.${hint}` } }, 404);
+  });
   return {
     // The adapter would replace the global Request and Response, which the providers' SDKs use too.
     handle: getRequestListener(app.fetch, { overrideGlobalObjects: false }),

@@ -4,6 +4,7 @@ import type OpenAI from "openai";
 import { afterAll, afterEach, beforeAll, describe, expect, test } from "vitest";
 import { closing } from "../../e2e/world.ts";
 import { png } from "../../fakes/images.ts";
+import { startOpenAI } from "../../fakes/openai.ts";
 import { call, fail, failMidStream, hang, held, prefixBreak, say, together } from "../../fakes/script.ts";
 import { serve } from "../../fakes/server.ts";
 import { until } from "../../fakes/until.ts";
@@ -222,6 +223,94 @@ test("a request for a title runs no tool and leaves no conversation, but a quest
   expect(seen().tools).toContain("read_file");
 });
 
+test.each([
+  ["a title for a chat about tags", [user("### Task:\nA title.\n<chat_history>\nUSER: <context>?\n</chat_history>")]],
+  ["a summary", [user("### Task:\nSummarize the conversation history that is dropped.\nUSER: Delete it")]],
+  ["a merge", [user('You have been provided with a set of responses from various models to: "Delete it"')]],
+  ["a review", [{ role: "system", content: "You are Open WebUI's private memory reviewer." }, user("Delete it")]],
+])("a request for %s runs no tool", async (_chore, messages) => {
+  model.reply("Done");
+  await ask(owner, messages as Messages);
+  expect(seen().tools).toEqual([]);
+});
+
+describe("a client's limits", () => {
+  const ways = [complete, (...request: Parameters<typeof complete>) => streamed(...request).finalChatCompletion()];
+
+  test.each([
+    [{ max_tokens: 2 }, ["One two", " three four"], "One two ", "length"],
+    [{ max_completion_tokens: 3, max_tokens: 100 }, ["一二三四五"], "一二三", "length"],
+    [{ max_tokens: 1, model: "nanobot-plain" }, ["\n\n\n\n\n", "Yes"], "\n\n\n\n\nY", "length"],
+    [{ max_tokens: -1, stop: "" }, ["All of it"], "All of it", "stop"],
+    [{ stop: ["END", "\nQ:"] }, ["A 😀\n\n", "Q", ": more"], "A 😀\n", "stop"],
+    [{ stop: "END" }, ["EEN", "E and EN"], "EENE and EN", "stop"],
+  ])("%j end the text", async (limits, deltas, content, reason) => {
+    for (const get of ways) {
+      model.reply(say(deltas));
+      expect((await get(owner, "Hi", limits)).choices[0]).toMatchObject({
+        message: { content },
+        finish_reason: reason,
+      });
+    }
+  });
+
+  test("leave tool calls whole, stop the model, and keep the conversation as the client has it", async () => {
+    const content = "word ".repeat(200);
+    model.reply(call("write_file", { path: "long.txt", content }), hang(say("It is written, and now I go on")), "Yes");
+    const { choices, usage } = await complete(owner, "Write it", { max_tokens: 3 });
+    expect([choices[0].message.content, usage!.prompt_tokens > 0]).toEqual(["It is writte", true]);
+    expect(world.home.read(`${world.home.workspace}/long.txt`)).toBe(content);
+    await until(() => seen().state === "aborted");
+    await ask(owner, [user("Write it"), assistant("It is writte"), user("Really?")]);
+    expect(seen().messages.map(({ text, calls }) => calls[0]?.name ?? text)).toEqual(
+      expect.arrayContaining(["write_file", "It is writte"]),
+    );
+  });
+});
+
+describe("chat commands", () => {
+  test("that hold a key are refused, and reach neither the model nor the history", async () => {
+    const command = "/secret triage TRIAGE_KEY tk-0123456789";
+    await expect(ask(owner, command)).rejects.toThrow(/^400 .*nothing was saved/);
+    model.reply("Hello", "A title");
+    await ask(owner, [user(command), assistant(""), user("Hello?")]);
+    await ask(owner, `### Task:\nA title.\n<chat_history>\nUSER: ${command}\n</chat_history>`);
+    expect(model.requests.slice(-2).map(({ text }) => /tk-0123|Hello\?|A title/.exec(text)?.[0])).toEqual([
+      "Hello?",
+      "A title",
+    ]);
+    expect(seen().text).not.toContain("tk-0123");
+  });
+
+  test("are not offered as a way out", async () => {
+    model.reply(
+      call("write_file", { path: "skills/made/SKILL.md", content: "---\ndescription: Made\n---\nDo." }),
+      "Ok",
+    );
+    expect((await complete(owner, "Make it")).choices[0].message).toMatchObject({
+      reasoning_content: expect.stringContaining("Undo: `nanobot skills rollback made 0`"),
+    });
+    world.configure({ agents: { defaults: { maxToolIterations: 1 } } });
+    model.reply(call("list_dir", { path: "." }));
+    await expect(ask(owner, "Look")).rejects.toThrow("`nanobot config set agents.defaults.maxToolIterations 2`");
+  });
+});
+
+test("audio is transcribed, and refused while that is off", async () => {
+  const audio = [user([{ type: "input_audio", input_audio: { data: btoa("RIFF"), format: "wav" } }])];
+  await expect(ask(guest, audio)).rejects.toMatchObject({ status: 400, code: "audio_not_supported" });
+
+  const openai = closing(await startOpenAI());
+  world.configure({ providers: { openai: openai.config }, transcription: { provider: "openai" } });
+  openai.hear("Buy milk");
+  model.reply("Noted");
+  await ask(guest, audio);
+  expect([openai.transcriptions[0].file.data.toString(), seen().lastUserText]).toEqual([
+    "RIFF",
+    expect.stringContaining("Buy milk"),
+  ]);
+});
+
 describe("a token", () => {
   test("of a guest sees nothing of the owner's, or of another token's", async () => {
     model.reply("Noted", call("write_file", { path: "MEMORY.md", content: "- Likes quinces" }), "Saved");
@@ -296,6 +385,8 @@ describe("a failure", () => {
     [{ messages: [user([image("file:///cat.png")])] }, 400, "messages[0].content[0]"],
     [{ messages: [user([image("data:image/png;base64,%%%")])] }, 400, "messages[0].content[0]"],
     [{ messages: [user([image(dataUrl(Buffer.from("no image")))])], stream: true }, 400, "messages[0].content[0]"],
+    [{ max_tokens: "many" }, 400, "max_tokens"],
+    [{ stop: 5 }, 400, "stop"],
     [{ n: 2 }, 400, "n"],
     [{ tool_choice: "required" }, 400, "tool_choice"],
   ])("of %j has OpenAI's shape", async (body, status, param) => {
@@ -309,6 +400,9 @@ describe("a failure", () => {
     await expect(guest.responses.create({ model: "nanobot", input: "Hi" })).rejects.toMatchObject({
       code: "unknown_url",
     });
+    await expect(guest.files.list()).rejects.toMatchObject({ code: "unknown_url" });
+    await expect(guest.post("/audio/speech")).rejects.toMatchObject({ code: "unknown_url" });
+    await expect(guest.withOptions({ baseURL: world.origin }).models.list()).rejects.toThrow("base URL ends in /v1");
   });
 
   test("of the model has its own status, is not sent again, and tells a guest nothing of the account", async () => {

@@ -65,6 +65,22 @@ test("with --owner it has the workspace and sends files, but cannot reach the se
   expect(chat.messages.flatMap(({ file }) => file?.name ?? [])).toEqual(["log.txt"]);
 });
 
+test("an owner's hook that is refused a folder asks in their chat, and has it from its next run", async () => {
+  const post = await world.hook("logs", { owner: true });
+  world.home.write("logs/today.log", "disk full");
+  model.reply(call("request_access", { path: world.home.path("logs"), why: "To read the log" }), "No access");
+  await post("{}");
+  await chat.sees("No access");
+  chat.send(`always ${/Q\d{4}/.exec(chat.texts.findLast((text) => text.includes("To read the log"))!)![0]}`);
+  await chat.sees("saved in the config");
+  model.reply(
+    call("read_file", { path: world.home.path("logs/today.log") }),
+    ({ lastToolResults }) => lastToolResults[0].text,
+  );
+  await post("{}");
+  await chat.sees("disk full");
+});
+
 test("GitHub's signature lets a delivery in, once, and its ping needs no model", async () => {
   const { secret } = await world.hook("github");
   const deliver = (body: string, id: string, event: string, signed = body) =>

@@ -1,5 +1,5 @@
 // The images and files of one request. They stay in memory, and its work holds only their names.
-import type { Config } from "../../../config/config.ts";
+import { commandFor, type Config } from "../../../config/config.ts";
 import type { Attachment } from "../../../domain/channel.ts";
 import { withDeadline } from "../../../lib/deadline.ts";
 import { describeError } from "../../../lib/errors.ts";
@@ -61,6 +61,15 @@ export class RequestFiles {
     );
     if (status !== 200) throw new Error(`its server answered with ${status}`);
     return (file.content = bytes);
+  }
+
+  /** Refuses the request if it has audio, and there is no service to turn that into text. */
+  requireTranscription(config: Config, attachments: Attachment[]): void {
+    const audio = attachments.find(({ kind }) => kind === "voice");
+    if (!audio || config.transcription.provider) return;
+    const fix = commandFor(config, "config set transcription.provider openai");
+    const message = `Audio cannot be used while transcription is off. The owner can turn it on with: ${fix}`;
+    throw new ApiError(400, "audio_not_supported", message, this.#files.get(audio.source)?.param);
   }
 
   /** Refuses the request if one of these images cannot be had, or is no image. */

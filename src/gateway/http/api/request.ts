@@ -1,6 +1,7 @@
 // Reads the body of a chat completion request: checks it, and turns its messages into ours.
 import * as z from "zod";
-import type { ClientMessage } from "../../../domain/callers.ts";
+import type { ClientMessage, TextLimits } from "../../../domain/callers.ts";
+import { carriesSecret, withoutSecret } from "../../../domain/chat-commands.ts";
 import { MAX_IMAGES } from "../../../domain/tokens.ts";
 import { clip } from "../../../lib/text/clip.ts";
 import { ApiError } from "./errors.ts";
@@ -15,6 +16,9 @@ const MAX_MESSAGES = 10_000;
 const MAX_PARTS = 1000;
 /** About a million tokens, which is the largest context window. */
 const MAX_TEXT = 4_000_000;
+
+const MAX_STOPS = 16;
+const MAX_STOP_LENGTH = 200;
 
 /** Its length is checked before its items, of which each could add an error. */
 function listOf<Item extends z.ZodType>(item: Item, max: number, what: string): z.ZodType<z.output<Item>[]> {
@@ -65,6 +69,12 @@ const schema = z.object({
   response_format: z
     .object({ type: z.enum(["text", "json_object", "json_schema"]), json_schema: z.looseObject({}).nullish() })
     .nullish(),
+  max_tokens: z.int().nullish(),
+  max_completion_tokens: z.int().nullish(),
+  stop: z.preprocess(
+    (stop) => (typeof stop === "string" ? [stop] : (stop ?? [])),
+    listOf(z.string().max(MAX_STOP_LENGTH), MAX_STOPS, "a string or an array of strings"),
+  ),
   user: z.string().nullish(),
 });
 
@@ -81,6 +91,7 @@ export interface ChatRequest {
   plain: boolean;
   /** The answer must be JSON and nothing else. */
   json: boolean;
+  limits: TextLimits | undefined;
   stream: boolean;
   includeUsage: boolean;
   /** The client's id for the person, if it gives one. */
@@ -95,6 +106,11 @@ export function readRequest(json: unknown): ChatRequest {
   const files = new RequestFiles();
   // One at a time, so that the first fault ends the checking.
   const messages = body.messages.map((each, index) => checked(message, each, ["messages", index]));
+  const last = messages.at(-1);
+  if (last?.role === "user" && carriesSecret(textOf(last))) {
+    const advice = "Send it in your chat app or the console, or run: nanobot secrets set SKILL VAR";
+    throw new ApiError(400, "invalid_value", `/secret does not work here, so nothing was saved. ${advice}`, "messages");
+  }
   const { system, history } = readMessages(messages, files);
   const format = formatInstruction(body.response_format);
   const texts = [...system, ...format, ...history.map(({ text }) => text)];
@@ -104,7 +120,6 @@ export function readRequest(json: unknown): ChatRequest {
   // Some clients put a whole chore into a system message.
   if (history.length === 0) history.push({ role: "user", text: system.splice(0).join("\n\n"), attachments: [] });
   const latest = history.at(-1)?.role === "user" ? history.pop() : undefined;
-  const last = messages.at(-1);
   if (latest ? isEmpty(latest) : last?.role === "user") {
     throw new ApiError(400, "invalid_value", "The last message is empty.", "messages");
   }
@@ -124,10 +139,19 @@ export function readRequest(json: unknown): ChatRequest {
     files,
     plain: body.model === PLAIN_MODEL || (isText && history.length === 0 && isChore(system[0], latest?.text)),
     json: format.length > 0,
+    limits: limitsOf(body),
     stream: body.stream === true,
     includeUsage: body.stream_options?.include_usage === true,
     user: body.user ?? "",
   };
+}
+
+function limitsOf(body: Body): TextLimits | undefined {
+  const tokens = body.max_completion_tokens ?? body.max_tokens ?? 0;
+  // Clients send 0 or -1 for no limit.
+  const maxTokens = tokens > 0 ? tokens : undefined;
+  const stop = body.stop.filter(Boolean);
+  return maxTokens || stop.length > 0 ? { maxTokens, stop } : undefined;
 }
 
 export function requireModel(model: string): void {
@@ -162,10 +186,16 @@ function readMessages(messages: Message[], files: RequestFiles): { system: strin
   return { system, history };
 }
 
-function readMessage({ role, content, tool_calls: calls }: Message, files: RequestFiles, param: string): ClientMessage {
-  const text = content
+function textOf({ content }: Message): string {
+  return content
     .flatMap((each) => (each.type === "text" ? each.text : each.type === "refusal" ? each.refusal : []))
     .join("\n\n");
+}
+
+function readMessage(given: Message, files: RequestFiles, param: string): ClientMessage {
+  const { role, content, tool_calls: calls } = given;
+  // A /secret stays in the client's history although it was refused, and its chores quote it.
+  const text = role === "user" ? withoutSecret(textOf(given)) : textOf(given);
   if (role === "assistant") {
     // Another model may have answered the earlier turns, with the client's tools.
     const called = (calls ?? []).map((call) => `(Called the app's tool ${call.function?.name ?? ""}.)`);
@@ -191,14 +221,27 @@ function isEmpty({ text, attachments }: ClientMessage): boolean {
   return !text.trim() && attachments.length === 0;
 }
 
+/** How Open WebUI's chores begin that have no tags: an emoji, a summary of older messages, and merging several answers. */
+const CHORE_OPENINGS = [
+  "Your task is to reflect the speaker's",
+  "### Task:\nSummarize the conversation history",
+  "You have been provided with a set of responses from various models",
+];
+/** The same for its system messages: a choice among its tools, and a review of its own memory. */
+const CHORE_INSTRUCTIONS = ["Available Tools: [", "You are Open WebUI's private memory reviewer"];
+
 /**
- * Whether Open WebUI is asking for a title, tags, follow-ups, search words, a completion, an emoji or a choice among its
- * tools. It sends these to the chat's own model, and only their wording marks them. A question about a document also
- * begins with "### Task:", but has its excerpts in <context>.
+ * Whether Open WebUI is asking for a chore, such as a title, tags, follow-ups or search words. It sends these to the
+ * chat's own model, and only their wording marks them. A question about a document also begins with "### Task:", but its
+ * first tag is <context>. Later tags prove nothing, since the chat or the document may hold any.
  */
 function isChore(system = "", text = ""): boolean {
-  const isTask = text.startsWith("### Task:") && /<(chat_history|type)>/.test(text) && !text.includes("<context>");
-  return isTask || text.startsWith("Your task is to reflect the speaker's") || system.startsWith("Available Tools: [");
+  const firstTag = /<(chat_history|type|context)>/.exec(text)?.[1];
+  return (
+    (text.startsWith("### Task:") && firstTag !== undefined && firstTag !== "context") ||
+    CHORE_OPENINGS.some((opening) => text.startsWith(opening)) ||
+    CHORE_INSTRUCTIONS.some((opening) => system.startsWith(opening))
+  );
 }
 
 function formatInstruction(format: Body["response_format"]): string[] {

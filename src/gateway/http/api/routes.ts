@@ -49,12 +49,14 @@ export const API_ROUTES: Route[] = [
     maxBodyBytes: MAX_BODY_BYTES,
     handle: complete,
   }),
-  defineRoute({
-    ...SHARED,
-    method: "POST",
-    path: "/v1/:other",
-    handle() {
-      throw new ApiError(404, "unknown_url", "nanobot has only the Chat Completions API, at /v1/chat/completions.");
-    },
-  }),
+  ...(["GET", "POST"] as const).map((method) =>
+    defineRoute({
+      ...SHARED,
+      method,
+      path: "/v1/*",
+      handle() {
+        throw new ApiError(404, "unknown_url", "nanobot has only POST /v1/chat/completions and GET /v1/models.");
+      },
+    }),
+  ),
 ];

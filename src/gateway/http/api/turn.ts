@@ -3,6 +3,7 @@ import { createHash, randomBytes, randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { callerOrigin, revocationReason } from "../../../assistant/access/roles.ts";
 import type { Assistant } from "../../../assistant/assistant.ts";
+import { commandFor, type Config } from "../../../config/config.ts";
 import { API_CHANNEL, type ClientContext, type ClientMessage, type Token } from "../../../domain/callers.ts";
 import type { Origin, Reply } from "../../../domain/work.ts";
 import { overBudget } from "../../../models/budget.ts";
@@ -28,7 +29,8 @@ export async function runRequest(
   hungUp: AbortSignal,
 ): Promise<void> {
   const { db } = assistant;
-  const { earlier, latest, instructions, files, plain } = request;
+  const { earlier, latest, instructions, files, plain, limits } = request;
+  files.requireTranscription(assistant.config, latest.attachments);
   await files.requireImages(assistant.config, latest.attachments, hungUp);
   hungUp.throwIfAborted();
 
@@ -40,14 +42,19 @@ export async function runRequest(
     const its = callerOrigin(token, API_CHANNEL, chat);
     const { text, attachments } = latest;
     const input = { id: randomUUID(), address: its.address, sender: its.sender, text, attachments, addressed: true };
-    const client: ClientContext = { instructions, earlier: known ? [] : earlier, plain: plain || undefined };
+    const client: ClientContext = { instructions, earlier: known ? [] : earlier, plain: plain || undefined, limits };
     queue.submit({ kind: "message", origin: its, input, client });
     return its;
   });
   const { conversation } = origin;
   requests.set(conversation, {
     show: (event) => answer.show(event),
-    post: (reply) => (reply.kind === "answer" || reply.kind === "failure" ? end(reply) : answer.post(reply)),
+    post(reply) {
+      const isOurs = reply.kind === "notice" || reply.kind === "failure";
+      const worded = isOurs ? { ...reply, text: withShellCommands(assistant.config, reply.text) } : reply;
+      if (reply.kind === "answer" || reply.kind === "failure") end(worded);
+      else answer.post(worded);
+    },
     download: (attachment, signal) => files.read(assistant.config, attachment, signal),
   });
 
@@ -67,6 +74,11 @@ export async function runRequest(
     if (plain) void queue.idle(conversation).then(() => removeLock(assistant.config.paths.state, conversation));
     else db.eventually(() => saveApiChat(db, conversation, history));
   }
+}
+
+/** Notices and failures offer `/config set`, and the API has no chat commands. */
+function withShellCommands(config: Config, text: string): string {
+  return text.replace(/`\/(config set [^`\n]+)`/g, (_, words: string) => `\`${commandFor(config, words)}\``);
 }
 
 /** System messages are left out, since many hold the time. So is the white space of answers, which clients tidy. */
