@@ -45,7 +45,10 @@ export function adviceForUnknownTool(name: string, tools: ToolSpec[]): string {
     const parameters = Object.keys(isRecord(tool.parameters.properties) ? tool.parameters.properties : {});
     return ` Use ${tool.name}, which takes: ${parameters.join(", ")}.${how ? ` ${how}` : ""}`;
   }
-  if (ours) return ` Here that is ${ours}, which is not set up or is turned off. Tell the user if it is needed.`;
+  if (ours) {
+    const subject = ours === name ? "It" : `Here that is ${ours}, which`;
+    return ` ${subject} is not set up or is turned off. If it is needed, tell the user: the manual skill says how to turn it on.`;
+  }
   if (how) return ` ${how}`;
   const mcp = names.includes("mcp") ? " If it is an MCP server's tool, call it through mcp." : "";
   // Small models call a skill as if it were a tool.

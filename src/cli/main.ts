@@ -51,6 +51,14 @@ async function wakeGatewayFor(command: Command): Promise<void> {
   }
 }
 
+/** The model tries the commands that it reads about. In the sandbox's own HOME they would seem to work, on an empty bot. */
+function refuseInSandbox(): void {
+  if (!process.env.NANOBOT_USER_HOME) return;
+  throw new UsageError(
+    "Nothing was done: nanobot cannot reach its config or data from inside its own sandbox. The user must run this in their own terminal, or send the chat command for it (/help lists them).",
+  );
+}
+
 function addPlaceOptions(command: Command): void {
   command
     .option("-c, --config <file>", "config file (default: ~/.nanobot/config.json)")
@@ -63,6 +71,7 @@ async function main(args: string[]): Promise<void> {
     .description("A personal assistant that you run yourself and teach with skills")
     .version(version, "-v, --version")
     .enablePositionalOptions()
+    .hook("preAction", refuseInSandbox)
     .exitOverride();
   const isValue = (index: number): boolean => /^(-c|-w|--config|--workspace)$/.test(args[index - 1] ?? "");
   const wanted = args.find((arg, index) => Object.hasOwn(COMMANDS, arg) && !isValue(index));

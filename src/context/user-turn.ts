@@ -2,6 +2,7 @@
 import { isTerminal, type Input } from "../domain/channel.ts";
 import { note, text, type Content, type Text } from "../domain/messages.ts";
 import type { Skill } from "../domain/skill.ts";
+import { WEB_CHANNEL } from "../domain/web-chat.ts";
 import type { Origin, Work } from "../domain/work.ts";
 import { clip, clipMiddle, oneLine } from "../lib/text/clip.ts";
 import { fill } from "../lib/text/format.ts";
@@ -38,7 +39,9 @@ export function turnHeader(work: Work, at: number, timezone: string | undefined)
     `${fullTime(at)}${timezone ? ` (${timezone})` : ""}, ${isTerminal(address) ? "terminal" : address.channel}`,
   ];
   if (work.kind === "message") {
-    if (!isTerminal(address) || audience !== "private") lines.push(`From ${describeSender(work.origin)}`);
+    // The terminal and the console know no name, and a model would take a made-up one for the user's.
+    const isNameless = (isTerminal(address) || address.channel === WEB_CHANNEL) && audience === "private";
+    if (!isNameless) lines.push(`From ${describeSender(work.origin)}`);
     lines.push(...messageFacts(work.input));
   } else if (work.kind !== "command" && work.kind !== "note") {
     lines.push(fill(BRIEFINGS[work.kind], { label: "label" in work ? work.label : "" }));

@@ -7,6 +7,7 @@ import { HOST_PATTERN_FORM, parseHostPattern } from "../lib/http/host-pattern.ts
 import { didYouMean } from "../lib/text/suggest.ts";
 import { grantsTo, needsStandIn, sharedGrants } from "../sandbox/grants.ts";
 import { policyFor } from "../sandbox/policy.ts";
+import { scriptsOf } from "../skills/doctor.ts";
 import { confirmGrant } from "../skills/grant-owner.ts";
 import { readBody } from "../skills/read.ts";
 import { editConfig } from "../store/config-file.ts";
@@ -15,6 +16,7 @@ import { maskHistory } from "./terminal/history.ts";
 
 const MAX_VALUE = 20_000;
 const MAX_SUGGESTED_HOSTS = 3;
+const SAMPLE_HOST = /^(www\.)?example\.(com|org|net)$/;
 
 /** Never with a value. */
 export async function listSecrets({ config, secrets, skills }: SecretParts): Promise<ListedSecret[]> {
@@ -137,9 +139,19 @@ async function grantee({ skills }: SecretParts, { skill: typed }: NewSecret): Pr
 }
 
 /** The hosts in a skill's text, those of APIs first. The text can only suggest them. */
+/** The instructions often name only the page where one signs up, and a script the host that takes the key. */
 function hostsNamedBy(skill: Skill): string[] {
   if (skill.status === "invalid") return [];
-  const named = [...readBody(skill).matchAll(/https:\/\/([a-z\d-]+(?:\.[a-z\d-]+)+)/gi)].map(([, host = ""]) => host);
+  const hostsIn = (text: string): string[] => text.toLowerCase().match(/(?<=https:\/\/)[a-z\d-]+(\.[a-z\d-]+)+/g) ?? [];
+  const inScripts = [...scriptsOf(skill)].flatMap(({ read }) => {
+    try {
+      return hostsIn(read().toString());
+    } catch {
+      // The doctor reports a script that cannot be read.
+      return [];
+    }
+  });
+  const named = [...hostsIn(readBody(skill)), ...inScripts].filter((host) => !SAMPLE_HOST.test(host));
   const isApi = (host: string): number => Number(/\bapi/.test(host));
   return [...new Set(named)].toSorted((a, b) => isApi(b) - isApi(a)).slice(0, MAX_SUGGESTED_HOSTS);
 }

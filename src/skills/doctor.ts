@@ -137,7 +137,7 @@ function ungrantedKey({ config, secrets }: DoctorContext, skill: Skill): DoctorF
 }
 
 function fixFor(reason: string, { name, source }: Skill): string {
-  const variable = /^needs (\S+) granted/.exec(reason)?.[1];
+  const variable = /^needs (\S+)(?: granted|, which the owner gives)/.exec(reason)?.[1];
   if (variable) {
     const grant =
       source === "project"
@@ -302,15 +302,23 @@ export function scriptFault(folder: string, path: string, bytes: Uint8Array, mod
   };
 }
 
-export function brokenScripts({ folder }: Skill): DoctorFinding[] {
-  const findings: DoctorFinding[] = [];
+/** The files of a skill that may be scripts, by their paths within its folder. */
+export function* scriptsOf({ folder }: Skill): Generator<{ path: string; mode: number; read: () => Buffer }> {
   let entries = 0;
   for (const [path, stats] of walkResolved(folder, (each) => NOT_THE_AUTHORS.test(each), "skip")) {
     if (++entries > MAX_SCANNED_ENTRIES) break;
     const mayBeScript = SHELL_NAME.test(path) || path.startsWith("scripts/") || (stats.mode & 0o100) !== 0;
     if (!stats.isFile() || !mayBeScript || stats.size > MAX_SCRIPT_BYTES) continue;
+    yield { path, mode: stats.mode, read: () => readResolved(join(folder, path), MAX_SCRIPT_BYTES) };
+  }
+}
+
+export function brokenScripts(skill: Skill): DoctorFinding[] {
+  const { folder } = skill;
+  const findings: DoctorFinding[] = [];
+  for (const { path, mode, read } of scriptsOf(skill)) {
     try {
-      const fault = scriptFault(folder, path, readResolved(join(folder, path), MAX_SCRIPT_BYTES), stats.mode);
+      const fault = scriptFault(folder, path, read(), mode);
       if (fault) findings.push(fault);
     } catch {
       const fix = `Make ${join(folder, path)} readable.`;

@@ -74,5 +74,5 @@ function howToGrant(variable: string, { name, source, hasContestedName }: Grante
   if (audience !== "private") return ", which only the owner has";
   if (hasContestedName) return ", whose grant may be meant for another skill of its name: rename one";
   if (source === "project") return " granted in tools.exec.allowedEnvKeys";
-  return ` granted in skills.entries.${name}.env: the owner sends /secret ${name} ${variable} VALUE`;
+  return `, which the owner gives with /secret ${name} ${variable} VALUE`;
 }

@@ -78,7 +78,7 @@ test("skills are found as people lay them out, and each mistake is listed with i
     [
       "needy",
       "unavailable",
-      "works only on plan9; needs no-such-bin installed; needs NO_KEY granted in skills.entries.needy.env: the owner sends /secret needy NO_KEY VALUE",
+      "works only on plan9; needs no-such-bin installed; needs NO_KEY, which the owner gives with /secret needy NO_KEY VALUE",
     ],
     ["notepad", "invalid", expect.stringContaining("has SKILL.md.txt")],
     ["off", "disabled", expect.stringContaining("skills enable off")],

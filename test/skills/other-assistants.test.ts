@@ -40,6 +40,7 @@ test("another assistant's tool is answered with ours, if we have it", async () =
     ["Read", "read", "Write", "Edit", "Glob", "WebFetch", "ListDir"].map((n) => advice(n).split(/[ ,]/)[2]),
   ).toEqual(["read_file", "read_file", "write_file", "edit_file", "exec", "web_fetch", "list_dir"]);
   expect(advice("mcp__notes__find")).toContain("mcp, which is not set up");
+  expect(advice("web_search")).toMatch(/^ It is not set up.*manual skill/);
   expect(advice("AskUserQuestion")).toContain("in your answer");
   expect(adviceForUnknownTool("Bash", [])).toContain("turned off");
 });

@@ -107,7 +107,12 @@ async function previewAndInstall(chat: OwnerChat, assistant: Assistant, plan: In
   if (!(await ownerAgrees(chat, `Install ${namesOf(plan.skills)}?`, preview, "Install"))) return UNCHANGED;
   const done = await applyInstall(assistant, plan, { signal: chat.signal });
   if (done.skills.length === 0) throw new OperationError(describeFailures("install", done.failures).join("\n"));
-  const lines = done.skills.map(({ name, path }) => `Installed ${name}. ${howToUndo(chat, path)}`);
+  const lines = done.skills.flatMap(({ name, path }) => [
+    `Installed ${name}. ${howToUndo(chat, path)}`,
+    ...(plan.skills.find((planned) => planned.path === path)?.unmet ?? []).map(
+      (reason) => `It is not ready yet: ${codeSpan(reason)}`,
+    ),
+  ]);
   return [...lines, ...describeFailures("install", done.failures)].join("\n");
 }
 
