@@ -65,15 +65,16 @@ export async function openConsole(place: ConfigOptions, inBrowser = true): Promi
 
 function showLink(config: Config, local: string | undefined, inBrowser: boolean): void {
   const { host, port, origin } = config.gateway;
+  // This comes first, because a gateway of an older version gives no address either, and opening says so.
+  const db = openStore(config);
   if (!local) {
     const fix = commandFor(config, "config set gateway.port NUMBER");
     throw new ConflictError(`The gateway is not listening on ${host}:${port}. If that port is taken, run: ${fix}`);
   }
-  const db = openStore(config);
   const code = createLoginLink(db);
   db.close();
   print(loginUrl(origin ?? local, code));
-  warn(`This link logs one browser in, within ${LINK_MINUTES} minutes.`);
+  warn(`Open this link in your browser. It works once, and for ${LINK_MINUTES} minutes.`);
   if (origin) warn(`On this machine, you can also use: ${loginUrl(local, code)}`);
   else if (process.env.SSH_CONNECTION) {
     const { host: target, port: used } = new URL(local);

@@ -67,7 +67,7 @@ export async function runDaemon(
   });
   for (const warning of config.findings.warnings) log.warn({}, warning);
   const channels = await Promise.all(enabledChannels(config).map((name) => openChannel(config, name, log)));
-  if (channels.length === 0) log.info({}, "No chat app is set up. To chat in a browser, run: nanobot console");
+  if (channels.length === 0) log.info({}, "No chat app is set up, so the bot answers only in nanobot console");
 
   let damage: StoreError | undefined;
   const watch = watchConfig(config, place, load);

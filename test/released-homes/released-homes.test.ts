@@ -54,8 +54,14 @@ describe.each(FORMATS)("a home in %s", (format) => {
   test("is not upgraded while the release's own gateway holds it", async () => {
     const { home } = await openReleasedHome(format);
     const release = tryLock(home.path(".nanobot/config.state"), GATEWAY_LOCK)!;
-    const refused = await home.run(["sessions", "list"]).finally(release);
-    expect(refused).toMatchObject({ code: 1, stderr: expect.stringContaining("older version") });
+    const commands = [["sessions", "list"], ["console"], ["status"]];
+    const [sessions, link, status] = await Promise.all(commands.map((args) => home.run(args))).finally(release);
+    for (const refused of [sessions, link]) {
+      expect(refused).toMatchObject({ code: 1, stderr: expect.stringContaining("older version") });
+    }
+    expect(status.stdout).toContain("older version");
+    // What the database holds is unknown, and not nothing.
+    expect(status.stdout).not.toMatch(/jobs +none|\$0\.00|\d owner/);
     expect((await home.run(["sessions", "list"])).code).toBe(0);
   });
 

@@ -32,7 +32,7 @@ export async function gatewayState(config: Config): Promise<GatewayState> {
 /** With `live`, each channel's credentials are tried on its platform. */
 export function examineChannels(
   config: Config,
-  db: Database,
+  db: Database | undefined,
   { health }: GatewayState,
   live: boolean,
 ): Promise<StatusFinding>[] {
@@ -48,7 +48,7 @@ export function examineChannels(
           `There is no ${labelOf(channel, missing)}. ${whereToPut(config, `channels.${name}.${missing}`)}, or run: ${onboard}`,
         );
       }
-      const owners = countOwners(config, db, name);
+      const owners = db && countOwners(config, db, name);
       if (owners === 0 && !channel.noPairing) {
         problems.push(warning(`Nobody owns the bot here yet. For an invitation, run: ${onboard}`));
       }
@@ -61,7 +61,11 @@ export function examineChannels(
       const bot = live ? await channel.check(settings) : undefined;
       problems.push(...(bot?.advice.map(warning) ?? []));
       const state = seen?.status === "ok" ? "receiving" : (seen?.status ?? "on");
-      return [state, bot && `${secretsLabel(channel)} accepted for ${bot.account}`, counted(owners, "owner")]
+      return [
+        state,
+        bot && `${secretsLabel(channel)} accepted for ${bot.account}`,
+        owners !== undefined && counted(owners, "owner"),
+      ]
         .filter(Boolean)
         .join(", ");
     }),

@@ -23,7 +23,7 @@ import { requireAccess, resolveModel } from "../../models/resolve.ts";
 import { transcriptionModel } from "../../models/transcribe.ts";
 import { describeConfinement, openShell } from "../../sandbox/shell.ts";
 import { openSkillLibrary } from "../../skills/library.ts";
-import type { Database } from "../../store/database.ts";
+import { IN_MEMORY, openDatabase, type Database } from "../../store/database.ts";
 import { listJobs } from "../../store/jobs.ts";
 import { countMessagesToEmbed, embeddingsProblem } from "../../store/vectors.ts";
 import { pendingImport } from "../import/sources.ts";
@@ -35,8 +35,13 @@ import { error, examine, warning, type StatusFinding, type Problem } from "./fin
 /** The most skills or jobs that one check names, so that the report fits on one screen. */
 const MAX_NAMED = 3;
 
-/** With `live`, each key and token is tried. */
-export async function examineAll(config: Config, db: Database, live: boolean): Promise<StatusFinding[]> {
+/** With `live`, each key and token is tried. With no `stored`, what only the database knows is left out. */
+export async function examineAll(
+  config: Config,
+  stored: Database | undefined,
+  live: boolean,
+): Promise<StatusFinding[]> {
+  const db = stored ?? openDatabase(IN_MEMORY);
   const gateway = await gatewayState(config);
   return Promise.all([
     examine("config", (problems) => configCheck(config, db, problems)),
@@ -47,16 +52,20 @@ export async function examineAll(config: Config, db: Database, live: boolean): P
       : []),
     ...examineProxies(config),
     examine("sandbox", (problems) => sandboxCheck(config, db, problems)),
-    ...examineChannels(config, db, gateway, live),
+    ...examineChannels(config, stored, gateway, live),
     examine("workspace", () => workspaceCheck(config)),
     examine("skills", (problems) => skillsCheck(config, db, problems)),
     ...(Object.keys(config.tools.mcpServers).length > 0
       ? [examine("mcp", (problems) => mcpCheck(config, problems))]
       : []),
-    examine("jobs", (problems) => jobsCheck(config, db, gateway, problems)),
-    ...examineCallers(config, db, gateway),
+    ...(stored
+      ? [
+          examine("jobs", (problems) => jobsCheck(config, db, gateway, problems)),
+          ...examineCallers(config, db, gateway),
+        ]
+      : []),
     examine("gateway", (problems) => gatewayCheck(config, gateway, problems)),
-    examine("spent", (problems) => spendCheck(config, db, problems)),
+    ...(stored ? [examine("spent", (problems) => spendCheck(config, db, problems))] : []),
   ]);
 }
 

@@ -34,7 +34,8 @@ export async function getStatus(config: Config, { live }: StatusOptions): Promis
 /** As `getStatus`, for the chat channels alone. */
 export async function getChannelStatus(config: Config, { live }: StatusOptions): Promise<PartStatus[]> {
   const gateway = await gatewayState(config);
-  const checks = (db: Database): Promise<StatusFinding[]> => Promise.all(examineChannels(config, db, gateway, live));
+  const checks = (db: Database | undefined): Promise<StatusFinding[]> =>
+    Promise.all(examineChannels(config, db, gateway, live));
   return rateAndMask(config, await examineWithDatabase(config, checks, { checkFile: false }));
 }
 
@@ -49,12 +50,12 @@ function rateAndMask(config: Config, findings: StatusFinding[]): PartStatus[] {
 }
 
 /**
- * Runs checks that need the database. If it is missing or unusable they get an empty one in memory, so that `status`
- * creates no file and the rest of the report still appears. `checkFile` also reads the whole file for damage.
+ * Runs checks that need the database. If it is missing they get an empty one in memory, so that `status` creates no
+ * file. If it is unusable they get none, and report the rest. `checkFile` also reads the whole file for damage.
  */
 async function examineWithDatabase(
   config: Config,
-  checks: (db: Database) => Promise<StatusFinding[]>,
+  checks: (db: Database | undefined) => Promise<StatusFinding[]>,
   { checkFile }: { checkFile: boolean },
 ): Promise<StatusFinding[]> {
   let store: Database | undefined;
@@ -67,7 +68,7 @@ async function examineWithDatabase(
   });
   const works = own.problems.length === 0;
   try {
-    const others = await checks(store && works ? store : openDatabase(IN_MEMORY));
+    const others = await checks(works ? (store ?? openDatabase(IN_MEMORY)) : undefined);
     return checkFile || !works ? [...others, own] : others;
   } finally {
     store?.close();
