@@ -79,6 +79,7 @@ test("an owner's hook that is refused a folder asks in their chat, and has it fr
   );
   await post("{}");
   await chat.sees("disk full");
+  expect(seen().lastToolResults[0].isError).toBe(false);
 });
 
 test("GitHub's signature lets a delivery in, once, and its ping needs no model", async () => {
