@@ -1,4 +1,5 @@
 // The web console in Chromium: its size, its cost to the gateway, and a very long chat and a very large library.
+import { readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Page } from "playwright-core";
 import { findChromium, openBrowser } from "../console/browser.ts";
@@ -11,6 +12,7 @@ import { withRig, type Rig } from "./rig.ts";
 
 const LARGE = 10_000;
 const OPEN_MS = 300;
+const FRAMES = 600;
 
 async function start(rig: Rig) {
   const gateway = rig.start("gateway");
@@ -34,19 +36,34 @@ async function open(page: Page, path: string, selector: string): Promise<number>
   })()`);
 }
 
-/** Scrolls 60 pixels a frame for 600 frames, and gives the time that 95 in 100 of them stay within. */
+/** Scrolls 60 pixels a frame, and gives the time that 95 in 100 frames stay within. */
 function scroll(page: Page, selector: string, direction: 1 | -1): Promise<number> {
   return page.evaluate(`(async () => {
     const element = document.querySelector(${JSON.stringify(selector)}).closest(".scroll");
     const times = [];
-    for (let last = await new Promise(requestAnimationFrame); times.length < 600; ) {
+    for (let last = await new Promise(requestAnimationFrame); times.length < ${FRAMES}; ) {
       element.scrollTop += ${direction * 60};
       const now = await new Promise(requestAnimationFrame);
       times.push(now - last);
       last = now;
     }
-    return times.sort((a, b) => a - b)[570];
+    return times.sort((a, b) => a - b)[${FRAMES * 0.95}];
   })()`);
+}
+
+/** Returns what says how much CPU time the main threads have used since it was last asked. Load hardly changes that. */
+async function cpuMeter(page: Page, pid: number) {
+  const session = await page.context().newCDPSession(page);
+  await session.send("Performance.enable", { timeDomain: "threadTicks" });
+  let last = [0, 0];
+  return async (times: number) => {
+    const { metrics } = await session.send("Performance.getMetrics");
+    const pageMs = metrics.find(({ name }) => name === "TaskDuration")!.value * 1000;
+    const now = [pageMs, Number.parseInt(readFileSync(`/proc/${pid}/schedstat`, "utf8")) / 1e6];
+    const [inPage, inGateway] = now.map((ms, at) => ((ms - last[at]!) / times).toFixed(1));
+    last = now;
+    return `CPU: ${inPage} ms in the page, ${inGateway} ms in the gateway`;
+  };
 }
 
 async function firstScreen(rig: Rig): Promise<Row[]> {
@@ -74,7 +91,9 @@ async function atScale(rig: Rig, runs: number): Promise<Row[]> {
   const random = seeded(1);
   writeSkills(rig.home, LARGE);
   writeLongChat(rig.home, "long", LARGE, (index) => (index % 2 ? markdown(random, 600) : random.prose(120)));
-  const { browser, page } = await openBrowser((await start(rig)).link);
+  const { gateway, link } = await start(rig);
+  const { browser, page } = await openBrowser(link);
+  const cpuForEach = await cpuMeter(page, gateway.pid);
   const rows: Row[] = [];
   try {
     for (const [what, path, selector, direction] of [
@@ -84,9 +103,11 @@ async function atScale(rig: Rig, runs: number): Promise<Row[]> {
     ] as const) {
       // The first look at a new library waits until the gateway has read it.
       await open(page, path, selector);
+      await cpuForEach(1);
       const opening = await time(`Console: open ${what}`, runs, () => open(page, path, selector));
-      rows.push({ ...opening, target: `${OPEN_MS} ms`, met: opening.value! <= OPEN_MS });
-      rows.push(atMost("A frame while it scrolls, 95th percentile", await scroll(page, selector, direction), 34, "ms"));
+      rows.push({ ...opening, target: `${OPEN_MS} ms`, met: opening.value! <= OPEN_MS, note: await cpuForEach(runs) });
+      const frameMs = await scroll(page, selector, direction);
+      rows.push(atMost("A frame while it scrolls, 95th percentile", frameMs, 34, "ms", await cpuForEach(FRAMES)));
     }
     return rows;
   } finally {
