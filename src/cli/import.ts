@@ -48,7 +48,7 @@ async function run(config: Config, { from, owner, dryRun, json }: Options): Prom
     told = line;
   }
   try {
-    const report = await bringIn(config, { from, owner, progress, signal: stop.signal }, Boolean(dryRun));
+    const report = await runImport(config, { from, owner, progress, signal: stop.signal }, Boolean(dryRun));
     if (json) printJson({ ...report, dryRun: Boolean(dryRun) });
     else print(describeReport(report, Boolean(dryRun)));
   } catch (error) {
@@ -58,7 +58,7 @@ async function run(config: Config, { from, owner, dryRun, json }: Options): Prom
   }
 }
 
-function bringIn(config: Config, options: ImportOptions, dryRun: boolean): Promise<ImportReport | OpenClawReport> {
+function runImport(config: Config, options: ImportOptions, dryRun: boolean): Promise<ImportReport | OpenClawReport> {
   const from = findOpenClaw(options.from, config.env);
   if (!from) return (dryRun ? previewImport : importFromPython)(config, options);
   const into = (target: Config): Promise<OpenClawReport> => importFromOpenClaw(target, { ...options, from, dryRun });

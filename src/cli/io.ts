@@ -40,3 +40,8 @@ export function printJson(value: unknown): void {
 export function warn(text: string): void {
   process.stderr.write(`${printable(text)}\n`);
 }
+
+/** Collects the values of an option that can be given several times. */
+export function repeated(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
+}

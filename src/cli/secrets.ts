@@ -4,7 +4,7 @@ import { describeSaved, describeSecret } from "../assistant/commands/secret.ts";
 import { UsageError } from "../lib/errors.ts";
 import { confirmSecrets, listSecrets, removeSecret, saveSecret } from "../manage/secrets.ts";
 import { readSecret } from "./ask.ts";
-import { defaultCommand, print, printJson } from "./io.ts";
+import { defaultCommand, print, printJson, repeated } from "./io.ts";
 import { withAssistant } from "./skills/shared.ts";
 
 interface SetOptions {
@@ -26,10 +26,7 @@ export function define(command: Command): void {
   command
     .command("set <skill> <variable>")
     .description("Save a value, which is asked for or read from stdin")
-    .option("--host <host>", "a host that it may be sent to (repeatable)", (host, all?: string[]) => [
-      ...(all ?? []),
-      host,
-    ])
+    .option("--host <host>", "a host that it may be sent to (repeatable)", repeated)
     .option("--raw", "give commands the real value, as a database password needs")
     .allowExcessArguments()
     .action(async (skill: string, name: string, { host: hosts, raw }: SetOptions, self: Command) => {

@@ -1,7 +1,7 @@
 // Defines `nanobot skills` and its subcommands. Their code is in skills/, and is loaded on use.
 import type { Command } from "commander";
 import { withHistoryOptions } from "./history.ts";
-import { defaultCommand } from "./io.ts";
+import { defaultCommand, repeated } from "./io.ts";
 
 /** An action whose code loads on use. It is given the command, and takes its arguments and options from there. */
 function lazy<Name extends string>(
@@ -12,8 +12,6 @@ function lazy<Name extends string>(
     await (await load())[name](this);
   };
 }
-
-const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, value];
 
 export function define(skills: Command): void {
   defaultCommand(skills, "list")

@@ -115,3 +115,8 @@ export function withoutSecret(text: string): string {
   }
   return kept + text.slice(end);
 }
+
+/** For a platform that does not mark commands as such. `sign` is what stands for the slash. */
+export function startsWithCommand(text: string, sign = "/"): boolean {
+  return text.startsWith(sign) && commandNamed(/^[a-z]+(?!\S)/i.exec(text.slice(sign.length))?.[0] ?? "") !== undefined;
+}

@@ -39,19 +39,19 @@ export interface Native {
 
 export type Content = Text | Image;
 
-interface Said {
+interface MayBeCopied {
   /** It is from the history that an API client has sent, so it is not recalled or remembered a second time. */
   copied?: true;
 }
 
-export interface UserMessage<Picture = Image> extends Said {
+export interface UserMessage<Picture = Image> extends MayBeCopied {
   role: "user";
   content: (Text | Picture)[];
   /** The provider refused the messages since the model's last reply. Storing this message hides them from the model. */
   withdraws?: true;
 }
 
-export interface AssistantMessage extends Said {
+export interface AssistantMessage extends MayBeCopied {
   role: "assistant";
   content: (Text | ToolCall | Native)[];
   /** Set when the model did not finish: it asked to go on, or ran out of output tokens. */

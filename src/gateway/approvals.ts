@@ -33,7 +33,7 @@ interface OpenQuestion {
 }
 
 /** Where a question is asked, and for how long. */
-interface Asking {
+interface AskOptions {
   address: Address;
   /** Sends to the chat at `address`. */
   post(reply: Reply): void;
@@ -44,7 +44,7 @@ interface Asking {
 
 /** The questions that are open. No answer means no, and so does a restart. */
 export interface Approvals extends TypedAnswers {
-  ask(question: Question, asking: Asking): Promise<Answer>;
+  ask(question: Question, options: AskOptions): Promise<Answer>;
   /** Takes the data of a button that an owner pressed, and returns what to show them. */
   press(data: string): string;
   /** The data of the buttons that can still be pressed. */

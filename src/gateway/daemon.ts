@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { openLiveAssistant, type SharedParts, type LiveAssistant } from "../assistant/app.ts";
 import { clearAbandonedWork } from "../assistant/queue/owners.ts";
 import { startSchedule } from "../assistant/schedule/schedule.ts";
+import { enabledChannels } from "../config/channels.ts";
 import { readConfig, type Config, type ConfigOptions } from "../config/config.ts";
 import { findSecrets } from "../config/secrets.ts";
 import { useZoneOf } from "../config/timezone.ts";
@@ -30,7 +31,7 @@ import { healthWhenDamaged, healthWithTrouble } from "./health.ts";
 import { keepHeapSmall } from "./heap.ts";
 import { openHttp } from "./http/listener.ts";
 import type { Services } from "./http/route.ts";
-import { enabledChannels, openChannel } from "./open-channel.ts";
+import { openChannel } from "./open-channel.ts";
 import { watchForProposals } from "./proposals.ts";
 import { rememberOwnerChat, tellOwnerOfDamage, watchStore } from "./store-watch.ts";
 

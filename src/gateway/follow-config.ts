@@ -1,11 +1,12 @@
 // What the gateway does about an edit of the config, beyond giving the next turn the new settings.
 import { ownerOrigin } from "../assistant/access/roles.ts";
 import type { LiveAssistant } from "../assistant/app.ts";
+import { enabledChannels } from "../config/channels.ts";
 import type { Config } from "../config/config.ts";
 import type { ConfigWatch } from "../config/watch.ts";
 import { describeError } from "../lib/errors.ts";
 import type { Gateway } from "./gateway.ts";
-import { connectionSettings, enabledChannels, openChannel } from "./open-channel.ts";
+import { connectionSettings, openChannel } from "./open-channel.ts";
 
 /** An editor's save replaces the file, and it may be a link or on a network disk. Reading it works in every case. */
 const LOOK_MS = 500;

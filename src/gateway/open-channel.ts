@@ -5,8 +5,6 @@ import type { Config } from "../config/config.ts";
 import type { Channel } from "../domain/channel.ts";
 import type { Logger } from "../lib/log.ts";
 
-export { enabledChannels } from "../config/channels.ts";
-
 /** The gateway reads these keys anew for each message, and the open channel never does. */
 const GATEWAY_KEYS = ["allowFrom", "streaming"];
 

@@ -45,12 +45,12 @@ export function startPreview(assistant: Assistant, channel: Channel, pacer: Pace
   let inFlight: Promise<void> | undefined;
   let mark: Promise<(() => Promise<void>) | void> | undefined;
 
-  const note = (error: unknown): void => log.debug({ chat }, describeError(error));
+  const logFailure = (error: unknown): void => log.debug({ chat }, describeError(error));
 
   function showMark(): void {
     const { work } = entry;
     if (!markWorking || work.kind !== "message") return;
-    mark ??= pacer.ifFree(chat, 0, () => markWorking(work.input))?.catch(note);
+    mark ??= pacer.ifFree(chat, 0, () => markWorking(work.input))?.catch(logFailure);
   }
 
   function showTyping(): void {
@@ -58,7 +58,7 @@ export function startPreview(assistant: Assistant, channel: Channel, pacer: Pace
     if (!typing || performance.now() - typedAt < (limits.typingMs ?? Infinity) * 0.8) return;
     const call = pacer.ifFree(chat, 0, () => typing(address));
     if (call) typedAt = performance.now();
-    call?.catch(note);
+    call?.catch(logFailure);
   }
 
   async function showDraft(part: Part): Promise<void> {
@@ -99,7 +99,7 @@ export function startPreview(assistant: Assistant, channel: Channel, pacer: Pace
         shown = next;
       })
       ?.catch((error: unknown) => {
-        note(error);
+        logFailure(error);
         if (error instanceof ChannelError && error.fault === "limited") return;
         // The platform's server may be too old to have drafts.
         if (asDraft) mayDraft = false;
@@ -124,7 +124,7 @@ export function startPreview(assistant: Assistant, channel: Channel, pacer: Pace
     },
     end() {
       clearInterval(timer);
-      mark?.then((unmark) => unmark?.()).catch(note);
+      mark?.then((unmark) => unmark?.()).catch(logFailure);
       mark = undefined;
     },
     idle: async () => inFlight,

@@ -18,7 +18,7 @@ const MAX_VALUE = 20_000;
 const MAX_SUGGESTED_HOSTS = 3;
 const SAMPLE_HOST = /^(www\.)?example\.(com|org|net)$/;
 
-/** Never with a value. */
+/** The list never holds a secret's value. */
 export async function listSecrets({ config, secrets, skills }: SecretParts): Promise<ListedSecret[]> {
   const [set, policy] = [await skills("private"), policyFor(config, "private")];
   const ofSkills = Object.keys(config.skills.entries).flatMap((key) => {

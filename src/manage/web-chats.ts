@@ -2,7 +2,7 @@
 // replies into them.
 import type { Assistant } from "../assistant/assistant.ts";
 import { presetOf } from "../assistant/turn/context.ts";
-import { describeCall } from "../assistant/turn/progress.ts";
+import { callInOneLine } from "../assistant/turn/progress.ts";
 import { conversationAt, type Input, type MenuEntry } from "../domain/channel.ts";
 import { COMMAND_MENU, commandNamed, withoutSecret } from "../domain/chat-commands.ts";
 import { callsOf, textOf } from "../domain/messages.ts";
@@ -127,7 +127,7 @@ export function readChat(
     }
     const calls = callsOf(message).map((call) => ({
       id: call.id,
-      summary: clip(oneLine(secrets.mask(describeCall(call))), 200),
+      summary: callInOneLine(call, secrets.mask, 200),
       input: detail(JSON.stringify(call.input, null, 2)),
     }));
     return [{ ...item, kind: "calls", text: textOf(message), calls }];

@@ -93,7 +93,7 @@ export function sandboxEnvironment(config: Config, policy: Policy): Environment 
     PIP_BREAK_SYSTEM_PACKAGES: "1",
     PYTHONPATH: join(HELPERS, "python"),
     NANOBOT_USER_HOME: config.paths.home,
-    GIT_CONFIG_SYSTEM: keptFile(policy, "gitconfig", gitConfig(config, isOwners ? policy.cwd : undefined)),
+    GIT_CONFIG_SYSTEM: ensureFile(policy, "gitconfig", gitConfig(config, isOwners ? policy.cwd : undefined)),
   };
 }
 
@@ -127,20 +127,20 @@ export function certificateEnvironment(trust: Trust, policy: Policy, authority: 
   const extra = [...trust.usersCertificates(), ...(authority ? [authority] : [])];
   if (extra.length === 0) return {};
   const naming = (variables: string[], name: string, certificates: string[]): [string, string][] => {
-    const file = keptFile(policy, name, `${certificates.join("\n")}\n`);
+    const file = ensureFile(policy, name, `${certificates.join("\n")}\n`);
     return variables.map((variable) => [variable, file]);
   };
   const bundle = naming(BUNDLE_VARIABLES, "bundle.pem", [...extra, ...trust.systemCertificates()]);
   return Object.fromEntries([
     ...bundle,
     // wget reads none of those variables.
-    ["WGETRC", keptFile(policy, "wgetrc", `ca_certificate = ${bundle[0]?.[1]}\n`)],
+    ["WGETRC", ensureFile(policy, "wgetrc", `ca_certificate = ${bundle[0]?.[1]}\n`)],
     ...naming(EXTRA_VARIABLES, "extra.pem", extra),
   ]);
 }
 
 /** A file with this content in the sandbox's temp folder. It is written again if a command has removed or changed it. */
-function keptFile(policy: Policy, name: string, content: string): string {
+function ensureFile(policy: Policy, name: string, content: string): string {
   const path = join(policy.tmp, ".nanobot", `${fingerprint(content).slice(0, 8)}-${name}`);
   try {
     if (inspect(path)?.size !== Buffer.byteLength(content)) writeBytes(policy, path, content);

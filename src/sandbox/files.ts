@@ -41,18 +41,18 @@ export function resolvePath(policy: Policy, given: string, access: Access): stri
  */
 function inCommandsHome(policy: Policy, given: string): string | undefined {
   if (!given.startsWith("~/") || policy.audience !== "private") return undefined;
-  const [users, theirs] = [expandPath(given), join(policy.home, given.slice(1))];
-  if (!isWithin(theirs, policy.home) || fs.existsSync(users)) return undefined;
-  const hasOnlyTheirFolder = fs.existsSync(dirname(theirs)) && !fs.existsSync(dirname(users));
-  return fs.existsSync(theirs) || hasOnlyTheirFolder ? theirs : undefined;
+  const [inUsersHome, inSandbox] = [expandPath(given), join(policy.home, given.slice(1))];
+  if (!isWithin(inSandbox, policy.home) || fs.existsSync(inUsersHome)) return undefined;
+  const isFolderOnlyInSandbox = fs.existsSync(dirname(inSandbox)) && !fs.existsSync(dirname(inUsersHome));
+  return fs.existsSync(inSandbox) || isFolderOnlyInSandbox ? inSandbox : undefined;
 }
 
 /** Commands have a private /tmp. A path under /tmp is mapped to that one, unless it exists only in the machine's. */
 function inCommandsTmp(policy: Policy, path: string): string {
   const [, top, first] = path.split(sep);
   if (top !== "tmp" || !first || permits(policy, path, "read")) return path;
-  const theirs = join(policy.tmp, path.slice("/tmp".length));
-  return fs.existsSync(theirs) || !fs.existsSync(join("/tmp", first)) ? theirs : path;
+  const inSandbox = join(policy.tmp, path.slice("/tmp".length));
+  return fs.existsSync(inSandbox) || !fs.existsSync(join("/tmp", first)) ? inSandbox : path;
 }
 
 /**

@@ -11,7 +11,7 @@ import { Sandbox } from "./sandbox.ts";
 
 /** The most sandboxes that are kept, not counting those that a tool call is waiting for. */
 export const MAX_SANDBOXES = 16;
-/** On macOS, each look at the processes starts `ps`. */
+/** On macOS, each check of the processes starts `ps`. */
 const WATCH_MS = process.platform === "linux" ? 250 : 2000;
 const CHECKS_PER_SERVER_SEARCH = 4;
 const RESTARTED = "nanobot was stopped or restarted";

@@ -37,8 +37,8 @@ export interface SandboxHost {
 const MAX_REMARKS = 10;
 /** Of the commands that are over and have not been read to their end. */
 const MAX_UNREAD_COMMANDS = 16;
-/** For how many looks a sandbox may stay over a limit while a command that has been killed goes away. */
-const PATIENT_LOOKS = 12;
+/** For how many checks a sandbox may stay over a limit while a command that has been killed goes away. */
+const MAX_CHECKS_OVER_LIMIT = 12;
 
 export class Sandbox {
   readonly origin: Origin;
@@ -65,7 +65,7 @@ export class Sandbox {
   #lastId = 0;
   #isBusy = false;
   #isClosed = false;
-  #looksOverLimit = 0;
+  #checksOverLimit = 0;
 
   constructor(origin: Origin, host: SandboxHost) {
     this.origin = origin;
@@ -121,7 +121,7 @@ export class Sandbox {
   }
 
   async #starterFor(id: number, plan: CommandPlan): Promise<Starter> {
-    const { route, proxyAddress } = await this.#wayOut(id, plan);
+    const { route, proxyAddress } = await this.#routeFor(id, plan);
     const launch = { ...plan, env: plan.env(proxyAddress) };
     const runner = plan.perl && (await this.#compartments.runnerFor(plan, plan.perl, route));
     if (this.#isClosed) {
@@ -134,7 +134,7 @@ export class Sandbox {
   }
 
   /** Under bubblewrap the proxy is reached through a relay, which comes with the compartment. Elsewhere it has a port. */
-  async #wayOut(id: number, plan: CommandPlan): Promise<{ route: NetworkRoute; proxyAddress?: string }> {
+  async #routeFor(id: number, plan: CommandPlan): Promise<{ route: NetworkRoute; proxyAddress?: string }> {
     const { network, confined, policy, egress } = plan;
     if (network === "none") return { route: { kind: "none" } };
     if (network === "open" && egress.standIns.length === 0) return { route: { kind: "open" } };
@@ -200,7 +200,7 @@ export class Sandbox {
   enforceLimits(all: ProcessInfo[]): void {
     const inCompartments = this.#compartments.processes(all);
     const limit = passedLimit([...inCompartments, ...this.#direct(all)], this.#host.config().tools.exec);
-    this.#looksOverLimit = limit ? this.#looksOverLimit + 1 : 0;
+    this.#checksOverLimit = limit ? this.#checksOverLimit + 1 : 0;
     if (!limit) return;
     const shareOf = ({ id }: Command): number =>
       limit.measure([...processesOfCommand(id, inCompartments), ...this.#direct(all, id)]);
@@ -208,7 +208,7 @@ export class Sandbox {
       .map((command) => ({ command, share: shareOf(command) }))
       .toSorted((a, b) => b.share - a.share);
     // What multiplies faster than it can be killed, or belongs to no command, ends only with its whole compartment.
-    const isOutOfHand = !worst || worst.share === 0 || this.#looksOverLimit > PATIENT_LOOKS;
+    const isOutOfHand = !worst || worst.share === 0 || this.#checksOverLimit > MAX_CHECKS_OVER_LIMIT;
     for (const command of isOutOfHand ? this.running : [worst.command]) void this.#stop(command, limit.reason);
     if (isOutOfHand) void this.#compartments.close();
   }

@@ -26,7 +26,7 @@ const MAX_LASTING_COMMANDS = 32;
 /** A command that is sent to the background and fails at once is reported like any other. */
 const FIRST_MOMENT_MS = 300;
 /** After a command has ended, how long its other processes get to end too, before they count as left running. */
-const SETTLE_MS = 100;
+const LEFTOVER_WAIT_MS = 100;
 const TICK_MS = 100;
 
 export interface ShellCommand {
@@ -229,7 +229,7 @@ async function waitFor(command: Command, sandbox: Sandbox, request: ShellCommand
     await Promise.race([command.exited, ...(background ? [pause(FIRST_MOMENT_MS)] : [])]);
     if (!command.end) return;
     const wasKilled = command.end.kind === "timeout" || command.end.kind === "stopped";
-    await Promise.race([command.gone, ...(wasKilled ? [] : [pause(SETTLE_MS)])]);
+    await Promise.race([command.gone, ...(wasKilled ? [] : [pause(LEFTOVER_WAIT_MS)])]);
     if (!signal.aborted) await Promise.race([sandbox.questions.answered(command), aborted]);
   } finally {
     clearInterval(deadline);

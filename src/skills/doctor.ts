@@ -252,7 +252,7 @@ function referencesIn(text: string): Map<string, Reference> {
   return references;
 }
 
-export function absentFiles(skill: Skill): DoctorFinding[] {
+function absentFiles(skill: Skill): DoctorFinding[] {
   const step = "environment";
   // A project's skill may well mean the project's own scripts.
   const bases = skill.source === "project" ? [skill.folder, dirname(dirname(skill.root))] : [skill.folder];
@@ -313,7 +313,7 @@ export function* scriptsOf({ folder }: Skill): Generator<{ path: string; mode: n
   }
 }
 
-export function brokenScripts(skill: Skill): DoctorFinding[] {
+function brokenScripts(skill: Skill): DoctorFinding[] {
   const { folder } = skill;
   const findings: DoctorFinding[] = [];
   for (const { path, mode, read } of scriptsOf(skill)) {

@@ -15,12 +15,12 @@ import { resolveToolPath } from "./paths.ts";
 
 export const MAX_FILES = 10;
 
-type Sender = Pick<ToolContext, "policy" | "work" | "maxUploadBytes">;
+type SendContext = Pick<ToolContext, "policy" | "work" | "maxUploadBytes">;
 
 /** The reply that sends a file, if the turn may read it. Its text is the file's real path. */
-export function fileReply(sender: Sender, secrets: Secrets, given: string): Reply {
-  const path = resolveToolPath(sender, given, "read");
-  const bytes = maskedFile(readResolved(path, sender.maxUploadBytes), secrets);
+export function fileReply(context: SendContext, secrets: Secrets, given: string): Reply {
+  const path = resolveToolPath(context, given, "read");
+  const bytes = maskedFile(readResolved(path, context.maxUploadBytes), secrets);
   return { kind: "message", text: path, file: { name: basename(path), bytes } };
 }
 
@@ -51,20 +51,20 @@ export function mayNameFiles(text: string): boolean {
  * whose marker then stays. Markers in code are only talked about. Real paths in `alreadySent` are not sent again.
  */
 export function takeNamedFiles(
-  sender: Sender,
+  context: SendContext,
   secrets: Secrets,
   text: string,
   alreadySent: string[] = [],
 ): { text: string; replies: Reply[] } {
-  if (!mayNameFiles(text) || sender.maxUploadBytes === 0) return { text, replies: [] };
+  if (!mayNameFiles(text) || context.maxUploadBytes === 0) return { text, replies: [] };
   const [files, problems] = [new Map<string, Reply>(), new Map<string, string>()];
 
   function take(given: string): boolean {
     try {
-      const path = resolveToolPath(sender, given, "read");
+      const path = resolveToolPath(context, given, "read");
       if (files.has(path) || alreadySent.includes(path)) return true;
       if (files.size === MAX_FILES) throw new Error(`One reply can carry ${MAX_FILES} files. Ask for the rest.`);
-      files.set(path, fileReply(sender, secrets, given));
+      files.set(path, fileReply(context, secrets, given));
       return true;
     } catch (error) {
       const reason = isMissing(error) ? "There is no such file." : describeError(error);
@@ -84,7 +84,7 @@ export function takeNamedFiles(
   const notice: Reply[] =
     problems.size > 0 ? [{ kind: "notice", text: secrets.mask([...problems.values()].join("\n")) }] : [];
   // A terminal has shown the text already, and there a path is what the user wants.
-  const kept = isTerminal(sender.work.origin.address) ? text : lines.join("\n").trim();
+  const kept = isTerminal(context.work.origin.address) ? text : lines.join("\n").trim();
   return { text: kept, replies: [...files.values(), ...notice] };
 }
 

@@ -85,7 +85,7 @@ function routeOutcome(assistant: Assistant, sink: WorkSink, { id, work }: InboxE
   if (isMessageOrSave && outcome.kind === "answered") resumeMemorySave(assistant, sink, origin);
   switch (work.kind) {
     case "message":
-      return reply(failed && outcome.cause === "access" ? withWayBack(assistant, origin, text) : text);
+      return reply(failed && outcome.cause === "access" ? withModelDefaultHint(assistant, origin, text) : text);
     case "command":
       return reply(text, "notice");
     case "report":
@@ -112,7 +112,7 @@ function routeOutcome(assistant: Assistant, sink: WorkSink, { id, work }: InboxE
 }
 
 /** A missing or refused key cannot be mended from a phone, but a preset that `/model` chose can be left there. */
-function withWayBack({ config, db }: Assistant, { conversation, byOwner }: Origin, reason: string): string {
+function withModelDefaultHint({ config, db }: Assistant, { conversation, byOwner }: Origin, reason: string): string {
   const canGoBack = byOwner && presetOf(config, db, conversation) !== undefined;
   return canGoBack ? `${reason}\n\nTo go back to the usual model, send \`/model default\`.` : reason;
 }

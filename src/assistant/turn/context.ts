@@ -18,7 +18,7 @@ import type { ToolDefinition } from "../../tools/define.ts";
 import type { Assistant } from "../assistant.ts";
 import type { Conversation } from "../history/conversation.ts";
 
-const SUITING_USER = 8;
+const MAX_SKILLS_FROM_MEMORY = 8;
 const MEMORY_TOOLS = new Set(["read_file", "write_file", "edit_file"]);
 
 /** What is chosen when a turn starts, and holds to its end. Choosing it writes nothing to the conversation. */
@@ -70,11 +70,11 @@ export async function prepareTurn(
     // A terminal waits for memory to be saved before it exits.
     fewerRetries: work.kind === "memory" && isTerminal(work.origin.address),
   });
-  const tools = assistant.tools.filter(({ spec }) => suits(work, spec.name));
+  const tools = assistant.tools.filter(({ spec }) => isOfferedFor(work, spec.name));
 
   const specs = tools.map(({ spec }) => spec);
 
-  let suitingUser: string[] = [];
+  let fromMemory: string[] = [];
   const compose = (contextWindow: number): Pick<TurnContext, "contextWindow" | "offered" | "sources" | "prefix"> => {
     const offered = toolsThatFit(specs, contextWindow);
     const sources = readSources(config, policy, skills, contextWindow, assistant.mcp.summary(audience));
@@ -86,7 +86,7 @@ export async function prepareTurn(
       );
     }
     const fixed = JSON.stringify([model.id, offered]);
-    const favourites = (): string[] => [...favouriteSkills(db, audience), ...suitingUser];
+    const favourites = (): string[] => [...favouriteSkills(db, audience), ...fromMemory];
     const prefix = choosePrefix(conversation, { sources, fixed, favourites, mask: secrets.mask });
     return { contextWindow, offered, sources, prefix };
   };
@@ -110,20 +110,23 @@ export async function prepareTurn(
   };
   // The list of skills is chosen only when a new system prompt is made, and then stays as it is.
   if (context.prefix.shortfall && context.prefix.changes.snapshot) {
-    suitingUser = await skillsSuitingUser(assistant, context);
-    if (suitingUser.length > 0) Object.assign(context, compose(context.contextWindow));
+    fromMemory = await skillsMatchingMemory(assistant, context);
+    if (fromMemory.length > 0) Object.assign(context, compose(context.contextWindow));
   }
   return context;
 }
 
 /** The names of the skills that match what the memory files say, without their headings and comments. */
-async function skillsSuitingUser({ ranker }: Assistant, { skills, sources, policy }: TurnContext): Promise<string[]> {
+async function skillsMatchingMemory(
+  { ranker }: Assistant,
+  { skills, sources, policy }: TurnContext,
+): Promise<string[]> {
   const facts = Object.values(sources.memory).map((text) => text.replace(/^#.*|^<!--.*-->/gm, ""));
-  const options = { audience: policy.audience, limit: SUITING_USER, likelyOnly: true };
+  const options = { audience: policy.audience, limit: MAX_SKILLS_FROM_MEMORY, likelyOnly: true };
   return (await ranker.rank(skills.offered, facts, options)).map(({ skill }) => skill.name);
 }
 
-function suits({ kind, origin: { address, byOwner } }: Work, tool: string): boolean {
+function isOfferedFor({ kind, origin: { address, byOwner } }: Work, tool: string): boolean {
   if (kind === "memory") return MEMORY_TOOLS.has(tool);
   // A caller has no chat that a later result could go to. The jobs of an owner's token go to the owner's chat.
   if (tool === "spawn") return !isCaller(address);

@@ -24,7 +24,7 @@ export function advance(activity: Activity, event: TurnEvent, secrets: Secrets):
     case "text":
       return { text: keepEnd((activity.line ? "" : activity.text) + event.delta, KEPT_TEXT), line: "" };
     case "call":
-      return { text: activity.text, line: clip(oneLine(secrets.mask(describeCall(event.call))), 100) };
+      return { text: activity.text, line: callInOneLine(event.call, secrets.mask, 100) };
     case "retry":
       return { text: "", line: clip(secrets.mask(`Trying again. ${event.reason}`), 200) };
     default:
@@ -32,7 +32,12 @@ export function advance(activity: Activity, event: TurnEvent, secrets: Secrets):
   }
 }
 
-export function describeCall({ name, input }: ToolCall): string {
+/** Masking comes before cutting, since half a secret would not be recognised. */
+export function callInOneLine(call: ToolCall, mask: (text: string) => string, maxChars: number): string {
+  return clip(oneLine(mask(describeCall(call))), maxChars);
+}
+
+export function describeCall({ name, input }: Pick<ToolCall, "name" | "input">): string {
   const given = isRecord(input) ? input : {};
   const subject = [
     given.command,

@@ -2,7 +2,7 @@
 import { Parser } from "htmlparser2";
 import { escapeMarkup } from "../../lib/text/escape.ts";
 import { PLAIN_LISTS } from "../markdown/layout.ts";
-import { type Line, linkAddresses, type Markup, PLAIN, writeLines } from "../markdown/line.ts";
+import { BASIC_HTML, linkAddresses, PLAIN, writeLines, type Line, type Markup } from "../markdown/line.ts";
 import type { Dialect } from "../markdown/split.ts";
 
 /** A mail has no real limit, so a reply is one mail. */
@@ -65,17 +65,13 @@ export function textOfHtml(html: string): string {
   return lines.join("\n").replace(/\n{3,}/g, "\n\n");
 }
 
-const TAGS = { bold: "b", italic: "i", strike: "s" };
-
 /** Blocks keep their line breaks as entities, so that those between lines can become `<br>`. */
 const HTML: Markup = {
+  ...BASIC_HTML,
   span: ({ text, code }) =>
     code ? `<code>${escapeMarkup(text)}</code>` : escapeMarkup(text).replace(/(?<=^| ) (?= )/g, "&nbsp;"),
-  style: (style, inner) => `<${TAGS[style]}>${inner}</${TAGS[style]}>`,
-  link: (url, inner) => `<a href="${escapeMarkup(url).replaceAll('"', "&quot;")}">${inner}</a>`,
   heading: (_, inner) => `<b>${inner}</b>`,
   fence: (_, code) => `<pre style="margin:0">${escapeMarkup(code).replaceAll("\n", "&#10;")}</pre>`,
-  quote: (inner) => `<blockquote>${inner}</blockquote>`,
 };
 
 const withLinks = (line: Line): Line => (line.fence ? line : { ...line, spans: line.spans.flatMap(linkAddresses) });

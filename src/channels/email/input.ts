@@ -1,11 +1,10 @@
 // Turns a mail from someone who is let in into `Input`s.
 import type { FetchMessageObject } from "imapflow";
 import type { Input, Sender } from "../../domain/channel.ts";
-import { leadingSecret, withoutSecret } from "../../domain/chat-commands.ts";
+import { leadingSecret, startsWithCommand, withoutSecret } from "../../domain/chat-commands.ts";
 import { parseTypedAnswer } from "../../domain/question.ts";
 import { clipMiddle, oneLine } from "../../lib/text/clip.ts";
 import { fingerprint } from "../../lib/text/fingerprint.ts";
-import { startsWithCommand } from "../commands.ts";
 import type { Header } from "./headers.ts";
 import type { Mailbox } from "./imap.ts";
 import { attachmentsOf, fetchText, sortParts } from "./parts.ts";

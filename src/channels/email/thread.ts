@@ -1,10 +1,9 @@
 // Which conversation a mail belongs to, and the headers that put a reply into the same thread.
 import type { MessageEnvelopeObject } from "imapflow";
 import type { Address } from "../../domain/channel.ts";
-import { withoutSecret } from "../../domain/chat-commands.ts";
+import { startsWithCommand, withoutSecret } from "../../domain/chat-commands.ts";
 import { clip, oneLine } from "../../lib/text/clip.ts";
 import { fingerprint } from "../../lib/text/fingerprint.ts";
-import { startsWithCommand } from "../commands.ts";
 import { type Header, valuesOf } from "./headers.ts";
 
 /** Stands for the conversation of mail that the bot began, such as a job's result. */

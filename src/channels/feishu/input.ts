@@ -1,5 +1,5 @@
 // Turns a Feishu message into an `Input`.
-import { startsWithCommand } from "../commands.ts";
+import { startsWithCommand } from "../../domain/chat-commands.ts";
 import type { ReadMessage } from "../feed.ts";
 import type { Threads } from "../threads.ts";
 import type { Call, FeishuSettings } from "./api.ts";

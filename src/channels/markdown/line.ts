@@ -1,4 +1,5 @@
 // The form of a reply that all platforms share: lines of styled spans.
+import { escapeMarkup } from "../../lib/text/escape.ts";
 /** A stretch of text in one style. */
 export interface Span {
   text: string;
@@ -112,4 +113,13 @@ export const PLAIN: Markup = {
   heading: (_, inner) => inner,
   fence: (_, code) => code,
   quote: (inner) => `> ${inner.replaceAll("\n", "\n> ")}`,
+};
+
+const HTML_TAGS = { bold: "b", italic: "i", strike: "s" };
+
+/** The markup that Telegram's HTML and a mail's have in common. */
+export const BASIC_HTML: Pick<Markup, "style" | "link" | "quote"> = {
+  style: (style, inner) => `<${HTML_TAGS[style]}>${inner}</${HTML_TAGS[style]}>`,
+  link: (url, inner) => `<a href="${escapeMarkup(url).replaceAll('"', "&quot;")}">${inner}</a>`,
+  quote: (inner) => `<blockquote>${inner}</blockquote>`,
 };

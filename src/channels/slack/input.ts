@@ -1,6 +1,6 @@
 // Turns a Slack message into an `Input`.
 import { attachmentKindOf, type Address, type Attachment, type Input, type Sender } from "../../domain/channel.ts";
-import { startsWithCommand } from "../commands.ts";
+import { startsWithCommand } from "../../domain/chat-commands.ts";
 import type { ReadMessage } from "../feed.ts";
 import type { Threads } from "../threads.ts";
 import { type Call, type Message, type SlackSettings, fetchThread, timeOf } from "./api.ts";

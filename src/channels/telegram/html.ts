@@ -1,15 +1,13 @@
 // Writes a reply in Telegram's HTML.
 import { escapeMarkup } from "../../lib/text/escape.ts";
 import { PLAIN_LISTS } from "../markdown/layout.ts";
-import { type Line, type Markup, PLAIN, type Span, writeLines } from "../markdown/line.ts";
+import { BASIC_HTML, PLAIN, writeLines, type Line, type Markup, type Span } from "../markdown/line.ts";
 import type { Dialect } from "../markdown/split.ts";
 
 export const MAX_TEXT = 4096;
 const MAX_MARKUP_BYTES = 32_768;
 /** Telegram shows the styles and links after these as ordinary text. */
 const MAX_ENTITIES = 100;
-
-const TAGS = { bold: "b", italic: "i", strike: "s" };
 
 /** A name may go on in the next span, so an @ at the end counts too. */
 const MENTION = /((?<![a-z\d])@(?:\w+|$))/i;
@@ -34,15 +32,13 @@ function prepare(line: Line): Line {
 }
 
 const HTML: Markup = {
+  ...BASIC_HTML,
   span: ({ text, code }) => (code ? `<code>${escapeMarkup(text)}</code>` : escapeMarkup(text)),
-  style: (style, inner) => `<${TAGS[style]}>${inner}</${TAGS[style]}>`,
-  link: (url, inner) => `<a href="${escapeMarkup(url).replaceAll('"', "&quot;")}">${inner}</a>`,
   heading: (_, inner) => inner,
   fence: (language, code) =>
     language
       ? `<pre><code class="language-${language}">${escapeMarkup(code)}</code></pre>`
       : `<pre>${escapeMarkup(code)}</pre>`,
-  quote: (inner) => `<blockquote>${inner}</blockquote>`,
 };
 
 export const TELEGRAM_HTML: Dialect = {

@@ -11,7 +11,7 @@ import { readableStack } from "../../lib/stack.ts";
 import { formatSize } from "../../lib/text/format.ts";
 import { StoreError } from "../../store/store-error.ts";
 import type { HttpOptions } from "./listener.ts";
-import { HttpError, type Call, type Route } from "./route.ts";
+import { HttpError, type RouteCall, type Route } from "./route.ts";
 import { ROUTES } from "./routes.ts";
 
 const DEFAULT_BODY_BYTES = 64 * 1024;
@@ -42,14 +42,14 @@ export interface App {
   stop(): Promise<unknown>;
 }
 
-type Shared = Pick<Call, "kept" | "inBackground">;
+type Shared = Pick<RouteCall, "serverState" | "inBackground">;
 
 export function createApp(options: HttpOptions): App {
   const state = new Map<() => unknown, unknown>();
   const background = new Set<Promise<unknown>>();
   const stopping = new AbortController();
   const shared: Shared = {
-    kept<T>(create: () => T): T {
+    serverState<T>(create: () => T): T {
       if (!state.has(create)) state.set(create, create());
       return state.get(create) as T;
     },
@@ -63,7 +63,7 @@ export function createApp(options: HttpOptions): App {
 
   const app = new Hono<{ Bindings: HttpBindings }>();
   app.use(HEADERS);
-  for (const route of ROUTES) app.on(route.method, route.path, (context) => pass(route, context, options, shared));
+  for (const route of ROUTES) app.on(route.method, route.path, (context) => runRoute(route, context, options, shared));
   app.notFound((context) => {
     const lacksPrefix = ROUTES.some(({ path }) => path === `/v1${context.req.path}`);
     const hint = lacksPrefix ? " The API's base URL ends in /v1." : "";
@@ -79,7 +79,7 @@ export function createApp(options: HttpOptions): App {
   };
 }
 
-async function pass(
+async function runRoute(
   route: Route,
   context: NodeContext,
   { services, log }: HttpOptions,
@@ -88,7 +88,7 @@ async function pass(
   context.header("cache-control", "no-store");
   let mask = (text: string): string => text;
   try {
-    const call: Call = {
+    const call: RouteCall = {
       ...shared,
       context,
       body: limitedBody(context.env.incoming, route.maxBodyBytes ?? DEFAULT_BODY_BYTES),

@@ -8,10 +8,10 @@ import { hashOfKey } from "../../lib/credentials.ts";
 import { MINUTE_MS } from "../../lib/durations.ts";
 import { clip } from "../../lib/text/clip.ts";
 import { decodeText, NotTextError } from "../../lib/text/decode.ts";
-import { bearerOf, defineRoute, HttpError, type Call, type Guard, type Route } from "./route.ts";
+import { bearerOf, defineRoute, HttpError, type RouteCall, type Guard, type Route } from "./route.ts";
 
 const MAX_BODY_BYTES = 2 ** 20;
-/** For each hook. */
+/** Both limits apply to each hook separately. */
 const MAX_PER_MINUTE = 60;
 const MAX_WAITING = 100;
 
@@ -25,11 +25,11 @@ const HOOK: Guard<Hook> = {
     const { req } = call.context;
     const hook = callerNamed(readCallers(call.services().assistant.config.paths.state).hooks, req.param("name") ?? "");
     if (!hook) return undefined;
-    if (isSame(bearerOf(call), hook.secret)) return hook;
+    if (isSameSecret(bearerOf(call), hook.secret)) return hook;
     const signature = req.header("x-hub-signature-256");
     if (!signature) return undefined;
     const expected = createHmac("sha256", hook.secret).update(await call.body());
-    return isSame(signature.toLowerCase(), `sha256=${expected.digest("hex")}`) ? hook : undefined;
+    return isSameSecret(signature.toLowerCase(), `sha256=${expected.digest("hex")}`) ? hook : undefined;
   },
   // It does not say which, so that nobody can find out what hooks there are.
   refusal:
@@ -37,7 +37,7 @@ const HOOK: Guard<Hook> = {
 };
 
 /** Hashes are compared, so the time that it takes tells nothing about the secret. */
-function isSame(offered: string, secret: string): boolean {
+function isSameSecret(offered: string, secret: string): boolean {
   return hashOfKey(offered) === hashOfKey(secret);
 }
 
@@ -55,7 +55,7 @@ export const HOOK_ROUTES: Route[] = [
       assistant.reload();
       const ids = ID_HEADERS.flatMap((name) => context.req.header(name) || []);
       if (isRepeatedRequest(assistant.db, hook, ids)) return context.json({ status: "duplicate" }, 200);
-      const recent = requireRoom(call, hook);
+      const recent = requireUnderLimits(call, hook);
       if (context.req.header("x-github-event") === "ping") {
         gateway.queue.frontend.post(hookOrigin(hook), { kind: "notice", text: "GitHub can reach this hook." });
       } else startHookRun(assistant, gateway.queue, hook, payloadOf(call, bytes), ids);
@@ -69,10 +69,10 @@ export const HOOK_ROUTES: Route[] = [
 const createArrivals = (): Map<string, number[]> => new Map();
 
 /** Throws if the hook is at a limit. Otherwise returns its arrivals, for the caller to add this one. */
-function requireRoom({ context, kept, services }: Call, hook: Hook): number[] {
+function requireUnderLimits({ context, serverState, services }: RouteCall, hook: Hook): number[] {
   const { assistant, gateway } = services();
   const now = performance.now();
-  const arrivals = kept(createArrivals);
+  const arrivals = serverState(createArrivals);
   const recent = (arrivals.get(hook.id) ?? []).filter((at) => at > now - MINUTE_MS);
   arrivals.set(hook.id, recent);
 
@@ -87,7 +87,7 @@ function requireRoom({ context, kept, services }: Call, hook: Hook): number[] {
   throw new HttpError(429, `This hook has reached its limit of ${limit}. Send the request again later.`);
 }
 
-function payloadOf({ context: { req } }: Call, bytes: Buffer): Payload {
+function payloadOf({ context: { req } }: RouteCall, bytes: Buffer): Payload {
   const event = EVENT_HEADERS.map((name) => req.header(name)).find(Boolean);
   let body: string;
   try {

@@ -1,5 +1,5 @@
 // The gateway's port. Only this file and origins.ts are loaded at the start. They turn away a request from the wrong
-// place and answer /health, so a supervisor's probes never load the rest of the server.
+// origin and answer /health, so a supervisor's probes never load the rest of the server.
 import { once } from "node:events";
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -10,7 +10,7 @@ import { httpOrigin } from "../../lib/http/hosts.ts";
 import type { Logger } from "../../lib/log.ts";
 import { claimPort } from "../../sandbox/network/own-ports.ts";
 import type { App } from "./app.ts";
-import { wrongPlace } from "./origins.ts";
+import { originRefusal } from "./origins.ts";
 import type { Services } from "./route.ts";
 
 const STOP_MS = 1000;
@@ -37,7 +37,7 @@ export function openHttp(options: HttpOptions): HttpListener {
   let app: Promise<App> | undefined;
 
   function handle(request: IncomingMessage, response: ServerResponse): void {
-    const refusal = wrongPlace(request, options.settings());
+    const refusal = originRefusal(request, options.settings());
     if (refusal) return answer(response, 403, { error: { message: refusal } });
     if (request.url?.split("?")[0] === "/health") {
       const health = options.health();

@@ -8,7 +8,7 @@ import type { Config } from "../../config/config.ts";
 const CONTAINER_HOSTS = ["host.docker.internal", "host.containers.internal"];
 
 /** Why a request is refused, if it is for another host or comes from a page of another origin. */
-export function wrongPlace(
+export function originRefusal(
   { headers, url }: Pick<IncomingMessage, "headers" | "url">,
   settings: Config["gateway"],
 ): string | undefined {

@@ -15,14 +15,14 @@ export interface Services {
   runJob(job: string): Promise<number | undefined>;
 }
 
-export interface Call {
+export interface RouteCall {
   context: Context;
   /** Throws while the database is damaged. */
   services(): Services;
   /** Reads the body once, and refuses one that is larger than the route's limit. */
   body(): Promise<Buffer>;
   /** State that outlives a request. `create` is called once for the server, so it must always be the same function. */
-  kept<T>(create: () => T): T;
+  serverState<T>(create: () => T): T;
   /** For work that goes on after the answer. When the gateway stops, the signal aborts, and it gets a moment to end. */
   inBackground(work: (stopping: AbortSignal) => Promise<unknown>): void;
 }
@@ -31,7 +31,7 @@ export interface Call {
 export interface Guard<Caller> {
   name: "nothing" | "link" | "login" | "token" | "hook";
   /** Says who is calling. Undefined refuses the request with 401. */
-  identify(call: Call): Caller | undefined | Promise<Caller | undefined>;
+  identify(call: RouteCall): Caller | undefined | Promise<Caller | undefined>;
   /** What a refused caller is told. */
   refusal: string;
 }
@@ -46,7 +46,7 @@ export interface Route<Caller = unknown> {
   /** The JSON of a failure, where it is not `{ error: { message } }`. */
   errorBody?(status: number, message: string, error: unknown): object;
   /** The errors of lib/errors.ts become 400, 404, 409 and 500. For another status, throw an `HttpError`. */
-  handle(call: Call, caller: Caller): Response | Promise<Response>;
+  handle(call: RouteCall, caller: Caller): Response | Promise<Response>;
 }
 
 /** Checks that `handle` takes the caller that the guard gives. */
@@ -66,12 +66,12 @@ export class HttpError extends Error {
 }
 
 /** What follows "Bearer" in the Authorization header, or nothing. */
-export function bearerOf({ context }: Call): string {
+export function bearerOf({ context }: RouteCall): string {
   return /^Bearer +(\S+)$/i.exec(context.req.header("authorization") ?? "")?.[1] ?? "";
 }
 
 /** The body as checked JSON. An empty body counts as `{}`. */
-export async function jsonBody<Input>(call: Call, schema: z.ZodType<Input>): Promise<Input> {
+export async function jsonBody<Input>(call: RouteCall, schema: z.ZodType<Input>): Promise<Input> {
   const json = parseIfJson(new TextDecoder().decode(await call.body()) || "{}");
   if (json === undefined) throw new UsageError("The request's body is not JSON.");
   const result = schema.safeParse(json);

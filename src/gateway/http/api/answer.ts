@@ -1,10 +1,10 @@
 // Puts together what a client gets of a turn. A stream cannot take text back, and a program wants the answer alone, so
 // nanobot's own notices and the tools that run are kept apart from it, as progress.
 import type { TurnEvent } from "../../../agent/loop.ts";
-import { describeCall } from "../../../assistant/turn/progress.ts";
+import { callInOneLine } from "../../../assistant/turn/progress.ts";
 import type { Usage } from "../../../domain/model.ts";
 import type { Reply } from "../../../domain/work.ts";
-import { clip, oneLine } from "../../../lib/text/clip.ts";
+import { clip } from "../../../lib/text/clip.ts";
 import { parseIfJson } from "../../../lib/text/keys.ts";
 import { ApiError } from "./errors.ts";
 import type { ChatRequest } from "./request.ts";
@@ -14,7 +14,7 @@ export type Delta = { content: string } | { reasoning_content: string };
 
 const STARTS_AGAIN = "(The reply broke off here, and starts again.)";
 
-export class Answer {
+export class AnswerBuilder {
   /** All the content that the client has been given. */
   content = "";
   progress = "";
@@ -43,7 +43,7 @@ export class Answer {
     if (event.type === "text" && this.#isLive) this.#addDelta(event.delta);
     if (event.type === "retry") this.#step.repeated = 0;
     if (event.type === "call" && this.#request.stream) {
-      this.#addProgress(clip(oneLine(this.#mask(describeCall(event.call))), 100));
+      this.#addProgress(callInOneLine(event.call, this.#mask, 100));
     }
     if (event.type !== "message") return;
     const { message, usage } = event;

@@ -4,13 +4,13 @@ import type { ServerResponse } from "node:http";
 import type { Token } from "../../../domain/callers.ts";
 import { describeError } from "../../../lib/errors.ts";
 import { parseIfJson } from "../../../lib/text/keys.ts";
-import { HttpError, type Call } from "../route.ts";
-import { Answer, type Delta } from "./answer.ts";
+import { HttpError, type RouteCall } from "../route.ts";
+import { AnswerBuilder, type Delta } from "./answer.ts";
 import { ApiError, errorBody } from "./errors.ts";
 import { readRequest, type ChatRequest } from "./request.ts";
 import { runRequest } from "./turn.ts";
 
-/** For each token. */
+/** The most requests that one token may have open. */
 const MAX_AT_ONCE = 16;
 /** Proxies and clients give up on a stream that is silent for long, as it is while a command runs. */
 const KEEP_ALIVE_MS = 10_000;
@@ -18,9 +18,9 @@ const KEEP_ALIVE_MS = 10_000;
 /** By token, how many of its requests are open. */
 const createCounts = (): Map<string, number> => new Map();
 
-export async function complete(call: Call, token: Token): Promise<Response> {
+export async function complete(call: RouteCall, token: Token): Promise<Response> {
   const { context } = call;
-  const hungUp = admit(call, token);
+  const hungUp = countOpenRequest(call, token);
   const json = parseIfJson(new TextDecoder().decode(await call.body()));
   if (json === undefined) throw new ApiError(400, "invalid_json", "The request's body is not JSON.");
   const request = readRequest(json);
@@ -36,7 +36,7 @@ export async function complete(call: Call, token: Token): Promise<Response> {
     model: request.model,
   };
   const stream = request.stream ? openStream(head, request, hungUp) : undefined;
-  const answer = new Answer(request, mask, (delta) => stream?.send(delta));
+  const answer = new AnswerBuilder(request, mask, (delta) => stream?.send(delta));
   const running = runRequest(services, token, request, answer, hungUp);
   if (!stream) {
     await running;
@@ -57,8 +57,8 @@ export async function complete(call: Call, token: Token): Promise<Response> {
 }
 
 /** Counts the request until its connection is done with. The signal aborts then, also if the client hangs up early. */
-function admit({ context, kept }: Call, { id }: Token): AbortSignal {
-  const counts = kept(createCounts);
+function countOpenRequest({ context, serverState }: RouteCall, { id }: Token): AbortSignal {
+  const counts = serverState(createCounts);
   const count = (change: number): unknown => counts.set(id, (counts.get(id) ?? 0) + change);
   if ((counts.get(id) ?? 0) >= MAX_AT_ONCE) {
     context.header("retry-after", "1");
@@ -78,7 +78,7 @@ interface EventStream {
   /** Resolves when it holds its first event. */
   begun: Promise<void>;
   send(delta: Delta): void;
-  finish(answer: Answer): void;
+  finish(answer: AnswerBuilder): void;
   fail(body: object): void;
 }
 
@@ -124,16 +124,16 @@ function openStream(head: object, { includeUsage }: ChatRequest, hungUp: AbortSi
   };
 }
 
-function progressOf({ progress }: Answer): object {
+function progressOf({ progress }: AnswerBuilder): object {
   return progress ? { reasoning_content: progress.trim() } : {};
 }
 
-function finishReasonOf({ isCut }: Answer): string {
+function finishReasonOf({ isCut }: AnswerBuilder): string {
   return isCut ? "length" : "stop";
 }
 
 /** The sum of all the turn's steps. */
-function usageOf({ usage: { input, output, cacheRead, cacheWrite } }: Answer): object {
+function usageOf({ usage: { input, output, cacheRead, cacheWrite } }: AnswerBuilder): object {
   const prompt = input + cacheRead + cacheWrite;
   return {
     prompt_tokens: prompt,

@@ -10,7 +10,7 @@ import type { WebAccess } from "../../../tools/web/download.ts";
 import { ApiError } from "./errors.ts";
 
 const DOWNLOAD_SECONDS = 30;
-/** In the whole history. */
+/** The most images and files in a request, with those of its earlier messages. */
 const MAX_FILES = 1000;
 const DATA_URL = /^data:(?:\w+\/(?<subtype>\w+))?[^,]{0,200};base64,/i;
 

@@ -9,10 +9,10 @@ import { RequestFiles } from "./files.ts";
 
 export const MODEL = "nanobot";
 /** For a client's chores. It is not listed, because a person who picked it would get none of the assistant. */
-export const PLAIN_MODEL = "nanobot-plain";
+const PLAIN_MODEL = "nanobot-plain";
 
 const MAX_MESSAGES = 10_000;
-/** Of one message's parts, and of its tool calls. */
+/** The most parts, and the most tool calls, that one message may have. */
 const MAX_PARTS = 1000;
 /** About a million tokens, which is the largest context window. */
 const MAX_TEXT = 4_000_000;
@@ -20,7 +20,7 @@ const MAX_TEXT = 4_000_000;
 const MAX_STOPS = 16;
 const MAX_STOP_LENGTH = 200;
 
-/** Its length is checked before its items, of which each could add an error. */
+/** A list whose length is checked first. Otherwise each item of a huge list could add an error. */
 function listOf<Item extends z.ZodType>(item: Item, max: number, what: string): z.ZodType<z.output<Item>[]> {
   return z
     .array(z.unknown(), `give ${what}`)

@@ -10,7 +10,7 @@ import { overBudget } from "../../../models/budget.ts";
 import { saveApiChat, takeApiChat } from "../../../store/api-chats.ts";
 import { removeLock } from "../../../store/lock.ts";
 import type { Services } from "../route.ts";
-import type { Answer } from "./answer.ts";
+import type { AnswerBuilder } from "./answer.ts";
 import { ApiError } from "./errors.ts";
 import type { ChatRequest } from "./request.ts";
 
@@ -25,7 +25,7 @@ export async function runRequest(
   { assistant, gateway: { queue, requests } }: Services,
   token: Token,
   request: ChatRequest,
-  answer: Answer,
+  answer: AnswerBuilder,
   hungUp: AbortSignal,
 ): Promise<void> {
   const { db } = assistant;
@@ -37,14 +37,21 @@ export async function runRequest(
   let end: (reply: Reply) => void;
   const ended = new Promise<Reply>((resolve) => (end = resolve));
   const origin = db.transaction(() => {
-    const known = plain || earlier.length === 0 ? undefined : takeApiChat(db, hashOf(token, request, earlier));
+    const known = plain || earlier.length === 0 ? undefined : takeApiChat(db, historyHash(token, request, earlier));
     const chat = known?.slice(API_CHANNEL.length + 1) ?? `${token.name}-${randomBytes(6).toString("hex")}`;
-    const its = callerOrigin(token, API_CHANNEL, chat);
+    const requestOrigin = callerOrigin(token, API_CHANNEL, chat);
     const { text, attachments } = latest;
-    const input = { id: randomUUID(), address: its.address, sender: its.sender, text, attachments, addressed: true };
+    const input = {
+      id: randomUUID(),
+      address: requestOrigin.address,
+      sender: requestOrigin.sender,
+      text,
+      attachments,
+      addressed: true,
+    };
     const client: ClientContext = { instructions, earlier: known ? [] : earlier, plain: plain || undefined, limits };
-    queue.submit({ kind: "message", origin: its, input, client });
-    return its;
+    queue.submit({ kind: "message", origin: requestOrigin, input, client });
+    return requestOrigin;
   });
   const { conversation } = origin;
   requests.set(conversation, {
@@ -64,7 +71,7 @@ export async function runRequest(
     if (!reply) return void queue.stop(origin);
     if (reply.kind === "failure" || !reply.text) throw failureError(assistant, origin, reply);
     answer.finish(reply.text);
-    history = hashOf(token, request, [
+    history = historyHash(token, request, [
       ...earlier,
       latest,
       { role: "assistant", text: answer.content, attachments: [] },
@@ -82,7 +89,7 @@ function withShellCommands(config: Config, text: string): string {
 }
 
 /** System messages are left out, since many hold the time. So is the white space of answers, which clients tidy. */
-function hashOf(token: Token, { user }: ChatRequest, history: ClientMessage[]): string {
+function historyHash(token: Token, { user }: ChatRequest, history: ClientMessage[]): string {
   const hash = createHash("sha256").update(JSON.stringify([token.id, user]));
   for (const { role, text, attachments } of history) {
     const words = role === "assistant" ? text.replace(/\s+/g, "") : text;

@@ -14,7 +14,7 @@ import * as chats from "../../../manage/web-chats.ts";
 import type { LiveTurn } from "../../web-channel.ts";
 import { defineRoute, HttpError, type Route } from "../route.ts";
 import { LOGIN } from "./login.ts";
-import { operation, type Scope } from "./operation.ts";
+import { operation, type OperationContext } from "./operation.ts";
 
 /** Less than the minute after which proxies give up. */
 const WAIT_MS = 25_000;
@@ -26,23 +26,27 @@ const id = z.string().refine(isWebChatId, "is not an id");
 const startId = (): string => randomUUID();
 
 /** What a browser holds already. */
-const seen = z.object({
+const heldByBrowser = z.object({
   stored: z.string(),
   item: z.int(),
   turn: z.object({ id: z.string(), revision: z.int(), length: z.int() }).optional(),
 });
 
-async function updates(chat: string, had: z.output<typeof seen> | undefined, scope: Scope): Promise<ChatUpdate> {
-  const { assistant, gateway, call } = scope;
+async function updates(
+  chat: string,
+  had: z.output<typeof heldByBrowser> | undefined,
+  context: OperationContext,
+): Promise<ChatUpdate> {
+  const { assistant, gateway, call } = context;
   const { web } = gateway;
   const conversation = webConversation(chat);
-  const stored = (): string => `${call.kept(startId)}:${web.revision()}`;
+  const stored = (): string => `${call.serverState(startId)}:${web.revision()}`;
   function hasChanged(): boolean {
     const turn = web.liveTurn(conversation);
     return had?.stored !== stored() || had.turn?.id !== turn?.id || had.turn?.revision !== turn?.revision;
   }
   if (!hasChanged()) {
-    await nextChange(scope, hasChanged);
+    await nextChange(context, hasChanged);
     // The login may have been revoked during the wait.
     if (!(await LOGIN.identify(call))) throw new HttpError(401, LOGIN.refusal);
   }
@@ -68,7 +72,7 @@ export interface ChatUpdate extends chats.ChatPage {
 }
 
 /** Resolves when `hasChanged`, when the browser hangs up, or when the wait is over. */
-function nextChange({ gateway: { web }, signal }: Scope, hasChanged: () => boolean): Promise<void> {
+function nextChange({ gateway: { web }, signal }: OperationContext, hasChanged: () => boolean): Promise<void> {
   return new Promise((resolve) => {
     const timer = setTimeout(end, WAIT_MS);
     const check = (): void => (hasChanged() ? end() : undefined);
@@ -83,7 +87,9 @@ function nextChange({ gateway: { web }, signal }: Scope, hasChanged: () => boole
 }
 
 export const CHAT = {
-  "chat/updates": operation({ chat: id, had: seen.optional() }, ({ chat, had }, scope) => updates(chat, had, scope)),
+  "chat/updates": operation({ chat: id, had: heldByBrowser.optional() }, ({ chat, had }, context) =>
+    updates(chat, had, context),
+  ),
 
   "chat/earlier": operation({ chat: id, before: z.int() }, ({ chat, before }, { assistant }) =>
     chats.readChat(assistant, webConversation(chat), { before }),

@@ -12,7 +12,7 @@ import type { TraceStep } from "../../../manage/sessions/sessions.ts";
 import { inputTokens } from "../../../manage/usage.ts";
 import { operation } from "./operation.ts";
 
-/** Of one text in a trace. An export has all of it. */
+/** How much of each text a trace shows. An export has all of it. */
 const MAX_TEXT = 20_000;
 const MAX_HITS = 40;
 
@@ -24,7 +24,7 @@ function shownStep(step: TraceStep): ShownStep {
   if (step.kind !== "call") return { ...step, text: clipMiddle(step.text, MAX_TEXT) };
   return {
     ...step,
-    summary: clip(oneLine(describeCall({ type: "call", id: "", name: step.tool, input: step.input })), 200),
+    summary: clip(oneLine(describeCall({ name: step.tool, input: step.input })), 200),
     input: clipMiddle(JSON.stringify(step.input, null, 2), MAX_TEXT),
     result: step.result && clipMiddle(step.result, MAX_TEXT),
   };

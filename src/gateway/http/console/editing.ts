@@ -30,10 +30,10 @@ export const EDITING = {
     const plan = await planRollback(assistant, input.target, String(input.number));
     const { diff } = await diffVersions(assistant, input.target, { from: String(plan.from), to: String(plan.to) });
     const { label, removes, notKept } = plan;
-    return { plan: call.kept(rollbacks).hold(plan), label, removes, notKept, diff };
+    return { plan: call.serverState(rollbacks).hold(plan), label, removes, notKept, diff };
   }),
 
   "versions/rollback": operation({ plan: z.string() }, ({ plan }, { assistant, call }) =>
-    applyRollback(assistant, call.kept(rollbacks).take(plan)),
+    applyRollback(assistant, call.serverState(rollbacks).take(plan)),
   ),
 };

@@ -26,7 +26,7 @@ export const INSTALLING = {
       try {
         const planned = await planInstall(assistant, request, { signal });
         const { from, skills, failures } = planned;
-        return { preview: { plan: call.kept(installs).hold(planned), from, skills, failures } };
+        return { preview: { plan: call.serverState(installs).hold(planned), from, skills, failures } };
       } catch (error) {
         if (error instanceof ChoiceNeededError) return { choices: error.choices };
         throw error;
@@ -35,15 +35,15 @@ export const INSTALLING = {
   ),
 
   "install/apply": operation({ plan }, (input, { assistant, call }) =>
-    applyInstall(assistant, call.kept(installs).take(input.plan)),
+    applyInstall(assistant, call.serverState(installs).take(input.plan)),
   ),
 
   "install/plan-update": operation({ name: z.string(), force }, async (input, { assistant, call, signal }) => {
     const planned = await planUpdate(assistant, { names: [input.name], force: input.force }, { signal });
-    return { plan: call.kept(updates).hold(planned), skills: planned.skills, failures: planned.failures };
+    return { plan: call.serverState(updates).hold(planned), skills: planned.skills, failures: planned.failures };
   }),
 
   "install/update": operation({ plan }, (input, { assistant, call }) =>
-    applyUpdate(assistant, call.kept(updates).take(input.plan)),
+    applyUpdate(assistant, call.serverState(updates).take(input.plan)),
   ),
 };

@@ -44,11 +44,11 @@ export const JOBS = {
       const input = { ...fields, everySeconds: every ? parseSpan(every) / 1000 : undefined };
       if (existing !== undefined) {
         const change = await jobs.planJobChange(config, db, existing, input);
-        const plan = call.kept(plans).hold(() => jobs.changeJob(config, db, change));
+        const plan = call.serverState(plans).hold(() => jobs.changeJob(config, db, change));
         return { plan, needsApproval: change.needsApproval, ...timesOf(change.update) };
       }
       const planned = await jobs.planNewJob(config, db, input);
-      const plan = call.kept(plans).hold(() => {
+      const plan = call.serverState(plans).hold(() => {
         ensureOwnerChat(db);
         return jobs.addJob(config, db, planned);
       });
@@ -56,7 +56,9 @@ export const JOBS = {
     },
   ),
 
-  "jobs/save": operation({ plan: z.string() }, ({ plan }, { call }) => ({ id: call.kept(plans).take(plan)().job.id })),
+  "jobs/save": operation({ plan: z.string() }, ({ plan }, { call }) => ({
+    id: call.serverState(plans).take(plan)().job.id,
+  })),
 
   "jobs/pause": operation({ id }, (input, { assistant: { db } }) => jobs.pauseJob(db, input.id)),
 

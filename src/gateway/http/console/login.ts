@@ -1,9 +1,9 @@
 // The console's login. The page keeps its key in localStorage and sends it in a header. A cookie would also go to every
 // other port of the host, where a skill's server may be listening. `Authorization` is left to a reverse proxy.
 import { isLoginLink, logIn, revokeLogin, useLogin, type Login } from "../../../manage/logins.ts";
-import { defineRoute, type Call, type Guard, type Route } from "../route.ts";
+import { defineRoute, type RouteCall, type Guard, type Route } from "../route.ts";
 
-function offeredKey({ context }: Call): string {
+function offeredKey({ context }: RouteCall): string {
   return context.req.header("x-nanobot-login") ?? "";
 }
 

@@ -6,14 +6,14 @@ import { MINUTE_MS } from "../../../lib/durations.ts";
 import { ConflictError } from "../../../lib/errors.ts";
 import { THIS_BUILD } from "../../../manage/control/protocol.ts";
 import type { Login } from "../../../manage/logins.ts";
-import { defineRoute, jsonBody, type Call, type Route, type Services } from "../route.ts";
+import { defineRoute, jsonBody, type RouteCall, type Route, type Services } from "../route.ts";
 import { LOGIN } from "./login.ts";
 
 /** Room for a message or an edited file of 1 MB with the text that it began as, escaped as JSON. */
 const MAX_BODY_BYTES = 4 * 2 ** 20;
 
-export interface Scope extends Services {
-  call: Call;
+export interface OperationContext extends Services {
+  call: RouteCall;
   login: Login;
   /** Aborts when the browser hangs up. */
   signal: AbortSignal;
@@ -21,12 +21,12 @@ export interface Scope extends Services {
 
 export interface Operation<Input = never, Output = unknown> {
   input: z.ZodType;
-  run(input: Input, scope: Scope): Output | Promise<Output>;
+  run(input: Input, context: OperationContext): Output | Promise<Output>;
 }
 
 export function operation<Shape extends z.ZodRawShape, Output>(
   shape: Shape,
-  run: (input: z.output<z.ZodObject<Shape>>, scope: Scope) => Output | Promise<Output>,
+  run: (input: z.output<z.ZodObject<Shape>>, context: OperationContext) => Output | Promise<Output>,
 ): Operation<z.output<z.ZodObject<Shape>>, Output> {
   return { input: z.object(shape), run };
 }

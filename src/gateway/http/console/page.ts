@@ -5,7 +5,7 @@ import { promisify } from "node:util";
 import { gzip } from "node:zlib";
 import { isMissing, NotFoundError } from "../../../lib/errors.ts";
 import { programFile } from "../../../lib/program-files.ts";
-import { defineRoute, NOTHING, type Call, type Route } from "../route.ts";
+import { defineRoute, NOTHING, type RouteCall, type Route } from "../route.ts";
 
 const TYPES: Record<string, string> = {
   ".html": "text/html; charset=utf-8",
@@ -14,7 +14,7 @@ const TYPES: Record<string, string> = {
   ".svg": "image/svg+xml",
 };
 
-async function serve({ context }: Call, name: string, cache: string): Promise<Response> {
+async function serve({ context }: RouteCall, name: string, cache: string): Promise<Response> {
   const missing = new NotFoundError("There is no such file. Reload the page.");
   const type = TYPES[extname(name)];
   if (!type || !/^[\w-]+\.\w+$/.test(name)) throw missing;

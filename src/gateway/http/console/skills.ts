@@ -29,7 +29,7 @@ export const SKILLS = {
       limit: z.int().min(1).max(500),
     },
     async ({ offset, limit, reading, ...filter }, { assistant, call }) => {
-      const last = call.kept(lastRead);
+      const last = call.serverState(lastRead);
       if (!last.catalogue || last.reading !== reading) last.catalogue = await readCatalogue(assistant);
       last.reading = reading;
       const { rows, warnings } = last.catalogue;
@@ -80,10 +80,10 @@ export const SKILLS = {
 
   "skills/plan-removal": operation({ name }, async (input, { assistant, call }) => {
     const plan = await planRemoval(assistant, [input.name]);
-    return { plan: call.kept(removals).hold(plan), losses: plan.skills.flatMap(({ losses }) => losses) };
+    return { plan: call.serverState(removals).hold(plan), losses: plan.skills.flatMap(({ losses }) => losses) };
   }),
 
   "skills/remove": operation({ plan: z.string() }, ({ plan }, { assistant, call }) =>
-    applyRemoval(assistant, call.kept(removals).take(plan)),
+    applyRemoval(assistant, call.serverState(removals).take(plan)),
   ),
 };

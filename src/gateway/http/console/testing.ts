@@ -4,7 +4,7 @@ import { ConflictError, describeError, NotFoundError } from "../../../lib/errors
 import type { DraftedCases } from "../../../manage/skills/testing/generate.ts";
 import * as tests from "../../../manage/skills/testing/operations.ts";
 import { nothingSpent, type Spend } from "../../../manage/skills/testing/session.ts";
-import { operation, type Scope } from "./operation.ts";
+import { operation, type OperationContext } from "./operation.ts";
 
 const MAX_KEPT = 20;
 
@@ -24,12 +24,12 @@ export interface TestRun {
 const latestRuns = (): Map<string, { run: TestRun; control: AbortController }> => new Map();
 
 function start(
-  { call }: Scope,
+  { call }: OperationContext,
   skill: string,
   kind: TestRun["kind"],
   work: (options: tests.TestOptions) => Promise<Partial<TestRun>>,
 ): void {
-  const runs = call.kept(latestRuns);
+  const runs = call.serverState(latestRuns);
   if (runs.get(skill)?.run.isRunning) throw new ConflictError(`A test of ${skill} is running already.`);
   const run: TestRun = { kind, isRunning: true, done: 0, planned: 0, spend: nothingSpent() };
   const control = new AbortController();
@@ -51,37 +51,39 @@ const request = { name, runs: z.int(), against: z.string().optional() };
 export const TESTING = {
   "tests/plan": operation(request, (input, { assistant }) => tests.planTests(assistant, input)),
 
-  "tests/start": operation(request, async (input, scope) => {
-    const plan = await tests.planTests(scope.assistant, input);
-    start(scope, input.name, "test", async (options) => {
-      const results = await tests.applyTests(scope.assistant.config, plan, options);
+  "tests/start": operation(request, async (input, context) => {
+    const plan = await tests.planTests(context.assistant, input);
+    start(context, input.name, "test", async (options) => {
+      const results = await tests.applyTests(context.assistant.config, plan, options);
       return { results, spend: results.spend };
     });
   }),
 
-  "tests/draft": operation({ name }, (input, scope) =>
-    start(scope, input.name, "draft", async (options) => {
-      const drafted = await tests.draftCases(scope.assistant.config, input.name, options);
+  "tests/draft": operation({ name }, (input, context) =>
+    start(context, input.name, "draft", async (options) => {
+      const drafted = await tests.draftCases(context.assistant.config, input.name, options);
       return { drafted, spend: drafted.spend };
     }),
   ),
 
-  "tests/tune": operation({ name, runs: z.int() }, (input, scope) =>
-    start(scope, input.name, "tune", async (options) => {
-      const tuning = await tests.planTuning(scope.assistant.config, input, options);
+  "tests/tune": operation({ name, runs: z.int() }, (input, context) =>
+    start(context, input.name, "tune", async (options) => {
+      const tuning = await tests.planTuning(context.assistant.config, input, options);
       return { tuning, spend: tuning.spend };
     }),
   ),
 
   "tests/apply-tuning": operation({ name }, async (input, { assistant, call }) => {
-    const runs = call.kept(latestRuns);
+    const runs = call.serverState(latestRuns);
     const tuning = runs.get(input.name)?.run.tuning;
     if (!tuning) throw new NotFoundError("That proposal is no longer kept. Tune the description again.");
     await tests.applyTuning(assistant, tuning);
     runs.delete(input.name);
   }),
 
-  "tests/latest": operation({ name }, (input, { call }) => ({ run: call.kept(latestRuns).get(input.name)?.run })),
+  "tests/latest": operation({ name }, (input, { call }) => ({
+    run: call.serverState(latestRuns).get(input.name)?.run,
+  })),
 
-  "tests/stop": operation({ name }, (input, { call }) => call.kept(latestRuns).get(input.name)?.control.abort()),
+  "tests/stop": operation({ name }, (input, { call }) => call.serverState(latestRuns).get(input.name)?.control.abort()),
 };

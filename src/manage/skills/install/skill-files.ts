@@ -122,7 +122,7 @@ export async function readOfferedSkill(
 
   const wanted = [...origins];
   const read = await tree.read(wanted.map(([, [origin]]) => origin));
-  wanted.forEach(([path, [, mode]], at) => contents.set(path, runnable(read[at] ?? new Uint8Array(), mode)));
+  wanted.forEach(([path, [, mode]], at) => contents.set(path, withRunnableScript(read[at] ?? new Uint8Array(), mode)));
   return contents;
 }
 
@@ -130,7 +130,7 @@ export async function readOfferedSkill(
  * Makes a script that has a `#!` line start by its name, as its skill will call it. Many are published without the mode
  * for that, or with the byte order mark and line ends of Windows.
  */
-function runnable(bytes: Uint8Array, mode: number): FileOrLink {
+function withRunnableScript(bytes: Uint8Array, mode: number): FileOrLink {
   const start = /^(\xef\xbb\xbf)?#! ?\/[^\r\n]*(\r\n)?/.exec(Buffer.from(bytes.subarray(0, 256)).toString("latin1"));
   if (!start) return { mode, bytes };
   const [, bom = "", hasCrlf] = start;
