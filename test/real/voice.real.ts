@@ -3,6 +3,7 @@ import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { closing, telegramWorld } from "../e2e/world.ts";
 import { echo } from "../fakes/script.ts";
+import { until } from "../fakes/until.ts";
 import { run } from "./install.ts";
 import { startWhisper } from "./servers.ts";
 
@@ -21,5 +22,7 @@ test.each([
   model.respond(echo);
   await gateway();
   chat.voice(readFileSync(note));
-  expect((await chat.sees(/./)).text).toMatch(expected);
+  // On a busy processor, transcribing takes longer than the usual deadline.
+  await until(() => chat.texts.length > 0, 600_000);
+  expect(chat.texts[0]).toMatch(expected);
 });
