@@ -4,6 +4,7 @@ import { ownerOrigin } from "../assistant/access/roles.ts";
 import type { LiveAssistant } from "../assistant/app.ts";
 import type { Assistant, Frontend } from "../assistant/assistant.ts";
 import type { OwnerChat } from "../assistant/operations.ts";
+import { wouldSlowChat } from "../assistant/schedule/local-cache.ts";
 import type { Origin } from "../domain/work.ts";
 import { describeError } from "../lib/errors.ts";
 import { isOwnerWaiting, lastUnreviewed } from "../store/owner-turns.ts";
@@ -31,7 +32,8 @@ export async function watchForProposals(
     const { enabled, quietS } = assistant.config.skills.proposals;
     if (!enabled) return;
     const last = lastUnreviewed(db);
-    if (last && Date.now() - last.at >= quietS * 1000 && !isOwnerWaiting(db)) await review(assistant, signal);
+    const isQuiet = last && Date.now() - last.at >= quietS * 1000 && !isOwnerWaiting(db);
+    if (isQuiet && !wouldSlowChat(assistant.config, db, Date.now())) await review(assistant, signal);
     const [id] = unofferedProposals(db);
     const owner = id !== undefined && assistant.config.skills.proposals.enabled && ownerOrigin(assistant.config, db);
     if (!owner) return;

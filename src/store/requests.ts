@@ -107,6 +107,12 @@ export function usedAtEstimate(db: Database, model: string, since: number): bool
   return db.get(sql, since, model) !== undefined;
 }
 
+/** The models that have answered people since that time. Background work does not count. */
+export function modelsInChatSince(db: Database, since: number): string[] {
+  const sql = "SELECT DISTINCT model FROM requests WHERE at >= ? AND job IS NULL";
+  return db.all<{ model: string }>(sql, since).map(({ model }) => model);
+}
+
 /** The model that gave the latest reply in a turn. It may have been a fallback. */
 export function lastModelOf(db: Database, turn: number): string | undefined {
   const sql = "SELECT model FROM requests WHERE turn = ? AND job IS NULL AND output > 0 ORDER BY rowid DESC LIMIT 1";

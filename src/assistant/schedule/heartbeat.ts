@@ -14,6 +14,7 @@ import { ownerOrigin } from "../access/roles.ts";
 import type { Assistant, WorkSink } from "../assistant.ts";
 import { notifyOutage, MAX_FAILURES } from "./failures.ts";
 import { tasksIn } from "./heartbeat-tasks.ts";
+import { wouldSlowChat } from "./local-cache.ts";
 import { notify, notifyOverBudget } from "./notices.ts";
 
 const MAX_TASKS_CHARS = 20_000;
@@ -59,6 +60,8 @@ export function heartbeat(assistant: Assistant, sink: WorkSink): (now: number) =
     const interval = Math.ceil(intervalS * 1000);
     // A due time more than one interval away was planned by a wrong clock or with a longer interval, so it is replaced.
     if (!enabled || (now < dueAt && dueAt <= now + interval)) return;
+    const isLessThanOneBeatLate = dueAt <= now && now < dueAt + interval;
+    if (isLessThanOneBeatLate && wouldSlowChat(assistant.config, db, now)) return;
     db.transaction(() => {
       updateHeartbeatState(db, { dueAt: now + interval });
       if (dueAt !== 0 && dueAt <= now) beat(now);

@@ -9,6 +9,7 @@ import type { Model } from "../../domain/model.ts";
 import type { SkillSet } from "../../domain/skill.ts";
 import type { ToolSpec } from "../../domain/tool.ts";
 import { isBackground, type Work } from "../../domain/work.ts";
+import { knownModel } from "../../models/limits.ts";
 import { policyFor, type Policy } from "../../sandbox/policy.ts";
 import { findConversation } from "../../store/conversations.ts";
 import type { Database } from "../../store/database.ts";
@@ -70,9 +71,12 @@ export async function prepareTurn(
     // A terminal waits for memory to be saved before it exits.
     fewerRetries: work.kind === "memory" && isTerminal(work.origin.address),
   });
-  const tools = assistant.tools.filter(({ spec }) => isOfferedFor(work, spec.name));
-
-  const specs = tools.map(({ spec }) => spec);
+  const usual = assistant.tools.filter(({ spec }) => isOfferedFor(work, spec.name));
+  const tools = work.kind === "memory" ? usual.filter(({ spec }) => MEMORY_TOOLS.has(spec.name)) : usual;
+  // A memory save on the chat's own local model is shown the chat's tools, although it can call only its own. The
+  // prompt then begins as the chat's does, so the server need not read it again, now or at the next message.
+  const sharesCache = work.kind === "memory" && name === chosen && knownModel(config, db, name).local;
+  const specs = (sharesCache ? usual : tools).map(({ spec }) => spec);
 
   let fromMemory: string[] = [];
   const compose = (contextWindow: number): Pick<TurnContext, "contextWindow" | "offered" | "sources" | "prefix"> => {
@@ -126,8 +130,7 @@ async function skillsMatchingMemory(
   return (await ranker.rank(skills.offered, facts, options)).map(({ skill }) => skill.name);
 }
 
-function isOfferedFor({ kind, origin: { address, byOwner } }: Work, tool: string): boolean {
-  if (kind === "memory") return MEMORY_TOOLS.has(tool);
+function isOfferedFor({ origin: { address, byOwner } }: Work, tool: string): boolean {
   // A caller has no chat that a later result could go to. The jobs of an owner's token go to the owner's chat.
   if (tool === "spawn") return !isCaller(address);
   return tool !== "cron" || !isCaller(address) || (isApi(address) && byOwner);
