@@ -141,6 +141,8 @@ export interface SafeSetting {
   about: string;
   /** The value in force. Undefined when the key is not set and has no fixed default. */
   value: unknown;
+  /** The values that it can have, where there are only a few. */
+  choices?: string[];
 }
 
 export interface SafeSettingChange {

@@ -36,11 +36,13 @@ const timeZone = z.string().check((field) => {
   }
 });
 
+export const REASONING_EFFORTS = ["none", "minimal", "low", "medium", "high", "xhigh", "max", "adaptive"] as const;
+
 const tuning = {
   provider: z.string().optional(),
   maxTokens: count.optional(),
   contextWindowTokens: count.optional(),
-  reasoningEffort: z.enum(["none", "minimal", "low", "medium", "high", "xhigh", "max", "adaptive"]).optional(),
+  reasoningEffort: z.enum(REASONING_EFFORTS).optional(),
 };
 
 /** Dollars per million tokens. */

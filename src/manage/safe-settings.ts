@@ -3,6 +3,7 @@
 import type { SafeSetting, SafeSettingChange } from "../assistant/operations.ts";
 import { commandFor, readConfig, type Config, type ConfigOptions } from "../config/config.ts";
 import { nameOf, resolveKey, valueAt } from "../config/keys.ts";
+import { REASONING_EFFORTS } from "../config/schema.ts";
 import { describeError, UsageError } from "../lib/errors.ts";
 import { codeSpan } from "../lib/text/backticks.ts";
 import { foldKey } from "../lib/text/keys.ts";
@@ -41,7 +42,11 @@ const MIN_HEARTBEAT_S = 300;
 const KEYS = Object.keys(SAFE_SETTINGS);
 
 export function listSafeSettings(config: Config): SafeSetting[] {
-  return KEYS.map((key) => getSafeSetting(config, key));
+  const choices: Record<string, string[]> = {
+    "agents.defaults.modelPreset": Object.keys(config.modelPresets),
+    "agents.defaults.reasoningEffort": [...REASONING_EFFORTS],
+  };
+  return KEYS.map((key) => ({ ...getSafeSetting(config, key), choices: choices[key] }));
 }
 
 /** `typed` is a whole key, or an end that only one key has, such as `timezone` or `heartbeat.enabled`. */

@@ -76,7 +76,7 @@ export function renameChat(db: Database, conversation: string, title: string): v
   }
 }
 
-/** An owner who has no chat app gets the results of jobs in the console, even before they have written there. */
+/** An owner who has no chat app gets the results of jobs and hooks in the console, even before they have written there. */
 export function ensureOwnerChat(db: Database): void {
   if (!findPerson(db, WEB_CHANNEL, WEB_OWNER.id)) savePerson(db, WEB_CHANNEL, WEB_OWNER, "main");
 }

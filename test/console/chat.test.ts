@@ -55,6 +55,8 @@ async function send(text: string) {
   await box().press("Enter");
 }
 
+const focused = () => page.evaluate(`document.activeElement.getAttribute("aria-label")`);
+
 test("the link is gone from the address, and the login is in no cookie", async () => {
   expect([page.url().includes("login"), await browser.context.cookies()]).toEqual([false, []]);
   expect((await server.send("/")).headers["content-security-policy"]).toContain("default-src 'none'");
@@ -131,6 +133,7 @@ test("a command is approved with a button, and calls, output and diffs show as t
     .waitFor();
   home.write(`${home.workspace}/go`, "");
   await sees("Moved.");
+  expect(await focused()).toBe("Message");
   expect((await rows()).filter((row) => row.includes("6:12"))).toHaveLength(1);
   expect(await button("Run once").count()).toBe(0);
 });
@@ -141,6 +144,7 @@ test("stop ends a turn, and a failure is shown", async () => {
   await sees("On and on");
   await button("Stop").click();
   await sees("Stopped.");
+  expect(await focused()).toBe("Message");
   await send("Again");
   expect(await messages().locator(".note.error").textContent()).toMatch(/key/);
 });

@@ -179,6 +179,18 @@ test("a conversation of another channel is found by its words, with its trace", 
   expect(await faults()).toEqual([]);
 });
 
+test("a hook's conversation opens at its runs, and no preview shows a note or Markdown", async () => {
+  const { secret } = JSON.parse((await server.home.run(["hooks", "add", "deploys", "-m", "Sum up", "--json"])).stdout);
+  server.model.reply("The **shop** is live.");
+  await server.send("/hooks/deploys", { method: "POST", headers: { authorization: `Bearer ${secret}` } });
+  await telegram.direct().sees("is live");
+  await browser.go("conversations");
+  await page.reload();
+  await link(/^The hook deploys .* The shop is live/).click();
+  await sees("Sum up");
+  expect(await page.getByRole("list", { name: "Conversations" }).textContent()).not.toContain("<note>");
+});
+
 test("a request shows which skills rank and why, and the doctor says why another does not", async () => {
   await browser.go("skills/try");
   await field("Request").fill("When is high water?");
@@ -236,13 +248,16 @@ test("a job is added, run, edited and paused", async () => {
 
   await button("Edit").click();
   await field("What to do").fill("Report the waves");
+  expect(await field("When").inputValue()).toBe("weekdays");
+  await field("When").selectOption("Every Sunday");
+  await field("Time of day").fill("07:30");
   await button("Save").click();
   await page.getByRole("dialog").waitFor({ state: "detached" });
   await button("Pause").click();
   await button("Resume").waitFor();
-  await link(/^Report the waves Paused Monday to Friday at 07:30/).waitFor();
+  await link(/^Report the waves Paused Every Sunday at 07:30/).waitFor();
   const [job] = JSON.parse((await server.home.run(["cron", "list", "--json"])).stdout);
-  expect(JSON.stringify(job)).toMatch(/Report the waves.*30 7 \* \* 1-5/);
+  expect(JSON.stringify(job)).toMatch(/Report the waves.*30 7 \* \* 0/);
 });
 
 test("a save keeps what the bot wrote meanwhile, or is refused", async () => {
@@ -290,6 +305,7 @@ test("a safe setting can be changed, and no other", async () => {
   await field("Dollars that may be spent in a day").fill("5");
   await page.keyboard.press("Enter");
   await sees("Saved.");
+  expect(await field("How long the model thinks").getByRole("option").allTextContents()).toContain("high");
   const saved = home.read(".nanobot/config.json");
   expect(JSON.parse(saved).agents.defaults.dailyBudgetUsd).toBe(5);
 

@@ -26,6 +26,11 @@ interface ComposerProps {
 /** On a touch screen Enter makes a new line, and the keyboard opens only when the owner asks for it. */
 const hasKeyboard = (): boolean => !matchMedia("(pointer: coarse)").matches;
 
+/** For a button that goes away when it is pressed, and would leave the keyboard nowhere. */
+export function focusComposer(): void {
+  if (hasKeyboard()) document.querySelector<HTMLElement>(".composer textarea")?.focus();
+}
+
 export function Composer({ draft, onChange, isBusy, onSend, onStop }: ComposerProps): VNode {
   const { text, files } = draft;
   const box = useRef<HTMLTextAreaElement>(null);
@@ -40,9 +45,7 @@ export function Composer({ draft, onChange, isBusy, onSend, onStop }: ComposerPr
     prefix === undefined ? [] : data.filter(({ name }) => name.toLowerCase().startsWith(prefix.toLowerCase()));
   const command = commands[chosen];
 
-  useLayoutEffect(() => {
-    if (hasKeyboard()) box.current?.focus();
-  }, []);
+  useLayoutEffect(focusComposer, []);
   useLayoutEffect(() => {
     const { style } = box.current ?? {};
     if (!style) return;

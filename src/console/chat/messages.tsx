@@ -10,6 +10,7 @@ import { Button, Failure, Note } from "../ui/basics.tsx";
 import { Code, Diff, ToolCall } from "../ui/code.tsx";
 import { Feed } from "../ui/feed.tsx";
 import { RichText } from "../ui/rich-text.tsx";
+import { focusComposer } from "./composer.tsx";
 import { ChatFile } from "./files.tsx";
 import type { Chat } from "./follow.ts";
 import type { Unsent } from "./unsent.ts";
@@ -168,7 +169,7 @@ function Question({
             <Button
               key={data}
               kind={index === 0 ? "primary" : undefined}
-              onClick={() => pressing.run(() => call("chat/press", { chat, data }))}
+              onClick={() => pressing.run(() => call("chat/press", { chat, data }).then(focusComposer))}
             >
               {label}
             </Button>

@@ -15,7 +15,7 @@ import { Dialog } from "../ui/dialog.tsx";
 import { Icon, Logo } from "../ui/icons.tsx";
 import { Header, ListRow, Split } from "../ui/layout.tsx";
 import { LongList } from "../ui/long-list.tsx";
-import { Composer, type Draft } from "./composer.tsx";
+import { Composer, focusComposer, type Draft } from "./composer.tsx";
 import { useFollowedChat, type Chat, type FollowedChat } from "./follow.ts";
 import { Messages } from "./messages.tsx";
 import { forget, offerUnsent, send, unsent } from "./unsent.ts";
@@ -96,6 +96,10 @@ function OneChat({ id, chat, problem, loadEarlier }: FollowedChat & { id: string
     send(id, text, files);
     setSent(sent + 1);
   }
+  function sayByButton(text: string): void {
+    say(text);
+    focusComposer();
+  }
   const isEmpty = chat?.items.length === 0 && waiting.length === 0;
   return (
     <>
@@ -113,7 +117,7 @@ function OneChat({ id, chat, problem, loadEarlier }: FollowedChat & { id: string
         </div>
       )}
       {!chat && <div class="scroll">{!problem && <Waiting />}</div>}
-      {isEmpty && <Welcome onPick={say} />}
+      {isEmpty && <Welcome onPick={sayByButton} />}
       {chat && !isEmpty && (
         <Messages
           chat={chat}
@@ -123,6 +127,7 @@ function OneChat({ id, chat, problem, loadEarlier }: FollowedChat & { id: string
           onEdit={({ key, text }) => {
             setDraft({ ...draft, text: [text, draft.text].filter(Boolean).join("\n\n") });
             forget([key]);
+            focusComposer();
           }}
         />
       )}
@@ -130,7 +135,7 @@ function OneChat({ id, chat, problem, loadEarlier }: FollowedChat & { id: string
         draft={draft}
         onChange={setDraft}
         isBusy={chat?.state.busy ?? false}
-        onStop={() => say("/stop")}
+        onStop={() => sayByButton("/stop")}
         onSend={() => {
           say(draft.text.trim(), draft.files);
           setDraft(undefined);

@@ -1,6 +1,8 @@
 // The Conversations screen: a search over every channel, and the trace of one conversation.
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
+import { layOut, PLAIN_LISTS } from "../../channels/markdown/layout.ts";
+import { textOf } from "../../channels/markdown/line.ts";
 import { WEB_CHANNEL } from "../../domain/web-chat.ts";
 import { counted } from "../../lib/text/format.ts";
 import { call, type Output } from "../api.ts";
@@ -76,16 +78,26 @@ function All({ conversations, current }: { conversations: Conversation[]; curren
     return (
       each && (
         <ListRow
-          href={href("conversations", each.id)}
+          href={href("conversations", each.lane)}
           isCurrent={each.id === current}
           title={each.title}
           aside={shortTime(each.updated)}
-          lines={[each.preview, [channelOf(each.id), counted(each.messages, "message"), each.cost].join(" · ")]}
+          lines={[withoutMarkdown(each.preview), factsOf(each)]}
         />
       )
     );
   }
   return <LongList label="Conversations" count={conversations.length} rowHeight={5} draw={draw} />;
+}
+
+function withoutMarkdown(line: string): string {
+  return layOut(line, PLAIN_LISTS)
+    .map(({ spans }) => textOf(spans))
+    .join(" ");
+}
+
+function factsOf({ id, messages, cost }: Conversation): string {
+  return [channelOf(id), messages > 0 && counted(messages, "message"), cost].filter(Boolean).join(" · ");
 }
 
 function Found({

@@ -7,6 +7,11 @@ import { useAction, useQuery } from "../hooks.ts";
 import { Button, Card, Failure, Form, Loaded, Note, SelectField, TextField } from "../ui/basics.tsx";
 import { toast } from "../ui/dialog.tsx";
 
+const YES_OR_NO: [string, string][] = [
+  ["true", "Yes"],
+  ["false", "No"],
+];
+
 export function Settings(): VNode {
   const settings = useQuery("settings/list", {});
   return (
@@ -22,7 +27,9 @@ export function Settings(): VNode {
               <Setting
                 key={setting.key}
                 setting={setting}
-                onSaved={(now) => settings.replace(all.map((each) => (each === setting ? now : each)))}
+                onSaved={(now) =>
+                  settings.replace(all.map((each) => (each === setting ? { ...each, value: now.value } : each)))
+                }
               />
             ))}
           </ul>
@@ -33,7 +40,7 @@ export function Settings(): VNode {
 }
 
 function Setting({
-  setting: { key, about, value },
+  setting: { key, about, value, choices },
   onSaved,
 }: {
   setting: SafeSetting;
@@ -51,20 +58,12 @@ function Setting({
     toast("Saved.");
   }
   const field = { label: about, hint: key, value: typed ?? saved, onChange: setTyped };
+  const options: [string, string][] | undefined =
+    typeof value === "boolean" ? YES_OR_NO : choices && ["", ...choices].map((each) => [each, each || "Default"]);
   return (
     <li class="setting stack tight">
       <Form layout="row" onSubmit={() => saving.run(save)}>
-        {typeof value === "boolean" ? (
-          <SelectField
-            {...field}
-            options={[
-              ["true", "Yes"],
-              ["false", "No"],
-            ]}
-          />
-        ) : (
-          <TextField {...field} placeholder="Default" />
-        )}
+        {options ? <SelectField {...field} options={options} /> : <TextField {...field} placeholder="Default" />}
         <Button kind="primary" disabled={(typed ?? saved) === saved} isBusy={saving.isBusy}>
           Save
         </Button>

@@ -1,6 +1,7 @@
 // Conversations for browsing: a list with a name for each, and their turns a page at a time.
 import type { Assistant } from "../../assistant/assistant.ts";
 import type { Config } from "../../config/config.ts";
+import { API_CHANNEL, HOOK_CHANNEL } from "../../domain/callers.ts";
 import { conversationAt } from "../../domain/channel.ts";
 import { clip, oneLine } from "../../lib/text/clip.ts";
 import type { Database } from "../../store/database.ts";
@@ -8,18 +9,28 @@ import { messagesFrom } from "../../store/messages.ts";
 import { allPeople } from "../../store/people.ts";
 import { turnsBefore, turnsFrom } from "../../store/sessions.ts";
 import { allWebChats } from "../../store/web-chats.ts";
-import { listConversations, traceConversation, wordsOf, type ConversationSummary, type TurnTrace } from "./sessions.ts";
+import {
+  isNote,
+  listConversations,
+  traceConversation,
+  wordsOf,
+  type ConversationSummary,
+  type TurnTrace,
+} from "./sessions.ts";
 
 const PAGE = 30;
+const PREVIEW_TURNS = 5;
 const PREVIEW_MESSAGES = 10;
 /** A page that is asked for around a turn begins this many turns before it. */
 const LEAD_IN = 5;
 
 export interface BrowsedConversation extends ConversationSummary {
-  /** The chat's name in the console, the person of a direct chat, or else the id. */
+  /** The chat's name in the console, the person of a direct chat, the hook or token, or else the id. */
   title: string;
   /** Words from its latest turn. */
   preview: string;
+  /** The lane to open. It is that of its background work where there is nothing else, as with a hook. */
+  lane: string;
 }
 
 export function browseConversations({ db, secrets }: Assistant): BrowsedConversation[] {
@@ -30,12 +41,28 @@ export function browseConversations({ db, secrets }: Assistant): BrowsedConversa
     ...allWebChats(db).map(({ conversation, title }) => [conversation, title] as const),
   ]);
   return listConversations(db).map((summary) => {
-    const [turn] = turnsBefore(db, summary.id, Infinity, 1);
-    const messages = turn === undefined ? [] : messagesFrom(db, summary.id, turn, PREVIEW_MESSAGES);
-    const said = messages.findLast(({ message }) => message.role !== "tool" && wordsOf(message));
-    const preview = said ? clip(oneLine(secrets.mask(wordsOf(said.message))), 120) : "";
-    return { ...summary, title: titles.get(summary.id) ?? summary.id, preview };
+    const { id, messages, background } = summary;
+    const lane = messages > 0 ? id : (background[0] ?? id);
+    const preview = clip(oneLine(secrets.mask(latestWords(db, lane))), 120);
+    return { ...summary, title: titles.get(id) ?? titleOfCaller(id) ?? id, preview, lane };
   });
+}
+
+/** What a person or the model last said. nanobot's own notes are for the model, and are passed over. */
+function latestWords(db: Database, lane: string): string {
+  for (const turn of turnsBefore(db, lane, Infinity, PREVIEW_TURNS).toReversed()) {
+    const said = messagesFrom(db, lane, turn, PREVIEW_MESSAGES).findLast(
+      ({ message }) => message.role !== "tool" && !isNote(message) && wordsOf(message),
+    );
+    if (said) return wordsOf(said.message);
+  }
+  return "";
+}
+
+/** A caller's conversation is named after it, with a random ending. */
+function titleOfCaller(id: string): string | undefined {
+  const [, channel, name] = /^(\w+):(.+)-[\da-f]+$/.exec(id) ?? [];
+  return channel === HOOK_CHANNEL ? `The hook ${name}` : channel === API_CHANNEL ? `The token ${name}` : undefined;
 }
 
 export interface TurnPage {

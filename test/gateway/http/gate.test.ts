@@ -91,6 +91,14 @@ test("a body that is announced as too large is refused before it is sent", async
   expect([status, text]).toEqual([413, expect.stringContaining("limit of 64 KB")]);
 });
 
+test("an owner with no chat app gets a hook's result in the console, before they have written there", async () => {
+  const added = await server.home.run(["hooks", "add", "door", "--kind", "reminder", "-m", "Ding dong", "--json"]);
+  const authorization = `Bearer ${JSON.parse(added.stdout).secret}`;
+  await server.send("/hooks/door", { method: "POST", headers: { authorization } });
+  const chat = () => server.send("/api/chat/updates", { method: "POST", headers: login, body: '{"chat":"main"}' });
+  await expect.poll(async () => (await chat()).text).toContain("Ding dong");
+});
+
 test("a link works once, and a login can be listed and revoked", async () => {
   const { home } = server;
   const { stdout, stderr } = await home.run(["console"]);

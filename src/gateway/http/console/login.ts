@@ -1,6 +1,7 @@
 // The console's login. The page keeps its key in localStorage and sends it in a header. A cookie would also go to every
 // other port of the host, where a skill's server may be listening. `Authorization` is left to a reverse proxy.
 import { isLoginLink, logIn, revokeLogin, useLogin, type Login } from "../../../manage/logins.ts";
+import { ensureOwnerChat } from "../../../manage/web-chats.ts";
 import { defineRoute, type RouteCall, type Guard, type Route } from "../route.ts";
 
 function offeredKey({ context }: RouteCall): string {
@@ -24,8 +25,12 @@ export const LOGIN_ROUTES: Route[] = [
     method: "POST",
     path: "/login",
     needs: LINK,
-    handle: ({ context, services }, code) =>
-      context.json({ key: logIn(services().assistant.db, code, context.req.header("user-agent") ?? "") }),
+    handle({ context, services }, code) {
+      const { db } = services().assistant;
+      const key = logIn(db, code, context.req.header("user-agent") ?? "");
+      db.eventually(() => ensureOwnerChat(db));
+      return context.json({ key });
+    },
   }),
   defineRoute({
     method: "POST",
