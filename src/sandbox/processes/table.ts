@@ -55,7 +55,9 @@ function statusOf(pid: number): ProcessInfo | undefined {
 export function megabytesOf(processes: ProcessInfo[]): number {
   const shareOf = ({ pid, bytes }: ProcessInfo): number => {
     const shares = [...readOrEmpty(`/proc/${pid}/smaps_rollup`).matchAll(/^(?:Pss_Anon|Pss_Shmem|SwapPss):\s*(\d+)/gm)];
-    return shares.length === 3 ? shares.reduce((sum, [, kilobytes]) => sum + Number(kilobytes) * 1024, 0) : bytes;
+    if (shares.length === 3) return shares.reduce((sum, [, kilobytes]) => sum + Number(kilobytes) * 1024, 0);
+    // It may hide its shares, or it may have ended since it was listed. So its size is read again.
+    return IS_LINUX ? (statusOf(pid)?.bytes ?? 0) : bytes;
   };
   return processes.reduce((sum, each) => sum + shareOf(each), 0) / 2 ** 20;
 }
