@@ -23,7 +23,7 @@ import {
 } from "../manage/setup.ts";
 import { gatewayState } from "../manage/status/channels.ts";
 import { listModels } from "../models/check.ts";
-import { WorkspaceNeeded } from "../models/faults.ts";
+import { KeyRefused, WorkspaceNeeded } from "../models/faults.ts";
 import { type Endpoint, endpoints, findMissingSetting, requireAccess, resolveModel } from "../models/resolve.ts";
 import { print } from "./io.ts";
 import { describeTimezone, inTermsOf } from "./setup-messages.ts";
@@ -55,12 +55,9 @@ async function askForModel(config: Config): Promise<void> {
   const keeps = current && (await answer(confirm({ message: printable(`Keep using ${current.id}?`) })));
   let kept = keeps ? current : undefined;
   let choice: ProviderChoice = { provider: currentModel(config)?.endpoint.key ?? "anthropic" };
-  let needsWorkspace = false;
+  let correction: Partial<ProviderChoice> | undefined;
   for (;;) {
-    const workspaceId = needsWorkspace
-      ? await typed(text({ message: "The workspace id (empty goes back)" }))
-      : undefined;
-    if (workspaceId) choice = { ...choice, workspaceId };
+    if (correction) choice = { ...choice, ...correction };
     else if (!kept) choice = await askForProvider(config, choice);
     try {
       const endpoint = endpointOf(config, choice);
@@ -72,10 +69,24 @@ async function askForModel(config: Config): Promise<void> {
       return log.success(printable(`${spec.id} works.`));
     } catch (error) {
       complain(config, error);
-      needsWorkspace = error instanceof WorkspaceNeeded;
+      correction = await askForCorrection(error);
       kept = undefined;
     }
   }
+}
+
+/**
+ * Asks for the one value that a failure blames, if there is one. A refused key is asked for at once because people paste
+ * it again, and in the list of providers its letters would choose another.
+ */
+async function askForCorrection(failure: unknown): Promise<Partial<ProviderChoice> | undefined> {
+  if (failure instanceof WorkspaceNeeded) {
+    const workspaceId = await typed(text({ message: "The workspace id (empty goes back)" }));
+    return workspaceId ? { workspaceId } : undefined;
+  }
+  if (!(failure instanceof KeyRefused)) return undefined;
+  const apiKey = await typed(password({ message: "Paste the API key (empty goes back)" }));
+  return apiKey ? { apiKey } : undefined;
 }
 
 /** What was typed in a failed attempt is offered again. */

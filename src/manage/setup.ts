@@ -19,7 +19,7 @@ import { prepareWorkspace } from "../context/workspace.ts";
 import { OperationError, describeError, UsageError } from "../lib/errors.ts";
 import { parseZone } from "../lib/text/zone-name.ts";
 import { checkModel } from "../models/check.ts";
-import { WorkspaceNeeded } from "../models/faults.ts";
+import { KeyRefused, WorkspaceNeeded } from "../models/faults.ts";
 import {
   type Endpoint,
   findEndpoint,
@@ -110,7 +110,8 @@ export function withoutSecrets<T>(secrets: (string | undefined)[], attempt: Prom
     if (error instanceof WorkspaceNeeded) throw error;
     const hide = (text: string, secret = ""): string =>
       secret.length > 6 ? text.replaceAll(secret, "[secret]") : text;
-    throw new OperationError(secrets.reduce<string>(hide, describeError(error)));
+    const message = secrets.reduce<string>(hide, describeError(error));
+    throw error instanceof KeyRefused ? new KeyRefused(message) : new OperationError(message);
   });
 }
 

@@ -6,7 +6,7 @@ import { ModelError } from "../domain/model.ts";
 import { describeError } from "../lib/errors.ts";
 import { didYouMean } from "../lib/text/suggest.ts";
 import { askForFacts, askForModels, nameOf, type ModelFacts } from "./facts.ts";
-import { cannotCallTools, WorkspaceNeeded } from "./faults.ts";
+import { cannotCallTools, KeyRefused, WorkspaceNeeded } from "./faults.ts";
 import { lookUp, rootOf } from "./http.ts";
 import { listedName } from "./prices.ts";
 import { requireAccess, withFacts, type Endpoint, type ModelSpec } from "./resolve.ts";
@@ -112,7 +112,8 @@ async function askProvider<T>(
   const late = `${endpoint.title} did not answer in ${seconds} s. Check the network and providers.${endpoint.key}.apiBase.`;
   return ask(signal).catch((error: unknown) => {
     if (error instanceof WorkspaceNeeded) throw error;
-    throw new Error(signal.aborted ? late : findSecrets(config).mask(describeError(error)));
+    const message = signal.aborted ? late : findSecrets(config).mask(describeError(error));
+    throw error instanceof KeyRefused ? new KeyRefused(message) : new Error(message);
   });
 }
 

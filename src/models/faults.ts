@@ -75,7 +75,7 @@ export function toModelError(spec: RequestTarget, failure: ProviderFailure): Mod
   const toolsFix = TOOLS_OFF.find(([complaint]) => complaint.test(clues))?.[1];
   if (toolsFix) return cannotCallTools(spec, toolsFix);
   if (status === 401 || status === 403 || BAD_KEY.test(clues)) {
-    return refusal(`${title} did not accept the API key (${detail}). Check providers.${key}.apiKey.`);
+    return new KeyRefused(`${title} did not accept the API key (${detail}). Check providers.${key}.apiKey.`);
   }
   const isPerMinuteLimit = status === 429 && DASHSCOPE.test(`${key} ${apiBase} ${message}`);
   if (status === 402 || (UNPAID.test(clues) && !isPerMinuteLimit)) {
@@ -165,4 +165,11 @@ function statedWait({ headers, message, body = "" }: ProviderFailure): number | 
     ? Number(header) * 1000 || Date.parse(header) - Date.now()
     : (Number(minutes) * 60 + Number(seconds)) * 1000;
   return ms > 0 ? ms : undefined;
+}
+
+/** Onboarding answers this by asking for the key again. */
+export class KeyRefused extends ModelError {
+  constructor(message: string) {
+    super("access", message);
+  }
 }

@@ -26,9 +26,11 @@ test("prompts take a newcomer past three slips to a reply on Telegram", async ()
 
   await terminal.answer("Which provider?");
   await terminal.answer("Paste the API key", "sk-mistyped");
-  await terminal.answer(/did not accept[^]*Which provider/);
+  await terminal.answer(/did not accept[^]*empty goes back/);
   expect(home.read(CONFIG)).not.toContain("sk-mistyped");
-  await terminal.answer("Enter keeps", ` ${key} `);
+  await terminal.answer(/goes back[^]*Which provider/);
+  await terminal.answer("Enter keeps");
+  await terminal.answer(/Enter keeps[^]*did not accept[^]*empty goes back/, ` ${key} `);
   await terminal.answer("Your time zone", "CST");
   await terminal.answer(/ambiguous[^]*Your time zone/, "asia/shanghai");
   await terminal.answer("chat app?");
