@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import type { Page } from "playwright-core";
 import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
+import { Conversation } from "../../src/assistant/history/conversation.ts";
 import { openDatabase } from "../../src/store/database.ts";
 import { addProposal } from "../../src/store/proposals.ts";
 import { startRegistries } from "../fakes/registries.ts";
@@ -335,6 +336,24 @@ test("the keyboard alone goes from a list to its detail and back on a phone", as
   await link(/Persona/).waitFor();
   expect(page.url()).toMatch(/#\/memory$/);
   await page.setViewportSize(DESKTOP);
+});
+
+test("a long list of conversations is fetched in parts, and scrolls to its end", async () => {
+  const db = openDatabase(server.home.path(".nanobot/config.db"));
+  db.transaction(() => {
+    for (let index = 0; index < 700; index++) {
+      const content = [{ type: "text" as const, text: `Request ${index}.` }];
+      new Conversation(db, `api:script-${index}`, "private").begin({ role: "user", content });
+    }
+  });
+  db.close();
+  await page.setViewportSize(DESKTOP);
+  const listed = page.waitForResponse("**/api/conversations/list");
+  await browser.go("conversations");
+  expect((await (await listed).json()).rows).toHaveLength(300);
+  await link(/^The token script/).waitFor();
+  await page.evaluate(`document.querySelector(".long-list").parentElement.scrollTo(0, 1e6)`);
+  await link(/^The hook deploys/).waitFor();
 });
 
 test("a revoked browser is logged out, and a used link says so", async () => {

@@ -63,6 +63,17 @@ test("a long Retry-After is announced, and a stop ends the wait", async () => {
   expect(control.signal.reason).toMatch(/Slow down.*still trying/);
 });
 
+test.each([true, false])("the notice of a slow model offers /stop only where that works (%s)", async (offersStop) => {
+  const { model } = await setUp();
+  vi.useFakeTimers();
+  onTestFinished(() => void vi.useRealTimers());
+  const told: string[] = [];
+  const silent = { ...model, complete: () => new Promise<never>(() => {}) };
+  void ask(withSlowNotice(silent, (text) => told.push(text), { offersStop }));
+  await vi.advanceTimersByTimeAsync(60_000);
+  expect(told.map((text) => text.includes("/stop"))).toEqual([offersStop]);
+});
+
 test.each([
   ["is down", fail(503), 6],
   ["refuses the key", fail(401), 1],

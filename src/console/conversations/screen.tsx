@@ -1,6 +1,6 @@
 // The Conversations screen: a search over every channel, and the trace of one conversation.
 import type { VNode } from "preact";
-import { useState } from "preact/hooks";
+import { useCallback, useState } from "preact/hooks";
 import { layOut, PLAIN_LISTS } from "../../channels/markdown/layout.ts";
 import { textOf } from "../../channels/markdown/line.ts";
 import { WEB_CHANNEL } from "../../domain/web-chat.ts";
@@ -17,16 +17,21 @@ import { LongList } from "../ui/long-list.tsx";
 import { deleteConversation } from "./delete.tsx";
 import { Trace } from "./trace.tsx";
 
-type Conversation = Output<"conversations/list">[number];
+type Page = Output<"conversations/list">;
+type Conversation = Page["rows"][number];
 
 const REFRESH_MS = 15_000;
+/** The list holds the rows in view, and up to this many on each side of them. */
+const MARGIN = 100;
 const channelOf = (id: string): string => id.split(":")[0] ?? "";
 
 /** `lane` is a conversation's id, or that of its background work. */
 export function ConversationsScreen({ path: [lane, turn] }: { path: string[] }): VNode {
-  const all = useQuery("conversations/list", {}, { everyMs: REFRESH_MS });
+  const id = lane?.split("#")[0] || undefined;
+  const [offset, setOffset] = useState(0);
+  const all = useQuery("conversations/list", { offset, limit: 3 * MARGIN, current: id }, { everyMs: REFRESH_MS });
+  const onRange = useCallback((first: number) => setOffset(Math.max(0, Math.floor(first / MARGIN) - 1) * MARGIN), []);
   const [words, setWords] = useState("");
-  const id = lane?.split("#")[0];
   const list = (
     <>
       <Header title="Conversations" />
@@ -34,15 +39,11 @@ export function ConversationsScreen({ path: [lane, turn] }: { path: string[] }):
         <SearchBox label="Search all conversations" value={words} onChange={setWords} />
       </div>
       <Loaded query={all}>
-        {(conversations) =>
+        {(page) =>
           words.trim() ? (
-            <Found
-              words={words}
-              conversations={conversations}
-              current={href("conversations", lane ?? "", turn ?? "")}
-            />
+            <Found words={words} current={href("conversations", lane ?? "", turn ?? "")} />
           ) : (
-            <All conversations={conversations} current={id} />
+            <All page={page} current={id} onRange={onRange} />
           )
         }
       </Loaded>
@@ -55,7 +56,7 @@ export function ConversationsScreen({ path: [lane, turn] }: { path: string[] }):
           <TraceHeader
             id={id}
             lane={lane}
-            conversation={all.data?.find((each) => each.id === id)}
+            conversation={[all.data?.current, ...(all.data?.rows ?? [])].find((each) => each?.id === id)}
             onDeleted={all.reload}
           />
           <Trace key={`${lane} ${turn}`} id={lane} around={Number(turn) || undefined} />
@@ -69,25 +70,30 @@ export function ConversationsScreen({ path: [lane, turn] }: { path: string[] }):
   );
 }
 
-function All({ conversations, current }: { conversations: Conversation[]; current: string | undefined }): VNode {
-  if (conversations.length === 0) {
+interface AllProps {
+  page: Page;
+  current: string | undefined;
+  onRange(first: number): void;
+}
+
+function All({ page: { rows, offset, total }, current, onRange }: AllProps): VNode {
+  if (total === 0) {
     return <p class="hint">Nobody has talked to the bot yet. Conversations from every channel will be listed here.</p>;
   }
-  function draw(index: number): VNode | undefined {
-    const each = conversations[index];
+  function draw(index: number): VNode {
+    const each = rows[index - offset];
+    if (!each) return <span class="hint">Loading…</span>;
     return (
-      each && (
-        <ListRow
-          href={href("conversations", each.lane)}
-          isCurrent={each.id === current}
-          title={each.title}
-          aside={shortTime(each.updated)}
-          lines={[withoutMarkdown(each.preview), factsOf(each)]}
-        />
-      )
+      <ListRow
+        href={href("conversations", each.lane)}
+        isCurrent={each.id === current}
+        title={each.title}
+        aside={shortTime(each.updated)}
+        lines={[withoutMarkdown(each.preview), factsOf(each)]}
+      />
     );
   }
-  return <LongList label="Conversations" count={conversations.length} rowHeight={5} draw={draw} />;
+  return <LongList label="Conversations" count={total} rowHeight={5} draw={draw} onRange={onRange} />;
 }
 
 function withoutMarkdown(line: string): string {
@@ -100,15 +106,7 @@ function factsOf({ id, messages, cost }: Conversation): string {
   return [channelOf(id), messages > 0 && counted(messages, "message"), cost].filter(Boolean).join(" · ");
 }
 
-function Found({
-  words,
-  conversations,
-  current,
-}: {
-  words: string;
-  conversations: Conversation[];
-  current: string;
-}): VNode {
+function Found({ words, current }: { words: string; current: string }): VNode {
   const found = useQuery("conversations/search", { words }, { delayMs: 200 });
   return (
     <Loaded query={found}>
@@ -119,12 +117,12 @@ function Found({
               ? `${counted(hits.length, "message")} found.`
               : "No message has these words. Try fewer, or other ones."}
           </p>
-          {hits.map(({ id, conversation, turn, at, text }) => (
+          {hits.map(({ id, conversation, turn, at, text, title }) => (
             <ListRow
               key={id}
               href={href("conversations", conversation, turn)}
               isCurrent={href("conversations", conversation, turn) === current}
-              title={conversations.find((each) => each.id === conversation)?.title ?? conversation}
+              title={title}
               aside={`${channelOf(conversation)} · ${shortTime(at)}`}
               excerpt={text}
             />

@@ -33,19 +33,45 @@ export interface BrowsedConversation extends ConversationSummary {
   lane: string;
 }
 
-export function browseConversations({ db, secrets }: Assistant): BrowsedConversation[] {
+export interface ConversationPage {
+  rows: BrowsedConversation[];
+  /** The place of the first row among all conversations. */
+  offset: number;
+  total: number;
+  /** The one that was asked for by its id, whether or not it is among the rows. */
+  current: BrowsedConversation | undefined;
+}
+
+/** Each request to the API may begin a conversation, so there can be too many to describe at once. */
+export function browseConversations(
+  { db, secrets }: Pick<Assistant, "db" | "secrets">,
+  { offset, limit, current }: { offset: number; limit: number; current?: string },
+): ConversationPage {
+  const titleOf = conversationTitles(db);
+  function describe(summary: ConversationSummary): BrowsedConversation {
+    const { id, messages, background } = summary;
+    const lane = messages > 0 ? id : (background[0] ?? id);
+    const preview = clip(oneLine(secrets.mask(latestWords(db, lane))), 120);
+    return { ...summary, title: titleOf(id), preview, lane };
+  }
+  const all = listConversations(db);
+  const asked = all.find(({ id }) => id === current);
+  const rows = all.slice(offset, offset + limit).map(describe);
+  return { rows, offset, total: all.length, current: asked && describe(asked) };
+}
+
+/** Returns a function that gives the title of a conversation, or of one of its lanes. */
+export function conversationTitles(db: Database): (lane: string) => string {
   const titles = new Map<string, string | undefined>([
     ...allPeople(db).map(
       ({ channel, chat = "", sender }) => [conversationAt({ channel, chat, group: false }), sender.name] as const,
     ),
     ...allWebChats(db).map(({ conversation, title }) => [conversation, title] as const),
   ]);
-  return listConversations(db).map((summary) => {
-    const { id, messages, background } = summary;
-    const lane = messages > 0 ? id : (background[0] ?? id);
-    const preview = clip(oneLine(secrets.mask(latestWords(db, lane))), 120);
-    return { ...summary, title: titles.get(id) ?? titleOfCaller(id) ?? id, preview, lane };
-  });
+  return (lane) => {
+    const [id = lane] = lane.split("#");
+    return titles.get(id) ?? titleOfCaller(id) ?? id;
+  };
 }
 
 /** What a person or the model last said. nanobot's own notes are for the model, and are passed over. */

@@ -4,7 +4,12 @@ import { terminalOrigin } from "../../../assistant/access/terminal.ts";
 import { formatCost } from "../../../assistant/commands/reports.ts";
 import { describeCall } from "../../../assistant/turn/progress.ts";
 import { clip, clipMiddle, oneLine } from "../../../lib/text/clip.ts";
-import { browseConversations, pageOfTurns } from "../../../manage/sessions/browse.ts";
+import {
+  browseConversations,
+  conversationTitles,
+  pageOfTurns,
+  type BrowsedConversation,
+} from "../../../manage/sessions/browse.ts";
 import { applyDeletion, planDeletion } from "../../../manage/sessions/delete.ts";
 import { exportConversation } from "../../../manage/sessions/export.ts";
 import { searchConversations } from "../../../manage/sessions/search.ts";
@@ -15,8 +20,11 @@ import { operation } from "./operation.ts";
 /** How much of each text a trace shows. An export has all of it. */
 const MAX_TEXT = 20_000;
 const MAX_HITS = 40;
+const MAX_ROWS = 500;
 
 const id = z.string().min(1);
+
+type ShownConversation = Omit<BrowsedConversation, "updated"> & { updated: number; cost: string };
 
 type ShownStep = Exclude<TraceStep, { kind: "call" }> | (TraceStep & { kind: "call"; input: string; summary: string });
 
@@ -30,18 +38,23 @@ function shownStep(step: TraceStep): ShownStep {
   };
 }
 
+function shownConversation(each: BrowsedConversation): ShownConversation {
+  return { ...each, updated: each.updated.getTime(), cost: formatCost(each) };
+}
+
 export const CONVERSATIONS = {
-  "conversations/list": operation({}, (_, { assistant }) =>
-    browseConversations(assistant).map((each) => ({
-      ...each,
-      updated: each.updated.getTime(),
-      cost: formatCost(each),
-    })),
+  "conversations/list": operation(
+    { offset: z.int().min(0), limit: z.int().min(1).max(MAX_ROWS), current: id.optional() },
+    (wanted, { assistant }) => {
+      const { rows, current, ...place } = browseConversations(assistant, wanted);
+      return { ...place, rows: rows.map(shownConversation), current: current && shownConversation(current) };
+    },
   ),
 
   "conversations/search": operation({ words: z.string().max(1000) }, async ({ words }, { assistant }) => {
     const { hits } = await searchConversations(assistant, { query: words, limit: MAX_HITS });
-    return hits.map(({ message }) => message);
+    const titleOf = conversationTitles(assistant.db);
+    return hits.map(({ message }) => ({ ...message, title: titleOf(message.conversation) }));
   }),
 
   "conversations/turns": operation(
