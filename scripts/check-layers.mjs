@@ -91,7 +91,7 @@ function problemsWithStoreUse(file, source) {
 }
 
 /** The console runs in a browser. It shares types with the rest, and this code, which needs nothing of Node's. */
-const FOR_BROWSERS = /^(console|domain|lib\/text|channels\/markdown)\/|^lib\/errors\.ts$|\/wording\.ts$/;
+const FOR_BROWSERS = /^(console|domain|lib\/text|channels\/markdown)\/|^lib\/(errors|durations)\.ts$|\/wording\.ts$/;
 
 function problemsInBrowser(file, source) {
   if (!file.startsWith("console/")) return [];

@@ -67,7 +67,7 @@ function Frame(): VNode {
             nanobot has been upgraded. Reload the page to use the new version.
           </Note>
         )}
-        <Guarded key={screen.id} screen={screen} path={path} />
+        <ScreenWithErrorBoundary key={screen.id} screen={screen} path={path} />
       </main>
       <Overlays />
     </div>
@@ -75,7 +75,7 @@ function Frame(): VNode {
 }
 
 /** A fault in one screen leaves the navigation working. */
-function Guarded({ screen, path }: { screen: Screen; path: string[] }): VNode {
+function ScreenWithErrorBoundary({ screen, path }: { screen: Screen; path: string[] }): VNode {
   const [fault] = useErrorBoundary() as [unknown, unknown];
   if (!fault) return <screen.View path={path} />;
   return (

@@ -1,6 +1,6 @@
 // Times and numbers as people read them, in the browser's own zone and style.
+import { DAY_MS, HOUR_MS, MINUTE_MS } from "../lib/durations.ts";
 
-const DAY_MS = 24 * 60 * 60_000;
 const CLOCK = new Intl.DateTimeFormat(undefined, { timeStyle: "short" });
 const DAY = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric" });
 const FULL = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
@@ -29,8 +29,8 @@ export function shortTime(at: number): string {
 /** Such as "in 5 minutes" or "yesterday". */
 export function fromNow(at: number): string {
   const ms = at - Date.now();
-  if (Math.abs(ms) < 60_000) return ms > 0 ? "in under a minute" : "just now";
-  if (Math.abs(ms) < 90 * 60_000) return RELATIVE.format(Math.round(ms / 60_000), "minute");
-  if (Math.abs(ms) < 2 * DAY_MS) return RELATIVE.format(Math.round(ms / 3_600_000), "hour");
+  if (Math.abs(ms) < MINUTE_MS) return ms > 0 ? "in under a minute" : "just now";
+  if (Math.abs(ms) < 90 * MINUTE_MS) return RELATIVE.format(Math.round(ms / MINUTE_MS), "minute");
+  if (Math.abs(ms) < 2 * DAY_MS) return RELATIVE.format(Math.round(ms / HOUR_MS), "hour");
   return RELATIVE.format(Math.round(ms / DAY_MS), "day");
 }

@@ -54,7 +54,7 @@ export function Composer({ draft, onChange, isBusy, onSend, onStop }: ComposerPr
   }, [text]);
   useLayoutEffect(() => document.getElementById(`command-${chosen}`)?.scrollIntoView({ block: "nearest" }), [chosen]);
 
-  function type(typed: string): void {
+  function setText(typed: string): void {
     setChosen(0);
     onChange({ text: typed, files });
   }
@@ -68,7 +68,7 @@ export function Composer({ draft, onChange, isBusy, onSend, onStop }: ComposerPr
     const step = { ArrowDown: 1, ArrowUp: commands.length - 1 }[key];
     const completes = !shiftKey && (key === "Tab" || (key === "Enter" && command?.name !== prefix));
     if (command && step !== undefined) setChosen((chosen + step) % commands.length);
-    else if (command && completes) type(`/${command.name} `);
+    else if (command && completes) setText(`/${command.name} `);
     else if (command && key === "Escape") setDismissed(text);
     else if (key === "Enter" && !shiftKey && hasKeyboard()) submit();
     else return;
@@ -105,7 +105,7 @@ export function Composer({ draft, onChange, isBusy, onSend, onStop }: ComposerPr
                 role="option"
                 aria-selected={index === chosen}
                 onMouseDown={(event) => event.preventDefault()}
-                onClick={() => type(`/${name} `)}
+                onClick={() => setText(`/${name} `)}
               >
                 <span class="mono">/{name}</span> <span class="muted one-line">{description}</span>
               </li>
@@ -154,7 +154,7 @@ export function Composer({ draft, onChange, isBusy, onSend, onStop }: ComposerPr
             aria-autocomplete="list"
             aria-controls={command && "commands"}
             aria-activedescendant={command && `command-${chosen}`}
-            onInput={({ currentTarget }) => type(currentTarget.value)}
+            onInput={({ currentTarget }) => setText(currentTarget.value)}
             onKeyDown={onKeyDown}
             onPaste={({ clipboardData }) => {
               // Text that is copied from an office program comes with a picture of itself.

@@ -5,8 +5,9 @@ import { describeError } from "../../lib/errors.ts";
 import type { ChatItem } from "../../manage/web-chats.ts";
 import { call } from "../api.ts";
 
-/** Streamed text is drawn at most this often. A long text takes longer to draw, so it waits a millisecond more for so many characters. */
+/** Streamed text is drawn at most this often. */
 const UPDATE_MS = 40;
+/** A long text takes longer to draw, so the wait grows by a millisecond for every so many characters. */
 const CHARS_PER_MS = 250;
 const RETRY_MS = 1000;
 

@@ -10,9 +10,10 @@ import { shortTime } from "../format.ts";
 import { useAction, useDraft } from "../hooks.ts";
 import { randomId } from "../random-id.ts";
 import { go, href, redirect } from "../router.ts";
-import { Button, Failure, Form, Note, Select, TextField, Waiting } from "../ui/basics.tsx";
+import { Button, Failure, IconLink, Note, Waiting } from "../ui/basics.tsx";
 import { Dialog } from "../ui/dialog.tsx";
-import { Icon, Logo } from "../ui/icons.tsx";
+import { Form, Select, TextField } from "../ui/forms.tsx";
+import { Logo } from "../ui/icons.tsx";
 import { Header, ListRow, Split } from "../ui/layout.tsx";
 import { LongList } from "../ui/long-list.tsx";
 import { Composer, focusComposer, type Draft } from "./composer.tsx";
@@ -172,14 +173,7 @@ function ChatOptions({ chat: { id, title } }: { chat: ChatSummary }): VNode {
   }
   return (
     <>
-      <a
-        class="button quiet square"
-        href={href("conversations", webConversation(id))}
-        aria-label="Show the trace"
-        title="Show the trace"
-      >
-        <Icon name="conversations" />
-      </a>
+      <IconLink icon="conversations" label="Show the trace" href={href("conversations", webConversation(id))} />
       <Button kind="quiet" icon="edit" label="Rename or delete" onClick={() => setName(title ?? "")} />
       {name !== undefined && (
         <Dialog title="This chat" onClose={() => setName(undefined)}>

@@ -10,8 +10,8 @@ import { saveFile } from "../chat/files.tsx";
 import { shortTime } from "../format.ts";
 import { useAction, useQuery } from "../hooks.ts";
 import { go, href, redirect } from "../router.ts";
-import { Badge, Button, Empty, Failure, Loaded, SearchBox, Select } from "../ui/basics.tsx";
-import { Icon } from "../ui/icons.tsx";
+import { Badge, Button, Empty, Failure, IconLink, Loaded } from "../ui/basics.tsx";
+import { SearchBox, Select } from "../ui/forms.tsx";
 import { Header, ListRow, Split } from "../ui/layout.tsx";
 import { LongList } from "../ui/long-list.tsx";
 import { deleteConversation } from "./delete.tsx";
@@ -41,9 +41,9 @@ export function ConversationsScreen({ path: [lane, turn] }: { path: string[] }):
       <Loaded query={all}>
         {(page) =>
           words.trim() ? (
-            <Found words={words} current={href("conversations", lane ?? "", turn ?? "")} />
+            <SearchResults words={words} current={href("conversations", lane ?? "", turn ?? "")} />
           ) : (
-            <All page={page} current={id} onRange={onRange} />
+            <ConversationList page={page} current={id} onRange={onRange} />
           )
         }
       </Loaded>
@@ -70,13 +70,13 @@ export function ConversationsScreen({ path: [lane, turn] }: { path: string[] }):
   );
 }
 
-interface AllProps {
+interface ConversationListProps {
   page: Page;
   current: string | undefined;
   onRange(first: number): void;
 }
 
-function All({ page: { rows, offset, total }, current, onRange }: AllProps): VNode {
+function ConversationList({ page: { rows, offset, total }, current, onRange }: ConversationListProps): VNode {
   if (total === 0) {
     return <p class="hint">Nobody has talked to the bot yet. Conversations from every channel will be listed here.</p>;
   }
@@ -106,7 +106,7 @@ function factsOf({ id, messages, cost }: Conversation): string {
   return [channelOf(id), messages > 0 && counted(messages, "message"), cost].filter(Boolean).join(" · ");
 }
 
-function Found({ words, current }: { words: string; current: string }): VNode {
+function SearchResults({ words, current }: { words: string; current: string }): VNode {
   const found = useQuery("conversations/search", { words }, { delayMs: 200 });
   return (
     <Loaded query={found}>
@@ -169,14 +169,7 @@ function TraceHeader({ id, lane, conversation, onDeleted }: TraceHeaderProps): V
           />
         )}
         {channelOf(id) === WEB_CHANNEL && (
-          <a
-            class="button quiet square"
-            href={href("chat", id.slice(WEB_CHANNEL.length + 1))}
-            aria-label="Go on in the chat"
-            title="Go on in the chat"
-          >
-            <Icon name="chat" />
-          </a>
+          <IconLink icon="chat" label="Go on in the chat" href={href("chat", id.slice(WEB_CHANNEL.length + 1))} />
         )}
         <Button kind="quiet" icon="save" label="Export as Markdown" onClick={() => action.run(save)} />
         <Button

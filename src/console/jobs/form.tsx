@@ -5,12 +5,14 @@ import type { Job } from "../../store/jobs.ts";
 import { call, type Input } from "../api.ts";
 import { dayAndTime } from "../format.ts";
 import { useAction, useQuery } from "../hooks.ts";
-import { Form, Note, SelectField, TextField } from "../ui/basics.tsx";
+import { Note } from "../ui/basics.tsx";
 import { Code, Disclosure } from "../ui/code.tsx";
 import { confirm, Dialog, FormButtons } from "../ui/dialog.tsx";
+import { Form, SelectField, TextField } from "../ui/forms.tsx";
 import { readWhen, timingOf, WAYS } from "./timing.ts";
 
-const HOURLY = 24;
+/** A task that runs more often than hourly gets a warning about its cost. */
+const MANY_RUNS_A_DAY = 24;
 
 interface JobFormProps {
   /** The job to change, with its timing in words. */
@@ -100,9 +102,9 @@ export function JobForm({ editing, onClose, onSaved }: JobFormProps): VNode {
         <div role="status">
           {preview.error && <Note tone="warning">{preview.error}</Note>}
           {nextRuns.length > 0 && (
-            <Note tone={runsADay > HOURLY ? "warning" : "good"}>
+            <Note tone={runsADay > MANY_RUNS_A_DAY ? "warning" : "good"}>
               Runs {nextRuns.map(dayAndTime).join("; then ")}.
-              {runsADay > HOURLY && ` That is ${runsADay} runs a day, and each asks the model.`}
+              {runsADay > MANY_RUNS_A_DAY && ` That is ${runsADay} runs a day, and each asks the model.`}
             </Note>
           )}
         </div>

@@ -4,8 +4,9 @@ import { useState } from "preact/hooks";
 import type { SafeSetting } from "../../assistant/operations.ts";
 import { call } from "../api.ts";
 import { useAction, useQuery } from "../hooks.ts";
-import { Button, Card, Failure, Form, Loaded, Note, SelectField, TextField } from "../ui/basics.tsx";
+import { Button, Card, Failure, Loaded, Note } from "../ui/basics.tsx";
 import { toast } from "../ui/dialog.tsx";
+import { Form, SelectField, TextField } from "../ui/forms.tsx";
 
 const YES_OR_NO: [string, string][] = [
   ["true", "Yes"],

@@ -1,11 +1,13 @@
 // What the bot has spent, by day, by model and by job.
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
+import { DAY_MS } from "../../lib/durations.ts";
 import type { Output } from "../api.ts";
 import { compact, dayOf } from "../format.ts";
 import { useQuery } from "../hooks.ts";
-import { Card, Figures, Loaded, Select } from "../ui/basics.tsx";
+import { Card, Figures, Loaded } from "../ui/basics.tsx";
 import { Bars, Columns, type Bar } from "../ui/charts.tsx";
+import { Select } from "../ui/forms.tsx";
 
 type Usage = Output<"usage">;
 
@@ -34,7 +36,7 @@ function Charts({ usage }: { usage: Usage }): VNode {
   });
   const everyDay = Array.from({ length: days }, (_, index): Bar => {
     // The dates are those of the bot's time zone. They are only counted back here, and never converted.
-    const date = new Date(Date.parse(today.date) - (days - 1 - index) * 24 * 60 * 60_000).toISOString().slice(0, 10);
+    const date = new Date(Date.parse(today.date) - (days - 1 - index) * DAY_MS).toISOString().slice(0, 10);
     const spent = byDay.find(({ name }) => name === date);
     return { ...(spent ? bar(spent) : { value: 0, text: "nothing" }), label: dayOf(Date.parse(`${date}T12:00`)) };
   });

@@ -3,7 +3,8 @@ import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { compact } from "../format.ts";
 import { useQuery } from "../hooks.ts";
-import { Badge, Button, Card, Failure, Form, Note, SearchBox, TextField } from "../ui/basics.tsx";
+import { Badge, Button, Card, Failure, Note } from "../ui/basics.tsx";
+import { Form, SearchBox, TextField } from "../ui/forms.tsx";
 import { Page } from "../ui/layout.tsx";
 import { InstallDialog } from "./install.tsx";
 

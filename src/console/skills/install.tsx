@@ -8,9 +8,10 @@ import type { SkillPreview } from "../../manage/skills/install/preview.ts";
 import { call } from "../api.ts";
 import { useAction, useQuery, type Query } from "../hooks.ts";
 import { go } from "../router.ts";
-import { Button, Checkbox, Facts, Failure, Loaded, Note, Waiting } from "../ui/basics.tsx";
+import { Button, Facts, Failure, Loaded, Note, Waiting } from "../ui/basics.tsx";
 import { Code } from "../ui/code.tsx";
 import { Dialog, toast } from "../ui/dialog.tsx";
+import { Checkbox } from "../ui/forms.tsx";
 import { Findings } from "./status.tsx";
 
 const MAX_RISKS = 50;
@@ -19,12 +20,12 @@ export function requireSuccess({ failures }: { failures: SkillFailure[] }): void
   if (failures.length > 0) throw new Error(failures.map(({ name, message }) => `${name}: ${message}`).join(" "));
 }
 
-interface Closing {
+interface DialogCallbacks {
   onClose(): void;
   onDone?(): void;
 }
 
-export function InstallDialog({ source, onClose, onDone }: Closing & { source: string }): VNode {
+export function InstallDialog({ source, onClose, onDone }: DialogCallbacks & { source: string }): VNode {
   const [ticked, setTicked] = useState<string[]>([]);
   const [skills, setSkills] = useState<string[]>();
   // What a skill would replace is a part of its preview, so that needs no question of its own.
@@ -84,7 +85,7 @@ export function InstallDialog({ source, onClose, onDone }: Closing & { source: s
   );
 }
 
-export function UpdateDialog({ name, onClose, onDone }: Closing & { name: string }): VNode {
+export function UpdateDialog({ name, onClose, onDone }: DialogCallbacks & { name: string }): VNode {
   const query = useQuery("install/plan-update", { name, force: true });
   const [skill] = query.data?.skills ?? [];
   async function update(): Promise<void> {

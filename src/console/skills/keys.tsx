@@ -3,8 +3,9 @@ import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { call, type Output } from "../api.ts";
 import { useAction, useQuery } from "../hooks.ts";
-import { Badge, Button, Card, Checkbox, Failure, Form, Loaded, Note, TextField } from "../ui/basics.tsx";
+import { Badge, Button, Card, Failure, Loaded, Note } from "../ui/basics.tsx";
 import { confirm, Dialog, FormButtons, toast } from "../ui/dialog.tsx";
+import { Checkbox, Form, TextField } from "../ui/forms.tsx";
 
 type Saved = Output<"keys/list">["saved"][number];
 

@@ -7,8 +7,9 @@ import { describeSpend } from "../../manage/skills/testing/wording.ts";
 import { call } from "../api.ts";
 import { useAction, useQuery } from "../hooks.ts";
 import { href } from "../router.ts";
-import { Button, Card, Failure, Note, SelectField } from "../ui/basics.tsx";
+import { Button, Card, Failure, Note } from "../ui/basics.tsx";
 import { toast } from "../ui/dialog.tsx";
+import { SelectField } from "../ui/forms.tsx";
 import { Results, TuningResult } from "./test-results.tsx";
 
 const PROGRESS_MS = 400;

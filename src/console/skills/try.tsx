@@ -4,8 +4,9 @@ import type { Exposure, TriedRequest } from "../../manage/skills/try-request.ts"
 import { capitalised } from "../format.ts";
 import { useDraft, useQuery } from "../hooks.ts";
 import { href } from "../router.ts";
-import { Badge, Card, Failure, Loaded, Note, TextField, type Tone } from "../ui/basics.tsx";
+import { Badge, Card, Failure, Loaded, Note, type Tone } from "../ui/basics.tsx";
 import { Meter } from "../ui/charts.tsx";
+import { TextField } from "../ui/forms.tsx";
 import { Page } from "../ui/layout.tsx";
 import { Findings, StatusBadge } from "./status.tsx";
 

@@ -80,7 +80,7 @@ export function Feed<Row extends { id: number }>({
   }
 
   const lastTop = useRef(0);
-  function look(): void {
+  function updateWindow(): void {
     const element = scroller.current;
     if (!element) return;
     const { scrollTop, scrollHeight, clientHeight } = element;
@@ -120,7 +120,7 @@ export function Feed<Row extends { id: number }>({
     keepPlace();
   });
   // New rows may leave the reader at an edge, with no scrolling to say so.
-  useLayoutEffect(look, [rows, size]);
+  useLayoutEffect(updateWindow, [rows, size]);
   useLayoutEffect(() => {
     // Images load, calls are opened, and the box for typing grows.
     const observer = new ResizeObserver(keepPlace);
@@ -132,7 +132,7 @@ export function Feed<Row extends { id: number }>({
 
   return (
     <div class="feed">
-      <div class="scroll" ref={scroller} onScroll={look} role="region" aria-label={label} tabIndex={0}>
+      <div class="scroll" ref={scroller} onScroll={updateWindow} role="region" aria-label={label} tabIndex={0}>
         <div class="rows">
           {drawn}
           {start === lastStart && children}

@@ -29,7 +29,7 @@ import { testSkill, type SkillResult } from "./test.ts";
 import { withDescription, tuneSkill, type Tuning } from "./tune.ts";
 import { variantWithoutSkill, earlierVariant, type Variant } from "./variants.ts";
 
-export const MAX_RUNS = 100;
+const MAX_RUNS = 100;
 const MAX_CONCURRENCY = 32;
 
 export interface TestOptions {
