@@ -57,7 +57,8 @@ async function measure(provider: "llamaCpp" | "ollama"): Promise<void> {
     await untilAllIsSent();
     if (!label) return;
     const { reused, prompt } = reuse();
-    const firstWords = telegram.calls.slice(earlier).find(({ method }) => /^send(Rich)?Message/.test(method))!;
+    const sent = telegram.calls.slice(earlier).filter(({ method }) => method.startsWith("sendMessage"));
+    const firstWords = sent.find(({ params }) => !String(params.text).includes("slow to answer"))!;
     const seconds = ((firstWords.at - began) / 1000).toFixed(1);
     console.log(`| ${provider} | ${label} | ${seconds} s | ${Math.round((100 * reused) / prompt)}% of ${prompt} |`);
   }

@@ -5,14 +5,14 @@ import { parseArgs } from "node:util";
 import { createHome } from "../fakes/home.ts";
 import { startTelegram } from "../fakes/telegram.ts";
 import { CACHE } from "./install.ts";
-import { startSmolLm3 } from "./servers.ts";
+import { startLargerModel } from "./servers.ts";
 import { rateOf, startServices, temperatureIn } from "./services.ts";
 
 const { values: options } = parseArgs({
   options: {
-    /** A running OpenAI-compatible server and its model. By default Ollama is started with SmolLM3 3B. */
+    /** A running OpenAI-compatible server and its model. Without one, Ollama is started with `granite` or `smollm3`. */
     server: { type: "string" },
-    model: { type: "string", default: "smollm3:3b" },
+    model: { type: "string", default: "granite" },
     /** The questions on which wording was tried out, in place of those that it is measured on. */
     tuning: { type: "boolean" },
     /** How to ask: `agent`, `telegram`, or `outright`, which puts /exchange-rate or /weather before the question. */
@@ -62,7 +62,7 @@ const hasNumber = (answer: string, expected: number) =>
   );
 
 const [services, telegram] = [await startServices(), await startTelegram()];
-const server = options.server ? undefined : await startSmolLm3();
+const server = options.server ? undefined : await startLargerModel(options.model);
 const extraBody = options.temperature ? { temperature: Number(options.temperature) } : undefined;
 // The prompt names the workspace. While that stays the same, a running server need not read the prompt again.
 const workspace = join(CACHE, "workspace");

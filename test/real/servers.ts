@@ -6,8 +6,8 @@ import { availableParallelism } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { serve } from "../fakes/server.ts";
+import { convertedModel, type Architecture } from "./gguf.ts";
 import { CACHE, download, program, run } from "./install.ts";
-import { smollm3Model } from "./smollm3-model.ts";
 import { whisperModel } from "./whisper-model.ts";
 
 /** The small one is quick. The large one is able to call tools. Both have a window of 8,192 tokens. */
@@ -90,11 +90,11 @@ export async function startOllama(size: Size) {
   return server;
 }
 
-/** Ollama with `smollm3:3b`. conda-forge builds llama.cpp without AVX2, so that writes ten times more slowly. */
-export async function startSmolLm3() {
-  const gguf = smollm3Model();
+/** Ollama with that model, under that name. conda-forge builds llama.cpp without AVX2, so that writes ten times more slowly. */
+export async function startLargerModel(architecture: Architecture) {
+  const gguf = convertedModel(architecture);
   const server = await startEmptyOllama();
-  server.create("smollm3:3b", gguf, "smollm3.gotmpl");
+  server.create(architecture, gguf, `${architecture}.gotmpl`);
   return server;
 }
 

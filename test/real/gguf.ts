@@ -1,8 +1,15 @@
-// Converts SmolLM3 from Hugging Face's format to llama.cpp's, GGUF: settings, a list of the tensors, then their data.
+// Converts a model from Hugging Face's format to llama.cpp's, GGUF: settings, a list of the tensors, then their data.
 import { appendFileSync, existsSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { CACHE, download, program, run } from "./install.ts";
 import { tensorsIn, type Tensor } from "./safetensors.ts";
+
+/** The models for the main job, by the name of their architecture. `splitter` names how text is cut before its tokens. */
+export const LARGER_MODELS = {
+  smollm3: { repository: "HuggingFaceTB/SmolLM3-3B", splitter: "llama-bpe" },
+  granite: { repository: "ibm-granite/granite-3.3-2b-instruct", splitter: "refact" },
+};
+export type Architecture = keyof typeof LARGER_MODELS;
 
 const WEIGHTS = ["model-00001-of-00002.safetensors", "model-00002-of-00002.safetensors"];
 const RENAMED: [RegExp, string][] = [
@@ -35,12 +42,13 @@ const setting = {
   list: (type: number, items: Buffer[]) => [uint32(VALUE.array), uint32(type), uint64(items.length), ...items],
 };
 
-/** The path of SmolLM3 3B for llama.cpp, quantised to Q4_0, which is quick on a processor with AVX2. */
-export function smollm3Model(): string {
-  const target = join(CACHE, "smollm3.gguf");
+/** The path of the model for llama.cpp, quantised to Q4_0, which is quick on a processor with AVX2. */
+export function convertedModel(architecture: Architecture): string {
+  const target = join(CACHE, `${architecture}.gguf`);
   if (existsSync(target)) return target;
   const [whole, quantised] = [`${target}.whole`, `${target}.part`];
-  writeGguf(download("HuggingFaceTB/SmolLM3-3B", ["config.json", "tokenizer.json", ...WEIGHTS]), whole);
+  const folder = download(LARGER_MODELS[architecture].repository, ["config.json", "tokenizer.json", ...WEIGHTS]);
+  writeGguf(folder, whole);
   run(program("llama-quantize"), [whole, quantised, "Q4_0"]);
   renameSync(quantised, target);
   rmSync(whole);
@@ -75,18 +83,28 @@ function settingsOf(config, { model, added_tokens: added }): Record<string, Buff
   }
   const strings = (texts: string[]) => setting.list(VALUE.string, texts.map(string));
   const types = tokens.map(({ type }) => uint32(type));
+  const architecture: Architecture = config.model_type;
+  const sizes = {
+    block_count: setting.integer(config.num_hidden_layers),
+    context_length: setting.integer(config.max_position_embeddings),
+    embedding_length: setting.integer(config.hidden_size),
+    feed_forward_length: setting.integer(config.intermediate_size),
+    "attention.head_count": setting.integer(config.num_attention_heads),
+    "attention.head_count_kv": setting.integer(config.num_key_value_heads),
+    "attention.layer_norm_rms_epsilon": setting.float(config.rms_norm_eps),
+    "rope.freq_base": setting.float(config.rope_theta),
+    ...(architecture === "granite" && {
+      "attention.scale": setting.float(config.attention_multiplier),
+      embedding_scale: setting.float(config.embedding_multiplier),
+      residual_scale: setting.float(config.residual_multiplier),
+      logit_scale: setting.float(config.logits_scaling),
+    }),
+  };
   return {
-    "general.architecture": setting.string("smollm3"),
-    "smollm3.block_count": setting.integer(config.num_hidden_layers),
-    "smollm3.context_length": setting.integer(config.max_position_embeddings),
-    "smollm3.embedding_length": setting.integer(config.hidden_size),
-    "smollm3.feed_forward_length": setting.integer(config.intermediate_size),
-    "smollm3.attention.head_count": setting.integer(config.num_attention_heads),
-    "smollm3.attention.head_count_kv": setting.integer(config.num_key_value_heads),
-    "smollm3.attention.layer_norm_rms_epsilon": setting.float(config.rms_norm_eps),
-    "smollm3.rope.freq_base": setting.float(config.rope_theta),
+    "general.architecture": setting.string(architecture),
+    ...Object.fromEntries(Object.entries(sizes).map(([key, value]) => [`${architecture}.${key}`, value])),
     "tokenizer.ggml.model": setting.string("gpt2"),
-    "tokenizer.ggml.pre": setting.string("llama-bpe"),
+    "tokenizer.ggml.pre": setting.string(LARGER_MODELS[architecture].splitter),
     "tokenizer.ggml.tokens": strings(tokens.map(({ text }) => text)),
     "tokenizer.ggml.token_type": setting.list(VALUE.int32, types),
     "tokenizer.ggml.merges": strings(model.merges.map((pair: string[]) => pair.join(" "))),
