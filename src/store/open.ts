@@ -5,6 +5,7 @@ import { ConflictError } from "../lib/errors.ts";
 import { localTime } from "../lib/text/time.ts";
 import { COMPANION_SUFFIXES, connect, LATEST_VERSION, openDatabase, versionOf, type Database } from "./database.ts";
 import { isGatewayRunning, withLock } from "./lock.ts";
+import { followMove } from "./relocate.ts";
 import { beginSnapshot, finishSnapshot, listSnapshots, removeUnfinished, SNAPSHOTS_LOCK } from "./snapshots.ts";
 import { StoreError } from "./store-error.ts";
 
@@ -25,6 +26,7 @@ export function openStore(config: Config, { asGateway = false } = {}): Database 
       snapshotBeforeMigration(state, old);
     },
   });
+  followMove(db, config.paths);
 
   // However the command ends, the file is complete afterwards.
   process.once("exit", db.close);

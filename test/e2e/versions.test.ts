@@ -1,3 +1,4 @@
+import { cpSync, renameSync } from "node:fs";
 import { expect, test } from "vitest";
 import { call, say, together } from "../fakes/anthropic.ts";
 import { telegramWorld, terminalWorld } from "./world.ts";
@@ -147,4 +148,24 @@ test("skills stats tells what each skill did, and what the unused ones cost", as
   const { stdout } = await home.run(["skills", "stats"]);
   expect(stdout).toMatch(/^tide +2 +command 1, read_file 1 +1 of 2 +\$0\.0\d+ +\d{4}-/m);
   expect(stdout).toMatch(/Never used: [^]*^moon +18$/m);
+});
+
+test("the versions follow a folder that is copied or moved, but not another workspace", async () => {
+  const { home, model, ask } = await terminalWorld();
+  model.reply("Hello.");
+  home.skill("tide", skill("First."));
+  await ask("hi");
+  home.skill("tide", skill("Second."));
+  const history = async (...place: string[]) =>
+    (await home.run(["skills", "history", "tide", "--diff", ...place])).stdout;
+  expect(await history()).toContain("-First.");
+
+  cpSync(home.path(".nanobot"), home.path("copy"), { recursive: true });
+  expect(await history("-c", home.path("copy/config.json"))).toContain("-First.");
+  renameSync(home.path("copy"), home.path("moved"));
+  expect(await history("-c", home.path("moved/config.json"))).toContain("-First.");
+
+  cpSync(home.workspace, home.path("other/workspace"), { recursive: true });
+  expect(await history("-w", home.path("other/workspace"))).not.toContain("-First.");
+  expect(await history()).toContain("-First.");
 });

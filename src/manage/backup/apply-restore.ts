@@ -5,11 +5,11 @@ import { dirname, join } from "node:path";
 import type { Paths } from "../../config/paths.ts";
 import { describeError, errorCode, OperationError } from "../../lib/errors.ts";
 import { COMPANION_SUFFIXES, connect } from "../../store/database.ts";
+import type { Move } from "../../store/relocate.ts";
 import { flushFile, timeInName } from "../../store/snapshots.ts";
 import { renewLinkTrust } from "./carry-over.ts";
 import { isBackedUp, PARTS, REPLACED_FOLDER } from "./contents.ts";
 import { requireUnused, type RestorePlan } from "./plan-restore.ts";
-import type { Move } from "./relocate.ts";
 import { SET_ASIDE_FILE } from "./waiting-work.ts";
 
 /** Returns the folder that keeps what was replaced, if there was anything. If a move fails, all are undone. */

@@ -10,20 +10,14 @@ import { formatSize } from "../../lib/text/format.ts";
 import { withFile } from "../../sandbox/files.ts";
 import { connect, isBusy, LATEST_VERSION, migrate, versionOf } from "../../store/database.ts";
 import { GATEWAY_LOCK, lock, tryLock } from "../../store/lock.ts";
+import { pathRewriter, relocateDatabase, type Moves } from "../../store/relocate.ts";
 import { listSnapshots, removeUnfinished, scratchPath, SNAPSHOTS_LOCK } from "../../store/snapshots.ts";
 import { isStoreFault } from "../../store/store-error.ts";
 import { checkForDamage } from "../../store/whole-file.ts";
 import { unpackArchive } from "./archive.ts";
 import { carryOver, type RevokedPerson } from "./carry-over.ts";
 import { botIdOf, FORMAT, PARTS, readManifest, type LongTask, type Manifest } from "./contents.ts";
-import {
-  movesOfSnapshot,
-  movesOf,
-  pathsWithoutConfig,
-  pathRewriter,
-  relocateDatabase,
-  type Moves,
-} from "./relocate.ts";
+import { movesOfSnapshot, movesOf, pathsWithoutConfig } from "./relocate.ts";
 import { adaptCallers } from "./restored-callers.ts";
 import { adaptConfig } from "./restored-config.ts";
 import { setAsideWaitingWork, type SetAside } from "./waiting-work.ts";
