@@ -10,11 +10,14 @@ export interface TurnFailure {
   reason: string;
   /**
    * Set when the work itself is not at fault. An `outage` ends by itself: a model that is down, a full disk, a locked
-   * database, a module that cannot be loaded. `access` means that the key is missing, or that the provider refuses the key, account or model.
+   * database, a module that cannot be loaded. `access` means that the key is missing, or that the provider refuses the
+   * key, account or model.
    */
   cause?: "outage" | "access";
   /** The prompt does not fit the context window, even after a summary. */
   overflowed?: true;
+  /** The model or its provider's filter would not answer. */
+  declined?: true;
 }
 
 /** The message is searched as well as the code, since an error is often wrapped in one that explains it. */
@@ -25,6 +28,7 @@ export function failureOf(error: unknown): TurnFailure {
   const lacksAccess = error instanceof NoAccessError || (error instanceof ModelError && error.fault === "access");
   if (lacksAccess) return { ...failure, cause: "access" };
   if (error instanceof ModelError && error.fault === "overflow") return { ...failure, overflowed: true };
+  if (error instanceof ModelError && error.fault === "filtered") return { ...failure, declined: true };
   const isOutage =
     error instanceof ModelError
       ? error.fault === "transient"

@@ -79,7 +79,7 @@ export async function runTurn(turn: Turn, listener: TurnListener): Promise<TurnO
       });
       if (reply.stop === "refused") {
         await record(REFUSAL_NOTE);
-        return failed("The model declined to answer this request.");
+        return { kind: "failed", reason: "The model declined to answer this request.", declined: true };
       }
 
       const problem = findReplyProblem(reply, turn, textSoFar);

@@ -56,7 +56,7 @@ export interface Reply {
   /** The run of a job whose result this is. */
   run?: number;
   /** For a message's failure, its cause, where that is known. */
-  cause?: "outage" | "access" | "overflow";
+  cause?: "outage" | "access" | "overflow" | "declined";
   file?: OutgoingFile;
   buttons?: Button[];
 }

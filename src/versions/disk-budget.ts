@@ -7,7 +7,7 @@ import { dropOldestVersion, hasContent, versionsSize } from "../store/versions.t
 import { isSkillFile, type Capture } from "./tree.ts";
 
 export const MAX_STORE_BYTES: number = 2 ** 30;
-export const DISK_IS_FULL = "the disk is nearly full";
+const DISK_IS_FULL = "the disk is nearly full";
 
 /** The disk space that is left free for conversations and for the user. */
 const RESERVE_BYTES = 64 * 2 ** 20;

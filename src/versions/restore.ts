@@ -152,7 +152,7 @@ function move(from: string, to: string): void {
   atPath(from, (source) => atPath(to, (target) => fs.renameSync(source, target)));
 }
 
-export function writeTree(db: Database, tree: Tree, root: string): void {
+function writeTree(db: Database, tree: Tree, root: string): void {
   for (const entry of tree) {
     atPath(join(root, entry.path), (path) => {
       if (entry.kind === "folder") fs.mkdirSync(path, { recursive: true });
@@ -167,7 +167,7 @@ export function writeTree(db: Database, tree: Tree, root: string): void {
 }
 
 /** Moves `draft` to `diskPath`, and what was there to `oldCopy`. `kept` is the latest version of what was there. */
-export function swap(diskPath: string, draft: string, oldCopy: string, kept: Tree): void {
+function swap(diskPath: string, draft: string, oldCopy: string, kept: Tree): void {
   const isWhole = (tree: Tree): boolean => tree.every(({ kind }) => kind !== "unkept");
   // A single file that a version holds is replaced by one rename, so that it is never missing.
   if (isFile(diskPath) && isFile(draft) && isWhole(kept) && isSameTree(capture(diskPath).tree, kept)) {
@@ -186,7 +186,7 @@ export function swap(diskPath: string, draft: string, oldCopy: string, kept: Tre
  * Moves the files that no version holds from the old folder into the restored one. Returns whether all could be moved,
  * so that the old folder may be deleted.
  */
-export function moveUnsavedFiles(oldCopy: string, diskPath: string, kept: Tree): boolean {
+function moveUnsavedFiles(oldCopy: string, diskPath: string, kept: Tree): boolean {
   const { tree, generated } = capture(oldCopy);
   const saved = new Set(kept.filter(({ kind }) => kind !== "unkept").map((entry) => JSON.stringify(entry)));
   const isUnsaved = (entry: TreeEntry): boolean => entry.kind !== "folder" && !saved.has(JSON.stringify(entry));
@@ -223,7 +223,7 @@ function carryOver(oldCopy: string, diskPath: string, path: string): boolean {
 }
 
 /** Deletes a path with all that is in it. Returns whether it could. */
-export function discard(path: string): boolean {
+function discard(path: string): boolean {
   try {
     atPath(path, (pinned) => fs.rmSync(pinned, { recursive: true, force: true }));
     return true;

@@ -1,5 +1,6 @@
 // Commands through bad luck: a temp folder that fails, a suspended nanobot, and /stop.
 import fs, { mkdirSync, rmSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { scratchAssistant } from "../assistant/scratch.ts";
 import { call } from "../fakes/anthropic.ts";
@@ -42,8 +43,8 @@ test("the time for which nanobot was not running does not count against a comman
   await run("true");
   vi.useFakeTimers({ toFake: ["setInterval", "clearInterval", "setTimeout", "clearTimeout"] });
   onTestFinished(() => void (vi.useRealTimers(), vi.restoreAllMocks()));
-  const running = run("until [ -e awake ]; do sleep 0.01; done; echo done", { timeoutMs: 60_000 });
-  while (vi.getTimerCount() < 2) await new Promise(setImmediate);
+  const running = run("touch started; until [ -e awake ]; do sleep 0.01; done; echo done", { timeoutMs: 60_000 });
+  while (!home.exists(`${home.workspace}/started`)) await sleep(5);
   // On waking, the clock is an hour on, and the timer that was due next fires.
   vi.spyOn(performance, "now").mockReturnValue(performance.now() + 3_600_000);
   vi.advanceTimersToNextTimer();

@@ -175,7 +175,8 @@ test.skipIf(!available.bubblewrap)("nanobot shell is a real terminal, in which C
   const { home } = await terminalWorld();
   const terminal = atTerminal(home, ["shell"]);
   await terminal.sees("sandbox:");
-  terminal.type("echo sleeping $((6 * 7)); sleep 100\r");
+  // One process prints and then sleeps, so Ctrl-C cannot come between two commands.
+  terminal.type("sh -c 'echo sleeping $((6 * 7)); exec sleep 100'\r");
   await terminal.sees("sleeping 42");
   terminal.type("\u0003");
   await terminal.sees(/\^C\s+sandbox:/);

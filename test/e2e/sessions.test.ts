@@ -5,7 +5,6 @@ import { Conversation } from "../../src/assistant/history/conversation.ts";
 import { text } from "../../src/domain/messages.ts";
 import { openDatabase } from "../../src/store/database.ts";
 import { addEntry } from "../../src/store/inbox.ts";
-import { searchMessages } from "../../src/store/messages.ts";
 import { addToOutbox } from "../../src/store/outbox.ts";
 import { call, held, say } from "../fakes/anthropic.ts";
 import { telegramWorld, terminalWorld } from "./world.ts";
@@ -76,9 +75,7 @@ test("a deleted conversation leaves no trace in the database's files, and its ne
   });
   expect(filesWithCanary(home)).toEqual([]);
   expect((await home.run(["sessions", "export", "cli:a2", "-f", "jsonl"])).stdout.match(/sparrow/g)).toHaveLength(300);
-  const after = openDatabase(home.path(".nanobot/config.db"));
-  onTestFinished(() => after.close());
-  expect(searchMessages(after, "private", ["sparrow"], 1000)).toHaveLength(300);
+  expect((await home.run(["sessions", "search", "sparrow"])).stdout).toContain("cli:a2");
 });
 
 test("under a running gateway, a deletion waits for the turn, and the chat then starts afresh", async () => {

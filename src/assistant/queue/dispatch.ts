@@ -1,9 +1,10 @@
 // What each kind of work does when its time has come (`dispatchWork`), and where its outcome goes (`finishWork`).
+import type { TurnFailure } from "../../agent/failure.ts";
 import type { TurnOutcome } from "../../agent/loop.ts";
 import { withoutNoReply } from "../../agent/quiet.ts";
 import { turnHeader, workContent } from "../../context/user-turn.ts";
 import type { TextFormat } from "../../domain/channel.ts";
-import { laneOf, type Origin, type Work } from "../../domain/work.ts";
+import { laneOf, type Origin, type Work, type Reply } from "../../domain/work.ts";
 import { removeEntry, type InboxEntry } from "../../store/inbox.ts";
 import type { Assistant, Queue, WorkSink } from "../assistant.ts";
 import { runChatCommand, unknownCommand } from "../commands/commands.ts";
@@ -74,7 +75,7 @@ function routeOutcome(assistant: Assistant, sink: WorkSink, { id, work }: InboxE
     { conversation: origin.conversation, work: work.kind, ...(failed && { reason: text }) },
     outcome.kind,
   );
-  const cause = !failed ? undefined : outcome.overflowed ? "overflow" : outcome.cause;
+  const cause = failed ? causeOf(outcome) : undefined;
   const reply = (words: string, format?: TextFormat): void =>
     sink.frontend.post(
       origin,
@@ -109,6 +110,10 @@ function routeOutcome(assistant: Assistant, sink: WorkSink, { id, work }: InboxE
     case "note":
       return;
   }
+}
+
+function causeOf({ overflowed, declined, cause }: TurnFailure): Reply["cause"] {
+  return overflowed ? "overflow" : declined ? "declined" : cause;
 }
 
 /** A missing or refused key cannot be mended from a phone, but a preset that `/model` chose can be left there. */

@@ -415,6 +415,11 @@ describe("a failure", () => {
     });
   });
 
+  test("for a model that declines is content_filter", async () => {
+    model.reply(say("I would", { stop: "refusal" }));
+    await expect(ask(owner, "Hi")).rejects.toMatchObject({ status: 400, code: "content_filter" });
+  });
+
   test("in the middle of a stream is an error event", async () => {
     model.reply(say("I would", { stop: "refusal" }));
     await expect(streamed(owner, "Hi").done()).rejects.toThrow("declined");

@@ -103,6 +103,8 @@ function failureError({ config, db }: Assistant, origin: Origin, { text, cause }
   switch (cause) {
     case "overflow":
       return new ApiError(400, "context_length_exceeded", text, "messages");
+    case "declined":
+      return new ApiError(400, "content_filter", text);
     case "outage":
       return new ApiError(503, "model_unavailable", text);
     case "access":
