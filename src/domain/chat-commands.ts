@@ -84,7 +84,7 @@ export function carriesSecret(text: string): boolean {
 const SECRET_WITHIN =
   /(?<=^[> \t]{0,40}|[:：][ \t]{0,4})[/!][Ss]ecrets?(?= (?:set )?[\p{L}\d._-]{1,64}[\s>]{1,9}[A-Z][A-Z\d_]{1,99}[\s=])/gmu;
 
-/** On Slack a command is typed as `!secret`. */
+/** Where the chat app keeps `/` for itself, a command is typed as `!secret`. */
 const withSlash = (text: string): string => text.replace(/^!/, "/");
 
 /** The /secret with which a text starts, without what follows, such as a name. A mail program may have wrapped it. */

@@ -46,9 +46,9 @@ test.each([
   ["cut-off calls", times(3, call("look", { what: "x" }, { stop: "max_tokens" })), "cut off"],
   ["disowned calls", times(3, call("look", {}, { stop: "schema_enforcement_failed" })), "malformed"],
   ["a rejection", [fail(400, "No such luck")], "No such luck"],
-])("after %s the true cause is given, and nothing is run or stored", async (_what, script, reason) => {
+])("after %s the true cause is given, and nothing is run or stored", async (what, script, reason) => {
   expect(await turn(script)).toEqual({
-    outcome: { kind: "failed", reason: expect.stringContaining(reason) },
+    outcome: { kind: "failed", reason: expect.stringContaining(reason), declined: what === "a refusal" || undefined },
     ran: [],
     replies: [],
     results: [],

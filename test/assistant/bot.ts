@@ -27,7 +27,7 @@ export function originOf(conversation: string, audience: Origin["audience"] = "p
 export const OWNER = originOf("cli:direct");
 
 export const isSummary = ({ tools }: ModelRequest) => tools.length === 0;
-export const isMemorySave = ({ tools }: ModelRequest) => tools.includes("edit_file") && !tools.includes("recall");
+export const isMemorySave = ({ text }: ModelRequest) => text.includes("The conversation below is leaving your context");
 export const isChat = (request: ModelRequest) => !isSummary(request) && !isMemorySave(request);
 
 interface BotOptions {

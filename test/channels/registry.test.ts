@@ -14,8 +14,10 @@ const wordsOf = (file: string) =>
   readFileSync(`src/${file}`, "utf8").replace(/\|EMAIL\b|(name\||user\.|name and )email/g, "");
 
 test.each(CHANNELS)("only its folder, the registry and the importer name $label", ({ name }) => {
-  // The list of Python nanobot's keys names its channels too.
-  const mayName = new RegExp(`^(channels/(${name}/|registry)|manage/import/|config/python-)`);
+  // The list of Python nanobot's keys names its channels too, and the skill search knows them as everyday words.
+  const mayName = new RegExp(
+    `^(channels/(${name}/|registry)|manage/import/|config/python-|skills/(glossary-words|topics))`,
+  );
   const naming = sources.filter((file) => new RegExp(name, "i").test(wordsOf(file)));
   expect(naming.filter((file) => !mayName.test(file))).toEqual([]);
 });

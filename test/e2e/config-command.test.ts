@@ -15,7 +15,7 @@ test("a secret comes in on stdin, and is printed only on request", async () => {
   expect((await config("get", key, "--json", "--show-secrets")).stdout).toBe('"sk-4f9a8b7c"\n');
   expect((await config("unset", key)).stdout).toBe(`Removed ${key}.\n`);
   expect(await config("get", key)).toEqual({ code: 1, stdout: "", stderr: `${key} is not set.\n` });
-  expect(await config("set", key)).toMatchObject({ code: 2, stderr: expect.stringContaining("or on stdin") });
+  expect(await config("set", key)).toMatchObject({ code: 2, stderr: expect.stringContaining("Pipe it in") });
 });
 
 test("writers that run at the same time lose nothing", async () => {

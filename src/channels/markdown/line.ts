@@ -117,7 +117,7 @@ export const PLAIN: Markup = {
 
 const HTML_TAGS = { bold: "b", italic: "i", strike: "s" };
 
-/** The markup that Telegram's HTML and a mail's have in common. */
+/** The markup that all channels which write HTML have in common. */
 export const BASIC_HTML: Pick<Markup, "style" | "link" | "quote"> = {
   style: (style, inner) => `<${HTML_TAGS[style]}>${inner}</${HTML_TAGS[style]}>`,
   link: (url, inner) => `<a href="${escapeMarkup(url).replaceAll('"', "&quot;")}">${inner}</a>`,

@@ -22,6 +22,8 @@ const TEXTS = {
   huge: "🌍x".repeat(30_000),
 };
 
+const RUNS = Number(process.env.HISTORY_RUNS ?? 10);
+
 const words = fc.constantFrom(...Object.keys(TEXTS));
 const toolCall = fc.record({
   name: fc.constantFrom("emit", "emit", "emit", "no such/tool", ""),
@@ -66,7 +68,7 @@ function mortal(db: Database, fate: { writes: number }): Database {
   return { ...db, ...Object.fromEntries(guarded) };
 }
 
-test("whatever has happened to a conversation, its next request is valid", { timeout: 3_600_000 }, async () => {
+test("whatever has happened to a conversation, its next request is valid", { timeout: RUNS * 12_000 }, async () => {
   const fakes = await Promise.all(
     PROVIDER_NAMES.map(async (name) => closing(await SERVED[name].start({ contextWindow: WINDOW, retain: false }))),
   );
@@ -157,7 +159,7 @@ test("whatever has happened to a conversation, its next request is valid", { tim
 
   await fc.assert(fc.asyncProperty(fc.array(action, { minLength: 4, maxLength: 16, size: "max" }), live), {
     seed: Number(process.env.HISTORY_SEED ?? 1),
-    numRuns: Number(process.env.HISTORY_RUNS ?? 10),
+    numRuns: RUNS,
   });
   expect(Math.min(...Object.values(seen))).toBeGreaterThan(0);
 });
