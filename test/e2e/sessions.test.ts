@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, test } from "vitest";
 import { terminalOrigin } from "../../src/assistant/access/terminal.ts";
 import { Conversation } from "../../src/assistant/history/conversation.ts";
 import { text } from "../../src/domain/messages.ts";
