@@ -234,6 +234,8 @@ type Reference = { line: number } & Pick<DoctorFinding, "level">;
 function referencesIn(text: string): Map<string, Reference> {
   const references = new Map<string, Reference>();
   for (const { number, line, isCode } of linesOf(text)) {
+    // Most lines name no file with an extension, and that is far quicker to find out.
+    if (!/\.[a-z]/i.test(line)) continue;
     // Skip links inside code: they are samples, not references.
     const prose = isCode ? "" : line.replace(/`[^`]*`/g, (code) => " ".repeat(code.length));
     const kinds = [

@@ -2,7 +2,7 @@
 import type { Message, Content, ImageInfo } from "../domain/messages.ts";
 import type { Audience } from "../domain/work.ts";
 import type { Database } from "./database.ts";
-import { indexMessage } from "./said.ts";
+import { indexMessages } from "./said.ts";
 
 export interface StoredImage extends ImageInfo {
   /** The length of its data, in base64. */
@@ -26,17 +26,40 @@ export interface NewMessage {
   message: Message;
 }
 
-export function appendMessage(db: Database, { conversation, audience, turn, at, message }: NewMessage): StoredMessage {
+export function appendMessage(db: Database, added: NewMessage): StoredMessage {
   return db.transaction(() => {
-    const sql = "INSERT INTO messages (conversation, audience, turn, at, body) VALUES (?, ?, ?, ?, ?)";
-    const lean = withoutImageData(message);
-    const { id } = db.run(sql, conversation, audience, turn, at, JSON.stringify(lean));
-    for (const [position, block] of message.content.entries()) {
-      if (block.type === "image") db.run("INSERT INTO images VALUES (?, ?, ?)", id, position, block.base64);
-    }
-    indexMessage(db, { id, conversation, audience, at }, message);
-    return { id, turn: turn ?? id, at, message: lean };
+    const stored = insertMessage(db, added);
+    indexMessages(db, [{ ...added, id: stored.id }]);
+    return stored;
   });
+}
+
+/** Appends many messages, which is quicker than one by one. Each user's message begins a turn. Returns the last id. */
+export function appendTranscript(
+  db: Database,
+  { conversation, audience }: Pick<NewMessage, "conversation" | "audience">,
+  transcript: Pick<NewMessage, "at" | "message">[],
+): number {
+  return db.transaction(() => {
+    let last = lastMessage(db, conversation);
+    const rows = transcript.map(({ at, message }) => {
+      const added = { conversation, audience, turn: message.role === "user" ? undefined : last?.turn, at, message };
+      last = insertMessage(db, added);
+      return { ...added, id: last.id };
+    });
+    indexMessages(db, rows);
+    return last?.id ?? 0;
+  });
+}
+
+function insertMessage(db: Database, { conversation, audience, turn, at, message }: NewMessage): StoredMessage {
+  const sql = "INSERT INTO messages (conversation, audience, turn, at, body) VALUES (?, ?, ?, ?, ?)";
+  const lean = withoutImageData(message);
+  const { id } = db.run(sql, conversation, audience, turn, at, JSON.stringify(lean));
+  for (const [position, block] of message.content.entries()) {
+    if (block.type === "image") db.run("INSERT INTO images VALUES (?, ?, ?)", id, position, block.base64);
+  }
+  return { id, turn: turn ?? id, at, message: lean };
 }
 
 function withoutImageData(message: Message): Message<StoredImage> {

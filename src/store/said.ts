@@ -51,10 +51,13 @@ function suffixOf(audience: Audience): string {
   return audience === "private" ? "_" : `_${fingerprint(audience).slice(0, 12)}`;
 }
 
-/** Adds a message that is newer than all the indexed ones of its conversation. */
-export function indexMessage(db: Database, row: MessageRow, message: AnyMessage): void {
-  const tokens = addRow(db, row, message);
-  if (tokens !== undefined) addTokens(db, row.id, tokens);
+/** Adds messages that are newer than all the indexed ones of their conversations. */
+export function indexMessages(db: Database, rows: (MessageRow & { message: AnyMessage })[]): void {
+  const added = rows.map((row) => ({ id: row.id, tokens: addRow(db, row, row.message) }));
+  // A separate loop, because each statement above would make FTS5 flush its pending rows to a new segment.
+  for (const { id, tokens } of added) {
+    if (tokens !== undefined) db.run("INSERT INTO message_words (rowid, tokens) VALUES (?, ?)", id, tokens);
+  }
 }
 
 /** Returns the tokens to index the message by, or undefined if nothing was said in it. */
@@ -78,10 +81,6 @@ function addRow(db: Database, { id, conversation, audience, at }: MessageRow, me
   return found.length > 0 ? found.join(`${suffix} `) + suffix : "";
 }
 
-function addTokens(db: Database, id: number, tokens: string): void {
-  db.run("INSERT INTO message_words (rowid, tokens) VALUES (?, ?)", id, tokens);
-}
-
 /** What was said, and by whom. Where one message holds the words of several people, each part has its name before it. */
 function wordsOf({ content }: AnyMessage): Pick<SaidMessage, "by" | "text"> {
   const parts = content.flatMap((block) => {
@@ -103,9 +102,10 @@ export function indexAgain(db: Database, conversation?: string): void {
   const sql = `SELECT id, conversation, audience, at, body FROM messages WHERE ${which} AND id > ? ORDER BY id LIMIT ${PAGE}`;
   for (let last = 0, more = true; more;) {
     const rows = db.all<MessageRow & { body: string }>(sql, ...values, last);
-    const added = rows.map((row) => ({ id: row.id, tokens: addRow(db, row, JSON.parse(row.body) as AnyMessage) }));
-    // A separate loop, because each statement above would make FTS5 flush its pending rows to a new segment.
-    for (const { id, tokens } of added) if (tokens !== undefined) addTokens(db, id, tokens);
+    indexMessages(
+      db,
+      rows.map((row) => ({ ...row, message: JSON.parse(row.body) as AnyMessage })),
+    );
     [last, more] = [rows.at(-1)?.id ?? last, rows.length === PAGE];
   }
   db.run("DELETE FROM said WHERE message IN (SELECT value FROM conversations, json_each(state, '$.withheld'))");

@@ -9,7 +9,7 @@ import { fingerprint } from "../../lib/text/fingerprint.ts";
 import { findConversation, saveConversation, type ConversationRow } from "../../store/conversations.ts";
 import { archiveOf, dateConversation, findImported, markImported, unclaimed } from "../../store/imports.ts";
 import { lock, type Release } from "../../store/lock.ts";
-import { appendMessage, lastMessage, messagesFrom } from "../../store/messages.ts";
+import { appendMessage, appendTranscript, lastMessage, messagesFrom } from "../../store/messages.ts";
 import { findChat, type Chat } from "./chats.ts";
 import type { ImportContext } from "./context.ts";
 import { fieldsOf, readBatches, stringOf, timeOf, type Fields } from "./files.ts";
@@ -104,13 +104,8 @@ function storeGroups(context: ImportContext, chat: Chat, groups: MessageGroup[],
     const { id: conversation, audience } = row;
     saveConversation(db, row);
     if (audience === unclaimed(chat.conversation)) awaitClaim(db, chat.conversation);
-    let { turn, id: end = 0 }: { turn?: number; id?: number } = lastMessage(db, conversation) ?? {};
-    for (const { at, messages } of fresh) {
-      for (const message of messages) {
-        const within = message.role === "user" ? undefined : turn;
-        ({ turn, id: end } = appendMessage(db, { conversation, audience, turn: within, at, message }));
-      }
-    }
+    const transcript = fresh.flatMap(({ at, messages }) => messages.map((message) => ({ at, message })));
+    const end = appendTranscript(db, { conversation, audience }, transcript);
     markImported(db, `end:${conversation}`, end);
 
     const start = firstShown(context, row) ?? end + 1;
