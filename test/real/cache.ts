@@ -1,8 +1,12 @@
-// How soon a real local model begins to answer, and how much of the prompt its server reuses. Usage: npm run real-cache
+// How soon a real local model begins to answer, and how much of the prompt its server reuses.
+// Usage: npm run real-cache -- [--server ollama|llamaCpp]
+import { parseArgs } from "node:util";
 import { connect } from "../../src/store/database.ts";
 import { createHome } from "../fakes/home.ts";
 import { startTelegram } from "../fakes/telegram.ts";
 import { startLlamaCpp, startOllama } from "./servers.ts";
+
+const { values } = parseArgs({ options: { server: { type: "string" } } });
 
 const PATIENCE_MS = 30 * 60_000;
 const QUESTION = "Here is one more line for my diary, about a long walk by the river and what I saw. Any thoughts?";
@@ -84,5 +88,6 @@ async function measure(provider: "llamaCpp" | "ollama"): Promise<void> {
 }
 
 console.log("| Server | Message | To the first word | Prompt reused, in tokens |\n| --- | --- | --- | --- |");
-await measure("ollama");
-await measure("llamaCpp");
+for (const provider of ["ollama", "llamaCpp"] as const) {
+  if ((values.server ?? provider) === provider) await measure(provider);
+}
