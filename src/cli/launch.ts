@@ -20,13 +20,8 @@ const REFRESH_MS = 24 * 60 * 60_000;
 const CHECKSUM_BYTES = 4;
 
 const bundle = join(__dirname, BUNDLE);
-const cacheFor = (name: string): string => `${bundle}.${process.version}.${name}.cache`;
-
-/** Each command runs other functions, so each has a cache of its own. */
-const args = process.argv.slice(2);
-const command = args.find((word, at) => /^[a-z]+$/.test(word) && !args[at - 1]?.startsWith("-"));
-const own = cacheFor(command ?? "other");
-
+const cacheFor = (command: string): string => `${bundle}.${process.version}.${command}.cache`;
+const own = cacheFor(process.argv.find((word) => word === "agent" || word === "gateway") ?? "other");
 interface Cache {
   data: Buffer;
   fresh: boolean;
