@@ -3,6 +3,7 @@ import { expect, test } from "vitest";
 import { turnHeader } from "../../src/context/user-turn.ts";
 import { WEB_OWNER, webAddress } from "../../src/domain/web-chat.ts";
 import type { Work } from "../../src/domain/work.ts";
+import { repo } from "../fakes/home.ts";
 import { call } from "../fakes/script.ts";
 import { available } from "../sandbox/available.ts";
 import { telegramWorld, terminalWorld } from "./world.ts";
@@ -30,7 +31,8 @@ test("an installed skill says which key it lacks, and the key's likely host is f
 });
 
 test.skipIf(!available.bubblewrap)("nanobot in its own sandbox refuses, and does not change an empty bot", async () => {
-  const { home, model, ask } = await terminalWorld();
+  // An installed nanobot is among the user's programs, which commands can run. A checkout may lie anywhere.
+  const { home, model, ask } = await terminalWorld({ config: { tools: { exec: { sandboxRoBinds: [repo] } } } });
   const command = `node ${home.bin} cron add --kind reminder -m Stretch --at 18:00; ls -A ~`;
   model.reply(call("exec", { command }), ({ lastToolResults }) => lastToolResults[0].text);
   const { stdout } = await ask("Remind me to stretch");
