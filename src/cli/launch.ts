@@ -21,7 +21,10 @@ const CHECKSUM_BYTES = 4;
 
 const bundle = join(__dirname, BUNDLE);
 const cacheFor = (command: string): string => `${bundle}.${process.version}.${command}.cache`;
-const own = cacheFor(process.argv.find((word) => word === "agent" || word === "gateway") ?? "other");
+/** These run the most code. Each cache takes over a megabyte of disk, so the other commands share one. */
+const WITH_OWN_CACHE = ["agent", "gateway", "skills"];
+const own = cacheFor(process.argv.find((word) => WITH_OWN_CACHE.includes(word)) ?? "other");
+
 interface Cache {
   data: Buffer;
   fresh: boolean;

@@ -2,7 +2,7 @@
 import { once } from "node:events";
 import { Option, type Command } from "commander";
 import { defaultSession } from "../assistant/access/terminal.ts";
-import { formatCost } from "../assistant/commands/reports.ts";
+import { formatCost } from "../assistant/commands/usage.ts";
 import type { Config } from "../config/config.ts";
 import { UsageError } from "../lib/errors.ts";
 import { clip } from "../lib/text/clip.ts";

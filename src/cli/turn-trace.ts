@@ -1,5 +1,5 @@
 // Lays out one turn for `nanobot sessions show`.
-import { formatCost } from "../assistant/commands/reports.ts";
+import { formatCost } from "../assistant/commands/usage.ts";
 import { describeCall } from "../assistant/turn/progress.ts";
 import type { ToolCall } from "../domain/messages.ts";
 import { clip, oneLine } from "../lib/text/clip.ts";

@@ -1,6 +1,6 @@
 // `nanobot usage`: tokens and cost as bar charts.
 import { InvalidArgumentError, Option, type Command } from "commander";
-import { formatCost } from "../assistant/commands/reports.ts";
+import { formatCost } from "../assistant/commands/usage.ts";
 import { clip, oneLine } from "../lib/text/clip.ts";
 import { aligned } from "../lib/text/columns.ts";
 import { GROUPINGS, inputTokens, percentCached, summarizeUsage, type UsageSummary } from "../manage/usage.ts";

@@ -21,8 +21,10 @@ export function inspect(path: string): fs.Stats | undefined {
 
 /** The paths in a folder, each with its name and type. */
 export function entriesOf(folder: string): [string, fs.Dirent][] {
+  // `join` for each entry would take longer than the listing.
+  const prefix = join(folder, sep);
   try {
-    return fs.readdirSync(folder, { withFileTypes: true }).map((entry) => [join(folder, entry.name), entry]);
+    return fs.readdirSync(folder, { withFileTypes: true }).map((entry) => [prefix + entry.name, entry]);
   } catch {
     return [];
   }
@@ -30,11 +32,16 @@ export function entriesOf(folder: string): [string, fs.Dirent][] {
 
 /** The topmost paths under a folder that match. Links are neither followed nor listed. */
 export function findUnder(folder: string, matches: (path: string, name: string) => boolean): string[] {
-  return entriesOf(folder).flatMap(([path, entry]) => {
-    if (entry.isSymbolicLink()) return [];
-    if (matches(path, entry.name)) return [path];
-    return entry.isDirectory() ? findUnder(path, matches) : [];
-  });
+  const found: string[] = [];
+  const folders = [folder];
+  for (const next of folders) {
+    for (const [path, entry] of entriesOf(next)) {
+      if (entry.isSymbolicLink()) continue;
+      if (matches(path, entry.name)) found.push(path);
+      else if (entry.isDirectory()) folders.push(path);
+    }
+  }
+  return found;
 }
 
 /** The folders above a path, the nearest first. */

@@ -4,12 +4,11 @@ import { previewPrompt } from "../../context/preview.ts";
 import type { Skill } from "../../domain/skill.ts";
 import type { Origin } from "../../domain/work.ts";
 import { clip } from "../../lib/text/clip.ts";
-import { formatDollars } from "../../lib/text/format.ts";
 import { reasonsInChat } from "../../skills/library.ts";
 import type { Database } from "../../store/database.ts";
-import type { Cost, Totals } from "../../store/requests.ts";
+import type { Totals } from "../../store/requests.ts";
 import type { Assistant } from "../assistant.ts";
-import { costToday, GROUPINGS, inputTokens, percentCached, summarizeUsage } from "./usage.ts";
+import { formatCost, costToday, GROUPINGS, inputTokens, percentCached, summarizeUsage } from "./usage.ts";
 
 const MAX_SKILLS = 60;
 const MAX_ROWS = 7;
@@ -49,10 +48,4 @@ export function describeSpend(config: Config, db: Database): string {
 
 function describeTotals(totals: Totals): string {
   return `${formatCost(totals)}, ${inputTokens(totals)} tokens in (${percentCached(totals)}% cached), ${totals.output} out`;
-}
-
-/** `$0.42`, or `~$0.42` when part of it is an estimate. A cost that is not on record is never shown as zero. */
-export function formatCost({ dollars, estimated, unpriced, requests }: Cost): string {
-  const known = `${estimated > 0 ? "~" : ""}${formatDollars(dollars)}`;
-  return unpriced === 0 ? known : unpriced === requests ? "unknown" : `${known} + unknown`;
 }

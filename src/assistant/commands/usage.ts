@@ -1,8 +1,9 @@
 // Tokens and cost over the last days, as data. /usage, `nanobot usage` and `nanobot status` all read it from here.
 import type { Config } from "../../config/config.ts";
+import { formatDollars } from "../../lib/text/format.ts";
 import { startOfDay } from "../../lib/text/time.ts";
 import type { Database } from "../../store/database.ts";
-import { totalsBy, type Cost, type Grouping, type Totals } from "../../store/requests.ts";
+import { totalsBy, type Cost, type Totals, type Grouping } from "../../store/requests.ts";
 
 export const GROUPINGS: Grouping[] = ["day", "model", "conversation", "job"];
 
@@ -48,4 +49,10 @@ export function inputTokens({ input, cacheRead, cacheWrite }: Totals): number {
 /** The share of the input tokens that was read from the provider's cache, from 0 to 100. */
 export function percentCached(totals: Totals): number {
   return Math.round((100 * totals.cacheRead) / (inputTokens(totals) || 1));
+}
+
+/** `$0.42`, or `~$0.42` when part of it is an estimate. A cost that is not on record is never shown as zero. */
+export function formatCost({ dollars, estimated, unpriced, requests }: Cost): string {
+  const known = `${estimated > 0 ? "~" : ""}${formatDollars(dollars)}`;
+  return unpriced === 0 ? known : unpriced === requests ? "unknown" : `${known} + unknown`;
 }

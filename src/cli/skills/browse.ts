@@ -11,7 +11,7 @@ import {
   type ListedSkill,
   type RankedSkill,
 } from "../../manage/skills/library.ts";
-import { listProposals } from "../../manage/skills/proposals/proposals.ts";
+import { countOpenProposals } from "../../store/proposals.ts";
 import { configOf, warn, printJson, print } from "../io.ts";
 import { withAssistant, SHOW_STATUS } from "./shared.ts";
 
@@ -23,7 +23,7 @@ export async function list(command: Command): Promise<void> {
     if (command.opts().json) printJson(skills);
     else print(table(skills));
     warnings.forEach(warn);
-    if (listProposals(assistant.db).length > 0) warn("A proposal is waiting for you: nanobot skills proposals");
+    if (countOpenProposals(assistant.db) > 0) warn("A proposal is waiting for you: nanobot skills proposals");
   });
 }
 

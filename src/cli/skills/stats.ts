@@ -1,6 +1,6 @@
 // `skills stats`: tables of how skills are used and what they cost.
 import { type Command } from "commander";
-import { formatCost } from "../../assistant/commands/reports.ts";
+import { formatCost } from "../../assistant/commands/usage.ts";
 import { counted } from "../../lib/text/format.ts";
 import { localTime } from "../../lib/text/time.ts";
 import { describeHostUse } from "../../manage/sessions/wording.ts";

@@ -1,5 +1,7 @@
 // Reads the body of a chat completion request: checks it, and turns its messages into ours.
 import * as z from "zod";
+// Reached as `z.core.toDotPath`, it would bring all of zod into the bundle, with its sixty translations.
+import { toDotPath } from "zod/v4/core";
 import type { ClientMessage, TextLimits } from "../../../domain/callers.ts";
 import { carriesSecret, withoutSecret } from "../../../domain/chat-commands.ts";
 import { MAX_IMAGES } from "../../../domain/tokens.ts";
@@ -164,7 +166,7 @@ function checked<Output>(shape: z.ZodType<Output>, json: unknown, path: Property
   const result = shape.safeParse(json);
   if (result.success) return result.data;
   const [issue] = result.error.issues;
-  const param = z.core.toDotPath([...path, ...(issue?.path ?? [])]) || undefined;
+  const param = toDotPath([...path, ...(issue?.path ?? [])]) || undefined;
   throw new ApiError(400, "invalid_value", `${param ?? "The request's body"}: ${issue?.message}`, param);
 }
 

@@ -1,7 +1,7 @@
 // The Conversations screen: every channel's conversations, and the trace of each turn.
 import * as z from "zod";
 import { terminalOrigin } from "../../../assistant/access/terminal.ts";
-import { formatCost } from "../../../assistant/commands/reports.ts";
+import { formatCost } from "../../../assistant/commands/usage.ts";
 import { describeCall } from "../../../assistant/turn/progress.ts";
 import { clip, clipMiddle, oneLine } from "../../../lib/text/clip.ts";
 import {

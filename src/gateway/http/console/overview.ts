@@ -1,6 +1,6 @@
 // The Overview screen: status, people, spend, settings and logins.
 import * as z from "zod";
-import { formatCost } from "../../../assistant/commands/reports.ts";
+import { formatCost } from "../../../assistant/commands/usage.ts";
 import { localDate } from "../../../lib/text/time.ts";
 import { listLogins, revokeLogin } from "../../../manage/logins.ts";
 import { approve, deny, listPairings, revoke } from "../../../manage/pairing.ts";
