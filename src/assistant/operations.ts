@@ -111,7 +111,6 @@ export interface SkillOperations {
 }
 
 export interface JobOperations {
-  listJobsWithRuns: (db: Database) => { job: Job }[];
   getJob: (db: Database, idOrName: string) => Job;
   pauseJob: (db: Database, idOrName: string) => Job;
   resumeJob: (

@@ -13,6 +13,7 @@ import { UsageError } from "../lib/errors.ts";
 import {
   addJob,
   deleteJob,
+  listJobs,
   listJobsWithRuns,
   pauseJob,
   planNewJob,
@@ -101,12 +102,11 @@ function parseInterval(text: string): number {
 }
 
 function list(db: Database, json: boolean | undefined): void {
-  const jobs = listJobsWithRuns(db);
   if (!json) {
-    const entries = jobs.map(({ job }) => `${describeJob(job)}\n  Belongs to: ${job.origin.conversation}`);
+    const entries = listJobs(db).map((job) => `${describeJob(job)}\n  Belongs to: ${job.origin.conversation}`);
     return print(entries.join("\n\n") || "There are no jobs. Ask the bot for a reminder, or run: nanobot cron add");
   }
-  printJson(jobs.map(jobAsJson));
+  printJson(listJobsWithRuns(db).map(jobAsJson));
 }
 
 function jobAsJson({ job, nextRunAt, runs }: JobWithRuns): object {

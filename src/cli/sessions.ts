@@ -59,9 +59,7 @@ export function define(sessions: Command): void {
     .option("--background", "with its jobs, subagents and other background work")
     .action((id: string | undefined, options: { format: ExportFormat; background?: true }, command: Command) =>
       withStore(command, async (config, db) => {
-        for (const text of exportConversation(config, db, id ?? defaultSession(config.paths), options)) {
-          if (!process.stdout.write(text)) await once(process.stdout, "drain");
-        }
+        await printPieces(exportConversation(config, db, id ?? defaultSession(config.paths), options));
       }),
     );
   sessions
@@ -118,4 +116,16 @@ function showDeletionEvent(event: DeletionEvent): void {
     print(`Deleted ${event.conversation}, with ${counted(event.messages, "message")}.`);
     if (event.jobs > 0) warn("Its scheduled jobs still run. `nanobot cron list` shows them.");
   }
+}
+
+/** Joins small pieces before it writes them, because a write for each takes longer than making them. */
+async function printPieces(pieces: Iterable<string>): Promise<void> {
+  let waiting = "";
+  for (const piece of pieces) {
+    waiting += piece;
+    if (waiting.length < process.stdout.writableHighWaterMark) continue;
+    if (!process.stdout.write(waiting)) await once(process.stdout, "drain");
+    waiting = "";
+  }
+  process.stdout.write(waiting);
 }

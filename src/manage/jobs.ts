@@ -35,13 +35,21 @@ export interface JobWithRuns {
   runs: JobRun[];
 }
 
-/** Every job, the next one due first. */
+/** Every job with only its latest run, the next one due first. */
+export { listJobs };
+
+/** Absent while the job is paused. */
+export function nextRunOf(job: Job): number | undefined {
+  return job.paused ? undefined : nextStart(job);
+}
+
+/** Every job with all its kept runs, the next one due first. */
 export function listJobsWithRuns(db: Database): JobWithRuns[] {
   return listJobs(db).map((job) => withRuns(db, job));
 }
 
 function withRuns(db: Database, job: Job): JobWithRuns {
-  return { job, nextRunAt: job.paused ? undefined : nextStart(job), runs: runsOf(db, job.id) };
+  return { job, nextRunAt: nextRunOf(job), runs: runsOf(db, job.id) };
 }
 
 export function showJob(config: Config, db: Database, idOrName: string): JobWithRuns & ScheduledJob {

@@ -87,10 +87,16 @@ export function withImages(db: Database, { id, message }: Pick<StoredMessage, "i
 
 /** A conversation's messages from `firstId` on, in order. A `limit` of -1 means all of them. */
 export function messagesFrom(db: Database, conversation: string, firstId: number, limit = -1): StoredMessage[] {
-  const sql =
-    "SELECT id, coalesce(turn, id) AS turn, at, body FROM messages WHERE conversation = ? AND id >= ? ORDER BY id LIMIT ?";
-  const rows = db.all<{ id: number; turn: number; at: number; body: string }>(sql, conversation, firstId, limit);
-  return rows.map(({ id, turn, at, body }) => ({ id, turn, at, message: JSON.parse(body) as Message<StoredImage> }));
+  // Every turn reads its whole context. One JSON text crosses from the driver several times faster than rows do.
+  const found = db.get<{ list: string | null }>(
+    `SELECT group_concat('{"id":' || id || ',"turn":' || turn || ',"at":' || at || ',"message":' || body || '}') AS list
+     FROM (SELECT id, coalesce(turn, id) AS turn, at, body FROM messages
+           WHERE conversation = ? AND id >= ? ORDER BY id LIMIT ?)`,
+    conversation,
+    firstId,
+    limit,
+  );
+  return (JSON.parse(`[${found?.list ?? ""}]`) as StoredMessage[]).toSorted((a, b) => a.id - b.id);
 }
 
 export function lastMessage(db: Database, conversation: string): { id: number; turn: number } | undefined {

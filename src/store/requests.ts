@@ -93,6 +93,11 @@ export function totalsBy(db: Database, grouping: Grouping, since: number): Total
   );
 }
 
+export function costSince(db: Database, since: number): Cost {
+  const none = { dollars: 0, estimated: 0, unpriced: 0, requests: 0 };
+  return db.get<Cost>(`SELECT ${COST_COLUMNS} FROM requests WHERE at >= ?`, since) ?? none;
+}
+
 /** Days are stored by their midnight, which moves when the user's zone does. The nearest one is still today's. */
 export function spentToday(db: Database): { dollars: number; guestDollars: number } {
   const sql = `SELECT total(dollars) AS dollars, total(guest_dollars) AS guestDollars FROM daily_spend

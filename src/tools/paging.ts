@@ -10,6 +10,7 @@ export interface TextPage {
   text: string;
   first: number;
   last: number;
+  /** How many lines the text has. Infinity if it was read only as far as the page, and goes on. */
   total: number;
   /** Where the page lies in the whole text, in bytes. */
   start: number;
@@ -25,6 +26,8 @@ export interface PageRequest {
   maxBytes: number;
   /** Less than `maxBytes`, when the page shares its result with other text. Lines are counted the same either way. */
   room?: number;
+  /** Stops reading after the page, so that the lines of a very large text are not counted. */
+  stopsEarly?: boolean;
 }
 
 /** The `maxBytes` of a page in a result that may hold this many characters. */
@@ -49,7 +52,7 @@ export async function* masked(chunks: AsyncIterable<string> | string[], secrets:
  */
 export async function cutPage(
   chunks: AsyncIterable<Buffer> | Buffer[],
-  { offset, limit, maxBytes, room = maxBytes }: PageRequest,
+  { offset, limit, maxBytes, room = maxBytes, stopsEarly }: PageRequest,
 ): Promise<TextPage> {
   const longest = Math.floor(maxBytes / 2);
   const kept: Buffer[] = [];
@@ -80,6 +83,10 @@ export async function cutPage(
       start = end;
     }
     rest = buffer.subarray(start);
+    if (stopsEarly && total >= offset + kept.length) {
+      total = Infinity;
+      break;
+    }
   }
   if (rest.length > 0) line(rest, 0, rest.length);
   const text = Buffer.concat(kept).toString();
@@ -91,5 +98,6 @@ export function presentPage({ text, first, last, total, wrapped }: TextPage): st
   if (first > total) throw new Error(`offset ${first} is past the end: there are ${total} lines.`);
   if (first === 1 && last === total) return text;
   const more = last < total ? ` Go on with offset=${last + 1}.` : "";
-  return `${text}\n[Lines ${first}-${last} of ${total}${wrapped ? ", a long one counting as several" : ""}.${more}]`;
+  const whole = total === Infinity ? "a file too large to count (exec can run wc, tail or grep on it)" : total;
+  return `${text}\n[Lines ${first}-${last} of ${whole}${wrapped ? ", a long one counting as several" : ""}.${more}]`;
 }

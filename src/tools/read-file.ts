@@ -26,6 +26,8 @@ import { firstPage, howToGoOn } from "./skill-pages.ts";
 import { decodeFile, encodingOf, MAX_TEXT_BYTES, requireText, wrongEncoding } from "./text-file.ts";
 
 const MAX_STREAMED_BYTES = 4 * 2 ** 30;
+/** Counting the lines of a larger file would take seconds for each page. */
+const MAX_COUNTED_BYTES = 64 * 2 ** 20;
 const MAX_DOCUMENT_BYTES = 50 * 2 ** 20;
 
 interface ReadRequest {
@@ -42,8 +44,9 @@ export function readFileTool(db: Database, secrets: Secrets): ToolDefinition {
     chunks: AsyncIterable<string> | string[],
     { offset, limit }: ReadRequest,
     context: ToolContext,
+    stopsEarly = false,
   ): Promise<TextPage> {
-    return cutPage(masked(chunks, secrets), { offset, limit, maxBytes: pageBytes(context.maxChars) });
+    return cutPage(masked(chunks, secrets), { offset, limit, maxBytes: pageBytes(context.maxChars), stopsEarly });
   }
 
   async function read(request: ReadRequest, context: ToolContext, signal: AbortSignal): Promise<Content[]> {
@@ -74,7 +77,8 @@ export function readFileTool(db: Database, secrets: Secrets): ToolDefinition {
     if (size > MAX_STREAMED_BYTES) {
       throw new Error(`${path} is over ${formatSize(MAX_STREAMED_BYTES)}. Use exec with head, tail or grep.`);
     }
-    return [text(presentPage(await pageOf(streamText(path, codec, signal), request, context)))];
+    const page = await pageOf(streamText(path, codec, signal), request, context, size > MAX_COUNTED_BYTES);
+    return [text(presentPage(page))];
   }
 
   /** A page of a file that is small enough to be written back. Only that page counts as read. */

@@ -28,6 +28,13 @@ test.each([
   expect(await use("read_file", { path: "big.log", offset: Number(/ of (\d+)/.exec(first)![1]) })).toContain("MARKER");
 });
 
+test("a very large file is read only as far as the page, and its last page still ends it", async () => {
+  const { use, save } = await workbench();
+  const path = save("huge.log", `${`${"a".repeat(999)}\n`.repeat(68_000)}MARKER`);
+  expect(await use("read_file", { path, limit: 2 })).toMatch(/\[Lines 1-2 of a file too large to count.*offset=3\.]$/);
+  expect(await use("read_file", { path, offset: 68_001 })).toBe("MARKER\n[Lines 68001-68001 of 68001.]");
+});
+
 test("the pages of any text add up to the text, wherever the chunks are cut", async () => {
   const texts = fc
     .array(fc.constantFrom("a", "\n", "字", "🙂", "long line ".repeat(4)), { maxLength: 60 })

@@ -1,6 +1,6 @@
 // /cron: lists everybody's jobs for the owner, and pauses, resumes, runs or removes one.
 import { codeBlock } from "../../lib/text/backticks.ts";
-import { nextStart, type Job } from "../../store/jobs.ts";
+import { listJobs, nextStart, type Job } from "../../store/jobs.ts";
 import { runFromChat } from "../schedule/by-hand.ts";
 import { describeEnding, describeJobInFull, describeTiming } from "../schedule/describe.ts";
 import { quoted } from "../schedule/notices.ts";
@@ -19,17 +19,12 @@ const ACTIONS = new Map([
 
 export async function run(call: CommandCall): Promise<string> {
   const { config, db, manage } = call.assistant;
-  const { listJobsWithRuns, getJob, pauseJob, resumeJob, deleteJob } = await manage("jobs");
+  const { getJob, pauseJob, resumeJob, deleteJob } = await manage("jobs");
   const [word, rest] = splitWord(call.args);
   if (/^(add|update|edit|help)$/i.test(word)) throw new Error(USAGE);
   const action = ACTIONS.get(word.toLowerCase());
   const wanted = unquoted(action ? rest : call.args);
-  if (action === "list") {
-    return list(
-      listJobsWithRuns(db).map(({ job }) => job),
-      wanted,
-    );
-  }
+  if (action === "list") return list(listJobs(db), wanted);
   if (!wanted) throw new Error(`Name the job, as in \`/cron ${action} ID\`. /cron lists the ids.`);
 
   switch (action) {

@@ -1,4 +1,4 @@
-// Writes the replies to /skill and /usage, and formats costs.
+// Writes the replies to /skill and /usage.
 import type { Config } from "../../config/config.ts";
 import { previewPrompt } from "../../context/preview.ts";
 import type { Skill } from "../../domain/skill.ts";

@@ -3,7 +3,7 @@ import type { Config } from "../../config/config.ts";
 import { formatDollars } from "../../lib/text/format.ts";
 import { startOfDay } from "../../lib/text/time.ts";
 import type { Database } from "../../store/database.ts";
-import { totalsBy, type Cost, type Totals, type Grouping } from "../../store/requests.ts";
+import { costSince, totalsBy, type Cost, type Totals, type Grouping } from "../../store/requests.ts";
 
 export const GROUPINGS: Grouping[] = ["day", "model", "conversation", "job"];
 
@@ -38,7 +38,7 @@ export function summarizeUsage(config: Config, db: Database, days: number): Usag
 }
 
 export function costToday(db: Database): Cost {
-  return totalsBy(db, "day", startOfDay(Date.now()))[0] ?? { dollars: 0, estimated: 0, unpriced: 0, requests: 0 };
+  return costSince(db, startOfDay(Date.now()));
 }
 
 /** All input tokens, whether they were cached or not. */

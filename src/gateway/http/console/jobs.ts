@@ -11,13 +11,13 @@ const plans = (): Plans<() => jobs.ScheduledJob> => createPlans();
 
 export const JOBS = {
   "jobs/list": operation({}, (_, { assistant: { db } }) =>
-    jobs.listJobsWithRuns(db).map(({ job, nextRunAt, runs }) => ({
+    jobs.listJobs(db).map((job) => ({
       id: job.id,
       name: job.name,
       when: describeTiming(job.timing),
       isPaused: job.paused !== undefined,
-      nextRunAt,
-      lastStatus: runs[0]?.status,
+      nextRunAt: jobs.nextRunOf(job),
+      lastStatus: job.last?.status,
     })),
   ),
 
