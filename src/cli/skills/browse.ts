@@ -11,7 +11,6 @@ import {
   type ListedSkill,
   type RankedSkill,
 } from "../../manage/skills/library.ts";
-import { countOpenProposals } from "../../store/proposals.ts";
 import { configOf, warn, printJson, print } from "../io.ts";
 import { withAssistant, SHOW_STATUS } from "./shared.ts";
 
@@ -19,11 +18,11 @@ const MAX_NAME_WIDTH = 32;
 
 export async function list(command: Command): Promise<void> {
   await withAssistant(command, async (assistant) => {
-    const { skills, warnings } = await listSkills(assistant, SHOW_STATUS);
+    const { skills, warnings, openProposals } = await listSkills(assistant, SHOW_STATUS);
     if (command.opts().json) printJson(skills);
     else print(table(skills));
     warnings.forEach(warn);
-    if (countOpenProposals(assistant.db) > 0) warn("A proposal is waiting for you: nanobot skills proposals");
+    if (openProposals > 0) warn("A proposal is waiting for you: nanobot skills proposals");
   });
 }
 

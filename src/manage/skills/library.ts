@@ -7,6 +7,7 @@ import { isNamedIn } from "../../skills/names.ts";
 import type { SkillMatch } from "../../skills/rank.ts";
 import { readBody, listResources } from "../../skills/read.ts";
 import { editConfig } from "../../store/config-file.ts";
+import { countOpenProposals } from "../../store/proposals.ts";
 import { findInstallRecord } from "../../store/versions.ts";
 import { describeSource } from "./install/source.ts";
 import { skillNamed, rankForOwner, libraryWarnings, currentSkills, type OperationOptions } from "./operation.ts";
@@ -23,9 +24,13 @@ export function listed({ name, description, path, source, status, reasons }: Ski
 export async function listSkills(
   assistant: Assistant,
   options: OperationOptions = {},
-): Promise<{ skills: ListedSkill[]; warnings: string[] }> {
+): Promise<{ skills: ListedSkill[]; warnings: string[]; openProposals: number }> {
   const skills = await currentSkills(assistant, options);
-  return { skills: skills.all.map(listed), warnings: libraryWarnings(assistant, skills) };
+  return {
+    skills: skills.all.map(listed),
+    warnings: libraryWarnings(assistant, skills),
+    openProposals: countOpenProposals(assistant.db),
+  };
 }
 
 export type RankedSkill = ListedSkill & Omit<SkillMatch, "skill">;
