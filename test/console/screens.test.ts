@@ -57,6 +57,12 @@ const button = (name: string | RegExp) => page.getByRole("button", { name, exact
 const link = (name: string | RegExp) => page.getByRole("link", { name }).first();
 const field = (name: string) => page.getByLabel(name, { exact: true });
 
+/** Waits for the gateway's answer too, because an earlier test's "Saved." may still be showing. */
+async function pressToSave(key: string, route: string) {
+  await Promise.all([page.waitForResponse(`**/api/${route}`), page.keyboard.press(key)]);
+  await page.getByText("Saved.", { exact: true }).waitFor();
+}
+
 /** What axe finds: in full on a light desktop, and on a dark phone for what differs there. */
 async function faults() {
   const found = await faultsOf(page);
@@ -103,8 +109,7 @@ test("the doctor follows the typing, and a saved edit is tested against the vers
   expect(await faults()).toEqual([]);
   const better = skill("tides", "High and low water. Use when the user asks about tides or surfing.");
   await field("SKILL.md").fill(better);
-  await page.keyboard.press("Control+s");
-  await sees("Saved.");
+  await pressToSave("Control+s", "editor/save");
   expect(home.read(TIDES)).toBe(better);
 
   const last = held();
@@ -304,8 +309,7 @@ test("a safe setting can be changed, and no other", async () => {
   await page.getByRole("alert").getByText("dailyBudgetUsd").waitFor();
   expect(await faults()).toEqual([]);
   await field("Dollars that may be spent in a day").fill("5");
-  await page.keyboard.press("Enter");
-  await sees("Saved.");
+  await pressToSave("Enter", "settings/change");
   expect(await field("How long the model thinks").getByRole("option").allTextContents()).toContain("high");
   const saved = home.read(".nanobot/config.json");
   expect(JSON.parse(saved).agents.defaults.dailyBudgetUsd).toBe(5);
