@@ -17,7 +17,8 @@ const PACKAGES = {
 
 export function run(command: string, args: string[], env = process.env): void {
   try {
-    execFileSync(command, args, { env, stdio: ["ignore", "ignore", "inherit"] });
+    // Their progress reports are long. They are shown only in the error.
+    execFileSync(command, args, { env, stdio: ["ignore", "ignore", "pipe"], maxBuffer: Infinity });
   } catch (error) {
     throw error.code === "ENOENT" ? new Error(`These tests need ${command}. Install it, and run them again.`) : error;
   }

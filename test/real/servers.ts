@@ -1,9 +1,9 @@
 // Starts real llama.cpp, Ollama and whisper.cpp servers on loopback.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, linkSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { closeSync, existsSync, linkSync, mkdirSync, openSync, readFileSync, writeFileSync } from "node:fs";
 import { availableParallelism } from "node:os";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { serve } from "../fakes/server.ts";
 import { convertedModel, type Architecture } from "./gguf.ts";
@@ -37,19 +37,22 @@ async function start(path: string, readyPath: string, launch: (host: string) => 
   const home = join(CACHE, "home");
   mkdirSync(home, { recursive: true });
   const env = { HOME: home, PATH: process.env.PATH, ...own };
-  const child = spawn(path, args, { cwd: home, env, stdio: ["ignore", "ignore", "pipe"] });
+  // A pipe would fill up, and stop the server, while this process waits for a model to be converted.
+  const logFile = join(CACHE, `${basename(path)}.log`);
+  const descriptor = openSync(logFile, "w");
+  const child = spawn(path, args, { cwd: home, env, stdio: ["ignore", "ignore", descriptor] });
+  closeSync(descriptor);
   const exited = once(child, "exit");
-  let log = "";
-  child.stderr.on("data", (text) => (log = (log + text).slice(-4000)));
+  const log = () => readFileSync(logFile, "utf8").slice(-4000);
   while (!(await fetch(url + readyPath).catch(() => undefined))?.ok) {
-    if (child.exitCode !== null) throw new Error(`${path} did not start:\n${log}`);
+    if (child.exitCode !== null) throw new Error(`${path} did not start:\n${log()}`);
     await sleep(200);
   }
   return {
     url,
     env,
     /** The end of what the server has logged. */
-    log: () => log,
+    log,
     async close() {
       child.kill();
       await exited;
