@@ -1,5 +1,6 @@
 // What the owner's next conversation would have in its system prompt, for reports and checks outside a turn.
 import type { Config } from "../config/config.ts";
+import type { Capacity } from "../domain/model.ts";
 import type { Skill, SkillSet, Summary } from "../domain/skill.ts";
 import { UsageError } from "../lib/errors.ts";
 import { knownModel } from "../models/limits.ts";
@@ -19,13 +20,12 @@ export interface PromptPreview {
   warnings: string[];
 }
 
-/** `contextWindow` defaults to that of the configured model. */
 export function previewPrompt(
   { config, db }: { config: Config; db: Database },
   skills: SkillSet,
-  contextWindow: number = configuredWindow(config, db),
+  model: Capacity = configuredModel(config, db),
 ): PromptPreview {
-  const sources = readSources(config, policyFor(config, "private", skills.folders), skills, contextWindow, "");
+  const sources = readSources(config, policyFor(config, "private", skills.folders), skills, model, "");
   return {
     summary: sources.summary(favouriteSkills(db, "private")),
     always: [...sources.always.keys()],
@@ -33,11 +33,11 @@ export function previewPrompt(
   };
 }
 
-function configuredWindow(config: Config, db: Database): number {
+function configuredModel(config: Config, db: Database): Capacity {
   try {
-    return knownModel(config, db).contextWindow;
+    return knownModel(config, db);
   } catch (error) {
-    if (error instanceof UsageError) return USUAL_CONTEXT_WINDOW;
+    if (error instanceof UsageError) return { contextWindow: USUAL_CONTEXT_WINDOW };
     throw error;
   }
 }

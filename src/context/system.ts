@@ -2,6 +2,7 @@
 import { basename } from "node:path";
 import type { Config } from "../config/config.ts";
 import { MEMORY_FILES, PERSONA_FILES, workspacePath } from "../config/workspace-files.ts";
+import type { Capacity } from "../domain/model.ts";
 import type { Skill, SkillSet, Summary } from "../domain/skill.ts";
 import { estimateTokens } from "../domain/tokens.ts";
 import { describeError } from "../lib/errors.ts";
@@ -15,6 +16,7 @@ import identity from "./identity.md";
 import { readProjectInstructions } from "./project.ts";
 import sandbox from "./sandbox.md";
 import skillsSection from "./skills.md";
+import { NO_SKILLS_LISTED } from "./small-model.ts";
 import { TOOLS_SHARE } from "./tools-that-fit.ts";
 import { botName, readWorkspaceFile, type WorkspaceFile } from "./workspace.ts";
 
@@ -52,7 +54,7 @@ export function readSources(
   config: Config,
   policy: Policy,
   skills: SkillSet,
-  contextWindow: number,
+  { contextWindow, isSmall }: Capacity,
   servers: string,
 ): PromptSources {
   const whole = {
@@ -75,7 +77,8 @@ export function readSources(
     project,
     memory: Object.fromEntries(memory.map(({ path, text }) => [path, text])),
     always,
-    summary: (favourites) => skills.summary({ budget, favourites, inPrompt: [...always.keys()] }),
+    summary: (favourites) =>
+      isSmall ? NO_SKILLS_LISTED : skills.summary({ budget, favourites, inPrompt: [...always.keys()] }),
     servers,
     warnings,
   };

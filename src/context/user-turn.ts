@@ -1,7 +1,7 @@
 // The blocks of a user message: what the sender wrote, and the notes that nanobot adds about time, sender and skills.
 import { isTerminal, type Input } from "../domain/channel.ts";
 import { note, text, type Content, type Text } from "../domain/messages.ts";
-import type { Skill } from "../domain/skill.ts";
+import type { Skill, Via } from "../domain/skill.ts";
 import { WEB_CHANNEL } from "../domain/web-chat.ts";
 import type { Origin, Work } from "../domain/work.ts";
 import { clip, clipMiddle, oneLine } from "../lib/text/clip.ts";
@@ -88,6 +88,15 @@ export function endedCommandsNote(ended: { number: number; command: string; reas
   return ended.length > 0
     ? [systemNote(`These commands of yours have ended, and are no longer running:\n${lines.join("\n")}`)]
     : [];
+}
+
+/** A skill's instructions, as they come with a message. */
+export function skillNote(via: Via, instructions: string): Text {
+  const lead =
+    via === "guess"
+      ? "This skill may fit the message. If it does, follow it."
+      : "This skill has been called for. Follow it.";
+  return note(`<note>${lead}</note>\n<skill>\n${instructions}\n</skill>`);
 }
 
 export function skillSuggestions(skills: Skill[]): Text {

@@ -55,7 +55,14 @@ export interface Limits {
   maxTokens: number;
 }
 
-export interface Model extends Limits {
+/** What a prompt is fitted to. */
+export interface Capacity {
+  contextWindow: number;
+  /** The model's server says that it has so few parameters that it needs help to follow a skill. */
+  isSmall?: boolean;
+}
+
+export interface Model extends Limits, Capacity {
   /** `provider/name` */
   id: string;
   /**

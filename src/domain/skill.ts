@@ -109,5 +109,5 @@ export interface SkillSet {
   warnings: string[];
 }
 
-/** How a skill's body came into a turn. */
-export type Via = "read_file" | "skill" | "command" | "mention" | "job";
+/** How a skill's body came into a turn. With `guess`, nanobot chose it for a small model. */
+export type Via = "read_file" | "skill" | "command" | "mention" | "job" | "guess";

@@ -14,6 +14,10 @@ export interface ModelFacts {
   cutsSilently?: true;
   contextWindow?: number;
   maxTokens?: number;
+  /** The size of the model. */
+  parameterCount?: number;
+  /** Ollama's setting against repeated words. 1 turns it off. */
+  repeatPenalty?: number;
   vision?: boolean;
   tools?: boolean;
   /** The ways of thinking that it takes: Anthropic's `adaptive`, `enabled` and `disabled`. */
@@ -94,6 +98,7 @@ function listedFacts(entry: Json): ModelFacts {
         entry.max_context_length,
     ),
     maxTokens: positiveInteger(valueAt(entry, "top_provider", "max_completion_tokens") ?? entry.max_completion_tokens),
+    parameterCount: positiveInteger(valueAt(entry, "meta", "n_params")),
     retiresOn: isoDay(entry.shutdown_date ?? entry.expiration_date ?? entry.deprecation),
   };
 }
@@ -120,16 +125,21 @@ async function askOllama({ endpoint, name }: ModelSpec, signal: AbortSignal): Pr
   const model = await lookUp(endpoint, `${serverOf(endpoint)}/api/show`, signal, { model: name });
   if (!model?.details) return undefined;
   const architecture = String(valueAt(model, "model_info", "general.architecture"));
+  const fromModelfile = (key: string): string | undefined =>
+    new RegExp(`^${key}\\s+([\\d.]+)`, "m").exec(typeof model.parameters === "string" ? model.parameters : "")?.[1];
   // A window in the model's Modelfile is the user's own choice, often made to fit the machine's memory.
-  const chosen = /^num_ctx\s+(\d+)/m.exec(typeof model.parameters === "string" ? model.parameters : "")?.[1];
-  const windows = [Number(chosen), valueAt(model, "model_info", `${architecture}.context_length`)].flatMap(
-    (value) => positiveInteger(value) ?? [],
-  );
+  const windows = [
+    Number(fromModelfile("num_ctx")),
+    valueAt(model, "model_info", `${architecture}.context_length`),
+  ].flatMap((value) => positiveInteger(value) ?? []);
   const capabilities: unknown[] | undefined = Array.isArray(model.capabilities) ? model.capabilities : undefined;
   return {
     api: "ollama",
     listed: true,
     contextWindow: windows.length > 0 ? Math.min(...windows) : undefined,
+    parameterCount: positiveInteger(valueAt(model, "model_info", "general.parameter_count")),
+    // Ollama 0.24 would otherwise use 1.1, which steers a model away from copying a number as it is.
+    repeatPenalty: Number(fromModelfile("repeat_penalty") ?? 1),
     vision: capabilities?.includes("vision"),
     tools: capabilities?.includes("tools"),
     thinking: capabilities?.includes("thinking") ? ["enabled"] : [],

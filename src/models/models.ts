@@ -36,8 +36,8 @@ export function openModels(config: Config, db: Database): Models {
     const spec = resolveModel(config, name);
     const send = senders.get(spec.id) ?? createSender(config);
     senders.set(spec.id, send);
-    const { contextWindow, maxTokens } = knownSpec(db, spec);
-    const sized: Model = { id: spec.id, contextWindow, maxTokens, complete: sendWithinLimits(db, spec, send) };
+    const { contextWindow, maxTokens, isSmall } = knownSpec(db, spec);
+    const sized: Model = { id: spec.id, contextWindow, maxTokens, isSmall, complete: sendWithinLimits(db, spec, send) };
 
     const { local, endpoint } = spec;
     const { idleTimeoutS = local ? 900 : 300, timeoutS = local ? 3600 : 1200, retryDelayS = 0.5 } = endpoint;

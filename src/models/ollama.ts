@@ -55,6 +55,7 @@ function toBody(spec: ModelSpec, { system, messages, tools }: ModelRequest): obj
     options: {
       num_ctx: spec.contextWindow,
       num_predict: spec.maxTokens,
+      repeat_penalty: spec.facts.repeatPenalty,
       ...extra(true),
       ...(isRecord(options) && options),
     },

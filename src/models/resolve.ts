@@ -2,7 +2,7 @@
 import { whereToPut, type Config } from "../config/config.ts";
 import { PROVIDERS, type Provider } from "../config/providers.ts";
 import type { Preset, Price, ProviderSettings } from "../config/schema.ts";
-import type { Limits } from "../domain/model.ts";
+import type { Capacity, Limits } from "../domain/model.ts";
 import { UsageError } from "../lib/errors.ts";
 import { foldKey } from "../lib/text/keys.ts";
 import { didYouMean } from "../lib/text/suggest.ts";
@@ -15,7 +15,7 @@ export interface Endpoint extends Provider, ProviderSettings {
   inConfig: boolean;
 }
 
-export interface ModelSpec extends Limits {
+export interface ModelSpec extends Limits, Capacity {
   /** `provider/name` */
   id: string;
   /** As the provider knows it. */
@@ -32,6 +32,8 @@ export interface ModelSpec extends Limits {
   facts: ModelFacts;
 }
 
+/** The models that were seen to need help have up to 3.1 billion parameters. The next usual size is about 4 billion. */
+const SMALL_MODEL_PARAMETERS = 3.5e9;
 /** Only their makers run these models. A local server that offers one is a proxy, so the requests are not free. */
 const CLOUD_ONLY = /^(.*\/)?(claude|gemini|gpt-(?!oss)|o\d)/i;
 /** Loopback, the private ranges, Tailscale's, and names that only a home or office network knows. */
@@ -157,7 +159,8 @@ export function withFacts(
     refused.maxTokens,
     Math.ceil(contextWindow / 3),
   );
-  return { ...spec, endpoint: { ...endpoint, api, apiBase }, facts, contextWindow, maxTokens };
+  const isSmall = (facts.parameterCount ?? Infinity) < SMALL_MODEL_PARAMETERS;
+  return { ...spec, endpoint: { ...endpoint, api, apiBase }, facts, contextWindow, maxTokens, isSmall };
 }
 
 function presetFor({ agents, modelPresets }: Config, choice: string | Preset | undefined): Preset {

@@ -57,6 +57,12 @@ const button = (name: string | RegExp) => page.getByRole("button", { name, exact
 const link = (name: string | RegExp) => page.getByRole("link", { name }).first();
 const field = (name: string) => page.getByLabel(name, { exact: true });
 
+/** The earlier tab's content stays for a moment after the click. */
+async function openTab(name: string) {
+  await link(name).click();
+  await link(name).and(page.locator("[aria-current]")).waitFor();
+}
+
 /** Waits for the gateway's answer too, because an earlier test's "Saved." may still be showing. */
 async function pressToSave(key: string, route: string) {
   await Promise.all([page.waitForResponse(`**/api/${route}`), page.keyboard.press(key)]);
@@ -118,7 +124,7 @@ test("the doctor follows the typing, and a saved edit is tested against the vers
     if (model.count() - before === 12) return last.reply;
     return system.includes("surfing") ? call("skill", { action: "get", name: "tides" }) : "No idea.";
   });
-  await link("Tests").click();
+  await openTab("Tests");
   await field("Compare with").selectOption("1");
   await sees("That is 12 conversations");
   await button("Run the tests").click();
@@ -136,7 +142,7 @@ test("the doctor follows the typing, and a saved edit is tested against the vers
 });
 
 test("the history shows a diff, and restores a version", async () => {
-  await link("History").click();
+  await openTab("History");
   await page.getByText("Version 1", { exact: true }).click();
   await button("Restore version 1").click();
   await page.getByRole("dialog").locator(".removed", { hasText: "surfing" }).waitFor();
@@ -227,7 +233,7 @@ test("a proposal shows its diff and scores, and is written once it is accepted",
   });
   db.close();
   await page.reload();
-  await link("Proposals 1").click();
+  await openTab("Proposals 1");
   expect(await page.locator(".added").textContent()).toMatch(/Do it\..*202e/i);
   expect(await faults()).toEqual([]);
   await button("Accept").click();
@@ -303,7 +309,7 @@ test("the overview shows status and spend, and lets a waiting person in", async 
 
 test("a safe setting can be changed, and no other", async () => {
   const { home } = server;
-  await link("Settings").click();
+  await openTab("Settings");
   await field("Dollars that may be spent in a day").fill("lots");
   await page.keyboard.press("Enter");
   await page.getByRole("alert").getByText("dailyBudgetUsd").waitFor();

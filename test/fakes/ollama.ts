@@ -25,6 +25,7 @@ export interface OllamaOptions extends ModelOptions {
   capabilities?: string[];
   /** The PARAMETER lines of the model's Modelfile. */
   parameters?: string;
+  parameterCount?: number;
 }
 
 const DEFAULT_WINDOW = 4096;
@@ -103,8 +104,12 @@ export async function startOllama(options: OllamaOptions = {}) {
     const body = parseBody(request) as OllamaBody;
     demand(body.model === settings.model, `model '${body.model}' not found`, 404);
     if (endpoint === "POST /api/chat") return accept(body);
-    const { capabilities, parameters, contextWindow } = settings;
-    const model_info = { "general.architecture": "qwen3", "qwen3.context_length": contextWindow };
+    const { capabilities, parameters, contextWindow, parameterCount = 8_190_735_360 } = settings;
+    const model_info = {
+      "general.architecture": "qwen3",
+      "general.parameter_count": parameterCount,
+      "qwen3.context_length": contextWindow,
+    };
     return { json: { details: { format: "gguf" }, model_info, capabilities, parameters } };
   }
 

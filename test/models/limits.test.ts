@@ -35,7 +35,7 @@ test.each([
   const { bot } = await botWorld(using(provider, { apiBase: ollama.url + path }, "qwen3:8b"));
   ollama.reply("Hello.");
   expect(await bot.say("hi")).toBe("Hello.");
-  expect(ollama.requests[0].body.options).toEqual({ num_ctx: 8192, num_predict: 2731 });
+  expect(ollama.requests[0].body.options).toEqual({ num_ctx: 8192, num_predict: 2731, repeat_penalty: 1 });
 });
 
 test("Ollama is not left to drop an image, and a model without tools or not yet pulled is named", async () => {

@@ -10,9 +10,9 @@ import { rateOf, startServices, temperatureIn } from "./services.ts";
 
 const { values: options } = parseArgs({
   options: {
-    /** A running OpenAI-compatible server and its model. Without one, Ollama is started with `granite` or `smollm3`. */
+    /** A running OpenAI-compatible server and its model. Without one, Ollama is started with `smollm3` or `granite`. */
     server: { type: "string" },
-    model: { type: "string", default: "granite" },
+    model: { type: "string", default: "smollm3" },
     /** The questions on which wording was tried out, in place of those that it is measured on. */
     tuning: { type: "boolean" },
     /** How to ask: `agent`, `telegram`, or `outright`, which puts /exchange-rate or /weather before the question. */
@@ -55,11 +55,12 @@ const HELD_OUT = [
   weather("巴黎现在天气怎么样？", "Paris"),
 ];
 
-/** The digits of a date or a time do not count. */
+/** The number may be rounded, if that changes it little. The digits of a date or a time do not count. */
 const hasNumber = (answer: string, expected: number) =>
-  (answer.replace(/\d+(-\d+-\d+|:\d+)/g, "").match(/\d[\d,]*(\.\d+)?/g) ?? []).some(
-    (found) => Math.abs(Number(found.replaceAll(",", "")) / expected - 1) < 0.002,
-  );
+  (answer.replace(/\d+(-\d+-\d+|:\d+)/g, "").match(/\d[\d,]*(\.\d+)?/g) ?? []).some((found) => {
+    const lastDigit = 10 ** -(found.split(".")[1]?.length ?? 0);
+    return Math.abs(Number(found.replaceAll(",", "")) - expected) <= Math.min(lastDigit * 0.501, expected * 0.002);
+  });
 
 const [services, telegram] = [await startServices(), await startTelegram()];
 const server = options.server ? undefined : await startLargerModel(options.model);

@@ -83,7 +83,7 @@ Wednesday 2027-01-06: snow, low 0°C, high 3°C, 2 mm
 `);
   expect(await forecast("New York --imperial")).toMatch(/New York, United States[^]*low 51°F.*0.50 in, wind 20 mph/);
   expect(await forecast("北京")).toMatch(/^Weather in 北京市, 中国/);
-  for (const line of ["", "CITY", "Lisbon --days 40", "Lisbon --tomorrow"]) {
+  for (const line of ["", "CITY", "Anytown", "Lisbon --days 40", "Lisbon --tomorrow"]) {
     expect(await forecast(line)).toMatch(/^exit 2: Usage/);
   }
 });

@@ -8,7 +8,10 @@ const OTHER_SERVER = process.env.WEATHER_API?.replace(/\/+$/, "");
 const PLACES_API = OTHER_SERVER || "https://geocoding-api.open-meteo.com";
 const FORECAST_API = OTHER_SERVER || "https://api.open-meteo.com";
 const WTTR_API = OTHER_SERVER || "https://wttr.in";
-const USAGE = 'Usage: forecast.mjs "CITY" [--imperial] [--days 1-16], as in: forecast.mjs "Paris, France"';
+const USAGE =
+  'Usage: forecast.mjs "CITY" [--imperial] [--days 1-16]. Give the name of a real city. If you do not know which, ask the user.';
+/** What SKILL.md and the usage have in place of a city. A model may copy them. */
+const PLACEHOLDERS = ["Anytown", "CITY"];
 
 /** The WMO weather codes that Open-Meteo uses. */
 const CONDITIONS = {
@@ -174,7 +177,7 @@ function readArguments(args) {
     const { values, positionals } = parseArgs({ args, options, allowPositionals: true });
     const name = positionals.join(" ").normalize("NFKC").trim();
     // Without a place, wttr.in would guess one from the address that asks.
-    if (/[\p{L}\d]/u.test(name) && name !== "CITY" && /^([1-9]|1[0-6])$/.test(values.days)) {
+    if (/[\p{L}\d]/u.test(name) && !PLACEHOLDERS.includes(name) && /^([1-9]|1[0-6])$/.test(values.days)) {
       // Tomorrow is always there, because "--days 1" is often meant as "one day ahead".
       return { name, days: Math.max(2, Number(values.days)), units: values.imperial ? IMPERIAL : METRIC };
     }

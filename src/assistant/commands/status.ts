@@ -41,7 +41,7 @@ export async function run(call: CommandCall): Promise<string> {
       ...describeSchedule(assistant, origin),
       `Sandbox: ${describeConfinement(await shell.confinement())}`,
       `Spent today: ${describeSpend(config, db)}`,
-      previewPrompt(assistant, skills, model.contextWindow).summary.shortfall ?? "",
+      previewPrompt(assistant, skills, model).summary.shortfall ?? "",
     );
   }
   return lines.flatMap((line) => (line ? `- ${line}` : [])).join("\n");

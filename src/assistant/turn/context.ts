@@ -1,6 +1,7 @@
 // Chooses what a turn works with: its model, tools, skills, access policy and system prompt.
 import type { Config } from "../../config/config.ts";
 import { choosePrefix, type Prefix } from "../../context/prefix.ts";
+import { withPlainExec } from "../../context/small-model.ts";
 import { readSources, type PromptSources } from "../../context/system.ts";
 import { toolsThatFit } from "../../context/tools-that-fit.ts";
 import { isApi, isCaller } from "../../domain/callers.ts";
@@ -76,12 +77,13 @@ export async function prepareTurn(
   // A memory save on the chat's own local model is shown the chat's tools, although it can call only its own. The
   // prompt then begins as the chat's does, so the server need not read it again, now or at the next message.
   const sharesCache = work.kind === "memory" && name === chosen && knownModel(config, db, name).local;
-  const specs = (sharesCache ? usual : tools).map(({ spec }) => spec);
+  const described = (sharesCache ? usual : tools).map(({ spec }) => spec);
+  const specs = model.isSmall ? withPlainExec(described) : described;
 
   let fromMemory: string[] = [];
   const compose = (contextWindow: number): Pick<TurnContext, "contextWindow" | "offered" | "sources" | "prefix"> => {
     const offered = toolsThatFit(specs, contextWindow);
-    const sources = readSources(config, policy, skills, contextWindow, assistant.mcp.summary(audience));
+    const sources = readSources(config, policy, skills, { ...model, contextWindow }, assistant.mcp.summary(audience));
     if (work.kind === "message") sources.clientInstructions = work.client?.instructions;
     const missing = specs.filter((spec) => !offered.includes(spec)).map((spec) => spec.name);
     if (missing.length > 0) {
@@ -113,7 +115,7 @@ export async function prepareTurn(
     },
   };
   // The list of skills is chosen only when a new system prompt is made, and then stays as it is.
-  if (context.prefix.shortfall && context.prefix.changes.snapshot) {
+  if (!model.isSmall && context.prefix.shortfall && context.prefix.changes.snapshot) {
     fromMemory = await skillsMatchingMemory(assistant, context);
     if (fromMemory.length > 0) Object.assign(context, compose(context.contextWindow));
   }

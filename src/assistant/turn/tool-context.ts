@@ -69,7 +69,9 @@ export function toolContextFor(
 
 export function recordLoad({ db }: Assistant, { conversation }: TurnContext, work: Work, skill: Skill, via: Via): void {
   const { id, audience, turn } = conversation;
-  const request = work.kind === "message" ? conversation.asked().map(textOf).filter(Boolean).join("\n\n") : "";
+  // The ranker must not learn from its own guesses.
+  const isExample = work.kind === "message" && via !== "guess";
+  const request = isExample ? conversation.asked().map(textOf).filter(Boolean).join("\n\n") : "";
   recordSkillLoad(db, { conversation: id, audience, turn, skill, via, request });
 }
 

@@ -1,21 +1,22 @@
 // Builds the user message that the model gets: the words, with the time, attachments and skills that go with them.
 import { describeMemoryChanges } from "../../context/prefix.ts";
+import { CALL_FIRST } from "../../context/small-model.ts";
 import {
   systemNote,
   endedCommandsNote,
   nextMessageNote,
   turnHeader,
   workContent,
+  skillNote,
   skillSuggestions,
   UNANSWERED,
   textOfWork,
 } from "../../context/user-turn.ts";
-import { note, type Content, type UserMessage } from "../../domain/messages.ts";
+import type { Content, UserMessage } from "../../domain/messages.ts";
 import type { Skill } from "../../domain/skill.ts";
 import { withinImageLimits } from "../../domain/tokens.ts";
 import { isBackground, type Work } from "../../domain/work.ts";
-import { invocationsIn, type Invocation } from "../../skills/invocation.ts";
-import { isUsable } from "../../skills/library.ts";
+import type { Invocation } from "../../skills/invocation.ts";
 import type { LoadOptions } from "../../skills/load.ts";
 import type { ConversationState } from "../../store/conversations.ts";
 import { presentWithin, tooLargeNotice } from "../../tools/skill-pages.ts";
@@ -23,11 +24,9 @@ import type { Assistant, Frontend } from "../assistant.ts";
 import { receiveAttachment } from "./attachments.ts";
 import type { TurnContext } from "./context.ts";
 import type { Entries } from "./gather.ts";
+import { skillsFor } from "./message-skills.ts";
 import { payloadContent } from "./payload.ts";
 
-export const SUGGESTED = 5;
-/** A small context window gets fewer suggestions: one for this many tokens of it. */
-const WINDOW_PER_SUGGESTION = 2500;
 /** One tool result may have this many characters for each token of the context window. */
 const RESULT_SHARE = 0.5;
 
@@ -55,12 +54,12 @@ export async function composeUserTurn(
   const state = { ...context.conversation.state, ...context.prefix.changes };
   const news = describeMemoryChanges(state.known ?? state.snapshot?.memory ?? {}, context.sources.memory);
 
-  const invoked = works.flatMap((each) => invokedBy(each, context));
-  const bodies = await Promise.all(
-    invoked.map(({ skill, args }) => skillText(assistant, context, work, skill, signal, { args })),
+  const { invoked, suggested } = await skillsFor(assistant, context, works, signal);
+  const skillNotes = await Promise.all(
+    invoked.map(async ({ skill, via, args }) =>
+      skillNote(via, await skillText(assistant, context, work, skill, signal, { args })),
+    ),
   );
-  const suggested =
-    invoked.length === 0 && work.kind !== "memory" ? await route(assistant, context, works, signal) : [];
   const attachments = works.flatMap((each) => (each.kind === "message" ? each.input.attachments : []));
   const received = await Promise.all(
     attachments.map((file) => receiveAttachment(assistant, context.policy, work.origin, file, frontend, signal)),
@@ -75,15 +74,14 @@ export async function composeUserTurn(
     ...(news ? [systemNote(news)] : []),
     ...endedCommandsNote(assistant.shell.sandboxes.takeEnded(context.conversation.id)),
     ...(suggested.length > 0 ? [skillSuggestions(suggested)] : []),
-    ...bodies.map((body) =>
-      note(`<note>This skill has been called for. Follow it.</note>\n<skill>\n${body}\n</skill>`),
-    ),
+    ...skillNotes,
     ...payloadContent(work, context.policy, maxResultChars(assistant, context)),
     ...withinImageLimits(received.flatMap((each) => each.content)),
     ...works.flatMap((each, index) => [
       ...(each === work ? [] : nextMessageNote(each, works[index - 1])),
       ...workContent(each),
     ]),
+    ...(context.model.isSmall && invoked.length > 0 ? [CALL_FIRST] : []),
   ];
   const masked = content.map((block) => (block.type === "text" ? { ...block, text: secrets.mask(block.text) } : block));
   return {
@@ -93,38 +91,6 @@ export async function composeUserTurn(
     problems: [...problems, ...invoked.flatMap(({ skill }) => skillSizeProblem(context, skill) ?? [])],
     empty: wordless && problems.length > 0 && received.every(({ lost }) => lost),
   };
-}
-
-/** The skills that a message calls by name. A forwarded message calls none, since its words are somebody else's. */
-function invokedBy(work: Work, { skills }: TurnContext): Invocation[] {
-  if (work.kind === "message") return work.input.forwardedFrom ? [] : invocationsIn(work.input.text, skills);
-  if (!("skill" in work) || !work.skill) return [];
-  const skill = skills.find(work.skill);
-  if (!skill || !isUsable(skill)) throw new Error(`The skill ${work.skill} is ${skill?.status ?? "gone"}.`);
-  return [{ skill, via: "job", args: work.text }];
-}
-
-/** The router: the best matches for this message, when the summary could not describe every skill. */
-async function route(
-  { ranker }: Assistant,
-  context: TurnContext,
-  works: Work[],
-  signal: AbortSignal,
-): Promise<Skill[]> {
-  const { prefix, skills, policy, sources, contextWindow } = context;
-  if (!prefix.shortfall) return [];
-  const count = Math.min(SUGGESTED, Math.ceil(contextWindow / WINDOW_PER_SUGGESTION));
-  const limit = count + sources.always.size;
-  const ranked = await ranker.rank(skills.offered, works.map(textOfWork).join("\n"), {
-    audience: policy.audience,
-    limit,
-    likelyOnly: true,
-    asker: { byGuest: works.some(({ origin }) => !origin.byOwner), signal },
-  });
-  return ranked
-    .map(({ skill }) => skill)
-    .filter((skill) => !sources.always.has(skill))
-    .slice(0, count);
 }
 
 /** What the model reads of a skill, however it was reached: its instructions, and the MCP tools that it bundles. */

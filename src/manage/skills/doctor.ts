@@ -3,7 +3,7 @@
 import { basename, dirname, join } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import type { Assistant } from "../../assistant/assistant.ts";
-import { SUGGESTED } from "../../assistant/turn/user-message.ts";
+import { SUGGESTED } from "../../assistant/turn/message-skills.ts";
 import type { Config } from "../../config/config.ts";
 import { previewPrompt } from "../../context/preview.ts";
 import type { Skill, SkillSet, Summary } from "../../domain/skill.ts";

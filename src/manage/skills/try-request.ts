@@ -1,7 +1,7 @@
 // Shows what would become of a request before the model is asked: which skills match it, and how much the model would
 // be told of each.
 import type { Assistant } from "../../assistant/assistant.ts";
-import { SUGGESTED } from "../../assistant/turn/user-message.ts";
+import { SUGGESTED } from "../../assistant/turn/message-skills.ts";
 import { previewPrompt } from "../../context/preview.ts";
 import type { Skill } from "../../domain/skill.ts";
 import { commandClash } from "../../skills/doctor.ts";

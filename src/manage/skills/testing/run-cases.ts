@@ -45,7 +45,7 @@ export function whyNoTriggers(session: EvalSession, { skill, skills, label }: Va
   if (skill.userOnly) return `only the user can start ${which}, so the model never chooses it`;
   if (!skill.always) return undefined;
   // An always-on skill for which the prompt has no room is listed like any other.
-  const { always } = previewPrompt(session.real, skills, session.model(skill).contextWindow);
+  const { always } = previewPrompt(session.real, skills, session.model(skill));
   return always.includes(skill) ? `${which} is always on, so it is in every prompt` : undefined;
 }
 
