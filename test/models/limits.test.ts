@@ -38,6 +38,14 @@ test.each([
   expect(ollama.requests[0].body.options).toEqual({ num_ctx: 8192, num_predict: 2731, repeat_penalty: 1 });
 });
 
+test("a penalty on repeats in Ollama's Modelfile is kept", async () => {
+  const ollama = closing(await startOllama({ parameters: "num_ctx    9000\nrepeat_penalty    1.05" }));
+  const { bot } = await botWorld(using("ollama", ollama.config, "qwen3:8b"));
+  ollama.reply("Hello.");
+  await bot.say("hi");
+  expect(ollama.requests[0].body.options).toMatchObject({ num_ctx: 9000, repeat_penalty: 1.05 });
+});
+
 test("Ollama is not left to drop an image, and a model without tools or not yet pulled is named", async () => {
   const ollama = closing(await startOllama());
   const { bot, configure } = await botWorld(using("ollama", ollama.config, "qwen3:8b"));
