@@ -155,13 +155,8 @@ function findReplyProblem(
       advice: "Your reply passed the output limit and nothing of it ran. Take smaller steps.",
     };
   }
-  if (
-    !calls &&
-    holdsCallAsText(
-      textOf(reply),
-      tools.map(({ name }) => name),
-    )
-  ) {
+  const toolNames = tools.map(({ name }) => name);
+  if (!calls && holdsCallAsText(textOf(reply), toolNames, model)) {
     return {
       reason: `${model.id} writes its tool calls as text, and its server does not parse tool calls. Turn on the server's tool parser (--jinja for llama.cpp, --enable-auto-tool-choice for vLLM), or choose another model.`,
       advice: "You wrote a tool call as text, so nothing ran. Make a real tool call, or answer in plain words.",
