@@ -49,7 +49,7 @@ export function holdsCallAsText(reply: string, toolNames: string[], { isSmall }:
   if (CALL_MARKUP.test(reply.replace(CODE, ""))) return true;
   // Some models write only the call's JSON, with no markup. A small one may go on to make up the result.
   const whole = reply.trim().replace(ONLY_A_CODE_BLOCK, "$1");
-  const blocks = isSmall ? Array.from(reply.matchAll(CODE_BLOCK), ([, code]) => code) : [];
+  const blocks = isSmall ? Array.from(reply.matchAll(CODE_BLOCK), ([, code = ""]) => code) : [];
   return [whole, ...blocks].some((text) => isCallJson(text, toolNames));
 }
 

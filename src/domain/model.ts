@@ -96,18 +96,21 @@ export class ModelError extends Error {
   readonly retryAfterMs?: number;
   /** A rate limit that did not say how long it lasts. */
   readonly rateLimited?: boolean;
+  /** The server had no room for this request beside the others that it was answering. */
+  readonly crowded?: boolean;
   /** For an overflow: the model's real limits, as far as they are known. */
   readonly limits?: Partial<Limits>;
 
   constructor(
     fault: ModelFault,
     message: string,
-    details: Pick<ModelError, "retryAfterMs" | "rateLimited" | "limits"> = {},
+    details: Pick<ModelError, "retryAfterMs" | "rateLimited" | "crowded" | "limits"> = {},
   ) {
     super(message);
     this.fault = fault;
     this.retryAfterMs = details.retryAfterMs;
     this.rateLimited = details.rateLimited;
+    this.crowded = details.crowded;
     this.limits = details.limits;
   }
 }

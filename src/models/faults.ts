@@ -20,6 +20,8 @@ export type RequestTarget = Pick<ModelSpec, "name" | "endpoint">;
 
 const OVERFLOW =
   /prompt is too long|context.(length|window|size|limit)|too many tokens|maximum.{0,30}tokens? (limit|allowed)|token limit|input.{0,20}too long|request.too.large|range of input length/i;
+/** llama.cpp says this when requests that each fit its window do not fit together. */
+const CROWDED = /^context size has been exceeded/i;
 const NATIVE = /signature|thinking|different conversation|encrypted.content|reasoning.(content|details|item)/i;
 const IMAGE = /image|media.processing|vision|multimodal/i;
 // Some providers answer these with 400.
@@ -88,6 +90,10 @@ export function toModelError(spec: RequestTarget, failure: ProviderFailure): Mod
     const retryAfterMs = statedWait(failure);
     const rateLimited = status === 429 && retryAfterMs === undefined;
     return new ModelError("transient", `${title} is limiting requests (${detail}).`, { retryAfterMs, rateLimited });
+  }
+  if (CROWDED.test(message)) {
+    const sentence = `${title} has no room for all the requests that it is answering. Start it with --parallel 1.`;
+    return new ModelError("transient", sentence, { crowded: true });
   }
   if (status === 413 || OVERFLOW.test(clues)) return overflow(spec);
   if (IMAGE.test(clues) && !NATIVE.test(clues) && status !== undefined) {

@@ -2,6 +2,7 @@
 import { expect, onTestFinished, test, vi } from "vitest";
 import { closing } from "../e2e/world.ts";
 import { call, startOllama } from "../fakes/ollama.ts";
+import { botWorld, isMemorySave, isSummary } from "./bot.ts";
 import { MINUTE, START, startBot } from "./schedule/bot.ts";
 
 async function localBot() {
@@ -45,4 +46,17 @@ test("a memory save begins as the chat's requests do, and still cannot run a com
   const [chat, save, afterCall] = ollama.requests;
   expect([save.system, save.body.tools]).toEqual([chat.system, chat.body.tools]);
   expect(afterCall.lastToolResults[0].text).toContain("There is no tool exec.");
+});
+
+test("the memory save after a compaction waits until the chat has its answer", async () => {
+  const ollama = closing(await startOllama());
+  const defaults = { model: "ollama/qwen3:8b", contextWindowTokens: 8192 };
+  const { bot } = await botWorld({ config: { providers: { ollama: ollama.config }, agents: { defaults } } });
+  ollama.respond((request) => {
+    const isDone = isSummary(request) || isMemorySave(request) || request.lastToolResults.length > 0;
+    return isDone ? "Fine." : call("list_dir", { path: "." });
+  });
+  while (!ollama.requests.some(isSummary)) await bot.say("The tide comes in and goes out. ".repeat(150));
+  const afterSummary = ollama.requests.slice(ollama.requests.findLastIndex(isSummary) + 1);
+  expect(afterSummary.map(isMemorySave).slice(0, 3)).toEqual([false, false, true]);
 });

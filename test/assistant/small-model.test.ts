@@ -82,10 +82,10 @@ test("a guess is counted as one, teaches the ranking nothing, and leaves exec it
 
 test.each([
   [SMALL, "At six."],
-  [4_022_468_096, expect.stringContaining("The tide is at noon.")],
+  [4_022_468_096, "The tide is at noon."],
 ])("only a small model is asked again after a call in a code block: %i parameters", async (size, answer) => {
   const { ollama, config } = await localModel(size);
   const { bot } = await botWorld({ config });
   ollama.reply('```json\n{"name": "exec", "arguments": {"command": "tides"}}\n```\nThe tide is at noon.', "At six.");
-  expect(await bot.say(QUESTION)).toEqual(answer);
+  expect(await bot.say(QUESTION)).toContain(answer);
 });

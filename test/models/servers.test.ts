@@ -1,15 +1,16 @@
 // Servers and small models are looser than the protocols, and providers word their limits in their own ways.
 import { setInterval } from "node:timers/promises";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { textOf } from "../../src/domain/messages.ts";
 import { resolveModel } from "../../src/models/resolve.ts";
 import { bareModel } from "../../src/models/send.ts";
 import { spentToday } from "../../src/store/requests.ts";
-import { botWorld } from "../assistant/bot.ts";
+import { botWorld, originOf } from "../assistant/bot.ts";
 import { closing, telegramWorld, terminalWorld } from "../e2e/world.ts";
 import { startAnthropic } from "../fakes/anthropic.ts";
-import { call, QUIRKS, say, startOpenAI } from "../fakes/openai.ts";
+import { call, fail, held, QUIRKS, say, startOpenAI } from "../fakes/openai.ts";
 import { sendJson, serve } from "../fakes/server.ts";
+import { until } from "../fakes/until.ts";
 import { ask } from "./ask.ts";
 import { configFrom } from "./providers.ts";
 
@@ -28,6 +29,30 @@ test("llama.cpp's Responses API takes a second turn, and its cut-off reply is no
   server.reply("One.", say("Tw", { stop: "max_tokens" }));
   expect([await bot.say("1"), await bot.say("2")]).toEqual(["One.", expect.stringMatching(/^Tw\n\n.*cut off/)]);
   expect(server.requests.map(({ path }) => path)).toEqual(["/v1/responses", "/v1/responses"]);
+});
+
+test("requests that crowd each other out of llama.cpp take turns, and one that is stopped leaves the line", async () => {
+  const server = closing(await startOpenAI({ quirks: QUIRKS.llamacpp }));
+  const providers = { llamaCpp: { ...server.config, retryDelayS: 0.001 } };
+  const { bot } = await botWorld({ config: { providers, agents: { defaults: { model: "llamaCpp/m" } } } });
+  const first = held();
+  server.reply(fail(500, "Context size has been exceeded."), first.reply, "Third.");
+  bot.send("One");
+  await until(() => server.requests.length === 2);
+
+  const [second, third] = [originOf("cli:second"), originOf("cli:third")];
+  bot.send("Two", { origin: second });
+  bot.send("Three", { origin: third });
+  const stored = () => bot.db().get("SELECT count(*) AS count FROM messages").count;
+  await vi.waitUntil(() => stored() === 3, 60_000);
+  bot.queue().stop(second);
+  await bot.queue().idle(second.conversation);
+  expect(server.requests).toHaveLength(2);
+
+  first.release("First.");
+  await bot.queue().idle();
+  expect(bot.posts.flatMap(({ text }) => text || [])).toEqual(["First.", "Third."]);
+  expect(server.requests[2].lastUserText).toContain("Three");
 });
 
 test("a stream with no finish_reason, and a reply that is not streamed at all, are answers", async () => {

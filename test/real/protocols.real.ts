@@ -1,9 +1,12 @@
 // The built bin against real llama.cpp and Ollama servers, in each protocol that they speak.
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { closing, merge } from "../e2e/world.ts";
 import { createHome } from "../fakes/home.ts";
 import { png } from "../fakes/images.ts";
 import { startTelegram } from "../fakes/telegram.ts";
+import { CACHE } from "./install.ts";
 import { startLlamaCpp, startOllama, type Size } from "./servers.ts";
 
 type Server = Awaited<ReturnType<typeof startLlamaCpp>>;
@@ -50,6 +53,17 @@ describe("with a small model", () => {
   // Without tools to describe, the small model answers in words and the prompt is quick to read.
   const plain = { tools: { exec: { enable: false }, file: { enable: false }, web: { enable: false } } };
 
+  test("two chats that do not fit llama.cpp's context together are both answered", async () => {
+    const { home } = homeWith(configFor("llamaCpp", { ignore_eos: true }, plain));
+    await home.start(["gateway"]).prints("gateway started");
+    const ask = async (word: string) => {
+      const { stdout } = await home.run(["agent", "--json", "-s", word, "-m", `${word} `.repeat(3300)]);
+      return JSON.parse(stdout).outcome;
+    };
+    expect(await Promise.all([ask("cat"), ask("dog")])).toEqual(["answered", "answered"]);
+    expect(readFileSync(join(CACHE, "llama-server.log"), "utf8")).toContain("Context size has been exceeded");
+  });
+
   describe.each(PROVIDERS)("%s", (provider) => {
     test("a long chat is compacted within the server's own window, and no prompt is cut", async () => {
       const { home, ask } = homeWith(configFor(provider, {}, plain));
@@ -88,6 +102,8 @@ describe("with a model that can call tools", () => {
   // The prompt names the home, and the servers reuse what they have read only while it stays the same.
   const home = createHome();
   afterAll(() => home.remove());
+  // No request can force a certain tool on these servers, and among all of them this model often picks a wrong one.
+  const tools = { file: { enable: false }, web: { enable: false } };
 
   test.each(PROVIDERS)(
     "%s: a call is parsed and run, and its result is taken back over two turns",
@@ -95,7 +111,7 @@ describe("with a model that can call tools", () => {
       const ask = async (text: string) =>
         JSON.parse((await home.run(["agent", "--json", "--yes", "-s", provider, "-m", text])).stdout);
       // A forced model never answers in words, so its turn is one step long.
-      const oneStep = { agents: { defaults: { maxTokens: 100, maxToolIterations: 1 } } };
+      const oneStep = { agents: { defaults: { maxTokens: 100, maxToolIterations: 1 } }, tools };
       home.configure(configFor(provider, LLAMA_CPP[provider]?.force, oneStep));
       const { toolCalls } = await ask("Use the exec tool to run this shell command: echo 4711");
       expect(toolCalls).toMatchObject([

@@ -23,6 +23,7 @@ import { StoreError } from "../../store/store-error.ts";
 import { revocationReason } from "../access/roles.ts";
 import type { Assistant, Frontend, Queue, Watcher } from "../assistant.ts";
 import { postponeHookRun } from "../schedule/hooks.ts";
+import { savesOnChatsLocalModel } from "../turn/context.ts";
 import { gather, isAwaitedForward } from "../turn/gather.ts";
 import { dispatchWork, finishWork } from "./dispatch.ts";
 import { takeOverNotes } from "./owners.ts";
@@ -140,6 +141,11 @@ export function openQueue(assistant: Assistant, unmasked: Frontend, owner: Owner
     if (entry.attempts >= MAX_ATTEMPTS) return { kind: "failed", reason: SET_ASIDE };
     // The rest of an album or of a long paste may still be on its way.
     const entries = await gather(db, entry, signal);
+    // A local server would share its time between the two, and somebody is waiting for the chat's answer.
+    const { conversation } = entry.work.origin;
+    if (entry.work.kind === "memory" && savesOnChatsLocalModel(assistant.config, db, conversation)) {
+      await lanes.get(conversation);
+    }
     const show = (event: TurnEvent): void => {
       if (event.type === "message") stopIfRevoked(run);
       watcher?.show(event);

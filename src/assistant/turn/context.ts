@@ -76,7 +76,7 @@ export async function prepareTurn(
   const tools = work.kind === "memory" ? usual.filter(({ spec }) => MEMORY_TOOLS.has(spec.name)) : usual;
   // A memory save on the chat's own local model is shown the chat's tools, although it can call only its own. The
   // prompt then begins as the chat's does, so the server need not read it again, now or at the next message.
-  const sharesCache = work.kind === "memory" && name === chosen && knownModel(config, db, name).local;
+  const sharesCache = work.kind === "memory" && savesOnChatsLocalModel(config, db, work.origin.conversation);
   const described = (sharesCache ? usual : tools).map(({ spec }) => spec);
   const specs = model.isSmall ? withPlainExec(described) : described;
 
@@ -120,6 +120,12 @@ export async function prepareTurn(
     if (fromMemory.length > 0) Object.assign(context, compose(context.contextWindow));
   }
   return context;
+}
+
+/** Whether a conversation's memory is saved by the same local model that answers in it. */
+export function savesOnChatsLocalModel(config: Config, db: Database, conversation: string): boolean {
+  const name = backgroundModelOf(config, db, conversation);
+  return name === presetOf(config, db, conversation) && knownModel(config, db, name).local;
 }
 
 /** The names of the skills that match what the memory files say, without their headings and comments. */
