@@ -5,16 +5,17 @@ import { ModelError, type Model, type ModelReply } from "../domain/model.ts";
 import { HOUR_MS } from "../lib/durations.ts";
 
 /** What the requests to one server share. */
-export interface ServerLine {
+interface ServerLine {
   crowdedUntil: number;
   oneAtATime: LimitFunction;
 }
 
-export function openLine(): ServerLine {
-  return { crowdedUntil: 0, oneAtATime: pLimit(1) };
-}
+/** By the server's address. The whole process shares them, since each terminal and each config opens its own models. */
+const lines = new Map<string, ServerLine>();
 
-export function withLineWhenCrowded(model: Model, line: ServerLine): Model {
+export function withLineWhenCrowded(model: Model, server: string): Model {
+  const line = lines.get(server) ?? { crowdedUntil: 0, oneAtATime: pLimit(1) };
+  lines.set(server, line);
   return {
     ...model,
     async complete(request, emit) {

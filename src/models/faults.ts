@@ -92,7 +92,7 @@ export function toModelError(spec: RequestTarget, failure: ProviderFailure): Mod
     return new ModelError("transient", `${title} is limiting requests (${detail}).`, { retryAfterMs, rateLimited });
   }
   if (CROWDED.test(message)) {
-    const sentence = `${title} has no room for all the requests that it is answering. Start it with --parallel 1.`;
+    const sentence = `${title} has no room for so many requests at once. If that goes on, start it with --parallel 1.`;
     return new ModelError("transient", sentence, { crowded: true });
   }
   if (status === 413 || OVERFLOW.test(clues)) return overflow(spec);

@@ -5,7 +5,7 @@ import type { Model } from "../domain/model.ts";
 import type { Database } from "../store/database.ts";
 import type { Account } from "../store/requests.ts";
 import { withBudget } from "./budget.ts";
-import { openLine, withLineWhenCrowded, type ServerLine } from "./crowding.ts";
+import { withLineWhenCrowded } from "./crowding.ts";
 import { serverOf } from "./http.ts";
 import { currentSpec, knownSpec, sendWithinLimits } from "./limits.ts";
 import { findMissingSetting, resolveModel } from "./resolve.ts";
@@ -33,7 +33,6 @@ export interface Models {
 
 export function openModels(config: Config, db: Database): Models {
   const senders = new Map<string, Send>();
-  const lines = new Map<string, ServerLine>();
 
   function openOne(name: string | Preset | undefined, { account, fewerRetries }: ModelChoice): Model {
     const spec = resolveModel(config, name);
@@ -46,13 +45,8 @@ export function openModels(config: Config, db: Database): Models {
     const { idleTimeoutS = local ? 900 : 300, timeoutS = local ? 3600 : 1200, retryDelayS = 0.5 } = endpoint;
     const timed = withDeadlines(sized, idleTimeoutS, timeoutS, `providers.${endpoint.key}`);
     const budgeted = withBudget(timed, spec, config, db, account);
-    const line = lines.get(serverOf(endpoint)) ?? openLine();
-    lines.set(serverOf(endpoint), line);
-    return withRetries(
-      withLineWhenCrowded(budgeted, line),
-      fewerRetries ? FEWER_ATTEMPTS : ATTEMPTS,
-      retryDelayS * 1000,
-    );
+    const lined = withLineWhenCrowded(budgeted, serverOf(endpoint));
+    return withRetries(lined, fewerRetries ? FEWER_ATTEMPTS : ATTEMPTS, retryDelayS * 1000);
   }
 
   return {
