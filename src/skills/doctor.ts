@@ -1,7 +1,6 @@
 // Checks one skill for what would keep it from working: its place, frontmatter, requirements, files and scripts.
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { unescape } from "node:querystring";
 import { getBOMEncoding } from "@exodus/bytes/encoding-lite.js";
 import type { Config } from "../config/config.ts";
 import type { Secrets } from "../config/secrets.ts";
@@ -12,7 +11,8 @@ import { describeError } from "../lib/errors.ts";
 import { someOf } from "../lib/text/format.ts";
 import { readResolved, walkResolved } from "../sandbox/files.ts";
 import { policyFor } from "../sandbox/policy.ts";
-import { readSkillText, unfenced } from "./read.ts";
+import { readSkillText } from "./read.ts";
+import { linesOf, referencesIn } from "./references.ts";
 import { requirementCheck } from "./requirements.ts";
 import { readCases } from "./test-cases.ts";
 
@@ -40,8 +40,7 @@ export function diagnose(context: DoctorContext, skill: Skill): DoctorFinding[] 
   const environment = [
     ...unmetNeeds(skill),
     ...ungrantedKey(context, skill),
-    ...unfilledScaffold(skill),
-    ...absentFiles(skill),
+    ...instructionProblems(skill),
     ...brokenScripts(skill),
     ...brokenCases(skill),
   ];
@@ -174,42 +173,21 @@ export function invocationOf(name: string): string {
   return commandClash(name) ? `$${name.toLowerCase()}` : `/${name}`;
 }
 
-/** A path after a placeholder for the skill's folder, or one that starts with a usual subfolder such as `scripts/`. */
-const RESOURCE =
-  /(?:(?:\{baseDir\}|\$\{CLAUDE_SKILL_DIR\})\/|(?<![\w./~}>$-])(?:\.\/)?(?=(?:scripts|references|assets|templates)\/))([\p{L}\p{N}_./-]{1,200}\.[a-z]\w{0,7})(?![\w/*{<$-])/giu;
-/** A Markdown link to a file by a relative path. One that begins with a host's name is taken for a URL. */
-const LINK =
-  /\]\((?:\.\/)?(?![\w.-]{1,100}\.(?:com|org|net|io|dev|ai|cn)[/)]|path\/to\/|\/)([\p{L}\p{N}_./%-]{1,200}\.[a-z]\w{0,7})(?=[)# ])/giu;
-/** `./run.sh` used as a command. As an argument or an import, such a path more likely means a file of the user's. */
-const SCRIPT =
-  /\.\/(?<=(?:^|[`$&;]|\b(?:run|execute|bash|sh|node|python3?))\s{0,20}\.\/)([\p{L}\p{N}_./-]{1,200}\.(?:sh|py|[mc]?js|ts|rb))(?!\.?\w)/giu;
-/** Words after which a path is an illustration, or a file that is yet to be made. */
-const ONLY_MENTIONED = /\b(e\.g\.|for example|such as|(create|save|write)s?( it| them)?( to| as| in)?)[\s:,`'"(]*$/i;
-const MAX_ABSENT = 20;
-
-/** The lines of a SKILL.md, numbered from 1. `isCode` is set inside a fenced block. */
-function linesOf(text: string): { number: number; line: string; isCode: boolean }[] {
-  let fence: string | undefined;
-  return unfenced(text)
-    .split("\n")
-    .map((line, index) => {
-      const mark = /^\s*(`{3,}(?=[^`]*$)|~{3,})/.exec(line)?.[1];
-      if (mark) fence = fence === undefined ? mark : mark.startsWith(fence) ? undefined : fence;
-      return { number: index + 1, line, isCode: fence !== undefined };
-    });
+function instructionProblems(skill: Skill): DoctorFinding[] {
+  try {
+    const text = readSkillText(skill.file);
+    return [...unfilledScaffold(text), ...absentFiles(skill, text)];
+  } catch (error) {
+    return [
+      { step: "environment", level: "error", message: describeError(error), fix: `Make ${skill.path} readable.` },
+    ];
+  }
 }
 
 /** What `skills new`, and other tools like it, leave for the author to replace. */
 const PLACEHOLDER = /^ {0,8}((\d+\.|[-*]|#+) +)?\[?TODO:|^Delete this comment when you are done/;
 
-function unfilledScaffold(skill: Skill): DoctorFinding[] {
-  let text: string;
-  try {
-    text = readSkillText(skill.file);
-  } catch {
-    // `absentFiles` reports a file that cannot be read.
-    return [];
-  }
+function unfilledScaffold(text: string): DoctorFinding[] {
   const numbers = linesOf(text).flatMap(({ number, line, isCode }) =>
     !isCode && PLACEHOLDER.test(line) ? String(number) : [],
   );
@@ -225,52 +203,20 @@ function unfilledScaffold(skill: Skill): DoctorFinding[] {
   ];
 }
 
-type Reference = { line: number } & Pick<DoctorFinding, "level">;
+const MAX_ABSENT = 20;
 
-/**
- * The files that a SKILL.md refers to, by path. A missing `./` script only warns, since it may be in the user's
- * project.
- */
-function referencesIn(text: string): Map<string, Reference> {
-  const references = new Map<string, Reference>();
-  for (const { number, line, isCode } of linesOf(text)) {
-    // Most lines name no file with an extension, and that is far quicker to find out.
-    if (!/\.[a-z]/i.test(line)) continue;
-    // Skip links inside code: they are samples, not references.
-    const prose = isCode ? "" : line.replace(/`[^`]*`/g, (code) => " ".repeat(code.length));
-    const kinds = [
-      [line, RESOURCE, "error"],
-      [prose, LINK, "error"],
-      [/\bcd /.test(line) ? "" : line, SCRIPT, "warning"],
-    ] as const;
-    for (const [words, pattern, level] of kinds) {
-      for (const { 1: written = "", index: at } of words.matchAll(pattern)) {
-        const path = unescape(written);
-        if (references.has(path) || ONLY_MENTIONED.test(line.slice(Math.max(0, at - 30), at))) continue;
-        references.set(path, { line: number, level });
-      }
-    }
-  }
-  return references;
-}
-
-function absentFiles(skill: Skill): DoctorFinding[] {
-  const step = "environment";
+function absentFiles(skill: Skill, text: string): DoctorFinding[] {
   // A project's skill may well mean the project's own scripts.
   const bases = skill.source === "project" ? [skill.folder, dirname(dirname(skill.root))] : [skill.folder];
-  try {
-    return [...referencesIn(readSkillText(skill.file))]
-      .filter(([path]) => !bases.some((base) => existsSync(join(base, path))))
-      .slice(0, MAX_ABSENT)
-      .map(([path, { line, level }]) => ({
-        step,
-        level,
-        message: `Line ${line} refers to ${path}, which is not there.`,
-        fix: `Put the file at ${join(skill.folder, path)}, or correct the path.`,
-      }));
-  } catch (error) {
-    return [{ step, level: "error", message: describeError(error), fix: `Make ${skill.path} readable.` }];
-  }
+  return [...referencesIn(text)]
+    .filter(([path]) => !bases.some((base) => existsSync(join(base, path))))
+    .slice(0, MAX_ABSENT)
+    .map(([path, { line, level }]) => ({
+      step: "environment",
+      level,
+      message: `Line ${line} refers to ${path}, which is not there.`,
+      fix: `Put the file at ${join(skill.folder, path)}, or correct the path.`,
+    }));
 }
 
 const MAX_SCRIPT_BYTES = 2 ** 20;
